@@ -1,0 +1,5 @@
+//go:build !linux
+
+package host
+
+func physicalMemory() int64 { return unknownMemory }

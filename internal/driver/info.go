@@ -1,0 +1,70 @@
+package driver
+
+// Kind is a class of device.
+type Kind uint8
+
+// The kinds of device.
+const (
+	Host        Kind = iota // the Go process itself
+	CPU                     // an OpenCL device that is a processor
+	GPU                     // an OpenCL device that is a graphics card
+	Accelerator             // any other OpenCL device
+)
+
+// Info is what a device can do. It never changes.
+type Info struct {
+	Name, Platform, Version string
+	Kind                    Kind
+
+	Units       int   // cores or compute units
+	Memory      int64 // bytes in all
+	MaxAlloc    int64 // bytes in one allocation
+	LocalMemory int   // bytes for one work-group
+	MaxGroup    int   // items in one work-group
+	MaxGroupDim [3]int
+	Align       int // a sub-buffer starts at a multiple of this many bytes
+
+	Float64   bool
+	Atomics64 bool
+
+	// MaxImage is the largest width and height, or zeros without images.
+	MaxImage [2]int
+	// An image can lie over a buffer whose row pitch and origin are multiples
+	// of these numbers of pixels. They are zero if it never can.
+	ImagePitchAlign, ImageBaseAlign int
+
+	// RunsGo is set if launches call Launch.Go in place of compiled source.
+	RunsGo bool
+}
+
+// KernelInfo is what the compiler knows of a kernel.
+type KernelInfo struct {
+	MaxGroup      int    // items in one work-group of this kernel
+	RequiredGroup [3]int // from reqd_work_group_size, or zeros
+	LocalMemory   int    // bytes that the source itself declares
+	// NumParams is negative if it is unknown. Params is nil unless the driver
+	// can describe every one.
+	NumParams int
+	Params    []Param
+}
+
+// A Param is one parameter of a kernel, as declared.
+type Param struct {
+	Name  string
+	Type  string // without qualifiers or spaces: "float*", "uint", "image2d_t"
+	Space Space
+	// ReadOnly is set for a pointer to const or constant memory, and for a
+	// read_only image.
+	ReadOnly bool
+}
+
+// Space is an OpenCL address space.
+type Space uint8
+
+// The address spaces. Images are Global.
+const (
+	Private Space = iota
+	Global
+	Constant
+	Local
+)

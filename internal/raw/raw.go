@@ -1,0 +1,66 @@
+// Package raw converts between typed memory and bytes. It holds the unsafe
+// code that the other packages need, and the check that makes it sound: only
+// types without pointers are ever seen as bytes.
+package raw
+
+import (
+	"fmt"
+	"reflect"
+	"unsafe"
+)
+
+// Alloc returns size zero bytes, aligned for any type.
+func Alloc(size int) []byte {
+	return Bytes(make([]uint64, (size+7)/8))[:size:size]
+}
+
+// Size returns the bytes in one T.
+func Size[T any]() int {
+	var v T
+	return int(unsafe.Sizeof(v))
+}
+
+// Bytes returns the memory of s.
+func Bytes[T any](s []T) []byte {
+	return unsafe.Slice((*byte)(unsafe.Pointer(unsafe.SliceData(s))), len(s)*Size[T]())
+}
+
+// BytesOf returns the memory of *p.
+func BytesOf[T any](p *T) []byte { return Bytes(unsafe.Slice(p, 1)) }
+
+// Slice returns b, which is aligned for T, as elements. T has passed [Check].
+func Slice[T any](b []byte) []T {
+	return unsafe.Slice((*T)(unsafe.Pointer(unsafe.SliceData(b))), len(b)/Size[T]())
+}
+
+// Field returns the field of type F at an offset in *p.
+func Field[F, T any](p *T, offset int) *F { return (*F)(unsafe.Add(unsafe.Pointer(p), offset)) }
+
+// Check returns an error unless values of type t can be moved as bytes.
+func Check(t reflect.Type) error {
+	if t.Size() == 0 {
+		return fmt.Errorf("type %v has no size", t)
+	}
+	if p := pointerIn(t); p != nil {
+		return fmt.Errorf("type %v holds a Go pointer (%v), which no device can follow", t, p)
+	}
+	return nil
+}
+
+// pointerIn returns a part of t that is or holds a pointer, or nil.
+func pointerIn(t reflect.Type) reflect.Type {
+	switch k := t.Kind(); {
+	case k >= reflect.Bool && k <= reflect.Complex128:
+		return nil
+	case k == reflect.Array:
+		return pointerIn(t.Elem())
+	case k == reflect.Struct:
+		for i := range t.NumField() {
+			if p := pointerIn(t.Field(i).Type); p != nil {
+				return p
+			}
+		}
+		return nil
+	}
+	return t
+}
