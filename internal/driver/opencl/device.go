@@ -1,0 +1,88 @@
+package opencl
+
+import (
+	"fmt"
+	"runtime"
+	"slices"
+	"strings"
+
+	"github.com/sluice/sluice/internal/driver"
+	"github.com/sluice/sluice/internal/raw"
+)
+
+type device struct {
+	platform, id uintptr
+	info         driver.Info
+	buildOptions string
+	discrete     bool // its memory is not the host's
+}
+
+func describe(platform uintptr, platformName string, id uintptr) (*device, error) {
+	q := ask(clGetDeviceInfo, id)
+	extensions := strings.Fields(q.text(deviceExtensions))
+	d := &device{platform: platform, id: id, buildOptions: "-cl-kernel-arg-info", info: driver.Info{
+		Name:        q.text(deviceName),
+		Platform:    platformName,
+		Version:     q.text(deviceVersion),
+		Kind:        kindOf(value[uint64](q, deviceType)),
+		Units:       int(value[uint32](q, deviceMaxComputeUnits)),
+		Memory:      value[int64](q, deviceGlobalMemSize),
+		MaxAlloc:    value[int64](q, deviceMaxMemAllocSize),
+		LocalMemory: int(value[int64](q, deviceLocalMemSize)),
+		MaxGroup:    value[int](q, deviceMaxWorkGroupSize),
+		Align:       max(1, int(value[uint32](q, deviceMemBaseAddrAlign))/8),
+		Float64:     slices.Contains(extensions, "cl_khr_fp64"),
+		Atomics64:   slices.Contains(extensions, "cl_khr_int64_base_atomics"),
+	}}
+	copy(raw.BytesOf(&d.info.MaxGroupDim), q.bytes(deviceMaxWorkItemSizes))
+	if value[uint64](q, deviceSingleFPConfig)&fpCorrectlyRoundedDivideSqrt != 0 {
+		d.buildOptions += " -cl-fp32-correctly-rounded-divide-sqrt"
+	}
+	if value[uint32](q, deviceImageSupport) != 0 {
+		d.info.MaxImage = [2]int{value[int](q, deviceImage2DMaxWidth), value[int](q, deviceImage2DMaxHeight)}
+		if slices.Contains(extensions, "cl_khr_image2d_from_buffer") || strings.HasPrefix(d.info.Version, "OpenCL 2.") {
+			d.describeImagesOverBuffers()
+		}
+	}
+	if q.err != nil {
+		return nil, fmt.Errorf("device %q: %w", d.info.Name, q.err)
+	}
+	if v := d.info.Version; strings.HasPrefix(v, "OpenCL 1.0") || strings.HasPrefix(v, "OpenCL 1.1") {
+		return nil, fmt.Errorf("device %q has %s, and 1.2 is needed", d.info.Name, v)
+	}
+	// The property is deprecated, so a driver may refuse it.
+	unified := value[uint32](ask(clGetDeviceInfo, id), deviceHostUnifiedMemory) != 0
+	d.discrete = !unified && d.info.Kind != driver.CPU
+	return d, nil
+}
+
+func (d *device) describeImagesOverBuffers() {
+	q := ask(clGetDeviceInfo, d.id)
+	pitch, base := value[uint32](q, deviceImagePitchAlignment), value[uint32](q, deviceImageBaseAddressAlignment)
+	if q.err == nil && pitch > 0 {
+		d.info.ImagePitchAlign, d.info.ImageBaseAlign = int(pitch), max(1, int(base))
+	}
+}
+
+func kindOf(bits uint64) driver.Kind {
+	switch {
+	case bits&deviceTypeCPU != 0: // first, because a simulator claims every type
+		return driver.CPU
+	case bits&deviceTypeGPU != 0:
+		return driver.GPU
+	}
+	return driver.Accelerator
+}
+
+func (d *device) Info() *driver.Info { return &d.info }
+
+func (d *device) Open() (driver.Context, error) {
+	defer watchSignals()()
+	properties := &[...]uintptr{contextPlatform, d.platform, 0}
+	id, err := clCreateContext.create(addr(properties), 1, addr(&d.id), 0, 0)
+	runtime.KeepAlive(properties)
+	if err != nil {
+		return nil, err
+	}
+	return &context{id: id, device: d}, nil
+}

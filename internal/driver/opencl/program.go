@@ -1,0 +1,113 @@
+package opencl
+
+import (
+	"errors"
+	"fmt"
+	"runtime"
+	"strings"
+
+	"github.com/sluice/sluice/internal/driver"
+)
+
+type program struct {
+	id     uintptr
+	device *device
+}
+
+func (c *context) Build(source string) (driver.Program, error) {
+	defer watchSignals()()
+	// The line break is for drivers that refuse empty source.
+	text, options := cString(source+"\n"), cString(c.device.buildOptions)
+	id, err := clCreateProgramWithSource.create(c.id, 1, addr(&text), 0)
+	runtime.KeepAlive(&text)
+	if err != nil {
+		return nil, err
+	}
+	p := &program{id: id, device: c.device}
+	err = clBuildProgram.call(id, 1, addr(&c.device.id), addr(options), 0, 0)
+	runtime.KeepAlive(options)
+	if err != nil {
+		if log := ask(clGetProgramBuildInfo, id, c.device.id).text(programBuildLog); log != "" {
+			err = fmt.Errorf("%w\n%s", err, log)
+		}
+		return nil, errors.Join(err, p.Release())
+	}
+	return p, nil
+}
+
+func (p *program) Release() error { return clReleaseProgram.call(p.id) }
+
+func (p *program) Kernel(name string) (driver.Kernel, error) {
+	holdSignals()
+	defer releaseSignals()
+	text := cString(name)
+	id, err := clCreateKernel.create(p.id, addr(text))
+	runtime.KeepAlive(text)
+	if err != nil {
+		return nil, fmt.Errorf("kernel %q: %w", name, err)
+	}
+	k := &kernel{id: id, name: name, variants: make(map[variant]bool)}
+	if k.info, err = describeKernel(id, p.device.id); err != nil {
+		return nil, errors.Join(fmt.Errorf("kernel %q: %w", name, err), k.Release())
+	}
+	k.bound = make([]binding, k.info.NumParams)
+	return k, nil
+}
+
+func describeKernel(id, device uintptr) (driver.KernelInfo, error) {
+	group, general := ask(clGetKernelWorkGroupInfo, id, device), ask(clGetKernelInfo, id)
+	info := driver.KernelInfo{
+		MaxGroup:      value[int](group, kernelWorkGroupSize),
+		RequiredGroup: value[[3]int](group, kernelCompileWorkGroupSize),
+		LocalMemory:   int(value[int64](group, kernelLocalMemSize)),
+		NumParams:     int(value[uint32](general, kernelNumArgs)),
+	}
+	info.Params = describeParams(id, info.NumParams)
+	return info, errors.Join(group.err, general.err)
+}
+
+var spaces = map[uint32]driver.Space{
+	kernelArgAddressGlobal:   driver.Global,
+	kernelArgAddressConstant: driver.Constant,
+	kernelArgAddressLocal:    driver.Local,
+}
+
+// describeParams returns nil unless the driver can describe all n.
+func describeParams(kernel uintptr, n int) []driver.Param {
+	params := make([]driver.Param, n)
+	for i := range params {
+		q := ask(clGetKernelArgInfo, kernel, uintptr(i))
+		p := driver.Param{
+			Name:  q.text(kernelArgName),
+			Type:  plainType(q.text(kernelArgTypeName)),
+			Space: spaces[value[uint32](q, kernelArgAddressQualifier)],
+		}
+		switch {
+		case strings.HasSuffix(p.Type, "*"):
+			p.ReadOnly = p.Space == driver.Constant || value[uint64](q, kernelArgTypeQualifier)&kernelArgTypeConst != 0
+		case strings.HasPrefix(p.Type, "image") && strings.HasSuffix(p.Type, "_t"):
+			p.Space = driver.Global
+			p.ReadOnly = value[uint32](q, kernelArgAccessQualifier) == kernelArgAccessReadOnly
+		}
+		if q.err != nil {
+			return nil
+		}
+		params[i] = p
+	}
+	return params
+}
+
+// plainType spells a type as the specification says, which not all drivers do.
+func plainType(declared string) string {
+	var plain string
+	for word := range strings.FieldsSeq(strings.ReplaceAll(declared, "*", " * ")) {
+		switch strings.TrimPrefix(word, "__") {
+		case "const", "volatile", "restrict", "global", "constant", "local", "private", "read_only", "write_only", "read_write":
+		case "unsigned":
+			plain += "u"
+		default:
+			plain += word
+		}
+	}
+	return plain
+}
