@@ -1,6 +1,6 @@
 // Package raw converts between typed memory and bytes. It holds the unsafe
 // code that the other packages need, and the check that makes it sound: only
-// types without pointers are ever seen as bytes.
+// types without pointers are ever written as bytes.
 package raw
 
 import (
@@ -30,11 +30,11 @@ func BytesOf[T any](p *T) []byte { return Bytes(unsafe.Slice(p, 1)) }
 
 // Slice returns b, which is aligned for T, as elements. T has passed [Check].
 func Slice[T any](b []byte) []T {
-	return unsafe.Slice((*T)(unsafe.Pointer(unsafe.SliceData(b))), len(b)/Size[T]())
+	return unsafe.Slice((*T)(unsafe.Pointer(unsafe.SliceData(b))), len(b)/max(Size[T](), 1))
 }
 
-// Field returns the field of type F at an offset in *p.
-func Field[F, T any](p *T, offset int) *F { return (*F)(unsafe.Add(unsafe.Pointer(p), offset)) }
+// At returns the field of type F at an offset in the memory of a struct.
+func At[F any](b []byte, offset int) *F { return (*F)(unsafe.Pointer(&b[offset])) }
 
 // Check returns an error unless values of type t can be moved as bytes.
 func Check(t reflect.Type) error {

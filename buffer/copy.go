@@ -1,0 +1,129 @@
+package buffer
+
+import (
+	"iter"
+
+	"github.com/sluice/sluice/internal/driver"
+	"github.com/sluice/sluice/internal/port"
+	"github.com/sluice/sluice/internal/raw"
+	"github.com/sluice/sluice/queue"
+)
+
+// A Region is a [*Buffer], a [*Window] or an [*Image] of T.
+type Region[T any] interface {
+	// The empty array ties the method to T, so that T can be inferred.
+	region() (*port.Buffer, [0]T)
+}
+
+func inner[T any](r Region[T]) *port.Buffer {
+	if r == nil {
+		return &missing
+	}
+	p, _ := r.region()
+	return p
+}
+
+// Fill returns a command that sets every element of dst to value.
+func Fill[T any](dst Region[T], value T) queue.Group {
+	return func(h *queue.Handler) { fill(h, inner(dst), value) }
+}
+
+func fill[T any](h *queue.Handler, dst *port.Buffer, value T) {
+	if c := (*port.Handler)(h).Open(); c != nil && c.Do(port.OpFill) {
+		c.More().Dst = c.Declare(dst, port.Overwrite).Index()
+		c.Pattern = append(c.Pattern, raw.BytesOf(&value)...)
+	}
+}
+
+// Copy returns a command that copies src to dst, which must not overlap it.
+//
+// Windows and images must have the same width, height and depth. Opposite one of
+// those, a buffer holds its rows without gaps. A buffer that is copied to may be
+// longer than needed, and keeps the rest of its elements.
+func Copy[T any](dst, src Region[T]) queue.Group {
+	return func(h *queue.Handler) { copyBox(h, inner(dst), inner(src), raw.Size[T]()) }
+}
+
+func copyBox(h *queue.Handler, dst, src *port.Buffer, elem int) {
+	c := (*port.Handler)(h).Open()
+	if c == nil || !c.Do(port.OpCopy) {
+		return
+	}
+	if dst.Err != nil {
+		c.Fail(dst.Err)
+		return
+	}
+	size := [3]int{src.Span.Len(), 1, 1}
+	if src.Box != nil {
+		size = src.Box.Size
+	} else if dst.Box != nil {
+		size = dst.Box.Size
+	}
+	bytes := size[0] * size[1] * size[2]
+	if dst.Box == nil && dst.Span.Len() > bytes {
+		dst = &port.Buffer{Store: dst.Store, Parent: dst, Span: driver.Span{Lo: dst.Span.Lo, Hi: dst.Span.Lo + bytes}}
+	}
+	more := c.More()
+	more.Src, more.Dst = c.Declare(src, port.Read).Index(), c.Declare(dst, port.Overwrite).Index()
+	more.Box = size
+	for i, p := range [...]*port.Buffer{dst, src} {
+		fits := p.Span.Len() == bytes
+		more.Pitch[i] = [2]int{size[0], size[0] * size[1]}
+		if p.Box != nil {
+			fits, more.Pitch[i] = p.Box.Size == size, [2]int{p.Box.RowPitch, p.Box.SlicePitch}
+		}
+		if !fits && src.Err == nil {
+			c.Fail(port.Invalidf("cannot copy %v elements to %v", extent(src, elem), extent(dst, elem)))
+		}
+	}
+	if overlap(dst, src) {
+		c.Fail(port.Invalidf("the source and destination of a copy overlap"))
+	}
+}
+
+// extent returns the size of p in elements, for an error.
+func extent(p *port.Buffer, elem int) []int {
+	if p.Box == nil {
+		return []int{p.Span.Len() / elem}
+	}
+	return []int{p.Box.Size[0] / elem, p.Box.Size[1], p.Box.Size[2]}
+}
+
+// overlap reports whether a and b share a byte. Windows can interleave and not.
+func overlap(a, b *port.Buffer) bool {
+	return a.Store == b.Store && a.Span.Overlaps(b.Span) && runsMeet(a, b)
+}
+
+func runsMeet(a, b *port.Buffer) bool {
+	next, stop := iter.Pull(b.Runs())
+	defer stop()
+	other, ok := next()
+	for run := range a.Runs() {
+		for ok && other.Hi <= run.Lo {
+			other, ok = next()
+		}
+		if ok && other.Overlaps(run) {
+			return true
+		}
+	}
+	return false
+}
+
+// Rebind makes one replay use a buffer wherever its recording uses another, or a
+// view, window or image of that other. Both must be whole buffers of the same
+// length. Buffers may trade places, but no two may become one.
+func Rebind[T any](recorded, with *Buffer[T]) queue.ReplayOption {
+	return queue.ReplayOption(port.NewReplayOption(func(c *port.Command) {
+		old, with := recorded.inner(), with.inner()
+		switch {
+		case old.Err != nil:
+			c.Fail(old.Err)
+		case with.Err != nil:
+			c.Fail(with.Err)
+		case old.Parent != nil || with.Parent != nil || old.Span != with.Span:
+			c.Fail(port.Invalidf("only whole buffers of the same length can be rebound"))
+		default:
+			c.Replay.Rebinds = append(c.Replay.Rebinds, port.Rebind{Old: old, New: with})
+		}
+	}))
+}

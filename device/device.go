@@ -1,0 +1,94 @@
+// Package device lists and chooses the places where kernels can run: the host,
+// which is the Go process on all its cores, and any OpenCL device.
+//
+// A [Device] is only a description. It holds nothing and is never closed; each
+// graph opens its own context on the devices that its queues use.
+package device
+
+import (
+	"errors"
+
+	"github.com/sluice/sluice/internal/driver"
+	"github.com/sluice/sluice/internal/driver/host"
+	"github.com/sluice/sluice/internal/port"
+)
+
+// Errors to match with [errors.Is].
+var (
+	// ErrNotFound means that a device was asked for and is missing.
+	ErrNotFound = errors.New("device not found")
+	// ErrUnsupported means that a command needs what its device lacks.
+	ErrUnsupported = port.ErrUnsupported
+	// ErrOutOfMemory means that a command did not run for lack of memory, even
+	// after the pools were emptied. Its buffers are as they were.
+	ErrOutOfMemory = driver.ErrOutOfMemory
+	// ErrLost means that a device has failed for good. Its commands fail, and
+	// so does reading data of which it had the only copy.
+	ErrLost = driver.ErrLost
+)
+
+// A Device is a place to run kernels. Devices can be compared with ==.
+type Device port.Device
+
+// Host returns the device that runs kernels as Go code. It is always there.
+func Host() Device { return Device(port.NewDevice(host.Device{})) }
+
+// Err returns why d is not a device: it is the zero Device, or came from a
+// search that failed. Making a queue for it gives the same error.
+func (d Device) Err() error {
+	_, err := port.Device(d).Driver()
+	return err
+}
+
+// String returns the device's name.
+func (d Device) String() string {
+	if d.Err() != nil {
+		return "no device"
+	}
+	return d.Info().Name
+}
+
+// Kind is a class of device.
+type Kind string
+
+// The kinds of device. All but the first are reached through OpenCL.
+const (
+	KindHost        Kind = "host"
+	KindCPU         Kind = "cpu"
+	KindGPU         Kind = "gpu"
+	KindAccelerator Kind = "accelerator"
+)
+
+// Info describes a device. Fields may be added.
+type Info struct {
+	Name, Platform, Version string
+	Kind                    Kind
+
+	Units       int   // cores or compute units
+	Memory      int64 // bytes in all
+	MaxAlloc    int64 // bytes in one buffer
+	LocalMemory int   // bytes of local memory for one work-group
+	MaxGroup    int   // items in one work-group
+	Float64     bool  // whether kernels can use float64
+	Images      bool  // whether OpenCL C kernels can take images
+
+	_ struct{}
+}
+
+// Info describes d. It is zero if [Device.Err] is not nil.
+func (d Device) Info() Info {
+	drv, err := port.Device(d).Driver()
+	if err != nil {
+		return Info{}
+	}
+	in := drv.Info()
+	kinds := [...]Kind{
+		driver.Host: KindHost, driver.CPU: KindCPU, driver.GPU: KindGPU, driver.Accelerator: KindAccelerator,
+	}
+	return Info{
+		Name: in.Name, Platform: in.Platform, Version: in.Version, Kind: kinds[in.Kind],
+		Units: in.Units, Memory: in.Memory, MaxAlloc: in.MaxAlloc,
+		LocalMemory: in.LocalMemory, MaxGroup: in.MaxGroup,
+		Float64: in.Float64, Images: in.MaxImage[0] > 0,
+	}
+}

@@ -1,0 +1,68 @@
+package port
+
+import (
+	"errors"
+	"fmt"
+	"runtime"
+	"runtime/debug"
+	"strings"
+)
+
+// Errors that packages graph, device and kernel export and document.
+var (
+	ErrInvalid     = errors.New("invalid use")
+	ErrClosed      = errors.New("closed")
+	ErrUnsupported = errors.New("not supported by the device")
+	ErrPanic       = errors.New("panic")
+	ErrIndex       = errors.New("index out of range")
+	ErrDivide      = errors.New("integer divide by zero")
+	ErrShift       = errors.New("negative shift amount")
+)
+
+// Traps holds the error for each code that a kernel can store through its
+// driver.TrapArg. Generated kernels depend on the numbers.
+var Traps = map[uint32]error{1: ErrIndex, 2: ErrDivide, 3: ErrShift}
+
+// Invalidf returns an ErrInvalid with a cause.
+func Invalidf(format string, args ...any) error {
+	return fmt.Errorf("%w: %w", ErrInvalid, fmt.Errorf(format, args...))
+}
+
+// Unsupportedf returns an ErrUnsupported with a cause.
+func Unsupportedf(format string, args ...any) error {
+	return fmt.Errorf("%w: %w", ErrUnsupported, fmt.Errorf(format, args...))
+}
+
+// Recovered returns the error for user code that did not return. Call it in a
+// deferred function with the result of recover, which is nil after a Goexit.
+func Recovered(value any) error {
+	if value == nil {
+		value = "runtime.Goexit was called"
+	}
+	return &panicError{value, debug.Stack()}
+}
+
+type panicError struct {
+	value any
+	stack []byte
+}
+
+func (e *panicError) Error() string { return fmt.Sprintf("panic: %v\n\n%s", e.value, e.stack) }
+
+// Unwrap lets a run-time error match the one that the same kernel would give
+// on a device.
+func (e *panicError) Unwrap() []error {
+	errs := []error{ErrPanic}
+	err, ok := e.value.(error)
+	if !ok {
+		return errs
+	}
+	if _, ok := errors.AsType[runtime.Error](err); ok {
+		for _, trap := range Traps {
+			if strings.Contains(err.Error(), trap.Error()) {
+				errs = append(errs, trap)
+			}
+		}
+	}
+	return append(errs, err)
+}

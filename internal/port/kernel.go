@@ -1,0 +1,115 @@
+package port
+
+import (
+	"slices"
+
+	"go.uber.org/atomic"
+)
+
+// A Pass is one run of a kernel in Go. A command's passes run one after the
+// other, and each may be split among workers.
+type Pass struct {
+	// Body stays with the pooled command, where the next user may find it to
+	// be of the right type already.
+	Body    Body
+	Cost    *Cost
+	Units   int  // to split: items, work-groups or blocks
+	Closure bool // Body must be cleared when the command completes
+}
+
+// A Body is a kernel and its arguments.
+type Body interface {
+	// Run does the units from lo up to hi.
+	Run(lo, hi int)
+	// Clear lets go of what the user's code captured.
+	Clear()
+	// Recycle returns the Body to the pool that it came from.
+	Recycle()
+}
+
+// A Cost is the scheduler's running estimate of a kernel's time for one unit,
+// in picoseconds, or zero. It decides how work is batched and split.
+type Cost = atomic.Int64
+
+// AddPass appends a pass and returns its body, which fresh supplies unless the
+// pooled command has one of that type.
+func AddPass[B Body](c *Command, units int, cost *Cost, fresh func() B) (*Pass, B) {
+	c.Passes = extended(c.Passes)
+	p := &c.Passes[len(c.Passes)-1]
+	p.Units, p.Cost, p.Closure = units, cost, false
+	body, ok := p.Body.(B)
+	if !ok {
+		if p.Body != nil {
+			p.Body.Recycle()
+		}
+		body = fresh()
+		p.Body = body
+	}
+	return p, body
+}
+
+// extended returns s with one more element, as its last user left it.
+func extended[T any](s []T) []T { return slices.Grow(s, 1)[:len(s)+1] }
+
+// An Entry is a kernel in OpenCL C. Its address identifies it.
+type Entry struct {
+	Source, Name string
+	// Check, if set, vets the compiled kernel before its first use on a device.
+	Check func(Kernel) error
+}
+
+// A Launch is one run of a kernel on a device.
+type Launch struct {
+	Kernel        Kernel
+	Dims          int
+	Global, Group [3]int
+	Args          []Arg
+	Pass          int // the same run in Go, for a driver that runs Go
+}
+
+// AddLaunch appends a launch of the latest pass, with no arguments yet.
+func (c *Command) AddLaunch() *Launch {
+	c.More().Launches = extended(c.Launches)
+	l := &c.Launches[len(c.Launches)-1]
+	l.Args, l.Pass = l.Args[:0], len(c.Passes)-1
+	return l
+}
+
+// ArgKind is what a kernel's parameter is given.
+type ArgKind uint8
+
+// The kinds of argument.
+const (
+	ValueArg   ArgKind = iota // Value, which lies in the pass's Body
+	WordArg                   // N, as a long
+	LocalArg                  // N bytes of local memory
+	ViewArg                   // a pointer to the first byte of Accesses[N]
+	StoreArg                  // a pointer to the first byte of its store
+	ImageArg                  // Accesses[N] as an image2d_t
+	ScratchArg                // a pointer to Scratch[N]
+	TrapArg                   // as driver.TrapArg
+)
+
+// An Arg is an argument of a launch.
+type Arg struct {
+	Kind  ArgKind
+	N     int64
+	Value []byte
+}
+
+// Scratch is memory that a command owns from its start to its completion.
+type Scratch struct {
+	Size int
+	Data []byte // where Go code will find it
+	// A stream's scratch starts as Head, and ends up in Sink.
+	Head [16]byte
+	Sink Sink
+}
+
+// A Sink takes what kernels have printed.
+type Sink interface {
+	// Used returns how many bytes of scratch matter, given its head.
+	Used(head []byte) int
+	// Drain consumes those bytes. It runs the user's code, and may block.
+	Drain(data []byte) error
+}

@@ -1,0 +1,173 @@
+// Package port is where the public packages meet. It holds the interface that
+// package graph implements, and the description of a command that queue,
+// buffer, stream and kernel fill in for it.
+//
+// Public handles are defined types over the structs here. Sibling packages can
+// convert them back; users, who cannot import this package, see no fields.
+package port
+
+import (
+	"context"
+	"time"
+
+	"github.com/sluice/sluice/internal/driver"
+)
+
+// A Scheduler is a task graph.
+type Scheduler interface {
+	NewQueue(QueueConfig) (Queue, error)
+	// NewStore returns size zero bytes, or wraps the caller's memory.
+	NewStore(size int, caller []byte, name string) (Store, error)
+}
+
+// QueueConfig describes a queue.
+type QueueConfig struct {
+	Device             driver.Device
+	Name               string
+	InOrder, Profiling bool
+}
+
+// A Queue takes commands for one device.
+type Queue interface {
+	// Begin returns an open, pooled command. Its Draft must be submitted or
+	// discarded.
+	Begin() *Handler
+	// Load compiles an entry point for the device, once for each graph.
+	Load(*Entry) (Kernel, error)
+	Wait(context.Context) error
+	// Record returns a queue that adds its commands to a recording.
+	Record() (Queue, Recording, error)
+	Close()
+}
+
+// A Draft is the scheduler's side of a command that is being described.
+type Draft interface {
+	// Submit consumes a sealed command. The signal is nil unless asked for.
+	Submit(signal bool) (Signal, error)
+	Discard()
+}
+
+// A Kernel is an entry point compiled for one device.
+type Kernel interface {
+	Info() *driver.KernelInfo
+}
+
+// A Store is the memory behind a buffer and its views, on every device.
+type Store interface {
+	String() string
+	// Host returns the host's copy, current or not, allocating it if need be.
+	Host() ([]byte, error)
+	// Preset gives a new store its contents.
+	Preset(data []byte) error
+	// Acquire blocks until the host may use a buffer of this store.
+	Acquire(ctx context.Context, b *Buffer, mode Mode) (data []byte, release func(), err error)
+	// Close closes a view, or the store itself if b has no parent.
+	Close(b *Buffer, writeBack bool) error
+	// Abandon frees a store that the program can no longer reach, unless it
+	// owes a write-back. It does not block.
+	Abandon()
+}
+
+// A Signal is the scheduler's side of an event.
+type Signal interface {
+	Wait(context.Context) error
+	Done() <-chan struct{}
+	State() (started, complete bool, err error)
+	Times() (submit, start, end time.Time, err error)
+	Release()
+}
+
+// A Recording is a fixed graph of commands.
+type Recording interface {
+	// Finish ends the recording of commands.
+	Finish() error
+	Close()
+}
+
+// Graph is the struct under graph.Graph.
+type Graph struct{ scheduler Scheduler }
+
+// NewGraph returns the handle of a scheduler.
+func NewGraph(s Scheduler) *Graph { return &Graph{s} }
+
+// Scheduler returns the scheduler, or an error if g was not made by graph.New.
+func (g *Graph) Scheduler() (Scheduler, error) {
+	if g == nil || g.scheduler == nil {
+		return nil, Invalidf("the graph was not made by graph.New")
+	}
+	return g.scheduler, nil
+}
+
+// Device is the struct under device.Device.
+type Device struct {
+	driver driver.Device
+	err    error
+}
+
+// NewDevice returns the handle of a driver's device.
+func NewDevice(d driver.Device) Device { return Device{driver: d} }
+
+// MissingDevice returns a handle that carries the reason why there is no device.
+func MissingDevice(err error) Device { return Device{err: err} }
+
+// Driver returns the device, or why there is none.
+func (d Device) Driver() (driver.Device, error) {
+	if d.driver == nil && d.err == nil {
+		return nil, Invalidf("the zero Device is no device: use device.Host, Best or Find")
+	}
+	return d.driver, d.err
+}
+
+// Event is the struct under event.Event.
+type Event struct{ signal Signal }
+
+// NewEvent returns the handle of a signal.
+func NewEvent(s Signal) *Event { return &Event{s} }
+
+// Signal returns the signal, which is nil for a nil or zero event.
+func (e *Event) Signal() Signal {
+	if e == nil {
+		return nil
+	}
+	return e.signal
+}
+
+// Handler is the struct under queue.Handler.
+type Handler struct{ command Command }
+
+// Command returns the command, whatever its state.
+func (h *Handler) Command() *Command { return &h.command }
+
+// Open returns the command if it can still be added to: the group function is
+// running and nothing has gone wrong. Otherwise it returns nil.
+func (h *Handler) Open() *Command {
+	if h == nil || !h.command.open {
+		return nil
+	}
+	return &h.command
+}
+
+// Native is the struct under queue.Native.
+type Native struct {
+	context, device, queue uintptr
+	command                *Command
+	memory                 []uintptr // by access
+}
+
+// NewNative returns what a native task is given.
+func NewNative(lane driver.Lane, c *Command, memory []uintptr) Native {
+	n := Native{command: c, memory: memory}
+	n.context, n.device, n.queue = lane.Native()
+	return n
+}
+
+// Handles returns the cl_context, cl_device_id and cl_command_queue.
+func (n Native) Handles() (context, device, queue uintptr) { return n.context, n.device, n.queue }
+
+// Memory returns the cl_mem of an access and the offset of its first byte.
+func (n Native) Memory(r Ref) (mem uintptr, offset int) {
+	if !r.In(n.command) {
+		return 0, 0
+	}
+	return n.memory[r.index], r.Access().Span.Lo
+}

@@ -1,0 +1,71 @@
+package kernel
+
+import (
+	"math/bits"
+
+	"github.com/sluice/sluice/internal/driver"
+	"github.com/sluice/sluice/internal/port"
+)
+
+// preferredGroup is enough items to fill a GPU's compute unit, and few enough
+// for any kernel's registers.
+const preferredGroup = 256
+
+// shape returns the sizes to launch a range with. We always choose the
+// work-group: leaving that to the driver doubles the cost of a small launch on
+// NVIDIA. If the kernel is guarded, the range may be rounded up.
+func shape(r *port.Range, guarded bool, device *driver.Info, kernel *driver.KernelInfo) (global, group [3]int, err error) {
+	global = r.Size()
+	group, chosen := r.Group()
+	if required := kernel.RequiredGroup; required[0] != 0 {
+		if chosen && group != required || global[0]%required[0]+global[1]%required[1]+global[2]%required[2] != 0 {
+			return global, group, port.Invalidf("the kernel requires work-groups of %v", required)
+		}
+		group, chosen = required, true
+	}
+	if chosen {
+		return global, group, checkGroup(group, r.Dims(), device, kernel.MaxGroup)
+	}
+	room := min(preferredGroup, kernel.MaxGroup)
+	for d, n := range global {
+		limit := min(room, device.MaxGroupDim[d])
+		if guarded {
+			group[d] = powerOfTwo(n, limit)
+			global[d] = (n + group[d] - 1) / group[d] * group[d]
+		} else {
+			group[d] = divisor(n, limit)
+		}
+		room /= group[d]
+	}
+	return global, group, nil
+}
+
+// powerOfTwo returns a power of two up to limit for a range of n. Few sizes are
+// ever chosen, because some drivers compile a kernel again for each.
+func powerOfTwo(n, limit int) int {
+	if n <= 1 {
+		return 1
+	}
+	if n <= 32 {
+		limit = min(limit, 32)
+	}
+	return 1 << (bits.Len(uint(limit)) - 1)
+}
+
+// divisor returns the largest divisor of n up to limit.
+func divisor(n, limit int) int {
+	size := max(min(n, limit), 1)
+	for n%size != 0 {
+		size--
+	}
+	return size
+}
+
+func checkGroup(group [3]int, dims int, device *driver.Info, limit int) error {
+	most := device.MaxGroupDim
+	if group[0] > most[0] || group[1] > most[1] || group[2] > most[2] || group[0]*group[1]*group[2] > limit {
+		return port.Unsupportedf("work-group %v is too large: on %s this kernel's hold at most %d items",
+			append([]int(nil), group[:dims]...), device.Name, limit)
+	}
+	return nil
+}
