@@ -32,6 +32,8 @@ type memory struct {
 	id     uintptr
 	serial uint64       // unlike id, never reused
 	shape  driver.Image // zero for a buffer
+	parent *memory      // of a sub-buffer
+	offset int          // in parent
 }
 
 var memorySerial atomic.Uint64
@@ -77,7 +79,9 @@ func (c *context) Sub(parent driver.Memory, s driver.Span) (driver.Memory, error
 	if err != nil {
 		return nil, err
 	}
-	return newMemory(id), nil
+	m := newMemory(id)
+	m.parent, m.offset = parent.(*memory), s.Lo
+	return m, nil
 }
 
 // imageFormats holds a cl_image_format for each format.

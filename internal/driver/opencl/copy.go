@@ -6,6 +6,7 @@ import "github.com/sluice/sluice/internal/driver"
 const scratchSize = 4 << 20
 
 func (l *lane) Copy(dst, src driver.Place, size [3]int) error {
+	dst, src = inParent(dst), inParent(src)
 	if image := dst.Memory.(*memory); image.isImage() {
 		return l.settle(l.copyToImage(image, src))
 	}
@@ -13,6 +14,15 @@ func (l *lane) Copy(dst, src driver.Place, size [3]int) error {
 		return l.settle(l.copyFromImage(dst, image))
 	}
 	return l.settle(l.copyBox(dst, src, size))
+}
+
+// inParent names a place in a sub-buffer by its allocation. That shows when two
+// places share one, and PoCL 3 crashes on a rectangle in a sub-buffer.
+func inParent(p driver.Place) driver.Place {
+	if m := p.Memory.(*memory); m.parent != nil {
+		p.Memory, p.Offset = m.parent, p.Offset+m.offset
+	}
+	return p
 }
 
 func (l *lane) copyBytes(dst uintptr, dstOffset int, src uintptr, srcOffset, size int) error {
