@@ -1,0 +1,92 @@
+// Package workload runs the workloads of bench/peers on Sluice, and measures them
+// as bench.h there does, so that the figures can be compared.
+package workload
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"io"
+
+	"github.com/sluice/sluice/device"
+	"github.com/sluice/sluice/graph"
+	"github.com/sluice/sluice/queue"
+)
+
+// A Workload is something to time.
+type Workload struct {
+	Name, Summary string
+
+	tasks      int // by default
+	replayable bool
+	measure    func(*runner, context.Context) (Result, error)
+}
+
+// All lists the workloads.
+var All = []Workload{
+	{"chain", "every task adds to one cell", 100_000, true, cells(chain, eager)},
+	{"spread", "tasks add to 1024 cells in turn", 100_000, true, cells(spread, eager)},
+	{"readers", "rounds of one writer and 64 readers", 100_000, true, cells(readers, eager)},
+	{"stencil", "each task reads three cells of the step before", 100_000, true, cells(stencil, eager)},
+	{"roundtrip", "submit one task and wait for it", 20_000, true, cells(roundtrip, eager)},
+	{"metg", "the shortest stencil task that keeps the workers half busy", 100_000, true, (*runner).metg},
+	//REDUCE
+	{"events", "chain, with an event made and released for each task", 100_000, false, cells(chain, withEvents)},
+	{"host-tasks", "chain, as host tasks", 100_000, false, cells(chain, asHostTasks)},
+	{"submitters", "spread, from 8 goroutines at once", 100_000, false, cells(spread, concurrently)},
+}
+
+// Find returns the workload with a name.
+func Find(name string) (Workload, bool) {
+	for _, w := range All {
+		if w.Name == name {
+			return w, true
+		}
+	}
+	return Workload{}, false
+}
+
+// Config says how to run a workload.
+type Config struct {
+	Device device.Device
+	Tasks  int       // 0 means the workload's own number
+	Replay bool      // time the second replay of a recording of the tasks
+	Log    io.Writer // if not nil, gets metg's efficiency curve
+
+	elements int // if not 0, replaces the length of a large array
+}
+
+// A runner runs one workload, any number of times, on one graph.
+type runner struct {
+	Config
+	graph *graph.Graph
+	queue *queue.Queue
+	wrong bool // some run gave the wrong answer
+}
+
+// Run measures the workload. A wrong answer is not an error: see [Result.OK].
+func (w Workload) Run(ctx context.Context, config Config) (_ Result, err error) {
+	if config.Tasks < 0 {
+		return Result{}, fmt.Errorf("there cannot be %d tasks", config.Tasks)
+	}
+	if config.Replay && !w.replayable {
+		return Result{}, fmt.Errorf("%s has no replayed form", w.Name)
+	}
+	config.Tasks = cmp.Or(config.Tasks, w.tasks)
+	r := &runner{Config: config, graph: graph.New()}
+	defer func() { err = errors.Join(err, r.graph.Close()) }()
+	if r.queue, err = queue.New(r.graph, config.Device); err != nil {
+		return Result{}, err
+	}
+	result, err := w.measure(r, ctx)
+	if err != nil {
+		return Result{}, err
+	}
+	result.Peer, result.Workload, result.Device = "sluice", w.Name, config.Device.String()
+	if config.Replay {
+		result.Peer = "sluice-replay"
+	}
+	result.OK, result.PeakRSS = !r.wrong, peakRSS()
+	return result, nil
+}
