@@ -33,7 +33,8 @@ func releaseSignals() {
 }
 
 // watchSignals is a hold for a call that takes long. Until stop is called it
-// keeps putting handlers back, so that a driver has them only for a moment.
+// keeps putting handlers back, so that a driver has them only for a moment. A
+// signal in that moment, which LLVM causes once, still goes to the driver.
 func watchSignals() (stop func()) {
 	holdSignals()
 	done := make(chan struct{})
