@@ -1,0 +1,87 @@
+package pipeline
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+
+	"github.com/sluice/sluice/graph"
+	"github.com/sluice/sluice/queue"
+)
+
+// A Job is one item's use of a device. It and its buffers (see [Input], [Output]
+// and [Scratch]) belong to one call of a stage's function, and are not for
+// concurrent use. It remembers its first error, which fails the item.
+type Job struct {
+	ctx     context.Context
+	worker  *worker // nil once the stage's function has returned
+	taken   int     // the first so many of the worker's buffers are in use
+	outputs []func() error
+	err     error
+}
+
+var errJobOver = fmt.Errorf("the job is used outside its stage's function: %w", graph.ErrClosed)
+
+func (j *Job) over() bool { return j == nil || j.worker == nil }
+
+// Submit submits command groups in turn, as [queue.Queue.Submit] does, and
+// returns the job's first error. After one, it submits nothing.
+func (j *Job) Submit(groups ...queue.Group) error {
+	if j.over() {
+		return errJobOver
+	}
+	for _, group := range groups {
+		if j.err == nil {
+			j.err = j.worker.queue.Submit(group)
+		}
+	}
+	return j.err
+}
+
+// Queue returns the job's out-of-order queue, for its device, its graph or an
+// event. Commands submitted to it are part of the job. It must not be closed or
+// kept.
+func (j *Job) Queue() *queue.Queue {
+	if j.over() {
+		return nil
+	}
+	return j.worker.queue
+}
+
+// work calls fn with a new job and blocks until the job is complete.
+func (w *worker) work(r *run, fn func(*Job) error) (err error) {
+	j := &Job{ctx: r.ctx, worker: w}
+	defer func() {
+		j.worker = nil
+		// Waiting counts as reporting, so it is done after an error too: neither
+		// the next item nor the graph must hear of this one's failures.
+		failure := w.queue.Wait(r.drainCtx)
+		if failure != nil && r.drainCtx.Err() != nil {
+			r.stuck.Store(fmt.Errorf("commands are left to the graph: %w", failure))
+		}
+		err = joinNew(cmp.Or(err, j.err), failure)
+		for _, output := range j.outputs {
+			if err == nil {
+				err = output()
+			}
+		}
+		if err != nil {
+			// The item may have been too large, and its buffers with it.
+			err = joinNew(err, w.dropBuffers())
+		}
+	}()
+	guard(&err, func() error { return fn(j) })
+	return err
+}
+
+// joinNew joins two errors, unless one is nil or already holds the other.
+func joinNew(a, b error) error {
+	switch {
+	case a == nil || errors.Is(b, a):
+		return b
+	case b == nil || errors.Is(a, b):
+		return a
+	}
+	return errors.Join(a, b)
+}

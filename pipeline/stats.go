@@ -1,0 +1,160 @@
+package pipeline
+
+import (
+	"cmp"
+	"fmt"
+	"slices"
+	"strings"
+	"sync"
+	"text/tabwriter"
+	"time"
+)
+
+// StageStats says how a stage has done. Fields may be added.
+type StageStats struct {
+	Name string
+	// Items counts those that the stage has finished with, and Failed the ones
+	// among them that failed in it.
+	Items, Failed int
+	// Busy is the time that items have spent in the stage, all added up, but not
+	// the time that they waited for a worker. In a device stage it includes the
+	// commands and the transfers.
+	Busy time.Duration
+	// Rate is the stage's throughput in items per second, were it never short of
+	// items: for a host stage, Items divided by each worker's share of Busy; for a
+	// device stage, the sum over its devices of their items divided by the time
+	// that they had any. It is 0 until there is an item.
+	Rate float64
+
+	_ struct{}
+}
+
+// Stats lists the stages of a run in order. The first, "source", and the last,
+// "results", stand for the source and for the caller's loop, since either can be
+// the slow one.
+type Stats []StageStats
+
+// Stats returns the figures of the pipeline's latest run, which may still be
+// going on, or nil if there has been none.
+func (p *Pipeline[T]) Stats() Stats {
+	if p == nil {
+		return nil
+	}
+	m := p.latest.Load()
+	if m == nil {
+		return nil
+	}
+	stats := Stats{total(m.source)}
+	for _, s := range m.stages {
+		stats = append(stats, total(s...))
+	}
+	return append(stats, total(m.results))
+}
+
+// Slowest returns the stage with the lowest rate, among those that have had an
+// item. It is the zero StageStats if none has.
+func (s Stats) Slowest() StageStats {
+	s = slices.DeleteFunc(slices.Clone(s), func(s StageStats) bool { return s.Items == 0 })
+	if len(s) == 0 {
+		return StageStats{}
+	}
+	return slices.MinFunc(s, func(a, b StageStats) int { return cmp.Compare(a.Rate, b.Rate) })
+}
+
+// String returns a table of the stages, with the slowest marked.
+func (s Stats) String() string {
+	var b strings.Builder
+	w := tabwriter.NewWriter(&b, 0, 0, 2, ' ', 0)
+	fmt.Fprint(w, "stage\titems\tfailed\tbusy\titems/s")
+	slowest := s.Slowest()
+	for _, stage := range s {
+		fmt.Fprintf(w, "\n%s\t%d\t%d\t%.3fs\t%.1f", stage.Name, stage.Items, stage.Failed, stage.Busy.Seconds(), stage.Rate)
+		if stage.Items > 0 && stage == slowest {
+			fmt.Fprint(w, " (slowest)")
+		}
+	}
+	_ = w.Flush() // a strings.Builder cannot fail
+	return b.String()
+}
+
+// meters measures one run.
+type meters struct {
+	source, results *meter
+	stages          [][]*meter // one for a host stage, or one for each device
+}
+
+func newMeters(stages []stage) *meters {
+	m := &meters{source: &meter{name: "source", workers: 1}, results: &meter{name: "results", workers: 1}}
+	for _, s := range stages {
+		own := make([]*meter, max(len(s.devices), 1))
+		for i := range own {
+			own[i] = &meter{name: s.name, workers: s.workers, shared: s.devices != nil}
+		}
+		m.stages = append(m.stages, own)
+	}
+	return m
+}
+
+// A meter measures the workers of a host stage, or those on one device.
+type meter struct {
+	name    string
+	workers int
+	shared  bool // the workers take turns on a device, so more would not be faster
+
+	mu            sync.Mutex // guards the rest
+	items, failed int
+	busy          time.Duration
+	active        int           // items being worked on
+	occupied      time.Duration // time with any active, up to since
+	since         time.Time
+}
+
+// begin counts an item in, and returns the time to give to end.
+func (m *meter) begin() time.Time {
+	m.mu.Lock()
+	defer m.mu.Unlock()
+	now := time.Now()
+	if m.active++; m.active == 1 {
+		m.since = now
+	}
+	return now
+}
+
+func (m *meter) end(began time.Time, err error) {
+	m.mu.Lock()
+	defer m.mu.Unlock()
+	now := time.Now()
+	m.occupied += now.Sub(m.since)
+	m.since = now
+	m.active--
+	m.items++
+	m.busy += now.Sub(began)
+	if err != nil {
+		m.failed++
+	}
+}
+
+// add counts an item that the caller has timed.
+func (m *meter) add(busy time.Duration) {
+	m.mu.Lock()
+	defer m.mu.Unlock()
+	m.items++
+	m.busy += busy
+}
+
+func total(meters ...*meter) StageStats {
+	s := StageStats{Name: meters[0].name}
+	for _, m := range meters {
+		m.mu.Lock()
+		s.Items += m.items
+		s.Failed += m.failed
+		s.Busy += m.busy
+		elapsed := m.occupied
+		if !m.shared {
+			elapsed = m.busy / time.Duration(m.workers)
+		}
+		s.Rate += float64(m.items) / max(elapsed, time.Nanosecond).Seconds()
+		m.mu.Unlock()
+	}
+	return s
+}
