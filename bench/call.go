@@ -35,6 +35,14 @@ func (c *call) deviceFlag() *string {
 	return c.String("device", "host", "the `device`: host, gpu, opencl or opencl:NAME")
 }
 
+// jsonFlag defines -json.
+func (c *call) jsonFlag() *bool {
+	return c.Bool("json", false, "print lines of JSON in place of a table")
+}
+
+// chartFlag defines -chart.
+func (c *call) chartFlag() *string { return c.String("chart", "", "draw a chart in this SVG `file`") }
+
 // parse reads the flags, and checks the number of operands after them.
 func (c *call) parse(least, most int) error {
 	switch err := c.Parse(c.args); {

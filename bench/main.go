@@ -20,6 +20,9 @@ import (
 	"os"
 	"os/signal"
 	"slices"
+
+	"github.com/sluice/sluice/bench/internal/compare"
+	"github.com/sluice/sluice/device"
 )
 
 // A command is one of the program's subcommands.
@@ -30,6 +33,7 @@ type command struct {
 
 var commands = []command{
 	{"run", "WORKLOAD", "time one workload and print a line of JSON", runWorkload},
+	{"peers", "[SECTION...]", "run Sluice beside other runtimes, and judge the ratios", runPeers},
 }
 
 func main() {
@@ -64,6 +68,9 @@ func run(ctx context.Context, args []string, stdout, stderr io.Writer) int {
 		return 130
 	default:
 		fmt.Fprintf(stderr, "bench %s: %v\n", args[0], err)
+		if errors.Is(err, device.ErrNotFound) {
+			return compare.StatusNoDevice
+		}
 		return 1
 	}
 }
