@@ -1,0 +1,56 @@
+// A built-in operator over contiguous numbers, or their products, by vectors.
+
+// A view may start anywhere. The aligned load is faster, and groups the same.
+static inline VECTOR load(global const SCALAR *p, long i, bool aligned) {
+	return aligned ? ((global const VECTOR *)p)[i] : VLOAD(i, p);
+}
+
+static inline VECTOR term(global const SCALAR *x, global const SCALAR *y, long i, bool aligned) {
+	return DOT ? vector_times(load(x, i, aligned), load(y, i, aligned)) : load(x, i, aligned);
+}
+
+static inline VECTOR walk(global const SCALAR *x, global const SCALAR *y, long i, long end, long step, bool aligned) {
+	VECTOR total = (VECTOR)(r_empty().value.at0);
+	for (; i + 3 * step < end; i += 4 * step) {
+		const VECTOR a = term(x, y, i, aligned), b = term(x, y, i + step, aligned);
+		const VECTOR c = term(x, y, i + 2 * step, aligned), d = term(x, y, i + 3 * step, aligned);
+		total = vector_op(total, vector_op(vector_op(a, b), vector_op(c, d)));
+	}
+	for (; i < end; i += step) total = vector_op(total, term(x, y, i, aligned));
+	return total;
+}
+
+// Returns, to its first item, the work-group's share of n elements.
+static inline r_cell share(global const SCALAR *x, global const SCALAR *y, long n, local r_cell *tree) {
+	const long vectors = n / WIDTH, id = get_global_id(0);
+#if SLUICE_SERIAL
+	const VECTOR total = walk(x, y, id * (BLOCK / WIDTH), min(vectors, (id + 1) * (BLOCK / WIDTH)), 1, false);
+#else
+	const VECTOR total = ((size_t)x | (size_t)y) % sizeof(VECTOR) == 0
+		? walk(x, y, id, vectors, get_global_size(0), true)
+		: walk(x, y, id, vectors, get_global_size(0), false);
+#endif
+	union { VECTOR all; r_t lane[WIDTH]; } v = {total};
+	r_t mine = v.lane[0];
+	for (int i = 1; i < WIDTH; i++) mine = r_op(mine, v.lane[i]);
+	for (long i = vectors * WIDTH + id; i < n; i += get_global_size(0)) {
+		const r_t rest = {DOT ? scalar_times(x[i], y[i]) : x[i]};
+		mine = r_op(mine, rest);
+	}
+	return r_across(tree, r_of(mine));
+}
+
+#define INPUTS global const uchar *x, long x_first, long x_bytes, global const uchar *y, long y_first, long y_bytes
+#define SHARE share((global const SCALAR *)(x + x_first), (global const SCALAR *)(y + y_first), x_bytes / r_SIZE, tree)
+
+kernel void whole(INPUTS, global uchar *out, long out_first, long out_bytes, uchar keep, SLUICE_TAIL) {
+	local r_cell tree[r_TREE];
+	const r_cell total = SHARE;
+	if (SLUICE_ME == 0) r_deliver((global r_t *)(out + out_first), total, keep);
+}
+
+kernel void blocks(INPUTS, global uchar *partials, SLUICE_TAIL) {
+	local r_cell tree[r_TREE];
+	const r_cell total = SHARE;
+	if (SLUICE_ME == 0) ((global r_t *)partials)[get_group_id(0)] = total.value;
+}

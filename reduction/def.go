@@ -1,0 +1,183 @@
+package reduction
+
+import (
+	"cmp"
+	"reflect"
+	"sync"
+
+	"github.com/sluice/sluice/internal/port"
+	"github.com/sluice/sluice/kernel"
+	"github.com/sluice/sluice/queue"
+)
+
+// A Spec is a [kernel.Spec] for a kernel that reduces. R is a [Var], an [Array],
+// or a struct of up to 16 of them. Fields may be added to Spec, so name those
+// that you set.
+//
+// The OpenCL C has a line for each reducer, in order, which gives it a name, the
+// C type of its values and, for a custom operator, the function that combines two.
+// The kernel's parameters are the fields of A and then SLUICE_REDUCERS:
+//
+//	#pragma sluice reducer(sum, float)
+//	#pragma sluice reducer(bins, struct Span, widen)
+//
+//	kernel void survey(global const float *v, SLUICE_REDUCERS) {
+//		SLUICE_BEGIN
+//			sum_combine(sum, v[sluice_x]);
+//			bins_combine(bins, sluice_x % bins->len, spanOf(v[sluice_x]));
+//		SLUICE_END
+//	}
+//
+// What lies between the macros runs once for each index of the range, which is
+// sluice_x, sluice_y and sluice_z, and not get_global_id. It may continue but not
+// return. An array's combine function returns 0, and does nothing, for an element
+// that is out of range.
+//
+// If the range has work-groups, that code may hold barriers and use get_local_id,
+// and its group is sluice_group(d). The range's size is sluice_size(d).
+type Spec[A, R any] struct {
+	// Name names the kernel's commands, and its function in OpenCL.
+	Name string
+	// Host does a chunk of the range in Go. Chunks share the arguments and must
+	// not change them, but no two that run together share reducers.
+	Host func(args *A, reducers *R, chunk queue.Chunk)
+	// OpenCL is a program in OpenCL C 1.2 whose reducers are this kernel's.
+	OpenCL string
+
+	// Generated is for "sluice gen". Leave it zero.
+	Generated int
+
+	_ struct{}
+}
+
+// A Def is a defined kernel that reduces. It belongs to no graph or device, and
+// is safe for concurrent use. Keep it in a package-level variable.
+type Def[A, R any] struct {
+	name     string
+	grain    int
+	reducers func() (*reducers[R], error)
+	variants [styles]func() (variant[A], error)
+}
+
+// A variant is a kernel and its last passes, for one style.
+type variant[A any] struct {
+	walk   *kernel.Def[walkArgs[A]]
+	finish []*kernel.Def[finishArgs]
+}
+
+type walkArgs[A any] struct {
+	args     A `sluice:"inline"`
+	plan     plan
+	partials kernel.Scratch[byte]
+}
+
+// Define returns the kernel that spec describes. If spec is wrong, submitting
+// the kernel says how.
+func Define[A, R any](spec Spec[A, R]) *Def[A, R] {
+	d := &Def[A, R]{name: spec.Name, grain: 1, reducers: sync.OnceValues(newReducers[R])}
+	for s := range styles {
+		d.variants[s] = sync.OnceValues(func() (variant[A], error) { return d.define(&spec, s) })
+	}
+	return d
+}
+
+func (d *Def[A, R]) define(spec *Spec[A, R], s style) (v variant[A], err error) {
+	rs, err := d.reducers()
+	if err != nil {
+		return v, err
+	}
+	walk := kernel.Spec[walkArgs[A]]{Name: spec.Name, Generated: spec.Generated}
+	if spec.OpenCL != "" {
+		if walk.OpenCL, err = expand(spec.OpenCL, rs.slots, s); err != nil {
+			return v, err
+		}
+	}
+	if spec.Host != nil {
+		walk.Host = func(a *walkArgs[A], blocks queue.Chunk) {
+			rs.walk(&a.plan, a.partials.Slice(), blocks, func(r *R, c queue.Chunk) { spec.Host(&a.args, r, c) })
+		}
+	}
+	v.walk = kernel.Define(walk)
+	for i, slot := range rs.slots {
+		v.finish = append(v.finish, defineFinish(slot.op, i, walk.OpenCL))
+	}
+	return v, nil
+}
+
+// Launch makes the kernel the group's command, to run once for each item of r.
+// There is one target for each reducer, in order.
+func (d *Def[A, R]) Launch(h *queue.Handler, r queue.Range, args A, targets ...Target) {
+	if c := open(h); c != nil {
+		h.Fail(d.launch(h, c, r, &args, targets))
+	}
+}
+
+func (d *Def[A, R]) launch(h *queue.Handler, c *port.Command, r queue.Range, args *A, targets []Target) error {
+	if d == nil || d.reducers == nil {
+		return port.Invalidf("the kernel was not made by reduction.Define")
+	}
+	c.Name = cmp.Or(c.Name, d.name)
+	rs, err := d.reducers()
+	if err != nil {
+		return err
+	}
+	var l launch
+	if err := rs.prepare(&l, c, r, d.grain, targets); err != nil {
+		return err
+	}
+	v, err := d.variants[l.style]()
+	if err != nil {
+		return err
+	}
+	partials := kernel.NewScratch[byte](h, max(l.scratch, 1))
+	v.walk.Launch(h, l.shape(c.Target.Info), walkArgs[A]{*args, l.plan, partials})
+	l.finish(h, v.finish, partials, targets)
+	return nil
+}
+
+// ParallelFor is [queue.Handler.ParallelFor] with reducers, and likewise runs only
+// on the host. R and the targets are as for [Spec] and [Def.Launch].
+func ParallelFor[R any](h *queue.Handler, r queue.Range, body func(reducers *R, chunk queue.Chunk), targets ...Target) {
+	if c := open(h); c != nil {
+		h.Fail(parallelFor(h, c, r, body, targets))
+	}
+}
+
+func parallelFor[R any](h *queue.Handler, c *port.Command, r queue.Range, body func(*R, queue.Chunk), targets []Target) error {
+	if body == nil {
+		return port.Invalidf("the function is nil")
+	}
+	d := cached(func() *closureDef[R] { return &closureDef[R]{Define(Spec[struct{}, R]{})} })
+	rs, err := d.reducers()
+	if err != nil {
+		return err
+	}
+	var l launch
+	if err := rs.prepare(&l, c, r, 1, targets); err != nil {
+		return err
+	}
+	v, err := d.variants[serial]()
+	if err != nil {
+		return err
+	}
+	p, partials := &l.plan, kernel.NewScratch[byte](h, max(l.scratch, 1))
+	h.ParallelFor(queue.Range1(l.groups), func(blocks queue.Chunk) { rs.walk(p, partials.Slice(), blocks, body) })
+	l.finish(h, v.finish, partials, targets)
+	return nil
+}
+
+// A closureDef has no body, and lends its reducers and last passes to closures.
+type closureDef[R any] struct{ *Def[struct{}, R] }
+
+var cache sync.Map // of *V, by the type V
+
+// cached returns the one V of the process, which stands in for a generic
+// package-level variable.
+func cached[V any](create func() *V) *V {
+	key := reflect.TypeFor[V]()
+	v, ok := cache.Load(key)
+	if !ok {
+		v, _ = cache.LoadOrStore(key, create())
+	}
+	return v.(*V)
+}

@@ -1,0 +1,104 @@
+package reduction
+
+import (
+	"fmt"
+	"math"
+	"math/bits"
+
+	"github.com/sluice/sluice/buffer"
+	"github.com/sluice/sluice/internal/port"
+	"github.com/sluice/sluice/queue"
+)
+
+// Histogram returns a command that divides the values from lo to hi, both
+// included, into a bin of equal width for each element of counts, and counts the
+// elements of x in each. It ignores other values, and NaN. So bytes from 0 to 255
+// have a bin each if counts has 256 elements.
+func Histogram[T Real, C Integer](x Input[T], lo, hi T, counts *buffer.Buffer[C], options ...Option) queue.Group {
+	return func(h *queue.Handler) { histogram(h, x, lo, hi, counts, options) }
+}
+
+type histogramArgs[T Real] struct {
+	x      input `sluice:"inline"`
+	lo, hi T
+	// A float's bin is its distance from lo times scale.
+	scale T
+	// An integer's is that distance times the bins, divided by span. If the product
+	// could overflow, both the distance and span lose shift bits.
+	span, shift uint64
+}
+
+func (a *histogramArgs[T]) divide(bins int) error {
+	switch {
+	case bins == 0:
+		return port.Invalidf("a histogram needs at least one bin")
+	case isFloat[T]():
+		a.scale = T(bins) / (a.hi - a.lo)
+		if a.scale > 0 && !math.IsInf(float64(a.scale), 0) {
+			return nil
+		}
+	case a.lo <= a.hi:
+		last := uint64(a.hi) - uint64(a.lo)
+		a.shift = uint64(max(0, bits.Len64(last)+bits.Len(uint(bins))-64))
+		a.span = last>>a.shift + 1
+		return nil
+	}
+	return port.Invalidf("cannot divide the values from %v to %v into %d bins", a.lo, a.hi, bins)
+}
+
+func countFloats[T Real, C Integer](a *histogramArgs[T], r *Array[C, Plus], c queue.Chunk) {
+	lo, hi, scale, counts := a.lo, a.hi, a.scale, r.values
+	for _, v := range row[T](&a.x, c) {
+		if v >= lo && v <= hi {
+			counts[min(int((v-lo)*scale), len(counts)-1)]++
+		}
+	}
+}
+
+func countIntegers[T Real, C Integer](a *histogramArgs[T], r *Array[C, Plus], c queue.Chunk) {
+	lo, hi, span, shift, counts := a.lo, a.hi, a.span, a.shift%64, r.values
+	for _, v := range row[T](&a.x, c) {
+		if v >= lo && v <= hi {
+			k := (uint64(v) - uint64(lo)) >> shift
+			if bins := uint64(len(counts)); span != bins {
+				k = k * bins / span
+			}
+			counts[k]++
+		}
+	}
+}
+
+const histogramSource = `
+#pragma sluice reducer(r, %s)
+kernel void reduce(SLUICE_INPUT(x), number lo, number hi, number scale, ulong span, ulong shift, SLUICE_REDUCERS, SLUICE_TAIL) {
+	SLUICE_BEGIN
+		const number v = SLUICE_AT(number, x);
+		if (!(v >= lo && v <= hi)) continue;
+#if %d
+		r_combine(r, min((long)((v - lo) * scale), r->len - 1), 1);
+#else
+		const ulong k = ((ulong)v - (ulong)lo) >> shift;
+		r_combine(r, span == (ulong)r->len ? k : k * r->len / span, 1);
+#endif
+	SLUICE_END
+}`
+
+type histogramDef[T Real, C Integer] struct {
+	*Def[histogramArgs[T], Array[C, Plus]]
+}
+
+func newHistogramDef[T Real, C Integer]() *histogramDef[T, C] {
+	count := countIntegers[T, C]
+	if isFloat[T]() {
+		count = countFloats[T, C]
+	}
+	return &histogramDef[T, C]{readyMade(typedef[T]()+fmt.Sprintf(histogramSource, cType[C](), bit(isFloat[T]())), count)}
+}
+
+func histogram[T Real, C Integer](h *queue.Handler, x Input[T], lo, hi T, counts *buffer.Buffer[C], options []Option) {
+	_, in, e := read(h, "Histogram", x)
+	t := intoLast(h, counts, options)
+	args := histogramArgs[T]{x: in, lo: lo, hi: hi}
+	h.Fail(args.divide(t.len))
+	cached(newHistogramDef[T, C]).Launch(h, e.span(), args, t)
+}

@@ -1,0 +1,99 @@
+// Package operator holds what a reduction needs to know of an operator on one
+// type: its identity, loops that apply it to many values in Go, and its OpenCL C.
+//
+// Values are bytes here. So the code that drives a reduction is compiled once,
+// and pays for an indirect call by the batch and not by the element.
+package operator
+
+import (
+	"slices"
+
+	"github.com/sluice/sluice/internal/raw"
+)
+
+// Batch is the most values that one call of Scatter or Scan's loops takes.
+const Batch = 256
+
+// MaxSize is the most bytes in a value. Larger ones would fit neither a device's
+// registers nor its local memory.
+const MaxSize = 1024
+
+// An Operator is an associative operator on values of one type. It never changes
+// once it is in use.
+type Operator struct {
+	Size     int
+	Identity []byte // nil if there is none
+
+	// Code defines, in OpenCL C, the type $_t and "$_t $_op($_t a, $_t b)". It is
+	// empty if the operator does not know its own.
+	Code string
+	// Atomic is the body of a function that combines the $_t v into the one at
+	// "SPACE $_t *p" with 32-bit atomics. It is empty unless that can be done, and
+	// gives the same bits in any order.
+	Atomic string
+
+	// Scatter combines each of a batch of values into the cell that at names.
+	Scatter func(cells []byte, at []int, values []byte)
+	// prepend sets x[j] to the combination of left[j*step] and x[j], in order.
+	prepend func(x, left []byte, step int)
+	// fold sets total to the combination of up to run values.
+	fold func(total, values []byte)
+	run  int
+}
+
+var (
+	zeros   [Batch]int
+	indices = func() (s [Batch]int) {
+		for i := range s {
+			s[i] = i
+		}
+		return s
+	}()
+)
+
+// Custom returns the operator of a function. All, which does what Scatter does,
+// and identity may be nil.
+func Custom[T any](combine func(a, b T) T, all func(into []T, at []int, values []T), identity *T) *Operator {
+	if all == nil {
+		all = func(into []T, at []int, values []T) {
+			for j, k := range at {
+				into[k] = combine(into[k], values[j])
+			}
+		}
+	}
+	o := &Operator{Size: raw.Size[T](), run: Batch}
+	if identity != nil {
+		o.Identity = raw.BytesOf(identity)
+	}
+	o.fold = o.foldInOrder
+	o.Scatter = func(cells []byte, at []int, values []byte) { all(raw.Slice[T](cells), at, raw.Slice[T](values)) }
+	o.prepend = func(xBytes, leftBytes []byte, step int) {
+		x, left := raw.Slice[T](xBytes), raw.Slice[T](leftBytes)
+		for j := range x {
+			x[j] = combine(left[j*step], x[j])
+		}
+	}
+	return o
+}
+
+func (o *Operator) foldInOrder(total, values []byte) {
+	rest := values[copy(total, values[:o.Size]):]
+	o.Scatter(total, zeros[:len(rest)/o.Size], rest)
+}
+
+// Combine sets a to the combination of a and b, which are one value each.
+func (o *Operator) Combine(a, b []byte) { o.Scatter(a, zeros[:1], b) }
+
+// Scan replaces each value of x by the combination of carry, which may be nil,
+// and the values up to and including it.
+func (o *Operator) Scan(x, carry []byte) {
+	// A batch is combined by itself first, so that a large carry does not round
+	// away each of its small values.
+	for batch := range slices.Chunk(x, Batch*o.Size) {
+		o.prepend(batch[o.Size:], batch, 1)
+		if carry != nil {
+			o.prepend(batch, carry, 0)
+		}
+		carry = batch[len(batch)-o.Size:]
+	}
+}

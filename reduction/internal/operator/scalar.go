@@ -1,0 +1,124 @@
+package operator
+
+import (
+	"math"
+	"reflect"
+
+	"github.com/sluice/sluice/internal/raw"
+	"github.com/sluice/sluice/reduction/internal/vector"
+)
+
+// A loop combines the number at values[j*step] into the one at cells[at[j]*size].
+type loop func(cells []byte, size int, at []int, values []byte, step int)
+
+// A scalar is a built-in operator on one kind of number, or zero if that kind
+// lacks it.
+type scalar struct {
+	identity []byte
+	loop     loop
+	fold     func(total, values []byte)
+}
+
+func newScalar[T any](identity T, l loop, fold func([]T) T) scalar {
+	return scalar{raw.BytesOf(&identity), l, func(total, values []byte) {
+		*raw.At[T](total, 0) = fold(raw.Slice[T](values))
+	}}
+}
+
+var scalars = [...]func(Builtin) scalar{
+	reflect.Bool: boolean,
+	reflect.Int:  integer[int], reflect.Int8: integer[int8], reflect.Int16: integer[int16],
+	reflect.Int32: integer[int32], reflect.Int64: integer[int64],
+	reflect.Uint: integer[uint], reflect.Uint8: integer[uint8], reflect.Uint16: integer[uint16],
+	reflect.Uint32: integer[uint32], reflect.Uint64: integer[uint64], reflect.Uintptr: integer[uintptr],
+	reflect.Float32: float[float32], reflect.Float64: float[float64],
+	reflect.Complex64: number[complex64], reflect.Complex128: number[complex128],
+}
+
+func number[T vector.Number](b Builtin) scalar {
+	switch b {
+	case Plus:
+		return newScalar(0, plus[T], vector.Sum[T])
+	case Multiplies:
+		return newScalar(1, multiplies[T], vector.Product[T])
+	}
+	return scalar{}
+}
+
+func ordered[T vector.Real](b Builtin, least, greatest T) scalar {
+	switch b {
+	case Minimum:
+		return newScalar(greatest, minimum[T], vector.Min[T])
+	case Maximum:
+		return newScalar(least, maximum[T], vector.Max[T])
+	}
+	return number[T](b)
+}
+
+func float[T float32 | float64](b Builtin) scalar { return ordered(b, T(math.Inf(-1)), T(math.Inf(1))) }
+
+func integer[T vector.Integer](b Builtin) scalar {
+	switch b {
+	case BitAnd:
+		return newScalar(^T(0), bitAnd[T], vector.And[T])
+	case BitOr:
+		return newScalar(0, bitOr[T], vector.Or[T])
+	case BitXor:
+		return newScalar(0, bitXor[T], vector.Xor[T])
+	}
+	least := min(0, T(1)<<(8*raw.Size[T]()-1))
+	return ordered(b, least, ^least)
+}
+
+func boolean(b Builtin) scalar {
+	if b < BitAnd {
+		return scalar{}
+	}
+	s := integer[uint8](b)
+	s.identity[0] &= 1
+	return s
+}
+
+func plus[T vector.Number](cells []byte, size int, at []int, values []byte, step int) {
+	for j, k := range at {
+		*raw.At[T](cells, k*size) += *raw.At[T](values, j*step)
+	}
+}
+
+func multiplies[T vector.Number](cells []byte, size int, at []int, values []byte, step int) {
+	for j, k := range at {
+		*raw.At[T](cells, k*size) *= *raw.At[T](values, j*step)
+	}
+}
+
+func minimum[T vector.Real](cells []byte, size int, at []int, values []byte, step int) {
+	for j, k := range at {
+		cell := raw.At[T](cells, k*size)
+		*cell = min(*cell, *raw.At[T](values, j*step))
+	}
+}
+
+func maximum[T vector.Real](cells []byte, size int, at []int, values []byte, step int) {
+	for j, k := range at {
+		cell := raw.At[T](cells, k*size)
+		*cell = max(*cell, *raw.At[T](values, j*step))
+	}
+}
+
+func bitAnd[T vector.Integer](cells []byte, size int, at []int, values []byte, step int) {
+	for j, k := range at {
+		*raw.At[T](cells, k*size) &= *raw.At[T](values, j*step)
+	}
+}
+
+func bitOr[T vector.Integer](cells []byte, size int, at []int, values []byte, step int) {
+	for j, k := range at {
+		*raw.At[T](cells, k*size) |= *raw.At[T](values, j*step)
+	}
+}
+
+func bitXor[T vector.Integer](cells []byte, size int, at []int, values []byte, step int) {
+	for j, k := range at {
+		*raw.At[T](cells, k*size) ^= *raw.At[T](values, j*step)
+	}
+}

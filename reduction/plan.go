@@ -1,0 +1,172 @@
+package reduction
+
+import (
+	"math"
+
+	"github.com/sluice/sluice/internal/driver"
+	"github.com/sluice/sluice/internal/port"
+	"github.com/sluice/sluice/queue"
+)
+
+// A style is how a range is shared out. Each has its own OpenCL program.
+type style uint8
+
+const (
+	// In the serial style each walker has a contiguous block, and is a work-group
+	// of its own. It suits processors.
+	serial style = iota
+	// In the strided style neighbouring work-items take neighbouring indices.
+	strided
+	// In the grouped style the walkers are work-groups of the kernel's choosing.
+	grouped
+	styles
+)
+
+func styleOf(info *driver.Info) style {
+	if info.RunsGo || info.Kind == driver.CPU || info.MaxGroup < smallGroup {
+		return serial
+	}
+	return strided
+}
+
+const (
+	maxReducers = 16 // keeps a plan within the 1 KiB of arguments that all devices take
+
+	// Some drivers compile a kernel again for each size of work-group, so there are
+	// few. This many large ones fill a GPU's compute unit.
+	largeGroup, smallGroup = 256, 32
+	groupsPerUnit          = 8
+
+	// minBlocks lets a short range of slow items use many cores.
+	minBlocks = 16
+	// arrayBudget is the scratch that the copies of a command's arrays may take.
+	arrayBudget = 32 << 20
+)
+
+// groupOf returns the largest work-group that the strided style uses.
+func groupOf(info *driver.Info) int {
+	if min(info.MaxGroup, info.MaxGroupDim[0]) < largeGroup {
+		return smallGroup
+	}
+	return largeGroup
+}
+
+func ceilDiv(a, b int) int { return a/b + min(a%b, 1) }
+
+// A plan shares a range among walkers and says where their results go. It depends
+// only on the range, the results' sizes and the device, and never on the number of
+// workers: that is why a reduction repeats. Its twin is in cl/walk.cl.
+type plan struct {
+	size  [3]int // of the range
+	space [3]int // what is walked: the range, or its work-groups
+	step  [3]int // from a walker's index to its next
+	// Every walker visits each indices, and the first extra walkers one more.
+	each, extra int
+	// Each reducer has copies of len cells, at offset in the scratch.
+	cells [maxReducers]struct{ offset, len, copies int }
+}
+
+// block returns the items of a serial walker.
+func (p *plan) block(i int) (lo, hi int) {
+	return i*p.each + min(i, p.extra), (i+1)*p.each + min(i+1, p.extra)
+}
+
+// A launch is a plan, and what the host needs to carry it out.
+type launch struct {
+	plan
+	style   style
+	groups  int
+	group   [3]int
+	scratch int
+}
+
+func (l *launch) groupSize() int { return l.group[0] * l.group[1] * l.group[2] }
+
+// shape returns the range to launch.
+func (l *launch) shape(info *driver.Info) queue.Range {
+	if info.RunsGo {
+		return queue.Range1(l.groups)
+	}
+	x, y, z := l.group[0], l.group[1], l.group[2]
+	return queue.Range3(l.groups*x, y, z).InGroups(x, y, z)
+}
+
+// private reports whether each work-item needs its own copy of the cells.
+func (s *slot) private(st style) bool { return s.array && (st == serial || s.op.Atomic == "") }
+
+// arrange plans a launch. Grain is the fewest items that are worth a block.
+func (l *launch) arrange(info *driver.Info, r *port.Range, grain int, slots []slot, targets []Target) error {
+	items, err := r.Items()
+	if err != nil {
+		return err
+	}
+	l.size, l.space, l.style, l.group = r.Size(), r.Size(), styleOf(info), [3]int{1, 1, 1}
+	if group, ok := r.Group(); ok {
+		most := info.MaxGroupDim
+		if group[0] > most[0] || group[1] > most[1] || group[2] > most[2] || group[0]*group[1]*group[2] > info.MaxGroup {
+			return port.Unsupportedf("work-group %v is too large: on %s they hold at most %d items", group, info.Name, info.MaxGroup)
+		}
+		if !info.RunsGo {
+			l.style, l.group = grouped, group
+			l.space = [3]int{l.size[0] / group[0], l.size[1] / group[1], l.size[2] / group[2]}
+			items /= l.groupSize()
+		}
+	}
+	if items > 0 {
+		l.share(info, items, grain, slots, targets)
+	}
+	for i := range slots {
+		c := &l.cells[i]
+		c.offset, c.len, c.copies = l.scratch, targets[i].len, l.groups
+		if slots[i].private(l.style) {
+			c.copies *= l.groupSize()
+		}
+		const align = 128
+		l.scratch += ceilDiv(c.copies*c.len*slots[i].op.CellSize(), align) * align
+	}
+	return nil
+}
+
+// share chooses the walkers for one or more items.
+func (l *launch) share(info *driver.Info, items, grain int, slots []slot, targets []Target) {
+	var perItem, perGroup int // bytes of arrays
+	for i := range slots {
+		if bytes := targets[i].len * slots[i].op.CellSize(); slots[i].private(l.style) {
+			perItem += bytes
+		} else if slots[i].array {
+			perGroup += bytes
+		}
+	}
+	switch l.style {
+	case serial:
+		// The square root keeps both a block and the list of their results short.
+		l.groups = max(minBlocks, int(math.Sqrt(float64(items))))
+		if perItem > 0 { // clearing and merging a copy must not outweigh filling it
+			l.groups = min(l.groups, max(minBlocks, items/perItem))
+		}
+		l.groups = min(l.groups, ceilDiv(items, grain))
+	case strided:
+		if l.group[0] = groupOf(info); perItem*l.group[0] > arrayBudget/max(info.Units, 1) {
+			l.group[0] = smallGroup // to reach more compute units with the copies that fit
+		}
+		if perItem*l.group[0] > arrayBudget {
+			l.group[0] = 1
+		}
+		l.groups = min(ceilDiv(items, l.group[0]), groupsPerUnit*info.Units)
+	default:
+		l.groups = min(items, groupsPerUnit*info.Units*ceilDiv(largeGroup, l.groupSize()))
+	}
+	l.groups = max(1, min(l.groups, arrayBudget/max(1, perGroup+perItem*l.groupSize())))
+
+	walkers, stride := l.groups, l.groups
+	switch l.style {
+	case serial:
+		stride = 1
+	case strided:
+		walkers *= l.group[0]
+		stride = walkers
+	}
+	l.each, l.extra = items/walkers, items%walkers
+	rows := stride / l.space[0]
+	l.step = [3]int{stride % l.space[0], rows % l.space[1], rows / l.space[1]}
+}
