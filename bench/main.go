@@ -33,6 +33,7 @@ type command struct {
 
 var commands = []command{
 	{"run", "WORKLOAD", "time one workload and print a line of JSON", runWorkload},
+	{"cleanup", "", "compare the cleanup strategies", runCleanup},
 	{"peers", "[SECTION...]", "run Sluice beside other runtimes, and judge the ratios", runPeers},
 }
 

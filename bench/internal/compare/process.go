@@ -2,6 +2,7 @@ package compare
 
 import (
 	"bytes"
+	"cmp"
 	"context"
 	"encoding/json"
 	"errors"
@@ -30,6 +31,7 @@ type processes struct {
 }
 
 func (p *processes) run(ctx context.Context, t trial) (result workload.Result, err error) {
+	t.tasks = cmp.Or(p.Tasks, t.tasks)
 	var out []byte
 	if t.peer == "" {
 		out, err = p.sluice(ctx, t)

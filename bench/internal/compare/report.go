@@ -64,14 +64,14 @@ func (r Row) target() string {
 	return fmt.Sprint("≤ ", r.Target)
 }
 
-// Chart draws the rows that have a ratio, as SVG.
+// Chart draws the rows that have a ratio to a peer, as SVG.
 func Chart(rows []Row) []byte {
 	c := chart.Ratios{
 		Title:    "Sluice's speed as a multiple of its peers'",
 		Subtitle: "Right of 1×, Sluice is faster than the best peer run beside it. Medians, on a logarithmic scale.",
 	}
 	for _, r := range rows {
-		if r.Ratio <= 0 {
+		if r.Ratio <= 0 || r.Section == "costs" {
 			continue
 		}
 		s, _ := Find(r.Section)

@@ -15,6 +15,7 @@ type Config struct {
 	Self    string // the path of the bench program
 	Workers int
 	Rounds  int
+	Tasks   int       // if not 0, replaces every trial's own number
 	Log     io.Writer // gets a line for each process
 }
 

@@ -17,7 +17,12 @@ func Digits(x float64) string {
 func Time(ns float64) string { return scaled(ns, 1000, "ns", "µs", "ms", "s") }
 
 // Bytes returns a number of bytes in the unit that suits it.
-func Bytes(n float64) string { return scaled(n, 1024, "B", "KiB", "MiB", "GiB") }
+func Bytes(n float64) string {
+	if n < 1024 {
+		return strconv.Itoa(int(n)) + " B"
+	}
+	return scaled(n/1024, 1024, "KiB", "MiB", "GiB")
+}
 
 func scaled(x, step float64, units ...string) string {
 	for len(units) > 1 && x >= step {
