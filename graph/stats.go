@@ -1,5 +1,7 @@
 package graph
 
+import "go.uber.org/atomic"
+
 // Stats is a snapshot of a graph. Fields may be added.
 //
 // What a command owned is given back before its completion can be seen. Closed
@@ -37,4 +39,28 @@ type Stats struct {
 // graph has been closed.
 func (s Stats) Live() int {
 	return s.Nodes + s.InFlight + s.Buffers + s.Handles + s.NativeObjects + int(min(s.ScratchBytes, 1))
+}
+
+// statistics takes the lock.
+func (s *scheduler) statistics() Stats {
+	s.lock()
+	defer s.unlock()
+	stats := s.stats
+	stats.Buffers, stats.Handles, stats.NativeObjects = len(s.stores), s.handles.Live(), s.native.Live()
+	stats.ScratchBytes, stats.PeakScratchBytes = s.scratch.now.Load(), s.scratch.peak.Load()
+	for _, d := range s.devices {
+		stats.PooledBytes += d.pool.size()
+		stats.NativeAllocations += d.allocations.Load()
+	}
+	return stats
+}
+
+// A gauge is a quantity and its peak, safe for concurrent use.
+type gauge struct{ now, peak atomic.Int64 }
+
+func (g *gauge) add(n int64) {
+	now := g.now.Add(n)
+	for peak := g.peak.Load(); now > peak && !g.peak.CompareAndSwap(peak, now); {
+		peak = g.peak.Load()
+	}
 }

@@ -80,10 +80,11 @@ type Access struct {
 	Sole bool
 }
 
-// Bind points Data at the host's copy.
+// Bind points Data at the host's copy. A store that has been freed has none, and
+// the scheduler will refuse the command.
 func (a *Access) Bind() error {
 	host, err := a.Store.Host()
-	if err == nil {
+	if a.Span.Hi <= len(host) {
 		a.Data = host[a.Span.Lo:a.Span.Hi:a.Span.Hi]
 	}
 	return err

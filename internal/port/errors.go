@@ -58,8 +58,9 @@ func (e *panicError) Unwrap() []error {
 		return errs
 	}
 	if _, ok := errors.AsType[runtime.Error](err); ok {
+		text := strings.Replace(err.Error(), "slice bounds", "index", 1)
 		for _, trap := range Traps {
-			if strings.Contains(err.Error(), trap.Error()) {
+			if strings.Contains(text, trap.Error()) {
 				errs = append(errs, trap)
 			}
 		}

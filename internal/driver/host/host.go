@@ -58,6 +58,13 @@ func (*Memory) Native() uintptr { return 0 }
 // Bytes returns the contents of memory that this driver made.
 func Bytes(m driver.Memory) []byte { return m.(*Memory).Bytes }
 
+// Clone returns a copy of m.
+func Clone(m *Memory) *Memory {
+	c := &Memory{Bytes: raw.Alloc(len(m.Bytes))}
+	copy(c.Bytes, m.Bytes)
+	return c
+}
+
 // Context is the open host. Its zero value is ready to use.
 type Context struct{ collected }
 

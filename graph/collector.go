@@ -1,0 +1,44 @@
+package graph
+
+import "context"
+
+// A collector is a queue as a cleanup strategy sees it. The internal queue stands
+// for the whole graph.
+type collector queue
+
+// Drain implements cleanup.Collector.
+func (c *collector) Drain() {
+	s, q := c.s, (*queue)(c)
+	s.lock()
+	defer s.unlock()
+	// Nothing can fail a wait whose context never ends and is no host task's.
+	if q == s.internal {
+		_ = s.awaitAll(context.Background(), true)
+	} else {
+		_ = s.awaitQueue(context.Background(), q, s.seq, true)
+	}
+}
+
+// Sweep implements cleanup.Collector. It holds the lock for a few nodes at a time.
+func (c *collector) Sweep() {
+	for s, more := c.s, true; more; {
+		s.lock()
+		for i := 0; i < 256 && s.finished.len > 0; i++ {
+			n := s.finished.pop()
+			if n.special {
+				s.returnResources(n)
+			}
+			s.stats.Nodes--
+			s.recycle(n)
+		}
+		more = s.finished.len > 0
+		s.unlock()
+	}
+}
+
+// keep leaves a complete node in the graph, with its scratch, until a sweep. What
+// it holds of the user's goes now.
+func (s *scheduler) keep(n *node) {
+	n.resetCommand()
+	s.finished.push(n)
+}

@@ -1,0 +1,181 @@
+package graph
+
+import (
+	"fmt"
+	"time"
+
+	"github.com/sluice/sluice/cleanup"
+	"github.com/sluice/sluice/internal/driver"
+	"github.com/sluice/sluice/internal/port"
+)
+
+// A lane is an in-order queue of the driver's, and the commands in flight on it.
+// They end as a prefix, when the lane's watcher sees a fence pass.
+type lane struct {
+	// These are set once.
+	device *device
+	native driver.Lane
+	handle *cleanup.Ref
+	index  int
+	timed  bool
+
+	issued, done uint64 // positions; only the pump changes issued
+	flight       fifo
+	fences       []*fence // for the watcher
+	bell         bell     // the watcher's
+
+	// These are the pump's.
+	fresh    []*fence // not yet given to the watcher
+	fencedTo uint64
+	launches int // since the last fence
+
+	// These are the watcher's.
+	traps      map[uint64]error // by position, until the command ends
+	clock      time.Duration    // the host's minus the device's
+	start, end time.Duration    // of the command that is being timed
+}
+
+// A fence tells when a lane's commands up to a position have ended.
+type fence struct {
+	position uint64
+	native   driver.Fence // nil if the lane was drained instead
+	handle   *cleanup.Ref
+
+	passed bool // there is no need to wait, and these are the results:
+	traps  []driver.Trap
+	err    error
+
+	// In a timed lane, a fence may give the start or the end of a command. The
+	// host's clock was read before and after it was enqueued.
+	starts, ends  bool
+	before, after time.Duration
+}
+
+// newLane makes a lane and starts its watcher. It takes the lock.
+func (p *pump) newLane(timed bool) (*lane, error) {
+	l := &lane{device: p.device, index: len(p.lanes), timed: timed, traps: map[uint64]error{}}
+	err := retry(p.relieve, func() (err error) {
+		l.native, err = p.context.NewLane(timed)
+		return err
+	})
+	if err != nil {
+		return nil, err
+	}
+	l.handle = p.s.native.Add(cleanup.Queue, l.native, p.handle)
+	l.bell.init()
+	p.s.lock()
+	defer p.s.unlock()
+	p.lanes = append(p.lanes, l)
+	p.s.start(l.watch)
+	return l, nil
+}
+
+func (l *lane) newFence(native driver.Fence, position uint64) *fence {
+	return &fence{position: position, native: native, handle: l.device.s.native.Add(cleanup.Event, native, l.handle)}
+}
+
+// watch is the lane's watcher. It is why commands complete and their memory is
+// freed even if the program never calls again.
+func (l *lane) watch() {
+	d, s := l.device, l.device.s
+	s.lock()
+	for len(l.fences) > 0 || !d.stopped {
+		if len(l.fences) == 0 {
+			d.rest(&l.bell)
+			continue
+		}
+		f := shift(&l.fences)
+		s.unlock()
+		err := l.await(f)
+		s.lock()
+		l.retire(f.position, err)
+		if f.handle != nil {
+			s.unlock()
+			f.handle.Close()
+			s.lock()
+		}
+	}
+	s.unlock()
+}
+
+// await waits for a fence, without the lock.
+func (l *lane) await(f *fence) error {
+	traps, err := f.traps, f.err
+	if !f.passed {
+		traps, err = f.native.Wait()
+	}
+	for _, t := range traps {
+		if l.traps[t.Tag] == nil {
+			l.traps[t.Tag] = trapError(t)
+		}
+	}
+	if err != nil {
+		return fmt.Errorf("on %s: %w", l.device.info.Name, err)
+	}
+	if f.starts || f.ends {
+		l.readTimes(f)
+	}
+	return nil
+}
+
+func trapError(t driver.Trap) error {
+	if t.Err != nil {
+		return t.Err
+	}
+	if err := port.Traps[t.Code]; err != nil {
+		return err
+	}
+	return fmt.Errorf("the kernel stopped with code %d", t.Code)
+}
+
+// readTimes brings a fence's times onto the host's clock. The driver stamped it as
+// queued between two readings of ours, which bounds the offset; we move the offset
+// no more than those bounds demand, so that a lane's commands stay in order.
+func (l *lane) readTimes(f *fence) {
+	start, end := now(), now() // the best we have, if the driver will not say
+	if !f.passed {
+		if queued, from, to, err := f.native.Times(); err == nil && queued > 0 {
+			l.clock = min(max(l.clock, f.before-time.Duration(queued)), f.after-time.Duration(queued))
+			start, end = l.clock+time.Duration(from), l.clock+time.Duration(to)
+		}
+	}
+	switch {
+	case !f.ends:
+		l.start = end
+	case f.starts:
+		l.start, l.end = start, end
+	default:
+		l.end = end
+	}
+}
+
+// retire ends the commands up to a position. If the driver failed to tell how they
+// went, they all fail.
+func (l *lane) retire(position uint64, err error) {
+	d, s := l.device, l.device.s
+	var broken *fault
+	if d.notice(err); err != nil {
+		if broken = d.lost; broken == nil {
+			broken = &fault{err: err}
+		}
+	}
+	for l.flight.len > 0 && l.flight.head.position <= position {
+		n := l.flight.pop()
+		if len(l.traps) > 0 {
+			if n.err == nil {
+				n.err = l.traps[n.position]
+			}
+			delete(l.traps, n.position)
+		}
+		if broken != nil {
+			n.cause = broken
+		}
+		if n.timed {
+			n.start = min(max(l.start, n.submit), now())
+			n.end = min(max(l.end, n.start), now())
+		}
+		s.deviceWork--
+		s.finish(n)
+	}
+	l.done = position
+}

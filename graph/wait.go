@@ -1,0 +1,246 @@
+package graph
+
+import (
+	"context"
+	"fmt"
+	"slices"
+	"time"
+)
+
+// A waiter is a goroutine that waits for a queue, a node or room in the window.
+type waiter struct {
+	runner
+	queue *queue // and seq, or
+	seq   uint64
+	node  ref
+
+	released bool
+	idle     bool // it is watching its bell
+}
+
+// waiters holds those that no queue or signal does.
+type waiters struct {
+	free     []*waiter
+	draining []*waiter // released as well when nothing is active
+	spinning int
+}
+
+func (s *scheduler) newWaiter() *waiter {
+	if last := len(s.waiters.free) - 1; last >= 0 {
+		w := s.waiters.free[last]
+		s.waiters.free = s.waiters.free[:last]
+		return w
+	}
+	w := &waiter{runner: runner{pool: &s.pool}}
+	w.bell.init()
+	return w
+}
+
+func (s *scheduler) freeWaiter(w *waiter) {
+	w.queue, w.node, w.released = nil, ref{}, false
+	if len(s.waiters.free) < 64 {
+		s.waiters.free = append(s.waiters.free, w)
+	}
+}
+
+func (s *scheduler) release(w *waiter) {
+	if w.released = true; w.idle {
+		s.later(&w.bell)
+	}
+}
+
+func (s *scheduler) releaseAll(list *[]*waiter) {
+	for _, w := range *list {
+		s.release(w)
+	}
+	clear(*list)
+	*list = (*list)[:0]
+}
+
+func forget(list *[]*waiter, w *waiter) {
+	if i := slices.Index(*list, w); i >= 0 {
+		*list = slices.Delete(*list, i, i+1)
+	}
+}
+
+// await blocks until w is released or ctx ends, and meanwhile helps with kernels
+// that are known to be short. It lets go of the lock while it does.
+func (s *scheduler) await(ctx context.Context, w *waiter) error {
+	// ctx.Done is the one piece of foreign code that runs under the lock. Leaving
+	// the lock to call it would double the cost of a round trip.
+	done, checked := ctx.Done(), false
+	for s.settle(); !w.released; {
+		switch {
+		case isClosed(done):
+			return s.interrupted(ctx, w)
+		case s.pool.claim(&w.runner):
+			w.execute(done)
+		case !checked && done != nil: // a host task's context can always end
+			checked = true
+			if err := s.checkSelfWait(ctx, w); err != nil {
+				return err
+			}
+		default:
+			s.idle(w, done)
+		}
+	}
+	return nil
+}
+
+// idle lets go of the lock until w may have been released, or have work to help with.
+func (s *scheduler) idle(w *waiter, done <-chan struct{}) {
+	p := &s.pool
+	spin := s.spinTime()
+	if w.idle = true; spin > 0 {
+		s.waiters.spinning++
+		s.unlock()
+		seen, sp := p.offer.Load(), spinFor(spin)
+		offered := func() bool {
+			offer := p.offer.Load()
+			return offer != seen && level(offer&levelMask) != levelNone
+		}
+		for !w.bell.rung() && !offered() && sp.turn() {
+			continue
+		}
+		s.lock()
+		if s.waiters.spinning--; w.released || sp.now < sp.until {
+			w.idle = false
+			w.bell.state.Store(bellQuiet)
+			return
+		}
+	}
+	s.unlock()
+	w.bell.wait(0, done)
+	s.lock()
+	w.idle = false
+}
+
+// spinTime returns how long a waiter should poll. That is not at all if a worker or
+// a device could use its core.
+func (s *scheduler) spinTime() (spin time.Duration) {
+	p := &s.pool
+	if p.hasWork() || p.running+s.waiters.spinning >= p.size {
+		return 0
+	}
+	if p.running > 0 {
+		return spinTime
+	}
+	for _, d := range s.devices {
+		if s.deviceWork > 0 {
+			spin = max(spin, d.spin)
+		}
+	}
+	return spin
+}
+
+// awaitQueue waits until q's nodes up to seq are complete or, to drain it, until
+// nothing is active.
+func (s *scheduler) awaitQueue(ctx context.Context, q *queue, seq uint64, drain bool) error {
+	if s.settle(); q.reached(seq) || drain && !s.active() {
+		return nil
+	}
+	w := s.newWaiter()
+	w.queue, w.seq = q, seq
+	at := len(q.waiters)
+	for at > 0 && q.waiters[at-1].seq > seq {
+		at--
+	}
+	q.waiters = slices.Insert(q.waiters, at, w)
+	if drain {
+		s.waiters.draining = append(s.waiters.draining, w)
+	}
+	err := s.await(ctx, w)
+	if err != nil || drain {
+		forget(&q.waiters, w)
+		forget(&s.waiters.draining, w)
+	}
+	s.freeWaiter(w)
+	return err
+}
+
+// awaitAll is awaitQueue for all commands so far.
+func (s *scheduler) awaitAll(ctx context.Context, drain bool) error {
+	var few [8]*queue
+	busy, seq := few[:0], s.seq
+	for q := range s.queues {
+		if q.head != nil {
+			busy = append(busy, q)
+		}
+	}
+	for _, q := range busy {
+		if err := s.awaitQueue(ctx, q, seq, drain); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+// wait is Graph.Wait. It takes the lock.
+func (s *scheduler) wait(ctx context.Context) error {
+	if ctx == nil {
+		return errNilContext
+	}
+	s.lock()
+	if s.closing {
+		s.unlock()
+		return errGraphClosed
+	}
+	err := s.awaitAll(ctx, false)
+	if err == nil {
+		err = s.report(nil)
+	}
+	s.endWait(s.internal)
+	return err
+}
+
+// endWait lets go of the lock at the end of a wait that the program asked for.
+func (s *scheduler) endWait(q *queue) {
+	s.unlock()
+	s.config.strategy.AfterWait((*collector)(q))
+	s.log.Flush()
+}
+
+// interrupted returns the error of a wait whose context has ended, or nil if it is
+// released after all.
+func (s *scheduler) interrupted(ctx context.Context, w *waiter) error {
+	stuck := s.explain(w.target())
+	s.unlock()
+	err := stuckError(ctx, stuck)
+	s.lock()
+	if w.released {
+		return nil
+	}
+	return err
+}
+
+// stuckError matches both the context's error and its cause. It needs the lock free.
+func stuckError(ctx context.Context, stuck string) error {
+	if cause := context.Cause(ctx); cause != ctx.Err() { //nolint:errorlint // only to say it once
+		return fmt.Errorf("%w (%w) while waiting for %s", ctx.Err(), cause, stuck)
+	}
+	return fmt.Errorf("%w while waiting for %s", ctx.Err(), stuck)
+}
+
+// target returns a node that w is waiting for.
+func (w *waiter) target() *node {
+	if w.queue != nil {
+		return w.queue.head
+	}
+	return w.node.node
+}
+
+// checkSelfWait fails a wait that needs the host task it is made from to end.
+func (s *scheduler) checkSelfWait(ctx context.Context, w *waiter) error {
+	s.unlock()
+	task := s.taskOf(ctx)
+	s.lock()
+	if w.released || !task.live() {
+		return nil
+	}
+	for n := range downstream(task.node) {
+		if n == w.node.node || n.queue == w.queue && n.seq <= w.seq {
+			return fmt.Errorf("%w: %s is waiting for %s", ErrDeadlock, describe(task.node), describe(n))
+		}
+	}
+	return nil
+}
