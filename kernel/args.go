@@ -86,6 +86,17 @@ func fieldsOf(args reflect.Type) ([]field, error) {
 	}
 	var fields []field
 	for sf := range args.Fields() {
+		if sf.Tag.Get("sluice") == "inline" { // package reduction wraps a kernel's arguments
+			inner, err := fieldsOf(sf.Type)
+			if err != nil {
+				return nil, err
+			}
+			for _, f := range inner {
+				f.offset += int(sf.Offset)
+				fields = append(fields, f)
+			}
+			continue
+		}
 		f := field{name: sf.Name, offset: int(sf.Offset), elem: sf.Type}
 		if r, elem, ok := port.Inspect(sf.Type); ok {
 			f.role, f.elem = roles[r], elem

@@ -108,9 +108,27 @@ var (
 	optional = regexp.MustCompile(`#\s*if.*cl_khr_fp64`)
 )
 
-// usesFloat64 reports whether a program needs double precision. One that tests
-// for the extension is taken to do without.
-func usesFloat64(source string) bool {
+// needs is what a kernel asks of a device, beyond OpenCL 1.2.
+type needs struct{ float64, atomics64 bool }
+
+// needsOf reads them from the test that guards a generated kernel. Any other
+// needs double precision if its program uses that without testing for it.
+func needsOf(source, name string, generated bool) needs {
+	if before, _, ok := strings.Cut(source, "kernel void "+entryPrefix+name+"("); ok && generated {
+		lines := strings.Split("\n"+before, "\n")
+		guard := lines[len(lines)-2]
+		return needs{strings.Contains(guard, "defined(cl_khr_fp64)"), strings.Contains(guard, "defined(cl_khr_int64_base_atomics)")}
+	}
 	source = comments.ReplaceAllString(source, "")
-	return double.MatchString(source) && !optional.MatchString(source)
+	return needs{float64: double.MatchString(source) && !optional.MatchString(source)}
+}
+
+func (n needs) check(info *driver.Info) error {
+	switch {
+	case n.float64 && !info.Float64:
+		return port.Unsupportedf("the kernel uses float64, which %s lacks", info.Name)
+	case n.atomics64 && !info.Atomics64:
+		return port.Unsupportedf("the kernel uses 64-bit atomics, which %s lacks", info.Name)
+	}
+	return nil
 }

@@ -16,8 +16,13 @@ import (
 //   - an image is the pointer, and its offset, width, height and pitch;
 //   - after the fields come the range's size in each of three dimensions, as
 //     longs, and then the two parameters of a driver.TrapArg;
-//   - a range without work-groups is rounded up, and the kernel tests its index.
+//   - a range without work-groups is rounded up, and the kernel tests its index;
+//     but if the kernel requires a work-group size, such a range counts groups;
+//   - the function's name may have entryPrefix before it, to keep clear of C's
+//     own, and then an #if on the line above names the extensions that it needs.
 const convention = 1
+
+const entryPrefix = "go_"
 
 // program returns the source to compile for a Spec's.
 func program(source string) string {
@@ -70,8 +75,8 @@ func (d *definition) strayHandle(offset int) error {
 
 func (d *definition) addLaunch(c *port.Command, r *port.Range, args arguments) error {
 	info := c.Target.Info
-	if !info.Float64 && d.float64() {
-		return port.Unsupportedf("the kernel uses float64, which %s lacks", info.Name)
+	if err := d.needs().check(info); err != nil {
+		return err
 	}
 	k, err := c.Target.Queue.Load(&d.entry)
 	if err != nil {
@@ -84,6 +89,9 @@ func (d *definition) addLaunch(c *port.Command, r *port.Range, args arguments) e
 	l := c.AddLaunch()
 	l.Kernel, l.Dims, l.Global, l.Group = k, r.Dims(), global, group
 	localBytes := k.Info().LocalMemory
+	if localBytes > info.LocalMemory {
+		return port.Unsupportedf("the kernel needs %d bytes of local memory, and %s has %d", localBytes, info.Name, info.LocalMemory)
+	}
 	for i := range d.fields {
 		f := &d.fields[i]
 		if f.role == local {

@@ -1,6 +1,7 @@
 package kernel
 
 import (
+	"math"
 	"math/bits"
 
 	"github.com/sluice/sluice/internal/driver"
@@ -13,11 +14,17 @@ const preferredGroup = 256
 
 // shape returns the sizes to launch a range with. We always choose the
 // work-group: leaving that to the driver doubles the cost of a small launch on
-// NVIDIA. If the kernel is guarded, the range may be rounded up.
-func shape(r *port.Range, guarded bool, device *driver.Info, kernel *driver.KernelInfo) (global, group [3]int, err error) {
+// NVIDIA. For a generated kernel, see [convention].
+func shape(r *port.Range, generated bool, device *driver.Info, kernel *driver.KernelInfo) (global, group [3]int, err error) {
 	global = r.Size()
 	group, chosen := r.Group()
 	if required := kernel.RequiredGroup; required[0] != 0 {
+		if generated && !chosen {
+			if items, _ := r.Items(); items > math.MaxInt/(required[0]*required[1]*required[2]) {
+				return global, group, port.Invalidf("the work-groups have more items than an int can count")
+			}
+			global = [3]int{global[0] * required[0], global[1] * required[1], global[2] * required[2]}
+		}
 		if chosen && group != required || global[0]%required[0]+global[1]%required[1]+global[2]%required[2] != 0 {
 			return global, group, port.Invalidf("the kernel requires work-groups of %v", required)
 		}
@@ -29,7 +36,7 @@ func shape(r *port.Range, guarded bool, device *driver.Info, kernel *driver.Kern
 	room := min(preferredGroup, kernel.MaxGroup)
 	for d, n := range global {
 		limit := min(room, device.MaxGroupDim[d])
-		if guarded {
+		if generated {
 			group[d] = powerOfTwo(n, limit)
 			global[d] = (n + group[d] - 1) / group[d] * group[d]
 		} else {
