@@ -6,6 +6,7 @@ import (
 	"errors"
 	"fmt"
 
+	"github.com/sluice/sluice/event"
 	"github.com/sluice/sluice/graph"
 	"github.com/sluice/sluice/queue"
 )
@@ -17,6 +18,7 @@ type Job struct {
 	ctx     context.Context
 	worker  *worker // nil once the stage's function has returned
 	taken   int     // the first so many of the worker's buffers are in use
+	events  []*event.Event
 	outputs []func() error
 	err     error
 }
@@ -33,7 +35,9 @@ func (j *Job) Submit(groups ...queue.Group) error {
 	}
 	for _, group := range groups {
 		if j.err == nil {
-			j.err = j.worker.queue.Submit(group)
+			var e *event.Event
+			e, j.err = j.worker.queue.SubmitEvent(group)
+			j.events = append(j.events, e)
 		}
 	}
 	return j.err
@@ -53,14 +57,9 @@ func (j *Job) Queue() *queue.Queue {
 func (w *worker) work(r *run, fn func(*Job) error) (err error) {
 	j := &Job{ctx: r.ctx, worker: w}
 	defer func() {
-		j.worker = nil
-		// Waiting counts as reporting, so it is done after an error too: neither
-		// the next item nor the graph must hear of this one's failures.
-		failure := w.queue.Wait(r.drainCtx)
-		if failure != nil && r.drainCtx.Err() != nil {
-			r.stuck.Store(fmt.Errorf("commands are left to the graph: %w", failure))
-		}
-		err = joinNew(cmp.Or(err, j.err), failure)
+		// The job is waited for even after an error, since that counts as reporting:
+		// neither the next item nor the graph must hear of this one's failures.
+		err = joinNew(cmp.Or(err, j.err), j.wait(r))
 		for _, output := range j.outputs {
 			if err == nil {
 				err = output()
@@ -73,6 +72,23 @@ func (w *worker) work(r *run, fn func(*Job) error) (err error) {
 	}()
 	guard(&err, func() error { return fn(j) })
 	return err
+}
+
+// wait ends the job, waits for its commands and returns the first failure.
+func (j *Job) wait(r *run) error {
+	q := j.worker.queue
+	j.worker = nil
+	unreported := q.Wait(r.drainCtx)
+	if unreported != nil && r.drainCtx.Err() != nil {
+		r.stuck.Store(fmt.Errorf("commands are left to the graph: %w", unreported))
+	}
+	// The events know of a failure even if a wait for the whole graph took it.
+	var first error
+	for _, e := range j.events {
+		first = cmp.Or(first, e.Err())
+		e.Release()
+	}
+	return cmp.Or(first, unreported)
 }
 
 // joinNew joins two errors, unless one is nil or already holds the other.
