@@ -34,6 +34,8 @@ type command struct {
 var commands = []command{
 	{"run", "WORKLOAD", "time one workload and print a line of JSON", runWorkload},
 	{"cleanup", "", "compare the cleanup strategies", runCleanup},
+	{"kernels", "", "compare generated kernels with hand-written ones", runKernels},
+	{"cg", "[matrix.mtx]", "time the example solver beside a sequential one", runSolvers},
 	{"peers", "[SECTION...]", "run Sluice beside other runtimes, and judge the ratios", runPeers},
 }
 

@@ -1,0 +1,71 @@
+package workload
+
+import (
+	"context"
+	"math"
+	"testing"
+
+	"github.com/sluice/sluice/device"
+	"github.com/sluice/sluice/internal/sluicetest"
+	"github.com/sluice/sluice/queue"
+)
+
+func TestEveryWorkloadGivesTheSequentialAnswer(t *testing.T) {
+	sluicetest.Each(t, func(t *testing.T, d device.Device) {
+		for _, w := range All {
+			host := d == device.Host()
+			// metg takes seconds by design, and the others left out make thousands of buffers.
+			if w.Name == "metg" || host && w.Name == "upload" || !host && (w.Name == "spread" || w.Name == "submitters") {
+				continue
+			}
+			for _, replay := range []bool{false, true} {
+				if replay && !w.replayable {
+					continue
+				}
+				r, err := w.Run(t.Context(), Config{Device: d, Tasks: 130, Replay: replay, elements: 1 << 16})
+				if err != nil || !r.OK {
+					t.Errorf("%s, replay %v: %+v, %v", w.Name, replay, r, err)
+				}
+			}
+		}
+	})
+}
+
+func TestALostTaskIsNoticed(t *testing.T) {
+	w := Workload{tasks: 100, measure: cells(chain, func(ctx context.Context, q *queue.Queue, j *job, cells []*cell) error {
+		return eager(ctx, q, new(newJob(chain, j.tasks-1, 0)), cells)
+	})}
+	if r, err := w.Run(t.Context(), Config{Device: device.Host()}); err != nil || r.OK {
+		t.Errorf("got %+v, %v", r, err)
+	}
+}
+
+func TestJobsAreThoseOfThePeers(t *testing.T) {
+	for _, c := range []struct {
+		job
+		tasks int
+		cells map[int]int64
+	}{
+		{newJob(spread, 1025, 0), 1025, map[int]int64{0: 1 + 2, 1023: 1024 + 1}},
+		{newJob(readers, 150, 0), 130, map[int]int64{0: 1 + 2, 64: 65 + 2 + 3}},
+		{newJob(stencil, 1, 0), 16, map[int]int64{0: 1, 16: 1 + 1 + 2, 20: 4 + 5 + 6, 31: 15 + 16 + 16}},
+		{newJob(stencil, 32, 0), 32, map[int]int64{0: 4 + 4 + 6, 15: 45 + 47 + 47}},
+	} {
+		final := c.final()
+		for cell, want := range c.cells {
+			if got := final[cell*pad]; got != want || c.job.tasks != c.tasks {
+				t.Errorf("%+v: cell %d is %d", c, cell, got)
+			}
+		}
+	}
+}
+
+func TestTheSearchFindsTheGranularityWithinNinePercent(t *testing.T) {
+	for _, overhead := range []float64{130, 2400, 300e3, 1e6} {
+		p, err := search(func(ns float64) (point, error) { return point{taskNs: ns, efficiency: ns / (ns + overhead)}, nil })
+		reachable := overhead <= 512e3
+		if err != nil || p.efficient() != reachable || reachable && p.taskNs > overhead*math.Exp2(1.0/8) {
+			t.Errorf("an overhead of %v ns gave %+v, %v", overhead, p, err)
+		}
+	}
+}
