@@ -47,7 +47,7 @@ func run(ctx context.Context, args []string, stdout, stderr io.Writer) int {
 	flags.SetOutput(stderr)
 	flags.StringVar(&j.device, "device", "", "the `device`: host, gpu, opencl or opencl:NAME (default: a GPU, or else the host)")
 	flags.StringVar(&j.out, "out", "", "write x to `file`, as a Matrix Market array")
-	flags.IntVar(&j.grid, "grid", 90, "with no matrix, the `points` on a side of the Poisson problem")
+	flags.IntVar(&j.grid, "grid", 80, "with no matrix, the `points` on a side of the Poisson problem")
 	flags.IntVar(&j.maxIterations, "max-iterations", 0, "give up after this `number` (default: 1000 and 10 a row, up to 50000)")
 	flags.Usage = func() {
 		fmt.Fprintln(stderr, "usage: cg [-device D] [-out x.mtx] [matrix.mtx]")

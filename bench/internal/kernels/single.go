@@ -13,9 +13,11 @@ func saxpy(i kernel.Index, a float32, x kernel.In[float32], y kernel.InOut[float
 
 //sluice:kernel name=generatedSpmv
 func spmv(i kernel.Index, starts, columns kernel.In[int32], values, x kernel.In[float32], y kernel.Overwrite[float32]) {
+	row := columns[starts[i]:starts[i+1]]
+	weights := values[starts[i]:][:len(row)]
 	var sum float32
-	for k := starts[i]; k < starts[i+1]; k++ {
-		sum += values[k] * x[columns[k]]
+	for k, j := range row {
+		sum += weights[k] * x[j]
 	}
 	y[i] = sum
 }

@@ -22,16 +22,18 @@ type saxpyArgs struct {
 }
 
 var saxpyKernel = kernel.Define(kernel.Spec[saxpyArgs]{
-	Name: "saxpy", Host: saxpyHost, OpenCL: saxpyOpenCL, Generated: 1,
+	Name: "saxpy", Host: saxpyHost, OpenCL: singleOpenCL, Generated: 1,
 })
 
 // If this does not compile, run go generate.
 var _ func(kernel.Index, float32, kernel.In[float32], kernel.InOut[float32]) = saxpy
 
 func saxpyHost(args *saxpyArgs, chunk queue.Chunk) {
-	a, x, y := args.a, kernel.In[float32](args.x.Slice()), kernel.InOut[float32](args.y.Slice())
-	_ = x[chunk.Hi-1]
-	_ = y[chunk.Hi-1]
+	a := args.a
+	x := kernel.In[float32](args.x.Slice())
+	y := kernel.InOut[float32](args.y.Slice())
+	_, _ = x[chunk.Lo], x[chunk.Hi-1]
+	_, _ = y[chunk.Lo], y[chunk.Hi-1]
 	for i := chunk.Lo; i < chunk.Hi; i++ {
 		y[i] += a * x[i]
 	}
@@ -53,18 +55,25 @@ type spmvArgs struct {
 }
 
 var spmvKernel = kernel.Define(kernel.Spec[spmvArgs]{
-	Name: "spmv", Host: spmvHost, OpenCL: saxpyOpenCL, Generated: 1,
+	Name: "spmv", Host: spmvHost, OpenCL: singleOpenCL, Generated: 1,
 })
 
 // If this does not compile, run go generate.
 var _ func(kernel.Index, kernel.In[int32], kernel.In[int32], kernel.In[float32], kernel.In[float32], kernel.Overwrite[float32]) = spmv
 
 func spmvHost(args *spmvArgs, chunk queue.Chunk) {
-	starts, columns, values, x, y := kernel.In[int32](args.starts.Slice()), kernel.In[int32](args.columns.Slice()), kernel.In[float32](args.values.Slice()), kernel.In[float32](args.x.Slice()), kernel.Overwrite[float32](args.y.Slice())
+	starts := kernel.In[int32](args.starts.Slice())
+	columns := kernel.In[int32](args.columns.Slice())
+	values := kernel.In[float32](args.values.Slice())
+	x := kernel.In[float32](args.x.Slice())
+	y := kernel.Overwrite[float32](args.y.Slice())
+	_, _ = starts[chunk.Lo], starts[chunk.Hi-1]
 	for i := chunk.Lo; i < chunk.Hi; i++ {
+		row := columns[starts[i]:starts[i+1]]
+		weights := values[starts[i]:][:len(row)]
 		var sum float32
-		for k := starts[i]; k < starts[i+1]; k++ {
-			sum += values[k] * x[columns[k]]
+		for k, j := range row {
+			sum += weights[k] * x[j]
 		}
 		y[i] = sum
 	}
@@ -84,21 +93,23 @@ type stencilArgs struct {
 }
 
 var stencilKernel = kernel.Define(kernel.Spec[stencilArgs]{
-	Name: "stencil", Host: stencilHost, OpenCL: saxpyOpenCL, Generated: 1,
+	Name: "stencil", Host: stencilHost, OpenCL: singleOpenCL, Generated: 1,
 })
 
 // If this does not compile, run go generate.
 var _ func(kernel.Index2, int, kernel.In[float32], kernel.Out[float32]) = stencil
 
 func stencilHost(args *stencilArgs, chunk queue.Chunk) {
-	pitch, in, out := args.pitch, kernel.In[float32](args.in.Slice()), kernel.Out[float32](args.out.Slice())
+	pitch := args.pitch
+	in := kernel.In[float32](args.in.Slice())
+	out := kernel.Out[float32](args.out.Slice())
 	for p := (kernel.Index2{X: chunk.Lo, Y: chunk.Y}); p.X < chunk.Hi; p.X++ {
 		i := (p.Y+1)*pitch + p.X + 1
 		out[i] = 0.25 * (in[i-1] + in[i+1] + in[i-pitch] + in[i+pitch])
 	}
 }
 
-const saxpyOpenCL = `#ifdef __clang__
+const singleOpenCL = `#ifdef __clang__
 #pragma clang diagnostic ignored "-Weverything"
 #endif
 
@@ -129,21 +140,29 @@ typedef struct { global int *p; long len, cap; } global_int_slice;
 
 static inline long add_long(long a, long b) { return (long)((ulong)a + (ulong)b); }
 
-static inline int add_int(int a, int b) { return (int)((uint)a + (uint)b); }
-
 static inline uint spmv_fn(long i_, global_int_slice starts_, global_int_slice columns_, global_float_slice values_, global_float_slice x_, global_float_slice y_) {
-  float sum_ = 0.0f;
   if ((ulong)i_ >= (ulong)starts_.len) return SLUICE_INDEX;
-  int k_ = starts_.p[i_];
-  for (;; k_ = add_int(k_, 1)) {
-    long t3 = add_long(i_, 1L);
-    if ((ulong)t3 >= (ulong)starts_.len) return SLUICE_INDEX;
-    if (!(k_ < starts_.p[t3])) break;
-    if ((ulong)k_ >= (ulong)values_.len) return SLUICE_INDEX;
-    if ((ulong)k_ >= (ulong)columns_.len) return SLUICE_INDEX;
-    int t4 = columns_.p[k_];
-    if ((ulong)t4 >= (ulong)x_.len) return SLUICE_INDEX;
-    sum_ = sum_ + (values_.p[k_] * x_.p[t4]);
+  int t1 = starts_.p[i_];
+  long t2 = add_long(i_, 1L);
+  if ((ulong)t2 >= (ulong)starts_.len) return SLUICE_INDEX;
+  int t3 = starts_.p[t2];
+  if ((ulong)t1 > (ulong)t3 || (ulong)t3 > (ulong)columns_.cap) return SLUICE_INDEX;
+  global_int_slice row_ = (global_int_slice){columns_.p + t1, t3 - t1, columns_.cap - t1};
+  if ((ulong)i_ >= (ulong)starts_.len) return SLUICE_INDEX;
+  int t4 = starts_.p[i_];
+  if ((ulong)t4 > (ulong)values_.len) return SLUICE_INDEX;
+  global_float_slice t5 = (global_float_slice){values_.p + t4, values_.len - t4, values_.cap - t4};
+  long t6 = row_.len;
+  if ((ulong)t6 > (ulong)t5.cap) return SLUICE_INDEX;
+  global_float_slice weights_ = (global_float_slice){t5.p + 0, t6 - 0, t5.cap - 0};
+  float sum_ = 0.0f;
+  global_int_slice t9 = row_;
+  for (long i10 = 0; i10 < t9.len; i10++) {
+    long k_ = i10;
+    int j_ = t9.p[i10];
+    if ((ulong)k_ >= (ulong)weights_.len) return SLUICE_INDEX;
+    if ((ulong)j_ >= (ulong)x_.len) return SLUICE_INDEX;
+    sum_ = sum_ + (weights_.p[k_] * x_.p[j_]);
   }
   if ((ulong)i_ >= (ulong)y_.len) return SLUICE_INDEX;
   y_.p[i_] = sum_;

@@ -43,7 +43,7 @@ func (r *runner) reduceLarge(ctx context.Context) (Result, error) {
 	}
 	result, worst, err := r.sums(ctx, data, count, false)
 	if r.wrong = !(worst <= 1e-3); !math.IsNaN(worst) && !math.IsInf(worst, 0) {
-		result.RelErr = &worst
+		result.RelErr = new(stats.Round(worst, 10))
 	}
 	result.Tasks, result.GBPerSecond = 1, bandwidth(data, result)
 	return result, err

@@ -63,7 +63,7 @@ func multiply(i kernel.Index, s kernel.In[state], starts, columns kernel.In[int3
 //
 //sluice:kernel name=descendGroup
 func descend(i kernel.Index, s kernel.In[state], curvature, scale, p, q kernel.In[float64],
-	x, r kernel.InOut[float64], next *reduction.Var[norms, reduction.Plus],
+	x, r kernel.InOut[float64], rr, rz *reduction.Var[float64, reduction.Plus],
 ) {
 	if s[0].Status != running || curvature[0] <= 0 {
 		return
@@ -72,15 +72,16 @@ func descend(i kernel.Index, s kernel.In[state], curvature, scale, p, q kernel.I
 	x[i] += alpha * p[i]
 	rest := r[i] - alpha*q[i]
 	r[i] = rest
-	next.Combine(norms{RR: rest * rest, RZ: rest * rest * scale[i]})
+	rr.Combine(rest * rest)
+	rz.Combine(rest * rest * scale[i])
 }
 
 // decide counts the iteration, and settles whether there is another.
 //
 //sluice:kernel name=decideGroup
-func decide(s kernel.InOut[state], curvature kernel.In[float64], next kernel.In[norms]) {
+func decide(s kernel.InOut[state], curvature, rr, rz kernel.In[float64]) {
 	if s[0].Status == running {
-		s[0] = after(s[0], curvature[0], next[0])
+		s[0] = after(s[0], curvature[0], norms{RR: rr[0], RZ: rz[0]})
 	}
 }
 

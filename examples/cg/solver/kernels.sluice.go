@@ -38,7 +38,13 @@ var multiplyKernel = reduction.Define(reduction.Spec[multiplyArgs, multiplyReduc
 var _ func(kernel.Index, kernel.In[state], kernel.In[int32], kernel.In[int32], kernel.In[float64], kernel.In[float64], kernel.Out[float64], *reduction.Var[float64, reduction.Plus]) = multiply
 
 func multiplyHost(args *multiplyArgs, reducers *multiplyReducers, chunk queue.Chunk) {
-	s, starts, columns, values, p, q, curvature := kernel.In[state](args.s.Slice()), kernel.In[int32](args.starts.Slice()), kernel.In[int32](args.columns.Slice()), kernel.In[float64](args.values.Slice()), kernel.In[float64](args.p.Slice()), kernel.Out[float64](args.q.Slice()), &reducers.curvature
+	s := kernel.In[state](args.s.Slice())
+	starts := kernel.In[int32](args.starts.Slice())
+	columns := kernel.In[int32](args.columns.Slice())
+	values := kernel.In[float64](args.values.Slice())
+	p := kernel.In[float64](args.p.Slice())
+	q := kernel.Out[float64](args.q.Slice())
+	curvature := &reducers.curvature
 items:
 	for i := chunk.Lo; i < chunk.Hi; i++ {
 		curvature := curvature
@@ -58,10 +64,11 @@ items:
 }
 
 // descendGroup returns a command that runs the kernel descend on n items.
-func descendGroup(n int, s *buffer.Buffer[state], curvature *buffer.Buffer[float64], scale *buffer.Buffer[float64], p *buffer.Buffer[float64], q *buffer.Buffer[float64], x *buffer.Buffer[float64], r *buffer.Buffer[float64], next *buffer.Buffer[norms], options ...reduction.Option) queue.Group {
+func descendGroup(n int, s *buffer.Buffer[state], curvature *buffer.Buffer[float64], scale *buffer.Buffer[float64], p *buffer.Buffer[float64], q *buffer.Buffer[float64], x *buffer.Buffer[float64], r *buffer.Buffer[float64], rr *buffer.Buffer[float64], rz *buffer.Buffer[float64], options ...reduction.Option) queue.Group {
 	return func(h *queue.Handler) {
 		descendKernel.Launch(h, queue.Range1(n), descendArgs{s.Read(h), curvature.Read(h), scale.Read(h), p.Read(h), q.Read(h), x.ReadWrite(h), r.ReadWrite(h)},
-			reduction.Into(h, next, options...))
+			reduction.Into(h, rr, options...),
+			reduction.Into(h, rz, options...))
 	}
 }
 
@@ -76,7 +83,8 @@ type descendArgs struct {
 }
 
 type descendReducers struct {
-	next reduction.Var[norms, reduction.Plus]
+	rr reduction.Var[float64, reduction.Plus]
+	rz reduction.Var[float64, reduction.Plus]
 }
 
 var descendKernel = reduction.Define(reduction.Spec[descendArgs, descendReducers]{
@@ -84,14 +92,24 @@ var descendKernel = reduction.Define(reduction.Spec[descendArgs, descendReducers
 })
 
 // If this does not compile, run go generate.
-var _ func(kernel.Index, kernel.In[state], kernel.In[float64], kernel.In[float64], kernel.In[float64], kernel.In[float64], kernel.InOut[float64], kernel.InOut[float64], *reduction.Var[norms, reduction.Plus]) = descend
+var _ func(kernel.Index, kernel.In[state], kernel.In[float64], kernel.In[float64], kernel.In[float64], kernel.In[float64], kernel.InOut[float64], kernel.InOut[float64], *reduction.Var[float64, reduction.Plus], *reduction.Var[float64, reduction.Plus]) = descend
 
 func descendHost(args *descendArgs, reducers *descendReducers, chunk queue.Chunk) {
-	s, curvature, scale, p, q, x, r, next := kernel.In[state](args.s.Slice()), kernel.In[float64](args.curvature.Slice()), kernel.In[float64](args.scale.Slice()), kernel.In[float64](args.p.Slice()), kernel.In[float64](args.q.Slice()), kernel.InOut[float64](args.x.Slice()), kernel.InOut[float64](args.r.Slice()), &reducers.next
+	s := kernel.In[state](args.s.Slice())
+	curvature := kernel.In[float64](args.curvature.Slice())
+	scale := kernel.In[float64](args.scale.Slice())
+	p := kernel.In[float64](args.p.Slice())
+	q := kernel.In[float64](args.q.Slice())
+	x := kernel.InOut[float64](args.x.Slice())
+	r := kernel.InOut[float64](args.r.Slice())
+	rr := &reducers.rr
+	rz := &reducers.rz
 items:
 	for i := chunk.Lo; i < chunk.Hi; i++ {
-		next := next
-		_ = next
+		rr := rr
+		_ = rr
+		rz := rz
+		_ = rz
 		if s[0].Status != running || curvature[0] <= 0 {
 			continue items
 		}
@@ -99,35 +117,40 @@ items:
 		x[i] += alpha * p[i]
 		rest := r[i] - alpha*q[i]
 		r[i] = rest
-		next.Combine(norms{RR: rest * rest, RZ: rest * rest * scale[i]})
+		rr.Combine(rest * rest)
+		rz.Combine(rest * rest * scale[i])
 	}
 }
 
 // decideGroup returns a command that runs the kernel decide once.
-func decideGroup(s *buffer.Buffer[state], curvature *buffer.Buffer[float64], next *buffer.Buffer[norms]) queue.Group {
+func decideGroup(s *buffer.Buffer[state], curvature *buffer.Buffer[float64], rr *buffer.Buffer[float64], rz *buffer.Buffer[float64]) queue.Group {
 	return func(h *queue.Handler) {
-		decideKernel.Launch(h, queue.Range1(1), decideArgs{s.ReadWrite(h), curvature.Read(h), next.Read(h)})
+		decideKernel.Launch(h, queue.Range1(1), decideArgs{s.ReadWrite(h), curvature.Read(h), rr.Read(h), rz.Read(h)})
 	}
 }
 
 type decideArgs struct {
 	s         buffer.Writer[state]
 	curvature buffer.Reader[float64]
-	next      buffer.Reader[norms]
+	rr        buffer.Reader[float64]
+	rz        buffer.Reader[float64]
 }
 
 var decideKernel = kernel.Define(kernel.Spec[decideArgs]{
-	Name: "decide", Host: decideHost, OpenCL: decideOpenCL, Generated: 1,
+	Name: "decide", Host: decideHost, OpenCL: kernelsOpenCL, Generated: 1,
 })
 
 // If this does not compile, run go generate.
-var _ func(kernel.InOut[state], kernel.In[float64], kernel.In[norms]) = decide
+var _ func(kernel.InOut[state], kernel.In[float64], kernel.In[float64], kernel.In[float64]) = decide
 
 func decideHost(args *decideArgs, chunk queue.Chunk) {
-	s, curvature, next := kernel.InOut[state](args.s.Slice()), kernel.In[float64](args.curvature.Slice()), kernel.In[norms](args.next.Slice())
+	s := kernel.InOut[state](args.s.Slice())
+	curvature := kernel.In[float64](args.curvature.Slice())
+	rr := kernel.In[float64](args.rr.Slice())
+	rz := kernel.In[float64](args.rz.Slice())
 	for range 1 {
 		if s[0].Status == running {
-			s[0] = after(s[0], curvature[0], next[0])
+			s[0] = after(s[0], curvature[0], norms{RR: rr[0], RZ: rz[0]})
 		}
 	}
 }
@@ -147,14 +170,17 @@ type turnArgs struct {
 }
 
 var turnKernel = kernel.Define(kernel.Spec[turnArgs]{
-	Name: "turn", Host: turnHost, OpenCL: decideOpenCL, Generated: 1,
+	Name: "turn", Host: turnHost, OpenCL: kernelsOpenCL, Generated: 1,
 })
 
 // If this does not compile, run go generate.
 var _ func(kernel.Index, kernel.In[state], kernel.In[float64], kernel.In[float64], kernel.InOut[float64]) = turn
 
 func turnHost(args *turnArgs, chunk queue.Chunk) {
-	s, scale, r, p := kernel.In[state](args.s.Slice()), kernel.In[float64](args.scale.Slice()), kernel.In[float64](args.r.Slice()), kernel.InOut[float64](args.p.Slice())
+	s := kernel.In[state](args.s.Slice())
+	scale := kernel.In[float64](args.scale.Slice())
+	r := kernel.In[float64](args.r.Slice())
+	p := kernel.InOut[float64](args.p.Slice())
 	for i := chunk.Lo; i < chunk.Hi; i++ {
 		if s[0].Status == running {
 			p[i] = scale[i]*r[i] + s[0].Beta*p[i]
@@ -280,13 +306,17 @@ typedef struct { global double *p; long len, cap; } global_double_slice;
 #endif
 
 #if defined(cl_khr_fp64)
-#pragma sluice reducer(reducer7, norms_struct)
+#pragma sluice reducer(reducer7, double)
+#endif
+
+#if defined(cl_khr_fp64)
+#pragma sluice reducer(reducer8, double)
 #endif
 
 enum { SLUICE_INDEX = 1, SLUICE_DIVIDE = 2, SLUICE_SHIFT = 3 };
 
 #if defined(cl_khr_fp64)
-static inline uint descend_fn(long i_, global_state_struct_slice s_, global_double_slice curvature_, global_double_slice scale_, global_double_slice p_, global_double_slice q_, global_double_slice x_, global_double_slice r_, reducer7_reducer *next_) {
+static inline uint descend_fn(long i_, global_state_struct_slice s_, global_double_slice curvature_, global_double_slice scale_, global_double_slice p_, global_double_slice q_, global_double_slice x_, global_double_slice r_, reducer7_reducer *rr_, reducer8_reducer *rz_) {
   if ((ulong)0L >= (ulong)s_.len) return SLUICE_INDEX;
   uchar t1 = s_.p[0L].Status_ != 0;
   if (!t1) {
@@ -307,8 +337,9 @@ static inline uint descend_fn(long i_, global_state_struct_slice s_, global_doub
   double rest_ = r_.p[i_] - (alpha_ * q_.p[i_]);
   if ((ulong)i_ >= (ulong)r_.len) return SLUICE_INDEX;
   r_.p[i_] = rest_;
+  reducer7_combine(rr_, rest_ * rest_);
   if ((ulong)i_ >= (ulong)scale_.len) return SLUICE_INDEX;
-  reducer7_combine(next_, (norms_struct){.RR_ = rest_ * rest_, .RZ_ = (rest_ * rest_) * scale_.p[i_]});
+  reducer8_combine(rz_, (rest_ * rest_) * scale_.p[i_]);
   return 0;
 }
 #endif
@@ -332,14 +363,14 @@ kernel void go_descend(
   global_double_slice x_view = {x_ + x_offset, x_len, x_len};
   global_double_slice r_view = {r_ + r_offset, r_len, r_len};
   SLUICE_BEGIN
-  uint trap = descend_fn(sluice_x, s_view, curvature_view, scale_view, p_view, q_view, x_view, r_view, reducer7);
+  uint trap = descend_fn(sluice_x, s_view, curvature_view, scale_view, p_view, q_view, x_view, r_view, reducer7, reducer8);
   if (trap) atomic_max(&traps[slot], trap);
   SLUICE_END
 }
 #endif
 `
 
-const decideOpenCL = `#ifdef __clang__
+const kernelsOpenCL = `#ifdef __clang__
 #pragma clang diagnostic ignored "-Weverything"
 #endif
 #ifdef cl_khr_fp64
@@ -360,10 +391,6 @@ typedef struct { global state_struct *p; long len, cap; } global_state_struct_sl
 
 #if defined(cl_khr_fp64)
 typedef struct { global double *p; long len, cap; } global_double_slice;
-#endif
-
-#if defined(cl_khr_fp64)
-typedef struct { global norms_struct *p; long len, cap; } global_norms_struct_slice;
 #endif
 
 enum { SLUICE_INDEX = 1, SLUICE_DIVIDE = 2, SLUICE_SHIFT = 3 };
@@ -416,14 +443,15 @@ static inline state_struct after_fn(state_struct s_, double curvature_, norms_st
 #endif
 
 #if defined(cl_khr_fp64)
-static inline uint decide_fn(global_state_struct_slice s_, global_double_slice curvature_, global_norms_struct_slice next_) {
+static inline uint decide_fn(global_state_struct_slice s_, global_double_slice curvature_, global_double_slice rr_, global_double_slice rz_) {
   if ((ulong)0L >= (ulong)s_.len) return SLUICE_INDEX;
   if (s_.p[0L].Status_ == 0) {
     if ((ulong)0L >= (ulong)s_.len) return SLUICE_INDEX;
     if ((ulong)0L >= (ulong)s_.len) return SLUICE_INDEX;
     if ((ulong)0L >= (ulong)curvature_.len) return SLUICE_INDEX;
-    if ((ulong)0L >= (ulong)next_.len) return SLUICE_INDEX;
-    s_.p[0L] = after_fn(s_.p[0L], curvature_.p[0L], next_.p[0L]);
+    if ((ulong)0L >= (ulong)rr_.len) return SLUICE_INDEX;
+    if ((ulong)0L >= (ulong)rz_.len) return SLUICE_INDEX;
+    s_.p[0L] = after_fn(s_.p[0L], curvature_.p[0L], (norms_struct){.RR_ = rr_.p[0L], .RZ_ = rz_.p[0L]});
   }
   return 0;
 }
@@ -433,12 +461,14 @@ static inline uint decide_fn(global_state_struct_slice s_, global_double_slice c
 kernel void go_decide(
     global state_struct *s_, long s_offset, long s_len,
     global double *curvature_, long curvature_offset, long curvature_len,
-    global norms_struct *next_, long next_offset, long next_len,
+    global double *rr_, long rr_offset, long rr_len,
+    global double *rz_, long rz_offset, long rz_len,
     long size0, long size1, long size2, global uint *traps, uint slot) {
   global_state_struct_slice s_view = {s_ + s_offset, s_len, s_len};
   global_double_slice curvature_view = {curvature_ + curvature_offset, curvature_len, curvature_len};
-  global_norms_struct_slice next_view = {next_ + next_offset, next_len, next_len};
-  uint trap = decide_fn(s_view, curvature_view, next_view);
+  global_double_slice rr_view = {rr_ + rr_offset, rr_len, rr_len};
+  global_double_slice rz_view = {rz_ + rz_offset, rz_len, rz_len};
+  uint trap = decide_fn(s_view, curvature_view, rr_view, rz_view);
   if (trap) atomic_max(&traps[slot], trap);
 }
 #endif

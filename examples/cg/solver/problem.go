@@ -10,7 +10,8 @@ import (
 // Tolerance is the relative residual at which the iteration stops.
 const Tolerance = 1e-8
 
-// A Problem is A x = b, where b is all ones. It can be solved many times.
+// A Problem is A x = b, where b is all ones. It can be solved many times, but
+// one at a time: a solver lends its arrays to a graph.
 type Problem struct {
 	// MaxIterations is where the solver gives up.
 	MaxIterations int

@@ -52,9 +52,8 @@ type workspace struct {
 	values, scale   *buffer.Buffer[float64]
 	x, r, p, q      *buffer.Buffer[float64]
 
-	state     *buffer.Buffer[state]
-	curvature *buffer.Buffer[float64]
-	norms     *buffer.Buffer[norms]
+	state             *buffer.Buffer[state]
+	curvature, rr, rz *buffer.Buffer[float64]
 }
 
 func (p *Problem) newWorkspace(q *queue.Queue) *workspace {
@@ -72,7 +71,8 @@ func (p *Problem) newWorkspace(q *queue.Queue) *workspace {
 
 		state:     buffer.Clone(g, []state{p.start()}, buffer.Name("state")),
 		curvature: buffer.New[float64](g, 1, buffer.Name("curvature")),
-		norms:     buffer.New[norms](g, 1, buffer.Name("norms")),
+		rr:        buffer.New[float64](g, 1, buffer.Name("r·r")),
+		rz:        buffer.New[float64](g, 1, buffer.Name("r·z")),
 	}
 }
 
@@ -82,8 +82,8 @@ func (w *workspace) iterate(q *queue.Queue) error {
 	n := w.x.Len()
 	iteration := []queue.Group{
 		multiplyGroup(n, w.state, w.starts, w.columns, w.values, w.p, w.q, w.curvature),
-		descendGroup(n, w.state, w.curvature, w.scale, w.p, w.q, w.x, w.r, w.norms),
-		decideGroup(w.state, w.curvature, w.norms),
+		descendGroup(n, w.state, w.curvature, w.scale, w.p, w.q, w.x, w.r, w.rr, w.rz),
+		decideGroup(w.state, w.curvature, w.rr, w.rz),
 		turnGroup(n, w.state, w.scale, w.r, w.p),
 	}
 	for _, group := range slices.Repeat(iteration, batch) {
@@ -98,6 +98,6 @@ func (w *workspace) close() error {
 	return errors.Join(
 		w.starts.Close(), w.columns.Close(), w.values.Close(), w.scale.Close(),
 		w.x.Close(), w.r.Close(), w.p.Close(), w.q.Close(),
-		w.state.Close(), w.curvature.Close(), w.norms.Close(),
+		w.state.Close(), w.curvature.Close(), w.rr.Close(), w.rz.Close(),
 	)
 }

@@ -41,11 +41,7 @@ func newQueue(t *testing.T, d device.Device) *queue.Queue {
 	if !d.Info().Float64 {
 		t.Skip("the device has no float64")
 	}
-	q, err := queue.New(sluicetest.Graph(t), d)
-	if err != nil {
-		t.Fatal(err)
-	}
-	return q
+	return sluicetest.Queue(t, sluicetest.Graph(t), d)
 }
 
 func TestEveryDeviceStopsAtTheExactIteration(t *testing.T) {
@@ -113,5 +109,22 @@ func TestCancellingStopsAfterTheBatch(t *testing.T) {
 	})
 	if !errors.Is(err, context.Canceled) || last.Iterations != batch {
 		t.Errorf("got %v after %+v", err, last)
+	}
+}
+
+func BenchmarkPoisson(b *testing.B) {
+	a, err := sparse.Poisson(60)
+	if err != nil {
+		b.Fatal(err)
+	}
+	p, err := NewProblem(a)
+	if err != nil {
+		b.Fatal(err)
+	}
+	q := sluicetest.Queue(b, sluicetest.Graph(b), device.Host())
+	for b.Loop() {
+		if _, err := p.Solve(b.Context(), q, nil); err != nil {
+			b.Fatal(err)
+		}
 	}
 }
