@@ -1,7 +1,6 @@
 package graph
 
 import (
-	"math"
 	"slices"
 	"time"
 
@@ -20,7 +19,7 @@ const (
 	// helpTime is the longest that a waiter will knowingly be kept from its context.
 	helpTime = 100 * time.Microsecond
 	// unknown is the weight of a kernel that has not been timed.
-	unknown = time.Duration(math.MaxInt64)
+	unknown = 1000 * time.Hour
 )
 
 // A runner is a worker, or a goroutine that helps while it waits.
@@ -63,7 +62,7 @@ func weigh(c *port.Command) time.Duration {
 		}
 		picoseconds += float64(cost) * float64(pass.Units)
 	}
-	return time.Duration(min(picoseconds*1e-3+1, 1e18))
+	return time.Duration(min(picoseconds*1e-3+1, float64(unknown)))
 }
 
 // claim gives r something to execute, if there is anything that it may take.

@@ -44,6 +44,7 @@ type scheduler struct {
 	recordings map[*recording]struct{}
 	devices    []*device // by their bit in a residency
 	deviceWork int       // commands and transfers that a device has yet to finish
+	printing   int       // commands whose streams are being written
 	finished   nodeStack // kept for a strategy that is not eager
 	waiters    waiters
 	failures   failures
@@ -117,7 +118,7 @@ func (s *scheduler) later(a action) { s.actions = append(s.actions, a) }
 func (s *scheduler) unlock() {
 	s.settle()
 	s.pool.advertise()
-	if len(s.waiters.draining) > 0 && !s.active() {
+	if len(s.waiters.draining) > 0 && s.drained() {
 		s.releaseAll(&s.waiters.draining)
 	}
 	if len(s.actions) == 0 {
@@ -145,6 +146,10 @@ func (s *scheduler) active() bool {
 	}
 	return work > 0 || s.pool.running > 0 || s.pool.hasWork()
 }
+
+// drained reports whether there is nothing for a drain to wait for. The writers of
+// streams may block, so they get only until the window's timer fires.
+func (s *scheduler) drained() bool { return s.printing == 0 && !s.active() }
 
 // enter admits a caller who is about to use a driver, and who must then call
 // s.goroutines.Done. It takes the lock.

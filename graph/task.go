@@ -87,11 +87,12 @@ func (s *scheduler) startDrain(n *node) {
 		s.due.push(n)
 		return
 	}
+	s.printing++
 	s.start(func() {
 		protect(n.drain, func(err error) {
 			s.lock()
 			defer s.unlock()
-			if !n.failed() {
+			if s.printing--; !n.failed() {
 				n.err = err
 			}
 			s.finish(n)

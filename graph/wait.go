@@ -136,7 +136,7 @@ func (s *scheduler) spinTime() (spin time.Duration) {
 // awaitQueue waits until q's nodes up to seq are complete or, to drain it, until
 // nothing is active.
 func (s *scheduler) awaitQueue(ctx context.Context, q *queue, seq uint64, drain bool) error {
-	if s.settle(); q.reached(seq) || drain && !s.active() {
+	if s.settle(); q.reached(seq) || drain && s.drained() {
 		return nil
 	}
 	w := s.newWaiter()
@@ -148,6 +148,7 @@ func (s *scheduler) awaitQueue(ctx context.Context, q *queue, seq uint64, drain 
 	q.waiters = slices.Insert(q.waiters, at, w)
 	if drain {
 		s.waiters.draining = append(s.waiters.draining, w)
+		s.timeWindow()
 	}
 	err := s.await(ctx, w)
 	if err != nil || drain {

@@ -60,15 +60,18 @@ func (w *window) completed(s *scheduler) {
 // throttle holds back a submitter, whose own command is in the graph already.
 func (s *scheduler) throttle() {
 	w, waiter := &s.window, s.newWaiter()
-	if w.blocked = append(w.blocked, waiter); !w.timing {
-		s.timeWindow()
-	}
+	w.blocked = append(w.blocked, waiter)
+	s.timeWindow()
 	_ = s.await(context.Background(), waiter) // only a context can fail it
 	s.freeWaiter(waiter)
 }
 
+// timeWindow makes sure that reviewWindow will be called.
 func (s *scheduler) timeWindow() {
 	w := &s.window
+	if w.timing {
+		return
+	}
 	w.timing, w.seen = true, w.completions
 	if w.timer == nil {
 		w.timer = time.AfterFunc(stallTime, s.reviewWindow)
@@ -83,10 +86,15 @@ func (s *scheduler) reviewWindow() {
 	s.lock()
 	defer s.unlock()
 	w := &s.window
-	if w.timing = false; len(w.blocked) == 0 {
+	stalled := w.completions == w.seen && !s.active()
+	if w.timing = false; stalled {
+		s.releaseAll(&s.waiters.draining)
+	} else if len(s.waiters.draining) > 0 {
+		s.timeWindow()
+	}
+	if len(w.blocked) == 0 {
 		return
 	}
-	stalled := w.completions == w.seen && !s.active()
 	for stalled && s.stats.InFlight >= w.limit.commands {
 		w.limit.commands *= 2
 	}
