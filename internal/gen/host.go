@@ -79,7 +79,7 @@ func (k *kernel) writeLoop(uses map[types.Object]source.Use, args, chunk string)
 	body, labeled := k.body(label)
 	if k.Group == nil && k.Dims == 1 && uses[k.Index]&source.Changed == 0 {
 		for _, p := range k.alwaysIndexed(uses) {
-			k.printf("_ = %s[%s.Hi-1]\n", p.Name(), chunk)
+			k.printf("_, _ = %s[%s.Lo], %[1]s[%[2]s.Hi-1]\n", p.Name(), chunk)
 		}
 	}
 	if labeled {
@@ -128,7 +128,7 @@ func (k *kernel) loop(args, chunk string) string {
 }
 
 // alwaysIndexed returns the buffers that every item indexes with its own index.
-// Checking the chunk's last index once lets the compiler drop the other checks.
+// Checking the ends of the chunk lets the compiler drop the other checks.
 func (k *kernel) alwaysIndexed(uses map[types.Object]source.Use) []source.Param {
 	indexed := make(map[types.Object]bool)
 	branches := false

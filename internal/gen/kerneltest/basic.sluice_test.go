@@ -36,8 +36,8 @@ func saxpyHost(args *saxpyArgs, chunk queuepkg.Chunk) {
 	a := args.a
 	x := kernelpkg.In[float32](args.x.Slice())
 	y := kernelpkg.InOut[float32](args.y.Slice())
-	_ = x[chunk.Hi-1]
-	_ = y[chunk.Hi-1]
+	_, _ = x[chunk.Lo], x[chunk.Hi-1]
+	_, _ = y[chunk.Lo], y[chunk.Hi-1]
 	for i := chunk.Lo; i < chunk.Hi; i++ {
 		y[i] += a * x[i]
 	}
@@ -212,7 +212,7 @@ func scaleHost[T float64 | celsius | int8](args *scaleArgs[T], chunk queuepkg.Ch
 
 	by := args.by
 	x := kernelpkg.InOut[T](args.x.Slice())
-	_ = x[chunk.Hi-1]
+	_, _ = x[chunk.Lo], x[chunk.Hi-1]
 	for i := chunk.Lo; i < chunk.Hi; i++ {
 		x[i] = twice(box[T]{x[i]}.get())*by + T(3)
 	}
@@ -394,8 +394,8 @@ func gatherHost(args *gatherArgs, chunk queuepkg.Chunk) {
 	from := kernelpkg.In[uint16](args.from.Slice())
 	at := kernelpkg.In[int](args.at.Slice())
 	to := kernelpkg.Overwrite[uint16](args.to.Slice())
-	_ = at[chunk.Hi-1]
-	_ = to[chunk.Hi-1]
+	_, _ = at[chunk.Lo], at[chunk.Hi-1]
+	_, _ = to[chunk.Lo], to[chunk.Hi-1]
 	for i := chunk.Lo; i < chunk.Hi; i++ {
 		to[i] = from[at[i]]
 	}

@@ -32,8 +32,8 @@ var _ func(kernel.Index, kernel.In[[2]int64], kernel.Overwrite[[8][12]int64]) = 
 func languageHost(args *languageArgs, chunk queue.Chunk) {
 	pairs := kernel.In[[2]int64](args.pairs.Slice())
 	out := kernel.Overwrite[[8][12]int64](args.out.Slice())
-	_ = pairs[chunk.Hi-1]
-	_ = out[chunk.Hi-1]
+	_, _ = pairs[chunk.Lo], pairs[chunk.Hi-1]
+	_, _ = out[chunk.Lo], out[chunk.Hi-1]
 	for i := chunk.Lo; i < chunk.Hi; i++ {
 		a, b := pairs[i][0], pairs[i][1]
 		out[i] = [8][12]int64{
@@ -65,7 +65,7 @@ var _ func(kernel.Index, padded, kernel.InOut[padded]) = layout
 func layoutHost(args *layoutArgs, chunk queue.Chunk) {
 	by := args.by
 	x := kernel.InOut[padded](args.x.Slice())
-	_ = x[chunk.Hi-1]
+	_, _ = x[chunk.Lo], x[chunk.Hi-1]
 	for i := chunk.Lo; i < chunk.Hi; i++ {
 		p := &x[i]
 		p.a = p.a != by.a
@@ -99,8 +99,8 @@ var _ func(kernel.Index, kernel.In[float64], kernel.Overwrite[[38]float64]) = fu
 func functionsHost(args *functionsArgs, chunk queue.Chunk) {
 	in := kernel.In[float64](args.in.Slice())
 	out := kernel.Overwrite[[38]float64](args.out.Slice())
-	_ = in[chunk.Hi-1]
-	_ = out[chunk.Hi-1]
+	_, _ = in[chunk.Lo], in[chunk.Hi-1]
+	_, _ = out[chunk.Lo], out[chunk.Hi-1]
 	for i := chunk.Lo; i < chunk.Hi; i++ {
 		x := in[i] // between 0 and 1
 		sin, cos := math.Sincos(x)
