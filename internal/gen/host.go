@@ -60,7 +60,9 @@ func (k *kernel) writeArguments(uses map[types.Object]source.Use, args, reducers
 			left, right = append(left, p.Name()), append(right, fmt.Sprintf(k.supply(p).open, holder+"."+p.Name()))
 		}
 	}
-	hides := func(name string) bool { return isType(k.Obj.Pkg().Scope().Lookup(name)) || isType(types.Universe.Lookup(name)) }
+	hides := func(name string) bool {
+		return isType(k.Obj.Pkg().Scope().Lookup(name)) || isType(types.Universe.Lookup(name))
+	}
 	if slices.ContainsFunc(left, hides) {
 		left, right = []string{strings.Join(left, ", ")}, []string{strings.Join(right, ",\n")}
 	}

@@ -79,7 +79,12 @@ func (p *Program) translate(pos token.Pos, r request) *decl {
 	for _, arg := range r.args {
 		key += fmt.Sprint(" ", arg.to.space, arg.to.readOnly != "")
 	}
-	d := p.declare(key, instanceName(r.Obj, r.typeArgs)+"_fn", func(d *decl) string {
+	if p.active[r.Func] {
+		unsupported(pos, "recursion", "write "+r.Obj.Name()+" as a loop, with an array for a stack if it needs one")
+	}
+	p.active[r.Func] = true
+	defer delete(p.active, r.Func)
+	return p.declare(key, instanceName(r.Obj, r.typeArgs)+"_fn", func(d *decl) string {
 		f := p.newFunction(r)
 		for {
 			d.deps, d.needs = nil, 0
@@ -89,10 +94,6 @@ func (p *Program) translate(pos token.Pos, r request) *decl {
 			}
 		}
 	})
-	if d.fn == nil {
-		unsupported(pos, "recursion", "write "+r.Obj.Name()+" as a loop, with an array for a stack if it needs one")
-	}
-	return d
 }
 
 // instanceName returns a name in ASCII for a function with its type arguments.

@@ -23,6 +23,7 @@ import (
 type Program struct {
 	source    *source.Program
 	decls     map[string]*decl
+	active    map[*source.Func]bool // being translated
 	names     names
 	root      decl  // depends on the kernels
 	current   *decl // being built
@@ -60,7 +61,7 @@ func (e extensions) condition() string {
 
 // NewProgram returns a program with no kernels.
 func NewProgram(src *source.Program) *Program {
-	return &Program{source: src, decls: make(map[string]*decl), names: make(names)}
+	return &Program{source: src, decls: make(map[string]*decl), active: make(map[*source.Func]bool), names: make(names)}
 }
 
 // declare makes the current declaration depend on the one with a key. If that

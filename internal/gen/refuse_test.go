@@ -1,0 +1,126 @@
+package gen_test
+
+import (
+	"fmt"
+	"strings"
+	"testing"
+
+	"github.com/sluice/sluice/internal/gen"
+)
+
+const readOnly = "this writes to x, a read-only parameter of k: declare that as a kernel.InOut"
+
+// body returns a kernel with some statements, and any declarations after it.
+func body(statements string, after ...string) string {
+	return "//sluice:kernel\nfunc k(i kernel.Index, x kernel.In[int32], y kernel.InOut[int32]) {\n" + statements + "\n}\n" + strings.Join(after, "\n")
+}
+
+func inGroup(statements string, after ...string) string {
+	return "//sluice:kernel group=8\nfunc k(g kernel.Group, n int, y kernel.InOut[int32]) {\n" + statements + "\n}\n" + strings.Join(after, "\n")
+}
+
+// refusals pairs a source, in which § marks a position, with the start of the
+// message for that position.
+var refusals = [][2]string{
+	{body("§x[i] = 1"), readOnly},
+	{body("§x[i]++"), readOnly},
+	{body("z := x[1:][:2]; §z[0] += 1"), readOnly},
+	{body("z := []int32(y); for range 2 { §z[0] = 1; z = x }"), readOnly},
+	{body("p := &x[i]; §*p = 1"), readOnly},
+	{body("for _, §x[0] = range y {}"), readOnly},
+	{body("§atomic.AddInt32(&x[i], 1)"), readOnly},
+	{body("set(y); set(x)", "func set(s []int32) { §s[0] = 1 }"), readOnly},
+	{body("§pick(i, y, x)[0] = 1", "func pick(i int, a, b []int32) []int32 { if i > 0 { return a }; return b }"), readOnly},
+	{"type c struct{ n int }\nfunc (p *c) inc() { §p.n++ }\n//sluice:kernel\nfunc k(x kernel.In[c]) { x[0].inc() }", readOnly},
+	{"//sluice:kernel\nfunc k(m kernel.ImageIn[uint8]) { §kernel.ImageOut[uint8](m).Set(0, 0, 1) }", "this writes to m, a read-only"},
+	{"//sluice:kernel\nfunc k(m kernel.ImageIn[uint8]) { m.§Data[0] = 1 }", "an image's Data is not supported in a kernel: use At and Set"},
+
+	{body("f(i)", "func f(n int) { g(n) }", "func g(n int) { §f(n) }"), "recursion is not supported in a kernel: write f as a loop"},
+	{body("f(i)", "func f[T any](v T) { §f([1]T{v}) }"), "recursion is not"},
+	{body("y[i] = §table[0]", "var table [2]int32"), "package-level variable table is not supported in a kernel: pass it as a parameter"},
+	{body("_ = §make([]int, 2)"), "make is not supported in a kernel: a device cannot allocate"},
+	{body("§copy(y, x)"), "copy is not supported in a kernel: write a loop"},
+	{body("§panic(1)"), "panic is not"},
+	{body("§fmt.Println(i)"), "calling fmt.Println is not"},
+	{body("_ = §math.J0(1)"), "math.J0 is not"},
+	{body("f := §func() {}; f()"), "a function value is not"},
+	{body("§f(1, 2)", "func f(...int) {}"), "calling a variadic function is not"},
+	{body("§defer f()", "func f() {}"), "defer is not"},
+	{body("§go f()", "func f() {}"), "a go statement is not"},
+	{body("§goto end; end:"), "goto is not"},
+	{body("§select {}"), "a channel is not"},
+	{body("s := §\"text\"; _ = s"), "type string is not"},
+	{body("var §z complex64; _ = z"), "type complex64 is not supported in a kernel: use a struct of two floats"},
+	{body("var §m map[int]int; _ = m"), "type map[int]int is not"},
+	{body("var §v any = 1; _ = v"), "type any is not"},
+	{body("f(i)", "func f(§v any) {}"), "type any is not"},
+	{body("_ = §[]int{1}"), "a literal of type []int is not"},
+	{body("var §s struct{ x []int32 }; _ = s"), "a []int32 inside another type is not"},
+	{body("var §p *int; _ = p"), "the zero *int is not"},
+	{body("if x == §nil {}"), "nil is not"},
+	{body("_ = §[2]int32(x)"), "converting a slice to an array is not"},
+	{body("var a [2]int32; z := a[:]; §z = y; _ = z"), "referring to both private and global memory is not"},
+	{body("p := &i; { j := 1; §p = &j }; _ = p"), "referring to a variable from outside its block is not"},
+	{body("_ = f()", "func f() *int { v := 1; §return &v }"), "returning a slice of, or a pointer to, a variable is not"},
+	{body("var n int32; §atomic.AddInt32(&n, 1)"), "an atomic operation on one item's variable is not"},
+	{body("for range §f {}", "func f(func() bool) {}"), "ranging over a function is not"},
+	{body("y[i] = §missing"), "undefined: missing"},
+	{"//sluice:kernel\nfunc k(out stream.Printer) { out.Print(§[2]int{}) }", "printing a [2]int is not"},
+
+	{inGroup("for range g.Items() { §return }"), "a return inside a phase is not"},
+	{inGroup("for range g.Items() { §break }"), "leaving a phase early is not"},
+	{inGroup("outer: for { for range g.Items() { §continue outer } }"), "leaving a phase early is not"},
+	{inGroup("for range g.Items() { §for range g.Items() {} }"), "a phase inside a phase is not"},
+	{inGroup("for §i := range g.Items() { i++ }"), "changing the index of a phase"},
+	{inGroup("for range g.Items() { §n++ }"), "changing parameter n in a phase"},
+	{inGroup("if §atomic.AddInt32(&y[0], 1) > 0 {}"), "changing shared memory in a condition"},
+	{inGroup("f(g)", "func f(g kernel.Group) { §for range g.Items() {} }"), "a phase in a helper function is not"},
+
+	{"//sluice:kernel\nfunc k(§x []float32) {}", "a parameter of type []float32 does not say what the kernel does to it: use kernel.In[float32]"},
+	{"//sluice:kernel\nfunc k(§x *int) {}", "a kernel cannot take a pointer"},
+	{"//sluice:kernel\nfunc k(§x struct{}) {}", "type struct{}, which has no size, is not"},
+	{"//sluice:kernel\nfunc k(§x kernel.In[*int]) {}", "a *int inside another type is not"},
+	{"//sluice:kernel\nfunc k(a int, §i kernel.Index) {}", "a kernel.Index must be the kernel's first parameter"},
+	{"//sluice:kernel\nfunc k() §int { return 0 }", "a kernel cannot return results"},
+	{"type t int\n//sluice:kernel\nfunc §(t) k() {}", "a method cannot be a kernel"},
+	{"//sluice:kernel\nfunc k[§T any](x kernel.In[T]) {}", "the constraint of T lists no types"},
+	{"//sluice:kernel T=bool\nfunc §k[T int | uint](x kernel.In[T]) {}", "bool does not satisfy"},
+	{"§//sluice:kernel\nfunc K() {}", "the constructor would also be called K"},
+	{"var K int\n//sluice:kernel\nfunc §k() {}", "the constructor's name, K, is taken"},
+	{"§//sluice:kernel\nfunc k(kernel.Group2) {}", "a work-group kernel needs its group's size in each dimension: add group=16,16"},
+	{"//sluice:kernel §group=0\nfunc k(kernel.Group) {}", `"0" is not a work-group size`},
+	{"//sluice:kernel §fast\nfunc k() {}", `bad option "fast"`},
+	{"§//sluice:kernel\n\nfunc k() {}", "this directive marks nothing"},
+	{"§//sluice:kernal\nfunc k() {}", "unknown directive"},
+	{"§// sluice:kernel\nfunc k() {}", "a directive has no space"},
+	{"//sluice:kernel\nfunc k(§r reduction.Var[int, reduction.Plus]) {}", "a reducer cannot be copied"},
+	{"type op struct{}\n//sluice:kernel\nfunc k(§r *reduction.Var[int, op]) {}", "p.op is not an operator"},
+	{"type op struct{}\nfunc (op) §Combine(a, b int) int { return a / b }\n//sluice:kernel\nfunc k(i int, r *reduction.Var[int, op]) {}", "an operator that can fail is not"},
+}
+
+func TestWhatIsNotSupportedIsRefusedWithItsPosition(t *testing.T) {
+	const head = `package p
+import ("fmt"; "math"; "sync/atomic")
+import ("github.com/sluice/sluice/kernel"; "github.com/sluice/sluice/reduction"; "github.com/sluice/sluice/stream")
+`
+	files := make(map[string]string)
+	for i, r := range refusals {
+		files[fmt.Sprintf("p%d/k.go", i)] = head + strings.Replace(r[0], "§", "", 1)
+	}
+	changes, err := gen.Plan(newModule(t, files), "./...")
+	if err == nil || changes != nil {
+		t.Fatalf("got %d changes and error %v", len(changes), err)
+	}
+	got := make(map[string]string)
+	for line := range strings.Lines(strings.ReplaceAll(err.Error(), `\k.go`, "/k.go")) {
+		file, message, _ := strings.Cut(line, ":")
+		got[file] += message
+	}
+	for i, r := range refusals {
+		before, _, _ := strings.Cut(head+r[0], "§")
+		want := fmt.Sprintf("%d:%d: %s", 1+strings.Count(before, "\n"), len(before)-strings.LastIndex(before, "\n"), r[1])
+		if got := got[fmt.Sprintf("p%d/k.go", i)]; !strings.HasPrefix(got, want) {
+			t.Errorf("for\n%s\ngot  %s\nwant %s", r[0], strings.TrimSpace(got), want)
+		}
+	}
+}
