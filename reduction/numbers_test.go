@@ -1,0 +1,137 @@
+package reduction_test
+
+import (
+	"math"
+	"math/rand/v2"
+	"testing"
+
+	"github.com/sluice/sluice/buffer"
+	"github.com/sluice/sluice/device"
+	"github.com/sluice/sluice/graph"
+	"github.com/sluice/sluice/queue"
+	"github.com/sluice/sluice/reduction"
+)
+
+type spreadArgs struct{ x buffer.Reader[float32] }
+
+type spreadReducers struct {
+	sum   reduction.Var[float32, reduction.Plus]
+	parts reduction.Array[float32, reduction.Plus]
+}
+
+// spreadDef sums x as a whole, and every sixteenth element by parts.
+var spreadDef = reduction.Define(reduction.Spec[spreadArgs, spreadReducers]{
+	Name: "spread",
+	Host: func(a *spreadArgs, r *spreadReducers, c queue.Chunk) {
+		for i, v := range a.x.Slice()[c.Lo:c.Hi] {
+			r.sum.Combine(v)
+			if i += c.Lo; i%16 == 0 {
+				r.parts.Combine(i/16%4, v)
+			}
+		}
+	},
+	OpenCL: `#pragma sluice reducer(sum, float)
+#pragma sluice reducer(parts, float)
+kernel void spread(global const float *x, SLUICE_REDUCERS) {
+	SLUICE_BEGIN
+		sum_combine(sum, x[sluice_x]);
+		if (sluice_x % 16 == 0) parts_combine(parts, sluice_x / 16 % 4, x[sluice_x]);
+	SLUICE_END
+}`,
+})
+
+// sums returns the ready-made sum of x, a kernel's, and the kernel's four parts.
+func sums(r rig, x *buffer.Buffer[float32]) [6]float32 {
+	r.Helper()
+	results := buffer.New[float32](r.g, 6)
+	r.submit(reduction.Sum(x, results.Slice(0, 1)))
+	r.submit(func(h *queue.Handler) {
+		spreadDef.Launch(h, queue.Range1(x.Len()), spreadArgs{x.Read(h)},
+			reduction.Into(h, results.Slice(1, 2)), reduction.Into(h, results.Slice(2, 6)))
+	})
+	return [6]float32(load(r, results))
+}
+
+// rough returns values whose sum changes with almost any change of grouping.
+func rough(n int) []float32 {
+	rng := rand.New(rand.NewPCG(1, 2))
+	return table(n, func(int) float32 { return float32(rng.NormFloat64() * math.Exp(8*rng.Float64())) })
+}
+
+func TestFloatSumsRepeatBitForBitWhereverTheDataLies(t *testing.T) {
+	values := rough(200_003)
+	everywhere(t, func(r rig) {
+		want := sums(r, holding(r, values...))
+		for offset := range 3 {
+			x := holding(r, append(make([]float32, offset), values...)...).Slice(offset, offset+len(values))
+			if got := sums(r, x); got != want {
+				r.Fatalf("at offset %d the sums are %v, but were %v", offset, got, want)
+			}
+		}
+	})
+}
+
+func TestHostSumsDoNotDependOnTheNumberOfWorkers(t *testing.T) {
+	values := rough(1_000_003)
+	with := func(workers int) [6]float32 {
+		r := newRig(t, device.Host(), graph.Workers(workers))
+		return sums(r, holding(r, values...))
+	}
+	want := with(1)
+	for _, workers := range []int{2, 3, 16} {
+		if got := with(workers); got != want {
+			t.Errorf("%d workers gave %v, but one gave %v", workers, got, want)
+		}
+	}
+}
+
+func skipIfLong(t *testing.T) {
+	t.Helper()
+	if testing.Short() || raceDetector {
+		t.Skip("takes too long with -short or -race")
+	}
+}
+
+func TestLongFloatSumsAreWithinAMillionth(t *testing.T) {
+	skipIfLong(t)
+	rng := rand.NewPCG(1, 2)
+	values, want := make([]float32, 1<<27), [6]float64{}
+	for i := range values {
+		values[i] = float32(rng.Uint64()>>40) / (1 << 24)
+		want[0] += float64(values[i])
+		if i%16 == 0 {
+			want[2+i/16%4] += float64(values[i])
+		}
+	}
+	want[1] = want[0]
+	everywhere(t, func(r rig) {
+		x := buffer.From(r.g, values)
+		for i, got := range sums(r, x) {
+			if off := math.Abs(float64(got)/want[i] - 1); !(off <= 1e-6) {
+				r.Errorf("sum %d is %v, which is %.2g from %v", i, got, off, want[i])
+			}
+		}
+		if err := x.Close(); err != nil {
+			r.Error(err)
+		}
+	})
+}
+
+func TestARangeMayHaveMoreItemsThanAnInt32Counts(t *testing.T) {
+	skipIfLong(t)
+	const n = 1<<31 + 12345
+	r := newRig(t, device.Host())
+	sum := holding(r, 0)
+	r.submit(func(h *queue.Handler) {
+		reduction.ParallelFor(h, queue.Range1(n), func(sum *reduction.Var[int, reduction.Plus], c queue.Chunk) {
+			sum.Combine((c.Lo + 1 + c.Hi) * (c.Hi - c.Lo) / 2)
+		}, reduction.Into(h, sum))
+	})
+	expect(r, "the host", sum, n*(n+1)/2)
+	cheaply(t, func(r rig) {
+		if sum := holding(r, 0); !infoOf(r.q.Device()).RunsGo {
+			r.submit(number(queue.Range1(n), sum))
+			expect(r, "a device", sum, n*(n+1)/2)
+		}
+	})
+}
