@@ -35,7 +35,10 @@ func equal[T comparable](t *testing.T, what string, got, want []T) {
 
 func upTo(n int) iter.Seq[int] {
 	return func(yield func(int) bool) {
-		for i := 0; i < n && yield(i); i++ {
+		for i := range n {
+			if !yield(i) {
+				return
+			}
 		}
 	}
 }

@@ -210,7 +210,8 @@ func TestTheSlowestStageHasTheLowestRate(t *testing.T) {
 					return i, nil
 				}, pipeline.Workers(n))
 			}
-			for range p.All(t.Context()) {
+			for _, err := range p.All(t.Context()) {
+				check(t, err)
 				work("results", time.Second)
 			}
 			stats := p.Stats()
