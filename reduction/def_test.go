@@ -225,3 +225,17 @@ func TestAClosureReducesOnTheHost(t *testing.T) {
 	expect(r, "last", last, reduction.Indexed[int]{Index: 999, Value: 999})
 	expect(r, "count", count, 2000, 2000, 0)
 }
+
+func TestAGoKernelFailsOnAnElementOutOfRange(t *testing.T) {
+	cheaply(t, func(r rig) {
+		shops, coin := buffer.New[takings](r.g, 2), buffer.New[int32](r.g, 1)
+		r.submit(newAudit(1, holding(r, sale{2, 10}), shops, coin))
+		if err := r.q.Wait(t.Context()); !errors.Is(err, kernel.ErrIndex) {
+			r.Errorf("got %v, want ErrIndex", err)
+		}
+		sales := table(3000, func(i int) sale { return sale{int32(i % 2), int32(6 + i%3*9)} })
+		r.submit(newAudit(len(sales), holding(r, sales...), shops, coin))
+		expect(r, "shops", shops, takings{1500, 22_500}, takings{1500, 22_500})
+		expect(r, "coin", coin, 3)
+	})
+}
