@@ -62,7 +62,8 @@ func TestSluiceIsJudgedAgainstTheBestRival(t *testing.T) {
 		{one(host, Time, 1, "a", "missing"), Missed, 2},
 		{one(host, Time, 1, "missing"), Skipped, 0},
 		{one(gpu, Time, 1, "a"), Skipped, 0},
-		{one(host, Granularity, 1, "a"), Failed, 0},
+		{one(host, Granularity, 1, "a"), Missed, 0},
+		{one(subject{peer: "missing"}, Time, 1, "a"), Failed, 0},
 	} {
 		if rows, _ := play(t, 1, f, c.comparison); rows[0].Verdict != c.verdict || rows[0].Ratio != c.ratio {
 			t.Errorf("%+v: got %+v", c, rows[0])

@@ -18,7 +18,7 @@ const (
 	Missed   Verdict = "missed"
 	Partial  Verdict = "partial"  // met against the rivals that ran, but some did not
 	Measured Verdict = "measured" // there is no target
-	Skipped  Verdict = "skipped"  // there was no device, or no rival
+	Skipped  Verdict = "skipped"  // there was no device, no rival, or no way to measure
 	Failed   Verdict = "failed"   // Sluice gave an error or a wrong answer
 )
 
@@ -74,14 +74,12 @@ func (row *Row) median(name string, o outcome) (float64, bool) {
 func (c comparison) judge(outcomes map[trial]outcome) Row {
 	row := Row{
 		Workload: c.sluice.workload, Metric: c.metric, Target: c.target, Absolute: len(c.rivals) == 0,
-		Rounds: map[string][]float64{}, Verdict: Failed,
+		Rounds: map[string][]float64{},
 	}
 	ours := outcomes[c.sluice]
 	figure, ok := row.median("sluice", ours)
 	if !ok {
-		if errors.Is(ours.err, errNoDevice) {
-			row.Verdict = Skipped
-		}
+		row.Verdict = c.withoutFigure(ours.err)
 		return row
 	}
 	row.Sluice, row.Device = figure, ours.results[0].Device
@@ -109,4 +107,16 @@ func (c comparison) judge(outcomes map[trial]outcome) Row {
 		row.Verdict = Met
 	}
 	return row
+}
+
+// withoutFigure returns the verdict when Sluice has no figure, and its trial
+// ended with err.
+func (c comparison) withoutFigure(err error) Verdict {
+	switch {
+	case err != nil && !errors.Is(err, errNoDevice):
+		return Failed
+	case err == nil && c.metric == Granularity && c.target != 0:
+		return Missed // no task was long enough
+	}
+	return Skipped
 }

@@ -22,7 +22,7 @@ type saxpyArgs struct {
 }
 
 var saxpyKernel = kernel.Define(kernel.Spec[saxpyArgs]{
-	Name: "saxpy", Host: saxpyHost, OpenCL: singleOpenCL, Generated: 1,
+	Name: "saxpy", Host: saxpyHost, OpenCL: singleOpenCL, Generated: 1, Inside: saxpyInside,
 })
 
 // If this does not compile, run go generate.
@@ -32,11 +32,31 @@ func saxpyHost(args *saxpyArgs, chunk queue.Chunk) {
 	a := args.a
 	x := kernel.In[float32](args.x.Slice())
 	y := kernel.InOut[float32](args.y.Slice())
-	_, _ = x[chunk.Lo], x[chunk.Hi-1]
-	_, _ = y[chunk.Lo], y[chunk.Hi-1]
-	for i := chunk.Lo; i < chunk.Hi; i++ {
-		y[i] += a * x[i]
+	lo, hi := chunk.Lo, chunk.Hi
+	hi = min(hi, len(y))
+	hi = min(hi, len(x))
+	for j := chunk.Lo; j < min(lo, chunk.Hi); j++ {
+		saxpy(j, a, x, y)
 	}
+	if lo < hi {
+		yWindow := y[lo:][:hi-lo]
+		xWindow := x[lo:][:hi-lo]
+		for j := range hi - lo {
+			i := lo + j
+			_ = i
+			yWindow[j] += a * xWindow[j]
+		}
+	}
+	for j := max(lo, hi); j < chunk.Hi; j++ {
+		saxpy(j, a, x, y)
+	}
+}
+
+func saxpyInside(args *saxpyArgs, chunk queue.Chunk) (lo, hi int) {
+	lo, hi = chunk.Lo, chunk.Hi
+	hi = min(hi, args.y.Len())
+	hi = min(hi, args.x.Len())
+	return lo, hi
 }
 
 // generatedSpmv returns a command that runs the kernel spmv on n items.
@@ -55,7 +75,7 @@ type spmvArgs struct {
 }
 
 var spmvKernel = kernel.Define(kernel.Spec[spmvArgs]{
-	Name: "spmv", Host: spmvHost, OpenCL: singleOpenCL, Generated: 1,
+	Name: "spmv", Host: spmvHost, OpenCL: singleOpenCL, Generated: 1, Inside: spmvInside,
 })
 
 // If this does not compile, run go generate.
@@ -67,16 +87,40 @@ func spmvHost(args *spmvArgs, chunk queue.Chunk) {
 	values := kernel.In[float32](args.values.Slice())
 	x := kernel.In[float32](args.x.Slice())
 	y := kernel.Overwrite[float32](args.y.Slice())
-	_, _ = starts[chunk.Lo], starts[chunk.Hi-1]
-	for i := chunk.Lo; i < chunk.Hi; i++ {
-		row := columns[starts[i]:starts[i+1]]
-		weights := values[starts[i]:][:len(row)]
-		var sum float32
-		for k, j := range row {
-			sum += weights[k] * x[j]
-		}
-		y[i] = sum
+	lo, hi := chunk.Lo, chunk.Hi
+	hi = min(hi, len(starts))
+	lo, hi = max(lo, -(1)), min(hi, len(starts)-(1))
+	hi = min(hi, len(y))
+	for j2 := chunk.Lo; j2 < min(lo, chunk.Hi); j2++ {
+		spmv(j2, starts, columns, values, x, y)
 	}
+	if lo < hi {
+		startsWindow := starts[lo:][:hi-lo]
+		startsWindow2 := starts[lo+1:][:hi-lo]
+		yWindow := y[lo:][:hi-lo]
+		for j2 := range hi - lo {
+			i := lo + j2
+			_ = i
+			row := columns[startsWindow[j2]:startsWindow2[j2]]
+			weights := values[startsWindow[j2]:][:len(row)]
+			var sum float32
+			for k, j := range row {
+				sum += weights[k] * x[j]
+			}
+			yWindow[j2] = sum
+		}
+	}
+	for j2 := max(lo, hi); j2 < chunk.Hi; j2++ {
+		spmv(j2, starts, columns, values, x, y)
+	}
+}
+
+func spmvInside(args *spmvArgs, chunk queue.Chunk) (lo, hi int) {
+	lo, hi = chunk.Lo, chunk.Hi
+	hi = min(hi, args.starts.Len())
+	lo, hi = max(lo, -(1)), min(hi, args.starts.Len()-(1))
+	hi = min(hi, args.y.Len())
+	return lo, hi
 }
 
 // generatedStencil returns a command that runs the kernel stencil on width by height items.
@@ -93,7 +137,7 @@ type stencilArgs struct {
 }
 
 var stencilKernel = kernel.Define(kernel.Spec[stencilArgs]{
-	Name: "stencil", Host: stencilHost, OpenCL: singleOpenCL, Generated: 1,
+	Name: "stencil", Host: stencilHost, OpenCL: singleOpenCL, Generated: 1, Inside: stencilInside,
 })
 
 // If this does not compile, run go generate.
@@ -103,10 +147,42 @@ func stencilHost(args *stencilArgs, chunk queue.Chunk) {
 	pitch := args.pitch
 	in := kernel.In[float32](args.in.Slice())
 	out := kernel.Out[float32](args.out.Slice())
-	for p := (kernel.Index2{X: chunk.Lo, Y: chunk.Y}); p.X < chunk.Hi; p.X++ {
-		i := (p.Y+1)*pitch + p.X + 1
-		out[i] = 0.25 * (in[i-1] + in[i+1] + in[i-pitch] + in[i+pitch])
+	lo, hi := chunk.Lo, chunk.Hi
+	lo, hi = max(lo, -((chunk.Y+1)*args.pitch+1)), min(hi, len(out)-((chunk.Y+1)*args.pitch+1))
+	lo, hi = max(lo, -((chunk.Y+1)*args.pitch)), min(hi, len(in)-((chunk.Y+1)*args.pitch))
+	lo, hi = max(lo, -((chunk.Y+1)*args.pitch+2)), min(hi, len(in)-((chunk.Y+1)*args.pitch+2))
+	lo, hi = max(lo, -((chunk.Y+1)*args.pitch-args.pitch+1)), min(hi, len(in)-((chunk.Y+1)*args.pitch-args.pitch+1))
+	lo, hi = max(lo, -((chunk.Y+1)*args.pitch+args.pitch+1)), min(hi, len(in)-((chunk.Y+1)*args.pitch+args.pitch+1))
+	for j := chunk.Lo; j < min(lo, chunk.Hi); j++ {
+		stencil(kernel.Index2{X: j, Y: chunk.Y}, pitch, in, out)
 	}
+	if lo < hi {
+		outWindow := out[lo+(chunk.Y+1)*args.pitch+1:][:hi-lo]
+		inWindow := in[lo+(chunk.Y+1)*args.pitch:][:hi-lo]
+		inWindow2 := in[lo+(chunk.Y+1)*args.pitch+2:][:hi-lo]
+		inWindow3 := in[lo+(chunk.Y+1)*args.pitch-args.pitch+1:][:hi-lo]
+		inWindow4 := in[lo+(chunk.Y+1)*args.pitch+args.pitch+1:][:hi-lo]
+		for j := range hi - lo {
+			p := kernel.Index2{X: lo + j, Y: chunk.Y}
+			_ = p
+			i := (p.Y+1)*pitch + p.X + 1
+			_ = i
+			outWindow[j] = 0.25 * (inWindow[j] + inWindow2[j] + inWindow3[j] + inWindow4[j])
+		}
+	}
+	for j := max(lo, hi); j < chunk.Hi; j++ {
+		stencil(kernel.Index2{X: j, Y: chunk.Y}, pitch, in, out)
+	}
+}
+
+func stencilInside(args *stencilArgs, chunk queue.Chunk) (lo, hi int) {
+	lo, hi = chunk.Lo, chunk.Hi
+	lo, hi = max(lo, -((chunk.Y+1)*args.pitch+1)), min(hi, args.out.Len()-((chunk.Y+1)*args.pitch+1))
+	lo, hi = max(lo, -((chunk.Y+1)*args.pitch)), min(hi, args.in.Len()-((chunk.Y+1)*args.pitch))
+	lo, hi = max(lo, -((chunk.Y+1)*args.pitch+2)), min(hi, args.in.Len()-((chunk.Y+1)*args.pitch+2))
+	lo, hi = max(lo, -((chunk.Y+1)*args.pitch-args.pitch+1)), min(hi, args.in.Len()-((chunk.Y+1)*args.pitch-args.pitch+1))
+	lo, hi = max(lo, -((chunk.Y+1)*args.pitch+args.pitch+1)), min(hi, args.in.Len()-((chunk.Y+1)*args.pitch+args.pitch+1))
+	return lo, hi
 }
 
 const singleOpenCL = `#ifdef __clang__
@@ -134,6 +210,21 @@ kernel void go_saxpy(
   global_float_slice y_view = {y_ + y_offset, y_len, y_len};
   uint trap = saxpy_fn(get_global_id(0), a_, x_view, y_view);
   if (trap) atomic_max(&traps[slot], trap);
+}
+
+static inline void saxpy_fn2(long i_, float a_, global_float_slice x_, global_float_slice y_) {
+  y_.p[i_] = y_.p[i_] + (a_ * x_.p[i_]);
+}
+
+kernel void goinside_saxpy(
+    float a_,
+    global float *x_, long x_offset, long x_len,
+    global float *y_, long y_offset, long y_len,
+    long size0, long size1, long size2, global uint *traps, uint slot) {
+  if (get_global_id(0) >= size0) return;
+  global_float_slice x_view = {x_ + x_offset, x_len, x_len};
+  global_float_slice y_view = {y_ + y_offset, y_len, y_len};
+  saxpy_fn2(get_global_id(0), a_, x_view, y_view);
 }
 
 typedef struct { global int *p; long len, cap; } global_int_slice;
@@ -186,6 +277,48 @@ kernel void go_spmv(
   if (trap) atomic_max(&traps[slot], trap);
 }
 
+static inline uint spmv_fn2(long i_, global_int_slice starts_, global_int_slice columns_, global_float_slice values_, global_float_slice x_, global_float_slice y_) {
+  int t1 = starts_.p[i_];
+  long t2 = add_long(i_, 1L);
+  int t3 = starts_.p[t2];
+  if ((ulong)t1 > (ulong)t3 || (ulong)t3 > (ulong)columns_.cap) return SLUICE_INDEX;
+  global_int_slice row_ = (global_int_slice){columns_.p + t1, t3 - t1, columns_.cap - t1};
+  int t4 = starts_.p[i_];
+  if ((ulong)t4 > (ulong)values_.len) return SLUICE_INDEX;
+  global_float_slice t5 = (global_float_slice){values_.p + t4, values_.len - t4, values_.cap - t4};
+  long t6 = row_.len;
+  if ((ulong)t6 > (ulong)t5.cap) return SLUICE_INDEX;
+  global_float_slice weights_ = (global_float_slice){t5.p + 0, t6 - 0, t5.cap - 0};
+  float sum_ = 0.0f;
+  global_int_slice t9 = row_;
+  for (long i10 = 0; i10 < t9.len; i10++) {
+    long k_ = i10;
+    int j_ = t9.p[i10];
+    if ((ulong)k_ >= (ulong)weights_.len) return SLUICE_INDEX;
+    if ((ulong)j_ >= (ulong)x_.len) return SLUICE_INDEX;
+    sum_ = sum_ + (weights_.p[k_] * x_.p[j_]);
+  }
+  y_.p[i_] = sum_;
+  return 0;
+}
+
+kernel void goinside_spmv(
+    global int *starts_, long starts_offset, long starts_len,
+    global int *columns_, long columns_offset, long columns_len,
+    global float *values_, long values_offset, long values_len,
+    global float *x_, long x_offset, long x_len,
+    global float *y_, long y_offset, long y_len,
+    long size0, long size1, long size2, global uint *traps, uint slot) {
+  if (get_global_id(0) >= size0) return;
+  global_int_slice starts_view = {starts_ + starts_offset, starts_len, starts_len};
+  global_int_slice columns_view = {columns_ + columns_offset, columns_len, columns_len};
+  global_float_slice values_view = {values_ + values_offset, values_len, values_len};
+  global_float_slice x_view = {x_ + x_offset, x_len, x_len};
+  global_float_slice y_view = {y_ + y_offset, y_len, y_len};
+  uint trap = spmv_fn2(get_global_id(0), starts_view, columns_view, values_view, x_view, y_view);
+  if (trap) atomic_max(&traps[slot], trap);
+}
+
 typedef struct { long X_; long Y_; } Index2_struct;
 
 static inline long mul_long(long a, long b) { return (long)((ulong)a * (ulong)b); }
@@ -218,5 +351,26 @@ kernel void go_stencil(
   global_float_slice out_view = {out_ + out_offset, out_len, out_len};
   uint trap = stencil_fn((Index2_struct){get_global_id(0), get_global_id(1)}, pitch_, in_view, out_view);
   if (trap) atomic_max(&traps[slot], trap);
+}
+
+static inline void stencil_fn2(Index2_struct p_, long pitch_, global_float_slice in_, global_float_slice out_) {
+  long i_ = add_long(add_long(mul_long(add_long(p_.Y_, 1L), pitch_), p_.X_), 1L);
+  long t1 = sub_long(i_, 1L);
+  long t2 = add_long(i_, 1L);
+  long t3 = sub_long(i_, pitch_);
+  long t4 = add_long(i_, pitch_);
+  out_.p[i_] = 0.25f * (((in_.p[t1] + in_.p[t2]) + in_.p[t3]) + in_.p[t4]);
+}
+
+kernel void goinside_stencil(
+    long pitch_,
+    global float *in_, long in_offset, long in_len,
+    global float *out_, long out_offset, long out_len,
+    long size0, long size1, long size2, global uint *traps, uint slot) {
+  if (get_global_id(0) >= size0) return;
+  if (get_global_id(1) >= size1) return;
+  global_float_slice in_view = {in_ + in_offset, in_len, in_len};
+  global_float_slice out_view = {out_ + out_offset, out_len, out_len};
+  stencil_fn2((Index2_struct){get_global_id(0), get_global_id(1)}, pitch_, in_view, out_view);
 }
 `
