@@ -29,12 +29,10 @@ func (s *scheduler) unblock(n *node) {
 
 // trouble reports whether n needs more than a worker once its dependencies are met.
 func (s *scheduler) trouble(n *node) bool {
-	if !n.plain {
-		return true
-	}
-	if s.irregular == 0 {
-		return false
-	}
+	return !n.plain || s.irregular > 0 && s.touchesIrregular(n)
+}
+
+func (s *scheduler) touchesIrregular(n *node) bool {
 	for i := range n.cmd.Accesses {
 		if n.cmd.Accesses[i].Store.(*store).irregular {
 			return true
@@ -225,7 +223,9 @@ func (s *scheduler) complete(n *node) {
 	n.seq = 0
 	keep := !s.eager && n.isCommand()
 	if n.isCommand() {
-		s.stats.InFlight--
+		if s.stats.InFlight--; n.costly {
+			s.pool.costly--
+		}
 		if s.eager && !(n.special && n.lane != nil) {
 			s.stats.Nodes--
 		}

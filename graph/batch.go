@@ -48,10 +48,14 @@ type runner struct {
 
 const closed = 1 << 30
 
-// weigh returns how long a host command is expected to take.
-func weigh(c *port.Command) time.Duration {
-	if c.Op != port.OpKernel {
+// weigh returns how long a node for the pool is expected to take. It needs no lock.
+func (n *node) weigh() time.Duration {
+	c := n.cmd
+	switch c.Op {
+	case port.OpCopy, port.OpFill:
 		return 20 + time.Duration(c.Accesses[c.Dst].Span.Len()/8)
+	case port.OpReplay:
+		return c.Replay.Recording.(*recording).script.weigh()
 	}
 	var picoseconds float64
 	for i := range c.Passes {
@@ -73,7 +77,7 @@ func (p *workerPool) claim(r *runner) bool {
 	if len(p.jobs) == 0 {
 		n := p.ready.head
 		if n.weight > batchTime {
-			n.weight = max(weigh(n.cmd), batchTime) // it may have been timed since
+			n.weight = max(n.weigh(), batchTime) // it may have been timed since
 		}
 		if !divisible(n) {
 			return p.claimBatch(r)
@@ -130,7 +134,10 @@ func (p *workerPool) claimSuccessors(r *runner, n *node, budget time.Duration) {
 			succ.stamp, succ.covered = r.stamp, 0
 		}
 		if succ.covered++; succ.covered == succ.pending && !p.s.trouble(succ) {
-			if succ.weight = weigh(succ.cmd); succ.weight <= budget-r.weight {
+			if succ.weight > cheapTime {
+				succ.weight = succ.weigh()
+			}
+			if succ.weight <= budget-r.weight {
 				r.add(succ)
 			}
 		}
@@ -138,17 +145,17 @@ func (p *workerPool) claimSuccessors(r *runner, n *node, budget time.Duration) {
 }
 
 // execute runs what r has claimed and completes it, letting go of the lock while it
-// does. It stops early if done is closed. It reports whether the work was so little
-// that the lock cost more. If a kernel ends the goroutine, the lock is left free.
-func (r *runner) execute(done <-chan struct{}) (small bool) {
+// does. It stops early if done is closed. If a kernel ends the goroutine, the lock
+// is left free.
+func (r *runner) execute(done <-chan struct{}) {
 	p, s := r.pool, r.pool.s
 	if r.job != nil {
 		r.executeJob(done)
-		return false
+		return
 	}
 	size := r.size
 	r.runs++
-	timed := r.weight > minBatchTime/2 || r.runs%16 == 1
+	timed := r.weight > cheapTime || r.runs%16 == 1
 	s.unlock()
 	var start, took time.Duration
 	if timed {
@@ -166,7 +173,6 @@ func (r *runner) execute(done <-chan struct{}) (small bool) {
 	if took > spinTime {
 		p.revoke(r.stamp)
 	}
-	return size < maxBatch/2 && r.weight < muchWork
 }
 
 // runBatch returns how many nodes it started, and the error of the last.
@@ -213,6 +219,9 @@ var hostLane host.Lane
 func (r *runner) run(n *node) error {
 	c := n.cmd
 	if !c.Plain() {
+		if c.Op == port.OpReplay {
+			return c.Replay.Recording.(*recording).script.run()
+		}
 		if err := r.pool.s.leaseOnHost(n); err != nil {
 			return err
 		}
@@ -221,7 +230,15 @@ func (r *runner) run(n *node) error {
 	if timed {
 		n.start, n.worker = now(), r.worker
 	}
-	var err error
+	err := runWhole(c)
+	if timed {
+		n.end = now()
+	}
+	return err
+}
+
+// runWhole does a host command that has its scratch.
+func runWhole(c *port.Command) (err error) {
 	switch c.Op {
 	case port.OpKernel:
 		for i := range c.Passes {
@@ -234,9 +251,6 @@ func (r *runner) run(n *node) error {
 			err = hostLane.Fill(hostMemory(&c.Accesses[c.Dst]), run, c.Pattern)
 		}
 	}
-	if timed {
-		n.end = now()
-	}
 	return err
 }
 
@@ -248,16 +262,25 @@ func (r *runner) learn(ran int, took time.Duration) {
 		return
 	}
 	for _, n := range r.nodes[:ran] {
-		share, units := float64(took), 0
-		if ran > 1 {
-			share *= float64(n.weight) / float64(r.weight)
+		share, units := float64(took)*float64(n.weight)/float64(r.weight), 0
+		if n.cmd.Op == port.OpReplay {
+			n.cmd.Replay.Recording.(*recording).script.learn(time.Duration(share))
 		}
 		for i := range n.cmd.Passes {
 			units += n.cmd.Passes[i].Units
 		}
 		for i := range n.cmd.Passes {
-			n.cmd.Passes[i].Cost.Store(int64(share*1e3/float64(units)) + 1)
+			revise(n.cmd.Passes[i].Cost, share, units)
 		}
+	}
+}
+
+// revise notes that some units took some nanoseconds. It leaves an estimate that is
+// near enough, since every submitter reads it.
+func revise(cost *port.Cost, nanoseconds float64, units int) {
+	measured := int64(nanoseconds*1e3/float64(units)) + 1
+	if old := cost.Load(); old < measured*3/4 || old > measured*4/3 {
+		cost.Store(measured)
 	}
 }
 
@@ -286,6 +309,10 @@ func (r *runner) cut(finished, started int) {
 		}
 	}
 	for _, n := range r.nodes[r.retired:finished] {
+		if n.kind == kindReplay {
+			s.endScript(n)
+			continue
+		}
 		if n.special {
 			n.touched = len(n.leases) == len(n.cmd.Scratch) // or it failed to get them
 		}

@@ -129,7 +129,7 @@ func (r *runner) executeJob(done <-chan struct{}) {
 		if err != nil {
 			j.next.Store(int64(j.units))
 		} else if units > 0 {
-			n.cmd.Passes[j.pass].Cost.Store(int64(float64(end-start)*1e3/float64(units)) + 1)
+			revise(n.cmd.Passes[j.pass].Cost, float64(end-start), units)
 		}
 		s.lock()
 		if s.log != nil && units > 0 {

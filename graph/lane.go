@@ -21,6 +21,7 @@ type lane struct {
 
 	issued, done uint64 // positions; only the pump changes issued
 	flight       fifo
+	quick        bool     // its latest commands took less time than it does to launch them
 	fences       []*fence // for the watcher
 	bell         bell     // the watcher's
 
@@ -34,6 +35,9 @@ type lane struct {
 	clock      time.Duration    // the host's minus the device's
 	start, end time.Duration    // of the command that is being timed
 }
+
+// quickTime is a few launches' worth.
+const quickTime = 30 * time.Microsecond
 
 // A fence tells when a lane's commands up to a position have ended.
 type fence struct {
@@ -86,8 +90,13 @@ func (l *lane) watch() {
 		}
 		f := shift(&l.fences)
 		s.unlock()
+		start := now()
 		err := l.await(f)
+		took := now() - start
 		s.lock()
+		if commands := f.position - l.done; commands > 0 {
+			l.quick = took < time.Duration(commands)*quickTime
+		}
 		l.retire(f.position, err)
 		if f.handle != nil {
 			s.unlock()

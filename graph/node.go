@@ -47,6 +47,7 @@ type node struct {
 	// plain is set for a host kernel, copy or fill that nothing but a store can
 	// complicate: it names no event, prints nothing and is not timed.
 	plain   bool
+	costly  bool   // it is counted in workerPool.costly
 	special bool   // some field of rare is in use
 	covered int32  // how many of pending are in the batch with this stamp
 	stamp   uint32 // see workerPool.claimSuccessors
@@ -129,7 +130,7 @@ func (n *node) isCommand() bool { return n.kind < kindUser }
 func (s *scheduler) newNode() *node {
 	n := &node{s: s}
 	n.succ, n.cmd = n.few[:0], n.handler.Command()
-	n.cmd.Draft, n.cmd.Accesses, n.cmd.Passes = n, n.accesses[:0], n.passes[:0]
+	n.cmd.Init(n, n.accesses[:0], n.passes[:0])
 	return n
 }
 

@@ -128,7 +128,8 @@ func (p *pump) abandon(n *node) {
 // choose returns the lane for n, or nil for a new one, and notes in p.after which
 // others it must wait for. A wait between lanes doubles the cost of a launch, so a
 // command joins its dependencies, on the lowest of their lanes so that a graph
-// that is all connected ends up on one. Otherwise it takes an idle lane.
+// that is all connected ends up on one. Otherwise it takes an idle lane, unless its
+// queue's commands have been too quick to gain from overlapping.
 func (p *pump) choose(n *node) (best *lane) {
 	p.after = p.after[:0]
 	for _, r := range n.behind {
@@ -144,6 +145,9 @@ func (p *pump) choose(n *node) (best *lane) {
 		return best
 	}
 	count, last := 0, n.owner().queue.lane
+	if last != nil && last.quick && last.timed == n.timed {
+		return last
+	}
 	for _, l := range p.lanes {
 		if l.timed != n.timed {
 			continue

@@ -23,12 +23,13 @@ type recording struct {
 	roots    []*node
 	uses     map[*store]*use
 	stores   []*store      // the keys of uses, in order of first use
+	script   *script       // nil if its steps need more than a worker
 	accesses []port.Access // the union of its steps', which orders a replay
 
-	finished, closed bool
-	last             ref   // its latest replay
-	active           *node // the replay that is running
-	left             int   // its steps that are not complete
+	closed bool
+	last   ref   // its latest replay
+	active *node // the replay that is running
+	left   int   // its steps that are not complete
 
 	// What its steps' accessors point at.
 	rebinds  []port.Rebind
@@ -112,7 +113,7 @@ func (r *recording) Finish() error {
 	if r.closed {
 		return errGraphClosed
 	}
-	r.finished, r.queue.closed = true, true
+	r.queue.closed, r.script = true, newScript(r.steps)
 	for _, n := range r.steps {
 		n.step.edges, n.step.pending = n.succ, n.pending
 		if n.succ = slices.Clip(n.succ); r.queue.device != s.host {
@@ -160,6 +161,9 @@ func (r *recording) close() {
 func (r *recording) forget() {
 	for _, n := range r.steps {
 		n.reset()
+	}
+	if r.script != nil {
+		r.script.lines = nil
 	}
 	r.steps, r.roots, r.rebinds, r.queue.head, r.queue.tail = nil, nil, nil, nil, nil
 }

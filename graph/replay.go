@@ -39,6 +39,9 @@ func (n *node) planReplay() error {
 		a.Store = rebound(rebinds, a.Store)
 		c.Accesses = append(c.Accesses, a)
 	}
+	if n.weight = unknown; r.script != nil {
+		n.weight = r.script.weigh()
+	}
 	return nil
 }
 
@@ -100,20 +103,26 @@ func interchangeable(old, with *port.Command) bool {
 	return true
 }
 
-// startReplay starts the roots of a recording. The replay completes with its last step.
+// startReplay has a recording run as a script, or else starts its roots. The replay
+// then completes with its last step.
 func (s *scheduler) startReplay(n *node) {
 	replay := &n.cmd.Replay
 	r := replay.Recording.(*recording)
-	if n.begin(); n.timed {
-		n.start = now()
-	}
-	r.active, r.left = n, len(r.steps)
 	if r.detached != s.detached || !slices.Equal(r.rebinds, replay.Rebinds) {
 		r.detached, r.rebinds = s.detached, append(r.rebinds[:0], replay.Rebinds...)
 		for _, step := range r.steps {
 			bind(step.cmd, r.rebinds)
 		}
 	}
+	if s.scripted(n, r) {
+		n.weight = unknown // for push to work out
+		s.pool.push(n)
+		return
+	}
+	if n.begin(); n.timed {
+		n.start = now()
+	}
+	r.active, r.left = n, len(r.steps)
 	for _, replace := range replay.Replaces {
 		step := replace.Step.(*step).node
 		step.cmd = replace.With
@@ -171,7 +180,7 @@ func (s *scheduler) completeStep(n *node) {
 	if r.queue.device != s.host {
 		n.succ = append(n.succ[:0], st.edges...)
 	}
-	n.pending, n.stage = st.pending, stageWaiting
+	n.pending, n.stage, n.weight = st.pending, stageWaiting, unknown
 	s.number(n)
 	s.window.completions++
 	if r.left--; r.left == 0 {

@@ -99,8 +99,8 @@ func (s *scheduler) lock() {
 }
 
 func (s *scheduler) lockSlowly() {
-	for try := 0; try < 200 && multicore; try++ {
-		relax(min(1+try, 16))
+	for try := 0; try < 64 && multicore; try++ {
+		relax(1 << min(try/2, 6))
 		if s.mu.TryLock() {
 			return
 		}

@@ -91,7 +91,9 @@ func (n *node) classify(q *queue) {
 	default:
 		n.kind, n.more().device = kindDevice, q.device
 	}
-	n.plain = n.kind == kindHost
+	if n.plain = n.kind == kindHost; n.plain {
+		n.weight = n.weigh()
+	}
 	if q.profiling || q.s.log.Timed() {
 		n.plain, n.more().timed, n.submit = false, true, now()
 	}
@@ -178,6 +180,9 @@ func (s *scheduler) admit(n *node) {
 		st.Submitted++
 		st.Nodes++
 		st.InFlight++
+		if n.costly = !n.plain && n.kind != kindReplay || n.weight > cheapTime; n.costly {
+			s.pool.costly++
+		}
 		st.PeakNodes, st.PeakInFlight = max(st.PeakNodes, st.Nodes), max(st.PeakInFlight, st.InFlight)
 	}
 	if n.special {

@@ -94,15 +94,12 @@ func (s *scheduler) idle(w *waiter, done <-chan struct{}) {
 	if w.idle = true; spin > 0 {
 		s.waiters.spinning++
 		s.unlock()
-		seen, sp := p.offer.Load(), spinFor(spin)
-		offered := func() bool {
-			offer := p.offer.Load()
-			return offer != seen && level(offer&levelMask) != levelNone
-		}
-		for !w.bell.rung() && !offered() && sp.turn() {
-			continue
+		sp, ticket := spinFor(spin), false
+		for !ticket && !w.bell.rung() && p.notice.Load()&1 == 0 && sp.turn() {
+			ticket = p.take()
 		}
 		s.lock()
+		p.redeem(ticket)
 		if s.waiters.spinning--; w.released || sp.now < sp.until {
 			w.idle = false
 			w.bell.state.Store(bellQuiet)

@@ -1,10 +1,6 @@
 package graph
 
-import (
-	"time"
-
-	"go.uber.org/atomic"
-)
+import "time"
 
 // A workerPool runs the host's kernels. Its workers start when there is work, spin
 // briefly when there is none, and then sleep. Goroutines that wait help them.
@@ -17,7 +13,7 @@ type workerPool struct {
 	ready  fifo
 	weight time.Duration // of all in ready
 	jobs   []*node       // with chunks left
-	level  level         // as last advertised
+	costly int           // incomplete commands that are anything but cheap host kernels
 	stamp  uint32        // of the latest batch
 
 	running  int       // workers and waiters that have claimed something
@@ -27,34 +23,20 @@ type workerPool struct {
 	started  int
 	stopped  bool
 
-	// offer is what spinners watch, so as to stay off the lock: a count of changes,
-	// with the level in its low bits.
-	_     cacheLine
-	offer atomic.Uint64
-	_     cacheLine
+	board
 }
 
-// A level says how much work there is to claim.
-type level uint64
-
 const (
-	levelNone level = iota
-	levelSome       // less than it costs to move it to another core
-	levelMuch
-
-	levelMask = 3
-)
-
-const (
-	// muchWork is what is worth a worker's coming at once.
-	muchWork = time.Microsecond
-	// gatherTime is how long a worker leaves less than that, to grow into a batch
-	// or to be run by the goroutine that submitted it and is about to wait.
-	gatherTime = 4 * time.Microsecond
+	// cheapTime is about what it costs to move a node to another core and back.
+	cheapTime = 500 * time.Nanosecond
+	// urgentTime is how much work is worth a worker's coming at once.
+	urgentTime = time.Microsecond
 )
 
 func (p *workerPool) push(n *node) {
-	n.stage, n.weight = stageReady, weigh(n.cmd)
+	if n.stage = stageReady; n.weight > cheapTime {
+		n.weight = n.weigh() // it may have been timed since it was submitted
+	}
 	p.weight += min(n.weight, batchTime)
 	p.ready.push(n)
 }
@@ -67,29 +49,37 @@ func (p *workerPool) pop() *node {
 
 func (p *workerPool) hasWork() bool { return p.ready.len > 0 || len(p.jobs) > 0 }
 
+// allCheap reports whether the graph holds a modest number of commands, none of
+// which another core could speed up. They are best run by their submitter, when it
+// fills the window or waits, and workers take them only if it does neither soon.
+func (p *workerPool) allCheap() bool { return p.costly == 0 && p.s.stats.InFlight <= 4096 }
+
+// urgent returns how many runners could start at once on work that is worth moving.
+func (p *workerPool) urgent() int {
+	switch {
+	case len(p.jobs) > 0:
+		return p.jobs[0].job.chunksLeft() + p.ready.len
+	case p.weight < urgentTime || p.allCheap():
+		return 0
+	}
+	return min(p.ready.len, int(p.weight/urgentTime))
+}
+
 // advertise tells spinners of a change, and wakes workers if they are needed: for
 // work, or to watch for a batch that stalls.
 func (p *workerPool) advertise() {
-	now := levelNone
-	if len(p.jobs) > 0 || p.weight >= muchWork {
-		now = levelMuch
-	} else if p.ready.len > 0 {
-		now = levelSome
+	urgent := min(p.urgent(), p.size-p.running)
+	if urgent > 0 || p.hasWork() || len(p.batches) > 0 {
+		for p.spinning < max(urgent, 1) && p.running+p.spinning < p.size && p.wake() {
+			p.spinning++
+		}
 	}
-	if now != p.level {
-		p.level = now
-		p.offer.Store((p.offer.Load() | levelMask + 1) | uint64(now))
+	// While cheap work is being added or taken briskly, its notice keeps changing.
+	progress := uint64(p.stamp)
+	if p.allCheap() {
+		progress += p.s.seq / 16
 	}
-	if now == levelNone && len(p.batches) == 0 {
-		return
-	}
-	wanted := 1
-	if len(p.jobs) > 0 {
-		wanted = p.jobs[0].job.chunksLeft()
-	}
-	for p.spinning < wanted && p.running+p.spinning < p.size && p.wake() {
-		p.spinning++
-	}
+	p.post(min(urgent, p.spinning+p.s.waiters.spinning), p.hasWork(), progress)
 }
 
 func (p *workerPool) wake() bool {
@@ -131,12 +121,12 @@ func (r *runner) work() {
 	s.lock()
 	for !p.stopped {
 		for p.claim(r) {
+			submitted := s.stats.Submitted
 			p.spinning--
-			submitted := s.seq
-			small := r.execute(nil)
+			r.execute(nil)
 			p.spinning++
-			if small && s.seq != submitted && p.weight < muchWork && len(p.jobs) == 0 {
-				break // the program is still submitting: let a batch gather
+			if p.urgent() == 0 && (s.stats.Submitted != submitted || p.running > 0) {
+				break // somebody else is about, and may take the rest
 			}
 		}
 		r.idle()
@@ -151,9 +141,9 @@ func (r *runner) idle() {
 	if p.running < p.size && !p.stopped {
 		stamp := p.stamp
 		s.unlock()
-		found := p.spin()
+		found, ticket := p.watch()
 		s.lock()
-		if found {
+		if p.redeem(ticket); found {
 			return
 		}
 		p.revoke(stamp)
@@ -167,35 +157,5 @@ func (r *runner) idle() {
 		s.unlock()
 		r.bell.wait(0, nil)
 		s.lock()
-	}
-}
-
-// spin watches the offer, without the lock, and reports whether it is worth taking.
-// Each look at it costs the next goroutine to change it a cache miss, so while
-// there is only a little work, it looks seldom.
-func (p *workerPool) spin() bool {
-	sp := spinFor(spinTime)
-	for seen, renewals := p.offer.Load(), 0; ; {
-		offer := p.offer.Load()
-		if level(offer&levelMask) == levelMuch {
-			return true
-		}
-		if offer == seen && level(offer&levelMask) == levelNone {
-			if !sp.turn() {
-				return false
-			}
-			continue
-		}
-		for until := sp.now + gatherTime; sp.now < until; {
-			sp.turn()
-		}
-		if seen = offer; level(offer&levelMask) == levelSome && p.offer.Load() == offer {
-			return true
-		}
-		// Others are taking the work. Stay awake, so that they need not wake us.
-		if renewals++; renewals > 256 {
-			return false
-		}
-		sp.until = sp.now + spinTime
 	}
 }

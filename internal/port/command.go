@@ -49,7 +49,15 @@ type Command struct {
 	Name       string
 	Target     *Target
 	Draft      Draft
-	Extra
+	*Extra
+}
+
+// noExtra stands in until a pooled command first needs its own.
+var noExtra Extra
+
+// Init makes a command ready for its first use. Its slices start in the memory given.
+func (c *Command) Init(d Draft, accesses []Access, passes []Pass) {
+	c.Draft, c.Accesses, c.Passes, c.Extra = d, accesses, passes, &noExtra
 }
 
 // Extra is the part of a command that a plain host kernel leaves alone. Write
@@ -72,8 +80,11 @@ type Extra struct {
 
 // More returns the extra fields, for writing.
 func (c *Command) More() *Extra {
+	if c.Extra == &noExtra {
+		c.Extra = new(Extra)
+	}
 	c.extra = true
-	return &c.Extra
+	return c.Extra
 }
 
 // Plain reports whether no extra field is in use.
@@ -165,7 +176,10 @@ func (c *Command) ref(index int) Ref {
 // Seal closes the command and returns what is wrong with it, if anything.
 func (c *Command) Seal() error {
 	c.open = false
-	if !c.extra || c.err != nil {
+	if !c.extra {
+		return nil
+	}
+	if c.err != nil {
 		return c.err
 	}
 	for i := range c.Accesses {
@@ -204,7 +218,7 @@ func (c *Command) Reset() {
 	c.Accesses, c.Passes = emptied(c.Accesses), c.Passes[:0]
 	if c.extra {
 		c.extra = false
-		c.Extra = Extra{
+		*c.Extra = Extra{
 			After: emptied(c.After), Scratch: emptied(c.Scratch),
 			Launches: c.Launches[:0], Pattern: c.Pattern[:0],
 		}

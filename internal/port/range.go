@@ -1,6 +1,9 @@
 package port
 
-import "math"
+import (
+	"math"
+	"slices"
+)
 
 // Range is the struct under queue.Range.
 type Range struct {
@@ -53,17 +56,20 @@ func (r *Range) check() (int, error) {
 	for d, n := range size {
 		switch {
 		case n < 0:
-			return 0, Invalidf("range %v is negative", size[:r.dims])
+			return 0, Invalidf("range %v is negative", r.shown(size))
 		case n > 0 && items > math.MaxInt/n:
-			return 0, Invalidf("range %v has more items than an int can count", size[:r.dims])
+			return 0, Invalidf("range %v has more items than an int can count", r.shown(size))
 		case r.group[d] != 0 && n%int(r.group[d]) != 0:
 			group, _ := r.Group()
-			return 0, Invalidf("range %v is not a multiple of work-group %v", size[:r.dims], group[:r.dims])
+			return 0, Invalidf("range %v is not a multiple of work-group %v", r.shown(size), r.shown(group))
 		}
 		items *= n
 	}
 	return items, nil
 }
+
+// shown returns a size for an error. It is a copy, so that only errors allocate.
+func (r *Range) shown(size [3]int) []int { return slices.Clone(size[:r.dims]) }
 
 // Row returns the first run of items along x among those numbered lo up to hi.
 func (r *Range) Row(lo, hi int) (x0, x1, y, z int) {
