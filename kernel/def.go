@@ -58,6 +58,9 @@ type Spec[A any] struct {
 	// Generated is for "sluice gen", which sets the version of its calling
 	// convention here. Leave it zero.
 	Generated int
+	// Inside is also for "sluice gen". It narrows a chunk to the items for which
+	// the indices that are linear in the item's are in range. Leave it nil.
+	Inside func(args *A, chunk queue.Chunk) (lo, hi int)
 
 	_ struct{}
 }
@@ -65,8 +68,9 @@ type Spec[A any] struct {
 // A Def is a defined kernel. It belongs to no graph or device, and is safe for
 // concurrent use. Keep it in a package-level variable.
 type Def[A any] struct {
-	host func(*A, queue.Chunk)
-	pool sync.Pool // of *body[A]
+	host   func(*A, queue.Chunk)
+	pool   sync.Pool // of *body[A]
+	inside func(*A, queue.Chunk) (lo, hi int)
 	definition
 }
 
@@ -81,13 +85,14 @@ type definition struct {
 	hasOpenCL bool
 	needs     func() needs
 	entry     port.Entry
+	proven    port.Entry // the same without the checks that Spec.Inside makes, or zero
 	cost      port.Cost
 }
 
 // Define returns the kernel that spec describes. If spec is wrong, submitting
 // the kernel says how.
 func Define[A any](spec Spec[A]) *Def[A] {
-	d := &Def[A]{host: spec.Host}
+	d := &Def[A]{host: spec.Host, inside: spec.Inside}
 	d.pool.New = func() any { return new(body[A]) }
 	d.name, d.hasHost, d.hasOpenCL = spec.Name, spec.Host != nil, spec.OpenCL != ""
 	d.generated = spec.Generated != 0
@@ -104,6 +109,9 @@ func Define[A any](spec Spec[A]) *Def[A] {
 	d.entry = port.Entry{Source: program(spec.OpenCL), Name: spec.Name, Check: d.check}
 	if d.generated && strings.Contains(spec.OpenCL, "kernel void "+entryPrefix+spec.Name+"(") {
 		d.entry.Name = entryPrefix + spec.Name
+		if spec.Inside != nil {
+			d.proven = port.Entry{Source: d.entry.Source, Name: insidePrefix + spec.Name}
+		}
 	}
 	return d
 }
@@ -143,7 +151,7 @@ func (d *Def[A]) add(c *port.Command, r *port.Range, args *A) {
 	}
 	_, b := port.AddPass(c, items, &d.cost, func() *body[A] { return d.pool.Get().(*body[A]) })
 	b.def, b.space, b.args = d, *r, *args
-	if err := d.prepare(c, r, argumentsOf(&b.args)); err != nil {
+	if err := d.prepare(c, r, argumentsOf(&b.args), b); err != nil {
 		c.Fail(err)
 	}
 }
@@ -162,6 +170,13 @@ func (b *body[A]) Run(lo, hi int) {
 		b.def.host(&b.args, c)
 		lo += c.Hi - c.Lo
 	}
+}
+
+// inside reports whether Spec.Inside holds for a whole row.
+func (b *body[A]) inside(y, z int) bool {
+	row := queue.Chunk{Hi: b.space.Size()[0], Y: y, Z: z}
+	lo, hi := b.def.inside(&b.args, row)
+	return lo == 0 && hi == row.Hi
 }
 
 // Clear has nothing to do: arguments refer to nothing but their own command.

@@ -1,6 +1,7 @@
 package kernel
 
 import (
+	"math"
 	"strings"
 
 	"github.com/sluice/sluice/internal/driver"
@@ -19,10 +20,15 @@ import (
 //   - a range without work-groups is rounded up, and the kernel tests its index;
 //     but if the kernel requires a work-group size, such a range counts groups;
 //   - the function's name may have entryPrefix before it, to keep clear of C's
-//     own, and then an #if on the line above names the extensions that it needs.
+//     own, and then an #if on the line above names the extensions that it needs;
+//   - with Spec.Inside there is a second function, with insidePrefix, for the
+//     ranges that lie wholly inside.
 const convention = 1
 
-const entryPrefix = "go_"
+const (
+	entryPrefix  = "go_"
+	insidePrefix = "goinside_"
+)
 
 // program returns the source to compile for a Spec's.
 func program(source string) string {
@@ -39,7 +45,7 @@ func program(source string) string {
 
 // prepare checks the latest pass of a command and, unless it is for the host,
 // adds its launch.
-func (d *definition) prepare(c *port.Command, r *port.Range, args arguments) error {
+func (d *definition) prepare(c *port.Command, r *port.Range, args arguments, b rows) error {
 	if d.err != nil {
 		return d.err
 	}
@@ -59,8 +65,26 @@ func (d *definition) prepare(c *port.Command, r *port.Range, args arguments) err
 			return checkGroup(group, r.Dims(), info, info.MaxGroup)
 		}
 		return nil
+	case d.proven.Name != "" && allInside(b, r.Size(), info.MaxAlloc):
+		return d.addLaunch(c, &d.proven, r, args)
 	}
-	return d.addLaunch(c, r, args)
+	return d.addLaunch(c, &d.entry, r, args)
+}
+
+// rows is a body, whatever the type of its arguments.
+type rows interface{ inside(y, z int) bool }
+
+// allInside reports whether every row of a range is inside. The indices are
+// linear in y and z, so the corners decide, provided that nothing wraps around
+// between them. Row 1 rules that out, as it shows the step to be below maxLen.
+func allInside(b rows, size [3]int, maxLen int64) bool {
+	lastY, lastZ := size[1]-1, size[2]-1
+	if int64(max(lastY, lastZ)) > math.MaxInt64/4/max(maxLen, 1) {
+		return false
+	}
+	return b.inside(0, 0) &&
+		(lastY < 1 || b.inside(1, 0) && b.inside(lastY, 0)) &&
+		(lastZ < 1 || b.inside(0, 1) && b.inside(0, lastZ) && b.inside(lastY, lastZ))
 }
 
 func (d *definition) strayHandle(offset int) error {
@@ -73,12 +97,12 @@ func (d *definition) strayHandle(offset int) error {
 	return port.Invalidf("argument %s is unset, or was made in another command group", name)
 }
 
-func (d *definition) addLaunch(c *port.Command, r *port.Range, args arguments) error {
+func (d *definition) addLaunch(c *port.Command, entry *port.Entry, r *port.Range, args arguments) error {
 	info := c.Target.Info
 	if err := d.needs().check(info); err != nil {
 		return err
 	}
-	k, err := c.Target.Queue.Load(&d.entry)
+	k, err := c.Target.Queue.Load(entry)
 	if err != nil {
 		return err
 	}

@@ -22,22 +22,41 @@ type addQuotientArgs struct {
 }
 
 var addQuotientKernel = kernel.Define(kernel.Spec[addQuotientArgs]{
-	Name: "addQuotient", Host: addQuotientHost, OpenCL: addQuotientOpenCL, Generated: 1,
+	Name: "addQuotient", Host: addQuotientHost, OpenCL: kernelsOpenCL, Generated: 1, Inside: addQuotientInside,
 })
 
 // If this does not compile, run go generate.
 var _ func(kernel.Index, kernel.In[int32], int32, kernel.InOut[int32]) = addQuotient
 
 func addQuotientHost(args *addQuotientArgs, chunk queue.Chunk) {
-	x, by, out := kernel.In[int32](args.x.Slice()), args.by, kernel.InOut[int32](args.out.Slice())
-	_ = x[chunk.Hi-1]
-	_ = out[chunk.Hi-1]
-	for i := chunk.Lo; i < chunk.Hi; i++ {
-		out[i] += x[i] / by
+	x := kernel.In[int32](args.x.Slice())
+	by := args.by
+	out := kernel.InOut[int32](args.out.Slice())
+	lo, hi := chunk.Lo, chunk.Hi
+	hi = min(hi, len(out))
+	hi = min(hi, len(x))
+	if lo < hi { // these items stay within the windows
+		outWindow := out[lo:][:hi-lo]
+		xWindow := x[lo:][:hi-lo]
+		for j := range hi - lo {
+			i := lo + j
+			_ = i
+			outWindow[j] += xWindow[j] / by
+		}
+	}
+	for j := max(lo, hi); j < chunk.Hi; j++ {
+		addQuotient(j, x, by, out)
 	}
 }
 
-const addQuotientOpenCL = `#ifdef __clang__
+func addQuotientInside(args *addQuotientArgs, chunk queue.Chunk) (lo, hi int) {
+	lo, hi = chunk.Lo, chunk.Hi
+	hi = min(hi, args.out.Len())
+	hi = min(hi, args.x.Len())
+	return lo, hi
+}
+
+const kernelsOpenCL = `#ifdef __clang__
 #pragma clang diagnostic ignored "-Weverything"
 #endif
 
@@ -66,6 +85,24 @@ kernel void go_addQuotient(
   global_int_slice x_view = {x_ + x_offset, x_len, x_len};
   global_int_slice out_view = {out_ + out_offset, out_len, out_len};
   uint trap = addQuotient_fn(get_global_id(0), x_view, by_, out_view);
+  if (trap) atomic_max(&traps[slot], trap);
+}
+
+static inline uint addQuotient_fn2(long i_, global_int_slice x_, int by_, global_int_slice out_) {
+  if (by_ == 0) return SLUICE_DIVIDE;
+  out_.p[i_] = add_int(out_.p[i_], div_int(x_.p[i_], by_));
+  return 0;
+}
+
+kernel void goinside_addQuotient(
+    global int *x_, long x_offset, long x_len,
+    int by_,
+    global int *out_, long out_offset, long out_len,
+    long size0, long size1, long size2, global uint *traps, uint slot) {
+  if (get_global_id(0) >= size0) return;
+  global_int_slice x_view = {x_ + x_offset, x_len, x_len};
+  global_int_slice out_view = {out_ + out_offset, out_len, out_len};
+  uint trap = addQuotient_fn2(get_global_id(0), x_view, by_, out_view);
   if (trap) atomic_max(&traps[slot], trap);
 }
 `

@@ -38,15 +38,24 @@ func auditHost(args *auditArgs, reducers *auditReducers, chunk queue.Chunk) {
 	sales := kernel.In[sale](args.sales.Slice())
 	shops := &reducers.shops
 	coin := &reducers.coin
-	_, _ = sales[chunk.Lo], sales[chunk.Hi-1]
-	for i := chunk.Lo; i < chunk.Hi; i++ {
-		shops := shops
-		_ = shops
-		coin := coin
-		_ = coin
-		s := sales[i]
-		shops.Combine(int(s.Shop), takings{1, int64(s.Cents)})
-		coin.Combine(s.Cents)
+	lo, hi := chunk.Lo, chunk.Hi
+	hi = min(hi, len(sales))
+	if lo < hi { // these items stay within the windows
+		salesWindow := sales[lo:][:hi-lo]
+		for j := range hi - lo {
+			i := lo + j
+			_ = i
+			shops := shops
+			_ = shops
+			coin := coin
+			_ = coin
+			s := salesWindow[j]
+			shops.Combine(int(s.Shop), takings{1, int64(s.Cents)})
+			coin.Combine(s.Cents)
+		}
+	}
+	for j := max(lo, hi); j < chunk.Hi; j++ {
+		audit(j, sales, shops, coin)
 	}
 }
 

@@ -25,18 +25,42 @@ type blurRowsArgs struct {
 }
 
 var blurRowsKernel = kernel.Define(kernel.Spec[blurRowsArgs]{
-	Name: "blurRows", Host: blurRowsHost, OpenCL: blurRowsOpenCL, Generated: 1,
+	Name: "blurRows", Host: blurRowsHost, OpenCL: kernelsOpenCL, Generated: 1, Inside: blurRowsInside,
 })
 
 // If this does not compile, run go generate.
 var _ func(kernel.Index2, int, int, kernel.In[uint8], kernel.Overwrite[uint16]) = blurRows
 
 func blurRowsHost(args *blurRowsArgs, chunk queue.Chunk) {
-	w, h, in, out := args.w, args.h, kernel.In[uint8](args.in.Slice()), kernel.Overwrite[uint16](args.out.Slice())
-	for p := (kernel.Index2{X: chunk.Lo, Y: chunk.Y}); p.X < chunk.Hi; p.X++ {
-		x, y := p.X, p.Y
-		out[y*w+x] = binomial(at(in, w, h, x-2, y), at(in, w, h, x-1, y), at(in, w, h, x, y), at(in, w, h, x+1, y), at(in, w, h, x+2, y))
+	w := args.w
+	h := args.h
+	in := kernel.In[uint8](args.in.Slice())
+	out := kernel.Overwrite[uint16](args.out.Slice())
+	lo, hi := chunk.Lo, chunk.Hi
+	lo, hi = max(lo, -(chunk.Y*args.w)), min(hi, len(out)-(chunk.Y*args.w))
+	for j := chunk.Lo; j < min(lo, chunk.Hi); j++ {
+		blurRows(kernel.Index2{X: j, Y: chunk.Y}, w, h, in, out)
 	}
+	if lo < hi { // these items stay within the windows
+		outWindow := out[lo+chunk.Y*args.w:][:hi-lo]
+		for j := range hi - lo {
+			p := kernel.Index2{X: lo + j, Y: chunk.Y}
+			_ = p
+			x, y := p.X, p.Y
+			_ = x
+			_ = y
+			outWindow[j] = binomial(at(in, w, h, x-2, y), at(in, w, h, x-1, y), at(in, w, h, x, y), at(in, w, h, x+1, y), at(in, w, h, x+2, y))
+		}
+	}
+	for j := max(lo, hi); j < chunk.Hi; j++ {
+		blurRows(kernel.Index2{X: j, Y: chunk.Y}, w, h, in, out)
+	}
+}
+
+func blurRowsInside(args *blurRowsArgs, chunk queue.Chunk) (lo, hi int) {
+	lo, hi = chunk.Lo, chunk.Hi
+	lo, hi = max(lo, -(chunk.Y*args.w)), min(hi, args.out.Len()-(chunk.Y*args.w))
+	return lo, hi
 }
 
 // BlurColumns returns a command that runs the kernel blurColumns on width by height items.
@@ -54,18 +78,42 @@ type blurColumnsArgs struct {
 }
 
 var blurColumnsKernel = kernel.Define(kernel.Spec[blurColumnsArgs]{
-	Name: "blurColumns", Host: blurColumnsHost, OpenCL: blurRowsOpenCL, Generated: 1,
+	Name: "blurColumns", Host: blurColumnsHost, OpenCL: kernelsOpenCL, Generated: 1, Inside: blurColumnsInside,
 })
 
 // If this does not compile, run go generate.
 var _ func(kernel.Index2, int, int, kernel.In[uint16], kernel.Overwrite[uint16]) = blurColumns
 
 func blurColumnsHost(args *blurColumnsArgs, chunk queue.Chunk) {
-	w, h, in, out := args.w, args.h, kernel.In[uint16](args.in.Slice()), kernel.Overwrite[uint16](args.out.Slice())
-	for p := (kernel.Index2{X: chunk.Lo, Y: chunk.Y}); p.X < chunk.Hi; p.X++ {
-		x, y := p.X, p.Y
-		out[y*w+x] = binomial(at(in, w, h, x, y-2), at(in, w, h, x, y-1), at(in, w, h, x, y), at(in, w, h, x, y+1), at(in, w, h, x, y+2))
+	w := args.w
+	h := args.h
+	in := kernel.In[uint16](args.in.Slice())
+	out := kernel.Overwrite[uint16](args.out.Slice())
+	lo, hi := chunk.Lo, chunk.Hi
+	lo, hi = max(lo, -(chunk.Y*args.w)), min(hi, len(out)-(chunk.Y*args.w))
+	for j := chunk.Lo; j < min(lo, chunk.Hi); j++ {
+		blurColumns(kernel.Index2{X: j, Y: chunk.Y}, w, h, in, out)
 	}
+	if lo < hi { // these items stay within the windows
+		outWindow := out[lo+chunk.Y*args.w:][:hi-lo]
+		for j := range hi - lo {
+			p := kernel.Index2{X: lo + j, Y: chunk.Y}
+			_ = p
+			x, y := p.X, p.Y
+			_ = x
+			_ = y
+			outWindow[j] = binomial(at(in, w, h, x, y-2), at(in, w, h, x, y-1), at(in, w, h, x, y), at(in, w, h, x, y+1), at(in, w, h, x, y+2))
+		}
+	}
+	for j := max(lo, hi); j < chunk.Hi; j++ {
+		blurColumns(kernel.Index2{X: j, Y: chunk.Y}, w, h, in, out)
+	}
+}
+
+func blurColumnsInside(args *blurColumnsArgs, chunk queue.Chunk) (lo, hi int) {
+	lo, hi = chunk.Lo, chunk.Hi
+	lo, hi = max(lo, -(chunk.Y*args.w)), min(hi, args.out.Len()-(chunk.Y*args.w))
+	return lo, hi
 }
 
 // Sobel returns a command that runs the kernel sobel on width by height items.
@@ -83,22 +131,46 @@ type sobelArgs struct {
 }
 
 var sobelKernel = kernel.Define(kernel.Spec[sobelArgs]{
-	Name: "sobel", Host: sobelHost, OpenCL: blurRowsOpenCL, Generated: 1,
+	Name: "sobel", Host: sobelHost, OpenCL: kernelsOpenCL, Generated: 1, Inside: sobelInside,
 })
 
 // If this does not compile, run go generate.
 var _ func(kernel.Index2, int, int, kernel.In[uint16], kernel.Overwrite[float32]) = sobel
 
 func sobelHost(args *sobelArgs, chunk queue.Chunk) {
-	w, h, in, out := args.w, args.h, kernel.In[uint16](args.in.Slice()), kernel.Overwrite[float32](args.out.Slice())
-	for p := (kernel.Index2{X: chunk.Lo, Y: chunk.Y}); p.X < chunk.Hi; p.X++ {
-		x, y := p.X, p.Y
-		falling := at(in, w, h, x+1, y+1) - at(in, w, h, x-1, y-1)
-		rising := at(in, w, h, x+1, y-1) - at(in, w, h, x-1, y+1)
-		dx := float32(falling + rising + 2*(at(in, w, h, x+1, y)-at(in, w, h, x-1, y)))
-		dy := float32(falling - rising + 2*(at(in, w, h, x, y+1)-at(in, w, h, x, y-1)))
-		out[y*w+x] = float32(math.Sqrt(float64(dx*dx + dy*dy)))
+	w := args.w
+	h := args.h
+	in := kernel.In[uint16](args.in.Slice())
+	out := kernel.Overwrite[float32](args.out.Slice())
+	lo, hi := chunk.Lo, chunk.Hi
+	lo, hi = max(lo, -(chunk.Y*args.w)), min(hi, len(out)-(chunk.Y*args.w))
+	for j := chunk.Lo; j < min(lo, chunk.Hi); j++ {
+		sobel(kernel.Index2{X: j, Y: chunk.Y}, w, h, in, out)
 	}
+	if lo < hi { // these items stay within the windows
+		outWindow := out[lo+chunk.Y*args.w:][:hi-lo]
+		for j := range hi - lo {
+			p := kernel.Index2{X: lo + j, Y: chunk.Y}
+			_ = p
+			x, y := p.X, p.Y
+			_ = x
+			_ = y
+			falling := at(in, w, h, x+1, y+1) - at(in, w, h, x-1, y-1)
+			rising := at(in, w, h, x+1, y-1) - at(in, w, h, x-1, y+1)
+			dx := float32(falling + rising + 2*(at(in, w, h, x+1, y)-at(in, w, h, x-1, y)))
+			dy := float32(falling - rising + 2*(at(in, w, h, x, y+1)-at(in, w, h, x, y-1)))
+			outWindow[j] = float32(math.Sqrt(float64(dx*dx + dy*dy)))
+		}
+	}
+	for j := max(lo, hi); j < chunk.Hi; j++ {
+		sobel(kernel.Index2{X: j, Y: chunk.Y}, w, h, in, out)
+	}
+}
+
+func sobelInside(args *sobelArgs, chunk queue.Chunk) (lo, hi int) {
+	lo, hi = chunk.Lo, chunk.Hi
+	lo, hi = max(lo, -(chunk.Y*args.w)), min(hi, args.out.Len()-(chunk.Y*args.w))
+	return lo, hi
 }
 
 // Normalise returns a command that runs the kernel normalise on n items.
@@ -115,22 +187,44 @@ type normaliseArgs struct {
 }
 
 var normaliseKernel = kernel.Define(kernel.Spec[normaliseArgs]{
-	Name: "normalise", Host: normaliseHost, OpenCL: blurRowsOpenCL, Generated: 1,
+	Name: "normalise", Host: normaliseHost, OpenCL: kernelsOpenCL, Generated: 1, Inside: normaliseInside,
 })
 
 // If this does not compile, run go generate.
 var _ func(kernel.Index, kernel.In[float32], kernel.In[float32], kernel.Overwrite[uint8]) = normalise
 
 func normaliseHost(args *normaliseArgs, chunk queue.Chunk) {
-	strength, strongest, out := kernel.In[float32](args.strength.Slice()), kernel.In[float32](args.strongest.Slice()), kernel.Overwrite[uint8](args.out.Slice())
-	_ = strength[chunk.Hi-1]
-	_ = out[chunk.Hi-1]
-	for i := chunk.Lo; i < chunk.Hi; i++ {
-		out[i] = uint8(strength[i]*255/max(strongest[0], 1) + 0.5)
+	strength := kernel.In[float32](args.strength.Slice())
+	strongest := kernel.In[float32](args.strongest.Slice())
+	out := kernel.Overwrite[uint8](args.out.Slice())
+	lo, hi := chunk.Lo, chunk.Hi
+	hi = min(hi, len(out))
+	hi = min(hi, len(strength))
+	if lo < hi { // these items stay within the windows
+		outWindow := out[lo:][:hi-lo]
+		strengthWindow := strength[lo:][:hi-lo]
+		for j := range hi - lo {
+			i := lo + j
+			_ = i
+			outWindow[j] = uint8(strengthWindow[j]*255/max(strongest[0], 1) + 0.5)
+		}
+	}
+	for j := max(lo, hi); j < chunk.Hi; j++ {
+		normalise(j, strength, strongest, out)
 	}
 }
 
-const blurRowsOpenCL = `#ifdef __clang__
+func normaliseInside(args *normaliseArgs, chunk queue.Chunk) (lo, hi int) {
+	lo, hi = chunk.Lo, chunk.Hi
+	hi = min(hi, args.out.Len())
+	hi = min(hi, args.strength.Len())
+	if i := 0; i < 0 || i >= args.strongest.Len() {
+		return 0, 0
+	}
+	return lo, hi
+}
+
+const kernelsOpenCL = `#ifdef __clang__
 #pragma clang diagnostic ignored "-Weverything"
 #endif
 
@@ -205,6 +299,43 @@ kernel void go_blurRows(
   if (trap) atomic_max(&traps[slot], trap);
 }
 
+static inline uint blurRows_fn2(Index2_struct p_, long w_, long h_, global_uchar_slice in_, global_ushort_slice out_) {
+  long x_ = p_.X_;
+  long y_ = p_.Y_;
+  long t1 = add_long(mul_long(y_, w_), x_);
+  int t2;
+  uint trap3 = at_uint8_fn(in_, w_, h_, sub_long(x_, 2L), y_, &t2);
+  if (trap3) return trap3;
+  int t4;
+  uint trap5 = at_uint8_fn(in_, w_, h_, sub_long(x_, 1L), y_, &t4);
+  if (trap5) return trap5;
+  int t6;
+  uint trap7 = at_uint8_fn(in_, w_, h_, x_, y_, &t6);
+  if (trap7) return trap7;
+  int t8;
+  uint trap9 = at_uint8_fn(in_, w_, h_, add_long(x_, 1L), y_, &t8);
+  if (trap9) return trap9;
+  int t10;
+  uint trap11 = at_uint8_fn(in_, w_, h_, add_long(x_, 2L), y_, &t10);
+  if (trap11) return trap11;
+  out_.p[t1] = binomial_fn(t2, t4, t6, t8, t10);
+  return 0;
+}
+
+kernel void goinside_blurRows(
+    long w_,
+    long h_,
+    global uchar *in_, long in_offset, long in_len,
+    global ushort *out_, long out_offset, long out_len,
+    long size0, long size1, long size2, global uint *traps, uint slot) {
+  if (get_global_id(0) >= size0) return;
+  if (get_global_id(1) >= size1) return;
+  global_uchar_slice in_view = {in_ + in_offset, in_len, in_len};
+  global_ushort_slice out_view = {out_ + out_offset, out_len, out_len};
+  uint trap = blurRows_fn2((Index2_struct){get_global_id(0), get_global_id(1)}, w_, h_, in_view, out_view);
+  if (trap) atomic_max(&traps[slot], trap);
+}
+
 static inline uint at_uint16_fn(global_ushort_slice pixels_, long width_, long height_, long x_, long y_, int *r0) {
   long t1 = add_long(mul_long(min_long(max_long(y_, 0L), sub_long(height_, 1L)), width_), min_long(max_long(x_, 0L), sub_long(width_, 1L)));
   if ((ulong)t1 >= (ulong)pixels_.len) return SLUICE_INDEX;
@@ -247,6 +378,43 @@ kernel void go_blurColumns(
   global_ushort_slice in_view = {in_ + in_offset, in_len, in_len};
   global_ushort_slice out_view = {out_ + out_offset, out_len, out_len};
   uint trap = blurColumns_fn((Index2_struct){get_global_id(0), get_global_id(1)}, w_, h_, in_view, out_view);
+  if (trap) atomic_max(&traps[slot], trap);
+}
+
+static inline uint blurColumns_fn2(Index2_struct p_, long w_, long h_, global_ushort_slice in_, global_ushort_slice out_) {
+  long x_ = p_.X_;
+  long y_ = p_.Y_;
+  long t1 = add_long(mul_long(y_, w_), x_);
+  int t2;
+  uint trap3 = at_uint16_fn(in_, w_, h_, x_, sub_long(y_, 2L), &t2);
+  if (trap3) return trap3;
+  int t4;
+  uint trap5 = at_uint16_fn(in_, w_, h_, x_, sub_long(y_, 1L), &t4);
+  if (trap5) return trap5;
+  int t6;
+  uint trap7 = at_uint16_fn(in_, w_, h_, x_, y_, &t6);
+  if (trap7) return trap7;
+  int t8;
+  uint trap9 = at_uint16_fn(in_, w_, h_, x_, add_long(y_, 1L), &t8);
+  if (trap9) return trap9;
+  int t10;
+  uint trap11 = at_uint16_fn(in_, w_, h_, x_, add_long(y_, 2L), &t10);
+  if (trap11) return trap11;
+  out_.p[t1] = binomial_fn(t2, t4, t6, t8, t10);
+  return 0;
+}
+
+kernel void goinside_blurColumns(
+    long w_,
+    long h_,
+    global ushort *in_, long in_offset, long in_len,
+    global ushort *out_, long out_offset, long out_len,
+    long size0, long size1, long size2, global uint *traps, uint slot) {
+  if (get_global_id(0) >= size0) return;
+  if (get_global_id(1) >= size1) return;
+  global_ushort_slice in_view = {in_ + in_offset, in_len, in_len};
+  global_ushort_slice out_view = {out_ + out_offset, out_len, out_len};
+  uint trap = blurColumns_fn2((Index2_struct){get_global_id(0), get_global_id(1)}, w_, h_, in_view, out_view);
   if (trap) atomic_max(&traps[slot], trap);
 }
 
@@ -305,6 +473,56 @@ kernel void go_sobel(
   if (trap) atomic_max(&traps[slot], trap);
 }
 
+static inline uint sobel_fn2(Index2_struct p_, long w_, long h_, global_ushort_slice in_, global_float_slice out_) {
+  long x_ = p_.X_;
+  long y_ = p_.Y_;
+  int t1;
+  uint trap2 = at_uint16_fn(in_, w_, h_, add_long(x_, 1L), add_long(y_, 1L), &t1);
+  if (trap2) return trap2;
+  int t3;
+  uint trap4 = at_uint16_fn(in_, w_, h_, sub_long(x_, 1L), sub_long(y_, 1L), &t3);
+  if (trap4) return trap4;
+  int falling_ = sub_int(t1, t3);
+  int t5;
+  uint trap6 = at_uint16_fn(in_, w_, h_, add_long(x_, 1L), sub_long(y_, 1L), &t5);
+  if (trap6) return trap6;
+  int t7;
+  uint trap8 = at_uint16_fn(in_, w_, h_, sub_long(x_, 1L), add_long(y_, 1L), &t7);
+  if (trap8) return trap8;
+  int rising_ = sub_int(t5, t7);
+  int t9;
+  uint trap10 = at_uint16_fn(in_, w_, h_, add_long(x_, 1L), y_, &t9);
+  if (trap10) return trap10;
+  int t11;
+  uint trap12 = at_uint16_fn(in_, w_, h_, sub_long(x_, 1L), y_, &t11);
+  if (trap12) return trap12;
+  float dx_ = (float)add_int(add_int(falling_, rising_), mul_int(2, sub_int(t9, t11)));
+  int t13;
+  uint trap14 = at_uint16_fn(in_, w_, h_, x_, add_long(y_, 1L), &t13);
+  if (trap14) return trap14;
+  int t15;
+  uint trap16 = at_uint16_fn(in_, w_, h_, x_, sub_long(y_, 1L), &t15);
+  if (trap16) return trap16;
+  float dy_ = (float)add_int(sub_int(falling_, rising_), mul_int(2, sub_int(t13, t15)));
+  long t17 = add_long(mul_long(y_, w_), x_);
+  out_.p[t17] = sqrt((dx_ * dx_) + (dy_ * dy_));
+  return 0;
+}
+
+kernel void goinside_sobel(
+    long w_,
+    long h_,
+    global ushort *in_, long in_offset, long in_len,
+    global float *out_, long out_offset, long out_len,
+    long size0, long size1, long size2, global uint *traps, uint slot) {
+  if (get_global_id(0) >= size0) return;
+  if (get_global_id(1) >= size1) return;
+  global_ushort_slice in_view = {in_ + in_offset, in_len, in_len};
+  global_float_slice out_view = {out_ + out_offset, out_len, out_len};
+  uint trap = sobel_fn2((Index2_struct){get_global_id(0), get_global_id(1)}, w_, h_, in_view, out_view);
+  if (trap) atomic_max(&traps[slot], trap);
+}
+
 static inline float max_float(float a, float b) { return a == b ? as_float(as_uint(a) & as_uint(b)) : a > b || a != a ? a : b; }
 
 static inline uint normalise_fn(long i_, global_float_slice strength_, global_float_slice strongest_, global_uchar_slice out_) {
@@ -326,5 +544,21 @@ kernel void go_normalise(
   global_uchar_slice out_view = {out_ + out_offset, out_len, out_len};
   uint trap = normalise_fn(get_global_id(0), strength_view, strongest_view, out_view);
   if (trap) atomic_max(&traps[slot], trap);
+}
+
+static inline void normalise_fn2(long i_, global_float_slice strength_, global_float_slice strongest_, global_uchar_slice out_) {
+  out_.p[i_] = (uchar)convert_int_sat(((strength_.p[i_] * 255.0f) / max_float(strongest_.p[0L], 1.0f)) + 0.5f);
+}
+
+kernel void goinside_normalise(
+    global float *strength_, long strength_offset, long strength_len,
+    global float *strongest_, long strongest_offset, long strongest_len,
+    global uchar *out_, long out_offset, long out_len,
+    long size0, long size1, long size2, global uint *traps, uint slot) {
+  if (get_global_id(0) >= size0) return;
+  global_float_slice strength_view = {strength_ + strength_offset, strength_len, strength_len};
+  global_float_slice strongest_view = {strongest_ + strongest_offset, strongest_len, strongest_len};
+  global_uchar_slice out_view = {out_ + out_offset, out_len, out_len};
+  normalise_fn2(get_global_id(0), strength_view, strongest_view, out_view);
 }
 `

@@ -44,21 +44,32 @@ func assignHost(args *assignArgs, reducers *assignReducers, chunk queue.Chunk) {
 	labels := kernel.Overwrite[uint8](args.labels.Slice())
 	clusters := &reducers.clusters
 	loss := &reducers.loss
-	_, _ = pixels[chunk.Lo], pixels[chunk.Hi-1]
-	for i := chunk.Lo; i < chunk.Hi; i++ {
-		clusters := clusters
-		_ = clusters
-		loss := loss
-		_ = loss
-		p := pixels[i]
-		// With the label in its low byte, the least key needs no branch to find.
-		least := int32(math.MaxInt32)
-		for k, c := range palette {
-			least = min(least, distance(p, c)<<8|int32(k))
+	lo, hi := chunk.Lo, chunk.Hi
+	hi = min(hi, len(pixels))
+	hi = min(hi, len(labels))
+	if lo < hi { // these items stay within the windows
+		pixelsWindow := pixels[lo:][:hi-lo]
+		labelsWindow := labels[lo:][:hi-lo]
+		for j := range hi - lo {
+			i := lo + j
+			_ = i
+			clusters := clusters
+			_ = clusters
+			loss := loss
+			_ = loss
+			p := pixelsWindow[j]
+			// With the label in its low byte, the least key needs no branch to find.
+			least := int32(math.MaxInt32)
+			for k, c := range palette {
+				least = min(least, distance(p, c)<<8|int32(k))
+			}
+			labelsWindow[j] = uint8(least)
+			clusters.Combine(int(least&0xff), cluster{int64(p.R), int64(p.G), int64(p.B), int64(p.A), 1})
+			loss.Combine(int64(least >> 8))
 		}
-		labels[i] = uint8(least)
-		clusters.Combine(int(least&0xff), cluster{int64(p.R), int64(p.G), int64(p.B), int64(p.A), 1})
-		loss.Combine(int64(least >> 8))
+	}
+	for j := max(lo, hi); j < chunk.Hi; j++ {
+		assign(j, pixels, palette, labels, clusters, loss)
 	}
 }
 
@@ -75,7 +86,7 @@ type recentreArgs struct {
 }
 
 var recentreKernel = kernel.Define(kernel.Spec[recentreArgs]{
-	Name: "recentre", Host: recentreHost, OpenCL: kernelsOpenCL, Generated: 1,
+	Name: "recentre", Host: recentreHost, OpenCL: kernelsOpenCL, Generated: 1, Inside: recentreInside,
 })
 
 // If this does not compile, run go generate.
@@ -84,11 +95,30 @@ var _ func(kernel.Index, kernel.In[cluster], kernel.Out[colour]) = recentre
 func recentreHost(args *recentreArgs, chunk queue.Chunk) {
 	clusters := kernel.In[cluster](args.clusters.Slice())
 	palette := kernel.Out[colour](args.palette.Slice())
-	for k := chunk.Lo; k < chunk.Hi; k++ {
-		if c := clusters[k]; c.N > 0 {
-			palette[k] = colour{mean(c.R, c.N), mean(c.G, c.N), mean(c.B, c.N), mean(c.A, c.N)}
+	lo, hi := chunk.Lo, chunk.Hi
+	hi = min(hi, len(clusters))
+	hi = min(hi, len(palette))
+	if lo < hi { // these items stay within the windows
+		clustersWindow := clusters[lo:][:hi-lo]
+		paletteWindow := palette[lo:][:hi-lo]
+		for j := range hi - lo {
+			k := lo + j
+			_ = k
+			if c := clustersWindow[j]; c.N > 0 {
+				paletteWindow[j] = colour{mean(c.R, c.N), mean(c.G, c.N), mean(c.B, c.N), mean(c.A, c.N)}
+			}
 		}
 	}
+	for j := max(lo, hi); j < chunk.Hi; j++ {
+		recentre(j, clusters, palette)
+	}
+}
+
+func recentreInside(args *recentreArgs, chunk queue.Chunk) (lo, hi int) {
+	lo, hi = chunk.Lo, chunk.Hi
+	hi = min(hi, args.clusters.Len())
+	hi = min(hi, args.palette.Len())
+	return lo, hi
 }
 
 const assignOpenCL = `#ifdef __clang__
@@ -216,6 +246,37 @@ kernel void go_recentre(
   global_cluster_struct_slice clusters_view = {clusters_ + clusters_offset, clusters_len, clusters_len};
   global_colour_struct_slice palette_view = {palette_ + palette_offset, palette_len, palette_len};
   uint trap = recentre_fn(get_global_id(0), clusters_view, palette_view);
+  if (trap) atomic_max(&traps[slot], trap);
+}
+
+static inline uint recentre_fn2(long k_, global_cluster_struct_slice clusters_, global_colour_struct_slice palette_) {
+  cluster_struct c_ = clusters_.p[k_];
+  if (c_.N_ > 0L) {
+    uchar t1;
+    uint trap2 = mean_fn(c_.R_, c_.N_, &t1);
+    if (trap2) return trap2;
+    uchar t3;
+    uint trap4 = mean_fn(c_.G_, c_.N_, &t3);
+    if (trap4) return trap4;
+    uchar t5;
+    uint trap6 = mean_fn(c_.B_, c_.N_, &t5);
+    if (trap6) return trap6;
+    uchar t7;
+    uint trap8 = mean_fn(c_.A_, c_.N_, &t7);
+    if (trap8) return trap8;
+    palette_.p[k_] = (colour_struct){t1, t3, t5, t7};
+  }
+  return 0;
+}
+
+kernel void goinside_recentre(
+    global cluster_struct *clusters_, long clusters_offset, long clusters_len,
+    global colour_struct *palette_, long palette_offset, long palette_len,
+    long size0, long size1, long size2, global uint *traps, uint slot) {
+  if (get_global_id(0) >= size0) return;
+  global_cluster_struct_slice clusters_view = {clusters_ + clusters_offset, clusters_len, clusters_len};
+  global_colour_struct_slice palette_view = {palette_ + palette_offset, palette_len, palette_len};
+  uint trap = recentre_fn2(get_global_id(0), clusters_view, palette_view);
   if (trap) atomic_max(&traps[slot], trap);
 }
 `

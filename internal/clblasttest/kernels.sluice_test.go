@@ -21,21 +21,37 @@ type shiftArgs struct {
 }
 
 var shiftKernel = kernel.Define(kernel.Spec[shiftArgs]{
-	Name: "shift", Host: shiftHost, OpenCL: shiftOpenCL, Generated: 1,
+	Name: "shift", Host: shiftHost, OpenCL: kernelsOpenCL, Generated: 1, Inside: shiftInside,
 })
 
 // If this does not compile, run go generate.
 var _ func(kernel.Index, float32, kernel.InOut[float32]) = shift
 
 func shiftHost(args *shiftArgs, chunk queue.Chunk) {
-	by, x := args.by, kernel.InOut[float32](args.x.Slice())
-	_ = x[chunk.Hi-1]
-	for i := chunk.Lo; i < chunk.Hi; i++ {
-		x[i] += by
+	by := args.by
+	x := kernel.InOut[float32](args.x.Slice())
+	lo, hi := chunk.Lo, chunk.Hi
+	hi = min(hi, len(x))
+	if lo < hi { // these items stay within the windows
+		xWindow := x[lo:][:hi-lo]
+		for j := range hi - lo {
+			i := lo + j
+			_ = i
+			xWindow[j] += by
+		}
+	}
+	for j := max(lo, hi); j < chunk.Hi; j++ {
+		shift(j, by, x)
 	}
 }
 
-const shiftOpenCL = `#ifdef __clang__
+func shiftInside(args *shiftArgs, chunk queue.Chunk) (lo, hi int) {
+	lo, hi = chunk.Lo, chunk.Hi
+	hi = min(hi, args.x.Len())
+	return lo, hi
+}
+
+const kernelsOpenCL = `#ifdef __clang__
 #pragma clang diagnostic ignored "-Weverything"
 #endif
 
@@ -57,5 +73,18 @@ kernel void go_shift(
   global_float_slice x_view = {x_ + x_offset, x_len, x_len};
   uint trap = shift_fn(get_global_id(0), by_, x_view);
   if (trap) atomic_max(&traps[slot], trap);
+}
+
+static inline void shift_fn2(long i_, float by_, global_float_slice x_) {
+  x_.p[i_] = x_.p[i_] + by_;
+}
+
+kernel void goinside_shift(
+    float by_,
+    global float *x_, long x_offset, long x_len,
+    long size0, long size1, long size2, global uint *traps, uint slot) {
+  if (get_global_id(0) >= size0) return;
+  global_float_slice x_view = {x_ + x_offset, x_len, x_len};
+  shift_fn2(get_global_id(0), by_, x_view);
 }
 `

@@ -23,7 +23,7 @@ import (
 
 //sluice:kernel
 func area(i k.Index, circles k.In[shapes.Circle], out k.Out[float64]) {
-	out[i] = Floor(circles[i].Area())
+	out[i+shapes.First] = Floor(circles[i].Area())
 }
 
 type point struct{ x int }
@@ -44,6 +44,8 @@ var _ = Area // not declared until the generator has run
 const userShapes = `package shapes
 
 import "math"
+
+const First = 0
 
 type Circle struct{ r float64 }
 

@@ -26,7 +26,7 @@ func (k *kernel) namesInUse() names {
 // writeHost writes the function that runs a chunk of the range. The kernel's
 // body is copied into its loop, because few kernels are small enough to inline.
 func (k *kernel) writeHost() {
-	args, reducers, chunk := k.locals.fresh("args"), k.locals.fresh("reducers"), k.locals.fresh("chunk")
+	args, reducers, chunk := k.argsVar, k.locals.fresh("reducers"), k.chunk
 	params := fmt.Sprintf("%s *%s%s", args, k.args, k.typeArgs)
 	if k.Reduces() {
 		params += fmt.Sprintf(", %s *%s%s", reducers, k.reducers, k.typeArgs)
@@ -41,34 +41,39 @@ func (k *kernel) writeHost() {
 		check = ""
 	}
 	k.printf("func %s%s(%s, %s %s) {\n%s", k.host, k.typeParams, params, chunk, k.sluice("queue.Chunk"), check)
-	uses := k.Uses()
-	k.writeArguments(uses, args, reducers)
-	k.writeLoop(uses, args, chunk)
+	uses, windows := k.Uses(), slices.DeleteFunc(k.distinct(), stays)
+	arguments := k.writeArguments(reducers, func(p source.Param) bool { return uses[p.Var] != 0 || len(windows) > 0 })
+	if len(windows) > 0 {
+		k.writeWindowed(windows, uses, arguments)
+	} else {
+		k.writeLoop(k.loop()+" {", uses, nil)
+	}
 	k.printf("}\n\n")
 }
 
-// writeArguments declares the parameters that the body uses. If one hides a name
+// writeArguments declares the parameters that are needed. If one hides a name
 // that the type of another could need, they are declared together.
-func (k *kernel) writeArguments(uses map[types.Object]source.Use, args, reducers string) {
-	var left, right []string
+func (k *kernel) writeArguments(reducers string, needed func(source.Param) bool) (declared []string) {
+	var values []string
 	for _, p := range k.Params {
-		holder := args
+		holder := k.argsVar
 		if p.Role.Kind == source.Reducer {
 			holder = reducers
 		}
-		if uses[p.Var] != 0 {
-			left, right = append(left, p.Name()), append(right, fmt.Sprintf(k.supply(p).open, holder+"."+p.Name()))
+		if needed(p) {
+			declared, values = append(declared, p.Name()), append(values, fmt.Sprintf(k.supply(p).open, holder+"."+p.Name()))
 		}
 	}
-	hides := func(name string) bool {
+	if slices.ContainsFunc(declared, func(name string) bool {
 		return isType(k.Obj.Pkg().Scope().Lookup(name)) || isType(types.Universe.Lookup(name))
+	}) {
+		k.printf("%s := %s\n", strings.Join(declared, ", "), strings.Join(values, ",\n"))
+		return declared
 	}
-	if slices.ContainsFunc(left, hides) {
-		left, right = []string{strings.Join(left, ", ")}, []string{strings.Join(right, ",\n")}
+	for i, name := range declared {
+		k.printf("%s := %s\n", name, values[i])
 	}
-	for i := range left {
-		k.printf("%s := %s\n", left[i], right[i])
-	}
+	return declared
 }
 
 func isType(obj types.Object) bool {
@@ -76,18 +81,14 @@ func isType(obj types.Object) bool {
 	return ok
 }
 
-func (k *kernel) writeLoop(uses map[types.Object]source.Use, args, chunk string) {
+// writeLoop writes the kernel's body after a header, with some expressions replaced.
+func (k *kernel) writeLoop(header string, uses map[types.Object]source.Use, edits map[ast.Node]string) {
 	label := k.locals.fresh("items")
-	body, labeled := k.body(label)
-	if k.Group == nil && k.Dims == 1 && uses[k.Index]&source.Changed == 0 {
-		for _, p := range k.alwaysIndexed(uses) {
-			k.printf("_, _ = %s[%s.Lo], %[1]s[%[2]s.Hi-1]\n", p.Name(), chunk)
-		}
-	}
+	body, labeled := k.body(label, edits)
 	if labeled {
 		k.printf("%s:\n", label)
 	}
-	k.printf("%s {\n", k.loop(args, chunk))
+	k.printf("%s\n", header)
 	for v := range k.Obj.Signature().Params().Variables() {
 		if uses[v]&source.Changed != 0 { // each item has its own
 			k.printf("%s := %[1]s\n_ = %[1]s\n", v.Name())
@@ -97,7 +98,8 @@ func (k *kernel) writeLoop(uses map[types.Object]source.Use, args, chunk string)
 }
 
 // loop returns the header of the loop over a chunk.
-func (k *kernel) loop(args, chunk string) string {
+func (k *kernel) loop() string {
+	args, chunk := k.argsVar, k.chunk
 	if k.Index == nil {
 		return "for range 1"
 	}
@@ -129,36 +131,9 @@ func (k *kernel) loop(args, chunk string) string {
 	return fmt.Sprintf("for %s := %s; %s%s; %[3]s++", name, first, x, condition)
 }
 
-// alwaysIndexed returns the buffers that every item indexes with its own index.
-// Checking the ends of the chunk lets the compiler drop the other checks.
-func (k *kernel) alwaysIndexed(uses map[types.Object]source.Use) []source.Param {
-	indexed := make(map[types.Object]bool)
-	branches := false
-	ast.Inspect(k.Decl.Body, func(node ast.Node) bool {
-		switch n := node.(type) {
-		case *ast.IndexExpr:
-			x, _ := n.X.(*ast.Ident)
-			i, _ := n.Index.(*ast.Ident)
-			if !branches && k.Info().Uses[i] == k.Index {
-				indexed[k.Info().Uses[x]] = true
-			}
-		case *ast.BinaryExpr:
-			return n.Op != token.LAND && n.Op != token.LOR
-		case *ast.CallExpr:
-			return k.Info().Types[n].Value == nil // the length of an array evaluates nothing
-		case *ast.IfStmt, *ast.SwitchStmt, *ast.ForStmt, *ast.RangeStmt, *ast.ReturnStmt:
-			branches = true
-		}
-		return true
-	})
-	return slices.DeleteFunc(slices.Clone(k.Params), func(p source.Param) bool {
-		return p.Role.Kind != source.Buffer || !indexed[p.Var] || uses[p.Var]&source.Changed != 0
-	})
-}
-
 // body returns the kernel's statements as those of a loop, and whether they need
 // its label.
-func (k *kernel) body(label string) (text string, labeled bool) {
+func (k *kernel) body(label string, edits map[ast.Node]string) (text string, labeled bool) {
 	var b strings.Builder
 	file := k.Fset.File(k.Decl.Pos())
 	at := k.Decl.Body.Lbrace + 1
@@ -173,8 +148,15 @@ func (k *kernel) body(label string) (text string, labeled bool) {
 			if loop, ok := open[len(open)-1].(*ast.RangeStmt); ok && source.Phase(k.Info(), loop) {
 				replace(loop.End(), loop.End(), strings.Repeat("\n}", k.Dims-1))
 			}
+			if s, ok := open[len(open)-1].(*ast.AssignStmt); ok && edits != nil && slices.Contains(k.definitions, s) {
+				replace(s.End(), s.End(), keepAlive(s))
+			}
 			open = open[:len(open)-1]
 			return true
+		}
+		if with, ok := edits[node]; ok {
+			replace(node.Pos(), node.End(), with)
+			return false
 		}
 		switch n := node.(type) {
 		case *ast.ReturnStmt:

@@ -2,6 +2,7 @@ package gen
 
 import (
 	"fmt"
+	"go/ast"
 	"go/types"
 	"maps"
 	"slices"
@@ -19,7 +20,15 @@ type kernel struct {
 
 	locals names
 	fields map[*types.Var]string // the name of each parameter
-	count  string                // the field for the number of work-groups
+
+	argsVar, chunk string // parameters of the host's function
+
+	accesses    []source.Access
+	definitions []*ast.AssignStmt
+	lo, hi      string // variables for the items that keep the accesses in range
+	inside      string // the function that finds them, if a device can use it
+
+	count string // the field for the number of work-groups
 }
 
 // An instance is a kernel with its type arguments.
@@ -32,20 +41,27 @@ func (o *output) kernel(src *source.Kernel) *source.Error {
 		return source.Errorf(src.Decl.Name.Pos(), "the constructor's name, %s, is taken: add name=Other to the directive", src.Constructor)
 	}
 	o.top[src.Constructor] = true
+	k := newKernel(o, src)
+	var proven []source.Access
+	if len(k.accesses) > 0 && !src.Unchecked && !src.Reduces() {
+		proven, k.inside = k.accesses, o.declare(src.Obj.Name()+"Inside")
+	}
 	var instances []instance
 	for _, args := range src.Instances() {
 		p := o.programFor(src)
-		name, err := p.Add(src, args)
+		name, err := p.Add(src, args, proven)
 		if err != nil {
 			return err
 		}
 		instances = append(instances, instance{name, p.name, bracket(o.typeNames(args))})
 	}
-	k := newKernel(o, src)
 	k.writeConstructor()
 	k.writeTypes()
 	k.writeDefinitions(instances)
 	k.writeHost()
+	if k.inside != "" {
+		k.writeInside()
+	}
 	k.writeBatches()
 	return nil
 }
@@ -65,7 +81,8 @@ func newKernel(o *output, src *source.Kernel) *kernel {
 			k.fields[p.Var] = k.locals.fresh("unused")
 		}
 	}
-	k.count = k.locals.fresh("groups")
+	k.count, k.argsVar, k.chunk = k.locals.fresh("groups"), k.locals.fresh("args"), k.locals.fresh("chunk")
+	k.findAccesses()
 	var params, args []string
 	for i, list := range src.Types {
 		name := src.Obj.Signature().TypeParams().At(i).Obj().Name()
@@ -250,8 +267,11 @@ func (k *kernel) writeDefinitions(instances []instance) {
 	}
 	var defs []string
 	for _, in := range instances {
-		defs = append(defs, fmt.Sprintf("%s(%s{\nName: %q, Host: %s%s, OpenCL: %s, Generated: 1,\n})",
-			k.sluice(define), k.entryPoint("Spec", in.typeArgs), in.name, k.host, in.typeArgs, in.program))
+		fields := fmt.Sprintf("Name: %q, Host: %s%s, OpenCL: %s, Generated: 1,", in.name, k.host, in.typeArgs, in.program)
+		if k.inside != "" {
+			fields += fmt.Sprintf(" Inside: %s%s,", k.inside, in.typeArgs)
+		}
+		defs = append(defs, fmt.Sprintf("%s(%s{\n%s\n})", k.sluice(define), k.entryPoint("Spec", in.typeArgs), fields))
 	}
 	if k.typeArgs == "" {
 		k.printf("var %s = %s\n\n", k.def, defs[0])

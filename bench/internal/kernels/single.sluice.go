@@ -35,10 +35,7 @@ func saxpyHost(args *saxpyArgs, chunk queue.Chunk) {
 	lo, hi := chunk.Lo, chunk.Hi
 	hi = min(hi, len(y))
 	hi = min(hi, len(x))
-	for j := chunk.Lo; j < min(lo, chunk.Hi); j++ {
-		saxpy(j, a, x, y)
-	}
-	if lo < hi {
+	if lo < hi { // these items stay within the windows
 		yWindow := y[lo:][:hi-lo]
 		xWindow := x[lo:][:hi-lo]
 		for j := range hi - lo {
@@ -89,12 +86,9 @@ func spmvHost(args *spmvArgs, chunk queue.Chunk) {
 	y := kernel.Overwrite[float32](args.y.Slice())
 	lo, hi := chunk.Lo, chunk.Hi
 	hi = min(hi, len(starts))
-	lo, hi = max(lo, -(1)), min(hi, len(starts)-(1))
+	hi = min(hi, len(starts)-1)
 	hi = min(hi, len(y))
-	for j2 := chunk.Lo; j2 < min(lo, chunk.Hi); j2++ {
-		spmv(j2, starts, columns, values, x, y)
-	}
-	if lo < hi {
+	if lo < hi { // these items stay within the windows
 		startsWindow := starts[lo:][:hi-lo]
 		startsWindow2 := starts[lo+1:][:hi-lo]
 		yWindow := y[lo:][:hi-lo]
@@ -118,7 +112,7 @@ func spmvHost(args *spmvArgs, chunk queue.Chunk) {
 func spmvInside(args *spmvArgs, chunk queue.Chunk) (lo, hi int) {
 	lo, hi = chunk.Lo, chunk.Hi
 	hi = min(hi, args.starts.Len())
-	lo, hi = max(lo, -(1)), min(hi, args.starts.Len()-(1))
+	hi = min(hi, args.starts.Len()-1)
 	hi = min(hi, args.y.Len())
 	return lo, hi
 }
@@ -156,7 +150,7 @@ func stencilHost(args *stencilArgs, chunk queue.Chunk) {
 	for j := chunk.Lo; j < min(lo, chunk.Hi); j++ {
 		stencil(kernel.Index2{X: j, Y: chunk.Y}, pitch, in, out)
 	}
-	if lo < hi {
+	if lo < hi { // these items stay within the windows
 		outWindow := out[lo+(chunk.Y+1)*args.pitch+1:][:hi-lo]
 		inWindow := in[lo+(chunk.Y+1)*args.pitch:][:hi-lo]
 		inWindow2 := in[lo+(chunk.Y+1)*args.pitch+2:][:hi-lo]

@@ -45,21 +45,37 @@ func multiplyHost(args *multiplyArgs, reducers *multiplyReducers, chunk queue.Ch
 	p := kernel.In[float64](args.p.Slice())
 	q := kernel.Out[float64](args.q.Slice())
 	curvature := &reducers.curvature
-items:
-	for i := chunk.Lo; i < chunk.Hi; i++ {
-		curvature := curvature
-		_ = curvature
-		if s[0].Status != running {
-			continue items
+	lo, hi := chunk.Lo, chunk.Hi
+	hi = min(hi, len(starts))
+	hi = min(hi, len(starts)-1)
+	hi = min(hi, len(q))
+	hi = min(hi, len(p))
+	if lo < hi { // these items stay within the windows
+		startsWindow := starts[lo:][:hi-lo]
+		startsWindow2 := starts[lo+1:][:hi-lo]
+		qWindow := q[lo:][:hi-lo]
+		pWindow := p[lo:][:hi-lo]
+	items:
+		for j2 := range hi - lo {
+			i := lo + j2
+			_ = i
+			curvature := curvature
+			_ = curvature
+			if s[0].Status != running {
+				continue items
+			}
+			row := columns[startsWindow[j2]:startsWindow2[j2]]
+			weights := values[startsWindow[j2]:][:len(row)]
+			var sum float64
+			for k, j := range row {
+				sum += weights[k] * p[j]
+			}
+			qWindow[j2] = sum
+			curvature.Combine(pWindow[j2] * sum)
 		}
-		row := columns[starts[i]:starts[i+1]]
-		weights := values[starts[i]:][:len(row)]
-		var sum float64
-		for k, j := range row {
-			sum += weights[k] * p[j]
-		}
-		q[i] = sum
-		curvature.Combine(p[i] * sum)
+	}
+	for j2 := max(lo, hi); j2 < chunk.Hi; j2++ {
+		multiply(j2, s, starts, columns, values, p, q, curvature)
 	}
 }
 
@@ -104,21 +120,39 @@ func descendHost(args *descendArgs, reducers *descendReducers, chunk queue.Chunk
 	r := kernel.InOut[float64](args.r.Slice())
 	rr := &reducers.rr
 	rz := &reducers.rz
-items:
-	for i := chunk.Lo; i < chunk.Hi; i++ {
-		rr := rr
-		_ = rr
-		rz := rz
-		_ = rz
-		if s[0].Status != running || curvature[0] <= 0 {
-			continue items
+	lo, hi := chunk.Lo, chunk.Hi
+	hi = min(hi, len(x))
+	hi = min(hi, len(p))
+	hi = min(hi, len(r))
+	hi = min(hi, len(q))
+	hi = min(hi, len(scale))
+	if lo < hi { // these items stay within the windows
+		xWindow := x[lo:][:hi-lo]
+		pWindow := p[lo:][:hi-lo]
+		rWindow := r[lo:][:hi-lo]
+		qWindow := q[lo:][:hi-lo]
+		scaleWindow := scale[lo:][:hi-lo]
+	items:
+		for j := range hi - lo {
+			i := lo + j
+			_ = i
+			rr := rr
+			_ = rr
+			rz := rz
+			_ = rz
+			if s[0].Status != running || curvature[0] <= 0 {
+				continue items
+			}
+			alpha := s[0].Norms.RZ / curvature[0]
+			xWindow[j] += alpha * pWindow[j]
+			rest := rWindow[j] - alpha*qWindow[j]
+			rWindow[j] = rest
+			rr.Combine(rest * rest)
+			rz.Combine(rest * rest * scaleWindow[j])
 		}
-		alpha := s[0].Norms.RZ / curvature[0]
-		x[i] += alpha * p[i]
-		rest := r[i] - alpha*q[i]
-		r[i] = rest
-		rr.Combine(rest * rest)
-		rz.Combine(rest * rest * scale[i])
+	}
+	for j := max(lo, hi); j < chunk.Hi; j++ {
+		descend(j, s, curvature, scale, p, q, x, r, rr, rz)
 	}
 }
 
@@ -170,7 +204,7 @@ type turnArgs struct {
 }
 
 var turnKernel = kernel.Define(kernel.Spec[turnArgs]{
-	Name: "turn", Host: turnHost, OpenCL: kernelsOpenCL, Generated: 1,
+	Name: "turn", Host: turnHost, OpenCL: kernelsOpenCL, Generated: 1, Inside: turnInside,
 })
 
 // If this does not compile, run go generate.
@@ -181,11 +215,36 @@ func turnHost(args *turnArgs, chunk queue.Chunk) {
 	scale := kernel.In[float64](args.scale.Slice())
 	r := kernel.In[float64](args.r.Slice())
 	p := kernel.InOut[float64](args.p.Slice())
-	for i := chunk.Lo; i < chunk.Hi; i++ {
-		if s[0].Status == running {
-			p[i] = scale[i]*r[i] + s[0].Beta*p[i]
+	lo, hi := chunk.Lo, chunk.Hi
+	hi = min(hi, len(p))
+	hi = min(hi, len(scale))
+	hi = min(hi, len(r))
+	if lo < hi { // these items stay within the windows
+		pWindow := p[lo:][:hi-lo]
+		scaleWindow := scale[lo:][:hi-lo]
+		rWindow := r[lo:][:hi-lo]
+		for j := range hi - lo {
+			i := lo + j
+			_ = i
+			if s[0].Status == running {
+				pWindow[j] = scaleWindow[j]*rWindow[j] + s[0].Beta*pWindow[j]
+			}
 		}
 	}
+	for j := max(lo, hi); j < chunk.Hi; j++ {
+		turn(j, s, scale, r, p)
+	}
+}
+
+func turnInside(args *turnArgs, chunk queue.Chunk) (lo, hi int) {
+	lo, hi = chunk.Lo, chunk.Hi
+	if i := 0; i < 0 || i >= args.s.Len() {
+		return 0, 0
+	}
+	hi = min(hi, args.p.Len())
+	hi = min(hi, args.scale.Len())
+	hi = min(hi, args.r.Len())
+	return lo, hi
 }
 
 const multiplyOpenCL = `#ifdef __clang__
@@ -502,6 +561,30 @@ kernel void go_turn(
   global_double_slice p_view = {p_ + p_offset, p_len, p_len};
   uint trap = turn_fn(get_global_id(0), s_view, scale_view, r_view, p_view);
   if (trap) atomic_max(&traps[slot], trap);
+}
+#endif
+
+#if defined(cl_khr_fp64)
+static inline void turn_fn2(long i_, global_state_struct_slice s_, global_double_slice scale_, global_double_slice r_, global_double_slice p_) {
+  if (s_.p[0L].Status_ == 0) {
+    p_.p[i_] = (scale_.p[i_] * r_.p[i_]) + (s_.p[0L].Beta_ * p_.p[i_]);
+  }
+}
+#endif
+
+#if defined(cl_khr_fp64)
+kernel void goinside_turn(
+    global state_struct *s_, long s_offset, long s_len,
+    global double *scale_, long scale_offset, long scale_len,
+    global double *r_, long r_offset, long r_len,
+    global double *p_, long p_offset, long p_len,
+    long size0, long size1, long size2, global uint *traps, uint slot) {
+  if (get_global_id(0) >= size0) return;
+  global_state_struct_slice s_view = {s_ + s_offset, s_len, s_len};
+  global_double_slice scale_view = {scale_ + scale_offset, scale_len, scale_len};
+  global_double_slice r_view = {r_ + r_offset, r_len, r_len};
+  global_double_slice p_view = {p_ + p_offset, p_len, p_len};
+  turn_fn2(get_global_id(0), s_view, scale_view, r_view, p_view);
 }
 #endif
 `

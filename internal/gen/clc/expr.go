@@ -6,6 +6,7 @@ import (
 	"go/constant"
 	"go/token"
 	"go/types"
+	"slices"
 	"strings"
 
 	"github.com/sluice/sluice/internal/gen/source"
@@ -148,11 +149,19 @@ func (f *function) index(e *ast.IndexExpr) value {
 		x = f.pin(e.Pos(), x)
 	}
 	i := f.pin(e.Pos(), f.expr(e.Index))
-	limit := max(i.limit, f.itemLimit(e.Index))
-	if array, ok := x.typ.Underlying().(*types.Array); !ok || i.known == nil && (limit == 0 || limit > array.Len()) {
+	if !f.inRange(e, x, i) {
 		f.check(trapIndex, "(ulong)%s >= (ulong)%s", i.c, f.length(x).c)
 	}
 	return f.element(e.Pos(), x, bare(i.c))
+}
+
+// inRange reports whether index i of x is known to need no check.
+func (f *function) inRange(e *ast.IndexExpr, x, i value) bool {
+	if array, ok := x.typ.Underlying().(*types.Array); ok {
+		limit := max(i.limit, f.itemLimit(e.Index))
+		return i.known != nil || 0 < limit && limit <= array.Len()
+	}
+	return slices.ContainsFunc(f.proven, func(a source.Access) bool { return a.Expr == e })
 }
 
 // element returns an element of an array or slice, unchecked.

@@ -37,7 +37,8 @@ type request struct {
 	typeArgs  []types.Type
 	args      []value // only their types and what they refer to
 	unchecked bool
-	group     []int // the size, if this is the body of a work-group kernel
+	proven    []source.Access // these need no check
+	group     []int           // the size, if this is the body of a work-group kernel
 }
 
 // A function is the state of a translation. Some facts, such as whether it can
@@ -75,7 +76,7 @@ func (p *Program) translate(pos token.Pos, r request) *decl {
 	if err := r.Check(); err != nil {
 		panic(err)
 	}
-	key := fmt.Sprintf("%p %v %v %v", r.Func, r.typeArgs, r.unchecked, r.group)
+	key := fmt.Sprintf("%p %v %v %v %d", r.Func, r.typeArgs, r.unchecked, r.group, len(r.proven))
 	for _, arg := range r.args {
 		key += fmt.Sprint(" ", arg.to.space, arg.to.readOnly != "")
 	}

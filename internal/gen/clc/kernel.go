@@ -10,19 +10,29 @@ import (
 )
 
 // Add translates a kernel with some type arguments, and returns the name for
-// its kernel.Spec.
-func (p *Program) Add(k *source.Kernel, typeArgs []types.Type) (name string, fault *source.Error) {
+// its kernel.Spec. If there are accesses that a launch can check beforehand, it
+// adds a second function that does not check them.
+func (p *Program) Add(k *source.Kernel, typeArgs []types.Type, proven []source.Access) (name string, fault *source.Error) {
 	defer func() { fault = refusal(recover()) }()
 	p.current = &p.root
-	d := p.declare(fmt.Sprintf("kernel %p %v", k, typeArgs), entryPrefix+instanceName(k.Obj, typeArgs), func(d *decl) string {
-		e := entry{Program: p, Kernel: k, binding: bind(k.Obj.Signature().TypeParams(), typeArgs), locals: make(names)}
-		return e.build(d.name, typeArgs)
-	})
-	return strings.TrimPrefix(d.name, entryPrefix), nil
+	add := func(name string, proven []source.Access) string {
+		return p.declare(fmt.Sprintf("kernel %p %v %d", k, typeArgs, len(proven)), name, func(d *decl) string {
+			e := entry{Program: p, Kernel: k, binding: bind(k.Obj.Signature().TypeParams(), typeArgs), locals: make(names)}
+			return e.build(d.name, request{Func: k.Func, typeArgs: typeArgs, unchecked: k.Unchecked, group: k.Group, proven: proven})
+		}).name
+	}
+	name = strings.TrimPrefix(add(entryPrefix+instanceName(k.Obj, typeArgs), nil), entryPrefix)
+	if proven != nil {
+		add(insidePrefix+name, proven)
+	}
+	return name, nil
 }
 
-// entryPrefix goes before the name of a kernel.Spec to make that of its function.
-const entryPrefix = "go_"
+// These go before the name of a kernel.Spec to make those of its functions.
+const (
+	entryPrefix  = "go_"
+	insidePrefix = "goinside_"
+)
 
 // An entry is the function that a device launches. It follows the calling
 // convention in package kernel, and calls the translated body.
@@ -39,8 +49,7 @@ func (e *entry) emit(format string, args ...any) {
 	e.lines = append(e.lines, fmt.Sprintf(format, args...))
 }
 
-func (e *entry) build(name string, typeArgs []types.Type) string {
-	r := request{Func: e.Func, typeArgs: typeArgs, unchecked: e.Unchecked, group: e.Group}
+func (e *entry) build(name string, r request) string {
 	if e.Index != nil {
 		r.args = append(r.args, e.index())
 	}

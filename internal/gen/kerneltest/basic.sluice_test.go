@@ -26,7 +26,7 @@ type saxpyArgs struct {
 }
 
 var saxpyKernel = kernelpkg.Define(kernelpkg.Spec[saxpyArgs]{
-	Name: "saxpy", Host: saxpyHost, OpenCL: basicOpenCL, Generated: 1,
+	Name: "saxpy", Host: saxpyHost, OpenCL: basicOpenCL, Generated: 1, Inside: saxpyInside,
 })
 
 // If this does not compile, run go generate.
@@ -36,11 +36,28 @@ func saxpyHost(args *saxpyArgs, chunk queuepkg.Chunk) {
 	a := args.a
 	x := kernelpkg.In[float32](args.x.Slice())
 	y := kernelpkg.InOut[float32](args.y.Slice())
-	_, _ = x[chunk.Lo], x[chunk.Hi-1]
-	_, _ = y[chunk.Lo], y[chunk.Hi-1]
-	for i := chunk.Lo; i < chunk.Hi; i++ {
-		y[i] += a * x[i]
+	lo, hi := chunk.Lo, chunk.Hi
+	hi = min(hi, len(y))
+	hi = min(hi, len(x))
+	if lo < hi { // these items stay within the windows
+		yWindow := y[lo:][:hi-lo]
+		xWindow := x[lo:][:hi-lo]
+		for j := range hi - lo {
+			i := lo + j
+			_ = i
+			yWindow[j] += a * xWindow[j]
+		}
 	}
+	for j := max(lo, hi); j < chunk.Hi; j++ {
+		saxpy(j, a, x, y)
+	}
+}
+
+func saxpyInside(args *saxpyArgs, chunk queuepkg.Chunk) (lo, hi int) {
+	lo, hi = chunk.Lo, chunk.Hi
+	hi = min(hi, args.y.Len())
+	hi = min(hi, args.x.Len())
+	return lo, hi
 }
 
 // Spmv returns a command that runs the kernel spmv on n items.
@@ -59,7 +76,7 @@ type spmvArgs struct {
 }
 
 var spmvKernel = kernelpkg.Define(kernelpkg.Spec[spmvArgs]{
-	Name: "spmv", Host: spmvHost, OpenCL: basicOpenCL, Generated: 1,
+	Name: "spmv", Host: spmvHost, OpenCL: basicOpenCL, Generated: 1, Inside: spmvInside,
 })
 
 // If this does not compile, run go generate.
@@ -71,13 +88,35 @@ func spmvHost(args *spmvArgs, chunk queuepkg.Chunk) {
 	values := kernelpkg.In[float64](args.values.Slice())
 	x := kernelpkg.In[float64](args.x.Slice())
 	y := kernelpkg.Overwrite[float64](args.y.Slice())
-	for row := chunk.Lo; row < chunk.Hi; row++ {
-		var sum float64
-		for j, end := starts[row], starts[row+1]; j < end; j++ {
-			sum += values[j] * x[columns[j]]
+	lo, hi := chunk.Lo, chunk.Hi
+	hi = min(hi, len(starts))
+	hi = min(hi, len(starts)-1)
+	hi = min(hi, len(y))
+	if lo < hi { // these items stay within the windows
+		startsWindow := starts[lo:][:hi-lo]
+		startsWindow2 := starts[lo+1:][:hi-lo]
+		yWindow := y[lo:][:hi-lo]
+		for j2 := range hi - lo {
+			row := lo + j2
+			_ = row
+			var sum float64
+			for j, end := startsWindow[j2], startsWindow2[j2]; j < end; j++ {
+				sum += values[j] * x[columns[j]]
+			}
+			yWindow[j2] = sum
 		}
-		y[row] = sum
 	}
+	for j2 := max(lo, hi); j2 < chunk.Hi; j2++ {
+		spmv(j2, starts, columns, values, x, y)
+	}
+}
+
+func spmvInside(args *spmvArgs, chunk queuepkg.Chunk) (lo, hi int) {
+	lo, hi = chunk.Lo, chunk.Hi
+	hi = min(hi, args.starts.Len())
+	hi = min(hi, args.starts.Len()-1)
+	hi = min(hi, args.y.Len())
+	return lo, hi
 }
 
 // Stencil returns a command that runs the kernel stencil on width2 by height2 items.
@@ -95,7 +134,7 @@ type stencilArgs struct {
 }
 
 var stencilKernel = kernelpkg.Define(kernelpkg.Spec[stencilArgs]{
-	Name: "stencil", Host: stencilHost, OpenCL: basicOpenCL, Generated: 1,
+	Name: "stencil", Host: stencilHost, OpenCL: basicOpenCL, Generated: 1, Inside: stencilInside,
 })
 
 // If this does not compile, run go generate.
@@ -106,14 +145,46 @@ func stencilHost(args *stencilArgs, chunk queuepkg.Chunk) {
 	height := args.height
 	in := kernelpkg.In[float32](args.in.Slice())
 	out := kernelpkg.Out[float32](args.out.Slice())
-items:
-	for at := (kernelpkg.Index2{X: chunk.Lo, Y: chunk.Y}); at.X < chunk.Hi; at.X++ {
-		if at.X == 0 || at.Y == 0 || at.X == width-1 || at.Y == height-1 {
-			continue items
-		}
-		i := at.X + at.Y*width
-		out[i] = 0.25 * (in[i-1] + in[i+1] + in[i-width] + in[i+width])
+	lo, hi := chunk.Lo, chunk.Hi
+	lo, hi = max(lo, -(chunk.Y*args.width)), min(hi, len(out)-(chunk.Y*args.width))
+	lo, hi = max(lo, -(chunk.Y*args.width-1)), min(hi, len(in)-(chunk.Y*args.width-1))
+	lo, hi = max(lo, -(chunk.Y*args.width+1)), min(hi, len(in)-(chunk.Y*args.width+1))
+	lo, hi = max(lo, -(chunk.Y*args.width-args.width)), min(hi, len(in)-(chunk.Y*args.width-args.width))
+	lo, hi = max(lo, -(chunk.Y*args.width+args.width)), min(hi, len(in)-(chunk.Y*args.width+args.width))
+	for j := chunk.Lo; j < min(lo, chunk.Hi); j++ {
+		stencil(kernelpkg.Index2{X: j, Y: chunk.Y}, width, height, in, out)
 	}
+	if lo < hi { // these items stay within the windows
+		outWindow := out[lo+chunk.Y*args.width:][:hi-lo]
+		inWindow := in[lo+chunk.Y*args.width-1:][:hi-lo]
+		inWindow2 := in[lo+chunk.Y*args.width+1:][:hi-lo]
+		inWindow3 := in[lo+chunk.Y*args.width-args.width:][:hi-lo]
+		inWindow4 := in[lo+chunk.Y*args.width+args.width:][:hi-lo]
+	items:
+		for j := range hi - lo {
+			at := kernelpkg.Index2{X: lo + j, Y: chunk.Y}
+			_ = at
+			if at.X == 0 || at.Y == 0 || at.X == width-1 || at.Y == height-1 {
+				continue items
+			}
+			i := at.X + at.Y*width
+			_ = i
+			outWindow[j] = 0.25 * (inWindow[j] + inWindow2[j] + inWindow3[j] + inWindow4[j])
+		}
+	}
+	for j := max(lo, hi); j < chunk.Hi; j++ {
+		stencil(kernelpkg.Index2{X: j, Y: chunk.Y}, width, height, in, out)
+	}
+}
+
+func stencilInside(args *stencilArgs, chunk queuepkg.Chunk) (lo, hi int) {
+	lo, hi = chunk.Lo, chunk.Hi
+	lo, hi = max(lo, -(chunk.Y*args.width)), min(hi, args.out.Len()-(chunk.Y*args.width))
+	lo, hi = max(lo, -(chunk.Y*args.width-1)), min(hi, args.in.Len()-(chunk.Y*args.width-1))
+	lo, hi = max(lo, -(chunk.Y*args.width+1)), min(hi, args.in.Len()-(chunk.Y*args.width+1))
+	lo, hi = max(lo, -(chunk.Y*args.width-args.width)), min(hi, args.in.Len()-(chunk.Y*args.width-args.width))
+	lo, hi = max(lo, -(chunk.Y*args.width+args.width)), min(hi, args.in.Len()-(chunk.Y*args.width+args.width))
+	return lo, hi
 }
 
 // Number returns a command that runs the kernel number on width by height by depth items.
@@ -173,6 +244,64 @@ func mirrorHost(args *mirrorArgs, chunk queuepkg.Chunk) {
 	}
 }
 
+// Stride returns a command that runs the kernel stride on width by height by depth items.
+func Stride(width, height, depth int, w walk, from *buffer.Buffer[int32], bias *buffer.Buffer[int32], to *buffer.Buffer[int32]) queuepkg.Group {
+	return func(h *queuepkg.Handler) {
+		strideKernel.Launch(h, queuepkg.Range3(width, height, depth), strideArgs{w, from.Read(h), bias.Read(h), to.Write(h)})
+	}
+}
+
+type strideArgs struct {
+	w    walk
+	from buffer.Reader[int32]
+	bias buffer.Reader[int32]
+	to   buffer.Writer[int32]
+}
+
+var strideKernel = kernelpkg.Define(kernelpkg.Spec[strideArgs]{
+	Name: "stride", Host: strideHost, OpenCL: basicOpenCL, Generated: 1, Inside: strideInside,
+})
+
+// If this does not compile, run go generate.
+var _ func(kernelpkg.Index3, walk, kernelpkg.In[int32], kernelpkg.In[int32], kernelpkg.Out[int32]) = stride
+
+func strideHost(args *strideArgs, chunk queuepkg.Chunk) {
+	w := args.w
+	from := kernelpkg.In[int32](args.from.Slice())
+	bias := kernelpkg.In[int32](args.bias.Slice())
+	to := kernelpkg.Out[int32](args.to.Slice())
+	lo, hi := chunk.Lo, chunk.Hi
+	lo, hi = max(lo, -(4*(chunk.Y+5*chunk.Z))), min(hi, len(to)-(4*(chunk.Y+5*chunk.Z)))
+	lo, hi = max(lo, -(args.w.first+chunk.Z*args.w.plane-(((-1)*chunk.Y)*args.w.row))), min(hi, len(from)-(args.w.first+chunk.Z*args.w.plane-(((-1)*chunk.Y)*args.w.row)))
+	for j := chunk.Lo; j < min(lo, chunk.Hi); j++ {
+		stride(kernelpkg.Index3{X: j, Y: chunk.Y, Z: chunk.Z}, w, from, bias, to)
+	}
+	if lo < hi { // these items stay within the windows
+		toWindow := to[lo+4*(chunk.Y+5*chunk.Z):][:hi-lo]
+		fromWindow := from[lo+args.w.first+chunk.Z*args.w.plane-(((-1)*chunk.Y)*args.w.row):][:hi-lo]
+		for j := range hi - lo {
+			at := kernelpkg.Index3{X: lo + j, Y: chunk.Y, Z: chunk.Z}
+			_ = at
+			start := w.first + at.Z*w.plane
+			_ = start
+			toWindow[j] = fromWindow[j] + bias[at.Z]
+		}
+	}
+	for j := max(lo, hi); j < chunk.Hi; j++ {
+		stride(kernelpkg.Index3{X: j, Y: chunk.Y, Z: chunk.Z}, w, from, bias, to)
+	}
+}
+
+func strideInside(args *strideArgs, chunk queuepkg.Chunk) (lo, hi int) {
+	lo, hi = chunk.Lo, chunk.Hi
+	lo, hi = max(lo, -(4*(chunk.Y+5*chunk.Z))), min(hi, args.to.Len()-(4*(chunk.Y+5*chunk.Z)))
+	lo, hi = max(lo, -(args.w.first+chunk.Z*args.w.plane-(((-1)*chunk.Y)*args.w.row))), min(hi, args.from.Len()-(args.w.first+chunk.Z*args.w.plane-(((-1)*chunk.Y)*args.w.row)))
+	if i := chunk.Z; i < 0 || i >= args.bias.Len() {
+		return 0, 0
+	}
+	return lo, hi
+}
+
 // Scale returns a command that runs the kernel scale on n items.
 func Scale[T float64 | celsius | int8](n int, by T, x *buffer.Buffer[T]) queuepkg.Group {
 	return func(h *queuepkg.Handler) {
@@ -187,13 +316,13 @@ type scaleArgs[T float64 | celsius | int8] struct {
 
 var scaleKernels = [...]any{
 	kernelpkg.Define(kernelpkg.Spec[scaleArgs[float64]]{
-		Name: "scale_float64", Host: scaleHost[float64], OpenCL: basicOpenCL, Generated: 1,
+		Name: "scale_float64", Host: scaleHost[float64], OpenCL: basicOpenCL, Generated: 1, Inside: scaleInside[float64],
 	}),
 	kernelpkg.Define(kernelpkg.Spec[scaleArgs[celsius]]{
-		Name: "scale_celsius", Host: scaleHost[celsius], OpenCL: basicOpenCL, Generated: 1,
+		Name: "scale_celsius", Host: scaleHost[celsius], OpenCL: basicOpenCL, Generated: 1, Inside: scaleInside[celsius],
 	}),
 	kernelpkg.Define(kernelpkg.Spec[scaleArgs[int8]]{
-		Name: "scale_int8", Host: scaleHost[int8], OpenCL: basicOpenCL, Generated: 1,
+		Name: "scale_int8", Host: scaleHost[int8], OpenCL: basicOpenCL, Generated: 1, Inside: scaleInside[int8],
 	}),
 }
 
@@ -212,10 +341,25 @@ func scaleHost[T float64 | celsius | int8](args *scaleArgs[T], chunk queuepkg.Ch
 
 	by := args.by
 	x := kernelpkg.InOut[T](args.x.Slice())
-	_, _ = x[chunk.Lo], x[chunk.Hi-1]
-	for i := chunk.Lo; i < chunk.Hi; i++ {
-		x[i] = twice(box[T]{x[i]}.get())*by + T(3)
+	lo, hi := chunk.Lo, chunk.Hi
+	hi = min(hi, len(x))
+	if lo < hi { // these items stay within the windows
+		xWindow := x[lo:][:hi-lo]
+		for j := range hi - lo {
+			i := lo + j
+			_ = i
+			xWindow[j] = twice(box[T]{xWindow[j]}.get())*by + T(3)
+		}
 	}
+	for j := max(lo, hi); j < chunk.Hi; j++ {
+		scale[T](j, by, x)
+	}
+}
+
+func scaleInside[T float64 | celsius | int8](args *scaleArgs[T], chunk queuepkg.Chunk) (lo, hi int) {
+	lo, hi = chunk.Lo, chunk.Hi
+	hi = min(hi, args.x.Len())
+	return lo, hi
 }
 
 // Length returns a command that runs the kernel length on n items.
@@ -230,7 +374,7 @@ type lengthArgs struct {
 }
 
 var lengthKernel = kernelpkg.Define(kernelpkg.Spec[lengthArgs]{
-	Name: "length", Host: lengthHost, OpenCL: basicOpenCL, Generated: 1,
+	Name: "length", Host: lengthHost, OpenCL: basicOpenCL, Generated: 1, Inside: lengthInside,
 })
 
 // If this does not compile, run go generate.
@@ -238,11 +382,27 @@ var _ func(kernelpkg.Index, kernelpkg.InOut[float32]) = length
 
 func lengthHost(args *lengthArgs, chunk queuepkg.Chunk) {
 	x := kernelpkg.InOut[float32](args.x.Slice())
-	for i := chunk.Lo; i < chunk.Hi; i++ {
-		if !math.IsNaN(float64(x[i])) && math.Abs(float64(x[i])) > 0.5 {
-			x[i] = float32(math.Sqrt(float64(x[i]))) + float32(int(math.Floor(float64(x[i]))))
+	lo, hi := chunk.Lo, chunk.Hi
+	hi = min(hi, len(x))
+	if lo < hi { // these items stay within the windows
+		xWindow := x[lo:][:hi-lo]
+		for j := range hi - lo {
+			i := lo + j
+			_ = i
+			if !math.IsNaN(float64(xWindow[j])) && math.Abs(float64(xWindow[j])) > 0.5 {
+				xWindow[j] = float32(math.Sqrt(float64(xWindow[j]))) + float32(int(math.Floor(float64(xWindow[j]))))
+			}
 		}
 	}
+	for j := max(lo, hi); j < chunk.Hi; j++ {
+		length(j, x)
+	}
+}
+
+func lengthInside(args *lengthArgs, chunk queuepkg.Chunk) (lo, hi int) {
+	lo, hi = chunk.Lo, chunk.Hi
+	hi = min(hi, args.x.Len())
+	return lo, hi
 }
 
 // Count returns a command that runs the kernel count on n items.
@@ -258,7 +418,7 @@ type countArgs struct {
 }
 
 var countKernel = kernelpkg.Define(kernelpkg.Spec[countArgs]{
-	Name: "count", Host: countHost, OpenCL: basicOpenCL, Generated: 1,
+	Name: "count", Host: countHost, OpenCL: basicOpenCL, Generated: 1, Inside: countInside,
 })
 
 // If this does not compile, run go generate.
@@ -281,6 +441,14 @@ items:
 			}
 		}
 	}
+}
+
+func countInside(args *countArgs, chunk queuepkg.Chunk) (lo, hi int) {
+	lo, hi = chunk.Lo, chunk.Hi
+	if i := 0; i < 0 || i >= args.t.Len() {
+		return 0, 0
+	}
+	return lo, hi
 }
 
 // Report returns a command that runs the kernel report once.
@@ -329,7 +497,7 @@ type misbehaveArgs struct {
 }
 
 var misbehaveKernel = kernelpkg.Define(kernelpkg.Spec[misbehaveArgs]{
-	Name: "misbehave", Host: misbehaveHost, OpenCL: basicOpenCL, Generated: 1,
+	Name: "misbehave", Host: misbehaveHost, OpenCL: basicOpenCL, Generated: 1, Inside: misbehaveInside,
 })
 
 // If this does not compile, run go generate.
@@ -340,34 +508,50 @@ func misbehaveHost(args *misbehaveArgs, chunk queuepkg.Chunk) {
 	zero := args.zero
 	x := kernelpkg.InOut[int32](args.x.Slice())
 	m := kernelpkg.ImageOut[uint8](args.m.Pixels())
-	for i := chunk.Lo; i < chunk.Hi; i++ {
-		var a [4]int32
-		switch fault {
-		case readBefore:
-			x[i] = x[int8(zero-1)]
-		case writeAfter:
-			x[len(x)+i] = 1
-		case arrayIndex:
-			a[4+zero] = 1
-		case sliceBounds:
-			x[:len(x)+1][len(x)] = 1
-		case helperIndex:
-			set(x[:1], 1)
-		case pixelIndex:
-			m.Set(m.Width, 0, 1)
-		case endlessLoop:
-			for j := len(x); x[j] != 12345; j++ {
-				a[0]++
+	lo, hi := chunk.Lo, chunk.Hi
+	hi = min(hi, len(x))
+	if lo < hi { // these items stay within the windows
+		xWindow := x[lo:][:hi-lo]
+		for j2 := range hi - lo {
+			i := lo + j2
+			_ = i
+			var a [4]int32
+			switch fault {
+			case readBefore:
+				xWindow[j2] = x[int8(zero-1)]
+			case writeAfter:
+				x[len(x)+i] = 1
+			case arrayIndex:
+				a[4+zero] = 1
+			case sliceBounds:
+				x[:len(x)+1][len(x)] = 1
+			case helperIndex:
+				set(x[:1], 1)
+			case pixelIndex:
+				m.Set(m.Width, 0, 1)
+			case endlessLoop:
+				for j := len(x); x[j] != 12345; j++ {
+					a[0]++
+				}
+			case quotient:
+				xWindow[j2] /= int32(zero)
+			case remainder:
+				xWindow[j2] = int32(uint8(i) % uint8(zero))
+			case negativeShift:
+				xWindow[j2] <<= zero - 1
 			}
-		case quotient:
-			x[i] /= int32(zero)
-		case remainder:
-			x[i] = int32(uint8(i) % uint8(zero))
-		case negativeShift:
-			x[i] <<= zero - 1
+			xWindow[j2] += a[0]
 		}
-		x[i] += a[0]
 	}
+	for j2 := max(lo, hi); j2 < chunk.Hi; j2++ {
+		misbehave(j2, fault, zero, x, m)
+	}
+}
+
+func misbehaveInside(args *misbehaveArgs, chunk queuepkg.Chunk) (lo, hi int) {
+	lo, hi = chunk.Lo, chunk.Hi
+	hi = min(hi, args.x.Len())
+	return lo, hi
 }
 
 // uncheckedGather returns a command that runs the kernel gather on n items.
@@ -394,10 +578,20 @@ func gatherHost(args *gatherArgs, chunk queuepkg.Chunk) {
 	from := kernelpkg.In[uint16](args.from.Slice())
 	at := kernelpkg.In[int](args.at.Slice())
 	to := kernelpkg.Overwrite[uint16](args.to.Slice())
-	_, _ = at[chunk.Lo], at[chunk.Hi-1]
-	_, _ = to[chunk.Lo], to[chunk.Hi-1]
-	for i := chunk.Lo; i < chunk.Hi; i++ {
-		to[i] = from[at[i]]
+	lo, hi := chunk.Lo, chunk.Hi
+	hi = min(hi, len(to))
+	hi = min(hi, len(at))
+	if lo < hi { // these items stay within the windows
+		toWindow := to[lo:][:hi-lo]
+		atWindow := at[lo:][:hi-lo]
+		for j := range hi - lo {
+			i := lo + j
+			_ = i
+			toWindow[j] = from[atWindow[j]]
+		}
+	}
+	for j := max(lo, hi); j < chunk.Hi; j++ {
+		gather(j, from, at, to)
 	}
 }
 
@@ -468,6 +662,21 @@ kernel void go_saxpy(
   if (trap) atomic_max(&traps[slot], trap);
 }
 
+static inline void saxpy_fn2(long i_, float a_, global_float_slice x_, global_float_slice y_) {
+  y_.p[i_] = y_.p[i_] + (a_ * x_.p[i_]);
+}
+
+kernel void goinside_saxpy(
+    float a_,
+    global float *x_, long x_offset, long x_len,
+    global float *y_, long y_offset, long y_len,
+    long size0, long size1, long size2, global uint *traps, uint slot) {
+  if (get_global_id(0) >= size0) return;
+  global_float_slice x_view = {x_ + x_offset, x_len, x_len};
+  global_float_slice y_view = {y_ + y_offset, y_len, y_len};
+  saxpy_fn2(get_global_id(0), a_, x_view, y_view);
+}
+
 typedef struct { global int *p; long len, cap; } global_int_slice;
 
 #if defined(cl_khr_fp64)
@@ -518,6 +727,43 @@ kernel void go_spmv(
 }
 #endif
 
+#if defined(cl_khr_fp64)
+static inline uint spmv_fn2(long row_, global_int_slice starts_, global_int_slice columns_, global_double_slice values_, global_double_slice x_, global_double_slice y_) {
+  double sum_ = 0.0;
+  long t3 = add_long(row_, 1L);
+  int j_ = starts_.p[row_];
+  int end_ = starts_.p[t3];
+  for (; j_ < end_; j_ = add_int(j_, 1)) {
+    if ((ulong)j_ >= (ulong)values_.len) return SLUICE_INDEX;
+    if ((ulong)j_ >= (ulong)columns_.len) return SLUICE_INDEX;
+    int t4 = columns_.p[j_];
+    if ((ulong)t4 >= (ulong)x_.len) return SLUICE_INDEX;
+    sum_ = sum_ + (values_.p[j_] * x_.p[t4]);
+  }
+  y_.p[row_] = sum_;
+  return 0;
+}
+#endif
+
+#if defined(cl_khr_fp64)
+kernel void goinside_spmv(
+    global int *starts_, long starts_offset, long starts_len,
+    global int *columns_, long columns_offset, long columns_len,
+    global double *values_, long values_offset, long values_len,
+    global double *x_, long x_offset, long x_len,
+    global double *y_, long y_offset, long y_len,
+    long size0, long size1, long size2, global uint *traps, uint slot) {
+  if (get_global_id(0) >= size0) return;
+  global_int_slice starts_view = {starts_ + starts_offset, starts_len, starts_len};
+  global_int_slice columns_view = {columns_ + columns_offset, columns_len, columns_len};
+  global_double_slice values_view = {values_ + values_offset, values_len, values_len};
+  global_double_slice x_view = {x_ + x_offset, x_len, x_len};
+  global_double_slice y_view = {y_ + y_offset, y_len, y_len};
+  uint trap = spmv_fn2(get_global_id(0), starts_view, columns_view, values_view, x_view, y_view);
+  if (trap) atomic_max(&traps[slot], trap);
+}
+#endif
+
 typedef struct { long X_; long Y_; } Index2_struct;
 
 static inline long sub_long(long a, long b) { return (long)((ulong)a - (ulong)b); }
@@ -554,6 +800,31 @@ kernel void go_stencil(
   global_float_slice out_view = {out_ + out_offset, out_len, out_len};
   uint trap = stencil_fn((Index2_struct){get_global_id(0), get_global_id(1)}, width_, height_, in_view, out_view);
   if (trap) atomic_max(&traps[slot], trap);
+}
+
+static inline void stencil_fn2(Index2_struct at_, long width_, long height_, global_float_slice in_, global_float_slice out_) {
+  if ((((at_.X_ == 0L) || (at_.Y_ == 0L)) || (at_.X_ == sub_long(width_, 1L))) || (at_.Y_ == sub_long(height_, 1L))) {
+    return;
+  }
+  long i_ = add_long(at_.X_, mul_long(at_.Y_, width_));
+  long t1 = sub_long(i_, 1L);
+  long t2 = add_long(i_, 1L);
+  long t3 = sub_long(i_, width_);
+  long t4 = add_long(i_, width_);
+  out_.p[i_] = 0.25f * (((in_.p[t1] + in_.p[t2]) + in_.p[t3]) + in_.p[t4]);
+}
+
+kernel void goinside_stencil(
+    long width_,
+    long height_,
+    global float *in_, long in_offset, long in_len,
+    global float *out_, long out_offset, long out_len,
+    long size0, long size1, long size2, global uint *traps, uint slot) {
+  if (get_global_id(0) >= size0) return;
+  if (get_global_id(1) >= size1) return;
+  global_float_slice in_view = {in_ + in_offset, in_len, in_len};
+  global_float_slice out_view = {out_ + out_offset, out_len, out_len};
+  stencil_fn2((Index2_struct){get_global_id(0), get_global_id(1)}, width_, height_, in_view, out_view);
 }
 
 typedef struct { long X_; long Y_; long Z_; } Index3_struct;
@@ -622,6 +893,57 @@ kernel void go_mirror(
   if (trap) atomic_max(&traps[slot], trap);
 }
 
+typedef struct { long first_; long row_; long plane_; } walk_struct;
+
+static inline uint stride_fn(Index3_struct at_, walk_struct w_, global_int_slice from_, global_int_slice bias_, global_int_slice to_) {
+  long start_ = add_long(w_.first_, mul_long(at_.Z_, w_.plane_));
+  long t1 = add_long(at_.X_, mul_long(4L, add_long(at_.Y_, mul_long(5L, at_.Z_))));
+  if ((ulong)t1 >= (ulong)to_.len) return SLUICE_INDEX;
+  long t2 = add_long(sub_long(start_, mul_long(mul_long(-1L, at_.Y_), w_.row_)), at_.X_);
+  if ((ulong)t2 >= (ulong)from_.len) return SLUICE_INDEX;
+  if ((ulong)at_.Z_ >= (ulong)bias_.len) return SLUICE_INDEX;
+  to_.p[t1] = add_int(from_.p[t2], bias_.p[at_.Z_]);
+  return 0;
+}
+
+kernel void go_stride(
+    walk_struct w_,
+    global int *from_, long from_offset, long from_len,
+    global int *bias_, long bias_offset, long bias_len,
+    global int *to_, long to_offset, long to_len,
+    long size0, long size1, long size2, global uint *traps, uint slot) {
+  if (get_global_id(0) >= size0) return;
+  if (get_global_id(1) >= size1) return;
+  if (get_global_id(2) >= size2) return;
+  global_int_slice from_view = {from_ + from_offset, from_len, from_len};
+  global_int_slice bias_view = {bias_ + bias_offset, bias_len, bias_len};
+  global_int_slice to_view = {to_ + to_offset, to_len, to_len};
+  uint trap = stride_fn((Index3_struct){get_global_id(0), get_global_id(1), get_global_id(2)}, w_, from_view, bias_view, to_view);
+  if (trap) atomic_max(&traps[slot], trap);
+}
+
+static inline void stride_fn2(Index3_struct at_, walk_struct w_, global_int_slice from_, global_int_slice bias_, global_int_slice to_) {
+  long start_ = add_long(w_.first_, mul_long(at_.Z_, w_.plane_));
+  long t1 = add_long(at_.X_, mul_long(4L, add_long(at_.Y_, mul_long(5L, at_.Z_))));
+  long t2 = add_long(sub_long(start_, mul_long(mul_long(-1L, at_.Y_), w_.row_)), at_.X_);
+  to_.p[t1] = add_int(from_.p[t2], bias_.p[at_.Z_]);
+}
+
+kernel void goinside_stride(
+    walk_struct w_,
+    global int *from_, long from_offset, long from_len,
+    global int *bias_, long bias_offset, long bias_len,
+    global int *to_, long to_offset, long to_len,
+    long size0, long size1, long size2, global uint *traps, uint slot) {
+  if (get_global_id(0) >= size0) return;
+  if (get_global_id(1) >= size1) return;
+  if (get_global_id(2) >= size2) return;
+  global_int_slice from_view = {from_ + from_offset, from_len, from_len};
+  global_int_slice bias_view = {bias_ + bias_offset, bias_len, bias_len};
+  global_int_slice to_view = {to_ + to_offset, to_len, to_len};
+  stride_fn2((Index3_struct){get_global_id(0), get_global_id(1), get_global_id(2)}, w_, from_view, bias_view, to_view);
+}
+
 #if defined(cl_khr_fp64)
 typedef struct { double v_; } box_struct;
 #endif
@@ -659,6 +981,23 @@ kernel void go_scale_float64(
 }
 #endif
 
+#if defined(cl_khr_fp64)
+static inline void scale_float64_fn2(long i_, double by_, global_double_slice x_) {
+  x_.p[i_] = (twice_float64_fn(get_float64_fn((box_struct){x_.p[i_]})) * by_) + 3.0;
+}
+#endif
+
+#if defined(cl_khr_fp64)
+kernel void goinside_scale_float64(
+    double by_,
+    global double *x_, long x_offset, long x_len,
+    long size0, long size1, long size2, global uint *traps, uint slot) {
+  if (get_global_id(0) >= size0) return;
+  global_double_slice x_view = {x_ + x_offset, x_len, x_len};
+  scale_float64_fn2(get_global_id(0), by_, x_view);
+}
+#endif
+
 typedef struct { float v_; } box_struct2;
 
 static inline float get_celsius_fn(box_struct2 b_) {
@@ -684,6 +1023,19 @@ kernel void go_scale_celsius(
   global_float_slice x_view = {x_ + x_offset, x_len, x_len};
   uint trap = scale_celsius_fn(get_global_id(0), by_, x_view);
   if (trap) atomic_max(&traps[slot], trap);
+}
+
+static inline void scale_celsius_fn2(long i_, float by_, global_float_slice x_) {
+  x_.p[i_] = (twice_celsius_fn(get_celsius_fn((box_struct2){x_.p[i_]})) * by_) + 3.0f;
+}
+
+kernel void goinside_scale_celsius(
+    float by_,
+    global float *x_, long x_offset, long x_len,
+    long size0, long size1, long size2, global uint *traps, uint slot) {
+  if (get_global_id(0) >= size0) return;
+  global_float_slice x_view = {x_ + x_offset, x_len, x_len};
+  scale_celsius_fn2(get_global_id(0), by_, x_view);
 }
 
 typedef struct { global char *p; long len, cap; } global_char_slice;
@@ -719,6 +1071,19 @@ kernel void go_scale_int8(
   if (trap) atomic_max(&traps[slot], trap);
 }
 
+static inline void scale_int8_fn2(long i_, char by_, global_char_slice x_) {
+  x_.p[i_] = add_char(mul_char(twice_int8_fn(get_int8_fn((box_struct3){x_.p[i_]})), by_), 3);
+}
+
+kernel void goinside_scale_int8(
+    char by_,
+    global char *x_, long x_offset, long x_len,
+    long size0, long size1, long size2, global uint *traps, uint slot) {
+  if (get_global_id(0) >= size0) return;
+  global_char_slice x_view = {x_ + x_offset, x_len, x_len};
+  scale_int8_fn2(get_global_id(0), by_, x_view);
+}
+
 static inline uint length_fn(long i_, global_float_slice x_) {
   if ((ulong)i_ >= (ulong)x_.len) return SLUICE_INDEX;
   uchar t1 = !(isnan(x_.p[i_]) != 0);
@@ -742,6 +1107,20 @@ kernel void go_length(
   global_float_slice x_view = {x_ + x_offset, x_len, x_len};
   uint trap = length_fn(get_global_id(0), x_view);
   if (trap) atomic_max(&traps[slot], trap);
+}
+
+static inline void length_fn2(long i_, global_float_slice x_) {
+  if ((!(isnan(x_.p[i_]) != 0)) && (fabs(x_.p[i_]) > 0.5f)) {
+    x_.p[i_] = sqrt(x_.p[i_]) + ((float)convert_long_sat(floor(x_.p[i_])));
+  }
+}
+
+kernel void goinside_length(
+    global float *x_, long x_offset, long x_len,
+    long size0, long size1, long size2, global uint *traps, uint slot) {
+  if (get_global_id(0) >= size0) return;
+  global_float_slice x_view = {x_ + x_offset, x_len, x_len};
+  length_fn2(get_global_id(0), x_view);
 }
 
 typedef struct { long count_; uint sum_; uint bits_; ulong wide_; int most_; int last_; } tally_struct;
@@ -815,6 +1194,60 @@ kernel void go_count(
   global_tally_struct_slice t_view = {t_ + t_offset, t_len, t_len};
   global_uchar_slice tickets_view = {tickets_ + tickets_offset, tickets_len, tickets_len};
   uint trap = count_fn(get_global_id(0), t_view, tickets_view);
+  if (trap) atomic_max(&traps[slot], trap);
+}
+#endif
+
+#if defined(cl_khr_int64_base_atomics)
+static inline uint count_fn2(long i_, global_tally_struct_slice t_, global_uchar_slice tickets_) {
+  global long *t1 = &t_.p[0L].count_;
+  long t2 = atom_add(t1, 1L);
+  long t3 = sub_long(add_long(t2, 1L), 1L);
+  if ((ulong)t3 >= (ulong)tickets_.len) return SLUICE_INDEX;
+  tickets_.p[t3] = true;
+  global uint *t4 = &t_.p[0L].sum_;
+  uint t5 = (uint)i_;
+  uint t6 = atomic_add(t4, t5);
+  long t7 = i_ % 20L;
+  if (t7 < 0) return SLUICE_SHIFT;
+  global uint *t8 = &t_.p[0L].bits_;
+  uint t9 = shl_uint(1U, t7);
+  uint t10 = atomic_or(t8, t9);
+  long t11 = i_ % 50L;
+  if (t11 < 0) return SLUICE_SHIFT;
+  global ulong *t12 = &t_.p[0L].wide_;
+  ulong t13 = shl_ulong(1UL, t11);
+  ulong t14 = or_global_ulong(t12, t13);
+  global int *t15 = &t_.p[0L].last_;
+  int t16 = atomic_xchg(t15, 7);
+  for (; ; ) {
+    global int *t19 = &t_.p[0L].most_;
+    int t20 = atomic_add(t19, (int)0);
+    int old_ = t20;
+    uchar t24 = old_ >= ((int)i_);
+    if (!t24) {
+      global int *t21 = &t_.p[0L].most_;
+      int t22 = (int)i_;
+      int t23 = atomic_cmpxchg(t21, old_, t22);
+      t24 = t23 == old_;
+    }
+    if (t24) {
+      return 0;
+    }
+  }
+  return 0;
+}
+#endif
+
+#if defined(cl_khr_int64_base_atomics)
+kernel void goinside_count(
+    global tally_struct *t_, long t_offset, long t_len,
+    global uchar *tickets_, long tickets_offset, long tickets_len,
+    long size0, long size1, long size2, global uint *traps, uint slot) {
+  if (get_global_id(0) >= size0) return;
+  global_tally_struct_slice t_view = {t_ + t_offset, t_len, t_len};
+  global_uchar_slice tickets_view = {tickets_ + tickets_offset, tickets_len, tickets_len};
+  uint trap = count_fn2(get_global_id(0), t_view, tickets_view);
   if (trap) atomic_max(&traps[slot], trap);
 }
 #endif
@@ -964,6 +1397,105 @@ kernel void go_misbehave(
   global_int_slice x_view = {x_ + x_offset, x_len, x_len};
   uchar_image m_view = {m_ + m_offset, m_width, m_height, m_pitch};
   uint trap = misbehave_fn(get_global_id(0), fault_, zero_, x_view, m_view);
+  if (trap) atomic_max(&traps[slot], trap);
+}
+
+static inline uint misbehave_fn2(long i_, long fault_, long zero_, global_int_slice x_, uchar_image m_) {
+  int_x4 a_ = (int_x4){0};
+  long t3 = fault_;
+  int clause4 = -1;
+  if (clause4 < 0 && (t3 == 1L)) clause4 = 0;
+  if (clause4 < 0 && (t3 == 2L)) clause4 = 1;
+  if (clause4 < 0 && (t3 == 3L)) clause4 = 2;
+  if (clause4 < 0 && (t3 == 4L)) clause4 = 3;
+  if (clause4 < 0 && (t3 == 5L)) clause4 = 4;
+  if (clause4 < 0 && (t3 == 6L)) clause4 = 5;
+  if (clause4 < 0 && (t3 == 7L)) clause4 = 6;
+  if (clause4 < 0 && (t3 == 8L)) clause4 = 7;
+  if (clause4 < 0 && (t3 == 9L)) clause4 = 8;
+  if (clause4 < 0 && (t3 == 10L)) clause4 = 9;
+  switch (clause4) {
+    case 0: {
+      char t5 = (char)sub_long(zero_, 1L);
+      if ((ulong)t5 >= (ulong)x_.len) return SLUICE_INDEX;
+      x_.p[i_] = x_.p[t5];
+      break;
+    }
+    case 1: {
+      long t6 = add_long(x_.len, i_);
+      if ((ulong)t6 >= (ulong)x_.len) return SLUICE_INDEX;
+      x_.p[t6] = 1;
+      break;
+    }
+    case 2: {
+      long t7 = add_long(4L, zero_);
+      if ((ulong)t7 >= (ulong)4L) return SLUICE_INDEX;
+      a_.a[t7] = 1;
+      break;
+    }
+    case 3: {
+      long t8 = add_long(x_.len, 1L);
+      if ((ulong)t8 > (ulong)x_.cap) return SLUICE_INDEX;
+      global_int_slice t9 = (global_int_slice){x_.p + 0, t8 - 0, x_.cap - 0};
+      long t10 = x_.len;
+      if ((ulong)t10 >= (ulong)t9.len) return SLUICE_INDEX;
+      t9.p[t10] = 1;
+      break;
+    }
+    case 4: {
+      if ((ulong)1L > (ulong)x_.cap) return SLUICE_INDEX;
+      uint trap11 = set_fn((global_int_slice){x_.p + 0, 1L - 0, x_.cap - 0}, 1L);
+      if (trap11) return trap11;
+      break;
+    }
+    case 5: {
+      long t12 = m_.width;
+      if ((ulong)t12 >= (ulong)m_.width || (ulong)0L >= (ulong)m_.height) return SLUICE_INDEX;
+      m_.p[t12 + 0L * m_.pitch] = 1;
+      break;
+    }
+    case 6: {
+      long j_ = x_.len;
+      for (;; j_ = add_long(j_, 1L)) {
+        if ((ulong)j_ >= (ulong)x_.len) return SLUICE_INDEX;
+        if (!(x_.p[j_] != 12345)) break;
+        a_.a[0L] = add_int(a_.a[0L], 1);
+      }
+      break;
+    }
+    case 7: {
+      int t15 = (int)zero_;
+      if (t15 == 0) return SLUICE_DIVIDE;
+      x_.p[i_] = div_int(x_.p[i_], t15);
+      break;
+    }
+    case 8: {
+      uchar t16 = (uchar)zero_;
+      if (t16 == 0) return SLUICE_DIVIDE;
+      x_.p[i_] = (int)(((uchar)i_) % t16);
+      break;
+    }
+    case 9: {
+      long t17 = sub_long(zero_, 1L);
+      if (t17 < 0) return SLUICE_SHIFT;
+      x_.p[i_] = shl_int(x_.p[i_], t17);
+      break;
+    }
+  }
+  x_.p[i_] = add_int(x_.p[i_], a_.a[0L]);
+  return 0;
+}
+
+kernel void goinside_misbehave(
+    long fault_,
+    long zero_,
+    global int *x_, long x_offset, long x_len,
+    global uchar *m_, long m_offset, long m_width, long m_height, long m_pitch,
+    long size0, long size1, long size2, global uint *traps, uint slot) {
+  if (get_global_id(0) >= size0) return;
+  global_int_slice x_view = {x_ + x_offset, x_len, x_len};
+  uchar_image m_view = {m_ + m_offset, m_width, m_height, m_pitch};
+  uint trap = misbehave_fn2(get_global_id(0), fault_, zero_, x_view, m_view);
   if (trap) atomic_max(&traps[slot], trap);
 }
 

@@ -49,6 +49,16 @@ func brightness(m kernel.ImageIn[[4]uint8], x, y int) (sum float32) {
 	return
 }
 
+type walk struct{ first, row, plane int }
+
+// stride has only indices that can be checked for a whole range at once.
+//
+//sluice:kernel
+func stride(at kernel.Index3, w walk, from, bias kernel.In[int32], to kernel.Out[int32]) {
+	start := w.first + at.Z*w.plane
+	to[at.X+4*(at.Y+5*at.Z)] = from[start-(-1)*at.Y*w.row+at.X] + bias[at.Z]
+}
+
 type celsius float32
 
 //sluice:kernel T=float64,celsius,int8

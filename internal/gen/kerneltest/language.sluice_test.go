@@ -23,7 +23,7 @@ type languageArgs struct {
 }
 
 var languageKernel = kernel.Define(kernel.Spec[languageArgs]{
-	Name: "language", Host: languageHost, OpenCL: languageOpenCL, Generated: 1,
+	Name: "language", Host: languageHost, OpenCL: languageOpenCL, Generated: 1, Inside: languageInside,
 })
 
 // If this does not compile, run go generate.
@@ -32,15 +32,32 @@ var _ func(kernel.Index, kernel.In[[2]int64], kernel.Overwrite[[8][12]int64]) = 
 func languageHost(args *languageArgs, chunk queue.Chunk) {
 	pairs := kernel.In[[2]int64](args.pairs.Slice())
 	out := kernel.Overwrite[[8][12]int64](args.out.Slice())
-	_, _ = pairs[chunk.Lo], pairs[chunk.Hi-1]
-	_, _ = out[chunk.Lo], out[chunk.Hi-1]
-	for i := chunk.Lo; i < chunk.Hi; i++ {
-		a, b := pairs[i][0], pairs[i][1]
-		out[i] = [8][12]int64{
-			wrapping(a, b), shifts(a, uint8(b)), order(a, b), copies(a, b),
-			control(a, b), references(a, pairs[i][:]), extremes(a, b), bitCounts(uint64(a), int(b)),
+	lo, hi := chunk.Lo, chunk.Hi
+	hi = min(hi, len(pairs))
+	hi = min(hi, len(out))
+	if lo < hi { // these items stay within the windows
+		pairsWindow := pairs[lo:][:hi-lo]
+		outWindow := out[lo:][:hi-lo]
+		for j := range hi - lo {
+			i := lo + j
+			_ = i
+			a, b := pairsWindow[j][0], pairsWindow[j][1]
+			outWindow[j] = [8][12]int64{
+				wrapping(a, b), shifts(a, uint8(b)), order(a, b), copies(a, b),
+				control(a, b), references(a, pairsWindow[j][:]), extremes(a, b), bitCounts(uint64(a), int(b)),
+			}
 		}
 	}
+	for j := max(lo, hi); j < chunk.Hi; j++ {
+		language(j, pairs, out)
+	}
+}
+
+func languageInside(args *languageArgs, chunk queue.Chunk) (lo, hi int) {
+	lo, hi = chunk.Lo, chunk.Hi
+	hi = min(hi, args.pairs.Len())
+	hi = min(hi, args.out.Len())
+	return lo, hi
 }
 
 // Layout returns a command that runs the kernel layout on n items.
@@ -56,7 +73,7 @@ type layoutArgs struct {
 }
 
 var layoutKernel = kernel.Define(kernel.Spec[layoutArgs]{
-	Name: "layout", Host: layoutHost, OpenCL: languageOpenCL, Generated: 1,
+	Name: "layout", Host: layoutHost, OpenCL: languageOpenCL, Generated: 1, Inside: layoutInside,
 })
 
 // If this does not compile, run go generate.
@@ -65,16 +82,31 @@ var _ func(kernel.Index, padded, kernel.InOut[padded]) = layout
 func layoutHost(args *layoutArgs, chunk queue.Chunk) {
 	by := args.by
 	x := kernel.InOut[padded](args.x.Slice())
-	_, _ = x[chunk.Lo], x[chunk.Hi-1]
-	for i := chunk.Lo; i < chunk.Hi; i++ {
-		p := &x[i]
-		p.a = p.a != by.a
-		p.b += by.b
-		p.c[2] += by.c[2]
-		p.d.e += by.d.e
-		p.d.f += by.d.f
-		p.g += by.g
+	lo, hi := chunk.Lo, chunk.Hi
+	hi = min(hi, len(x))
+	if lo < hi { // these items stay within the windows
+		xWindow := x[lo:][:hi-lo]
+		for j := range hi - lo {
+			i := lo + j
+			_ = i
+			p := &xWindow[j]
+			p.a = p.a != by.a
+			p.b += by.b
+			p.c[2] += by.c[2]
+			p.d.e += by.d.e
+			p.d.f += by.d.f
+			p.g += by.g
+		}
 	}
+	for j := max(lo, hi); j < chunk.Hi; j++ {
+		layout(j, by, x)
+	}
+}
+
+func layoutInside(args *layoutArgs, chunk queue.Chunk) (lo, hi int) {
+	lo, hi = chunk.Lo, chunk.Hi
+	hi = min(hi, args.x.Len())
+	return lo, hi
 }
 
 // Functions returns a command that runs the kernel functions on n items.
@@ -90,7 +122,7 @@ type functionsArgs struct {
 }
 
 var functionsKernel = kernel.Define(kernel.Spec[functionsArgs]{
-	Name: "functions", Host: functionsHost, OpenCL: languageOpenCL, Generated: 1,
+	Name: "functions", Host: functionsHost, OpenCL: languageOpenCL, Generated: 1, Inside: functionsInside,
 })
 
 // If this does not compile, run go generate.
@@ -99,20 +131,37 @@ var _ func(kernel.Index, kernel.In[float64], kernel.Overwrite[[38]float64]) = fu
 func functionsHost(args *functionsArgs, chunk queue.Chunk) {
 	in := kernel.In[float64](args.in.Slice())
 	out := kernel.Overwrite[[38]float64](args.out.Slice())
-	_, _ = in[chunk.Lo], in[chunk.Hi-1]
-	_, _ = out[chunk.Lo], out[chunk.Hi-1]
-	for i := chunk.Lo; i < chunk.Hi; i++ {
-		x := in[i] // between 0 and 1
-		sin, cos := math.Sincos(x)
-		out[i] = [...]float64{
-			math.Abs(-x), math.Ceil(9 * x), math.Floor(-9 * x), math.Trunc(-9 * x), math.Round(4 * x), math.RoundToEven(4 * x),
-			math.Mod(7, x), math.Remainder(7, x), math.Sqrt(x), math.Cbrt(x), math.Hypot(x, 2), math.Pow(x, 2.2), math.FMA(x, x, 1),
-			math.Exp(x), math.Exp2(x), math.Expm1(x), math.Log(x), math.Log2(x), math.Log10(x), math.Log1p(x), math.Logb(x),
-			sin, cos, math.Tan(x), math.Asin(x), math.Acos(x), math.Atan(x), math.Atan2(x, -math.Pi),
-			math.Sinh(x), math.Cosh(x), math.Tanh(x), math.Asinh(x), math.Acosh(1 + x), math.Atanh(x),
-			math.Erf(x), math.Erfc(x), math.Gamma(x), math.Dim(x, 0.5),
+	lo, hi := chunk.Lo, chunk.Hi
+	hi = min(hi, len(in))
+	hi = min(hi, len(out))
+	if lo < hi { // these items stay within the windows
+		inWindow := in[lo:][:hi-lo]
+		outWindow := out[lo:][:hi-lo]
+		for j := range hi - lo {
+			i := lo + j
+			_ = i
+			x := inWindow[j] // between 0 and 1
+			sin, cos := math.Sincos(x)
+			outWindow[j] = [...]float64{
+				math.Abs(-x), math.Ceil(9 * x), math.Floor(-9 * x), math.Trunc(-9 * x), math.Round(4 * x), math.RoundToEven(4 * x),
+				math.Mod(7, x), math.Remainder(7, x), math.Sqrt(x), math.Cbrt(x), math.Hypot(x, 2), math.Pow(x, 2.2), math.FMA(x, x, 1),
+				math.Exp(x), math.Exp2(x), math.Expm1(x), math.Log(x), math.Log2(x), math.Log10(x), math.Log1p(x), math.Logb(x),
+				sin, cos, math.Tan(x), math.Asin(x), math.Acos(x), math.Atan(x), math.Atan2(x, -math.Pi),
+				math.Sinh(x), math.Cosh(x), math.Tanh(x), math.Asinh(x), math.Acosh(1 + x), math.Atanh(x),
+				math.Erf(x), math.Erfc(x), math.Gamma(x), math.Dim(x, 0.5),
+			}
 		}
 	}
+	for j := max(lo, hi); j < chunk.Hi; j++ {
+		functions(j, in, out)
+	}
+}
+
+func functionsInside(args *functionsArgs, chunk queue.Chunk) (lo, hi int) {
+	lo, hi = chunk.Lo, chunk.Hi
+	hi = min(hi, args.in.Len())
+	hi = min(hi, args.out.Len())
+	return lo, hi
 }
 
 const languageOpenCL = `#ifdef __clang__
@@ -648,6 +697,42 @@ kernel void go_language(
   if (trap) atomic_max(&traps[slot], trap);
 }
 
+static inline uint language_fn2(long i_, global_long_x2_slice pairs_, global_long_x12_x8_slice out_) {
+  long a_ = pairs_.p[i_].a[0L];
+  long b_ = pairs_.p[i_].a[1L];
+  long_x12 t1;
+  uint trap2 = wrapping_fn(a_, b_, &t1);
+  if (trap2) return trap2;
+  long_x12 t3;
+  uint trap4 = order_fn(a_, b_, &t3);
+  if (trap4) return trap4;
+  long_x12 t5;
+  uint trap6 = copies_fn(a_, b_, &t5);
+  if (trap6) return trap6;
+  long_x12 t7;
+  uint trap8 = control_fn(a_, b_, &t7);
+  if (trap8) return trap8;
+  long_x12 t9;
+  uint trap10 = references_fn(a_, (global_long_slice){pairs_.p[i_].a + 0, 2L - 0, 2L - 0}, &t9);
+  if (trap10) return trap10;
+  long_x12 t11;
+  uint trap12 = extremes_fn(a_, b_, &t11);
+  if (trap12) return trap12;
+  out_.p[i_] = (long_x12_x8){{t1, shifts_fn(a_, (uchar)b_), t3, t5, t7, t9, t11, bitCounts_fn((ulong)a_, b_)}};
+  return 0;
+}
+
+kernel void goinside_language(
+    global long_x2 *pairs_, long pairs_offset, long pairs_len,
+    global long_x12_x8 *out_, long out_offset, long out_len,
+    long size0, long size1, long size2, global uint *traps, uint slot) {
+  if (get_global_id(0) >= size0) return;
+  global_long_x2_slice pairs_view = {pairs_ + pairs_offset, pairs_len, pairs_len};
+  global_long_x12_x8_slice out_view = {out_ + out_offset, out_len, out_len};
+  uint trap = language_fn2(get_global_id(0), pairs_view, out_view);
+  if (trap) atomic_max(&traps[slot], trap);
+}
+
 typedef struct { uchar a[3]; } uchar_x3;
 
 typedef struct { short e_; char blank1; float f_; } anonymous_struct;
@@ -678,6 +763,25 @@ kernel void go_layout(
   global_padded_struct_slice x_view = {x_ + x_offset, x_len, x_len};
   uint trap = layout_fn(get_global_id(0), by_, x_view);
   if (trap) atomic_max(&traps[slot], trap);
+}
+
+static inline void layout_fn2(long i_, padded_struct by_, global_padded_struct_slice x_) {
+  global padded_struct *p_ = &x_.p[i_];
+  (*p_).a_ = (*p_).a_ != by_.a_;
+  (*p_).b_ = add_long((*p_).b_, by_.b_);
+  (*p_).c_.a[2L] = add_uchar((*p_).c_.a[2L], by_.c_.a[2L]);
+  (*p_).d_.e_ = add_short((*p_).d_.e_, by_.d_.e_);
+  (*p_).d_.f_ = (*p_).d_.f_ + by_.d_.f_;
+  (*p_).g_ = add_uchar((*p_).g_, by_.g_);
+}
+
+kernel void goinside_layout(
+    padded_struct by_,
+    global padded_struct *x_, long x_offset, long x_len,
+    long size0, long size1, long size2, global uint *traps, uint slot) {
+  if (get_global_id(0) >= size0) return;
+  global_padded_struct_slice x_view = {x_ + x_offset, x_len, x_len};
+  layout_fn2(get_global_id(0), by_, x_view);
 }
 
 #if defined(cl_khr_fp64)
@@ -719,6 +823,28 @@ kernel void go_functions(
   global_double_x38_slice out_view = {out_ + out_offset, out_len, out_len};
   uint trap = functions_fn(get_global_id(0), in_view, out_view);
   if (trap) atomic_max(&traps[slot], trap);
+}
+#endif
+
+#if defined(cl_khr_fp64)
+static inline void functions_fn2(long i_, global_double_slice in_, global_double_x38_slice out_) {
+  double x_ = in_.p[i_];
+  double t1 = x_;
+  double sin_ = sin(t1);
+  double cos_ = cos(t1);
+  out_.p[i_] = (double_x38){{fabs(-x_), ceil(9.0 * x_), floor((-9.0) * x_), trunc((-9.0) * x_), round(4.0 * x_), rint(4.0 * x_), fmod(7.0, x_), remainder(7.0, x_), sqrt(x_), cbrt(x_), hypot(x_, 2.0), pow(x_, 2.2), fma(x_, x_, 1.0), exp(x_), exp2(x_), expm1(x_), log(x_), log2(x_), log10(x_), log1p(x_), logb(x_), sin_, cos_, tan(x_), asin(x_), acos(x_), atan(x_), atan2(x_, -3.141592653589793), sinh(x_), cosh(x_), tanh(x_), asinh(x_), acosh(1.0 + x_), atanh(x_), erf(x_), erfc(x_), tgamma(x_), math_dim_double(x_, 0.5)}};
+}
+#endif
+
+#if defined(cl_khr_fp64)
+kernel void goinside_functions(
+    global double *in_, long in_offset, long in_len,
+    global double_x38 *out_, long out_offset, long out_len,
+    long size0, long size1, long size2, global uint *traps, uint slot) {
+  if (get_global_id(0) >= size0) return;
+  global_double_slice in_view = {in_ + in_offset, in_len, in_len};
+  global_double_x38_slice out_view = {out_ + out_offset, out_len, out_len};
+  functions_fn2(get_global_id(0), in_view, out_view);
 }
 #endif
 `

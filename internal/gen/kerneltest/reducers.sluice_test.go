@@ -41,16 +41,25 @@ func surveyHost(args *surveyArgs, reducers *surveyReducers, chunk queue.Chunk) {
 		&reducers.total,
 		&reducers.box,
 		&reducers.bins
-	_, _ = x[chunk.Lo], x[chunk.Hi-1]
-	for i := chunk.Lo; i < chunk.Hi; i++ {
-		total := total
-		_ = total
-		box := box
-		_ = box
-		total.Combine(int64(x[i]))
-		point := [2]int32{x[i], int32(i)}
-		box.Combine(extent{point, point})
-		mark(bins, int(x[i]))
+	lo, hi := chunk.Lo, chunk.Hi
+	hi = min(hi, len(x))
+	if lo < hi { // these items stay within the windows
+		xWindow := x[lo:][:hi-lo]
+		for j := range hi - lo {
+			i := lo + j
+			_ = i
+			total := total
+			_ = total
+			box := box
+			_ = box
+			total.Combine(int64(xWindow[j]))
+			point := [2]int32{xWindow[j], int32(i)}
+			box.Combine(extent{point, point})
+			mark(bins, int(xWindow[j]))
+		}
+	}
+	for j := max(lo, hi); j < chunk.Hi; j++ {
+		survey(j, x, total, box, bins)
 	}
 }
 

@@ -98,6 +98,7 @@ var rules = []struct {
 	{"a single task prints as Go does", testPrinting},
 	{"names that C reserves work", testNames},
 	{"a fault fails the command and corrupts nothing", testFaults},
+	{"a linear index is checked for every item", testLinearIndices},
 	{"integers, values and control flow mean what they do in Go", testLanguage},
 	{"structs have Go's layout", testLayout},
 	{"math functions agree with Go's", testMath},
@@ -204,6 +205,36 @@ func testFaults(r rig) {
 		expect(r, x.Slice(6, 8), 5, 5)
 		expect(r, pixels.Slice(2, 4), 5, 5)
 		_ = errors.Join(x.Discard(), pixels.Discard()) // they may be spoiled
+	}
+}
+
+func testLinearIndices(r rig) {
+	from := sequence(60, func(i int) int32 { return int32(i) })
+	for _, c := range []struct {
+		walk
+		biases int
+		want   error
+	}{
+		{walk{0, 4, 20}, 3, nil},
+		{walk{56, -4, -20}, 3, nil},
+		{walk{1, 4, 20}, 3, kernel.ErrIndex},          // only the last item
+		{walk{55, -4, -20}, 3, kernel.ErrIndex},       // only the first of the last row
+		{walk{0, 4, 20}, 2, kernel.ErrIndex},          // an index that ignores X
+		{walk{0, 1 << 62, 0}, 3, kernel.ErrIndex},     // the last row wraps around to the first
+		{walk{0, 0, math.MinInt}, 3, kernel.ErrIndex}, // so does the last plane
+		{walk{math.MinInt, 0, 0}, 3, kernel.ErrIndex},
+		{walk{math.MaxInt, 0, 0}, 3, kernel.ErrIndex},
+	} {
+		bias, to := []int32{100, 200, 300}[:c.biases], buffer.New[int32](r.g, 60)
+		if err := r.try(Stride(4, 5, 3, c.walk, buffer.Clone(r.g, from), buffer.Clone(r.g, bias), to)); !errors.Is(err, c.want) {
+			r.Errorf("%+v gave %v", c, err)
+		} else if err == nil {
+			want := make([]int32, 60)
+			for i := range want {
+				stride(kernel.Index3{X: i % 4, Y: i / 4 % 5, Z: i / 20}, c.walk, from, bias, want)
+			}
+			expect(r, to, want...)
+		}
 	}
 }
 
