@@ -15,8 +15,9 @@ import (
 // interrupt: an iterator, or a command on a device.
 const grace = 500 * time.Millisecond
 
-// maxInFlight keeps a bound that is meant as "no bound" from being allocated.
-const maxInFlight = 1 << 20
+// maxCount keeps a number of workers or items that is meant as "no bound" from
+// being allocated.
+const maxCount = 1 << 16
 
 // A run is one pass over a pipeline's source. One goroutine runs the source, and
 // each item in flight has another that takes it through all the stages, borrowing
@@ -55,7 +56,7 @@ func start(ctx context.Context, p plan) (*run, error) {
 		inFlight += len(c.workers)
 	}
 	if p.inFlight > 0 {
-		inFlight = min(p.inFlight, maxInFlight)
+		inFlight = min(p.inFlight, maxCount)
 	}
 	r.window = make(chan struct{}, inFlight)
 	r.last.Store(math.MaxInt64)

@@ -25,7 +25,9 @@ type StageOption struct{ apply func(*stage) }
 //
 // A stage with one worker in all takes its items in the order of the source, so
 // its function can keep state without a lock.
-func Workers(n int) StageOption { return StageOption{func(s *stage) { s.workers = max(n, 0) }} }
+func Workers(n int) StageOption {
+	return StageOption{func(s *stage) { s.workers = min(max(n, 0), maxCount) }}
+}
 
 // On spreads a device stage's items over devices, in place of [device.Best]. Each
 // item goes to a worker that is free, so a faster device takes more of them. A

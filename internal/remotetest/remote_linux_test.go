@@ -1,6 +1,7 @@
 package remotetest
 
 import (
+	"context"
 	"fmt"
 	"image"
 	"image/png"
@@ -41,18 +42,7 @@ func TestTheSolverRunsOnAServer(t *testing.T) {
 func TestEdgesSpreadsOverTwoServers(t *testing.T) {
 	isolated(t, 2, []string{"edges"}, func([]*os.Process) {
 		const files = 24
-		in, remote, local := t.TempDir(), t.TempDir(), t.TempDir()
-		random := rand.New(rand.NewPCG(1, 2))
-		for i := range files {
-			m := image.NewGray(image.Rect(0, 0, 100+17*i, 300-11*i))
-			for i := range m.Pix {
-				m.Pix[i] = uint8(random.UintN(256))
-			}
-			f, err := os.Create(filepath.Join(in, fmt.Sprint(i, ".png")))
-			check(t, err)
-			check(t, png.Encode(f, m))
-			check(t, f.Close())
-		}
+		in, remote, local := pictures(t, files), t.TempDir(), t.TempDir()
 		report := run(t, example(t, "edges", "-device", "opencl,opencl", in, remote))
 		if t.Log(report); len(regexp.MustCompile(`(?m)^ +[1-9]\d* on `).FindAllString(report, -1)) != 2 {
 			t.Error("the pictures did not go to two devices")
@@ -71,6 +61,48 @@ func TestEdgesSpreadsOverTwoServers(t *testing.T) {
 			}
 		}
 	})
+}
+
+func TestEdgesCanBeInterruptedWhenAServerDies(t *testing.T) {
+	isolated(t, 2, []string{"edges"}, func(servers []*os.Process) {
+		out := t.TempDir()
+		var log strings.Builder
+		cmd := example(t, "edges", "-device", "all", pictures(t, 500), out)
+		cmd.Stdout, cmd.Stderr = &log, &log
+		check(t, cmd.Start())
+		written := func() []os.DirEntry {
+			entries, err := os.ReadDir(out)
+			check(t, err)
+			return entries
+		}
+		eventually(t, "some pictures are written", func() bool { return len(written()) > 20 })
+		kill(t, servers[0])
+		check(t, cmd.Process.Signal(os.Interrupt))
+		if within(t, "edges", func(context.Context) error { return cmd.Wait() }) == nil {
+			t.Error("edges claims success")
+		}
+		t.Logf("%d files\n%s", len(written()), &log)
+		for _, e := range written() {
+			load(t, filepath.Join(out, e.Name()))
+		}
+	})
+}
+
+// pictures returns a folder of noise, in files of mixed sizes named 0.png and up.
+func pictures(t *testing.T, files int) string {
+	in := t.TempDir()
+	random := rand.New(rand.NewPCG(1, 2))
+	for i := range files {
+		m := image.NewGray(image.Rect(0, 0, 100+17*(i%24), 300-11*(i%24)))
+		for i := range m.Pix {
+			m.Pix[i] = uint8(random.UintN(256))
+		}
+		f, err := os.Create(filepath.Join(in, fmt.Sprint(i, ".png")))
+		check(t, err)
+		check(t, png.Encode(f, m))
+		check(t, f.Close())
+	}
+	return in
 }
 
 func load(t *testing.T, path string) *image.Gray {
