@@ -108,7 +108,7 @@ func (p *pump) issue(n *node) {
 		return
 	}
 	l.issued++
-	n.lane, n.position, n.owner().queue.lane = l, l.issued, l
+	n.lane, n.position, n.queue.lane = l, l.issued, l
 	l.flight.push(n)
 	if l.fencedTo < l.issued || p.unfenced > 0 {
 		p.unfenced++
@@ -144,7 +144,7 @@ func (p *pump) choose(n *node) (best *lane) {
 		p.after = slices.DeleteFunc(p.after, func(l *lane) bool { return l == best })
 		return best
 	}
-	count, last := 0, n.owner().queue.lane
+	count, last := 0, n.queue.lane
 	if last != nil && last.quick && last.timed == n.timed {
 		return last
 	}

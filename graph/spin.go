@@ -7,6 +7,7 @@ import (
 	"go.uber.org/atomic"
 
 	"github.com/sluice/sluice/internal/observe"
+	"github.com/sluice/sluice/internal/spin"
 )
 
 // Waking a sleeping thread takes longer than most commands do, so whoever runs
@@ -20,16 +21,6 @@ var multicore = runtime.NumCPU() > 1
 
 // now returns the time on the monotonic clock that traces use.
 func now() time.Duration { return time.Since(observe.Epoch) }
-
-// relax burns some tens of nanoseconds, times n, and touches no shared memory.
-//
-//go:noinline
-func relax(n int) (x uint32) {
-	for range 16 * n {
-		x = x*x + 1
-	}
-	return x
-}
 
 // A spinner paces a loop that polls.
 type spinner struct{ now, yielded, until time.Duration }
@@ -45,7 +36,7 @@ func spinFor(d time.Duration) spinner {
 // turn passes a moment and reports whether there is time left. Now and then it
 // lets other goroutines run, since one of them may be the one that we wait for.
 func (sp *spinner) turn() bool {
-	relax(1)
+	spin.Pause(2)
 	if sp.now = now(); sp.now-sp.yielded > yieldEvery {
 		runtime.Gosched()
 		sp.yielded = now()
@@ -78,9 +69,9 @@ func (b *bell) act() {
 func (b *bell) rung() bool { return b.state.Load() == bellRung }
 
 // wait spins for a time and then sleeps, until the bell rings or done is closed.
-func (b *bell) wait(spin time.Duration, done <-chan struct{}) {
-	if spin > 0 && !b.rung() {
-		for sp := spinFor(spin); !b.rung() && sp.turn(); {
+func (b *bell) wait(poll time.Duration, done <-chan struct{}) {
+	if poll > 0 && !b.rung() {
+		for sp := spinFor(poll); !b.rung() && sp.turn(); {
 			continue
 		}
 	}

@@ -51,6 +51,9 @@ func (n *node) Submit(wantSignal bool) (port.Signal, error) {
 	}
 	s.admit(n)
 	spare := s.free.pop() // the pool of drafts has lost one
+	if s.stats.InFlight >= maxBatch && s.pool.allCheap() {
+		s.runCheap()
+	}
 	throttled := s.window.full(s)
 	if throttled {
 		s.throttle()

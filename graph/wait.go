@@ -87,6 +87,19 @@ func (s *scheduler) await(ctx context.Context, w *waiter) error {
 	return nil
 }
 
+// runCheap has a submitter run a batch of cheap kernels while they are still in its
+// cache, which takes less time than handing them over. It waits for nothing.
+func (s *scheduler) runCheap() {
+	if s.settle(); s.pool.running > 0 {
+		return
+	}
+	w := s.newWaiter()
+	if s.pool.claim(&w.runner) {
+		w.execute(nil)
+	}
+	s.freeWaiter(w)
+}
+
 // idle lets go of the lock until w may have been released, or have work to help with.
 func (s *scheduler) idle(w *waiter, done <-chan struct{}) {
 	p := &s.pool

@@ -51,7 +51,7 @@ func (p *workerPool) hasWork() bool { return p.ready.len > 0 || len(p.jobs) > 0 
 
 // allCheap reports whether the graph holds a modest number of commands, none of
 // which another core could speed up. They are best run by their submitter, when it
-// fills the window or waits, and workers take them only if it does neither soon.
+// has a batch of them or waits, and workers take them only if it does neither soon.
 func (p *workerPool) allCheap() bool { return p.costly == 0 && p.s.stats.InFlight <= 4096 }
 
 // urgent returns how many runners could start at once on work that is worth moving.

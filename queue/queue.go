@@ -60,10 +60,20 @@ func New(g *graph.Graph, d device.Device, options ...Option) (*Queue, error) {
 }
 
 // Graph returns the graph that the queue belongs to.
-func (q *Queue) Graph() *graph.Graph { return q.graph }
+func (q *Queue) Graph() *graph.Graph {
+	if q == nil {
+		return nil
+	}
+	return q.graph
+}
 
 // Device returns the device that the queue's kernels run on.
-func (q *Queue) Device() device.Device { return q.device }
+func (q *Queue) Device() device.Device {
+	if q == nil {
+		return device.Device{}
+	}
+	return q.device
+}
 
 var errNoQueue = port.Invalidf("the queue was not made by queue.New")
 
@@ -75,7 +85,8 @@ func (q *Queue) missing() bool { return q == nil || q.port == nil }
 //
 // Submit does not wait for the command or its dependencies. It does compile a
 // kernel that is new to the device, and it slows down a program that is a whole
-// window (see [graph.Window]) ahead of the devices.
+// window (see [graph.Window]) ahead of the devices. It may also spend some
+// microseconds on host kernels that have proved too cheap to hand to a worker.
 func (q *Queue) Submit(group Group) error {
 	c, err := q.describe(group)
 	if err != nil {

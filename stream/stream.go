@@ -57,7 +57,12 @@ func New(w io.Writer, options ...Option) *Stream {
 }
 
 // Dropped returns how many statements have not fitted so far.
-func (s *Stream) Dropped() int64 { return s.dropped.Load() }
+func (s *Stream) Dropped() int64 {
+	if s == nil {
+		return 0
+	}
+	return s.dropped.Load()
+}
 
 // Open declares that the command prints to the stream.
 func (s *Stream) Open(h *queue.Handler) Printer {
