@@ -52,7 +52,7 @@ func visitsEachItemOnce(r rig, spaces ...queue.Range) {
 }
 
 func TestAKernelReducesARangeOfAnyShape(t *testing.T) {
-	everywhere(t, func(r rig) {
+	thoroughly(t, func(r rig) {
 		for _, n := range []int{0, 1, 2, 3, 10, 255, 257, 1000, 65537, 700_001} {
 			visitsEachItemOnce(r, queue.Range1(n))
 		}
@@ -192,7 +192,7 @@ func survey(r rig, space queue.Range, bins int) {
 }
 
 func TestSeveralReductionsOfEveryKindShareAKernel(t *testing.T) {
-	everywhere(t, func(r rig) {
+	thoroughly(t, func(r rig) {
 		for _, size := range [][2]int{{0, 3}, {1, 1}, {300, 256}, {20_011, 7}, {20_011, 1100}} {
 			survey(r, queue.Range1(size[0]), size[1])
 		}

@@ -9,7 +9,6 @@ import (
 	"go.uber.org/atomic"
 
 	"github.com/sluice/sluice/buffer"
-	"github.com/sluice/sluice/internal/driver"
 	"github.com/sluice/sluice/kernel"
 	"github.com/sluice/sluice/queue"
 	"github.com/sluice/sluice/reduction/internal/operator"
@@ -115,13 +114,19 @@ func denseProgram(b operator.Builtin, op *operator.Operator, k reflect.Kind, s s
 	return text.String() + denseSource
 }
 
-// launch reduces n elements, where n is not zero.
-func (d *dense) launch(h *queue.Handler, info *driver.Info, n int, x, y buffer.Reader[byte], t *Target) {
-	s, groups, group := styleOf(info), ceilDiv(n, deviceBlock), 1
-	switch {
-	case info.RunsGo:
-		groups = ceilDiv(n*d.size, hostBlockBytes)
-	case s == strided:
+// launch reduces one or more elements into out, the command's last access.
+func (d *dense) launch(h *queue.Handler, bytes int, x, y buffer.Reader[byte], out buffer.Writer[byte], keep bool) {
+	c := open(h)
+	if c == nil {
+		return
+	}
+	reserveLast(c, writerRef(out))
+	info := c.Target.Info
+	s, groups, group := styleOf(info), ceilDiv(bytes, hostBlockBytes), 1
+	if !info.RunsGo {
+		groups = ceilDiv(bytes, deviceBlock*d.size)
+	}
+	if s == strided {
 		if group = groupOf(info); groups > 1 {
 			groups = min(4*groups, groupsPerUnit*info.Units)
 		}
@@ -131,10 +136,10 @@ func (d *dense) launch(h *queue.Handler, info *driver.Info, n int, x, y buffer.R
 		r = r.InGroups(group)
 	}
 	if groups == 1 {
-		d.whole.Launch(h, r, wholeArgs{x, y, t.out, t.keep})
+		d.whole.Launch(h, r, wholeArgs{x, y, out, keep})
 		return
 	}
 	partials := kernel.NewScratch[byte](h, groups*d.size)
 	d.blocks.Launch(h, r, blocksArgs{x, y, partials})
-	finish(h, d.finish, s, 1, finishArgs{t.out, partials, 0, groups, t.keep})
+	finish(h, d.finish, s, 1, finishArgs{out, partials, 0, groups, keep})
 }

@@ -133,6 +133,6 @@ func newLocateDef[T Real, Op any]() *locateDef[T, Op] {
 }
 
 func locate[T Real, Op any](h *queue.Handler, name string, x Input[T], result *buffer.Buffer[Indexed[T]], options []Option) {
-	_, in, e := read(h, name, x)
-	cached(newLocateDef[T, Op]).Launch(h, e.span(), locateArgs{in, e[0], e[1]}, intoLast(h, result, options))
+	in, e := layOut[T](read(h, name, x))
+	cached(newLocateDef[T, Op]).Launch(h, e.span(), locateArgs{in, e[0], e[1]}, Into(h, result, options...))
 }

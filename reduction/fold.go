@@ -62,26 +62,30 @@ func Dot[T Real](x, y Input[T], result *buffer.Buffer[T], options ...Option) que
 }
 
 func fold[T, Op any](h *queue.Handler, name string, x Input[T], result *buffer.Buffer[T], options []Option) {
-	c, in, e := read(h, name, x)
-	t := intoLast(h, result, options)
-	if c == nil {
+	data, b := read(h, name, x)
+	if b == nil {
 		return
 	}
-	if b, ok := builtinOf[Op](); ok && isDense(e, &t) {
-		if d := denseFor(b, t.elem, styleOf(c.Target.Info), nil); d != nil {
-			d.launch(h, c.Target.Info, e[0], in.data, in.data, &t)
+	c, t := open(h), reflect.TypeFor[T]()
+	if op, ok := builtinOf[Op](); ok && isDense(b) && result.Len() == 1 && t.Kind() <= reflect.Float64 {
+		if d := denseFor(op, t, styleOf(c.Target.Info), nil); d != nil {
+			out, keep := declare(h, result, options)
+			d.launch(h, b.Span.Len(), data, data, out, keep)
 			return
 		}
 	}
-	d := cached(newFoldDef[T, Op])
-	if rs, err := d.reducers(); err == nil {
-		h.Fail(runsOn(c, rs.slots[0].op))
-	}
-	d.Launch(h, e.span(), in, t)
+	foldAny[T, Op](h, data, b, Into(h, result, options...))
 }
 
-func isDense(e extent, t *Target) bool {
-	return e.flat() && e[0] > 0 && t.len == 1 && t.elem.Kind() <= reflect.Float64
+func isDense(b *port.Buffer) bool { return b.Dense() && b.Span.Len() > 0 }
+
+func foldAny[T, Op any](h *queue.Handler, data buffer.Reader[byte], b *port.Buffer, t Target) {
+	d := cached(newFoldDef[T, Op])
+	if rs, err := d.reducers(); err == nil && open(h) != nil {
+		h.Fail(runsOn(open(h), rs.slots[0].op))
+	}
+	in, e := layOut[T](data, b)
+	d.Launch(h, e.span(), in, t)
 }
 
 // runsOn returns an error if a command's device needs code that op lacks.
@@ -109,26 +113,30 @@ func newFoldDef[T, Op any]() *foldDef[T, Op] {
 }
 
 func dot[T Real](h *queue.Handler, x, y Input[T], result *buffer.Buffer[T], options []Option) {
-	_, xs, xe := read(h, "Dot", x)
-	c, ys, ye := read(h, "Dot", y)
-	t := intoLast(h, result, options)
-	switch {
-	case c == nil:
-	case xe.items() != ye.items() || xe != ye && !xe.flat() && !ye.flat():
-		c.Fail(port.Invalidf("the inputs differ in size: %v and %v", [3]int(xe), [3]int(ye)))
-	case xe == ye && isDense(xe, &t):
-		d := denseFor(operator.Plus, t.elem, styleOf(c.Target.Info), func() products { return addProducts[T] })
-		d.launch(h, c.Target.Info, xe[0], xs.data, ys.data, &t)
-	default:
-		if xe.flat() {
-			xe = ye
-			xs.fold(xe)
-		}
-		if ye.flat() {
-			ys.fold(xe)
-		}
-		cached(newDotDef[T]).Launch(h, xe.span(), dotArgs{xs, ys}, t)
+	xData, xb := read(h, "Dot", x)
+	yData, yb := read(h, "Dot", y)
+	if yb == nil {
+		return
 	}
+	if isDense(xb) && isDense(yb) && xb.Span.Len() == yb.Span.Len() && result.Len() == 1 {
+		d := denseFor(operator.Plus, reflect.TypeFor[T](), styleOf(open(h).Target.Info), func() products { return addProducts[T] })
+		out, keep := declare(h, result, options)
+		d.launch(h, xb.Span.Len(), xData, yData, out, keep)
+		return
+	}
+	xs, xe := layOut[T](xData, xb)
+	ys, ye := layOut[T](yData, yb)
+	switch {
+	case xe == ye:
+	case xe.flat() && xe.items() == ye.items():
+		xe = ye
+		xs.follow(ye)
+	case ye.flat() && xe.items() == ye.items():
+		ys.follow(xe)
+	default:
+		h.Fail(port.Invalidf("the inputs differ in size: %v and %v", xe, ye))
+	}
+	cached(newDotDef[T]).Launch(h, xe.span(), dotArgs{xs, ys}, Into(h, result, options...))
 }
 
 func addProducts[T Real](t *operator.Tree, x, y []byte) {

@@ -91,7 +91,7 @@ func TestEveryOperatorMatchesAPlainLoopOnEveryType(t *testing.T) {
 }
 
 func TestSumsAreRightAtAnySizeAndOffset(t *testing.T) {
-	everywhere(t, func(r rig) { matches(r, "Sum", reduction.Sum[float32], 0, plus, oneOf[float32](-2, 0.5, 3)) })
+	thoroughly(t, func(r rig) { matches(r, "Sum", reduction.Sum[float32], 0, plus, oneOf[float32](-2, 0.5, 3)) })
 }
 
 func TestDotRoundsEachProduct(t *testing.T) {

@@ -52,30 +52,30 @@ func otherKind(d device.Device) device.Device {
 	return device.Device(port.NewDevice(other))
 }
 
-// everywhere runs a test on every device, and on OpenCL ones as both kinds.
-func everywhere(t *testing.T, test func(rig)) {
+// An OpenCL processor takes about a second to compile a program. So a test says
+// as how many kinds of device to try it, and -all makes that both for every test.
+func onDevices(t *testing.T, processorKinds int, test func(rig)) {
 	t.Helper()
 	sluicetest.Each(t, func(t *testing.T, d device.Device) {
+		kinds := 1
+		if info := infoOf(d); *all && !info.RunsGo {
+			kinds = 2
+		} else if info.Kind == driver.CPU {
+			kinds = processorKinds
+		}
+		if kinds == 0 {
+			t.Skip("needs -all")
+		}
 		test(newRig(t, d))
-		if !infoOf(d).RunsGo && (*all || infoOf(d).Kind == driver.CPU) {
+		if kinds == 2 {
 			t.Run("as another kind", func(t *testing.T) { test(newRig(t, otherKind(d))) })
 		}
 	})
 }
 
-// cheaply is like everywhere, but leaves out OpenCL processors unless -all is set.
-func cheaply(t *testing.T, test func(rig)) {
-	t.Helper()
-	if *all {
-		everywhere(t, test)
-		return
-	}
-	sluicetest.Each(t, func(t *testing.T, d device.Device) {
-		if infoOf(d).Kind != driver.CPU {
-			test(newRig(t, d))
-		}
-	})
-}
+func cheaply(t *testing.T, test func(rig))    { t.Helper(); onDevices(t, 0, test) }
+func everywhere(t *testing.T, test func(rig)) { t.Helper(); onDevices(t, 1, test) }
+func thoroughly(t *testing.T, test func(rig)) { t.Helper(); onDevices(t, 2, test) }
 
 func (r rig) submit(group queue.Group) {
 	r.Helper()

@@ -96,8 +96,8 @@ func newHistogramDef[T Real, C Integer]() *histogramDef[T, C] {
 }
 
 func histogram[T Real, C Integer](h *queue.Handler, x Input[T], lo, hi T, counts *buffer.Buffer[C], options []Option) {
-	_, in, e := read(h, "Histogram", x)
-	t := intoLast(h, counts, options)
+	in, e := layOut[T](read(h, "Histogram", x))
+	t := Into(h, counts, options...)
 	args := histogramArgs[T]{x: in, lo: lo, hi: hi}
 	h.Fail(args.divide(t.len))
 	cached(newHistogramDef[T, C]).Launch(h, e.span(), args, t)

@@ -1,8 +1,6 @@
 package reduction
 
 import (
-	"cmp"
-
 	"github.com/sluice/sluice/buffer"
 	"github.com/sluice/sluice/internal/port"
 	"github.com/sluice/sluice/internal/raw"
@@ -29,31 +27,41 @@ func (e extent) items() int        { return e[0] * e[1] * e[2] }
 func (e extent) flat() bool        { return e[1] == 1 && e[2] == 1 }
 func (e extent) span() queue.Range { return queue.Range3(e[0], e[1], e[2]) }
 
-// read names a ready-made command and declares its input. It returns a nil
-// command if that has failed.
-func read[T any](h *queue.Handler, name string, x Input[T]) (c *port.Command, in input, e extent) {
-	if c = open(h); c == nil {
-		return nil, in, e
+// read names a ready-made command and declares an input. It returns a nil buffer
+// if the command has failed.
+func read[T any](h *queue.Handler, name string, x Input[T]) (data buffer.Reader[byte], _ *port.Buffer) {
+	c := open(h)
+	if c == nil {
+		return data, nil
 	}
-	c.Name = cmp.Or(c.Name, name)
+	if c.Name == "" {
+		c.Name = name
+	}
 	if x != nil {
-		in.data = readerBytes(x.Read(h))
+		data = readerBytes(x.Read(h))
 	}
-	ref := port.Handle[port.Reads, byte](in.data).Ref()
-	if !ref.In(c) {
-		c.Fail(port.Invalidf("the input is nil, or is not a buffer or a window"))
-		return nil, in, e
+	if ref := readerRef(data); ref.In(c) {
+		return data, c.Accesses[ref.Index()].Buffer
 	}
-	b, size := ref.Access().Buffer, raw.Size[T]()
-	if b.Dense() {
-		return c, in, extent{b.Span.Len() / size, 1, 1}
-	}
-	in.rowPitch, in.slicePitch = b.Box.RowPitch/size, b.Box.SlicePitch/size
-	return c, in, extent{b.Box.Size[0] / size, b.Box.Size[1], b.Box.Size[2]}
+	c.Fail(port.Invalidf("the input is nil, or is not a buffer or a window"))
+	return data, nil
 }
 
-// fold makes an input without gaps follow the rows of another.
-func (in *input) fold(e extent) { in.rowPitch, in.slicePitch = e[0], e[0]*e[1] }
+// layOut describes what read returned.
+func layOut[T any](data buffer.Reader[byte], b *port.Buffer) (input, extent) {
+	switch size := raw.Size[T](); {
+	case b == nil:
+		return input{}, extent{}
+	case b.Dense():
+		return input{data: data}, extent{b.Span.Len() / size, 1, 1}
+	default:
+		box := b.Box
+		return input{data, box.RowPitch / size, box.SlicePitch / size}, extent{box.Size[0] / size, box.Size[1], box.Size[2]}
+	}
+}
+
+// follow makes an input without gaps take the rows of another.
+func (in *input) follow(e extent) { in.rowPitch, in.slicePitch = e[0], e[0]*e[1] }
 
 // row returns the elements of a chunk.
 func row[T any](in *input, c queue.Chunk) []T {

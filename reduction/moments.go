@@ -38,6 +38,7 @@ func (pool[T]) Combine(a, b Moments[T]) Moments[T] {
 	}
 	n := a.Count + b.Count
 	share, gap := T(b.Count)/T(n), b.Mean-a.Mean
+	//nolint:unconvert // the conversions forbid a fused multiply and add
 	return Moments[T]{n, a.Mean + T(gap*share), a.Variance + T((b.Variance-a.Variance+T(gap*gap*(1-share)))*share)}
 }
 
@@ -90,6 +91,6 @@ func newMomentsDef[T Float]() *momentsDef[T] {
 }
 
 func meanVariance[T Float](h *queue.Handler, x Input[T], result *buffer.Buffer[Moments[T]], options []Option) {
-	_, in, e := read(h, "MeanVariance", x)
-	cached(newMomentsDef[T]).Launch(h, e.span(), in, intoLast(h, result, options))
+	in, e := layOut[T](read(h, "MeanVariance", x))
+	cached(newMomentsDef[T]).Launch(h, e.span(), in, Into(h, result, options...))
 }

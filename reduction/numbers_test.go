@@ -135,3 +135,19 @@ func TestARangeMayHaveMoreItemsThanAnInt32Counts(t *testing.T) {
 		}
 	})
 }
+
+func TestABufferMayHaveMoreElementsThanAnInt32Counts(t *testing.T) {
+	skipIfLong(t)
+	const n = 1<<31 + 12345
+	cheaply(t, func(r rig) {
+		if infoOf(r.q.Device()).MaxAlloc < n {
+			r.Skip("the device has too little memory")
+		}
+		x, sum, at := buffer.New[uint8](r.g, n), holding[uint8](r, 0), buffer.New[reduction.Indexed[uint8]](r.g, 1)
+		r.submit(buffer.Fill(x.Slice(n-5000, n), 1))
+		r.submit(reduction.Sum(x, sum))
+		r.submit(reduction.ArgMax(x, at))
+		expect(r, "Sum", sum, 5000%256)
+		expect(r, "ArgMax", at, reduction.Indexed[uint8]{Index: n - 5000, Value: 1})
+	})
+}

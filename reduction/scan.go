@@ -89,7 +89,7 @@ func (sc *scanner) check(c *port.Command, a *scanArgs) error {
 	if sc.err != nil {
 		return sc.err
 	}
-	x, out := port.Handle[port.Reads, byte](a.x).Ref().Access(), port.Handle[port.Writes, byte](a.out).Ref().Access()
+	x, out := readerRef(a.x).Access(), writerRef(a.out).Access()
 	switch {
 	case x.Span.Len() != out.Span.Len():
 		return port.Invalidf("cannot scan %d elements into %d", x.Span.Len()/sc.op.Size, out.Span.Len()/sc.op.Size)

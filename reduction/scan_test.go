@@ -24,7 +24,7 @@ element combine(element f, element g) { element h = {f.a * g.a, f.b * g.a + g.b}
 var scanSizes = []int{0, 1, 2, 257, 4096, 16384, 16385, 70_001}
 
 func TestAScanKeepsTheOrderOfItsValues(t *testing.T) {
-	everywhere(t, func(r rig) {
+	thoroughly(t, func(r rig) {
 		rng := rand.New(rand.NewPCG(1, 2))
 		for _, n := range scanSizes {
 			values := table(n+2, func(int) affine { return affine{rng.Uint32() | 1, rng.Uint32()} })

@@ -36,43 +36,34 @@ type Target struct {
 // a [Var] and any number for an [Array]. The command can make no other use of
 // those elements.
 func Into[T any](h *queue.Handler, result *buffer.Buffer[T], options ...Option) Target {
-	t := declare(h, result, options)
+	out, keep := declare(h, result, options)
 	if c := open(h); c != nil {
-		c.Reserve(t.ref())
+		c.Reserve(writerRef(out))
 	}
-	return t
+	return Target{out, reflect.TypeFor[T](), result.Len(), keep}
 }
 
-// intoLast is Into for a command that has declared all else. It spares the
-// scheduler the search for an overlap unless there can be one.
-func intoLast[T any](h *queue.Handler, result *buffer.Buffer[T], options []Option) Target {
-	t := declare(h, result, options)
-	if c := open(h); c != nil {
-		store := t.ref().Access().Store
-		for i := range t.ref().Index() {
-			if c.Accesses[i].Store == store {
-				c.Reserve(t.ref())
-			}
+func declare[T any](h *queue.Handler, result *buffer.Buffer[T], options []Option) (out buffer.Writer[byte], keep bool) {
+	for i := range options {
+		o := &options[i]
+		only, _ := o.only.(*buffer.Buffer[T])
+		keep = keep || o.accumulate && (o.only == nil || only == result)
+	}
+	if keep {
+		return writerBytes(result.ReadWrite(h)), true
+	}
+	return writerBytes(result.Overwrite(h)), false
+}
+
+// reserveLast reserves a command's last access. It spares the scheduler the search
+// for an overlap unless there can be one.
+func reserveLast(c *port.Command, last port.Ref) {
+	for i := range last.Index() {
+		if c.Accesses[i].Store == c.Accesses[last.Index()].Store {
+			c.Reserve(last)
 		}
 	}
-	return t
 }
-
-func declare[T any](h *queue.Handler, result *buffer.Buffer[T], options []Option) Target {
-	t := Target{elem: reflect.TypeFor[T](), len: result.Len()}
-	for _, o := range options {
-		only, _ := o.only.(*buffer.Buffer[T])
-		t.keep = t.keep || o.accumulate && (o.only == nil || only == result)
-	}
-	if t.keep {
-		t.out = writerBytes(result.ReadWrite(h))
-	} else {
-		t.out = writerBytes(result.Overwrite(h))
-	}
-	return t
-}
-
-func (t *Target) ref() port.Ref { return port.Handle[port.Writes, byte](t.out).Ref() }
 
 // single returns an error unless the target can take one value.
 func (t *Target) single() error {
@@ -84,10 +75,13 @@ func (t *Target) single() error {
 
 func open(h *queue.Handler) *port.Command { return (*port.Handler)(h).Open() }
 
+func writerRef[T any](w buffer.Writer[T]) port.Ref { return port.Handle[port.Writes, T](w).Ref() }
+func readerRef[T any](r buffer.Reader[T]) port.Ref { return port.Handle[port.Reads, T](r).Ref() }
+
 func writerBytes[T any](w buffer.Writer[T]) buffer.Writer[byte] {
-	return buffer.Writer[byte](port.NewHandle[port.Writes, byte](port.Handle[port.Writes, T](w).Ref()))
+	return buffer.Writer[byte](port.NewHandle[port.Writes, byte](writerRef(w)))
 }
 
 func readerBytes[T any](r buffer.Reader[T]) buffer.Reader[byte] {
-	return buffer.Reader[byte](port.NewHandle[port.Reads, byte](port.Handle[port.Reads, T](r).Ref()))
+	return buffer.Reader[byte](port.NewHandle[port.Reads, byte](readerRef(r)))
 }

@@ -57,7 +57,7 @@ func (rs *reducers[R]) prepare(l *launch, c *port.Command, r queue.Range, grain 
 
 func (s *slot) accept(c *port.Command, t *Target) error {
 	switch {
-	case !t.ref().In(c):
+	case !writerRef(t.out).In(c):
 		return port.Invalidf("a target is unset, or was made in another command group")
 	case t.elem != s.elem:
 		return port.Invalidf("a reducer of %v cannot have a target of %v", s.elem, t.elem)

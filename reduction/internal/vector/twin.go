@@ -32,12 +32,12 @@ func dotRows[T Real](x, y []T) (total T, n int) {
 	var row [maxLanes]T
 	lanes := row[:width[T]()]
 	for i := range lanes {
-		lanes[i] = T(x[i] * y[i])
+		lanes[i] = x[i] * y[i]
 	}
 	for at := len(lanes); at < n; at += len(lanes) {
 		x, y := x[at:][:len(lanes)], y[at:][:len(lanes)]
 		for i := range lanes {
-			lanes[i] += T(x[i] * y[i]) // the conversion forbids a fused multiply and add
+			lanes[i] += T(x[i] * y[i]) //nolint:unconvert // it forbids a fused multiply and add
 		}
 	}
 	return sumLanes(lanes), n

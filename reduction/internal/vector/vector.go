@@ -90,7 +90,7 @@ func Dot[T Real](x, y []T) T {
 		total, n = dotRows(x, y)
 	}
 	for i := n; i < len(x); i++ {
-		total += T(x[i] * y[i])
+		total += T(x[i] * y[i]) //nolint:unconvert // it forbids a fused multiply and add
 	}
 	return total
 }
