@@ -64,6 +64,9 @@ var refusals = [][2]string{
 	{body("_ = f()", "func f() *int { v := 1; §return &v }"), "returning a slice of, or a pointer to, a variable is not"},
 	{body("var n int32; §atomic.AddInt32(&n, 1)"), "an atomic operation on one item's variable is not"},
 	{body("for range §f {}", "func f(func() bool) {}"), "ranging over a function is not"},
+	{body("y[i] = §c", "const c = missing"), "the declaration of c has an error"},
+	{body("y[i] = §f().n", "func f() missing"), "the declaration of f has an error"},
+	{"import \"example.com/user/absent\"\n" + body("y[i] = absent.§F()"), "the declaration of F has an error, or is in a package that did not load"},
 	{body("y[i] = §missing"), "undefined: missing"},
 	{"//sluice:kernel\nfunc k(out stream.Printer) { out.Print(§[2]int{}) }", "printing a [2]int is not"},
 
@@ -80,7 +83,8 @@ var refusals = [][2]string{
 	{"//sluice:kernel\nfunc k(§x *int) {}", "a kernel cannot take a pointer"},
 	{"//sluice:kernel\nfunc k(§x struct{}) {}", "type struct{}, which has no size, is not"},
 	{"//sluice:kernel\nfunc k(§x kernel.In[*int]) {}", "a *int inside another type is not"},
-	{"//sluice:kernel\nfunc k(a int, §i kernel.Index) {}", "a kernel.Index must be the kernel's first parameter"},
+	{"//sluice:kernel\nfunc k(a bool, §i kernel.Index) {}", "a kernel.Index must be the kernel's first parameter"},
+	{"//sluice:kernel\nfunc k(§i int) {}", "a plain int cannot come first: write kernel.Index"},
 	{"//sluice:kernel\nfunc k() §int { return 0 }", "a kernel cannot return results"},
 	{"type t int\n//sluice:kernel\nfunc §(t) k() {}", "a method cannot be a kernel"},
 	{"//sluice:kernel\nfunc k[§T any](x kernel.In[T]) {}", "the constraint of T lists no types"},
@@ -95,7 +99,7 @@ var refusals = [][2]string{
 	{"§// sluice:kernel\nfunc k() {}", "a directive has no space"},
 	{"//sluice:kernel\nfunc k(§r reduction.Var[int, reduction.Plus]) {}", "a reducer cannot be copied"},
 	{"type op struct{}\n//sluice:kernel\nfunc k(§r *reduction.Var[int, op]) {}", "p.op is not an operator"},
-	{"type op struct{}\nfunc (op) §Combine(a, b int) int { return a / b }\n//sluice:kernel\nfunc k(i int, r *reduction.Var[int, op]) {}", "an operator that can fail is not"},
+	{"type op struct{}\nfunc (op) §Combine(a, b int) int { return a / b }\n//sluice:kernel\nfunc k(r *reduction.Var[int, op]) {}", "an operator that can fail is not"},
 }
 
 func TestWhatIsNotSupportedIsRefusedWithItsPosition(t *testing.T) {

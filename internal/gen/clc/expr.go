@@ -159,7 +159,11 @@ func (f *function) index(e *ast.IndexExpr) value {
 func (f *function) inRange(e *ast.IndexExpr, x, i value) bool {
 	if array, ok := x.typ.Underlying().(*types.Array); ok {
 		limit := max(i.limit, f.itemLimit(e.Index))
-		return i.known != nil || 0 < limit && limit <= array.Len()
+		if i.known != nil { // but not always to the compiler, as in a[T(5)]
+			n, exact := constant.Int64Val(i.known)
+			return exact && 0 <= n && n < array.Len()
+		}
+		return 0 < limit && limit <= array.Len()
 	}
 	return slices.ContainsFunc(f.proven, func(a source.Access) bool { return a.Expr == e })
 }

@@ -106,6 +106,9 @@ func (f *function) isNarrow(e ast.Expr) bool {
 	if name, args := f.mathCall(e); name != "" {
 		return mathFuncs[name].exact && !slices.ContainsFunc(args, func(arg ast.Expr) bool { return !f.isNarrow(arg) })
 	}
+	if sign, ok := ast.Unparen(e).(*ast.UnaryExpr); ok {
+		return f.isNarrow(sign.X)
+	}
 	call, ok := ast.Unparen(e).(*ast.CallExpr)
 	return ok && f.info.Types[call.Fun].IsType() && scalarOf(f.typeOf(call.Args[0])) == float
 }
@@ -121,6 +124,9 @@ func (f *function) isSingle(e ast.Expr) bool {
 func (f *function) narrow(e ast.Expr) value {
 	if k := f.info.Types[e].Value; k != nil {
 		return f.constant(e.Pos(), float32Type, k)
+	}
+	if sign, ok := ast.Unparen(e).(*ast.UnaryExpr); ok {
+		return computed(float32Type, "(%s%s)", sign.Op, f.narrow(sign.X).c)
 	}
 	call := ast.Unparen(e).(*ast.CallExpr)
 	if name, _ := f.mathCall(e); name != "" {

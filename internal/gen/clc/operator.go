@@ -138,7 +138,7 @@ func (f *function) arithmetic(pos token.Pos, op token.Token, x, y value) value {
 
 // shift does not reduce the count modulo the width, as OpenCL C would.
 func (f *function) shift(pos token.Pos, op token.Token, x, count value) value {
-	if count.known == nil && scalarOf(count.typ).signed {
+	if scalarOf(count.typ).signed {
 		count = f.pin(pos, count)
 		f.check(trapShift, "%s < 0", count.c)
 	}

@@ -390,7 +390,7 @@ func lengthHost(args *lengthArgs, chunk queuepkg.Chunk) {
 			i := lo + j
 			_ = i
 			if !math.IsNaN(float64(xWindow[j])) && math.Abs(float64(xWindow[j])) > 0.5 {
-				xWindow[j] = float32(math.Sqrt(float64(xWindow[j]))) + float32(int(math.Floor(float64(xWindow[j]))))
+				xWindow[j] = float32(math.Sqrt(float64(xWindow[j]))) + float32(int(-math.Ceil(-float64(xWindow[j]))))
 			}
 		}
 	}
@@ -1095,7 +1095,7 @@ static inline uint length_fn(long i_, global_float_slice x_) {
     if ((ulong)i_ >= (ulong)x_.len) return SLUICE_INDEX;
     if ((ulong)i_ >= (ulong)x_.len) return SLUICE_INDEX;
     if ((ulong)i_ >= (ulong)x_.len) return SLUICE_INDEX;
-    x_.p[i_] = sqrt(x_.p[i_]) + ((float)convert_long_sat(floor(x_.p[i_])));
+    x_.p[i_] = sqrt(x_.p[i_]) + ((float)convert_long_sat(-ceil(-x_.p[i_])));
   }
   return 0;
 }
@@ -1111,7 +1111,7 @@ kernel void go_length(
 
 static inline void length_fn2(long i_, global_float_slice x_) {
   if ((!(isnan(x_.p[i_]) != 0)) && (fabs(x_.p[i_]) > 0.5f)) {
-    x_.p[i_] = sqrt(x_.p[i_]) + ((float)convert_long_sat(floor(x_.p[i_])));
+    x_.p[i_] = sqrt(x_.p[i_]) + ((float)convert_long_sat(-ceil(-x_.p[i_])));
   }
 }
 

@@ -75,7 +75,7 @@ func twice[T ~float32 | ~float64 | ~int8](x T) T { return 2 * x }
 //sluice:kernel
 func length(i kernel.Index, x kernel.InOut[float32]) {
 	if !math.IsNaN(float64(x[i])) && math.Abs(float64(x[i])) > 0.5 {
-		x[i] = float32(math.Sqrt(float64(x[i]))) + float32(int(math.Floor(float64(x[i]))))
+		x[i] = float32(math.Sqrt(float64(x[i]))) + float32(int(-math.Ceil(-float64(x[i]))))
 	}
 }
 

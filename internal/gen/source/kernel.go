@@ -183,6 +183,8 @@ func (k *Kernel) readSignature() *Error {
 			continue
 		case p.Role.Kind == Index || p.Role.Kind == Group:
 			return Errorf(p.Pos(), "a %s must be the kernel's first parameter: for a plain value, use int or a struct of your own", Describe(p.Type()))
+		case i == 0 && p.Type() == types.Typ[types.Int]: // both meanings would give the same constructor
+			return Errorf(p.Pos(), "a plain int cannot come first: write kernel.Index for a kernel that runs for each item, or move it back in one that runs once")
 		case p.Role.Kind == Value:
 			if err := checkValue(p.Pos(), p.Type()); err != nil {
 				return err

@@ -7,6 +7,7 @@ import (
 	"errors"
 	"fmt"
 	"go/ast"
+	"go/constant"
 	"go/parser"
 	"go/token"
 	"go/types"
@@ -167,7 +168,29 @@ func (f *Func) Check() *Error {
 			return Errorf(e.Pos, "%s", e.Msg)
 		}
 	}
+	// What uses a faulty declaration gets no error of its own.
+	for node := range ast.Preorder(f.Decl) {
+		if id, ok := node.(*ast.Ident); ok && f.faulty(id) {
+			return Errorf(id.Pos(), "the declaration of %s has an error, or is in a package that did not load: see what go vet says", id.Name)
+		}
+	}
 	return nil
+}
+
+func (f *Func) faulty(id *ast.Ident) bool {
+	if _, declares := f.Info().Defs[id]; declares || id.Name == "_" {
+		return false
+	}
+	switch obj := f.Info().Uses[id].(type) {
+	case nil:
+		return true
+	case *types.PkgName, *types.Builtin, *types.Label:
+		return false
+	case *types.Const:
+		return obj.Val().Kind() == constant.Unknown
+	default:
+		return strings.Contains(obj.Type().Underlying().String(), types.Typ[types.Invalid].String())
+	}
 }
 
 // An Error is a fault in the user's source.
