@@ -2,7 +2,7 @@ package kernel
 
 import "iter"
 
-// Group, as the first parameter of a Go kernel, makes it run once for each
+// Group is the first parameter of a Go kernel that runs once for each
 // work-group. The kernel's own variables are shared by the group's items, in
 // local memory, and each loop over [Group.Items] is a phase.
 type Group struct {

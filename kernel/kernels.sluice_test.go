@@ -341,9 +341,9 @@ static inline uint product_fn(Group2_struct g_, long n_, global_float_slice a_, 
   uint turn = 0;
   if (item == 0) shared->trap[0] = shared->trap[1] = 0;
   barrier(CLK_LOCAL_MEM_FENCE | CLK_GLOBAL_MEM_FENCE);
-  for (uint i = item; i < sizeof(shared->ta_) / sizeof(float); i += 256) ((local float *)&shared->ta_)[i] = 0.0f;
+  for (uint i = item; i < 256; i += 256) shared->ta_.a[i / 16 % 16].a[i / 1 % 16] = 0.0f;
   barrier(CLK_LOCAL_MEM_FENCE | CLK_GLOBAL_MEM_FENCE);
-  for (uint i = item; i < sizeof(shared->tb_) / sizeof(float); i += 256) ((local float *)&shared->tb_)[i] = 0.0f;
+  for (uint i = item; i < 256; i += 256) shared->tb_.a[i / 16 % 16].a[i / 1 % 16] = 0.0f;
   barrier(CLK_LOCAL_MEM_FENCE | CLK_GLOBAL_MEM_FENCE);
   float sum_ = 0.0f;
   long left_ = mul_long(g_.ID_.X_, 16L);

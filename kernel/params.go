@@ -6,7 +6,7 @@ import (
 	"github.com/sluice/sluice/buffer"
 )
 
-// Index, as the first parameter of a Go kernel, makes it run once for each item
+// Index is the first parameter of a Go kernel that runs once for each item
 // of a one-dimensional range. A kernel with no index runs once.
 type Index = int
 

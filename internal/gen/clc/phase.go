@@ -182,16 +182,22 @@ func (f *function) defineZeroInGroup(v *types.Var) bool {
 	for _, n := range g.size {
 		items *= n
 	}
-	elem := x.typ
-	for array, ok := elem.Underlying().(*types.Array); ok; array, ok = elem.Underlying().(*types.Array) {
-		elem = array.Elem()
+	count := elements(x.typ)
+	for array, ok := x.typ.Underlying().(*types.Array); ok; array, ok = x.typ.Underlying().(*types.Array) {
+		x = f.element(v.Pos(), x, fmt.Sprintf("i / %d %% %d", elements(array.Elem()), array.Len()))
 	}
-	zero := f.zero(v.Pos(), elem, x.to)
 	f.emit(awaitReaders)
-	f.emit("for (uint i = item; i < sizeof(%s) / sizeof(%s); i += %d) ((local %[2]s *)&%[1]s)[i] = %[4]s;",
-		x.c, f.typeOfValue(v.Pos(), zero), items, bare(zero.c))
+	f.emit("for (uint i = item; i < %d; i += %d) %s = %s;", count, items, x.c, bare(f.zero(v.Pos(), x.typ, x.to).c))
 	f.emit(barrier)
 	return true
+}
+
+// elements counts through all the dimensions of an array, and is 1 for other types.
+func elements(t types.Type) int64 {
+	if array, ok := t.Underlying().(*types.Array); ok {
+		return array.Len() * elements(array.Elem())
+	}
+	return 1
 }
 
 // perItem returns the element type if t is an array in the shape of the group.

@@ -132,9 +132,9 @@ static inline uint totals_fn(Group_struct g_, global_int_slice x_, global_int_x3
   uint turn = 0;
   if (item == 0) shared->trap[0] = shared->trap[1] = 0;
   barrier(CLK_LOCAL_MEM_FENCE | CLK_GLOBAL_MEM_FENCE);
-  for (uint i = item; i < sizeof(shared->tree_) / sizeof(int); i += 32) ((local int *)&shared->tree_)[i] = 0;
+  for (uint i = item; i < 32; i += 32) shared->tree_.a[i / 1 % 32] = 0;
   barrier(CLK_LOCAL_MEM_FENCE | CLK_GLOBAL_MEM_FENCE);
-  for (uint i = item; i < sizeof(shared->odd_) / sizeof(int); i += 32) ((local int *)&shared->odd_)[i] = 0;
+  for (uint i = item; i < 1; i += 32) shared->odd_ = 0;
   barrier(CLK_LOCAL_MEM_FENCE | CLK_GLOBAL_MEM_FENCE);
   {
     long i_ = (long)(get_local_id(0) % 32);

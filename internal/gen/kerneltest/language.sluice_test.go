@@ -305,7 +305,7 @@ static inline uint order_fn(long a_, long b_, long_x12 *r0) {
   long t9 = i_;
   if ((ulong)t9 >= (ulong)12L) return SLUICE_INDEX;
   long t10 = a_;
-  i_ = 4L;
+  i_ = add_long(i_, 1L);
   r_.a[t9] = t10;
   long t11 = i_;
   if ((ulong)t11 >= (ulong)12L) return SLUICE_INDEX;

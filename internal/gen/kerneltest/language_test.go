@@ -62,7 +62,7 @@ func order(a, b int64) (r [12]int64) {
 		r[2] = 1
 	}
 	i := 3
-	i, r[i] = 4, a
+	i, r[i] = i+1, a
 	r[i], r[5] = b, r[i]
 	a, b = b, a
 	r[6], r[7] = divmod(a, 7)
@@ -120,7 +120,7 @@ rows:
 			case 0, b & 7:
 				r[i]++
 				fallthrough
-			default:
+			default: //nolint:gocritic // its place is the point
 				if r[i] += 10; j == 1 {
 					break
 				}

@@ -225,7 +225,7 @@ static inline uint census_int_fn(Group2_struct g_, reducer0_reducer *items_, red
   uint turn = 0;
   if (item == 0) shared->trap[0] = shared->trap[1] = 0;
   barrier(CLK_LOCAL_MEM_FENCE | CLK_GLOBAL_MEM_FENCE);
-  for (uint i = item; i < sizeof(shared->numbers_) / sizeof(long); i += 8) ((local long *)&shared->numbers_)[i] = 0L;
+  for (uint i = item; i < 8; i += 8) shared->numbers_.a[i / 4 % 2].a[i / 1 % 4] = 0L;
   barrier(CLK_LOCAL_MEM_FENCE | CLK_GLOBAL_MEM_FENCE);
   {
     Index2_struct it_ = (Index2_struct){(long)(get_local_id(0) % 4), (long)(get_local_id(1) % 2)};
