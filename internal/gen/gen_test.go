@@ -21,8 +21,8 @@ import (
 	k "github.com/sluice/sluice/kernel"
 )
 
-//sluice:kernel
-func area(i k.Index, circles k.In[shapes.Circle], out k.Out[float64]) {
+//sluice:kernel S=shapes.Circle
+func area[S interface{ Area() float64 }](i k.Index, circles k.In[S], out k.Out[float64]) {
 	out[i+shapes.First] = Floor(circles[i].Area())
 }
 
@@ -38,7 +38,7 @@ func hide(_ k.Index2, point point, points k.Out[point], int, unused uint8) {
 //sluice:kernel
 func größe(k.Index, float32) {}
 
-var _ = Area // not declared until the generator has run
+var _ = Hide // not declared until the generator has run
 `
 
 const userShapes = `package shapes

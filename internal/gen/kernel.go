@@ -85,8 +85,11 @@ func newKernel(o *output, src *source.Kernel) *kernel {
 	k.findAccesses()
 	var params, args []string
 	for i, list := range src.Types {
-		name := src.Obj.Signature().TypeParams().At(i).Obj().Name()
-		params, args = append(params, name+" "+strings.Join(o.typeNames(list), " | ")), append(args, name)
+		param, constraint := src.Obj.Signature().TypeParams().At(i), strings.Join(o.typeNames(list), " | ")
+		if param.Underlying().(*types.Interface).NumMethods() > 0 {
+			constraint = fmt.Sprintf("interface{ %s; %s }", o.typeName(param.Constraint()), constraint)
+		}
+		params, args = append(params, param.Obj().Name()+" "+constraint), append(args, param.Obj().Name())
 	}
 	k.typeParams, k.typeArgs = bracket(params), bracket(args)
 	return k

@@ -132,6 +132,9 @@ func (f *function) run(name string) string {
 			refusal(recover())
 		}
 	}()
+	if g := f.phases; g != nil && g.moved {
+		clear(f.referents)
+	}
 	params := f.parameters()
 	sig := f.Obj.Signature()
 	for v := range sig.Results().Variables() {

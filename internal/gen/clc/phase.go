@@ -38,6 +38,7 @@ type phasePass struct {
 	open    *phase
 	simple  ast.Node // the statement being translated, if it could be solo
 	reads   bool     // code outside the phases reads shared memory
+	moved   bool     // a variable went to local memory, so what refers to it is out of date
 	traps   bool     // some phase can fail
 }
 
@@ -147,6 +148,7 @@ func (f *function) touch(pos token.Pos, place value) {
 	if v.Kind() == types.ParamVar {
 		unsupported(pos, "changing parameter "+v.Name()+" in a phase, or taking its address,", "copy it to a variable first")
 	}
+	g.moved = g.moved || !g.shared[v]
 	learn(f, g.shared, v)
 }
 

@@ -101,6 +101,60 @@ func settleHost(args *settleArgs, chunk queue.Chunk) {
 	}
 }
 
+// Scan returns a command that runs the kernel scan on groups work-groups of 8 items.
+func Scan(groups int, x *buffer.Buffer[int64]) queue.Group {
+	return func(h *queue.Handler) {
+		scanKernel.Launch(h, queue.Range1(groups), scanArgs{groups, x.ReadWrite(h)})
+	}
+}
+
+type scanArgs struct {
+	groups int
+	x      buffer.Writer[int64]
+}
+
+var scanKernel = kernel.Define(kernel.Spec[scanArgs]{
+	Name: "scan", Host: scanHost, OpenCL: groupsOpenCL, Generated: 1,
+})
+
+// If this does not compile, run go generate.
+var _ func(kernel.Group, kernel.InOut[int64]) = scan
+
+func scanHost(args *scanArgs, chunk queue.Chunk) {
+	x := kernel.InOut[int64](args.x.Slice())
+items:
+	for g := (kernel.Group{ID: chunk.Lo, Count: args.groups, Size: 8}); g.ID < chunk.Hi; g.ID++ {
+		if g.ID == 1 {
+			continue items
+		}
+		var a, b [8]int64
+		var progress vec
+		from, to, mine := a[:], b[:], x[g.ID*8:][:8]
+		for i := 0; i < 8; i++ {
+			from[i] = mine[i]
+		}
+		for d := 1; d < 8; d *= 2 {
+			for i := 0; i < 8; i++ {
+				if to[i] = from[i]; i >= d {
+					to[i] += from[i-d]
+				}
+			}
+			from, to = to, from
+			if progress.grow(sum(from)); progress.x%3 == 0 {
+				break
+			}
+			if g.ID == 2 {
+				for i := 0; i < 8; i++ {
+					from[i]++
+				}
+			}
+		}
+		for i := 0; i < 8; i++ {
+			mine[i] = from[i] + progress.x
+		}
+	}
+}
+
 const groupsOpenCL = `#ifdef __clang__
 #pragma clang diagnostic ignored "-Weverything"
 #endif
@@ -252,6 +306,141 @@ __attribute__((reqd_work_group_size(2, 2, 2))) kernel void go_settle(
   global_int_slice rounds_view = {rounds_ + rounds_offset, rounds_len, rounds_len};
   local settle_fn_shared shared;
   uint trap = settle_fn((Group3_struct){(Index3_struct){get_group_id(0), get_group_id(1), get_group_id(2)}, count, (Index3_struct){2, 2, 2}}, last_, rounds_view, &shared);
+  if (trap) atomic_max(&traps[slot], trap);
+}
+
+typedef struct { global long *p; long len, cap; } global_long_slice;
+
+typedef struct { long x_; long y_; } vec_struct;
+
+typedef struct { long a[8]; } long_x8;
+
+typedef struct { local long *p; long len, cap; } local_long_slice;
+
+static inline long sub_long(long a, long b) { return (long)((ulong)a - (ulong)b); }
+
+static inline uint sum_fn2(local_long_slice x_, long *r0) {
+  long total_ = 0L;
+  while (x_.len > 0L) {
+    if ((ulong)0L >= (ulong)x_.len) return SLUICE_INDEX;
+    if ((ulong)1L > (ulong)x_.len) return SLUICE_INDEX;
+    local_long_slice t3 = (local_long_slice){x_.p + 1L, x_.len - 1L, x_.cap - 1L};
+    total_ = add_long(total_, x_.p[0L]);
+    x_ = t3;
+  }
+  *r0 = total_;
+  return 0;
+}
+
+static inline void grow_fn2(local vec_struct *v_, long by_) {
+  (*v_).x_ = add_long((*v_).x_, by_);
+}
+
+typedef struct { long_x8 a_; long_x8 b_; vec_struct progress_; uint trap[2]; } scan_fn_shared;
+
+static inline uint scan_fn(Group_struct g_, global_long_slice x_, local scan_fn_shared *shared) {
+  uint item = get_local_id(0) + 8 * (get_local_id(1) + get_local_size(1) * get_local_id(2));
+  uint turn = 0;
+  if (item == 0) shared->trap[0] = shared->trap[1] = 0;
+  barrier(CLK_LOCAL_MEM_FENCE | CLK_GLOBAL_MEM_FENCE);
+  if (g_.ID_ == 1L) {
+    return 0;
+  }
+  barrier(CLK_LOCAL_MEM_FENCE | CLK_GLOBAL_MEM_FENCE);
+  for (uint i = item; i < 8; i += 8) shared->a_.a[i / 1 % 8] = 0L;
+  barrier(CLK_LOCAL_MEM_FENCE | CLK_GLOBAL_MEM_FENCE);
+  for (uint i = item; i < 8; i += 8) shared->b_.a[i / 1 % 8] = 0L;
+  barrier(CLK_LOCAL_MEM_FENCE | CLK_GLOBAL_MEM_FENCE);
+  for (uint i = item; i < 1; i += 8) shared->progress_ = (vec_struct){0};
+  barrier(CLK_LOCAL_MEM_FENCE | CLK_GLOBAL_MEM_FENCE);
+  long t1 = mul_long(g_.ID_, 8L);
+  if ((ulong)t1 > (ulong)x_.len) return SLUICE_INDEX;
+  global_long_slice t2 = (global_long_slice){x_.p + t1, x_.len - t1, x_.cap - t1};
+  if ((ulong)8L > (ulong)t2.cap) return SLUICE_INDEX;
+  local_long_slice from_ = (local_long_slice){shared->a_.a + 0, 8L - 0, 8L - 0};
+  local_long_slice to_ = (local_long_slice){shared->b_.a + 0, 8L - 0, 8L - 0};
+  global_long_slice mine_ = (global_long_slice){t2.p + 0, 8L - 0, t2.cap - 0};
+  barrier(CLK_LOCAL_MEM_FENCE | CLK_GLOBAL_MEM_FENCE);
+  {
+    long i_ = (long)(get_local_id(0) % 8);
+    if ((ulong)i_ >= (ulong)from_.len) { atomic_max(&shared->trap[turn], SLUICE_INDEX); goto end5; }
+    if ((ulong)i_ >= (ulong)mine_.len) { atomic_max(&shared->trap[turn], SLUICE_INDEX); goto end5; }
+    from_.p[i_] = mine_.p[i_];
+  }
+  end5:
+  barrier(CLK_LOCAL_MEM_FENCE | CLK_GLOBAL_MEM_FENCE);
+  if (shared->trap[turn]) return shared->trap[turn];
+  turn ^= 1;
+  long d_ = 1L;
+  for (; d_ < 8L; d_ = mul_long(d_, 2L)) {
+    barrier(CLK_LOCAL_MEM_FENCE | CLK_GLOBAL_MEM_FENCE);
+    {
+      long i_2 = (long)(get_local_id(0) % 8);
+      if ((ulong)i_2 >= (ulong)to_.len) { atomic_max(&shared->trap[turn], SLUICE_INDEX); goto end10; }
+      if ((ulong)i_2 >= (ulong)from_.len) { atomic_max(&shared->trap[turn], SLUICE_INDEX); goto end10; }
+      to_.p[i_2] = from_.p[i_2];
+      if (i_2 >= d_) {
+        if ((ulong)i_2 >= (ulong)to_.len) { atomic_max(&shared->trap[turn], SLUICE_INDEX); goto end10; }
+        long t11 = sub_long(i_2, d_);
+        if ((ulong)t11 >= (ulong)from_.len) { atomic_max(&shared->trap[turn], SLUICE_INDEX); goto end10; }
+        to_.p[i_2] = add_long(to_.p[i_2], from_.p[t11]);
+      }
+    }
+    end10:
+    barrier(CLK_LOCAL_MEM_FENCE | CLK_GLOBAL_MEM_FENCE);
+    if (shared->trap[turn]) return shared->trap[turn];
+    turn ^= 1;
+    local_long_slice t12 = from_;
+    from_ = to_;
+    to_ = t12;
+    barrier(CLK_LOCAL_MEM_FENCE | CLK_GLOBAL_MEM_FENCE);
+    if (item == 0) {
+      long t14;
+      uint trap15 = sum_fn2(from_, &t14);
+      if (trap15) { atomic_max(&shared->trap[turn], trap15); goto end13; }
+      grow_fn2(&shared->progress_, t14);
+    }
+    end13:
+    barrier(CLK_LOCAL_MEM_FENCE | CLK_GLOBAL_MEM_FENCE);
+    if (shared->trap[turn]) return shared->trap[turn];
+    turn ^= 1;
+    if ((shared->progress_.x_ % 3L) == 0L) {
+      break;
+    }
+    if (g_.ID_ == 2L) {
+      barrier(CLK_LOCAL_MEM_FENCE | CLK_GLOBAL_MEM_FENCE);
+      {
+        long i_3 = (long)(get_local_id(0) % 8);
+        if ((ulong)i_3 >= (ulong)from_.len) { atomic_max(&shared->trap[turn], SLUICE_INDEX); goto end18; }
+        from_.p[i_3] = add_long(from_.p[i_3], 1L);
+      }
+      end18:
+      barrier(CLK_LOCAL_MEM_FENCE | CLK_GLOBAL_MEM_FENCE);
+      if (shared->trap[turn]) return shared->trap[turn];
+      turn ^= 1;
+    }
+  }
+  barrier(CLK_LOCAL_MEM_FENCE | CLK_GLOBAL_MEM_FENCE);
+  {
+    long i_4 = (long)(get_local_id(0) % 8);
+    if ((ulong)i_4 >= (ulong)mine_.len) { atomic_max(&shared->trap[turn], SLUICE_INDEX); goto end21; }
+    if ((ulong)i_4 >= (ulong)from_.len) { atomic_max(&shared->trap[turn], SLUICE_INDEX); goto end21; }
+    mine_.p[i_4] = add_long(from_.p[i_4], shared->progress_.x_);
+  }
+  end21:
+  barrier(CLK_LOCAL_MEM_FENCE | CLK_GLOBAL_MEM_FENCE);
+  if (shared->trap[turn]) return shared->trap[turn];
+  turn ^= 1;
+  return 0;
+}
+
+__attribute__((reqd_work_group_size(8, 1, 1))) kernel void go_scan(
+    long count,
+    global long *x_, long x_offset, long x_len,
+    long size0, long size1, long size2, global uint *traps, uint slot) {
+  global_long_slice x_view = {x_ + x_offset, x_len, x_len};
+  local scan_fn_shared shared;
+  uint trap = scan_fn((Group_struct){get_group_id(0), count, 8}, x_view, &shared);
   if (trap) atomic_max(&traps[slot], trap);
 }
 `

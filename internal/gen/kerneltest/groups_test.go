@@ -50,3 +50,37 @@ func settle(g kernel.Group3, last int, rounds kernel.InOut[int32]) {
 		}
 	}
 }
+
+// scan has phases under branches, and slices of local memory that change places.
+//
+//sluice:kernel group=8
+func scan(g kernel.Group, x kernel.InOut[int64]) {
+	if g.ID == 1 {
+		return
+	}
+	var a, b [8]int64
+	var progress vec
+	from, to, mine := a[:], b[:], x[g.ID*8:][:8]
+	for i := range g.Items() {
+		from[i] = mine[i]
+	}
+	for d := 1; d < 8; d *= 2 {
+		for i := range g.Items() {
+			if to[i] = from[i]; i >= d {
+				to[i] += from[i-d]
+			}
+		}
+		from, to = to, from
+		if progress.grow(sum(from)); progress.x%3 == 0 {
+			break
+		}
+		if g.ID == 2 {
+			for i := range g.Items() {
+				from[i]++
+			}
+		}
+	}
+	for i := range g.Items() {
+		mine[i] = from[i] + progress.x
+	}
+}

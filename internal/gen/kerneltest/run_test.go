@@ -3,6 +3,7 @@ package kerneltest
 import (
 	"errors"
 	"math"
+	"runtime/debug"
 	"slices"
 	"strings"
 	"testing"
@@ -103,6 +104,7 @@ var rules = []struct {
 	{"structs have Go's layout", testLayout},
 	{"math functions agree with Go's", testMath},
 	{"phases share the group's variables", testPhases},
+	{"code between phases runs once for the group", testGroupCode},
 	{"a fault in a phase ends the whole group", testFaultInPhase},
 	{"reducers combine what the items give", testReducers},
 	{"work-group kernels can reduce", testGroupReducers},
@@ -294,6 +296,17 @@ func testPhases(r rig) {
 	expect(r, rounds, 0, 3, 3)
 }
 
+func testGroupCode(r rig) {
+	const groups = 9
+	want := sequence(groups*8, func(i int) int64 { return int64(i * i % 13) })
+	x := buffer.Clone(r.g, want)
+	r.run(Scan(groups, x))
+	for id := range groups {
+		scan(kernel.Group{ID: id, Count: groups, Size: 8}, want)
+	}
+	expect(r, x, want...)
+}
+
 func testFaultInPhase(r rig) {
 	if err := r.try(Settle(1, 1, 2, 2, buffer.New[int32](r.g, 3))); !errors.Is(err, kernel.ErrIndex) {
 		r.Errorf("got %v, want %v", err, kernel.ErrIndex)
@@ -337,6 +350,9 @@ func TestOnlyKernelsThatNeedAnExtensionAreRefusedWithoutIt(t *testing.T) {
 }
 
 func TestSubmittingAGeneratedKernelAllocatesNothing(t *testing.T) {
+	if info, _ := debug.ReadBuildInfo(); slices.Contains(info.Settings, debug.BuildSetting{Key: "-race", Value: "true"}) {
+		t.Skip("under the race detector, a sync.Pool drops what it is given")
+	}
 	r := newRig(t, device.Host())
 	x, y, z, sums := buffer.New[float32](r.g, 8), buffer.New[float32](r.g, 8), buffer.New[int8](r.g, 8), buffer.New[int32](r.g, 8)
 	out, ctx := buffer.New[[3]int32](r.g, 1), t.Context()
