@@ -74,6 +74,39 @@ func TestAKernelReducesInWorkGroupsOfAnySize(t *testing.T) {
 	})
 }
 
+func TestAWorkGroupThatReducesMayUseBarriers(t *testing.T) {
+	const size, groups = 48, 3001
+	// Each item combines the index of its mirror image into its group's element.
+	def := reduction.Define(reduction.Spec[struct{}, reduction.Array[int32, reduction.BitXor]]{
+		Name: "mirror",
+		Host: func(_ *struct{}, r *reduction.Array[int32, reduction.BitXor], c queue.Chunk) {
+			for x := c.Lo; x < c.Hi; x++ {
+				r.Combine(x/size, int32(x*(x/size*size+size-1-x%size+x%size*7)))
+			}
+		},
+		OpenCL: `#pragma sluice reducer(r, int)
+kernel void mirror(SLUICE_REDUCERS) {
+	local long index[48];
+	SLUICE_BEGIN
+		const long me = get_local_id(0);
+		index[me] = sluice_x;
+		barrier(CLK_LOCAL_MEM_FENCE);
+		r_combine(r, sluice_group(0), (int)(sluice_x * (index[47 - me] + me * 7)));
+	SLUICE_END
+}`,
+	})
+	run := func(r rig) *buffer.Buffer[int32] {
+		result := buffer.New[int32](r.g, groups)
+		r.submit(func(h *queue.Handler) {
+			def.Launch(h, queue.Range1(size*groups).InGroups(size), struct{}{}, reduction.Into(h, result))
+		})
+		return result
+	}
+	host := newRig(t, device.Host())
+	want := load(host, run(host))
+	cheaply(t, func(r rig) { expect(r, "groups", run(r), want...) })
+}
+
 // A span has an operator with no identity.
 type span struct{ Lo, Hi int16 }
 

@@ -3,16 +3,22 @@
 typedef char $_must_have_the_size_of_its_Go_type[sizeof($_t) == $_SIZE ? 1 : -1];
 
 // A cell can be empty only if there is no identity.
+#if $_HAS_IDENTITY
+typedef struct { $_t value; } $_cell;
+#define $_CELL(value, full) {value}
+#else
 typedef struct { $_t value; uchar full; } $_cell;
+#define $_CELL(value, full) {value, full}
+#endif
 
 static inline $_cell $_of($_t value) {
-	$_cell c = {value, 1};
+	$_cell c = $_CELL(value, 1);
 	return c;
 }
 
 static inline $_cell $_empty(void) {
 	union { uchar bytes[$_SIZE]; $_t value; } identity = {$_IDENTITY};
-	$_cell c = {identity.value, $_HAS_IDENTITY};
+	$_cell c = $_CELL(identity.value, 0);
 	return c;
 }
 

@@ -39,6 +39,8 @@ type Operator struct {
 	// fold sets total to the combination of up to run values.
 	fold func(total, values []byte)
 	run  int
+	// scan, if set, does for one batch what Scan does.
+	scan func(batch, carry []byte)
 }
 
 var (
@@ -90,8 +92,9 @@ func (o *Operator) Scan(x, carry []byte) {
 	// A batch is combined by itself first, so that a large carry does not round
 	// away each of its small values.
 	for batch := range slices.Chunk(x, Batch*o.Size) {
-		o.prepend(batch[o.Size:], batch, 1)
-		if carry != nil {
+		if o.scan != nil {
+			o.scan(batch, carry)
+		} else if o.prepend(batch[o.Size:], batch, 1); carry != nil {
 			o.prepend(batch, carry, 0)
 		}
 		carry = batch[len(batch)-o.Size:]

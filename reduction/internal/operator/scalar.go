@@ -17,10 +17,11 @@ type scalar struct {
 	identity []byte
 	loop     loop
 	fold     func(total, values []byte)
+	scan     func(batch, carry []byte) // nil unless it has a faster one than loop gives
 }
 
 func newScalar[T any](identity T, l loop, fold func([]T) T) scalar {
-	return scalar{raw.BytesOf(&identity), l, func(total, values []byte) {
+	return scalar{identity: raw.BytesOf(&identity), loop: l, fold: func(total, values []byte) {
 		*raw.At[T](total, 0) = fold(raw.Slice[T](values))
 	}}
 }
@@ -38,7 +39,9 @@ var scalars = [...]func(Builtin) scalar{
 func number[T vector.Number](b Builtin) scalar {
 	switch b {
 	case Plus:
-		return newScalar(0, plus[T], vector.Sum[T])
+		s := newScalar(0, plus[T], vector.Sum[T])
+		s.scan = prefixSum[T]
+		return s
 	case Multiplies:
 		return newScalar(1, multiplies[T], vector.Product[T])
 	}
@@ -77,6 +80,16 @@ func boolean(b Builtin) scalar {
 	s := integer[uint8](b)
 	s.identity[0] &= 1
 	return s
+}
+
+func prefixSum[T vector.Number](batch, carry []byte) {
+	var before, sum T
+	copy(raw.BytesOf(&before), carry)
+	x := raw.Slice[T](batch)
+	for i, v := range x {
+		sum += v
+		x[i] = before + sum
+	}
 }
 
 func plus[T vector.Number](cells []byte, size int, at []int, values []byte, step int) {
