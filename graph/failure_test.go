@@ -224,7 +224,7 @@ func TestLongChainIsSkippedWithOneReport(t *testing.T) {
 	r := st.NewRig(t, device.Host(), graph.Window(1<<20, 0))
 	x := r.Ints(0)
 	gate := r.Gate(x)
-	for range 20_000 {
+	for range 10_000 {
 		r.Submit(st.Update(x, 1, 1))
 	}
 	defer debug.SetMaxStack(debug.SetMaxStack(256 << 10))

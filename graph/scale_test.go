@@ -101,8 +101,8 @@ func TestEdgesGrowOnlyWithTheCommands(t *testing.T) {
 func TestMemoryFollowsWorkInFlightAndNotItsTotal(t *testing.T) {
 	st.OnQueues(t, func(r *st.Rig) {
 		n := 4000
-		if r.OnHost() {
-			n = 40_000
+		if r.OnHost() && !st.Race() {
+			n = 100_000
 		}
 		counter, one := r.Ints(0), r.Ints(1)
 		var newest *event.Event

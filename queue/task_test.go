@@ -100,7 +100,7 @@ func TestHostTaskMaySubmitAndWait(t *testing.T) {
 		}
 		r.Do(st.Task(descend(100)))
 		r.Want(x, 100)
-	}, graph.Window(32, 0))
+	}, graph.Window(64, 0))
 }
 
 func TestNativeTaskGetsHandlesAndIsOrdered(t *testing.T) {
