@@ -203,9 +203,9 @@ kernel void go_saxpy(
     global float *x_, long x_offset, long x_len,
     global float *y_, long y_offset, long y_len,
     long size0, long size1, long size2, global uint *traps, uint slot) {
-  if (get_global_id(0) >= size0) return;
   global_float_slice x_view = {x_ + x_offset, x_len, x_len};
   global_float_slice y_view = {y_ + y_offset, y_len, y_len};
+  if (!(get_global_id(0) < size0)) return;
   uint trap = saxpy_fn(get_global_id(0), a_, x_view, y_view);
   if (trap) atomic_max(&traps[slot], trap);
 }
@@ -219,10 +219,10 @@ kernel void goinside_saxpy(
     global float *x_, long x_offset, long x_len,
     global float *y_, long y_offset, long y_len,
     long size0, long size1, long size2, global uint *traps, uint slot) {
-  if (get_global_id(0) >= size0) return;
   global_float_slice x_view = {x_ + x_offset, x_len, x_len};
   global_float_slice y_view = {y_ + y_offset, y_len, y_len};
-  saxpy_fn2(get_global_id(0), a_, x_view, y_view);
+  if ((get_group_id(0) + 1) * get_local_size(0) <= size0) saxpy_fn2(get_global_id(0), a_, x_view, y_view);
+  else if (get_global_id(0) < size0) saxpy_fn2(get_global_id(0), a_, x_view, y_view);
 }
 
 static inline uint hypot_float32_fn(long i_, global_float_slice x_, global_float_slice y_, global_float_slice out_) {
@@ -238,10 +238,10 @@ kernel void go_hypot_float32(
     global float *y_, long y_offset, long y_len,
     global float *out_, long out_offset, long out_len,
     long size0, long size1, long size2, global uint *traps, uint slot) {
-  if (get_global_id(0) >= size0) return;
   global_float_slice x_view = {x_ + x_offset, x_len, x_len};
   global_float_slice y_view = {y_ + y_offset, y_len, y_len};
   global_float_slice out_view = {out_ + out_offset, out_len, out_len};
+  if (!(get_global_id(0) < size0)) return;
   uint trap = hypot_float32_fn(get_global_id(0), x_view, y_view, out_view);
   if (trap) atomic_max(&traps[slot], trap);
 }
@@ -255,11 +255,11 @@ kernel void goinside_hypot_float32(
     global float *y_, long y_offset, long y_len,
     global float *out_, long out_offset, long out_len,
     long size0, long size1, long size2, global uint *traps, uint slot) {
-  if (get_global_id(0) >= size0) return;
   global_float_slice x_view = {x_ + x_offset, x_len, x_len};
   global_float_slice y_view = {y_ + y_offset, y_len, y_len};
   global_float_slice out_view = {out_ + out_offset, out_len, out_len};
-  hypot_float32_fn2(get_global_id(0), x_view, y_view, out_view);
+  if ((get_group_id(0) + 1) * get_local_size(0) <= size0) hypot_float32_fn2(get_global_id(0), x_view, y_view, out_view);
+  else if (get_global_id(0) < size0) hypot_float32_fn2(get_global_id(0), x_view, y_view, out_view);
 }
 
 #if defined(cl_khr_fp64)
@@ -282,10 +282,10 @@ kernel void go_hypot_float64(
     global double *y_, long y_offset, long y_len,
     global double *out_, long out_offset, long out_len,
     long size0, long size1, long size2, global uint *traps, uint slot) {
-  if (get_global_id(0) >= size0) return;
   global_double_slice x_view = {x_ + x_offset, x_len, x_len};
   global_double_slice y_view = {y_ + y_offset, y_len, y_len};
   global_double_slice out_view = {out_ + out_offset, out_len, out_len};
+  if (!(get_global_id(0) < size0)) return;
   uint trap = hypot_float64_fn(get_global_id(0), x_view, y_view, out_view);
   if (trap) atomic_max(&traps[slot], trap);
 }
@@ -303,11 +303,11 @@ kernel void goinside_hypot_float64(
     global double *y_, long y_offset, long y_len,
     global double *out_, long out_offset, long out_len,
     long size0, long size1, long size2, global uint *traps, uint slot) {
-  if (get_global_id(0) >= size0) return;
   global_double_slice x_view = {x_ + x_offset, x_len, x_len};
   global_double_slice y_view = {y_ + y_offset, y_len, y_len};
   global_double_slice out_view = {out_ + out_offset, out_len, out_len};
-  hypot_float64_fn2(get_global_id(0), x_view, y_view, out_view);
+  if ((get_group_id(0) + 1) * get_local_size(0) <= size0) hypot_float64_fn2(get_global_id(0), x_view, y_view, out_view);
+  else if (get_global_id(0) < size0) hypot_float64_fn2(get_global_id(0), x_view, y_view, out_view);
 }
 #endif
 

@@ -81,9 +81,9 @@ kernel void go_addQuotient(
     int by_,
     global int *out_, long out_offset, long out_len,
     long size0, long size1, long size2, global uint *traps, uint slot) {
-  if (get_global_id(0) >= size0) return;
   global_int_slice x_view = {x_ + x_offset, x_len, x_len};
   global_int_slice out_view = {out_ + out_offset, out_len, out_len};
+  if (!(get_global_id(0) < size0)) return;
   uint trap = addQuotient_fn(get_global_id(0), x_view, by_, out_view);
   if (trap) atomic_max(&traps[slot], trap);
 }
@@ -99,9 +99,9 @@ kernel void goinside_addQuotient(
     int by_,
     global int *out_, long out_offset, long out_len,
     long size0, long size1, long size2, global uint *traps, uint slot) {
-  if (get_global_id(0) >= size0) return;
   global_int_slice x_view = {x_ + x_offset, x_len, x_len};
   global_int_slice out_view = {out_ + out_offset, out_len, out_len};
+  if (!(get_global_id(0) < size0)) return;
   uint trap = addQuotient_fn2(get_global_id(0), x_view, by_, out_view);
   if (trap) atomic_max(&traps[slot], trap);
 }

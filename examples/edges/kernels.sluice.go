@@ -291,10 +291,9 @@ kernel void go_blurRows(
     global uchar *in_, long in_offset, long in_len,
     global ushort *out_, long out_offset, long out_len,
     long size0, long size1, long size2, global uint *traps, uint slot) {
-  if (get_global_id(0) >= size0) return;
-  if (get_global_id(1) >= size1) return;
   global_uchar_slice in_view = {in_ + in_offset, in_len, in_len};
   global_ushort_slice out_view = {out_ + out_offset, out_len, out_len};
+  if (!(get_global_id(0) < size0 && get_global_id(1) < size1)) return;
   uint trap = blurRows_fn((Index2_struct){get_global_id(0), get_global_id(1)}, w_, h_, in_view, out_view);
   if (trap) atomic_max(&traps[slot], trap);
 }
@@ -328,10 +327,9 @@ kernel void goinside_blurRows(
     global uchar *in_, long in_offset, long in_len,
     global ushort *out_, long out_offset, long out_len,
     long size0, long size1, long size2, global uint *traps, uint slot) {
-  if (get_global_id(0) >= size0) return;
-  if (get_global_id(1) >= size1) return;
   global_uchar_slice in_view = {in_ + in_offset, in_len, in_len};
   global_ushort_slice out_view = {out_ + out_offset, out_len, out_len};
+  if (!(get_global_id(0) < size0 && get_global_id(1) < size1)) return;
   uint trap = blurRows_fn2((Index2_struct){get_global_id(0), get_global_id(1)}, w_, h_, in_view, out_view);
   if (trap) atomic_max(&traps[slot], trap);
 }
@@ -373,10 +371,9 @@ kernel void go_blurColumns(
     global ushort *in_, long in_offset, long in_len,
     global ushort *out_, long out_offset, long out_len,
     long size0, long size1, long size2, global uint *traps, uint slot) {
-  if (get_global_id(0) >= size0) return;
-  if (get_global_id(1) >= size1) return;
   global_ushort_slice in_view = {in_ + in_offset, in_len, in_len};
   global_ushort_slice out_view = {out_ + out_offset, out_len, out_len};
+  if (!(get_global_id(0) < size0 && get_global_id(1) < size1)) return;
   uint trap = blurColumns_fn((Index2_struct){get_global_id(0), get_global_id(1)}, w_, h_, in_view, out_view);
   if (trap) atomic_max(&traps[slot], trap);
 }
@@ -410,10 +407,9 @@ kernel void goinside_blurColumns(
     global ushort *in_, long in_offset, long in_len,
     global ushort *out_, long out_offset, long out_len,
     long size0, long size1, long size2, global uint *traps, uint slot) {
-  if (get_global_id(0) >= size0) return;
-  if (get_global_id(1) >= size1) return;
   global_ushort_slice in_view = {in_ + in_offset, in_len, in_len};
   global_ushort_slice out_view = {out_ + out_offset, out_len, out_len};
+  if (!(get_global_id(0) < size0 && get_global_id(1) < size1)) return;
   uint trap = blurColumns_fn2((Index2_struct){get_global_id(0), get_global_id(1)}, w_, h_, in_view, out_view);
   if (trap) atomic_max(&traps[slot], trap);
 }
@@ -465,10 +461,9 @@ kernel void go_sobel(
     global ushort *in_, long in_offset, long in_len,
     global float *out_, long out_offset, long out_len,
     long size0, long size1, long size2, global uint *traps, uint slot) {
-  if (get_global_id(0) >= size0) return;
-  if (get_global_id(1) >= size1) return;
   global_ushort_slice in_view = {in_ + in_offset, in_len, in_len};
   global_float_slice out_view = {out_ + out_offset, out_len, out_len};
+  if (!(get_global_id(0) < size0 && get_global_id(1) < size1)) return;
   uint trap = sobel_fn((Index2_struct){get_global_id(0), get_global_id(1)}, w_, h_, in_view, out_view);
   if (trap) atomic_max(&traps[slot], trap);
 }
@@ -515,10 +510,9 @@ kernel void goinside_sobel(
     global ushort *in_, long in_offset, long in_len,
     global float *out_, long out_offset, long out_len,
     long size0, long size1, long size2, global uint *traps, uint slot) {
-  if (get_global_id(0) >= size0) return;
-  if (get_global_id(1) >= size1) return;
   global_ushort_slice in_view = {in_ + in_offset, in_len, in_len};
   global_float_slice out_view = {out_ + out_offset, out_len, out_len};
+  if (!(get_global_id(0) < size0 && get_global_id(1) < size1)) return;
   uint trap = sobel_fn2((Index2_struct){get_global_id(0), get_global_id(1)}, w_, h_, in_view, out_view);
   if (trap) atomic_max(&traps[slot], trap);
 }
@@ -538,10 +532,10 @@ kernel void go_normalise(
     global float *strongest_, long strongest_offset, long strongest_len,
     global uchar *out_, long out_offset, long out_len,
     long size0, long size1, long size2, global uint *traps, uint slot) {
-  if (get_global_id(0) >= size0) return;
   global_float_slice strength_view = {strength_ + strength_offset, strength_len, strength_len};
   global_float_slice strongest_view = {strongest_ + strongest_offset, strongest_len, strongest_len};
   global_uchar_slice out_view = {out_ + out_offset, out_len, out_len};
+  if (!(get_global_id(0) < size0)) return;
   uint trap = normalise_fn(get_global_id(0), strength_view, strongest_view, out_view);
   if (trap) atomic_max(&traps[slot], trap);
 }
@@ -555,10 +549,10 @@ kernel void goinside_normalise(
     global float *strongest_, long strongest_offset, long strongest_len,
     global uchar *out_, long out_offset, long out_len,
     long size0, long size1, long size2, global uint *traps, uint slot) {
-  if (get_global_id(0) >= size0) return;
   global_float_slice strength_view = {strength_ + strength_offset, strength_len, strength_len};
   global_float_slice strongest_view = {strongest_ + strongest_offset, strongest_len, strongest_len};
   global_uchar_slice out_view = {out_ + out_offset, out_len, out_len};
-  normalise_fn2(get_global_id(0), strength_view, strongest_view, out_view);
+  if ((get_group_id(0) + 1) * get_local_size(0) <= size0) normalise_fn2(get_global_id(0), strength_view, strongest_view, out_view);
+  else if (get_global_id(0) < size0) normalise_fn2(get_global_id(0), strength_view, strongest_view, out_view);
 }
 `

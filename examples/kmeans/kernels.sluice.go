@@ -242,9 +242,9 @@ kernel void go_recentre(
     global cluster_struct *clusters_, long clusters_offset, long clusters_len,
     global colour_struct *palette_, long palette_offset, long palette_len,
     long size0, long size1, long size2, global uint *traps, uint slot) {
-  if (get_global_id(0) >= size0) return;
   global_cluster_struct_slice clusters_view = {clusters_ + clusters_offset, clusters_len, clusters_len};
   global_colour_struct_slice palette_view = {palette_ + palette_offset, palette_len, palette_len};
+  if (!(get_global_id(0) < size0)) return;
   uint trap = recentre_fn(get_global_id(0), clusters_view, palette_view);
   if (trap) atomic_max(&traps[slot], trap);
 }
@@ -273,9 +273,9 @@ kernel void goinside_recentre(
     global cluster_struct *clusters_, long clusters_offset, long clusters_len,
     global colour_struct *palette_, long palette_offset, long palette_len,
     long size0, long size1, long size2, global uint *traps, uint slot) {
-  if (get_global_id(0) >= size0) return;
   global_cluster_struct_slice clusters_view = {clusters_ + clusters_offset, clusters_len, clusters_len};
   global_colour_struct_slice palette_view = {palette_ + palette_offset, palette_len, palette_len};
+  if (!(get_global_id(0) < size0)) return;
   uint trap = recentre_fn2(get_global_id(0), clusters_view, palette_view);
   if (trap) atomic_max(&traps[slot], trap);
 }

@@ -69,8 +69,8 @@ kernel void go_shift(
     float by_,
     global float *x_, long x_offset, long x_len,
     long size0, long size1, long size2, global uint *traps, uint slot) {
-  if (get_global_id(0) >= size0) return;
   global_float_slice x_view = {x_ + x_offset, x_len, x_len};
+  if (!(get_global_id(0) < size0)) return;
   uint trap = shift_fn(get_global_id(0), by_, x_view);
   if (trap) atomic_max(&traps[slot], trap);
 }
@@ -83,8 +83,8 @@ kernel void goinside_shift(
     float by_,
     global float *x_, long x_offset, long x_len,
     long size0, long size1, long size2, global uint *traps, uint slot) {
-  if (get_global_id(0) >= size0) return;
   global_float_slice x_view = {x_ + x_offset, x_len, x_len};
-  shift_fn2(get_global_id(0), by_, x_view);
+  if ((get_group_id(0) + 1) * get_local_size(0) <= size0) shift_fn2(get_global_id(0), by_, x_view);
+  else if (get_global_id(0) < size0) shift_fn2(get_global_id(0), by_, x_view);
 }
 `

@@ -199,9 +199,9 @@ kernel void go_saxpy(
     global float *x_, long x_offset, long x_len,
     global float *y_, long y_offset, long y_len,
     long size0, long size1, long size2, global uint *traps, uint slot) {
-  if (get_global_id(0) >= size0) return;
   global_float_slice x_view = {x_ + x_offset, x_len, x_len};
   global_float_slice y_view = {y_ + y_offset, y_len, y_len};
+  if (!(get_global_id(0) < size0)) return;
   uint trap = saxpy_fn(get_global_id(0), a_, x_view, y_view);
   if (trap) atomic_max(&traps[slot], trap);
 }
@@ -215,10 +215,10 @@ kernel void goinside_saxpy(
     global float *x_, long x_offset, long x_len,
     global float *y_, long y_offset, long y_len,
     long size0, long size1, long size2, global uint *traps, uint slot) {
-  if (get_global_id(0) >= size0) return;
   global_float_slice x_view = {x_ + x_offset, x_len, x_len};
   global_float_slice y_view = {y_ + y_offset, y_len, y_len};
-  saxpy_fn2(get_global_id(0), a_, x_view, y_view);
+  if ((get_group_id(0) + 1) * get_local_size(0) <= size0) saxpy_fn2(get_global_id(0), a_, x_view, y_view);
+  else if (get_global_id(0) < size0) saxpy_fn2(get_global_id(0), a_, x_view, y_view);
 }
 
 typedef struct { global int *p; long len, cap; } global_int_slice;
@@ -261,12 +261,12 @@ kernel void go_spmv(
     global float *x_, long x_offset, long x_len,
     global float *y_, long y_offset, long y_len,
     long size0, long size1, long size2, global uint *traps, uint slot) {
-  if (get_global_id(0) >= size0) return;
   global_int_slice starts_view = {starts_ + starts_offset, starts_len, starts_len};
   global_int_slice columns_view = {columns_ + columns_offset, columns_len, columns_len};
   global_float_slice values_view = {values_ + values_offset, values_len, values_len};
   global_float_slice x_view = {x_ + x_offset, x_len, x_len};
   global_float_slice y_view = {y_ + y_offset, y_len, y_len};
+  if (!(get_global_id(0) < size0)) return;
   uint trap = spmv_fn(get_global_id(0), starts_view, columns_view, values_view, x_view, y_view);
   if (trap) atomic_max(&traps[slot], trap);
 }
@@ -303,12 +303,12 @@ kernel void goinside_spmv(
     global float *x_, long x_offset, long x_len,
     global float *y_, long y_offset, long y_len,
     long size0, long size1, long size2, global uint *traps, uint slot) {
-  if (get_global_id(0) >= size0) return;
   global_int_slice starts_view = {starts_ + starts_offset, starts_len, starts_len};
   global_int_slice columns_view = {columns_ + columns_offset, columns_len, columns_len};
   global_float_slice values_view = {values_ + values_offset, values_len, values_len};
   global_float_slice x_view = {x_ + x_offset, x_len, x_len};
   global_float_slice y_view = {y_ + y_offset, y_len, y_len};
+  if (!(get_global_id(0) < size0)) return;
   uint trap = spmv_fn2(get_global_id(0), starts_view, columns_view, values_view, x_view, y_view);
   if (trap) atomic_max(&traps[slot], trap);
 }
@@ -339,10 +339,9 @@ kernel void go_stencil(
     global float *in_, long in_offset, long in_len,
     global float *out_, long out_offset, long out_len,
     long size0, long size1, long size2, global uint *traps, uint slot) {
-  if (get_global_id(0) >= size0) return;
-  if (get_global_id(1) >= size1) return;
   global_float_slice in_view = {in_ + in_offset, in_len, in_len};
   global_float_slice out_view = {out_ + out_offset, out_len, out_len};
+  if (!(get_global_id(0) < size0 && get_global_id(1) < size1)) return;
   uint trap = stencil_fn((Index2_struct){get_global_id(0), get_global_id(1)}, pitch_, in_view, out_view);
   if (trap) atomic_max(&traps[slot], trap);
 }
@@ -361,10 +360,9 @@ kernel void goinside_stencil(
     global float *in_, long in_offset, long in_len,
     global float *out_, long out_offset, long out_len,
     long size0, long size1, long size2, global uint *traps, uint slot) {
-  if (get_global_id(0) >= size0) return;
-  if (get_global_id(1) >= size1) return;
   global_float_slice in_view = {in_ + in_offset, in_len, in_len};
   global_float_slice out_view = {out_ + out_offset, out_len, out_len};
-  stencil_fn2((Index2_struct){get_global_id(0), get_global_id(1)}, pitch_, in_view, out_view);
+  if ((get_group_id(0) + 1) * get_local_size(0) <= size0 && (get_group_id(1) + 1) * get_local_size(1) <= size1) stencil_fn2((Index2_struct){get_global_id(0), get_global_id(1)}, pitch_, in_view, out_view);
+  else if (get_global_id(0) < size0 && get_global_id(1) < size1) stencil_fn2((Index2_struct){get_global_id(0), get_global_id(1)}, pitch_, in_view, out_view);
 }
 `

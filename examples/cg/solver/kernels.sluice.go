@@ -554,11 +554,11 @@ kernel void go_turn(
     global double *r_, long r_offset, long r_len,
     global double *p_, long p_offset, long p_len,
     long size0, long size1, long size2, global uint *traps, uint slot) {
-  if (get_global_id(0) >= size0) return;
   global_state_struct_slice s_view = {s_ + s_offset, s_len, s_len};
   global_double_slice scale_view = {scale_ + scale_offset, scale_len, scale_len};
   global_double_slice r_view = {r_ + r_offset, r_len, r_len};
   global_double_slice p_view = {p_ + p_offset, p_len, p_len};
+  if (!(get_global_id(0) < size0)) return;
   uint trap = turn_fn(get_global_id(0), s_view, scale_view, r_view, p_view);
   if (trap) atomic_max(&traps[slot], trap);
 }
@@ -579,12 +579,12 @@ kernel void goinside_turn(
     global double *r_, long r_offset, long r_len,
     global double *p_, long p_offset, long p_len,
     long size0, long size1, long size2, global uint *traps, uint slot) {
-  if (get_global_id(0) >= size0) return;
   global_state_struct_slice s_view = {s_ + s_offset, s_len, s_len};
   global_double_slice scale_view = {scale_ + scale_offset, scale_len, scale_len};
   global_double_slice r_view = {r_ + r_offset, r_len, r_len};
   global_double_slice p_view = {p_ + p_offset, p_len, p_len};
-  turn_fn2(get_global_id(0), s_view, scale_view, r_view, p_view);
+  if ((get_group_id(0) + 1) * get_local_size(0) <= size0) turn_fn2(get_global_id(0), s_view, scale_view, r_view, p_view);
+  else if (get_global_id(0) < size0) turn_fn2(get_global_id(0), s_view, scale_view, r_view, p_view);
 }
 #endif
 `

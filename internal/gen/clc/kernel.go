@@ -67,20 +67,35 @@ func (e *entry) build(name string, r request) string {
 		e.emit("local %s shared;", body.fn.local)
 		r.args = append(r.args, value{c: "&shared"})
 	}
-	if e.Reduces() {
-		e.emit("SLUICE_BEGIN")
-	}
-	if body.fn.fails {
-		e.emit("uint trap = %s(%s);", body.name, list(r.args...))
-		e.emit("if (trap) atomic_max(&traps[slot], trap);")
-	} else {
-		e.emit("%s(%s);", body.name, list(r.args...))
-	}
-	if e.Reduces() {
-		e.emit("SLUICE_END")
-	}
+	e.call(fmt.Sprintf("%s(%s)", body.name, list(r.args...)), body.fn.fails)
 	head := fmt.Sprintf("%skernel void %s(\n    %s) {", attribute, name, strings.Join(e.params, ",\n    "))
 	return indent(slices.Concat([]string{head}, e.lines, []string{"}"}))
+}
+
+// call runs the body for each item of the range, which may have been rounded up.
+func (e *entry) call(body string, fails bool) {
+	var inRange, wholeGroup []string
+	for d := range e.Dims {
+		inRange = append(inRange, fmt.Sprintf("get_global_id(%d) < size%[1]d", d))
+		wholeGroup = append(wholeGroup, fmt.Sprintf("(get_group_id(%d) + 1) * get_local_size(%[1]d) <= size%[1]d", d))
+	}
+	statements := []string{body + ";"}
+	if fails {
+		statements = []string{"uint trap = " + body + ";", "if (trap) atomic_max(&traps[slot], trap);"}
+	}
+	switch {
+	case e.Reduces():
+		e.lines = slices.Concat(e.lines, []string{"SLUICE_BEGIN"}, statements, []string{"SLUICE_END"})
+	case e.Index == nil || e.Group != nil:
+		e.lines = append(e.lines, statements...)
+	case fails:
+		e.emit("if (!(%s)) return;", strings.Join(inRange, " && "))
+		e.lines = append(e.lines, statements...)
+	default:
+		// A processor's driver can then use vector instructions without masks.
+		e.emit("if (%s) %s;", strings.Join(wholeGroup, " && "), body)
+		e.emit("else if (%s) %s;", strings.Join(inRange, " && "), body)
+	}
 }
 
 // index returns the kernel's first argument.
@@ -90,9 +105,6 @@ func (e *entry) index() value {
 		return e.point(e.Index, t, func(d int) string { return "sluice_" + "xyz"[d:d+1] })
 	}
 	if e.Group == nil {
-		for d := range e.Dims {
-			e.emit("if (get_global_id(%d) >= size%[1]d) return;", d)
-		}
 		return e.point(e.Index, t, func(d int) string { return fmt.Sprintf("get_global_id(%d)", d) })
 	}
 	index := t.Underlying().(*types.Struct).Field(0).Type()

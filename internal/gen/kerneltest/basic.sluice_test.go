@@ -655,9 +655,9 @@ kernel void go_saxpy(
     global float *x_, long x_offset, long x_len,
     global float *y_, long y_offset, long y_len,
     long size0, long size1, long size2, global uint *traps, uint slot) {
-  if (get_global_id(0) >= size0) return;
   global_float_slice x_view = {x_ + x_offset, x_len, x_len};
   global_float_slice y_view = {y_ + y_offset, y_len, y_len};
+  if (!(get_global_id(0) < size0)) return;
   uint trap = saxpy_fn(get_global_id(0), a_, x_view, y_view);
   if (trap) atomic_max(&traps[slot], trap);
 }
@@ -671,10 +671,10 @@ kernel void goinside_saxpy(
     global float *x_, long x_offset, long x_len,
     global float *y_, long y_offset, long y_len,
     long size0, long size1, long size2, global uint *traps, uint slot) {
-  if (get_global_id(0) >= size0) return;
   global_float_slice x_view = {x_ + x_offset, x_len, x_len};
   global_float_slice y_view = {y_ + y_offset, y_len, y_len};
-  saxpy_fn2(get_global_id(0), a_, x_view, y_view);
+  if ((get_group_id(0) + 1) * get_local_size(0) <= size0) saxpy_fn2(get_global_id(0), a_, x_view, y_view);
+  else if (get_global_id(0) < size0) saxpy_fn2(get_global_id(0), a_, x_view, y_view);
 }
 
 typedef struct { global int *p; long len, cap; } global_int_slice;
@@ -716,12 +716,12 @@ kernel void go_spmv(
     global double *x_, long x_offset, long x_len,
     global double *y_, long y_offset, long y_len,
     long size0, long size1, long size2, global uint *traps, uint slot) {
-  if (get_global_id(0) >= size0) return;
   global_int_slice starts_view = {starts_ + starts_offset, starts_len, starts_len};
   global_int_slice columns_view = {columns_ + columns_offset, columns_len, columns_len};
   global_double_slice values_view = {values_ + values_offset, values_len, values_len};
   global_double_slice x_view = {x_ + x_offset, x_len, x_len};
   global_double_slice y_view = {y_ + y_offset, y_len, y_len};
+  if (!(get_global_id(0) < size0)) return;
   uint trap = spmv_fn(get_global_id(0), starts_view, columns_view, values_view, x_view, y_view);
   if (trap) atomic_max(&traps[slot], trap);
 }
@@ -753,12 +753,12 @@ kernel void goinside_spmv(
     global double *x_, long x_offset, long x_len,
     global double *y_, long y_offset, long y_len,
     long size0, long size1, long size2, global uint *traps, uint slot) {
-  if (get_global_id(0) >= size0) return;
   global_int_slice starts_view = {starts_ + starts_offset, starts_len, starts_len};
   global_int_slice columns_view = {columns_ + columns_offset, columns_len, columns_len};
   global_double_slice values_view = {values_ + values_offset, values_len, values_len};
   global_double_slice x_view = {x_ + x_offset, x_len, x_len};
   global_double_slice y_view = {y_ + y_offset, y_len, y_len};
+  if (!(get_global_id(0) < size0)) return;
   uint trap = spmv_fn2(get_global_id(0), starts_view, columns_view, values_view, x_view, y_view);
   if (trap) atomic_max(&traps[slot], trap);
 }
@@ -794,10 +794,9 @@ kernel void go_stencil(
     global float *in_, long in_offset, long in_len,
     global float *out_, long out_offset, long out_len,
     long size0, long size1, long size2, global uint *traps, uint slot) {
-  if (get_global_id(0) >= size0) return;
-  if (get_global_id(1) >= size1) return;
   global_float_slice in_view = {in_ + in_offset, in_len, in_len};
   global_float_slice out_view = {out_ + out_offset, out_len, out_len};
+  if (!(get_global_id(0) < size0 && get_global_id(1) < size1)) return;
   uint trap = stencil_fn((Index2_struct){get_global_id(0), get_global_id(1)}, width_, height_, in_view, out_view);
   if (trap) atomic_max(&traps[slot], trap);
 }
@@ -820,11 +819,10 @@ kernel void goinside_stencil(
     global float *in_, long in_offset, long in_len,
     global float *out_, long out_offset, long out_len,
     long size0, long size1, long size2, global uint *traps, uint slot) {
-  if (get_global_id(0) >= size0) return;
-  if (get_global_id(1) >= size1) return;
   global_float_slice in_view = {in_ + in_offset, in_len, in_len};
   global_float_slice out_view = {out_ + out_offset, out_len, out_len};
-  stencil_fn2((Index2_struct){get_global_id(0), get_global_id(1)}, width_, height_, in_view, out_view);
+  if ((get_group_id(0) + 1) * get_local_size(0) <= size0 && (get_group_id(1) + 1) * get_local_size(1) <= size1) stencil_fn2((Index2_struct){get_global_id(0), get_global_id(1)}, width_, height_, in_view, out_view);
+  else if (get_global_id(0) < size0 && get_global_id(1) < size1) stencil_fn2((Index2_struct){get_global_id(0), get_global_id(1)}, width_, height_, in_view, out_view);
 }
 
 typedef struct { long X_; long Y_; long Z_; } Index3_struct;
@@ -845,10 +843,8 @@ kernel void go_number(
     long_x3 size_,
     global long_x3 *out_, long out_offset, long out_len,
     long size0, long size1, long size2, global uint *traps, uint slot) {
-  if (get_global_id(0) >= size0) return;
-  if (get_global_id(1) >= size1) return;
-  if (get_global_id(2) >= size2) return;
   global_long_x3_slice out_view = {out_ + out_offset, out_len, out_len};
+  if (!(get_global_id(0) < size0 && get_global_id(1) < size1 && get_global_id(2) < size2)) return;
   uint trap = number_fn((Index3_struct){get_global_id(0), get_global_id(1), get_global_id(2)}, size_, out_view);
   if (trap) atomic_max(&traps[slot], trap);
 }
@@ -885,10 +881,9 @@ kernel void go_mirror(
     global uchar_x4 *in_, long in_offset, long in_width, long in_height, long in_pitch,
     global float *out_, long out_offset, long out_width, long out_height, long out_pitch,
     long size0, long size1, long size2, global uint *traps, uint slot) {
-  if (get_global_id(0) >= size0) return;
-  if (get_global_id(1) >= size1) return;
   uchar_x4_image in_view = {in_ + in_offset, in_width, in_height, in_pitch};
   float_image out_view = {out_ + out_offset, out_width, out_height, out_pitch};
+  if (!(get_global_id(0) < size0 && get_global_id(1) < size1)) return;
   uint trap = mirror_fn((Index2_struct){get_global_id(0), get_global_id(1)}, in_view, out_view);
   if (trap) atomic_max(&traps[slot], trap);
 }
@@ -912,12 +907,10 @@ kernel void go_stride(
     global int *bias_, long bias_offset, long bias_len,
     global int *to_, long to_offset, long to_len,
     long size0, long size1, long size2, global uint *traps, uint slot) {
-  if (get_global_id(0) >= size0) return;
-  if (get_global_id(1) >= size1) return;
-  if (get_global_id(2) >= size2) return;
   global_int_slice from_view = {from_ + from_offset, from_len, from_len};
   global_int_slice bias_view = {bias_ + bias_offset, bias_len, bias_len};
   global_int_slice to_view = {to_ + to_offset, to_len, to_len};
+  if (!(get_global_id(0) < size0 && get_global_id(1) < size1 && get_global_id(2) < size2)) return;
   uint trap = stride_fn((Index3_struct){get_global_id(0), get_global_id(1), get_global_id(2)}, w_, from_view, bias_view, to_view);
   if (trap) atomic_max(&traps[slot], trap);
 }
@@ -935,13 +928,11 @@ kernel void goinside_stride(
     global int *bias_, long bias_offset, long bias_len,
     global int *to_, long to_offset, long to_len,
     long size0, long size1, long size2, global uint *traps, uint slot) {
-  if (get_global_id(0) >= size0) return;
-  if (get_global_id(1) >= size1) return;
-  if (get_global_id(2) >= size2) return;
   global_int_slice from_view = {from_ + from_offset, from_len, from_len};
   global_int_slice bias_view = {bias_ + bias_offset, bias_len, bias_len};
   global_int_slice to_view = {to_ + to_offset, to_len, to_len};
-  stride_fn2((Index3_struct){get_global_id(0), get_global_id(1), get_global_id(2)}, w_, from_view, bias_view, to_view);
+  if ((get_group_id(0) + 1) * get_local_size(0) <= size0 && (get_group_id(1) + 1) * get_local_size(1) <= size1 && (get_group_id(2) + 1) * get_local_size(2) <= size2) stride_fn2((Index3_struct){get_global_id(0), get_global_id(1), get_global_id(2)}, w_, from_view, bias_view, to_view);
+  else if (get_global_id(0) < size0 && get_global_id(1) < size1 && get_global_id(2) < size2) stride_fn2((Index3_struct){get_global_id(0), get_global_id(1), get_global_id(2)}, w_, from_view, bias_view, to_view);
 }
 
 #if defined(cl_khr_fp64)
@@ -974,8 +965,8 @@ kernel void go_scale_float64(
     double by_,
     global double *x_, long x_offset, long x_len,
     long size0, long size1, long size2, global uint *traps, uint slot) {
-  if (get_global_id(0) >= size0) return;
   global_double_slice x_view = {x_ + x_offset, x_len, x_len};
+  if (!(get_global_id(0) < size0)) return;
   uint trap = scale_float64_fn(get_global_id(0), by_, x_view);
   if (trap) atomic_max(&traps[slot], trap);
 }
@@ -992,9 +983,9 @@ kernel void goinside_scale_float64(
     double by_,
     global double *x_, long x_offset, long x_len,
     long size0, long size1, long size2, global uint *traps, uint slot) {
-  if (get_global_id(0) >= size0) return;
   global_double_slice x_view = {x_ + x_offset, x_len, x_len};
-  scale_float64_fn2(get_global_id(0), by_, x_view);
+  if ((get_group_id(0) + 1) * get_local_size(0) <= size0) scale_float64_fn2(get_global_id(0), by_, x_view);
+  else if (get_global_id(0) < size0) scale_float64_fn2(get_global_id(0), by_, x_view);
 }
 #endif
 
@@ -1019,8 +1010,8 @@ kernel void go_scale_celsius(
     float by_,
     global float *x_, long x_offset, long x_len,
     long size0, long size1, long size2, global uint *traps, uint slot) {
-  if (get_global_id(0) >= size0) return;
   global_float_slice x_view = {x_ + x_offset, x_len, x_len};
+  if (!(get_global_id(0) < size0)) return;
   uint trap = scale_celsius_fn(get_global_id(0), by_, x_view);
   if (trap) atomic_max(&traps[slot], trap);
 }
@@ -1033,9 +1024,9 @@ kernel void goinside_scale_celsius(
     float by_,
     global float *x_, long x_offset, long x_len,
     long size0, long size1, long size2, global uint *traps, uint slot) {
-  if (get_global_id(0) >= size0) return;
   global_float_slice x_view = {x_ + x_offset, x_len, x_len};
-  scale_celsius_fn2(get_global_id(0), by_, x_view);
+  if ((get_group_id(0) + 1) * get_local_size(0) <= size0) scale_celsius_fn2(get_global_id(0), by_, x_view);
+  else if (get_global_id(0) < size0) scale_celsius_fn2(get_global_id(0), by_, x_view);
 }
 
 typedef struct { global char *p; long len, cap; } global_char_slice;
@@ -1065,8 +1056,8 @@ kernel void go_scale_int8(
     char by_,
     global char *x_, long x_offset, long x_len,
     long size0, long size1, long size2, global uint *traps, uint slot) {
-  if (get_global_id(0) >= size0) return;
   global_char_slice x_view = {x_ + x_offset, x_len, x_len};
+  if (!(get_global_id(0) < size0)) return;
   uint trap = scale_int8_fn(get_global_id(0), by_, x_view);
   if (trap) atomic_max(&traps[slot], trap);
 }
@@ -1079,9 +1070,9 @@ kernel void goinside_scale_int8(
     char by_,
     global char *x_, long x_offset, long x_len,
     long size0, long size1, long size2, global uint *traps, uint slot) {
-  if (get_global_id(0) >= size0) return;
   global_char_slice x_view = {x_ + x_offset, x_len, x_len};
-  scale_int8_fn2(get_global_id(0), by_, x_view);
+  if ((get_group_id(0) + 1) * get_local_size(0) <= size0) scale_int8_fn2(get_global_id(0), by_, x_view);
+  else if (get_global_id(0) < size0) scale_int8_fn2(get_global_id(0), by_, x_view);
 }
 
 static inline uint length_fn(long i_, global_float_slice x_) {
@@ -1103,8 +1094,8 @@ static inline uint length_fn(long i_, global_float_slice x_) {
 kernel void go_length(
     global float *x_, long x_offset, long x_len,
     long size0, long size1, long size2, global uint *traps, uint slot) {
-  if (get_global_id(0) >= size0) return;
   global_float_slice x_view = {x_ + x_offset, x_len, x_len};
+  if (!(get_global_id(0) < size0)) return;
   uint trap = length_fn(get_global_id(0), x_view);
   if (trap) atomic_max(&traps[slot], trap);
 }
@@ -1118,9 +1109,9 @@ static inline void length_fn2(long i_, global_float_slice x_) {
 kernel void goinside_length(
     global float *x_, long x_offset, long x_len,
     long size0, long size1, long size2, global uint *traps, uint slot) {
-  if (get_global_id(0) >= size0) return;
   global_float_slice x_view = {x_ + x_offset, x_len, x_len};
-  length_fn2(get_global_id(0), x_view);
+  if ((get_group_id(0) + 1) * get_local_size(0) <= size0) length_fn2(get_global_id(0), x_view);
+  else if (get_global_id(0) < size0) length_fn2(get_global_id(0), x_view);
 }
 
 typedef struct { long count_; uint sum_; uint bits_; ulong wide_; int most_; int last_; } tally_struct;
@@ -1190,9 +1181,9 @@ kernel void go_count(
     global tally_struct *t_, long t_offset, long t_len,
     global uchar *tickets_, long tickets_offset, long tickets_len,
     long size0, long size1, long size2, global uint *traps, uint slot) {
-  if (get_global_id(0) >= size0) return;
   global_tally_struct_slice t_view = {t_ + t_offset, t_len, t_len};
   global_uchar_slice tickets_view = {tickets_ + tickets_offset, tickets_len, tickets_len};
+  if (!(get_global_id(0) < size0)) return;
   uint trap = count_fn(get_global_id(0), t_view, tickets_view);
   if (trap) atomic_max(&traps[slot], trap);
 }
@@ -1244,9 +1235,9 @@ kernel void goinside_count(
     global tally_struct *t_, long t_offset, long t_len,
     global uchar *tickets_, long tickets_offset, long tickets_len,
     long size0, long size1, long size2, global uint *traps, uint slot) {
-  if (get_global_id(0) >= size0) return;
   global_tally_struct_slice t_view = {t_ + t_offset, t_len, t_len};
   global_uchar_slice tickets_view = {tickets_ + tickets_offset, tickets_len, tickets_len};
+  if (!(get_global_id(0) < size0)) return;
   uint trap = count_fn2(get_global_id(0), t_view, tickets_view);
   if (trap) atomic_max(&traps[slot], trap);
 }
@@ -1393,9 +1384,9 @@ kernel void go_misbehave(
     global int *x_, long x_offset, long x_len,
     global uchar *m_, long m_offset, long m_width, long m_height, long m_pitch,
     long size0, long size1, long size2, global uint *traps, uint slot) {
-  if (get_global_id(0) >= size0) return;
   global_int_slice x_view = {x_ + x_offset, x_len, x_len};
   uchar_image m_view = {m_ + m_offset, m_width, m_height, m_pitch};
+  if (!(get_global_id(0) < size0)) return;
   uint trap = misbehave_fn(get_global_id(0), fault_, zero_, x_view, m_view);
   if (trap) atomic_max(&traps[slot], trap);
 }
@@ -1492,9 +1483,9 @@ kernel void goinside_misbehave(
     global int *x_, long x_offset, long x_len,
     global uchar *m_, long m_offset, long m_width, long m_height, long m_pitch,
     long size0, long size1, long size2, global uint *traps, uint slot) {
-  if (get_global_id(0) >= size0) return;
   global_int_slice x_view = {x_ + x_offset, x_len, x_len};
   uchar_image m_view = {m_ + m_offset, m_width, m_height, m_pitch};
+  if (!(get_global_id(0) < size0)) return;
   uint trap = misbehave_fn2(get_global_id(0), fault_, zero_, x_view, m_view);
   if (trap) atomic_max(&traps[slot], trap);
 }
@@ -1513,11 +1504,11 @@ kernel void go_gather(
     global long *at_, long at_offset, long at_len,
     global ushort *to_, long to_offset, long to_len,
     long size0, long size1, long size2, global uint *traps, uint slot) {
-  if (get_global_id(0) >= size0) return;
   global_ushort_slice from_view = {from_ + from_offset, from_len, from_len};
   global_long_slice at_view = {at_ + at_offset, at_len, at_len};
   global_ushort_slice to_view = {to_ + to_offset, to_len, to_len};
-  gather_fn(get_global_id(0), from_view, at_view, to_view);
+  if ((get_group_id(0) + 1) * get_local_size(0) <= size0) gather_fn(get_global_id(0), from_view, at_view, to_view);
+  else if (get_global_id(0) < size0) gather_fn(get_global_id(0), from_view, at_view, to_view);
 }
 
 typedef struct { int float_; int uint_; } half_struct;
@@ -1543,8 +1534,8 @@ kernel void go_dot(
     half_struct h_,
     global int *kernel_, long kernel_offset, long kernel_len,
     long size0, long size1, long size2, global uint *traps, uint slot) {
-  if (get_global_id(0) >= size0) return;
   global_int_slice kernel_view = {kernel_ + kernel_offset, kernel_len, kernel_len};
+  if (!(get_global_id(0) < size0)) return;
   uint trap = dot_fn(get_global_id(0), local_, queue_, u__, h_, kernel_view);
   if (trap) atomic_max(&traps[slot], trap);
 }

@@ -690,9 +690,9 @@ kernel void go_language(
     global long_x2 *pairs_, long pairs_offset, long pairs_len,
     global long_x12_x8 *out_, long out_offset, long out_len,
     long size0, long size1, long size2, global uint *traps, uint slot) {
-  if (get_global_id(0) >= size0) return;
   global_long_x2_slice pairs_view = {pairs_ + pairs_offset, pairs_len, pairs_len};
   global_long_x12_x8_slice out_view = {out_ + out_offset, out_len, out_len};
+  if (!(get_global_id(0) < size0)) return;
   uint trap = language_fn(get_global_id(0), pairs_view, out_view);
   if (trap) atomic_max(&traps[slot], trap);
 }
@@ -726,9 +726,9 @@ kernel void goinside_language(
     global long_x2 *pairs_, long pairs_offset, long pairs_len,
     global long_x12_x8 *out_, long out_offset, long out_len,
     long size0, long size1, long size2, global uint *traps, uint slot) {
-  if (get_global_id(0) >= size0) return;
   global_long_x2_slice pairs_view = {pairs_ + pairs_offset, pairs_len, pairs_len};
   global_long_x12_x8_slice out_view = {out_ + out_offset, out_len, out_len};
+  if (!(get_global_id(0) < size0)) return;
   uint trap = language_fn2(get_global_id(0), pairs_view, out_view);
   if (trap) atomic_max(&traps[slot], trap);
 }
@@ -759,8 +759,8 @@ kernel void go_layout(
     padded_struct by_,
     global padded_struct *x_, long x_offset, long x_len,
     long size0, long size1, long size2, global uint *traps, uint slot) {
-  if (get_global_id(0) >= size0) return;
   global_padded_struct_slice x_view = {x_ + x_offset, x_len, x_len};
+  if (!(get_global_id(0) < size0)) return;
   uint trap = layout_fn(get_global_id(0), by_, x_view);
   if (trap) atomic_max(&traps[slot], trap);
 }
@@ -779,9 +779,9 @@ kernel void goinside_layout(
     padded_struct by_,
     global padded_struct *x_, long x_offset, long x_len,
     long size0, long size1, long size2, global uint *traps, uint slot) {
-  if (get_global_id(0) >= size0) return;
   global_padded_struct_slice x_view = {x_ + x_offset, x_len, x_len};
-  layout_fn2(get_global_id(0), by_, x_view);
+  if ((get_group_id(0) + 1) * get_local_size(0) <= size0) layout_fn2(get_global_id(0), by_, x_view);
+  else if (get_global_id(0) < size0) layout_fn2(get_global_id(0), by_, x_view);
 }
 
 #if defined(cl_khr_fp64)
@@ -818,9 +818,9 @@ kernel void go_functions(
     global double *in_, long in_offset, long in_len,
     global double_x38 *out_, long out_offset, long out_len,
     long size0, long size1, long size2, global uint *traps, uint slot) {
-  if (get_global_id(0) >= size0) return;
   global_double_slice in_view = {in_ + in_offset, in_len, in_len};
   global_double_x38_slice out_view = {out_ + out_offset, out_len, out_len};
+  if (!(get_global_id(0) < size0)) return;
   uint trap = functions_fn(get_global_id(0), in_view, out_view);
   if (trap) atomic_max(&traps[slot], trap);
 }
@@ -841,10 +841,10 @@ kernel void goinside_functions(
     global double *in_, long in_offset, long in_len,
     global double_x38 *out_, long out_offset, long out_len,
     long size0, long size1, long size2, global uint *traps, uint slot) {
-  if (get_global_id(0) >= size0) return;
   global_double_slice in_view = {in_ + in_offset, in_len, in_len};
   global_double_x38_slice out_view = {out_ + out_offset, out_len, out_len};
-  functions_fn2(get_global_id(0), in_view, out_view);
+  if ((get_group_id(0) + 1) * get_local_size(0) <= size0) functions_fn2(get_global_id(0), in_view, out_view);
+  else if (get_global_id(0) < size0) functions_fn2(get_global_id(0), in_view, out_view);
 }
 #endif
 `
