@@ -22,6 +22,9 @@ const (
 	hostBlockBytes = 128 << 10
 	// deviceBlock is the same for a work-group, in elements.
 	deviceBlock = 16 << 10
+	// With four loads in flight for each item, this many work-groups saturate a
+	// GPU's memory, and leave registers enough for all of them to run at once.
+	denseGroupsPerUnit = 4
 )
 
 // A dense is the fast path: a built-in operator, or the dot product, over
@@ -128,7 +131,7 @@ func (d *dense) launch(h *queue.Handler, bytes int, x, y buffer.Reader[byte], ou
 	}
 	if s == strided {
 		if group = groupOf(info); groups > 1 {
-			groups = min(4*groups, groupsPerUnit*info.Units)
+			groups = min(4*groups, denseGroupsPerUnit*info.Units)
 		}
 	}
 	r := queue.Range1(groups * group)
