@@ -54,7 +54,7 @@ type Ref struct {
 func (t *Tree) Add(kind Kind, object Object, parent *Ref) *Ref {
 	r := &Ref{tree: t, object: object, kind: min(kind, Context)}
 	r.count.Store(1)
-	if parent != nil && parent.Retain() {
+	if parent.Retain() {
 		r.parent = parent
 	}
 	t.mu.Lock()
@@ -70,15 +70,16 @@ func (t *Tree) Add(kind Kind, object Object, parent *Ref) *Ref {
 // Retain adds a user, unless the object is already gone. Each Retain that
 // returns true is paired with one [Ref.Drop].
 func (r *Ref) Retain() bool {
-	for {
+	for r != nil {
 		n := r.count.Load()
 		if n <= 0 {
-			return false
+			break
 		}
 		if r.count.CompareAndSwap(n, n+1) {
 			return true
 		}
 	}
+	return false
 }
 
 // Drop removes a user. The last one out releases the object, and then any
@@ -91,7 +92,7 @@ func (r *Ref) Drop() {
 
 // Close gives up the owner's hold. It is safe to repeat.
 func (r *Ref) Close() {
-	if !r.closed.Swap(true) {
+	if r != nil && !r.closed.Swap(true) {
 		r.Drop()
 	}
 }

@@ -1,6 +1,7 @@
 package graph
 
 import (
+	"cmp"
 	"errors"
 	"fmt"
 	"slices"
@@ -19,7 +20,7 @@ type fault struct {
 
 func (f *fault) told() uint64 {
 	if f.toldAt == 0 && f.excess != nil {
-		return f.excess.toldAt
+		return f.excess.current().toldAt
 	}
 	return f.toldAt
 }
@@ -36,7 +37,6 @@ const maxReports = 32
 // failures holds what the program has yet to be told.
 type failures struct {
 	reports []report
-	excess  []*excess
 }
 
 // A report is the first command on a queue that a fault stopped.
@@ -48,10 +48,12 @@ type report struct {
 
 // An excess counts a queue's failures beyond maxReports.
 type excess struct {
-	queue  *queue
 	count  int
 	toldAt uint64
+	heir   *excess // the graph's, once that has taken it over
 }
+
+func (e *excess) current() *excess { return cmp.Or(e.heir, e) }
 
 // A commandError formats late, because the lock is held when it is made and the
 // cause's Error method may be the user's code.
@@ -130,10 +132,10 @@ func (f *fault) current(n *node) *fault {
 }
 
 func (fs *failures) add(f *fault, q *queue, err error) {
-	if slices.Contains(f.queues, q) {
-		return
+	if slices.Contains(f.queues, q) || q.closed && len(f.queues) > 0 {
+		return // a closed queue has no Wait to tell
 	}
-	f.queues = append(f.queues, q)
+	f.queues = append(slices.DeleteFunc(f.queues, func(q *queue) bool { return q.closed }), q)
 	if len(fs.reports) == maxReports {
 		fs.reports = slices.DeleteFunc(fs.reports, func(r report) bool { return r.fault.told() != 0 })
 	}
@@ -141,21 +143,31 @@ func (fs *failures) add(f *fault, q *queue, err error) {
 		fs.reports = append(fs.reports, report{f, q, err})
 		return
 	}
-	i := slices.IndexFunc(fs.excess, func(e *excess) bool { return e.queue == q })
-	if i < 0 {
-		i, fs.excess = len(fs.excess), append(fs.excess, &excess{queue: q})
+	if q.excess == nil {
+		q.excess = new(excess)
 	}
-	fs.excess[i].count++
-	if f.excess == nil {
-		f.excess = fs.excess[i]
+	if q.excess.count++; f.excess == nil {
+		f.excess = q.excess
 	}
+}
+
+// bequeath leaves the excess of a queue that is going to the graph.
+func (s *scheduler) bequeath(q *queue) {
+	if q.excess == nil {
+		return
+	}
+	if s.internal.excess == nil {
+		s.internal.excess = new(excess)
+	}
+	s.internal.excess.count += q.excess.count
+	q.excess.heir, q.excess = s.internal.excess, nil
 }
 
 // report returns the failures of a queue's commands, and forgets them. For a nil
 // queue it returns each failure that nobody has been told of, once.
 func (s *scheduler) report(q *queue) error {
 	fs := &s.failures
-	if len(fs.reports) == 0 && len(fs.excess) == 0 {
+	if q != nil && len(fs.reports) == 0 && q.excess == nil {
 		return nil
 	}
 	var errs []error
@@ -166,15 +178,16 @@ func (s *scheduler) report(q *queue) error {
 		}
 		return r.queue == q || q == nil
 	})
-	more := 0
-	fs.excess = slices.DeleteFunc(fs.excess, func(e *excess) bool {
-		if e.queue == q || q == nil {
-			more, e.toldAt = more+e.count, s.seq
+	if q == nil {
+		for other := range s.queues {
+			s.bequeath(other)
 		}
-		return e.toldAt != 0
-	})
-	if more > 0 {
-		errs = append(errs, fmt.Errorf("%d more commands failed; their errors were not kept", more))
+		q = s.internal
+	}
+	if e := q.excess; e != nil {
+		if e.toldAt, q.excess = s.seq, nil; e.count > 0 {
+			errs = append(errs, fmt.Errorf("%d more commands failed; their errors were not kept", e.count))
+		}
 	}
 	return errors.Join(errs...)
 }
@@ -184,7 +197,7 @@ func (s *scheduler) reportOne(f *fault, q *queue) {
 	fs := &s.failures
 	fs.reports = slices.DeleteFunc(fs.reports, func(r report) bool { return r.fault == f && r.queue == q })
 	if f.told() == 0 && f.excess != nil {
-		f.excess.count--
+		f.excess.current().count--
 	}
 	s.tell(f)
 }

@@ -13,7 +13,38 @@ import (
 // is behind one of these.
 type users struct {
 	writer  ref
-	readers []ref // since the writer
+	readers []ref  // since the writer
+	earlier *crowd // more of them
+}
+
+// A crowd is the readers that a run had when it was cut in two. The parts share it,
+// so that a cut does not cost a copy of them all.
+type crowd struct {
+	readers []ref
+	earlier *crowd
+}
+
+// prune drops the finished readers at the head of each crowd, and crowds left empty.
+func prune(link **crowd) {
+	for c := *link; c != nil; c = *link {
+		for len(c.readers) > 0 && !c.readers[0].live() {
+			c.readers = c.readers[1:]
+		}
+		if len(c.readers) == 0 {
+			*link = c.earlier
+		} else {
+			link = &c.earlier
+		}
+	}
+}
+
+// cutUsers returns the users of the later part of a run that is being cut.
+func (s *scheduler) cutUsers(u *users) users {
+	if len(u.readers) > 8 && !s.log.Drawn() {
+		u.readers, u.earlier = nil, &crowd{u.readers, u.earlier}
+		prune(&u.earlier)
+	}
+	return users{u.writer, slices.Clone(u.readers), u.earlier}
 }
 
 // hazards holds the users of every run of a store.
@@ -30,7 +61,7 @@ func (s *scheduler) register(n *node, a *port.Access) {
 		s.use(n, a, a.Span, u)
 		return
 	}
-	h.Cut(a.Span, func(u users) users { return users{u.writer, slices.Clone(u.readers)} })
+	h.Cut(a.Span, s.cutUsers)
 	for span, u := range h.All(a.Span) {
 		s.use(n, a, span, u)
 	}
@@ -40,7 +71,7 @@ func (s *scheduler) register(n *node, a *port.Access) {
 // sameUsers reports whether two runs would give every later access the same edges.
 func (s *scheduler) sameUsers(a, b *users) bool {
 	sameWriter := a.writer == b.writer || s.log == nil && !a.writer.live() && !b.writer.live()
-	return sameWriter && slices.Equal(a.readers, b.readers)
+	return sameWriter && a.earlier == b.earlier && slices.Equal(a.readers, b.readers)
 }
 
 func (s *scheduler) use(n *node, a *port.Access, span driver.Span, u *users) {
@@ -54,6 +85,11 @@ func (s *scheduler) use(n *node, a *port.Access, span driver.Span, u *users) {
 		}
 		for _, r := range u.readers {
 			n.depend(r)
+		}
+		for ; u.earlier != nil; u.earlier = u.earlier.earlier {
+			for _, r := range u.earlier.readers {
+				n.depend(r)
+			}
 		}
 		if cap(u.readers) > 4*s.config.windowCommands {
 			u.readers = nil
@@ -70,6 +106,7 @@ func (s *scheduler) use(n *node, a *port.Access, span driver.Span, u *users) {
 		// left makes that O(1) for each.
 		u.readers = slices.DeleteFunc(u.readers, func(r ref) bool { return !r.live() })
 		u.readers = slices.Grow(u.readers, max(len(u.readers), 4))
+		prune(&u.earlier)
 	}
 	u.readers = append(u.readers, self)
 }

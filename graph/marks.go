@@ -1,31 +1,28 @@
 package graph
 
-import (
-	"slices"
+import "github.com/sluice/sluice/internal/interval"
 
-	"github.com/sluice/sluice/internal/driver"
-)
-
-// A mark is a span of a store that a failed command was to write.
+// A mark is on the bytes of a store that a failed command was to write. The zero
+// mark is none.
 type mark struct {
-	span    driver.Span
 	fault   *fault
 	touched bool // the command had started, so the contents are unknown
 }
 
 // stops reports whether the mark keeps n from reading. Data that was not touched
 // is good again for whatever is submitted after the failure has been reported.
-func (m *mark) stops(n *node) bool { return m.touched || !m.fault.knownTo(n) }
+func (m mark) stops(n *node) bool { return m.fault != nil && (m.touched || !m.fault.knownTo(n)) }
 
 // markOn returns the failure that has spoiled data which n needs, if any.
 func markOn(n *node) *fault {
 	for i := range n.cmd.Accesses {
 		a := &n.cmd.Accesses[i]
-		if !a.Mode.Keeps() {
+		marks := a.Store.(*store).marks
+		if marks == nil || !a.Mode.Keeps() || a.Span.Len() == 0 {
 			continue
 		}
-		for _, m := range a.Store.(*store).marks {
-			if m.span.Overlaps(a.Span) && m.stops(n) {
+		for _, m := range marks.All(a.Span) {
+			if m.stops(n) {
 				return m.fault
 			}
 		}
@@ -33,18 +30,20 @@ func markOn(n *node) *fault {
 	return nil
 }
 
-// addMarks marks what a failed node was to write.
+// addMarks marks what a failed node was to write. Its mark replaces any but a worse one.
 func (s *scheduler) addMarks(n *node) {
 	for st, span := range writes(n) {
-		covered := slices.ContainsFunc(st.marks, func(m mark) bool {
-			return m.span.Lo <= span.Lo && span.Hi <= m.span.Hi && (m.touched || !n.touched && m.fault == n.cause)
-		})
-		if covered {
-			continue
+		if st.marks == nil {
+			st.marks = new(interval.Map[mark])
+			st.marks.Init(st.size, mark{})
+			s.review(st)
 		}
-		st.cutMarks(span, func(m *mark) bool { return n.touched || !m.stops(n) })
-		st.marks = append(st.marks, mark{span, n.cause, n.touched})
-		s.review(st)
+		interval.Update(st.marks, span, func(old mark) mark {
+			if old.touched && !n.touched {
+				return old
+			}
+			return mark{n.cause, n.touched}
+		})
 	}
 }
 
@@ -52,25 +51,13 @@ func (s *scheduler) addMarks(n *node) {
 // them or was not stopped by them, and so no later node would be.
 func (s *scheduler) clearMarks(n *node) {
 	for st, span := range writes(n) {
-		if len(st.marks) > 0 {
-			st.cutMarks(span, func(*mark) bool { return true })
+		if st.marks == nil {
+			continue
+		}
+		interval.Update(st.marks, span, func(mark) mark { return mark{} })
+		if m := st.marks.Only(st.whole()); m != nil && m.fault == nil {
+			st.marks = nil
 			s.review(st)
 		}
 	}
-}
-
-// cutMarks takes a span out of the marks that are chosen.
-func (st *store) cutMarks(span driver.Span, chosen func(*mark) bool) {
-	for i := range len(st.marks) {
-		m := &st.marks[i]
-		if !m.span.Overlaps(span) || !chosen(m) {
-			continue
-		}
-		after := *m
-		after.span.Lo, m.span.Hi = span.Hi, span.Lo
-		if after.span.Len() > 0 {
-			st.marks = append(st.marks, after)
-		}
-	}
-	st.marks = slices.DeleteFunc(st.marks, func(m mark) bool { return m.span.Len() <= 0 })
 }

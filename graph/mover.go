@@ -2,7 +2,6 @@ package graph
 
 import (
 	"fmt"
-	"slices"
 	"sync"
 
 	"github.com/sluice/sluice/cleanup"
@@ -16,11 +15,6 @@ type transfer struct {
 	spans  []driver.Span // sorted
 	zero   bool          // the spans are pristine
 	wanted *node
-}
-
-func (t *transfer) overlaps(span driver.Span) bool {
-	i, _ := slices.BinarySearchFunc(t.spans, span.Lo+1, func(s driver.Span, hi int) int { return s.Hi - hi })
-	return i < len(t.spans) && t.spans[i].Overlaps(span)
 }
 
 func (t *transfer) String() string {

@@ -30,6 +30,7 @@ type queue struct {
 	gate       ref // what the next command must follow: a barrier, or the last in order
 	waiters    []*waiter
 	lane       *lane // where its last command went
+	excess     *excess
 	closed     bool
 }
 
@@ -106,6 +107,7 @@ func (q *queue) Close() {
 // retireQueue lets go of a closed, empty queue. Its events may still hold it.
 func (s *scheduler) retireQueue(q *queue) {
 	delete(s.queues, q)
+	s.bequeath(q)
 	q.handle.Close()
 }
 

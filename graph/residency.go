@@ -22,9 +22,10 @@ const (
 
 // A residency says where a store's current contents are.
 type residency struct {
-	valid  interval.Map[places]
-	used   places  // the devices that may have a replica
-	moving []*node // transfers that are not complete
+	valid interval.Map[places]
+	used  places // the devices that may have a replica
+	// arriving holds the transfers that are not complete, by where they go.
+	arriving map[places]*interval.Map[ref]
 
 	// OpenCL leaves it undefined for two queues to use one allocation at once, if
 	// either writes, even in disjoint parts. So once a store is used in parts, its
@@ -35,7 +36,7 @@ type residency struct {
 
 func (s *scheduler) residencyOf(st *store) *residency {
 	if st.residency == nil {
-		st.residency = new(residency)
+		st.residency = &residency{arriving: map[places]*interval.Map[ref]{}}
 		valid := onHost
 		if st.host.Load() == nil {
 			valid |= pristine
@@ -100,11 +101,15 @@ func (s *scheduler) planTransfer(plan []*transfer, n *node, st *store, span driv
 	if valid&onHost == 0 {
 		m = &s.source(valid).down
 	}
-	for _, other := range st.residency.moving {
-		if t := other.transfer; t.mover.to() == m.to() && t.overlaps(span) {
-			other.precede(n)
-			return plan
+	awaited := false
+	for _, other := range st.arrivals(m.to()).All(span) {
+		if other.live() {
+			other.node.precede(n)
+			awaited = true
 		}
+	}
+	if awaited {
+		return plan
 	}
 	i := slices.IndexFunc(plan, func(t *transfer) bool { return t.store == st && t.mover == m && t.zero == zero })
 	if i < 0 {
@@ -112,6 +117,22 @@ func (s *scheduler) planTransfer(plan []*transfer, n *node, st *store, span driv
 	}
 	plan[i].spans = append(plan[i].spans, span)
 	return plan
+}
+
+func (st *store) arrivals(to places) *interval.Map[ref] {
+	r := st.residency
+	if r.arriving[to] == nil {
+		r.arriving[to] = new(interval.Map[ref])
+		r.arriving[to].Init(st.size, ref{})
+	}
+	return r.arriving[to]
+}
+
+// announce says which node, if any, is bringing t's spans.
+func (t *transfer) announce(by ref) {
+	for _, span := range t.spans {
+		interval.Update(t.store.arrivals(t.mover.to()), span, func(ref) ref { return by })
+	}
 }
 
 // source picks a device to download from: one that is not lost, if there is one.
@@ -130,7 +151,7 @@ func (s *scheduler) startTransfer(t *transfer) {
 	n.more().transfer, n.timed, n.stage = t, s.log.Timed(), stageOrdered
 	n.pending++ // until it has its turn
 	s.admitInternal(n, kindTransfer)
-	r.moving = append(r.moving, n)
+	t.announce(n.ref())
 	r.inParts = r.inParts || t.spans[0] != t.store.whole()
 	r.takeTurn(n, t.mover.device)
 	n.precede(t.wanted)
@@ -158,7 +179,7 @@ func coalesce(spans []driver.Span) []driver.Span {
 func (s *scheduler) transferred(n *node, err error) {
 	t := n.transfer
 	r := t.store.residency
-	r.moving = slices.DeleteFunc(r.moving, func(other *node) bool { return other == n })
+	t.announce(ref{})
 	if err != nil {
 		t.wanted.more().err, t.wanted.plain = err, false
 		s.complete(n)

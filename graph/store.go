@@ -11,6 +11,7 @@ import (
 
 	"github.com/sluice/sluice/internal/driver"
 	"github.com/sluice/sluice/internal/driver/host"
+	"github.com/sluice/sluice/internal/interval"
 	"github.com/sluice/sluice/internal/port"
 )
 
@@ -24,11 +25,11 @@ type store struct {
 
 	host      atomic.Pointer[host.Memory]
 	hazards   hazards
-	irregular bool // it has marks or a residency
-	marks     []mark
-	residency *residency // nil until a device uses it
-	held      int        // host accessors, granted or awaited
-	pins      int        // recordings
+	irregular bool                // it has marks or a residency
+	marks     *interval.Map[mark] // nil if it has none
+	residency *residency          // nil until a device uses it
+	held      int                 // host accessors, granted or awaited
+	pins      int                 // recordings
 	closed    bool
 
 	name     string
@@ -189,7 +190,7 @@ func (s *scheduler) freeStore(st *store) {
 
 // review keeps count of the irregular stores.
 func (s *scheduler) review(st *store) {
-	switch irregular := len(st.marks) > 0 || st.residency != nil; {
+	switch irregular := st.marks != nil || st.residency != nil; {
 	case irregular && !st.irregular:
 		st.irregular = true
 		s.irregular++

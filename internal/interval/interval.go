@@ -63,7 +63,7 @@ func (m *Map[V]) All(s driver.Span) iter.Seq2[driver.Span, *V] {
 
 // Cut splits the runs that cross an end of s. The later part's value is made by
 // clone, or is a plain copy if that is nil.
-func (m *Map[V]) Cut(s driver.Span, clone func(V) V) {
+func (m *Map[V]) Cut(s driver.Span, clone func(*V) V) {
 	for _, at := range [...]int{s.Lo, s.Hi} {
 		r := m.find(at)
 		if at == r.span.Lo || at >= r.span.Hi {
@@ -71,7 +71,7 @@ func (m *Map[V]) Cut(s driver.Span, clone func(V) V) {
 		}
 		rest := &run[V]{value: r.value, span: driver.Span{Lo: at, Hi: r.span.Hi}, next: r.next}
 		if clone != nil {
-			rest.value = clone(r.value)
+			rest.value = clone(&r.value)
 		}
 		r.span.Hi, r.next = at, rest
 		if m.index == nil {
