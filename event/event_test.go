@@ -112,7 +112,9 @@ func TestTimesAreInOrderOnTheHostsClock(t *testing.T) {
 			gate.Open()
 			times, err := e.Times(r.Ctx)
 			r.OK(err)
-			if all := []time.Time{described, times.Submit, submitted, opened, times.Start, times.End, time.Now()}; !slices.IsSortedFunc(all, time.Time.Compare) {
+			const slack = time.Millisecond // for matching a device's clock to ours
+			all := []time.Time{described, times.Submit, submitted, opened.Add(-slack), times.Start, times.End, time.Now().Add(slack)}
+			if !slices.IsSortedFunc(all, time.Time.Compare) {
 				r.Errorf("out of order: %v", all)
 			}
 		}

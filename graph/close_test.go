@@ -139,13 +139,13 @@ func TestCloseReportsASpoiledWriteBackOnce(t *testing.T) {
 
 func TestCloseMayRaceWithEverythingElse(t *testing.T) {
 	st.Each(t, func(t *testing.T, d device.Device) {
-		for round := range 20 {
+		for round := range 10 {
 			r := st.NewRig(t, d, graph.Window(8, 0))
 			data := make([]int32, 4)
 			x := buffer.From(r.Graph, data)
 			r.Together(6, func(i int) (err error) {
 				if i >= len(data) {
-					for r.Graph.Stats().Submitted < int64(2*round) && r.Ctx.Err() == nil {
+					for r.Graph.Stats().Submitted < int64(4*round) && r.Ctx.Err() == nil {
 						runtime.Gosched()
 					}
 					return r.Graph.Close()

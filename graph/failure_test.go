@@ -236,19 +236,26 @@ func TestLongChainIsSkippedWithOneReport(t *testing.T) {
 
 func TestUnreportedFailuresOfClosedQueuesAreCappedToo(t *testing.T) {
 	r := st.NewRig(t, device.Host(), graph.Window(16, 0))
-	x := r.Ints(0)
-	run := func(n int) int64 {
-		for range n {
-			brief := r.Sibling()
-			brief.Submit(st.Spoil(x), st.Update(x, 1, 1))
-			r.OK(brief.Queue.Close())
+	for _, c := range []struct {
+		group queue.Group
+		words string
+	}{
+		{st.Spoil(), "4968 more commands failed"},
+		{st.Spoil(r.Ints(0)), "spoil"}, // the first failure stops all the rest
+	} {
+		run := func(n int) int64 {
+			for range n {
+				brief := r.Sibling()
+				brief.Submit(c.group)
+				r.OK(brief.Queue.Close())
+			}
+			r.Eventually("all are complete", func() bool { return r.Graph.Stats().InFlight == 0 })
+			return st.Heap()
 		}
-		r.Eventually("all are complete", func() bool { return r.Graph.Stats().InFlight == 0 })
-		return st.Heap()
+		before := run(1000)
+		if grown := run(4000) - before; grown > 4000*100 {
+			t.Errorf("the heap grew by %d bytes for each queue", grown/4000)
+		}
+		r.Is(r.Graph.Wait(r.Ctx), st.ErrBoom, c.words)
 	}
-	before := run(1000)
-	if grown := run(4000) - before; grown > 4000*100 {
-		t.Errorf("the heap grew by %d bytes for each queue", grown/4000)
-	}
-	r.Is(r.Graph.Wait(r.Ctx), st.ErrBoom, "more commands failed")
 }

@@ -11,6 +11,7 @@ import (
 	"github.com/sluice/sluice/event"
 	"github.com/sluice/sluice/internal/driver/strict"
 	st "github.com/sluice/sluice/internal/sluicetest"
+	"github.com/sluice/sluice/kernel"
 	"github.com/sluice/sluice/queue"
 	"github.com/sluice/sluice/reduction"
 	"github.com/sluice/sluice/stream"
@@ -33,6 +34,38 @@ func TestOutOfMemoryLeavesDataIntactAndARetryWorks(t *testing.T) {
 	r.OK(hog.Close())
 	r.Do(st.Update(x, 1, 1))
 	r.Want(x, st.Count(2*mebiInts + 1)[1:]...)
+}
+
+func TestNoRoomForScratchOrStagingLeavesDataIntact(t *testing.T) {
+	d, _ := st.Strict(t, strict.Memory(1<<20))
+	r := st.NewRig(t, d)
+	x := r.Ints(st.Count(3 * mebiInts / 4)...)
+	r.Do(st.Update(x, 1, 1)) // so the device has the only copy
+	for _, group := range []queue.Group{
+		st.Update(x.Slice(1, x.Len()), 0, 0),
+		func(h *queue.Handler) { st.LaunchUpdate(h, x.Len()-1, x.Slice(1, x.Len()).Overwrite(h), 0, 0) },
+		func(h *queue.Handler) { kernel.NewScratch[int32](h, mebiInts/2); st.Update(x, 0, 0)(h) },
+		st.Say(stream.New(io.Discard, stream.Capacity(1<<19)), x),
+	} {
+		r.Submit(group)
+		r.Is(r.Wait(), device.ErrOutOfMemory)
+	}
+	r.Do(st.Update(x, 1, -1))
+	r.Want(x, st.Count(x.Len())...)
+	st.Equal(t, "scratch", r.Graph.Stats().ScratchBytes, 0)
+}
+
+func TestCommandsThatFitOneAtATimeAllRun(t *testing.T) {
+	d, _ := st.Strict(t, strict.Memory(1<<20))
+	r := st.NewRig(t, d)
+	sum := r.Ints(0)
+	gate := r.Gate(sum)
+	for range 10 {
+		r.Submit(func(h *queue.Handler) { kernel.NewScratch[int32](h, 3*mebiInts/4); st.Update(sum, 1, 1)(h) })
+	}
+	gate.Open()
+	r.OK(r.Wait())
+	r.Want(sum, 10)
 }
 
 func TestPoolIsEmptiedBeforeMemoryRunsOut(t *testing.T) {

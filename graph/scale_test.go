@@ -29,6 +29,14 @@ var backlogs = map[string]func(r *st.Rig, x *st.Ints, n int){
 		}
 		r.Submit(buffer.Fill(x, 1))
 	},
+	"readers of the whole and then of views": func(r *st.Rig, x *st.Ints, n int) {
+		for range n / 2 {
+			r.Submit(func(h *queue.Handler) { x.Read(h) })
+		}
+		for i := range n / 2 {
+			r.Submit(func(h *queue.Handler) { x.Slice(i, i+1).Read(h) })
+		}
+	},
 	"chained host tasks": func(r *st.Rig, x *st.Ints, n int) {
 		for range n {
 			r.Submit(func(h *queue.Handler) { x.Write(h); h.HostTask(func(context.Context) error { return nil }) })
