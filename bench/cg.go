@@ -10,9 +10,9 @@ import (
 
 	"github.com/sluice/sluice/bench/internal/stats"
 	"github.com/sluice/sluice/device"
-	"github.com/sluice/sluice/examples/cg/solver"
-	"github.com/sluice/sluice/examples/cg/sparse"
 	"github.com/sluice/sluice/graph"
+	"github.com/sluice/sluice/internal/solver"
+	"github.com/sluice/sluice/internal/sparse"
 	"github.com/sluice/sluice/queue"
 )
 

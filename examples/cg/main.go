@@ -5,8 +5,8 @@
 //	cg [-device D] [-out x.mtx] [matrix.mtx]
 //
 // A is a symmetric positive definite matrix in a Matrix Market file or, with no
-// file, a 3-D Poisson problem. The kernels are in solver/kernels.go, and
-// solver/solver.go records and replays them.
+// file, a 3-D Poisson problem. The kernels, and the loop that records and replays
+// them, are in the module's internal/solver, which the benchmarks share.
 package main
 
 import (
@@ -21,9 +21,9 @@ import (
 	"time"
 
 	"github.com/sluice/sluice/device"
-	"github.com/sluice/sluice/examples/cg/solver"
-	"github.com/sluice/sluice/examples/cg/sparse"
 	"github.com/sluice/sluice/graph"
+	"github.com/sluice/sluice/internal/solver"
+	"github.com/sluice/sluice/internal/sparse"
 	"github.com/sluice/sluice/queue"
 )
 

@@ -13,8 +13,8 @@ import (
 	"github.com/sluice/sluice/bench/internal/stats"
 	"github.com/sluice/sluice/buffer"
 	"github.com/sluice/sluice/device"
-	"github.com/sluice/sluice/examples/cg/sparse"
 	"github.com/sluice/sluice/graph"
+	"github.com/sluice/sluice/internal/sparse"
 	"github.com/sluice/sluice/queue"
 )
 
