@@ -28,7 +28,7 @@ func (c *context) Build(source string) (driver.Program, error) {
 	runtime.KeepAlive(options)
 	if err != nil {
 		if log := ask(clGetProgramBuildInfo, id, c.device.id).text(programBuildLog); log != "" {
-			err = fmt.Errorf("%w\n%s", err, log)
+			err = fmt.Errorf("%w\n%s", err, renumber(log, source))
 		}
 		return nil, errors.Join(err, p.Release())
 	}
