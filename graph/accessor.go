@@ -45,35 +45,43 @@ func (st *store) Acquire(ctx context.Context, b *port.Buffer, mode port.Mode) ([
 	if err := access.Bind(); err != nil {
 		return nil, nil, err
 	}
-	site := ""
+	t, site := s.termsOf(ctx), ""
 	if s.config.debug {
 		site = callSite()
 	}
 
 	s.lock()
-	defer s.unlock()
+	err := s.checkBuffer(st, b)
 	if s.closing {
-		return nil, nil, errGraphClosed
+		err = errGraphClosed
 	}
-	if err := s.checkBuffer(st, b); err != nil {
+	if err != nil {
+		s.unlock()
 		return nil, nil, err
 	}
-	a := s.newAccessor(access)
+	a := st.resume(access)
+	if a == nil {
+		a = s.newAccessor(access)
+	}
 	a.site, a.fetch = site, true
-	if err := s.awaitGrant(ctx, a); err != nil {
-		a.abandoned = true
-		st.held--
+	var handle *cleanup.Ref
+	defer func() {
+		if handle == nil {
+			s.abandon(a)
+		}
+	}()
+	if err = s.awaitGrant(&t, a); err == nil {
+		if err = a.err; err == nil && s.closing {
+			err = errGraphClosed
+		}
+	}
+	if err == nil {
+		handle, a.node.touched = s.handles.Add(cleanup.HostAccessor, a, nil), true
+	}
+	s.unlock()
+	if err != nil {
 		return nil, nil, err
 	}
-	if a.err == nil && s.closing {
-		a.err = errGraphClosed
-	}
-	if a.err != nil {
-		s.releaseAccessor(a)
-		return nil, nil, a.err
-	}
-	handle := s.handles.Add(cleanup.HostAccessor, a, nil)
-	a.node.touched = true
 	return access.Data, func() {
 		s.lock()
 		defer s.unlock()
@@ -81,6 +89,33 @@ func (st *store) Acquire(ctx context.Context, b *port.Buffer, mode port.Mode) ([
 		s.releaseAccessor(a)
 		runtime.KeepAlive(b) // or the store could be abandoned while it is held
 	}, nil
+}
+
+// abandon gives up an accessor that the program will never get. It takes the lock.
+func (s *scheduler) abandon(a *accessor) {
+	s.lock()
+	defer s.unlock()
+	if a.granted {
+		s.releaseAccessor(a)
+		return
+	}
+	a.abandoned, a.waiter, a.store.abandoned = true, nil, a
+	a.store.held--
+}
+
+// resume takes up the store's last abandoned accessor again, if it is the same and
+// nothing has been ordered after it. So polling with a deadline piles up no nodes.
+func (st *store) resume(access port.Access) *accessor {
+	a := st.abandoned
+	if st.abandoned = nil; a == nil || a.node == nil || len(a.node.succ) > 0 || a.node.failed() {
+		return nil
+	}
+	if old := &a.node.cmd.Accesses[0]; old.Span != access.Span || old.Mode != access.Mode {
+		return nil
+	}
+	a.abandoned = false
+	st.held++
+	return a
 }
 
 func (s *scheduler) newAccessor(access port.Access) *accessor {
@@ -93,14 +128,16 @@ func (s *scheduler) newAccessor(access port.Access) *accessor {
 
 // awaitGrant adds an accessor to the graph, and waits until it has its data or
 // has been refused it.
-func (s *scheduler) awaitGrant(ctx context.Context, a *accessor) error {
-	s.admitInternal(a.node, kindAccessor)
+func (s *scheduler) awaitGrant(t *terms, a *accessor) error {
+	if a.node.seq == 0 {
+		s.admitInternal(a.node, kindAccessor)
+	}
 	if s.settle(); a.granted {
 		return nil
 	}
 	a.waiter = s.newWaiter()
 	a.waiter.node = a.node.ref()
-	err := s.await(ctx, a.waiter)
+	err := s.await(t, a.waiter)
 	s.freeWaiter(a.waiter)
 	a.waiter = nil
 	return err
@@ -110,6 +147,7 @@ func (s *scheduler) awaitGrant(ctx context.Context, a *accessor) error {
 func (s *scheduler) prepareAccessor(n *node) {
 	a := n.accessor
 	if a.abandoned {
+		a.node = nil
 		s.complete(n)
 		return
 	}

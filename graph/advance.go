@@ -133,18 +133,27 @@ func (s *scheduler) enqueued(n *node) {
 	if n.touched {
 		s.wrote(n, n.device)
 	}
-	rest := n.succ[:0]
-	for _, succ := range n.succ {
+	n.succ = s.sendAfter(n, n.succ, func(succ *node) *[]ref { return &succ.behind })
+	n.turns = s.sendAfter(n, n.turns, func(succ *node) *[]ref { return &succ.beside })
+}
+
+// sendAfter releases those of some successors that can follow n to the driver, with
+// n noted in a list of theirs, and returns the rest.
+func (s *scheduler) sendAfter(n *node, successors []*node, listOf func(*node) *[]ref) []*node {
+	rest := successors[:0]
+	for _, succ := range successors {
 		if !succ.canFollow(n) {
 			rest = append(rest, succ)
 			continue
 		}
-		succ.behind = append(succ.behind, n.ref())
+		list := listOf(succ)
+		*list = append(*list, n.ref())
 		if succ.pending--; succ.pending == 0 {
 			s.due.push(succ)
 		}
 	}
-	n.succ = rest
+	clear(successors[len(rest):])
+	return rest
 }
 
 // awaitBehind gives n an edge from each incomplete node that it is behind, and
@@ -158,7 +167,7 @@ func (n *node) awaitBehind() bool {
 			r.node.precede(n)
 		}
 	}
-	n.behind = n.behind[:0]
+	n.behind = emptied(n.behind)
 	return n.pending > 0
 }
 
@@ -169,7 +178,10 @@ func (s *scheduler) finish(n *node) {
 		s.succeed(n)
 		return
 	}
-	if n.stage = stageEnded; n.awaitBehind() {
+	if n.stage = stageEnded; n.awaitBeside() {
+		return
+	}
+	if s.endTurn(n); n.awaitBehind() {
 		return
 	}
 	if n.lane != nil && !n.failed() {
@@ -220,13 +232,13 @@ func (s *scheduler) complete(n *node) {
 		}
 	}
 	n.queue.remove(n)
-	n.seq = 0
 	keep := !s.eager && n.isCommand()
 	if n.isCommand() {
+		s.window.progress(n.seq)
 		if s.stats.InFlight--; n.costly {
 			s.pool.costly--
 		}
-		if s.eager && !(n.special && n.lane != nil) {
+		if s.eager && (!n.special || n.lane == nil) {
 			s.stats.Nodes--
 		}
 	}
@@ -239,6 +251,7 @@ func (s *scheduler) complete(n *node) {
 			n.signal.complete(n)
 		}
 	}
+	n.seq = 0
 	s.window.completed(s)
 	if keep {
 		s.keep(n)
@@ -258,9 +271,7 @@ func (s *scheduler) returnResources(n *node) {
 	for _, r := range n.held {
 		n.device.discard(dropRef{r})
 	}
-	clear(n.leases)
-	clear(n.held)
-	n.leases, n.held = n.leases[:0], n.held[:0]
+	n.leases, n.held = emptied(n.leases), emptied(n.held)
 }
 
 // prints reports whether c has a stream.

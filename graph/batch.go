@@ -32,6 +32,7 @@ type runner struct {
 	pool   *workerPool
 	worker int // from 1, or 0 for a waiter
 	bell   bell
+	until  uint64 // a waiter takes no node that came after what it waits for
 
 	nodes   [maxBatch]*node
 	size    int
@@ -88,7 +89,7 @@ func (p *workerPool) claim(r *runner) bool {
 }
 
 func (p *workerPool) claimBatch(r *runner) bool {
-	if r.worker == 0 && p.ready.head.weight > helpTime {
+	if n := p.ready.head; r.worker == 0 && (n.weight > helpTime || !r.wants(n)) {
 		return false
 	}
 	p.stamp++
@@ -97,7 +98,7 @@ func (p *workerPool) claimBatch(r *runner) bool {
 	budget := min(max(p.weight/time.Duration(p.size), minBatchTime), batchTime)
 	r.add(p.pop())
 	for next := 0; r.size < maxBatch && r.weight < budget; {
-		if n := p.ready.head; n != nil && n.weight <= budget-r.weight {
+		if n := p.ready.head; n != nil && n.weight <= budget-r.weight && r.wants(n) {
 			r.add(p.pop())
 		} else if next < r.size {
 			p.claimSuccessors(r, r.nodes[next], budget)
@@ -113,8 +114,10 @@ func (p *workerPool) claimBatch(r *runner) bool {
 	return true
 }
 
+func (r *runner) wants(n *node) bool { return r.until == 0 || n.seq <= r.until || n.step != nil }
+
 func (r *runner) add(n *node) {
-	n.begin()
+	n.stage = stageStarted
 	r.nodes[r.size] = n
 	r.size++
 	r.weight += n.weight
@@ -133,7 +136,7 @@ func (p *workerPool) claimSuccessors(r *runner, n *node, budget time.Duration) {
 		if succ.stamp != r.stamp {
 			succ.stamp, succ.covered = r.stamp, 0
 		}
-		if succ.covered++; succ.covered == succ.pending && !p.s.trouble(succ) {
+		if succ.covered++; succ.covered == succ.pending && r.wants(succ) && !p.s.trouble(succ) {
 			if succ.weight > cheapTime {
 				succ.weight = succ.weigh()
 			}
@@ -218,6 +221,7 @@ var hostLane host.Lane
 // run does the whole of a host command.
 func (r *runner) run(n *node) error {
 	c := n.cmd
+	n.announceStart()
 	if !c.Plain() {
 		if c.Op == port.OpReplay {
 			return c.Replay.Recording.(*recording).script.run()

@@ -1,7 +1,5 @@
 package graph
 
-import "context"
-
 // A collector is a queue as a cleanup strategy sees it. The internal queue stands
 // for the whole graph.
 type collector queue
@@ -9,14 +7,14 @@ type collector queue
 // Drain implements cleanup.Collector.
 func (c *collector) Drain() {
 	s, q := c.s, (*queue)(c)
+	t := terms{help: true, drain: true} // with no context, it cannot fail
 	s.lock()
-	defer s.unlock()
-	// Nothing can fail a wait whose context never ends and is no host task's.
 	if q == s.internal {
-		_ = s.awaitAll(context.Background(), true)
+		_ = s.awaitAll(&t)
 	} else {
-		_ = s.awaitQueue(context.Background(), q, s.seq, true)
+		_ = s.awaitQueue(&t, q, s.seq)
 	}
+	s.unlock()
 }
 
 // Sweep implements cleanup.Collector. It holds the lock for a few nodes at a time.

@@ -89,7 +89,7 @@ func (p *workerPool) join(r *runner) bool {
 	n := p.jobs[0]
 	if j := n.job; j.pass < 0 {
 		p.jobs = slices.Delete(p.jobs, 0, 1)
-	} else if cost := n.cmd.Passes[j.pass].Cost.Load(); r.worker == 0 && (cost == 0 || cost > int64(helpTime)*1000) {
+	} else if cost := n.cmd.Passes[j.pass].Cost.Load(); r.worker == 0 && (cost == 0 || cost > int64(helpTime)*1000 || !r.wants(n)) {
 		return false
 	}
 	n.job.runners++

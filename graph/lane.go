@@ -6,6 +6,7 @@ import (
 
 	"github.com/sluice/sluice/cleanup"
 	"github.com/sluice/sluice/internal/driver"
+	"github.com/sluice/sluice/internal/hint"
 	"github.com/sluice/sluice/internal/port"
 )
 
@@ -20,7 +21,7 @@ type lane struct {
 	timed  bool
 
 	issued, done uint64 // positions; only the pump changes issued
-	flight       fifo
+	flight       []*node
 	quick        bool     // its latest commands took less time than it does to launch them
 	fences       []*fence // for the watcher
 	bell         bell     // the watcher's
@@ -30,7 +31,7 @@ type lane struct {
 	fencedTo uint64
 	launches int // since the last fence
 
-	// These are the watcher's.
+	// These are the watcher's, or the pump's while the watcher has no fence.
 	traps      map[uint64]error // by position, until the command ends
 	clock      time.Duration    // the host's minus the device's
 	start, end time.Duration    // of the command that is being timed
@@ -38,22 +39,6 @@ type lane struct {
 
 // quickTime is a few launches' worth.
 const quickTime = 30 * time.Microsecond
-
-// A fence tells when a lane's commands up to a position have ended.
-type fence struct {
-	position uint64
-	native   driver.Fence // nil if the lane was drained instead
-	handle   *cleanup.Ref
-
-	passed bool // there is no need to wait, and these are the results:
-	traps  []driver.Trap
-	err    error
-
-	// In a timed lane, a fence may give the start or the end of a command. The
-	// host's clock was read before and after it was enqueued.
-	starts, ends  bool
-	before, after time.Duration
-}
 
 // newLane makes a lane and starts its watcher. It takes the lock.
 func (p *pump) newLane(timed bool) (*lane, error) {
@@ -82,6 +67,7 @@ func (l *lane) newFence(native driver.Fence, position uint64) *fence {
 // freed even if the program never calls again.
 func (l *lane) watch() {
 	d, s := l.device, l.device.s
+	var ending []*node
 	s.lock()
 	for len(l.fences) > 0 || !d.stopped {
 		if len(l.fences) == 0 {
@@ -89,15 +75,17 @@ func (l *lane) watch() {
 			continue
 		}
 		f := shift(&l.fences)
+		ending = append(ending, l.flight[:min(int(f.position-l.done), len(l.flight))]...)
 		s.unlock()
+		for _, n := range ending {
+			hint.Prefetch(n) // so as to hold the lock for less time later
+		}
+		ending = emptied(ending)
 		start := now()
 		err := l.await(f)
 		took := now() - start
 		s.lock()
-		if commands := f.position - l.done; commands > 0 {
-			l.quick = took < time.Duration(commands)*quickTime
-		}
-		l.retire(f.position, err)
+		l.retire(f.position, took, err)
 		if f.handle != nil {
 			s.unlock()
 			f.handle.Close()
@@ -158,18 +146,21 @@ func (l *lane) readTimes(f *fence) {
 	}
 }
 
-// retire ends the commands up to a position. If the driver failed to tell how they
-// went, they all fail.
-func (l *lane) retire(position uint64, err error) {
+// retire ends the commands up to a position, which took some time to wait for. If the
+// driver failed to tell how they went, they all fail.
+func (l *lane) retire(position uint64, took time.Duration, err error) {
 	d, s := l.device, l.device.s
+	if commands := position - l.done; commands > 0 {
+		l.quick = took < time.Duration(commands)*quickTime
+	}
 	var broken *fault
 	if d.notice(err); err != nil {
 		if broken = d.lost; broken == nil {
 			broken = &fault{err: err}
 		}
 	}
-	for l.flight.len > 0 && l.flight.head.position <= position {
-		n := l.flight.pop()
+	for len(l.flight) > 0 && l.flight[0].position <= position {
+		n := shift(&l.flight)
 		if len(l.traps) > 0 {
 			if n.err == nil {
 				n.err = l.traps[n.position]

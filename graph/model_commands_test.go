@@ -75,18 +75,18 @@ func (m *model) chance(oneIn int, label string) bool { return m.number(1, oneIn,
 
 // view draws a whole buffer or a nested view, within bounds.
 func (m *model) view(b *modelBuffer, from, to int) (*buffer.Buffer[float32], part) {
-	lo, hi, real := from, to, b.real
+	lo, hi, view := from, to, b.real
 	if to-from < modelLen || m.chance(2, "view") {
 		step := rapid.SampledFrom([]int{1, modelPitch}).Draw(m.t, "step")
 		lo = from + step*m.number(0, (to-from-1)/step, "lo")
 		hi = m.number(lo+1, to, "hi")
-		real = b.real.Slice(lo/2, modelLen).Slice(lo-lo/2, hi-lo/2)
+		view = b.real.Slice(lo/2, modelLen).Slice(lo-lo/2, hi-lo/2)
 	}
 	p := part{modelBuffer: b}
 	for at := lo; at < hi; at++ {
 		p.at = append(p.at, at)
 	}
-	return real, p
+	return view, p
 }
 
 // box draws a place for a rectangle, within bounds that are whole rows.
@@ -156,7 +156,7 @@ func (m *model) command(d device.Device) modelCommand {
 	if keep {
 		c.reads = append(c.reads, dst)
 	}
-	runsGo := d == device.Host() || d.Info().Kind == device.KindAccelerator
+	runsGo := d == device.Host() || d.String() == "strict"
 	c.fails = (runsGo || kind == "task") && m.failing && m.chance(8, "fail")
 	if c.group = blendGroup(dstView, srcView, k, keep, c.fails); kind == "task" {
 		c.group = blendTask(dstView, srcView, k, keep, c.fails)

@@ -17,6 +17,7 @@ import (
 	"github.com/sluice/sluice/device"
 	"github.com/sluice/sluice/event"
 	"github.com/sluice/sluice/graph"
+	"github.com/sluice/sluice/internal/driver"
 	"github.com/sluice/sluice/internal/driver/strict"
 	"github.com/sluice/sluice/internal/port"
 	"github.com/sluice/sluice/internal/sluicetest"
@@ -70,7 +71,7 @@ func runRandomProgram(t *rapid.T, opencl []device.Device) {
 	defer cancel()
 	m := &model{t: t, ctx: ctx}
 	m.failing, m.stream = m.chance(2, "failing"), stream.New(&m.text)
-	stricts := []*strict.Device{strict.New(), strict.New(strict.Align(16), strict.NoImageOverBuffer())}
+	stricts := []*strict.Device{strict.New(), strict.New(strict.Align(16), strict.NoImageOverBuffer(), asGPU)}
 	m.devices = append(slices.Repeat(opencl, 2), device.Host())
 	for _, d := range stricts[:m.number(0, 2, "strict devices")] {
 		m.devices = append(m.devices, device.Device(port.NewDevice(d)))
@@ -96,6 +97,8 @@ func runRandomProgram(t *rapid.T, opencl []device.Device) {
 		m.must(d.Check())
 	}
 }
+
+func asGPU(info *driver.Info) { info.Kind = driver.GPU }
 
 func (m *model) must(err error) {
 	if m.t.Helper(); err != nil {

@@ -83,10 +83,14 @@ type rare struct {
 	leases []*block       // its scratch, by index, and then any staging memory
 	held   []*cleanup.Ref // other native objects that it uses
 
-	device   *device
-	behind   []ref // its dependencies that were with the device, and so gave no edge
-	lane     *lane
-	position uint64 // in the lane
+	device *device
+	behind []ref // its dependencies that were with the device, and so gave no edge
+	// Taking turns on a store orders only the running of nodes, not their completion.
+	turns     []*node // are to it as succ is
+	offDevice bool    // its turn is over
+	beside    []ref   // are to it as behind is
+	lane      *lane
+	position  uint64 // in the lane
 
 	timed              bool
 	submit, start, end time.Duration
@@ -156,7 +160,7 @@ func (n *node) reset() {
 	if cap(n.succ) > 128 {
 		n.succ = n.few[:0]
 	}
-	n.succ, n.queue, n.stage = n.succ[:0], nil, stageWaiting
+	n.succ, n.queue, n.stage = emptied(n.succ), nil, stageWaiting
 	n.resetRare()
 }
 
@@ -175,8 +179,18 @@ func (n *node) resetCommand() {
 func (n *node) resetRare() {
 	if n.special {
 		n.special = false
-		n.rare = rare{behind: n.behind[:0], leases: n.leases[:0], held: n.held[:0], job: n.job}
+		n.rare = rare{behind: n.behind, beside: n.beside, turns: n.turns, leases: n.leases, held: n.held, job: n.job}
 	}
+}
+
+// emptied clears a list for reuse. A pointer left in it could keep alive a node that
+// the pool has dropped, and through that node all the rest.
+func emptied[T any](list []T) []T {
+	var zero T
+	for i := 0; i < len(list); i++ { //nolint:intrange // a range would become a call, and most lists hold one
+		list[i] = zero
+	}
+	return list[:0]
 }
 
 // A fifo is a queue of nodes through their link.

@@ -5,6 +5,7 @@ import (
 	"slices"
 
 	"github.com/sluice/sluice/internal/driver"
+	"github.com/sluice/sluice/internal/hint"
 )
 
 // A fence costs about half as much as a launch, so commands share one: the last
@@ -52,7 +53,9 @@ func (p *pump) run() {
 	s.lock()
 	defer s.unlock()
 	for !p.stopped {
-		switch {
+		switch l := p.awaitedAlone(); {
+		case l != nil:
+			p.finishAlone(l)
 		case p.unfenced >= commandsPerFence || p.unfenced > 0 && p.ready.len == 0:
 			s.unlock()
 			p.fenceAll()
@@ -77,10 +80,8 @@ func (p *pump) issue(n *node) {
 		p.abandon(n)
 		return
 	}
-	n.stage = stageStarted
-	if n.signal != nil {
-		n.signal.started.Store(true)
-	}
+	n.begin()
+	p.lookAhead(n)
 	l, fence := p.choose(n), p.wantsFence(n)
 	p.inNativeTask = n.cmd.NativeTask != nil && !n.cmd.Plain()
 	s.unlock()
@@ -109,13 +110,57 @@ func (p *pump) issue(n *node) {
 	}
 	l.issued++
 	n.lane, n.position, n.queue.lane = l, l.issued, l
-	l.flight.push(n)
+	l.flight = append(l.flight, n)
 	if l.fencedTo < l.issued || p.unfenced > 0 {
 		p.unfenced++
 	}
 	p.publish()
 	s.enqueued(n)
 	s.settle()
+}
+
+// lookAhead fetches the nodes that are likely to be needed after n, so that they
+// come over from the submitter's core while the driver is busy.
+func (p *pump) lookAhead(n *node) {
+	for _, succ := range n.succ[:min(len(n.succ), 3)] {
+		hint.Prefetch(succ)
+	}
+	if next := n.next; next != nil {
+		hint.Prefetch(next.cmd.Spill())
+		hint.Prefetch(next.next)
+	}
+}
+
+// awaitedAlone returns the lane of a GPU's only command, if that has no fence yet, is
+// being waited for, and is likely to be quick. The pump then waits for it itself: a
+// fence and a watcher would make the round trip half as long again.
+func (p *pump) awaitedAlone() *lane {
+	if p.unfenced != 1 || p.ready.len > 0 || p.info.Kind != driver.GPU || p.s.deviceWork != 1 {
+		return nil
+	}
+	for _, l := range p.lanes {
+		if len(l.flight) == 1 && l.quick && l.fencedTo == l.done && len(l.fences) == 0 && l.flight[0].awaited() {
+			return l
+		}
+	}
+	return nil
+}
+
+func (n *node) awaited() bool {
+	return len(n.owner().queue.waiters) > 0 || n.signal != nil && len(n.signal.waiters) > 0 ||
+		len(n.succ) > 0 && n.succ[0].kind == kindAccessor
+}
+
+// finishAlone does the watcher's work for a lane in which the watcher has none.
+func (p *pump) finishAlone(l *lane) {
+	p.s.unlock()
+	f, start := &fence{position: l.issued, passed: true}, now()
+	f.traps, f.err = l.native.Finish()
+	err := l.await(f)
+	took := now() - start
+	l.fencedTo, l.launches, p.unfenced = f.position, 0, 0
+	p.s.lock()
+	l.retire(f.position, took, err)
 }
 
 // abandon ends a command that never reached a lane.
@@ -132,12 +177,16 @@ func (p *pump) abandon(n *node) {
 // queue's commands have been too quick to gain from overlapping.
 func (p *pump) choose(n *node) (best *lane) {
 	p.after = p.after[:0]
-	for _, r := range n.behind {
-		if l := r.node.laneOf(r); l != nil && !slices.Contains(p.after, l) {
-			p.after = append(p.after, l)
-			if l.timed == n.timed && (best == nil || l.index < best.index) {
-				best = l
+	for _, earlier := range [...][]ref{n.behind, n.beside} {
+		for _, r := range earlier {
+			if l := r.lane(); l != nil && !slices.Contains(p.after, l) {
+				p.after = append(p.after, l)
 			}
+		}
+	}
+	for _, l := range p.after {
+		if l.timed == n.timed && (best == nil || l.index < best.index) {
+			best = l
 		}
 	}
 	if best != nil {
@@ -152,7 +201,7 @@ func (p *pump) choose(n *node) (best *lane) {
 		if l.timed != n.timed {
 			continue
 		}
-		if l.flight.len == 0 {
+		if len(l.flight) == 0 {
 			return l
 		}
 		if count++; best == nil || l == last {
@@ -165,93 +214,29 @@ func (p *pump) choose(n *node) (best *lane) {
 	return best
 }
 
-// laneOf returns the lane in which the node of r has yet to end, if any.
-func (n *node) laneOf(r ref) *lane {
-	if r.live() && n.stage == stageEnqueued {
-		return n.lane
+// lane returns the lane in which r's node has yet to end, if any.
+func (r ref) lane() *lane {
+	if r.live() && r.node.stage == stageEnqueued {
+		return r.node.lane
 	}
 	return nil
 }
 
-// wantsFence reports whether n's end should be seen without delay: something on
-// the host waits for it, or no command is about to follow it.
+// wantsFence reports whether n needs a fence of its own: it is timed, or something on
+// the host waits for it while other commands follow. The last of a burst gets one
+// when the pump runs dry.
 func (p *pump) wantsFence(n *node) bool {
-	if n.timed || n.signal != nil || prints(n.cmd) {
+	if n.timed || p.unfenced == commandsPerFence-1 {
 		return true
 	}
-	followed := p.ready.len > 0
+	followed := p.ready.len > 0 || len(n.turns) > 0
+	watched := n.signal != nil || prints(n.cmd)
 	for _, succ := range n.succ {
-		if succ.kind != kindDevice || succ.device != n.device {
-			if succ.kind != kindFree && succ.pending == 1 {
-				return true
-			}
-		} else if succ.pending == 1 {
+		if succ.kind == kindDevice && succ.device == n.device {
 			followed = true
+		} else if succ.kind != kindFree && succ.pending == 1 {
+			watched = true
 		}
 	}
-	return !followed || p.unfenced == commandsPerFence-1
-}
-
-// fenceAll fences and flushes every command that has been issued. It takes the lock.
-func (p *pump) fenceAll() {
-	for _, l := range p.lanes {
-		if l.fencedTo < l.issued {
-			p.fence(l, l.issued)
-		}
-	}
-	p.unfenced = 0
-	if len(p.fenced) > 0 {
-		p.s.lock()
-		p.publish()
-		p.s.unlock()
-	}
-}
-
-// fence ends a lane with a fence that covers its commands up to a position. If the
-// driver will give none, it drains the lane, and returns a fence that has passed.
-func (p *pump) fence(l *lane, position uint64) *fence {
-	native, err := l.native.Mark()
-	if err != nil {
-		return p.drain(l, position)
-	}
-	return p.flush(l, native, position)
-}
-
-// flush takes a fence that the driver has made, and flushes its lane.
-func (p *pump) flush(l *lane, native driver.Fence, position uint64) *fence {
-	f := l.newFence(native, position)
-	p.add(l, f)
-	if l.native.Flush() != nil {
-		// Draining flushes too. If that fails as well, the fence may never pass.
-		if f.err = p.drain(l, position).err; f.err != nil {
-			f.passed = true
-		}
-	}
-	return f
-}
-
-func (p *pump) drain(l *lane, position uint64) *fence {
-	f := &fence{position: position, passed: true}
-	f.traps, f.err = l.native.Finish()
-	p.add(l, f)
-	return f
-}
-
-func (p *pump) add(l *lane, f *fence) {
-	if len(l.fresh) == 0 {
-		p.fenced = append(p.fenced, l)
-	}
-	l.fresh, l.fencedTo, l.launches = append(l.fresh, f), f.position, 0
-}
-
-// publish gives the watchers the new fences, other than any that cover a command
-// which is still being issued.
-func (p *pump) publish() {
-	p.fenced = slices.DeleteFunc(p.fenced, func(l *lane) bool {
-		for len(l.fresh) > 0 && l.fresh[0].position <= l.issued {
-			l.fences = append(l.fences, shift(&l.fresh))
-		}
-		p.s.later(&l.bell)
-		return len(l.fresh) == 0
-	})
+	return followed && watched
 }

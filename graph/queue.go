@@ -82,12 +82,13 @@ func (q *queue) Wait(ctx context.Context) error {
 		return errNilContext
 	}
 	s := q.s
+	t := s.termsOf(ctx)
 	s.lock()
 	if q.closed {
 		s.unlock()
 		return errQueueClosed
 	}
-	err := s.awaitQueue(ctx, q, s.seq, false)
+	err := s.awaitQueue(&t, q, s.seq)
 	if err == nil {
 		err = s.report(q)
 	}

@@ -182,7 +182,7 @@ func (s *scheduler) completeStep(n *node) {
 	}
 	n.pending, n.stage, n.weight = st.pending, stageWaiting, unknown
 	s.number(n)
-	s.window.completions++
+	s.window.progress(replay.seq)
 	if r.left--; r.left == 0 {
 		s.endReplay(r)
 	}

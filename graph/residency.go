@@ -180,6 +180,7 @@ func (s *scheduler) transferred(n *node, err error) {
 	t := n.transfer
 	r := t.store.residency
 	t.announce(ref{})
+	s.endTurn(n)
 	if err != nil {
 		t.wanted.more().err, t.wanted.plain = err, false
 		s.complete(n)
@@ -219,8 +220,38 @@ func (r *residency) takeTurn(n *node, d *device) {
 	if r.last == nil {
 		r.last = map[*device]ref{}
 	}
-	n.depend(r.last[d])
+	switch last := r.last[d]; {
+	case !last.live() || last.node == n || last.node.offDevice:
+	case last.node.stage == stageEnqueued && n.canFollow(last.node):
+		n.beside = append(n.beside, last)
+	default:
+		last.node.turns = append(last.node.turns, n)
+		n.pending++
+	}
 	r.last[d] = n.ref()
+}
+
+// endTurn releases the nodes that wait only for n to be off the device.
+func (s *scheduler) endTurn(n *node) {
+	for _, next := range n.turns {
+		if next.pending--; next.pending == 0 {
+			s.due.push(next)
+		}
+	}
+	n.turns, n.offDevice = emptied(n.turns), true
+}
+
+// awaitBeside has a node that has failed wait for those whose turns came before its
+// own, as its lane would have, and reports whether there was one.
+func (n *node) awaitBeside() bool {
+	for _, r := range n.beside {
+		if n.failed() && r.lane() != nil {
+			r.node.turns = append(r.node.turns, n)
+			n.pending++
+		}
+	}
+	n.beside = emptied(n.beside)
+	return n.pending > 0
 }
 
 // wrote notes that the only current copy of what n writes is on d.

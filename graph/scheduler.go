@@ -8,8 +8,8 @@ import (
 
 	"github.com/sluice/sluice/cleanup"
 	"github.com/sluice/sluice/internal/driver"
+	"github.com/sluice/sluice/internal/hint"
 	"github.com/sluice/sluice/internal/observe"
-	"github.com/sluice/sluice/internal/spin"
 )
 
 // The scheduler is a state machine under one short lock. A goroutine takes the
@@ -101,7 +101,7 @@ func (s *scheduler) lock() {
 
 func (s *scheduler) lockSlowly() {
 	for try := 0; try < 64 && multicore; try++ {
-		spin.Pause(1 << min(try/2, 6))
+		hint.Pause(1 << min(try/2, 6))
 		if s.mu.TryLock() {
 			return
 		}

@@ -123,9 +123,9 @@ func (s *scheduler) recall() {
 // teardown frees everything once the commands have ended, on a goroutine of its own
 // so that Shutdown can stop waiting for it.
 func (s *scheduler) teardown() {
-	ctx := context.Background() // so that no wait here can fail
+	var t terms // with no context, no wait here can fail
 	s.lock()
-	_ = s.awaitAll(ctx, false)
+	_ = s.awaitAll(&t)
 	for r := range s.recordings {
 		r.close()
 	}
@@ -139,7 +139,7 @@ func (s *scheduler) teardown() {
 
 	s.lock()
 	for s.internal.head != nil {
-		_ = s.awaitQueue(ctx, s.internal, s.seq, false)
+		_ = s.awaitQueue(&t, s.internal, s.seq)
 	}
 	errs = append([]error{s.report(nil)}, errs...)
 	s.unlock()

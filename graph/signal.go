@@ -81,11 +81,12 @@ func (sig *signal) Wait(ctx context.Context) (err error) {
 		return errEventReleased
 	}
 	s := sig.queue.s
+	t := s.termsOf(ctx)
 	s.lock()
 	if !sig.completed.Load() {
 		w := s.newWaiter()
 		w.node, sig.waiters = sig.node, append(sig.waiters, w)
-		if err = s.await(ctx, w); err != nil {
+		if err = s.await(&t, w); err != nil {
 			forget(&sig.waiters, w)
 		}
 		s.freeWaiter(w)

@@ -6,8 +6,8 @@ import (
 
 	"go.uber.org/atomic"
 
+	"github.com/sluice/sluice/internal/hint"
 	"github.com/sluice/sluice/internal/observe"
-	"github.com/sluice/sluice/internal/spin"
 )
 
 // Waking a sleeping thread takes longer than most commands do, so whoever runs
@@ -36,7 +36,7 @@ func spinFor(d time.Duration) spinner {
 // turn passes a moment and reports whether there is time left. Now and then it
 // lets other goroutines run, since one of them may be the one that we wait for.
 func (sp *spinner) turn() bool {
-	spin.Pause(2)
+	hint.Pause(2)
 	if sp.now = now(); sp.now-sp.yielded > yieldEvery {
 		runtime.Gosched()
 		sp.yielded = now()

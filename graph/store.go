@@ -1,7 +1,6 @@
 package graph
 
 import (
-	"context"
 	"fmt"
 	"iter"
 	"strconv"
@@ -29,6 +28,7 @@ type store struct {
 	marks     *interval.Map[mark] // nil if it has none
 	residency *residency          // nil until a device uses it
 	held      int                 // host accessors, granted or awaited
+	abandoned *accessor           // the latest that was given up
 	pins      int                 // recordings
 	closed    bool
 
@@ -131,9 +131,9 @@ func (st *store) close(writeBack bool) (*fault, error) {
 
 	a := s.newAccessor(port.Access{Store: st, Span: st.whole(), Mode: port.ReadWrite})
 	a.final, a.fetch = true, writeBack
-	st.pins++                                 // so that a recording that closes meanwhile does not free it
-	_ = s.awaitGrant(context.Background(), a) // only a context can fail it
-	if st.pins > 1 {
+	st.pins++                                // so that a recording that closes meanwhile does not free it
+	_ = s.awaitGrant(&terms{}, a)            // only a context can fail it
+	if st.pins > 1 || len(a.node.succ) > 0 { // a replay may come, or has
 		s.detach(st)
 	}
 	s.releaseAccessor(a)

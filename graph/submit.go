@@ -280,7 +280,9 @@ func (n *node) depend(on ref) {
 // be the last one.
 func (n *node) precede(succ *node) {
 	if last := len(n.succ) - 1; last < 0 || n.succ[last] != succ {
-		n.succ = append(n.succ, succ)
+		if n.succ = append(n.succ, succ); last == len(n.few)-1 && cap(n.succ) > len(n.few) {
+			clear(n.few[:]) // it has outgrown them
+		}
 		succ.pending++
 	}
 }

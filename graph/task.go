@@ -50,7 +50,13 @@ func (s *scheduler) taskOf(ctx context.Context) ref {
 
 // begin notes that n is about to run.
 func (n *node) begin() {
-	if n.stage = stageStarted; n.special && n.signal != nil {
+	n.stage = stageStarted
+	n.announceStart()
+}
+
+// announceStart tells n's event, if it has one. Its executor needs no lock for that.
+func (n *node) announceStart() {
+	if n.special && n.signal != nil {
 		n.signal.started.Store(true)
 	}
 }

@@ -37,7 +37,7 @@ func (s *scheduler) newWaiter() *waiter {
 }
 
 func (s *scheduler) freeWaiter(w *waiter) {
-	w.queue, w.node, w.released = nil, ref{}, false
+	w.queue, w.node, w.seq, w.until, w.released = nil, ref{}, 0, 0, false
 	if len(s.waiters.free) < 64 {
 		s.waiters.free = append(s.waiters.free, w)
 	}
@@ -63,25 +63,40 @@ func forget(list *[]*waiter, w *waiter) {
 	}
 }
 
-// await blocks until w is released or ctx ends, and meanwhile helps with kernels
-// that are known to be short. It lets go of the lock while it does.
-func (s *scheduler) await(ctx context.Context, w *waiter) error {
-	// ctx.Done is the one piece of foreign code that runs under the lock. Leaving
-	// the lock to call it would double the cost of a round trip.
-	done, checked := ctx.Done(), false
-	for s.settle(); !w.released; {
+// terms are how a goroutine waits. The zero terms wait for as long as it takes.
+type terms struct {
+	ctx  context.Context
+	done <-chan struct{} // the context's
+	task ref             // the host task that the context is from
+	// help lets the goroutine run kernels that are known to be short. One of them
+	// may end it, with the lock free; so its callers must defer nothing that needs
+	// the lock held.
+	help  bool
+	drain bool // it is enough that nothing is active
+}
+
+// termsOf returns the terms of a wait that the program asks for. It runs the
+// context's code, so the lock must not be held.
+func (s *scheduler) termsOf(ctx context.Context) terms {
+	return terms{ctx: ctx, done: ctx.Done(), task: s.taskOf(ctx), help: true}
+}
+
+// await blocks until w is released or its context ends. It lets go of the lock
+// while it does.
+func (s *scheduler) await(t *terms, w *waiter) error {
+	if s.settle(); !w.released && t.task.live() {
+		if err := selfWait(t.task.node, w); err != nil {
+			return err
+		}
+	}
+	for w.until = max(w.seq, w.node.seq); !w.released; {
 		switch {
-		case isClosed(done):
-			return s.interrupted(ctx, w)
-		case s.pool.claim(&w.runner):
-			w.execute(done)
-		case !checked && done != nil: // a host task's context can always end
-			checked = true
-			if err := s.checkSelfWait(ctx, w); err != nil {
-				return err
-			}
+		case isClosed(t.done):
+			return s.interrupted(t.ctx, w)
+		case t.help && s.pool.claim(&w.runner):
+			w.execute(t.done)
 		default:
-			s.idle(w, done)
+			s.idle(t, w)
 		}
 	}
 	return nil
@@ -101,10 +116,10 @@ func (s *scheduler) runCheap() {
 }
 
 // idle lets go of the lock until w may have been released, or have work to help with.
-func (s *scheduler) idle(w *waiter, done <-chan struct{}) {
+func (s *scheduler) idle(t *terms, w *waiter) {
 	p := &s.pool
 	spin := s.spinTime()
-	if w.idle = true; spin > 0 {
+	if w.idle = true; spin > 0 && t.help {
 		s.waiters.spinning++
 		s.unlock()
 		sp, ticket := spinFor(spin), false
@@ -120,7 +135,7 @@ func (s *scheduler) idle(w *waiter, done <-chan struct{}) {
 		}
 	}
 	s.unlock()
-	w.bell.wait(0, done)
+	w.bell.wait(0, t.done)
 	s.lock()
 	w.idle = false
 }
@@ -143,10 +158,9 @@ func (s *scheduler) spinTime() (spin time.Duration) {
 	return spin
 }
 
-// awaitQueue waits until q's nodes up to seq are complete or, to drain it, until
-// nothing is active.
-func (s *scheduler) awaitQueue(ctx context.Context, q *queue, seq uint64, drain bool) error {
-	if s.settle(); q.reached(seq) || drain && s.drained() {
+// awaitQueue waits until q's nodes up to seq are complete.
+func (s *scheduler) awaitQueue(t *terms, q *queue, seq uint64) error {
+	if s.settle(); q.reached(seq) || t.drain && s.drained() {
 		return nil
 	}
 	w := s.newWaiter()
@@ -156,12 +170,12 @@ func (s *scheduler) awaitQueue(ctx context.Context, q *queue, seq uint64, drain 
 		at--
 	}
 	q.waiters = slices.Insert(q.waiters, at, w)
-	if drain {
+	if t.drain {
 		s.waiters.draining = append(s.waiters.draining, w)
 		s.timeWindow()
 	}
-	err := s.await(ctx, w)
-	if err != nil || drain {
+	err := s.await(t, w)
+	if err != nil || t.drain {
 		forget(&q.waiters, w)
 		forget(&s.waiters.draining, w)
 	}
@@ -170,7 +184,7 @@ func (s *scheduler) awaitQueue(ctx context.Context, q *queue, seq uint64, drain 
 }
 
 // awaitAll is awaitQueue for all commands so far.
-func (s *scheduler) awaitAll(ctx context.Context, drain bool) error {
+func (s *scheduler) awaitAll(t *terms) error {
 	var few [8]*queue
 	busy, seq := few[:0], s.seq
 	for q := range s.queues {
@@ -179,7 +193,7 @@ func (s *scheduler) awaitAll(ctx context.Context, drain bool) error {
 		}
 	}
 	for _, q := range busy {
-		if err := s.awaitQueue(ctx, q, seq, drain); err != nil {
+		if err := s.awaitQueue(t, q, seq); err != nil {
 			return err
 		}
 	}
@@ -191,14 +205,18 @@ func (s *scheduler) wait(ctx context.Context) error {
 	if ctx == nil {
 		return errNilContext
 	}
+	t := s.termsOf(ctx)
 	s.lock()
-	if s.closing {
-		s.unlock()
-		return errGraphClosed
-	}
-	err := s.awaitAll(ctx, false)
-	if err == nil {
-		err = s.report(nil)
+	var err error
+	switch {
+	case s.closing:
+		err = errGraphClosed
+	case t.task.live():
+		err = fmt.Errorf("%w: %s is waiting for its graph", ErrDeadlock, describe(t.task.node))
+	default:
+		if err = s.awaitAll(&t); err == nil {
+			err = s.report(nil)
+		}
 	}
 	s.endWait(s.internal)
 	return err
@@ -240,17 +258,11 @@ func (w *waiter) target() *node {
 	return w.node.node
 }
 
-// checkSelfWait fails a wait that needs the host task it is made from to end.
-func (s *scheduler) checkSelfWait(ctx context.Context, w *waiter) error {
-	s.unlock()
-	task := s.taskOf(ctx)
-	s.lock()
-	if w.released || !task.live() {
-		return nil
-	}
-	for n := range downstream(task.node) {
+// selfWait returns an error if w cannot be released until a host task has ended.
+func selfWait(task *node, w *waiter) error {
+	for n := range downstream(task) {
 		if n == w.node.node || n.queue == w.queue && n.seq <= w.seq {
-			return fmt.Errorf("%w: %s is waiting for %s", ErrDeadlock, describe(task.node), describe(n))
+			return fmt.Errorf("%w: %s is waiting for %s", ErrDeadlock, describe(task), describe(n))
 		}
 	}
 	return nil

@@ -66,7 +66,8 @@ func (h *Handler) DependsOn(events ...*event.Event) {
 	c := h.open()
 	for _, e := range events {
 		if s := (*port.Event)(e).Signal(); c != nil && s != nil {
-			c.More().After = append(c.After, s)
+			more := c.More()
+			more.After = append(more.After, s)
 		}
 	}
 }

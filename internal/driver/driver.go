@@ -93,8 +93,8 @@ type Lane interface {
 	Mark() (Fence, error)
 	// Flush starts all earlier work.
 	Flush() error
-	// Finish flushes the lane and blocks until it is empty. It is the last
-	// resort when no fence can be had, and reports traps as a fence would.
+	// Finish flushes the lane and blocks until it is empty. It reports traps
+	// as a fence would, and stands in for one that cannot be had or is too slow.
 	Finish() ([]Trap, error)
 	// Write copies host[s.Lo:s.Hi] to the same place in dst for each span.
 	// It blocks until that and all earlier work is complete; whatever it

@@ -20,7 +20,7 @@ func (d *drawing) write(batch *entries) error {
 	var b bytes.Buffer
 	if !d.begun {
 		d.begun, d.anchors = true, map[string]uint64{}
-		fmt.Fprintf(&b, "digraph %s {\n\tcompound=true\n", quote(d.title))
+		fmt.Fprintf(&b, "digraph %s {\n\tcompound=true\n\tnodesep=0.8\n", quote(d.title))
 		b.WriteString("\tnode [shape=box, style=rounded, fontname=sans]\n\tedge [fontname=sans, fontsize=10]\n")
 	}
 	for _, n := range batch.nodes {

@@ -50,6 +50,7 @@ type Command struct {
 	Target     *Target
 	Draft      Draft
 	*Extra
+	spill *Spill
 }
 
 // noExtra stands in until a pooled command first needs its own.
@@ -78,10 +79,23 @@ type Extra struct {
 	err error
 }
 
+// A Spill is a command's Extra, with room beside it for a launch of the usual size,
+// so that a device's pump can fetch it all at once.
+type Spill struct {
+	extra    Extra
+	launches [1]Launch
+	args     [6]Arg
+}
+
+// Spill returns the memory that More has allocated, or nil.
+func (c *Command) Spill() *Spill { return c.spill }
+
 // More returns the extra fields, for writing.
 func (c *Command) More() *Extra {
-	if c.Extra == &noExtra {
-		c.Extra = new(Extra)
+	if c.spill == nil {
+		s := new(Spill)
+		s.launches[0].Args, s.extra.Launches = s.args[:0], s.launches[:0]
+		c.spill, c.Extra = s, &s.extra
 	}
 	c.extra = true
 	return c.Extra
@@ -165,7 +179,8 @@ func (c *Command) Lease(s Scratch) Ref {
 		c.Fail(Unsupportedf("%d bytes of scratch, where one allocation holds at most %d", s.Size, limit))
 		return Ref{}
 	}
-	c.More().Scratch = append(c.Scratch, s)
+	more := c.More()
+	more.Scratch = append(more.Scratch, s)
 	return c.ref(len(c.Scratch) - 1)
 }
 

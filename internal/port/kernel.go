@@ -69,7 +69,8 @@ type Launch struct {
 
 // AddLaunch appends a launch of the latest pass, with no arguments yet.
 func (c *Command) AddLaunch() *Launch {
-	c.More().Launches = extended(c.Launches)
+	more := c.More()
+	more.Launches = extended(more.Launches)
 	l := &c.Launches[len(c.Launches)-1]
 	l.Args, l.Pass = l.Args[:0], len(c.Passes)-1
 	return l

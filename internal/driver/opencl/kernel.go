@@ -70,6 +70,9 @@ func (k *kernel) setMemory(i int, m *memory) error {
 	var id uintptr
 	var serial uint64
 	if m != nil {
+		if i < len(k.bound) && k.bound[i].size > 0 && k.bound[i].serial == m.serial {
+			return nil
+		}
 		id, serial = m.id, m.serial
 	}
 	return k.set(i, raw.Size[uintptr](), raw.BytesOf(&id), serial)
@@ -81,7 +84,7 @@ func (k *kernel) set(i, size int, value []byte, serial uint64) error {
 		return nil // bind reports the count
 	}
 	b := &k.bound[i]
-	if size > 0 && b.size == size && b.serial == serial && bytes.Equal(b.value, value) {
+	if size > 0 && b.size == size && b.serial == serial && serial == 0 && bytes.Equal(b.value, value) {
 		return nil
 	}
 	b.size, b.serial, b.value = size, serial, append(b.value[:0], value...)

@@ -99,11 +99,12 @@ func (l *lane) After(other driver.Fence) error {
 func (l *lane) Flush() error { return clFlush.call(l.queue) }
 
 func (l *lane) Finish() ([]driver.Trap, error) {
-	if err := l.drain(); err != nil || l.batch.empty() {
-		return nil, err
+	if l.batch.empty() {
+		return nil, l.drain()
 	}
-	if err := l.batch.read(l.queue, blocking, 0); err != nil {
-		return nil, err
+	defer l.signals.release()
+	if err := l.batch.read(l.queue, blocking, 0); err != nil { // which comes after all else
+		return nil, l.settle(err)
 	}
 	b := l.batch.take()
 	return b.collect(), nil

@@ -1,6 +1,6 @@
 //go:build !(amd64 || arm64) || purego
 
-package spin
+package hint
 
 // Pause passes some tens of nanoseconds, n > 0 times, and touches no memory.
 func Pause(n int) { square(16 * n) }
@@ -12,3 +12,5 @@ func square(n int) (x uint32) {
 	}
 	return x
 }
+
+func prefetch([]byte) {}

@@ -11,3 +11,15 @@ again:
 	SUBS $1, R0
 	BGT  again
 	RET
+
+// func prefetch(b []byte)
+TEXT ·prefetch(SB), NOSPLIT, $0-24
+	MOVD b_base+0(FP), R0
+	MOVD b_len+8(FP), R1
+
+again:
+	PRFM (R0), PSTL1KEEP
+	ADD  $64, R0
+	SUBS $64, R1
+	BGT  again
+	RET

@@ -1,0 +1,13 @@
+// Package hint has the processor's hints for code that polls, and for memory that
+// another core has written. They change only how long things take.
+package hint
+
+import "github.com/sluice/sluice/internal/raw"
+
+// Prefetch starts to bring *p into this core's cache, to be written. It reads
+// nothing, so others may be using *p.
+func Prefetch[T any](p *T) {
+	if p != nil {
+		prefetch(raw.BytesOf(p))
+	}
+}
