@@ -49,7 +49,8 @@ func Output[T any](j *Job, dst []T) *buffer.Buffer[T] {
 // Scratch returns one of the job's buffers, of n zeros, which stays on the device.
 //
 // All the buffers of a job are views of memory that later jobs use again, and
-// that grows to fit the largest item. They need not be closed.
+// that grows to fit the largest item. They are closed when the job ends, so
+// they cannot carry data to the next stage.
 func Scratch[T any](j *Job, n int) *buffer.Buffer[T] {
 	b := take[T](j, n)
 	if b.Err() == nil {
@@ -60,8 +61,8 @@ func Scratch[T any](j *Job, n int) *buffer.Buffer[T] {
 	return b
 }
 
-// A reusable is a *buffer.Buffer of any element type.
-type reusable interface{ Close() error }
+// A closer is a *buffer.Buffer of any element type.
+type closer interface{ Close() error }
 
 // take returns a view of n elements of a buffer that the job is not yet using. A
 // stage asks for its buffers in much the same order for every item, so the first
@@ -87,18 +88,24 @@ func take[T any](j *Job, n int) *buffer.Buffer[T] {
 		}
 		b = buffer.New[T](w.queue.Graph(), size)
 	}
-	w.buffers = slices.Insert(w.buffers, j.taken, reusable(b))
+	w.buffers = slices.Insert(w.buffers, j.taken, closer(b))
 	j.taken++
 	view := b.Slice(0, n)
+	j.views = append(j.views, view)
 	j.err = cmp.Or(j.err, view.Err())
 	return view
 }
 
 func (w *worker) dropBuffers() error {
+	buffers := w.buffers
+	w.buffers = nil
+	return closeAll(buffers)
+}
+
+func closeAll(buffers []closer) error {
 	var errs []error
-	for _, b := range w.buffers {
+	for _, b := range buffers {
 		errs = append(errs, b.Close())
 	}
-	w.buffers = nil
 	return errors.Join(errs...)
 }

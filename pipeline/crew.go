@@ -28,7 +28,7 @@ type worker struct {
 	// A worker of a device stage has a queue to itself, so that every failure
 	// which that queue reports belongs to the worker's item.
 	queue   *queue.Queue
-	buffers []reusable
+	buffers []closer
 }
 
 // newCrew returns a stage's crew, which must be closed even after an error.

@@ -258,3 +258,29 @@ func TestAWaitForTheGraphDoesNotHideAnItemsFailure(t *testing.T) {
 		t.Errorf("got %v", err)
 	}
 }
+
+func TestAJobsBufferCannotBePassedToTheNextStage(t *testing.T) {
+	sluicetest.Each(t, func(t *testing.T, d device.Device) {
+		for _, own := range []bool{false, true} {
+			g := sluicetest.Graph(t)
+			filled := pipeline.Device(pipeline.From(g, upTo(3)), "fill",
+				func(_ context.Context, job *pipeline.Job, i int) (*buffer.Buffer[int], error) {
+					b := pipeline.Scratch[int](job, 1)
+					if own {
+						b = buffer.New[int](g, 1)
+					}
+					return b, job.Submit(buffer.Fill(b, i))
+				}, pipeline.On(d))
+			got, err := collect(t.Context(), pipeline.Host(filled, "load", func(ctx context.Context, b *buffer.Buffer[int]) ([]int, error) {
+				data, err := b.Load(ctx)
+				return data, errors.Join(err, b.Close())
+			}))
+			if own {
+				check(t, err)
+				equal(t, "buffers of the stage's own", slices.Concat(got...), []int{0, 1, 2})
+			} else if len(got) > 0 || !errors.Is(err, graph.ErrClosed) {
+				t.Errorf("got %v, %v", got, err)
+			}
+		}
+	})
+}

@@ -16,8 +16,9 @@ import (
 // concurrent use. It remembers its first error, which fails the item.
 type Job struct {
 	ctx     context.Context
-	worker  *worker // nil once the stage's function has returned
-	taken   int     // the first so many of the worker's buffers are in use
+	worker  *worker  // nil once the stage's function has returned
+	taken   int      // the first so many of the worker's buffers are in use
+	views   []closer // of those buffers, as the stage's function got them
 	events  []*event.Event
 	outputs []func() error
 	err     error
@@ -65,6 +66,8 @@ func (w *worker) work(r *run, fn func(*Job) error) (err error) {
 				err = output()
 			}
 		}
+		// A view that was passed on would show the data of a later item.
+		err = joinNew(err, closeAll(j.views))
 		if err != nil {
 			// The item may have been too large, and its buffers with it.
 			err = joinNew(err, w.dropBuffers())

@@ -71,7 +71,7 @@ type ItemError struct {
 	Stage string // the stage in which it failed
 	Err   error
 
-	_ struct{}
+	_ [0]func() // no unkeyed literals and no ==, so that any field can be added
 }
 
 func (e *ItemError) Error() string { return fmt.Sprintf("%s: item %d: %v", e.Stage, e.Index, e.Err) }

@@ -1,9 +1,7 @@
 package pipeline
 
 import (
-	"cmp"
 	"fmt"
-	"slices"
 	"strings"
 	"sync"
 	"text/tabwriter"
@@ -26,7 +24,7 @@ type StageStats struct {
 	// that they had any. It is 0 until there is an item.
 	Rate float64
 
-	_ struct{}
+	_ [0]func() // no unkeyed literals and no ==, so that any field can be added
 }
 
 // Stats lists the stages of a run in order. The first, "source", and the last,
@@ -54,11 +52,21 @@ func (p *Pipeline[T]) Stats() Stats {
 // Slowest returns the stage with the lowest rate, among those that have had an
 // item. It is the zero StageStats if none has.
 func (s Stats) Slowest() StageStats {
-	s = slices.DeleteFunc(slices.Clone(s), func(s StageStats) bool { return s.Items == 0 })
-	if len(s) == 0 {
-		return StageStats{}
+	if i := s.slowest(); i >= 0 {
+		return s[i]
 	}
-	return slices.MinFunc(s, func(a, b StageStats) int { return cmp.Compare(a.Rate, b.Rate) })
+	return StageStats{}
+}
+
+// slowest returns the index of the slowest stage, or -1.
+func (s Stats) slowest() int {
+	at := -1
+	for i, stage := range s {
+		if stage.Items > 0 && (at < 0 || stage.Rate < s[at].Rate) {
+			at = i
+		}
+	}
+	return at
 }
 
 // String returns a table of the stages, with the slowest marked.
@@ -66,10 +74,10 @@ func (s Stats) String() string {
 	var b strings.Builder
 	w := tabwriter.NewWriter(&b, 0, 0, 2, ' ', 0)
 	fmt.Fprint(w, "stage\titems\tfailed\tbusy\titems/s")
-	slowest := s.Slowest()
-	for _, stage := range s {
+	slowest := s.slowest()
+	for i, stage := range s {
 		fmt.Fprintf(w, "\n%s\t%d\t%d\t%.3fs\t%.1f", stage.Name, stage.Items, stage.Failed, stage.Busy.Seconds(), stage.Rate)
-		if stage.Items > 0 && stage == slowest {
+		if i == slowest {
 			fmt.Fprint(w, " (slowest)")
 		}
 	}
