@@ -29,10 +29,25 @@ type Buffer[T any] struct {
 }
 
 // An Option configures a buffer.
-type Option struct{ name string }
+type Option struct{ apply func(*config) }
+
+type config struct{ name string }
 
 // Name names the buffer in errors and traces.
-func Name(name string) Option { return Option{name: name} }
+func Name(name string) Option { return Option{func(c *config) { c.name = name }} }
+
+func configure(options []Option) config {
+	if len(options) == 0 {
+		return config{} // without the allocation below
+	}
+	c := new(config)
+	for _, o := range options {
+		if o.apply != nil {
+			o.apply(c)
+		}
+	}
+	return *c
+}
 
 // New returns a buffer of n zero elements. It takes memory only on the devices
 // that use it.
@@ -69,12 +84,8 @@ func create[T any](g *graph.Graph, n int, data []T, options []Option) *Buffer[T]
 	if n < 0 || n > math.MaxInt/2/raw.Size[T]() {
 		return failed[T](port.Invalidf("a buffer cannot have %d elements of type %v", n, reflect.TypeFor[T]()))
 	}
-	var name string
-	for _, o := range options {
-		name = o.name
-	}
 	size := n * raw.Size[T]()
-	store, err := s.NewStore(size, raw.Bytes(data), name)
+	store, err := s.NewStore(size, raw.Bytes(data), configure(options).name)
 	if err != nil {
 		return failed[T](err)
 	}

@@ -1,7 +1,9 @@
 package buffer
 
 import (
+	"fmt"
 	"iter"
+	"strconv"
 
 	"github.com/sluice/sluice/internal/driver"
 	"github.com/sluice/sluice/internal/port"
@@ -73,7 +75,7 @@ func copyBox(h *queue.Handler, dst, src *port.Buffer, elem int) {
 			fits, more.Pitch[i] = p.Box.Size == size, [2]int{p.Box.RowPitch, p.Box.SlicePitch}
 		}
 		if !fits && src.Err == nil {
-			c.Fail(port.Invalidf("cannot copy %v elements to %v", extent(src, elem), extent(dst, elem)))
+			c.Fail(port.Invalidf("cannot copy %s elements to %s", extent(src, elem), extent(dst, elem)))
 		}
 	}
 	if overlap(dst, src) {
@@ -82,11 +84,11 @@ func copyBox(h *queue.Handler, dst, src *port.Buffer, elem int) {
 }
 
 // extent returns the size of p in elements, for an error.
-func extent(p *port.Buffer, elem int) []int {
+func extent(p *port.Buffer, elem int) string {
 	if p.Box == nil {
-		return []int{p.Span.Len() / elem}
+		return strconv.Itoa(p.Span.Len() / elem)
 	}
-	return []int{p.Box.Size[0] / elem, p.Box.Size[1], p.Box.Size[2]}
+	return fmt.Sprintf("%d by %d by %d", p.Box.Size[0]/elem, p.Box.Size[1], p.Box.Size[2])
 }
 
 // overlap reports whether a and b share a byte. Windows can interleave and not.

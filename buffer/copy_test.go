@@ -28,7 +28,7 @@ func indices(b buffer.Box) (all []int) {
 func TestCopyNeedsRoomAndKeepsTheRest(t *testing.T) {
 	st.OnDevices(t, func(r *st.Rig) {
 		short, long := r.Ints(1, 2), r.Ints(5, 6, 7, 8, 9)
-		r.Refuses(buffer.Copy(short, long), graph.ErrInvalid, "[5]", "[2]")
+		r.Refuses(buffer.Copy(short, long), graph.ErrInvalid, "5 elements to 2")
 		r.Refuses(buffer.Copy(long.Slice(1, 3), long.Slice(0, 2)), graph.ErrInvalid, "overlap")
 		r.Refuses(buffer.Copy(long, long), graph.ErrInvalid, "overlap")
 		r.Submit(buffer.Copy(long, short), buffer.Copy(long.Slice(3, 5), long.Slice(1, 3)))
@@ -121,7 +121,7 @@ func TestWindowThatDoesNotFitIsInvalid(t *testing.T) {
 	}
 	wide, tall := x.Window(buffer.Box{Width: 3, Height: 2}), x.Window(buffer.Box{Y: 6, Width: 2, Height: 3})
 	r.Refuses(buffer.Copy(wide, tall), graph.ErrInvalid, "cannot copy")
-	r.Refuses(buffer.Copy(wide, r.Ints(1)), graph.ErrInvalid, "cannot copy")
+	r.Refuses(buffer.Copy(wide, r.Ints(1)), graph.ErrInvalid, "cannot copy 1 elements to ", " by ")
 	r.Refuses(buffer.Copy(wide, x.Window(buffer.Box{X: 2, Width: 3, Height: 2, RowPitch: 9})), graph.ErrInvalid, "overlap")
 	r.Do(buffer.Fill(x.Window(buffer.Box{Width: 4, Height: 3, Depth: 2}), 1), buffer.Fill(x.Window(buffer.Box{Height: 3}), 2))
 	r.Want(x, slices.Repeat([]int32{1}, 24)...)

@@ -6,8 +6,8 @@ import (
 	"strings"
 )
 
-// Kind is a class of object. Teardown takes the kinds in the order below;
-// their numeric values may change.
+// Kind is a class of object. Teardown takes the kinds in the order below.
+// Kinds may be added anywhere in that order, so it need not be that of their values.
 type Kind uint8
 
 // The kinds of object, from leaf to root.
@@ -35,19 +35,24 @@ func (k Kind) String() string {
 	}[k]
 }
 
-// A Leak is an object that its owner never released.
+// A Leak is an object that its owner never released. Fields may be added.
 type Leak struct {
 	Kind Kind
 	// Description names the object and, for a graph in debug mode, the line
 	// that made it.
 	Description string
+
+	_ struct{}
 }
 
 // A LeakError lists what was leaked. The objects have been freed all the same.
 type LeakError struct {
 	Leaks []Leak
+
+	_ struct{}
 }
 
+// Error counts the leaks, and describes the first few.
 func (e *LeakError) Error() string {
 	const shown = 10
 	var b strings.Builder

@@ -72,7 +72,7 @@ type Info struct {
 	Float64     bool  // whether kernels can use float64
 	Images      bool  // whether OpenCL C kernels can take images
 
-	_ struct{}
+	_ [0]func() // no unkeyed literals and no ==, so that any field can be added
 }
 
 // Info describes d. It is zero if [Device.Err] is not nil.

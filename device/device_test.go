@@ -2,6 +2,7 @@ package device_test
 
 import (
 	"errors"
+	"reflect"
 	"slices"
 	"strings"
 	"testing"
@@ -91,5 +92,7 @@ func TestZeroDeviceIsNoDevice(t *testing.T) {
 	_, err := queue.New(r.Graph, d)
 	r.Is(err, graph.ErrInvalid, "zero Device")
 	st.Equal(t, "name", d.String(), "no device")
-	st.Equal(t, "description", d.Info(), device.Info{})
+	if info := d.Info(); !reflect.ValueOf(info).IsZero() {
+		t.Errorf("its description is %+v", info)
+	}
 }

@@ -96,7 +96,7 @@ func (e *Event) Status() Status {
 type Times struct {
 	Submit, Start, End time.Time
 
-	_ struct{}
+	_ [0]func() // no unkeyed literals and no ==, so that any field can be added
 }
 
 // Times waits as [Event.Wait] does and returns the command's times. Its queue

@@ -134,7 +134,7 @@ func dot[T Real](h *queue.Handler, x, y Input[T], result *buffer.Buffer[T], opti
 	case ye.flat() && xe.items() == ye.items():
 		ys.follow(xe)
 	default:
-		h.Fail(port.Invalidf("the inputs differ in size: %v and %v", xe, ye))
+		h.Fail(port.Invalidf("the inputs differ in size: %v and %v elements", xe, ye))
 	}
 	cached(newDotDef[T]).Launch(h, xe.span(), dotArgs{xs, ys}, Into(h, result, options...))
 }

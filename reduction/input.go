@@ -1,6 +1,9 @@
 package reduction
 
 import (
+	"fmt"
+	"strconv"
+
 	"github.com/sluice/sluice/buffer"
 	"github.com/sluice/sluice/internal/port"
 	"github.com/sluice/sluice/internal/raw"
@@ -26,6 +29,13 @@ type extent [3]int
 func (e extent) items() int        { return e[0] * e[1] * e[2] }
 func (e extent) flat() bool        { return e[1] == 1 && e[2] == 1 }
 func (e extent) span() queue.Range { return queue.Range3(e[0], e[1], e[2]) }
+
+func (e extent) String() string {
+	if e.flat() {
+		return strconv.Itoa(e[0])
+	}
+	return fmt.Sprintf("%d by %d by %d", e[0], e[1], e[2])
+}
 
 // read names a ready-made command and declares an input. It returns a nil buffer
 // if the command has failed.

@@ -45,7 +45,7 @@ func TestMisuseIsRefusedAtSubmitAndChangesNothing(t *testing.T) {
 		{"is nil", reduction.Dot(x, (*buffer.Buffer[int])(nil), one)},
 		{"is nil", reduction.Sum(x, nil)},
 		{"is nil", reduction.InclusiveScan[reduction.Plus](x, nil)},
-		{"differ in size", reduction.Dot(x, x.Slice(0, 3), one)},
+		{"differ in size: 4 and 3 elements", reduction.Dot(x, x.Slice(0, 3), one)},
 		{"differ in size", reduction.Dot(wide, tall, one)},
 		{"a second time", reduction.Sum(x, x.Slice(3, 4))},
 		{"a second time", idle[struct{ a, b sum }](into(one, one))},

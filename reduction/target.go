@@ -10,6 +10,7 @@ import (
 
 // An Option changes how a reduction treats its result.
 type Option struct {
+	_          [0]func() // not comparable, like every other package's options
 	accumulate bool
 	only       any // the one buffer that it applies to, if not nil
 }
