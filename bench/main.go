@@ -7,6 +7,7 @@
 //	bench kernels [-device D] [-json]
 //	bench cg [-device D] [-json] [matrix.mtx]
 //	bench peers [-rounds N] [-json] [-chart FILE.svg] [SECTION...]
+//	bench timeline [-chart FILE.svg] TRACE
 //
 // Each command takes -h.
 package main
@@ -37,6 +38,7 @@ var commands = []command{
 	{"kernels", "", "compare generated kernels with hand-written ones", runKernels},
 	{"cg", "[matrix.mtx]", "time the example solver beside a sequential one", runSolvers},
 	{"peers", "[SECTION...]", "run Sluice beside other runtimes, and judge the ratios", runPeers},
+	{"timeline", "TRACE", "say how far the transfers in a trace overlap commands", runTimeline},
 }
 
 func main() {
