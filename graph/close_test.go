@@ -278,3 +278,23 @@ func TestProcessExitsWithWorkInFlight(t *testing.T) {
 		}
 	}
 }
+
+func TestAReplayThatFollowsABuffersCloseLeavesTheCallersMemoryAlone(t *testing.T) {
+	r := st.NewRig(t, device.Host())
+	data := []int32{1}
+	x := buffer.From(r.Graph, data)
+	recording := r.Record(func(r *st.Rig) { r.Submit(st.Update(x, 1, 1)) })
+	gate := r.Gate(x)
+	r.Together(2, func(i int) error {
+		if i == 0 {
+			return x.Close()
+		}
+		defer gate.Open()
+		for !errors.Is(r.Queue.Submit(func(h *queue.Handler) { x.Read(h) }), graph.ErrClosed) {
+			runtime.Gosched()
+		}
+		return errors.Join(r.Queue.Submit(recording.Replay()), recording.Close())
+	})
+	r.OK(r.Wait())
+	st.Same(r, "the caller's memory", data, []int32{1})
+}

@@ -10,6 +10,7 @@ import (
 
 	"github.com/sluice/sluice/buffer"
 	"github.com/sluice/sluice/device"
+	"github.com/sluice/sluice/event"
 	"github.com/sluice/sluice/graph"
 	"github.com/sluice/sluice/internal/sluicetest"
 	"github.com/sluice/sluice/queue"
@@ -126,5 +127,54 @@ func TestNoMoreKernelsRunAtOnceThanThereAreWorkers(t *testing.T) {
 	}
 	if err := q.Wait(t.Context()); err != nil || excess.Load() != 0 || items.Load() != 2000*16 {
 		t.Errorf("error %v, %d chunks too many at once, %d items", err, excess.Load(), items.Load())
+	}
+}
+
+func TestAKernelThatEndsAWaitersGoroutineLeavesTheGraphWhole(t *testing.T) {
+	for range 50 {
+		r := sluicetest.NewRig(t, device.Host(), graph.Workers(1))
+		x, ended := r.Ints(1), make(chan struct{})
+		inOneBatch(t, r.Queue)
+		go func() {
+			defer close(ended)
+			if r.Queue.Submit(func(h *queue.Handler) { x.Write(h); call(runtime.Goexit)(h) }) == nil {
+				_, _ = x.Load(r.Ctx) // which may or may not be the one to run it
+			}
+		}()
+		r.Receives(ended)
+		r.Is(r.Wait(), graph.ErrPanic)
+		r.Do(buffer.Fill(x, 2))
+		r.Want(x, 2)
+		r.OK(x.Close())
+	}
+}
+
+func TestAWaiterRunsNoKernelThatCameAfterWhatItWaitsFor(t *testing.T) {
+	for range 50 {
+		r := sluicetest.NewRig(t, device.Host(), graph.Workers(2))
+		x := r.Ints(1)
+		var returned atomic.Bool
+		inOneBatch(t, r.Queue)
+		first := r.Event(func(h *queue.Handler) { x.Write(h); call(func() {})(h) })
+		r.Submit(func(h *queue.Handler) { x.Read(h); call(func() { spinUntil(t, returned.Load) })(h) })
+		r.Finishes(first)
+		returned.Store(true)
+		r.OK(r.Wait())
+	}
+}
+
+func TestAKernelIsNotRunningWhileItOnlyWaitsInABatch(t *testing.T) {
+	for range 50 {
+		r := sluicetest.NewRig(t, device.Host(), graph.Workers(1))
+		x := r.Ints(1)
+		var second *event.Event
+		var seen event.Status
+		inOneBatch(t, r.Queue)
+		gate := r.Gate(x)
+		r.Submit(func(h *queue.Handler) { x.Write(h); call(func() { seen = second.Status() })(h) })
+		second = r.Event(func(h *queue.Handler) { x.Read(h); call(func() {})(h) })
+		gate.Open()
+		r.OK(r.Wait())
+		sluicetest.Equal(t, "status", seen, event.Submitted)
 	}
 }

@@ -81,6 +81,7 @@ func TestHostTaskCannotWaitForItself(t *testing.T) {
 		for _, wait := range []func(context.Context) error{
 			r.Queue.Wait, r.Graph.Wait, r.Graph.Shutdown,
 			func(ctx context.Context) error { _, err := x.Load(ctx); return err },
+			func(ctx context.Context) error { return r.Queue.Wait(context.WithoutCancel(ctx)) },
 			func(ctx context.Context) error {
 				return errors.Join(other.Queue.Submit(buffer.Fill(x, 2)), other.Queue.Wait(ctx))
 			},
@@ -204,4 +205,22 @@ func TestIdleGraphsGoroutinesAreParked(t *testing.T) {
 			return calm == 20
 		})
 	})
+}
+
+func TestPollingForABufferPilesNothingUp(t *testing.T) {
+	r := st.NewRig(t, device.Host())
+	x := r.Ints(1)
+	gate := r.Gate(x)
+	ended, cancel := context.WithCancel(r.Ctx)
+	cancel()
+	before := st.Heap()
+	for range 10000 {
+		_, err := x.Load(ended)
+		r.Is(err, context.Canceled)
+	}
+	if grown := st.Heap() - before; grown > 1<<20 {
+		t.Errorf("the heap grew by %d bytes", grown)
+	}
+	gate.Open()
+	r.Want(x, 1)
 }

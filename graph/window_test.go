@@ -3,10 +3,12 @@ package graph_test
 import (
 	"errors"
 	"io"
+	"sync/atomic"
 	"testing"
 	"time"
 
 	"github.com/sluice/sluice/buffer"
+	"github.com/sluice/sluice/device"
 	"github.com/sluice/sluice/graph"
 	st "github.com/sluice/sluice/internal/sluicetest"
 	"github.com/sluice/sluice/stream"
@@ -93,4 +95,32 @@ func TestCommandLargerThanTheWindowStillRuns(t *testing.T) {
 		r.OK(r.Wait())
 		st.Equal(r, "text", text.String(), "7\n7\n")
 	}, graph.Window(1, 1))
+}
+
+func TestOtherWorkDoesNotHideAStalledWindow(t *testing.T) {
+	r := st.NewRig(t, device.Host(), graph.Window(4, 0))
+	x, y := r.Ints(0), r.Ints(0)
+	gate := r.Gate(x)
+	var submitted atomic.Bool
+	r.Together(2, func(i int) (err error) {
+		for i == 0 && err == nil && !submitted.Load() {
+			_, err = y.Load(r.Ctx)
+		}
+		for n := 0; i == 1 && err == nil && n < 100; n++ {
+			err = r.Queue.Submit(st.Update(x, 1, 1))
+		}
+		submitted.Store(true)
+		return err
+	})
+	gate.Open()
+	r.Want(x, 100)
+}
+
+func TestAKernelThatSubmitsToAFullWindowIsLetGo(t *testing.T) {
+	r := st.NewRig(t, device.Host(), graph.Window(1, 0))
+	x := r.Ints(0)
+	var err error
+	r.Do(call(func() { err = r.Queue.Submit(buffer.Fill(x, 7)) }))
+	r.OK(err)
+	r.Want(x, 7)
 }

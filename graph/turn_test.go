@@ -1,0 +1,49 @@
+package graph_test
+
+import (
+	"io"
+	"testing"
+
+	"github.com/sluice/sluice/buffer"
+	"github.com/sluice/sluice/device"
+	"github.com/sluice/sluice/internal/driver/strict"
+	st "github.com/sluice/sluice/internal/sluicetest"
+	"github.com/sluice/sluice/stream"
+)
+
+// A heldWriter blocks until its channel is closed.
+type heldWriter chan struct{}
+
+func (w heldWriter) Write(p []byte) (int, error) {
+	<-w
+	return len(p), nil
+}
+
+func TestABlockedWriterDoesNotHoldUpADisjointView(t *testing.T) {
+	st.OnDevices(t, func(r *st.Rig) {
+		x, w := r.Ints(1, 2), make(heldWriter)
+		defer close(w)
+		r.Submit(st.Say(stream.New(w), x.Slice(0, 1)))
+		r.Finishes(r.Event(st.Update(x.Slice(1, 2), 1, 5)))
+		r.Want(x.Slice(1, 2), 7)
+	})
+}
+
+func TestViewsStillTakeTurnsWhenOneFailsToEnqueue(t *testing.T) {
+	d, control := st.Strict(t, strict.Memory(1<<20))
+	r := st.NewRig(t, d)
+	x := r.Ints(st.Count(96)...)
+	first, second, third := x.Slice(0, 32), x.Slice(32, 64), x.Slice(64, 96)
+	r.Do(st.Update(x, 1, 0), st.Update(first, 1, 0))
+	control.Pause()
+	defer control.Resume()
+	r.Submit(st.Update(first, 0, 1))
+	r.Eventually("the first is with the driver", func() bool { return r.Graph.Stats().Nodes == 0 })
+	tooLarge := stream.New(io.Discard, stream.Capacity(1<<20-64))
+	failed := r.Sibling().Event(st.Say(tooLarge, second))
+	last := r.Sibling().Event(buffer.Fill(third, 3))
+	r.Held(last)
+	control.Resume()
+	r.Finishes(last)
+	r.Is(failed.Wait(r.Ctx), device.ErrOutOfMemory)
+}
