@@ -69,7 +69,7 @@ func fold[T, Op any](h *queue.Handler, name string, x Input[T], result *buffer.B
 	c, t := open(h), reflect.TypeFor[T]()
 	if op, ok := builtinOf[Op](); ok && isDense(b) && result.Len() == 1 && t.Kind() <= reflect.Float64 {
 		if d := denseFor(op, t, styleOf(c.Target.Info), nil); d != nil {
-			out, keep := declare(h, result, options)
+			out, keep := declareSole(h, result, options)
 			d.launch(h, b.Span.Len(), data, data, out, keep)
 			return
 		}
@@ -120,7 +120,7 @@ func dot[T Real](h *queue.Handler, x, y Input[T], result *buffer.Buffer[T], opti
 	}
 	if isDense(xb) && isDense(yb) && xb.Span.Len() == yb.Span.Len() && result.Len() == 1 {
 		d := denseFor(operator.Plus, reflect.TypeFor[T](), styleOf(open(h).Target.Info), func() products { return addProducts[T] })
-		out, keep := declare(h, result, options)
+		out, keep := declareSole(h, result, options)
 		d.launch(h, xb.Span.Len(), xData, yData, out, keep)
 		return
 	}

@@ -20,7 +20,8 @@ type Option struct {
 func Accumulate() Option { return Option{accumulate: true} }
 
 // AccumulateInto is [Accumulate] for one result of a kernel that has several.
-// Give it the very buffer or view that the kernel is given.
+// Give it the very buffer or view that the kernel is given: any other, even a
+// second view of the same elements, is an error at submit.
 func AccumulateInto[T any](result *buffer.Buffer[T]) Option {
 	return Option{accumulate: true, only: result}
 }
@@ -31,29 +32,56 @@ type Target struct {
 	elem reflect.Type
 	len  int
 	keep bool
+
+	named, own int // its AccumulateInto options, and those that name this result
 }
 
 // Into declares that the command reduces into result, which has one element for
 // a [Var] and any number for an [Array]. The command can make no other use of
 // those elements.
 func Into[T any](h *queue.Handler, result *buffer.Buffer[T], options ...Option) Target {
-	out, keep := declare(h, result, options)
+	t := Target{elem: reflect.TypeFor[T](), len: result.Len()}
+	t.keep, t.named, t.own = accumulates(result, options)
+	t.out = declare(h, result, t.keep)
 	if c := open(h); c != nil {
-		c.Reserve(writerRef(out))
+		c.Reserve(writerRef(t.out))
 	}
-	return Target{out, reflect.TypeFor[T](), result.Len(), keep}
+	return t
 }
 
-func declare[T any](h *queue.Handler, result *buffer.Buffer[T], options []Option) (out buffer.Writer[byte], keep bool) {
+// declareSole declares the result of a command that has no other.
+func declareSole[T any](h *queue.Handler, result *buffer.Buffer[T], options []Option) (out buffer.Writer[byte], keep bool) {
+	keep, named, own := accumulates(result, options)
+	if own < named {
+		h.Fail(errStrayOption)
+	}
+	return declare(h, result, keep), keep
+}
+
+var errStrayOption = port.Invalidf("AccumulateInto names no result of the command: give both the very same buffer or view")
+
+// accumulates reports whether result keeps its value, how many of the options name
+// a buffer, and how many of those name result.
+func accumulates[T any](result *buffer.Buffer[T], options []Option) (keep bool, named, own int) {
 	for i := range options {
 		o := &options[i]
-		only, _ := o.only.(*buffer.Buffer[T])
-		keep = keep || o.accumulate && (o.only == nil || only == result)
+		if o.only == nil {
+			keep = keep || o.accumulate
+			continue
+		}
+		named++
+		if only, _ := o.only.(*buffer.Buffer[T]); only == result {
+			own++
+		}
 	}
+	return keep || own > 0, named, own
+}
+
+func declare[T any](h *queue.Handler, result *buffer.Buffer[T], keep bool) buffer.Writer[byte] {
 	if keep {
-		return writerBytes(result.ReadWrite(h)), true
+		return writerBytes(result.ReadWrite(h))
 	}
-	return writerBytes(result.Overwrite(h)), false
+	return writerBytes(result.Overwrite(h))
 }
 
 // reserveLast reserves a command's last access. It spares the scheduler the search

@@ -47,10 +47,16 @@ func (rs *reducers[R]) prepare(l *launch, c *port.Command, r queue.Range, grain 
 	if len(targets) != len(rs.slots) {
 		return port.Invalidf("the kernel has %d reducers, but %d targets", len(rs.slots), len(targets))
 	}
+	named, own := 0, 0
 	for i := range targets {
-		if err := rs.slots[i].accept(c, &targets[i]); err != nil {
+		t := &targets[i]
+		if err := rs.slots[i].accept(c, t); err != nil {
 			return err
 		}
+		named, own = max(named, t.named), own+t.own // targets may share one list of options
+	}
+	if own < named {
+		return errStrayOption
 	}
 	return l.arrange(c.Target.Info, (*port.Range)(&r), grain, rs.slots, targets)
 }
