@@ -11,13 +11,16 @@ import (
 
 // A Box picks a rectangle or a cuboid out of a buffer that is laid out in rows
 // and slices. All its numbers count elements; element (x, y, z) of the buffer is
-// at index x + y*RowPitch + z*SlicePitch.
+// at index x + y*RowPitch + z*SlicePitch. Fields may be added, so name those that
+// you set.
 type Box struct {
 	X, Y, Z       int // the first corner
 	Width, Height int
 	Depth         int // 0 means 1
 	RowPitch      int // 0 means X + Width
 	SlicePitch    int // 0 means (Y + Height) * RowPitch
+
+	_ struct{}
 }
 
 // A Window is a [Box] of a buffer. Its commands depend on, and move, only the
@@ -44,7 +47,9 @@ func cut(p *port.Buffer, box Box, size int) port.Buffer {
 	length := p.Span.Len() / size
 	box, first, end, ok := box.within(length)
 	if !ok {
-		return port.Buffer{Err: port.Invalidf("box %+v does not fit its pitches and a buffer of %d elements", box, length)}
+		return port.Buffer{Err: port.Invalidf(
+			"a box of %d by %d by %d at (%d, %d, %d) does not fit its pitches, %d and %d, and a buffer of %d elements",
+			box.Width, box.Height, box.Depth, box.X, box.Y, box.Z, box.RowPitch, box.SlicePitch, length)}
 	}
 	return port.Buffer{
 		Store: p.Store, Parent: p,

@@ -11,8 +11,10 @@ import (
 )
 
 // An Input is what a ready-made command reads: a [*buffer.Buffer], which may be
-// a view, or a [*buffer.Window], whose elements count row by row.
+// a view, or a [*buffer.Window], whose elements count row by row. It is not
+// for other types to implement, and may gain methods.
 type Input[T any] interface {
+	buffer.Region[T]
 	Read(*queue.Handler) buffer.Reader[T]
 }
 
