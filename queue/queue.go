@@ -123,7 +123,11 @@ func describe(q port.Queue, group Group) (*port.Command, error) {
 	c := h.Command()
 	group.run(h)
 	if err := c.Seal(); err != nil {
-		err = fmt.Errorf("submit %q: %w", c.Label(), err)
+		if c.Op == port.OpNone && c.Name == "" { // it failed before it said what it does
+			err = fmt.Errorf("submit: %w", err)
+		} else {
+			err = fmt.Errorf("submit %q: %w", c.Label(), err)
+		}
 		c.Draft.Discard()
 		return nil, err
 	}

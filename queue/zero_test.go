@@ -51,6 +51,12 @@ func TestNilFunctionsAreRefused(t *testing.T) {
 	r.Is(err, graph.ErrInvalid, "nil")
 }
 
+func TestGroupThatFailsEarlyIsNotCalledEmpty(t *testing.T) {
+	r := st.NewRig(t, device.Host())
+	r.Refuses(func(h *queue.Handler) { h.Fail(st.ErrBoom) }, st.ErrBoom, "submit: ")
+	r.Refuses(func(h *queue.Handler) { h.Name("early"); h.Fail(st.ErrBoom) }, st.ErrBoom, `submit "early": `)
+}
+
 func TestHandlerOutsideAGroupDoesNothing(t *testing.T) {
 	r := st.NewRig(t, device.Host())
 	x := r.Ints(1)
