@@ -50,7 +50,8 @@ func (r Reader[T]) ref() port.Ref { return port.Handle[port.Reads, T](r).Ref() }
 func (r Reader[T]) Len() int { return length[T](r.ref()) }
 
 // Slice returns the elements. Call it inside the kernel or host task, which must
-// neither change them nor keep the slice.
+// neither change them nor keep the slice. In the group itself the elements are
+// not ready, and on an OpenCL device the slice is empty.
 func (r Reader[T]) Slice() []T { return raw.Slice[T](r.ref().Data()) }
 
 // Native returns, inside a native task, the cl_mem that holds the elements and
@@ -67,7 +68,7 @@ func (w Writer[T]) ref() port.Ref { return port.Handle[port.Writes, T](w).Ref() 
 func (w Writer[T]) Len() int { return length[T](w.ref()) }
 
 // Slice returns the elements. Call it inside the kernel or host task, which must
-// not keep the slice.
+// not keep the slice, and not in the group itself: see [Reader.Slice].
 func (w Writer[T]) Slice() []T { return raw.Slice[T](w.ref().Data()) }
 
 // Native returns, inside a native task, the cl_mem that holds the elements and

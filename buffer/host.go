@@ -61,7 +61,7 @@ func (b *Buffer[T]) acquire(ctx context.Context, mode port.Mode) (*HostAccessor[
 }
 
 // Slice returns the elements, which may be used until the accessor is released.
-// After that it returns nil.
+// After that it returns nil. Those from [Buffer.HostRead] must not be changed.
 func (a *HostAccessor[T]) Slice() []T {
 	if a == nil || a.released.Load() {
 		return nil

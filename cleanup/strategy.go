@@ -22,7 +22,8 @@ type Strategy interface {
 // A Collector is what a graph lets a [Strategy] do.
 type Collector interface {
 	// Drain blocks until the work submitted so far is complete, or none of
-	// the rest can proceed without the program's help.
+	// the rest can proceed without the program's help. That is the work of
+	// the queue concerned or, if there is none, of the whole graph.
 	Drain()
 	// Sweep walks the finished nodes and frees them and their scratch.
 	Sweep()

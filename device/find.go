@@ -57,7 +57,7 @@ func Best() Device {
 //	host         the host
 //	gpu          the best GPU
 //	opencl       the best OpenCL device
-//	opencl:TEXT  the best one with TEXT in its name or its platform's
+//	opencl:NAME  the best one with NAME in its name or its platform's
 //
 // The empty name gives [Best], so that an unset flag can be passed on. A device
 // that is missing is an [ErrNotFound].

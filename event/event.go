@@ -75,8 +75,8 @@ func (s Status) String() string {
 	return [...]string{"submitted", "running", "complete"}[s]
 }
 
-// Status returns the command's status without blocking. Seeing [Complete] is as
-// good as having waited.
+// Status returns the command's status without blocking. Seeing [Complete]
+// orders memory as a wait does, but does not count as reporting the error.
 func (e *Event) Status() Status {
 	s := e.signal()
 	if s == nil {

@@ -10,8 +10,9 @@ import (
 
 // A Group describes one command. It declares accessors and dependencies, in any
 // order, and at most one thing to do: a kernel, a host task, a native task, a
-// barrier, a copy, a fill or a replay. A group may call another to do that.
-// Mistakes, and a panic, become the error of Submit.
+// barrier, a copy, a fill or a replay. A group may call another to do that,
+// as in buffer.Fill(b, 0)(h). One with nothing to do only waits for what it
+// declares. Mistakes, and a panic, become the error of Submit.
 type Group func(*Handler)
 
 func (g Group) run(h *port.Handler) {
@@ -28,7 +29,8 @@ func (g Group) run(h *port.Handler) {
 }
 
 // A Handler collects what a [Group] declares. It is pooled, and belongs to the
-// group's goroutine only until the group returns.
+// group's goroutine only until the group returns. So declare accessors in the
+// group, and not inside its kernel or task, where they would be empty.
 type Handler port.Handler
 
 func (h *Handler) open() *port.Command { return (*port.Handler)(h).Open() }

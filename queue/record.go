@@ -15,7 +15,8 @@ type Recording struct {
 
 // Record calls record with a queue like q that runs nothing, and returns the
 // commands submitted to it. Their groups are called once, now, and their
-// dependencies worked out once.
+// dependencies worked out once. What record submits to q itself runs as usual,
+// and is not recorded.
 //
 // The events of that queue name recorded commands, for [Handler.DependsOn]
 // within the recording and for [Replace], and need no release. It is an error to
