@@ -51,7 +51,7 @@ func (r Reader[T]) Len() int { return length[T](r.ref()) }
 
 // Slice returns the elements. Call it inside the kernel or host task, which must
 // neither change them nor keep the slice. In the group itself the elements are
-// not ready, and on an OpenCL device the slice is empty.
+// not ready, and the slice is empty.
 func (r Reader[T]) Slice() []T { return raw.Slice[T](r.ref().Data()) }
 
 // Native returns, inside a native task, the cl_mem that holds the elements and

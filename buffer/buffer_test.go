@@ -244,3 +244,14 @@ func TestMemoryStaysUntilATransferEndsThoughItsWaitWasCancelled(t *testing.T) {
 	r.OK(r.Graph.Close())
 	st.Equal(t, "greatest of the lookalikes", slices.Max(slices.Concat(lookalikes...)), -1)
 }
+
+func TestAnAccessorGivesNoElementsInItsGroup(t *testing.T) {
+	st.OnDevices(t, func(r *st.Rig) {
+		x := r.Ints(1, 2)
+		r.Do(func(h *queue.Handler) {
+			a := x.ReadWrite(h)
+			st.Equal(r, "length", a.Len(), 2)
+			st.Equal(r, "elements", len(a.Slice()), 0)
+		})
+	})
+}

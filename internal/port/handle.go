@@ -26,9 +26,10 @@ func (r Ref) Access() *Access {
 	return &r.command.Accesses[r.index]
 }
 
-// Data returns the memory of the access that r names, or nil.
+// Data returns the memory of the access that r names, or nil. A command that is
+// still being described has none: it is not yet ordered after anything.
 func (r Ref) Data() []byte {
-	if !r.live() {
+	if !r.live() || r.command.open {
 		return nil
 	}
 	return r.command.Accesses[r.index].Data
