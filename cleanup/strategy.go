@@ -27,6 +27,8 @@ type Collector interface {
 	Drain()
 	// Sweep walks the finished nodes and frees them and their scratch.
 	Sweep()
+
+	sealed() // so that methods can be added
 }
 
 // AfterEnqueue returns the default strategy, "after-enqueue". Each command is

@@ -1,12 +1,17 @@
 package graph
 
+import "github.com/sluice/sluice/cleanup"
+
 // A collector is a queue as a cleanup strategy sees it. The internal queue stands
 // for the whole graph.
-type collector queue
+type collector struct {
+	cleanup.Collector // nil, and here only for its seal
+	q                 *queue
+}
 
 // Drain implements cleanup.Collector.
 func (c *collector) Drain() {
-	s, q := c.s, (*queue)(c)
+	s, q := c.q.s, c.q
 	t := terms{help: true, drain: true} // with no context, it cannot fail
 	s.lock()
 	if q == s.internal {
@@ -19,7 +24,7 @@ func (c *collector) Drain() {
 
 // Sweep implements cleanup.Collector. It holds the lock for a few nodes at a time.
 func (c *collector) Sweep() {
-	for s, more := c.s, true; more; {
+	for s, more := c.q.s, true; more; {
 		s.lock()
 		for i := 0; i < 256 && s.finished.len > 0; i++ {
 			n := s.finished.pop()

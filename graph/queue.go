@@ -24,6 +24,7 @@ type queue struct {
 	profiling bool
 	recording *recording // if it records its commands in place of running them
 	handle    *cleanup.Ref
+	collector collector
 
 	_          cacheLine
 	head, tail *node
@@ -41,6 +42,7 @@ func (s *scheduler) NewQueue(c port.QueueConfig) (port.Queue, error) {
 		return nil, fmt.Errorf("open %s: %w", c.Device.Info().Name, err)
 	}
 	q := &queue{s: s, device: d, id: uuid.New(), inOrder: c.InOrder, profiling: c.Profiling}
+	q.collector.q = q
 	q.target = port.Target{Queue: q, Device: c.Device, Info: d.info}
 
 	s.lock()

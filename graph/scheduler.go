@@ -83,6 +83,7 @@ func newScheduler(c config) *scheduler {
 	s.drafts.New = func() any { return s.newNode() }
 	s.tasks, s.cancel = context.WithCancelCause(context.Background())
 	s.internal = &queue{s: s}
+	s.internal.collector.q = s.internal
 	s.window.init(c)
 	s.openHost()
 	s.pool.s, s.pool.size = s, c.workers

@@ -143,7 +143,7 @@ func (s *scheduler) teardown() {
 	}
 	errs = append([]error{s.report(nil)}, errs...)
 	s.unlock()
-	(*collector)(s.internal).Sweep()
+	s.internal.collector.Sweep()
 
 	s.stopGoroutines()
 	errs = append(errs, s.handles.Close(cleanup.HostAccessor, cleanup.Event), s.native.Close(), s.log.Close())

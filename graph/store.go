@@ -94,7 +94,7 @@ func (st *store) Close(b *port.Buffer, writeBack bool) error {
 		b.Closed = true
 		return nil
 	}
-	s.config.strategy.BeforeRelease((*collector)(s.internal))
+	s.config.strategy.BeforeRelease(&s.internal.collector)
 	_, err := st.close(writeBack)
 	return err
 }

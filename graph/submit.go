@@ -67,7 +67,7 @@ func (n *node) Submit(wantSignal bool) (port.Signal, error) {
 		s.log.Flush()
 	}
 	if owns {
-		s.config.strategy.BeforeRelease((*collector)(q))
+		s.config.strategy.BeforeRelease(&q.collector)
 	}
 	return sig, nil
 }

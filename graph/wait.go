@@ -225,7 +225,7 @@ func (s *scheduler) wait(ctx context.Context) error {
 // endWait lets go of the lock at the end of a wait that the program asked for.
 func (s *scheduler) endWait(q *queue) {
 	s.unlock()
-	s.config.strategy.AfterWait((*collector)(q))
+	s.config.strategy.AfterWait(&q.collector)
 	s.log.Flush()
 }
 
