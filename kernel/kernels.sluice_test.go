@@ -337,60 +337,84 @@ typedef struct { float_x16 a[16]; } float_x16_x16;
 typedef struct { float_x16_x16 ta_; float_x16_x16 tb_; uint trap[2]; } product_fn_shared;
 
 static inline uint product_fn(Group2_struct g_, long n_, global_float_slice a_, global_float_slice b_, global_float_slice c_, local product_fn_shared *shared) {
+  #ifdef POCL_DEVICE_ADDRESS_BITS
+  volatile
+  #endif
+  uint skip = 0;
   uint item = get_local_id(0) + 16 * (get_local_id(1) + get_local_size(1) * get_local_id(2));
   uint turn = 0;
   if (item == 0) shared->trap[0] = shared->trap[1] = 0;
   barrier(CLK_LOCAL_MEM_FENCE | CLK_GLOBAL_MEM_FENCE);
+  hop1:;
+  if (skip) goto hop2;
   for (uint i = item; i < 256; i += 256) shared->ta_.a[i / 16 % 16].a[i / 1 % 16] = 0.0f;
+  hop2:;
   barrier(CLK_LOCAL_MEM_FENCE | CLK_GLOBAL_MEM_FENCE);
+  if (skip) goto hop4;
   for (uint i = item; i < 256; i += 256) shared->tb_.a[i / 16 % 16].a[i / 1 % 16] = 0.0f;
+  hop4:;
   barrier(CLK_LOCAL_MEM_FENCE | CLK_GLOBAL_MEM_FENCE);
+  if (skip) goto hop5;
   float sum_ = 0.0f;
   long left_ = mul_long(g_.ID_.X_, 16L);
   long top_ = mul_long(g_.ID_.Y_, 16L);
   long k_ = 0L;
-  for (; k_ < n_; k_ = add_long(k_, 16L)) {
+  hop5:;
+  for (;;) {
+    if (skip) goto hop8;
+    if (!(k_ < n_)) skip = 102;
+    hop8:;
+    if (skip) break;
+    hop9:;
+    if (skip) goto hop12;
     {
       Index2_struct it_ = (Index2_struct){(long)(get_local_id(0) % 16), (long)(get_local_id(1) % 16)};
-      float t6;
-      uint trap7 = element_fn(a_, n_, add_long(top_, it_.Y_), add_long(k_, it_.X_), &t6);
-      if (trap7) { atomic_max(&shared->trap[turn], trap7); goto end5; }
-      shared->ta_.a[it_.Y_].a[it_.X_] = t6;
-      float t8;
-      uint trap9 = element_fn(b_, n_, add_long(k_, it_.Y_), add_long(left_, it_.X_), &t8);
-      if (trap9) { atomic_max(&shared->trap[turn], trap9); goto end5; }
-      shared->tb_.a[it_.Y_].a[it_.X_] = t8;
+      float t13;
+      uint trap14 = element_fn(a_, n_, add_long(top_, it_.Y_), add_long(k_, it_.X_), &t13);
+      if (trap14) { atomic_max(&shared->trap[turn], trap14); goto hop12; }
+      shared->ta_.a[it_.Y_].a[it_.X_] = t13;
+      float t15;
+      uint trap16 = element_fn(b_, n_, add_long(k_, it_.Y_), add_long(left_, it_.X_), &t15);
+      if (trap16) { atomic_max(&shared->trap[turn], trap16); goto hop12; }
+      shared->tb_.a[it_.Y_].a[it_.X_] = t15;
     }
-    end5:
+    hop12:;
     barrier(CLK_LOCAL_MEM_FENCE | CLK_GLOBAL_MEM_FENCE);
-    if (shared->trap[turn]) return shared->trap[turn];
+    if (shared->trap[turn]) skip = shared->trap[turn];
     turn ^= 1;
+    if (skip) goto hop20;
     {
       Index2_struct it_2 = (Index2_struct){(long)(get_local_id(0) % 16), (long)(get_local_id(1) % 16)};
       float s_ = 0.0f;
-      for (long i15 = 0; i15 < 16L; i15++) {
-        long j_ = i15;
+      for (long i23 = 0; i23 < 16L; i23++) {
+        long j_ = i23;
         s_ = s_ + (shared->ta_.a[it_2.Y_].a[j_] * shared->tb_.a[j_].a[it_2.X_]);
       }
       sum_ = sum_ + s_;
     }
+    hop20:;
     barrier(CLK_LOCAL_MEM_FENCE | CLK_GLOBAL_MEM_FENCE);
+    if (skip) goto hop24;
+    k_ = add_long(k_, 16L);
+    hop24:;
   }
+  if (skip == 102) skip = 0;
+  if (skip) goto hop28;
   {
     Index2_struct it_3 = (Index2_struct){(long)(get_local_id(0) % 16), (long)(get_local_id(1) % 16)};
     long row_ = add_long(top_, it_3.Y_);
     long column_ = add_long(left_, it_3.X_);
     if ((row_ < n_) && (column_ < n_)) {
-      long t19 = add_long(mul_long(row_, n_), column_);
-      if ((ulong)t19 >= (ulong)c_.len) { atomic_max(&shared->trap[turn], SLUICE_INDEX); goto end18; }
-      c_.p[t19] = sum_;
+      long t29 = add_long(mul_long(row_, n_), column_);
+      if ((ulong)t29 >= (ulong)c_.len) { atomic_max(&shared->trap[turn], SLUICE_INDEX); goto hop28; }
+      c_.p[t29] = sum_;
     }
   }
-  end18:
+  hop28:;
   barrier(CLK_LOCAL_MEM_FENCE | CLK_GLOBAL_MEM_FENCE);
-  if (shared->trap[turn]) return shared->trap[turn];
+  if (shared->trap[turn]) skip = shared->trap[turn];
   turn ^= 1;
-  return 0;
+  return skip == 100 ? 0 : skip;
 }
 
 __attribute__((reqd_work_group_size(16, 16, 1))) kernel void go_product(

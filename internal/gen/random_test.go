@@ -20,7 +20,13 @@ func TestRandomKernelsGiveWhatPlainGoGives(t *testing.T) {
 	t.Parallel()
 	w := writer{Rand: rand.New(rand.NewPCG(*seed, 0))}
 	w.program(*kernels)
-	dir := newModule(t, map[string]string{"main.go": read(t, "testdata", "compare.go.txt"), "kernels.go": w.String()})
+	w.compare(t, "compare.go.txt")
+}
+
+// compare runs what w has written, with a main file from testdata.
+func (w *writer) compare(t *testing.T, main string) {
+	t.Helper()
+	dir := newModule(t, map[string]string{"main.go": read(t, "testdata", main), "kernels.go": w.String()})
 	generate(t, dir)
 	args := []string{"run", "."}
 	if *binary != "" {

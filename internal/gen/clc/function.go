@@ -153,7 +153,7 @@ func (f *function) run(name string) string {
 		result = f.typeOfValue(f.Decl.Type.Results.Pos(), f.results[0])
 	case f.fails:
 		result = "uint"
-		if len(f.results) == 0 {
+		if len(f.results) == 0 && f.phases == nil {
 			f.emit("return 0;")
 		}
 	}
@@ -233,11 +233,14 @@ func (f *function) failIf(condition, code string) {
 	if !f.fails {
 		f.fails, f.again = true, true
 	}
-	if f.phases != nil && f.phases.open != nil {
-		f.emit("if (%s) { %s }", condition, f.phases.open.fail(code))
-		return
+	switch g := f.phases; {
+	case g == nil:
+		f.emit("if (%s) return %s;", condition, code)
+	case g.open == nil:
+		f.emit("if (%s) { %s }", condition, g.jump(code))
+	default:
+		f.emit("if (%s) { %s }", condition, g.open.fail(code))
 	}
-	f.emit("if (%s) return %s;", condition, code)
 }
 
 // note records effects.
@@ -249,8 +252,12 @@ func (f *function) note(pos token.Pos, e effects) {
 }
 
 func (f *function) ret(s *ast.ReturnStmt) {
-	if f.phases != nil && f.phases.open != nil {
-		unsupported(s.Pos(), "a return inside a phase", "use continue to end one item's part, or return after the loop")
+	if g := f.phases; g != nil {
+		if g.open != nil {
+			unsupported(s.Pos(), "a return inside a phase", "use continue to end one item's part, or return after the loop")
+		}
+		f.emit("%s", g.jump(g.exit))
+		return
 	}
 	values := f.exprs(s.Results)
 	if len(s.Results) == 0 {

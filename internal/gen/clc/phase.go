@@ -20,18 +20,21 @@ import (
 // share is "solo": a phase that only the first item runs.
 //
 // An item that fails skips to the end of its phase. After the barrier all see
-// its code and leave together. Phases use two places for the code in turn, so
+// its code and skip the rest. Phases use two places for the code in turn, so
 // that reading one needs no barrier of its own.
 type phases struct {
-	size   []int
-	shared map[*types.Var]bool
-	spread map[*types.Var]bool // used otherwise than as one element for each item
-	solo   map[ast.Node]bool
+	size    []int
+	shared  map[*types.Var]bool
+	spread  map[*types.Var]bool // used otherwise than as one element for each item
+	solo    map[ast.Node]bool
+	holders map[ast.Stmt]bool // of barriers
 
 	phasePass
 }
 
 type phasePass struct {
+	skipping
+
 	outer   map[*types.Var]bool // declared outside the phases
 	own     map[*types.Var]bool // arrays of which each item keeps only its own element
 	members []member            // of local memory
@@ -70,6 +73,7 @@ const (
 func newPhases(size []int) *phases {
 	return &phases{
 		size: size, shared: make(map[*types.Var]bool), spread: make(map[*types.Var]bool), solo: make(map[ast.Node]bool),
+		holders: make(map[ast.Stmt]bool),
 	}
 }
 
@@ -82,7 +86,12 @@ func (f *function) groupBody(name string) string {
 	for v := range f.vars {
 		g.outer[v] = true
 	}
-	body := f.capture(func() { f.block(f.Decl.Body.List) })
+	g.hop, g.exit = f.fresh("hop"), g.place()
+	body := f.capture(func() {
+		f.block(f.Decl.Body.List)
+		f.land()
+	})
+	f.declareSkip()
 	f.emit("uint item = get_local_id(0) + %d * (get_local_id(1) + get_local_size(1) * get_local_id(2));", g.size[0])
 	if g.traps {
 		f.emit("uint turn = 0;")
@@ -96,6 +105,9 @@ func (f *function) groupBody(name string) string {
 		if line != awaitReaders && (line != barrier || f.lines[len(f.lines)-1] != barrier) {
 			f.lines = append(f.lines, line)
 		}
+	}
+	if f.fails {
+		f.emit("return skip == %d ? 0 : skip;", g.exit)
 	}
 	if f.again {
 		return ""
@@ -188,9 +200,9 @@ func (f *function) defineZeroInGroup(v *types.Var) bool {
 	for array, ok := x.typ.Underlying().(*types.Array); ok; array, ok = x.typ.Underlying().(*types.Array) {
 		x = f.element(v.Pos(), x, fmt.Sprintf("i / %d %% %d", elements(array.Elem()), array.Len()))
 	}
-	f.emit(awaitReaders)
+	f.stop(awaitReaders)
 	f.emit("for (uint i = item; i < %d; i += %d) %s = %s;", count, items, x.c, bare(f.zero(v.Pos(), x.typ, x.to).c))
-	f.emit(barrier)
+	f.stop(barrier)
 	return true
 }
 
@@ -283,7 +295,7 @@ func (f *function) phase(s *ast.RangeStmt, t *target) {
 	case s.Tok == token.ASSIGN || t.label != "":
 		unsupported(s.Pos(), "a phase with a label or an outer variable", "write for it := range g.Items()")
 	}
-	t.phase, t.posts = true, true
+	t.phase, t.posts, t.skips = true, true, false
 	p := new(phase)
 	f.inPhase(p, "{", func() {
 		if id, ok := s.Key.(*ast.Ident); ok && id.Name != "_" {
@@ -306,19 +318,16 @@ func (f *function) defineItem(v *types.Var) {
 
 func (f *function) inPhase(p *phase, opening string, do func()) {
 	g := f.phases
-	p.end, g.open = f.fresh("end"), p
-	f.emit(awaitReaders)
+	f.stop(awaitReaders)
+	p.end, g.open = g.hop, p
 	f.emit("%s", opening)
 	do()
 	f.emit("}")
 	g.open = nil
 	if !p.fails {
-		f.emit(barrier)
+		f.stop(barrier)
 		return
 	}
 	g.traps = true
-	f.emit("%s:", p.end)
-	f.emit(barrier)
-	f.emit("if (shared->trap[turn]) return shared->trap[turn];")
-	f.emit("turn ^= 1;")
+	f.stop(barrier, "if (shared->trap[turn]) skip = shared->trap[turn];", "turn ^= 1;")
 }

@@ -18,6 +18,10 @@ type target struct {
 	posts          bool // C's continue would skip its post statement
 	next, end      string
 	nexted, exited bool // the labels are in use
+
+	skips               bool // it holds a barrier, so it has places instead of labels
+	continued           bool
+	nextPlace, endPlace int
 }
 
 func (f *function) block(list []ast.Stmt) {
@@ -31,6 +35,17 @@ func (f *function) labeled(stmt ast.Stmt, label string) {
 	outer := f.stmt
 	f.stmt = stmt
 	defer func() { f.stmt = outer }()
+	if !f.atGroupLevel() {
+		f.dispatch(stmt, label)
+		return
+	}
+	before := f.phases.barriers
+	if f.dispatch(stmt, label); f.phases.barriers > before {
+		learn(f, f.phases.holders, stmt)
+	}
+}
+
+func (f *function) dispatch(stmt ast.Stmt, label string) {
 	switch s := stmt.(type) {
 	case nil, *ast.EmptyStmt:
 	case *ast.LabeledStmt:
@@ -54,7 +69,7 @@ func (f *function) labeled(stmt ast.Stmt, label string) {
 	case *ast.IfStmt:
 		f.ifStmt(s)
 	case *ast.SwitchStmt:
-		f.within(&target{label: label}, func(*target) { f.switchStmt(s) })
+		f.within(&target{label: label}, func(t *target) { f.switchStmt(s, t) })
 	case *ast.ForStmt:
 		f.within(&target{label: label, loop: true}, func(t *target) { f.forStmt(s, t) })
 	case *ast.RangeStmt:
@@ -80,6 +95,9 @@ func (f *function) exprStmt(s *ast.ExprStmt) {
 
 func (f *function) within(t *target, do func(*target)) {
 	t.next, t.end = f.fresh("next"), f.fresh("end")
+	if t.skips = f.holdsBarrier(f.stmt); t.skips {
+		t.nextPlace, t.endPlace = f.phases.place(), f.phases.place()
+	}
 	f.targets = append(f.targets, t)
 	do(t)
 	f.targets = f.targets[:len(f.targets)-1]
@@ -107,6 +125,11 @@ func (f *function) branch(s *ast.BranchStmt) {
 		case !named:
 			innermost = false
 			continue
+		case t.skips && s.Tok == token.BREAK:
+			f.emit("%s", f.phases.jump(t.endPlace))
+		case t.skips:
+			t.continued = true
+			f.emit("%s", f.phases.jump(t.nextPlace))
 		case innermost && (s.Tok == token.BREAK || !t.posts):
 			f.emit("%s;", s.Tok)
 		case s.Tok == token.BREAK:
@@ -122,6 +145,10 @@ func (f *function) branch(s *ast.BranchStmt) {
 
 func (f *function) ifStmt(s *ast.IfStmt) {
 	f.labeled(s.Init, "")
+	if f.holdsBarrier(s) {
+		f.skippingIf(s)
+		return
+	}
 	f.emit("if (%s) {", bare(f.expr(s.Cond).c))
 	f.block(s.Body.List)
 	if s.Else != nil {
@@ -136,7 +163,7 @@ func (f *function) ifStmt(s *ast.IfStmt) {
 }
 
 // switchStmt finds the number of the clause to run, and switches on that.
-func (f *function) switchStmt(s *ast.SwitchStmt) {
+func (f *function) switchStmt(s *ast.SwitchStmt, t *target) {
 	f.labeled(s.Init, "")
 	var tag *value
 	if s.Tag != nil {
@@ -148,6 +175,10 @@ func (f *function) switchStmt(s *ast.SwitchStmt) {
 		for _, e := range clause.(*ast.CaseClause).List {
 			f.tryCase(e, tag, chosen, i)
 		}
+	}
+	if t.skips && len(s.Body.List) > 0 {
+		f.skippingSwitch(s, t, chosen)
+		return
 	}
 	f.emit("switch (%s) {", chosen)
 	for i, stmt := range s.Body.List {
@@ -193,12 +224,18 @@ func fallsThrough(body []ast.Stmt) bool {
 // forStmt puts the condition and the post statement in C's header if they fit.
 func (f *function) forStmt(s *ast.ForStmt, t *target) {
 	f.labeled(s.Init, "")
-	var condition, step string
-	test := f.capture(func() {
-		if s.Cond != nil {
-			condition = bare(f.expr(s.Cond).c)
+	cond := func() string {
+		if s.Cond == nil {
+			return ""
 		}
-	})
+		return bare(f.expr(s.Cond).c)
+	}
+	if t.skips {
+		f.skippingLoop(t, cond, func() { f.block(s.Body.List) }, func() { f.labeled(s.Post, "") })
+		return
+	}
+	var condition, step string
+	test := f.capture(func() { condition = cond() })
 	post := f.capture(func() { f.labeled(s.Post, "") })
 	if _, isIncDec := s.Post.(*ast.IncDecStmt); len(post) == 1 && (isIncDec || isAssignment(s.Post)) {
 		step, post = strings.TrimSuffix(post[0], ";"), nil
@@ -249,17 +286,25 @@ func (f *function) rangeStmt(s *ast.RangeStmt, t *target) {
 	if count.known != nil {
 		i.limit, _ = constant.Int64Val(count.known)
 	}
-	f.emit("for (%s %s = 0; %[2]s < %s; %[2]s++) {", f.plain(s.Pos(), i.typ), i.c, count.c)
-	left, values := []ast.Expr{s.Key}, []value{i}
-	if s.Value != nil {
-		left, values = append(left, s.Value), append(values, f.element(s.Pos(), x, i.c))
-	}
-	if s.Key != nil {
-		for i, d := range f.destinations(left) {
-			f.put(d, values[i])
+	body := func() {
+		left, values := []ast.Expr{s.Key}, []value{i}
+		if s.Value != nil {
+			left, values = append(left, s.Value), append(values, f.element(s.Pos(), x, i.c))
 		}
+		if s.Key != nil {
+			for i, d := range f.destinations(left) {
+				f.put(d, values[i])
+			}
+		}
+		f.loopBody(s.Body, t)
 	}
-	f.loopBody(s.Body, t)
+	if t.skips {
+		f.emit("%s %s = 0;", f.plain(s.Pos(), i.typ), i.c)
+		f.skippingLoop(t, func() string { return i.c + " < " + count.c }, body, func() { f.emit("%s++;", i.c) })
+		return
+	}
+	f.emit("for (%s %s = 0; %[2]s < %s; %[2]s++) {", f.plain(s.Pos(), i.typ), i.c, count.c)
+	body()
 	f.emit("}")
 }
 

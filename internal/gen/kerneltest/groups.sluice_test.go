@@ -182,68 +182,94 @@ static inline int max_int(int a, int b) { return a > b ? a : b; }
 typedef struct { int_x32 tree_; int odd_; uint trap[2]; } totals_fn_shared;
 
 static inline uint totals_fn(Group_struct g_, global_int_slice x_, global_int_x3_slice out_, local totals_fn_shared *shared) {
+  #ifdef POCL_DEVICE_ADDRESS_BITS
+  volatile
+  #endif
+  uint skip = 0;
   uint item = get_local_id(0) + 32 * (get_local_id(1) + get_local_size(1) * get_local_id(2));
   uint turn = 0;
   if (item == 0) shared->trap[0] = shared->trap[1] = 0;
   barrier(CLK_LOCAL_MEM_FENCE | CLK_GLOBAL_MEM_FENCE);
+  hop1:;
+  barrier(CLK_LOCAL_MEM_FENCE | CLK_GLOBAL_MEM_FENCE);
+  if (skip) goto hop2;
   for (uint i = item; i < 32; i += 32) shared->tree_.a[i / 1 % 32] = 0;
+  hop2:;
   barrier(CLK_LOCAL_MEM_FENCE | CLK_GLOBAL_MEM_FENCE);
+  if (skip) goto hop4;
   for (uint i = item; i < 1; i += 32) shared->odd_ = 0;
+  hop4:;
   barrier(CLK_LOCAL_MEM_FENCE | CLK_GLOBAL_MEM_FENCE);
+  if (skip) goto hop8;
   {
     long i_ = (long)(get_local_id(0) % 32);
     long at_ = add_long(mul_long(g_.ID_, g_.Size_), i_);
     if (at_ < x_.len) {
-      if ((ulong)at_ >= (ulong)x_.len) { atomic_max(&shared->trap[turn], SLUICE_INDEX); goto end3; }
+      if ((ulong)at_ >= (ulong)x_.len) { atomic_max(&shared->trap[turn], SLUICE_INDEX); goto hop8; }
       shared->tree_.a[i_] = x_.p[at_];
     }
     if ((shared->tree_.a[i_] % 2) == 0) {
-      goto next1;
+      goto next6;
     }
-    local int *t4 = &shared->odd_;
-    int t5 = atomic_add(t4, 1);
-    next1:;
+    local int *t9 = &shared->odd_;
+    int t10 = atomic_add(t9, 1);
+    next6:;
   }
-  end3:
+  hop8:;
   barrier(CLK_LOCAL_MEM_FENCE | CLK_GLOBAL_MEM_FENCE);
-  if (shared->trap[turn]) return shared->trap[turn];
+  if (shared->trap[turn]) skip = shared->trap[turn];
   turn ^= 1;
+  if (skip) goto hop11;
   int largest_ = shared->tree_.a[0L];
-  int_x32 t8 = shared->tree_;
-  for (long i9 = 0; i9 < 32L; i9++) {
-    int v_ = t8.a[i9];
+  int_x32 t14 = shared->tree_;
+  for (long i15 = 0; i15 < 32L; i15++) {
+    int v_ = t14.a[i15];
     largest_ = max_int(largest_, v_);
   }
   long step_ = g_.Size_ / 2L;
-  for (; step_ > 0L; step_ = step_ / 2L) {
+  hop11:;
+  for (;;) {
+    if (skip) goto hop18;
+    if (!(step_ > 0L)) skip = 104;
+    hop18:;
+    if (skip) break;
+    hop19:;
     barrier(CLK_LOCAL_MEM_FENCE | CLK_GLOBAL_MEM_FENCE);
+    if (skip) goto hop22;
     {
       long i_2 = (long)(get_local_id(0) % 32);
       if (i_2 < step_) {
-        long t15 = add_long(i_2, step_);
-        if ((ulong)t15 >= (ulong)32L) { atomic_max(&shared->trap[turn], SLUICE_INDEX); goto end14; }
-        shared->tree_.a[i_2] = add_int(shared->tree_.a[i_2], shared->tree_.a[t15]);
+        long t23 = add_long(i_2, step_);
+        if ((ulong)t23 >= (ulong)32L) { atomic_max(&shared->trap[turn], SLUICE_INDEX); goto hop22; }
+        shared->tree_.a[i_2] = add_int(shared->tree_.a[i_2], shared->tree_.a[t23]);
       }
     }
-    end14:
+    hop22:;
     barrier(CLK_LOCAL_MEM_FENCE | CLK_GLOBAL_MEM_FENCE);
-    if (shared->trap[turn]) return shared->trap[turn];
+    if (shared->trap[turn]) skip = shared->trap[turn];
     turn ^= 1;
+    if (skip) goto hop24;
+    step_ = step_ / 2L;
+    hop24:;
   }
+  if (skip == 104) skip = 0;
   barrier(CLK_LOCAL_MEM_FENCE | CLK_GLOBAL_MEM_FENCE);
+  if (skip) goto hop26;
   if (item == 0) {
     shared->tree_.a[0L] = add_int(shared->tree_.a[0L], (int)g_.Count_);
   }
+  hop26:;
   barrier(CLK_LOCAL_MEM_FENCE | CLK_GLOBAL_MEM_FENCE);
+  if (skip) goto hop28;
   if (item == 0) {
-    if ((ulong)g_.ID_ >= (ulong)out_.len) { atomic_max(&shared->trap[turn], SLUICE_INDEX); goto end17; }
+    if ((ulong)g_.ID_ >= (ulong)out_.len) { atomic_max(&shared->trap[turn], SLUICE_INDEX); goto hop28; }
     out_.p[g_.ID_] = (int_x3){{shared->tree_.a[0L], largest_, shared->odd_}};
   }
-  end17:
+  hop28:;
   barrier(CLK_LOCAL_MEM_FENCE | CLK_GLOBAL_MEM_FENCE);
-  if (shared->trap[turn]) return shared->trap[turn];
+  if (shared->trap[turn]) skip = shared->trap[turn];
   turn ^= 1;
-  return 0;
+  return skip == 100 ? 0 : skip;
 }
 
 __attribute__((reqd_work_group_size(32, 1, 1))) kernel void go_totals(
@@ -269,33 +295,48 @@ static inline uchar equal_Index3_struct(Index3_struct a, Index3_struct b) {
 typedef struct { uchar done_; uint trap[2]; } settle_fn_shared;
 
 static inline uint settle_fn(Group3_struct g_, long last_, global_int_slice rounds_, local settle_fn_shared *shared) {
+  #ifdef POCL_DEVICE_ADDRESS_BITS
+  volatile
+  #endif
+  uint skip = 0;
   uint item = get_local_id(0) + 2 * (get_local_id(1) + get_local_size(1) * get_local_id(2));
   uint turn = 0;
   if (item == 0) shared->trap[0] = shared->trap[1] = 0;
   barrier(CLK_LOCAL_MEM_FENCE | CLK_GLOBAL_MEM_FENCE);
+  hop1:;
+  barrier(CLK_LOCAL_MEM_FENCE | CLK_GLOBAL_MEM_FENCE);
+  if (skip) goto hop2;
   if (item == 0) {
     shared->done_ = false;
   }
+  hop2:;
   barrier(CLK_LOCAL_MEM_FENCE | CLK_GLOBAL_MEM_FENCE);
-  while (!shared->done_) {
+  for (;;) {
+    if (skip) goto hop6;
+    if (!(!shared->done_)) skip = 102;
+    hop6:;
+    if (skip) break;
+    hop7:;
     barrier(CLK_LOCAL_MEM_FENCE | CLK_GLOBAL_MEM_FENCE);
+    if (skip) goto hop10;
     {
       Index3_struct it_ = (Index3_struct){(long)(get_local_id(0) % 2), (long)(get_local_id(1) % 2), (long)(get_local_id(2) % 2)};
       if (equal_Index3_struct(it_, (Index3_struct){.X_ = 1L, .Y_ = 1L, .Z_ = 1L})) {
-        long t7 = add_long(last_, g_.ID_.Z_);
-        if ((ulong)t7 >= (ulong)rounds_.len) { atomic_max(&shared->trap[turn], SLUICE_INDEX); goto end6; }
-        rounds_.p[t7] = add_int(rounds_.p[t7], 1);
-        long t8 = add_long(last_, g_.ID_.Z_);
-        if ((ulong)t8 >= (ulong)rounds_.len) { atomic_max(&shared->trap[turn], SLUICE_INDEX); goto end6; }
-        shared->done_ = rounds_.p[t8] == 3;
+        long t11 = add_long(last_, g_.ID_.Z_);
+        if ((ulong)t11 >= (ulong)rounds_.len) { atomic_max(&shared->trap[turn], SLUICE_INDEX); goto hop10; }
+        rounds_.p[t11] = add_int(rounds_.p[t11], 1);
+        long t12 = add_long(last_, g_.ID_.Z_);
+        if ((ulong)t12 >= (ulong)rounds_.len) { atomic_max(&shared->trap[turn], SLUICE_INDEX); goto hop10; }
+        shared->done_ = rounds_.p[t12] == 3;
       }
     }
-    end6:
+    hop10:;
     barrier(CLK_LOCAL_MEM_FENCE | CLK_GLOBAL_MEM_FENCE);
-    if (shared->trap[turn]) return shared->trap[turn];
+    if (shared->trap[turn]) skip = shared->trap[turn];
     turn ^= 1;
   }
-  return 0;
+  if (skip == 102) skip = 0;
+  return skip == 100 ? 0 : skip;
 }
 
 __attribute__((reqd_work_group_size(2, 2, 2))) kernel void go_settle(
@@ -339,99 +380,134 @@ static inline void grow_fn2(local vec_struct *v_, long by_) {
 typedef struct { long_x8 a_; long_x8 b_; vec_struct progress_; uint trap[2]; } scan_fn_shared;
 
 static inline uint scan_fn(Group_struct g_, global_long_slice x_, local scan_fn_shared *shared) {
+  #ifdef POCL_DEVICE_ADDRESS_BITS
+  volatile
+  #endif
+  uint skip = 0;
   uint item = get_local_id(0) + 8 * (get_local_id(1) + get_local_size(1) * get_local_id(2));
   uint turn = 0;
   if (item == 0) shared->trap[0] = shared->trap[1] = 0;
   barrier(CLK_LOCAL_MEM_FENCE | CLK_GLOBAL_MEM_FENCE);
   if (g_.ID_ == 1L) {
-    return 0;
+    skip = 100; goto hop1;
   }
+  hop1:;
   barrier(CLK_LOCAL_MEM_FENCE | CLK_GLOBAL_MEM_FENCE);
+  if (skip) goto hop2;
   for (uint i = item; i < 8; i += 8) shared->a_.a[i / 1 % 8] = 0L;
+  hop2:;
   barrier(CLK_LOCAL_MEM_FENCE | CLK_GLOBAL_MEM_FENCE);
+  if (skip) goto hop4;
   for (uint i = item; i < 8; i += 8) shared->b_.a[i / 1 % 8] = 0L;
+  hop4:;
   barrier(CLK_LOCAL_MEM_FENCE | CLK_GLOBAL_MEM_FENCE);
+  if (skip) goto hop6;
   for (uint i = item; i < 1; i += 8) shared->progress_ = (vec_struct){0};
+  hop6:;
   barrier(CLK_LOCAL_MEM_FENCE | CLK_GLOBAL_MEM_FENCE);
-  long t1 = mul_long(g_.ID_, 8L);
-  if ((ulong)t1 > (ulong)x_.len) return SLUICE_INDEX;
-  global_long_slice t2 = (global_long_slice){x_.p + t1, x_.len - t1, x_.cap - t1};
-  if ((ulong)8L > (ulong)t2.cap) return SLUICE_INDEX;
+  if (skip) goto hop7;
+  long t8 = mul_long(g_.ID_, 8L);
+  if ((ulong)t8 > (ulong)x_.len) { skip = SLUICE_INDEX; goto hop7; }
+  global_long_slice t9 = (global_long_slice){x_.p + t8, x_.len - t8, x_.cap - t8};
+  if ((ulong)8L > (ulong)t9.cap) { skip = SLUICE_INDEX; goto hop7; }
   local_long_slice from_ = (local_long_slice){shared->a_.a + 0, 8L - 0, 8L - 0};
   local_long_slice to_ = (local_long_slice){shared->b_.a + 0, 8L - 0, 8L - 0};
-  global_long_slice mine_ = (global_long_slice){t2.p + 0, 8L - 0, t2.cap - 0};
+  global_long_slice mine_ = (global_long_slice){t9.p + 0, 8L - 0, t9.cap - 0};
+  hop7:;
   barrier(CLK_LOCAL_MEM_FENCE | CLK_GLOBAL_MEM_FENCE);
+  if (skip) goto hop12;
   {
     long i_ = (long)(get_local_id(0) % 8);
-    if ((ulong)i_ >= (ulong)from_.len) { atomic_max(&shared->trap[turn], SLUICE_INDEX); goto end5; }
-    if ((ulong)i_ >= (ulong)mine_.len) { atomic_max(&shared->trap[turn], SLUICE_INDEX); goto end5; }
+    if ((ulong)i_ >= (ulong)from_.len) { atomic_max(&shared->trap[turn], SLUICE_INDEX); goto hop12; }
+    if ((ulong)i_ >= (ulong)mine_.len) { atomic_max(&shared->trap[turn], SLUICE_INDEX); goto hop12; }
     from_.p[i_] = mine_.p[i_];
   }
-  end5:
+  hop12:;
   barrier(CLK_LOCAL_MEM_FENCE | CLK_GLOBAL_MEM_FENCE);
-  if (shared->trap[turn]) return shared->trap[turn];
+  if (shared->trap[turn]) skip = shared->trap[turn];
   turn ^= 1;
+  if (skip) goto hop13;
   long d_ = 1L;
-  for (; d_ < 8L; d_ = mul_long(d_, 2L)) {
+  hop13:;
+  for (;;) {
+    if (skip) goto hop16;
+    if (!(d_ < 8L)) skip = 104;
+    hop16:;
+    if (skip) break;
+    hop17:;
     barrier(CLK_LOCAL_MEM_FENCE | CLK_GLOBAL_MEM_FENCE);
+    if (skip) goto hop20;
     {
       long i_2 = (long)(get_local_id(0) % 8);
-      if ((ulong)i_2 >= (ulong)to_.len) { atomic_max(&shared->trap[turn], SLUICE_INDEX); goto end10; }
-      if ((ulong)i_2 >= (ulong)from_.len) { atomic_max(&shared->trap[turn], SLUICE_INDEX); goto end10; }
+      if ((ulong)i_2 >= (ulong)to_.len) { atomic_max(&shared->trap[turn], SLUICE_INDEX); goto hop20; }
+      if ((ulong)i_2 >= (ulong)from_.len) { atomic_max(&shared->trap[turn], SLUICE_INDEX); goto hop20; }
       to_.p[i_2] = from_.p[i_2];
       if (i_2 >= d_) {
-        if ((ulong)i_2 >= (ulong)to_.len) { atomic_max(&shared->trap[turn], SLUICE_INDEX); goto end10; }
-        long t11 = sub_long(i_2, d_);
-        if ((ulong)t11 >= (ulong)from_.len) { atomic_max(&shared->trap[turn], SLUICE_INDEX); goto end10; }
-        to_.p[i_2] = add_long(to_.p[i_2], from_.p[t11]);
+        if ((ulong)i_2 >= (ulong)to_.len) { atomic_max(&shared->trap[turn], SLUICE_INDEX); goto hop20; }
+        long t21 = sub_long(i_2, d_);
+        if ((ulong)t21 >= (ulong)from_.len) { atomic_max(&shared->trap[turn], SLUICE_INDEX); goto hop20; }
+        to_.p[i_2] = add_long(to_.p[i_2], from_.p[t21]);
       }
     }
-    end10:
+    hop20:;
     barrier(CLK_LOCAL_MEM_FENCE | CLK_GLOBAL_MEM_FENCE);
-    if (shared->trap[turn]) return shared->trap[turn];
+    if (shared->trap[turn]) skip = shared->trap[turn];
     turn ^= 1;
-    local_long_slice t12 = from_;
+    if (skip) goto hop22;
+    local_long_slice t23 = from_;
     from_ = to_;
-    to_ = t12;
+    to_ = t23;
+    hop22:;
     barrier(CLK_LOCAL_MEM_FENCE | CLK_GLOBAL_MEM_FENCE);
+    if (skip) goto hop24;
     if (item == 0) {
-      long t14;
-      uint trap15 = sum_fn2(from_, &t14);
-      if (trap15) { atomic_max(&shared->trap[turn], trap15); goto end13; }
-      grow_fn2(&shared->progress_, t14);
+      long t25;
+      uint trap26 = sum_fn2(from_, &t25);
+      if (trap26) { atomic_max(&shared->trap[turn], trap26); goto hop24; }
+      grow_fn2(&shared->progress_, t25);
     }
-    end13:
+    hop24:;
     barrier(CLK_LOCAL_MEM_FENCE | CLK_GLOBAL_MEM_FENCE);
-    if (shared->trap[turn]) return shared->trap[turn];
+    if (shared->trap[turn]) skip = shared->trap[turn];
     turn ^= 1;
-    if ((shared->progress_.x_ % 3L) == 0L) {
-      break;
+    if (skip) goto hop27;
+    if (!((shared->progress_.x_ % 3L) == 0L)) { skip = 107; goto hop27; }
+    skip = 104; goto hop27;
+    hop27:;
+    if (skip == 107) skip = 0;
+    if (skip) goto hop28;
+    if (!(g_.ID_ == 2L)) { skip = 108; goto hop28; }
+    hop28:;
+    barrier(CLK_LOCAL_MEM_FENCE | CLK_GLOBAL_MEM_FENCE);
+    if (skip) goto hop31;
+    {
+      long i_3 = (long)(get_local_id(0) % 8);
+      if ((ulong)i_3 >= (ulong)from_.len) { atomic_max(&shared->trap[turn], SLUICE_INDEX); goto hop31; }
+      from_.p[i_3] = add_long(from_.p[i_3], 1L);
     }
-    if (g_.ID_ == 2L) {
-      barrier(CLK_LOCAL_MEM_FENCE | CLK_GLOBAL_MEM_FENCE);
-      {
-        long i_3 = (long)(get_local_id(0) % 8);
-        if ((ulong)i_3 >= (ulong)from_.len) { atomic_max(&shared->trap[turn], SLUICE_INDEX); goto end18; }
-        from_.p[i_3] = add_long(from_.p[i_3], 1L);
-      }
-      end18:
-      barrier(CLK_LOCAL_MEM_FENCE | CLK_GLOBAL_MEM_FENCE);
-      if (shared->trap[turn]) return shared->trap[turn];
-      turn ^= 1;
-    }
+    hop31:;
+    barrier(CLK_LOCAL_MEM_FENCE | CLK_GLOBAL_MEM_FENCE);
+    if (shared->trap[turn]) skip = shared->trap[turn];
+    turn ^= 1;
+    if (skip == 108) skip = 0;
+    if (skip) goto hop33;
+    d_ = mul_long(d_, 2L);
+    hop33:;
   }
+  if (skip == 104) skip = 0;
   barrier(CLK_LOCAL_MEM_FENCE | CLK_GLOBAL_MEM_FENCE);
+  if (skip) goto hop37;
   {
     long i_4 = (long)(get_local_id(0) % 8);
-    if ((ulong)i_4 >= (ulong)mine_.len) { atomic_max(&shared->trap[turn], SLUICE_INDEX); goto end21; }
-    if ((ulong)i_4 >= (ulong)from_.len) { atomic_max(&shared->trap[turn], SLUICE_INDEX); goto end21; }
+    if ((ulong)i_4 >= (ulong)mine_.len) { atomic_max(&shared->trap[turn], SLUICE_INDEX); goto hop37; }
+    if ((ulong)i_4 >= (ulong)from_.len) { atomic_max(&shared->trap[turn], SLUICE_INDEX); goto hop37; }
     mine_.p[i_4] = add_long(from_.p[i_4], shared->progress_.x_);
   }
-  end21:
+  hop37:;
   barrier(CLK_LOCAL_MEM_FENCE | CLK_GLOBAL_MEM_FENCE);
-  if (shared->trap[turn]) return shared->trap[turn];
+  if (shared->trap[turn]) skip = shared->trap[turn];
   turn ^= 1;
-  return 0;
+  return skip == 100 ? 0 : skip;
 }
 
 __attribute__((reqd_work_group_size(8, 1, 1))) kernel void go_scan(

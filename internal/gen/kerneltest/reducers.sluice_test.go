@@ -221,32 +221,41 @@ typedef struct { long_x4 a[2]; } long_x4_x2;
 typedef struct { long_x4_x2 numbers_; uint trap[2]; } census_int_fn_shared;
 
 static inline uint census_int_fn(Group2_struct g_, reducer0_reducer *items_, reducer1_reducer *groups_, local census_int_fn_shared *shared) {
+  uint skip = 0;
   uint item = get_local_id(0) + 4 * (get_local_id(1) + get_local_size(1) * get_local_id(2));
   uint turn = 0;
   if (item == 0) shared->trap[0] = shared->trap[1] = 0;
   barrier(CLK_LOCAL_MEM_FENCE | CLK_GLOBAL_MEM_FENCE);
+  hop1:;
+  if (skip) goto hop2;
   for (uint i = item; i < 8; i += 8) shared->numbers_.a[i / 4 % 2].a[i / 1 % 4] = 0L;
+  hop2:;
   barrier(CLK_LOCAL_MEM_FENCE | CLK_GLOBAL_MEM_FENCE);
+  if (skip) goto hop6;
   {
     Index2_struct it_ = (Index2_struct){(long)(get_local_id(0) % 4), (long)(get_local_id(1) % 2)};
     shared->numbers_.a[it_.Y_].a[it_.X_] = add_long(it_.X_, mul_long(4L, it_.Y_));
   }
+  hop6:;
   barrier(CLK_LOCAL_MEM_FENCE | CLK_GLOBAL_MEM_FENCE);
+  if (skip) goto hop10;
   {
     Index2_struct it_2 = (Index2_struct){(long)(get_local_id(0) % 4), (long)(get_local_id(1) % 2)};
-    long t7 = sub_long(1L, it_2.Y_);
-    if ((ulong)t7 >= (ulong)2L) { atomic_max(&shared->trap[turn], SLUICE_INDEX); goto end6; }
-    reducer0_combine(items_, shared->numbers_.a[t7].a[it_2.X_]);
+    long t11 = sub_long(1L, it_2.Y_);
+    if ((ulong)t11 >= (ulong)2L) { atomic_max(&shared->trap[turn], SLUICE_INDEX); goto hop10; }
+    reducer0_combine(items_, shared->numbers_.a[t11].a[it_2.X_]);
   }
-  end6:
+  hop10:;
   barrier(CLK_LOCAL_MEM_FENCE | CLK_GLOBAL_MEM_FENCE);
-  if (shared->trap[turn]) return shared->trap[turn];
+  if (shared->trap[turn]) skip = shared->trap[turn];
   turn ^= 1;
+  if (skip) goto hop13;
   if (item == 0) {
     reducer1_combine(groups_, add_long(g_.ID_.X_, mul_long(g_.ID_.Y_, g_.Count_.X_)));
   }
+  hop13:;
   barrier(CLK_LOCAL_MEM_FENCE | CLK_GLOBAL_MEM_FENCE);
-  return 0;
+  return skip == 100 ? 0 : skip;
 }
 
 __attribute__((reqd_work_group_size(4, 2, 1))) kernel void go_census_int(
