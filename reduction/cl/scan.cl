@@ -3,6 +3,13 @@
 
 #define EACH (SLUICE_SERIAL ? 256 : 8)
 
+// With LLVM 18, PoCL 6 aborts on the loops between barriers if it can analyse them.
+#if defined(POCL_DEVICE_ADDRESS_BITS) && !SLUICE_SERIAL
+#define COUNTER volatile long
+#else
+#define COUNTER long
+#endif
+
 // Scans the elements from lo up to hi, after carry, and returns the new carry.
 // Unless write is set, that is all it does.
 static inline r_cell scan(global const r_t *x, global r_t *out, long lo, long hi,
@@ -11,7 +18,7 @@ static inline r_cell scan(global const r_t *x, global r_t *out, long lo, long hi
 	for (long tile = lo; tile < hi; tile += peers * EACH) {
 		const long first = tile + me * EACH, last = min(first + EACH, hi);
 		r_cell mine = r_empty();
-		for (long i = first; i < last; i++) mine = r_merge(mine, r_of(x[i]));
+		for (COUNTER i = first; i < last; i++) mine = r_merge(mine, r_of(x[i]));
 		tree[me] = mine;
 		SLUICE_BARRIER(CLK_LOCAL_MEM_FENCE);
 		for (uint reach = 1; reach < peers; reach *= 2) {
@@ -23,7 +30,7 @@ static inline r_cell scan(global const r_t *x, global r_t *out, long lo, long hi
 		const r_cell before = me == 0 ? carry : r_merge(carry, tree[me - 1]);
 		carry = r_merge(carry, tree[peers - 1]);
 		r_cell run = r_empty();
-		for (long i = first; write && i < last; i++) {
+		for (COUNTER i = first; write && i < last; i++) {
 			const r_cell with = r_merge(run, r_of(x[i]));
 			out[i] = r_merge(before, exclusive ? run : with).value;
 			run = with;
