@@ -87,10 +87,11 @@ func describe(object types.Object) []string {
 }
 
 // describeType gives a line to each field and method, since those can be added to,
-// but one to a whole interface, since that cannot.
+// but one to a whole interface, since that cannot unless it is sealed.
 func describeType(named *types.Named) (lines []string) {
 	name := named.Obj().Name()
 	head := "type " + name + typeParams(named.TypeParams())
+	methods := named.Methods()
 	if fields, ok := named.Underlying().(*types.Struct); ok {
 		lines = append(lines, head+" struct")
 		for field := range fields.Fields() {
@@ -101,15 +102,21 @@ func describeType(named *types.Named) (lines []string) {
 		if types.Comparable(named) {
 			lines = append(lines, head+" is comparable")
 		}
+	} else if i, ok := named.Underlying().(*types.Interface); ok && sealed(i) {
+		lines, methods = append(lines, head+" sealed interface"), i.Methods()
 	} else {
 		lines = append(lines, head+" "+show(named.Underlying()))
 	}
-	for method := range named.Methods() {
+	for method := range methods {
 		if sig := method.Signature(); method.Exported() {
 			lines = append(lines, fmt.Sprintf("method (%s) %s%s", show(sig.Recv().Type()), method.Name(), signature(sig)))
 		}
 	}
 	return lines
+}
+
+func sealed(i *types.Interface) bool {
+	return slices.ContainsFunc(slices.Collect(i.Methods()), func(m *types.Func) bool { return !m.Exported() })
 }
 
 // signature leaves out the names of parameters, which are free to change.
