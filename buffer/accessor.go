@@ -26,18 +26,11 @@ func (b *Buffer[T]) Overwrite(h *queue.Handler) Writer[T] {
 }
 
 func reader[T any](h *queue.Handler, p *port.Buffer) Reader[T] {
-	return Reader[T](port.NewHandle[port.Reads, T](declare(h, p, port.Read)))
+	return Reader[T](port.NewHandle[port.Reads, T]((*port.Handler)(h).Declare(p, port.Read)))
 }
 
 func writer[T any](h *queue.Handler, p *port.Buffer, mode port.Mode) Writer[T] {
-	return Writer[T](port.NewHandle[port.Writes, T](declare(h, p, mode)))
-}
-
-func declare(h *queue.Handler, p *port.Buffer, mode port.Mode) port.Ref {
-	if c := (*port.Handler)(h).Open(); c != nil {
-		return c.Declare(p, mode)
-	}
-	return port.Ref{}
+	return Writer[T](port.NewHandle[port.Writes, T]((*port.Handler)(h).Declare(p, mode)))
 }
 
 // A Reader is one command's leave to read a buffer or window. Capture it in a

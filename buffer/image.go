@@ -102,7 +102,7 @@ func (m *Image[P]) Close() error {
 
 // Read is like [Buffer.Read].
 func (m *Image[P]) Read(h *queue.Handler) ImageReader[P] {
-	return ImageReader[P](port.NewHandle[port.ReadsImage, P](declare(h, m.inner(), port.Read)))
+	return ImageReader[P](port.NewHandle[port.ReadsImage, P]((*port.Handler)(h).Declare(m.inner(), port.Read)))
 }
 
 // Write is like [Buffer.Write].
@@ -112,7 +112,7 @@ func (m *Image[P]) Write(h *queue.Handler) ImageWriter[P] { return m.writer(h, p
 func (m *Image[P]) Overwrite(h *queue.Handler) ImageWriter[P] { return m.writer(h, port.Overwrite) }
 
 func (m *Image[P]) writer(h *queue.Handler, mode port.Mode) ImageWriter[P] {
-	return ImageWriter[P](port.NewHandle[port.WritesImage, P](declare(h, m.inner(), mode)))
+	return ImageWriter[P](port.NewHandle[port.WritesImage, P]((*port.Handler)(h).Declare(m.inner(), mode)))
 }
 
 // An ImageReader is a [Reader] for an image.

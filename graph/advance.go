@@ -44,6 +44,12 @@ func (s *scheduler) touchesIrregular(n *node) bool {
 // settle advances every node that can be. It loops rather than recurses, since a
 // chain of a million skipped commands is an ordinary input.
 func (s *scheduler) settle() {
+	if s.due.head != nil { // so that this much is inlined
+		s.advanceAll()
+	}
+}
+
+func (s *scheduler) advanceAll() {
 	for s.due.head != nil {
 		s.advance(s.due.pop())
 	}

@@ -195,7 +195,7 @@ func (r *runner) runBatch(size int, done <-chan struct{}) (ran int, err error) {
 	}()
 	for err == nil && int(r.cursor.Inc()) <= size {
 		ran++
-		if err = r.run(r.nodes[ran-1]); err != nil || isClosed(done) {
+		if err = r.run(r.nodes[ran-1]); err != nil || ran < size && isClosed(done) {
 			r.cursor.Store(closed)
 		}
 	}

@@ -24,14 +24,18 @@ type board struct {
 	_       cacheLine
 }
 
-// post brings the board up to date. A change of progress renews the notice.
-func (b *board) post(tickets int, work bool, progress uint64) {
+// postTickets makes up a number of tickets, or withdraws them all.
+func (b *board) postTickets(tickets int) {
 	if tickets > b.issued {
 		b.tickets.Add(int32(tickets - b.issued))
 		b.issued = tickets
 	} else if tickets == 0 && b.issued > 0 {
 		b.issued -= int(b.tickets.Swap(0))
 	}
+}
+
+// postNotice says whether there is work. A change of progress renews the notice.
+func (b *board) postNotice(work bool, progress uint64) {
 	notice := progress<<1 | 1
 	if !work {
 		notice = b.posted &^ 1

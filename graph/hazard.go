@@ -50,20 +50,41 @@ func (s *scheduler) cutUsers(u *users) users {
 // hazards holds the users of every run of a store.
 type hazards = interval.Map[users]
 
-// register makes n depend on the accesses that a conflicts with, and records it.
-func (s *scheduler) register(n *node, a *port.Access) {
+// register makes n depend on the accesses that its own conflict with, and records them.
+func (s *scheduler) register(n *node) {
+	accesses, simple := n.cmd.Accesses, s.log == nil && n.queue.recording == nil
+	for i := range accesses {
+		a := &accesses[i]
+		if a.Mode == 0 || a.Span.Len() == 0 {
+			continue
+		}
+		if u := a.Store.(*store).hazards.Only(a.Span); u == nil || !simple {
+			s.registerRuns(n, a)
+		} else if a.Mode.Writes() {
+			u.write(n)
+		} else {
+			u.read(n)
+		}
+	}
+}
+
+// registerRuns is the general case of register, for one access.
+func (s *scheduler) registerRuns(n *node, a *port.Access) {
 	st := a.Store.(*store)
 	h := &st.hazards
 	if r := n.queue.recording; r != nil {
 		h = &r.use(st).hazards
 	}
-	if u := h.Only(a.Span); u != nil {
-		s.use(n, a, a.Span, u)
-		return
-	}
 	h.Cut(a.Span, s.cutUsers)
 	for span, u := range h.All(a.Span) {
-		s.use(n, a, span, u)
+		if s.log != nil {
+			s.logHazards(n, a, span, u)
+		}
+		if a.Mode.Writes() {
+			u.write(n)
+		} else {
+			u.read(n)
+		}
 	}
 	h.Merge(a.Span, s.sameUsers)
 }
@@ -74,41 +95,43 @@ func (s *scheduler) sameUsers(a, b *users) bool {
 	return sameWriter && a.earlier == b.earlier && slices.Equal(a.readers, b.readers)
 }
 
-func (s *scheduler) use(n *node, a *port.Access, span driver.Span, u *users) {
-	if s.log != nil {
-		s.logHazards(n, a, span, u)
-	}
-	self := n.ref()
-	if a.Mode.Writes() {
-		if len(u.readers) == 0 { // or else they are behind it
-			n.depend(u.writer)
-		}
+func (u *users) write(n *node) {
+	if len(u.readers) == 0 { // or else they are behind it
+		n.depend(u.writer)
+	} else {
 		for _, r := range u.readers {
 			n.depend(r)
 		}
-		for ; u.earlier != nil; u.earlier = u.earlier.earlier {
-			for _, r := range u.earlier.readers {
-				n.depend(r)
-			}
-		}
-		if cap(u.readers) > 4*s.config.windowCommands {
+		if u.readers = u.readers[:0]; cap(u.readers) > 4*n.s.config.windowCommands {
 			u.readers = nil
 		}
-		u.writer, u.readers = self, u.readers[:0]
-		return
 	}
+	for ; u.earlier != nil; u.earlier = u.earlier.earlier {
+		for _, r := range u.earlier.readers {
+			n.depend(r)
+		}
+	}
+	u.writer = n.ref()
+}
+
+func (u *users) read(n *node) {
 	n.depend(u.writer)
-	if last := len(u.readers) - 1; u.writer == self || last >= 0 && u.readers[last] == self {
+	self, count := n.ref(), len(u.readers)
+	if u.writer == self || count > 0 && u.readers[count-1] == self {
 		return
 	}
-	if len(u.readers) == cap(u.readers) && !s.log.Drawn() {
-		// Finished readers drop out. Leaving as much room as there are readers
-		// left makes that O(1) for each.
-		u.readers = slices.DeleteFunc(u.readers, func(r ref) bool { return !r.live() })
-		u.readers = slices.Grow(u.readers, max(len(u.readers), 4))
-		prune(&u.earlier)
+	if count == cap(u.readers) && !n.s.log.Drawn() {
+		u.makeRoom()
 	}
 	u.readers = append(u.readers, self)
+}
+
+// makeRoom drops the finished readers. Leaving as much room as there are readers left
+// makes that O(1) for each.
+func (u *users) makeRoom() {
+	u.readers = slices.DeleteFunc(u.readers, func(r ref) bool { return !r.live() })
+	u.readers = slices.Grow(u.readers, max(len(u.readers), 16))
+	prune(&u.earlier)
 }
 
 func (s *scheduler) logHazards(n *node, a *port.Access, span driver.Span, u *users) {

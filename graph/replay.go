@@ -73,7 +73,7 @@ func (s *scheduler) checkReplay(n *node) error {
 		return fmt.Errorf("the recording is %w", ErrClosed)
 	}
 	for _, rebind := range replay.Rebinds {
-		if err := s.checkBuffer(rebind.New.Store, rebind.New); err != nil {
+		if err := s.checkBuffer(rebind.New.Store.(*store), rebind.New); err != nil {
 			return err
 		}
 	}

@@ -125,8 +125,12 @@ func (s *scheduler) unlock() {
 	}
 	if len(s.actions) == 0 {
 		s.mu.Unlock()
-		return
+	} else {
+		s.unlockAndAct()
 	}
+}
+
+func (s *scheduler) unlockAndAct() {
 	var few [8]action
 	actions := append(few[:0], s.actions...)
 	clear(s.actions)

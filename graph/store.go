@@ -6,8 +6,6 @@ import (
 	"strconv"
 	"sync"
 
-	"go.uber.org/atomic"
-
 	"github.com/sluice/sluice/internal/driver"
 	"github.com/sluice/sluice/internal/driver/host"
 	"github.com/sluice/sluice/internal/interval"
@@ -22,7 +20,7 @@ type store struct {
 	size     int
 	borrowed bool // the host's copy began as the caller's memory
 
-	host      atomic.Pointer[host.Memory]
+	host      port.HostCopy
 	hazards   hazards
 	irregular bool                // it has marks or a residency
 	marks     *interval.Map[mark] // nil if it has none
@@ -77,6 +75,9 @@ func (st *store) Host() ([]byte, error) {
 	}
 	return st.host.Load().Bytes, nil
 }
+
+// HostCopy implements port.Store.
+func (st *store) HostCopy() *port.HostCopy { return &st.host }
 
 // Preset implements port.Store.
 func (st *store) Preset(data []byte) error {

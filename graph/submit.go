@@ -136,12 +136,12 @@ func (s *scheduler) validate(n *node) error {
 	}
 	for i := range n.cmd.Accesses {
 		a := &n.cmd.Accesses[i]
-		if err := s.checkBuffer(a.Store, a.Buffer); err != nil {
-			return err
+		st := a.Store.(*store)
+		if !s.usable(st, a.Buffer) {
+			return s.checkBuffer(st, a.Buffer)
 		}
-		if st := a.Store.(*store); n.kind == kindDevice && int64(st.size) > n.device.info.MaxAlloc {
-			return fmt.Errorf("%w: %v has %d bytes, and one allocation on %s at most %d",
-				driver.ErrOutOfMemory, st, st.size, n.device.info.Name, n.device.info.MaxAlloc)
+		if n.kind == kindDevice && int64(st.size) > n.device.info.MaxAlloc {
+			return n.device.tooLarge(st)
 		}
 	}
 	if n.cmd.Plain() {
@@ -158,20 +158,35 @@ func (s *scheduler) validate(n *node) error {
 	return nil
 }
 
-// checkBuffer returns why b, which is nil within a replay, cannot be used.
-func (s *scheduler) checkBuffer(st port.Store, b *port.Buffer) error {
-	if st.(*store).s != s {
-		return port.Invalidf("%v belongs to another graph", st)
-	}
-	if b != nil && st.(*store).closed {
-		return fmt.Errorf("%v is %w", st, ErrClosed)
+// usable reports whether a command can use b, which is nil within a replay.
+func (s *scheduler) usable(st *store, b *port.Buffer) bool {
+	if st.s != s {
+		return false
 	}
 	for ; b != nil; b = b.Parent {
-		if b.Closed {
-			return fmt.Errorf("a view of %v is %w", st, ErrClosed)
+		if b.Closed || st.closed {
+			return false
 		}
 	}
-	return nil
+	return true
+}
+
+// checkBuffer returns why b is not usable, or nil.
+func (s *scheduler) checkBuffer(st *store, b *port.Buffer) error {
+	switch {
+	case s.usable(st, b):
+		return nil
+	case st.s != s:
+		return port.Invalidf("%v belongs to another graph", st)
+	case st.closed:
+		return fmt.Errorf("%v is %w", st, ErrClosed)
+	}
+	return fmt.Errorf("a view of %v is %w", st, ErrClosed)
+}
+
+func (d *device) tooLarge(st *store) error {
+	return fmt.Errorf("%w: %v has %d bytes, and one allocation on %s at most %d",
+		driver.ErrOutOfMemory, st, st.size, d.info.Name, d.info.MaxAlloc)
 }
 
 // admit adds a node to the graph.
@@ -217,11 +232,7 @@ func (s *scheduler) link(n *node) {
 	if s.log != nil {
 		s.logNode(n)
 	}
-	for i := range c.Accesses {
-		if a := &c.Accesses[i]; a.Mode != 0 && a.Span.Len() > 0 {
-			s.register(n, a)
-		}
-	}
+	s.register(n)
 	if !c.Plain() {
 		for _, after := range c.After {
 			s.follow(n, nodeOf(after), observe.Event)
@@ -264,12 +275,17 @@ func (s *scheduler) follow(n *node, on ref, why observe.Reason) {
 
 // depend makes n start after another node, unless that is complete.
 func (n *node) depend(on ref) {
-	p := on.node
+	if on.live() {
+		n.dependOn(on.node)
+	}
+}
+
+func (n *node) dependOn(p *node) {
 	switch {
-	case !on.live() || p == n:
+	case p == n:
 	case p.stage == stageEnqueued && n.canFollow(p):
-		if last := len(n.behind) - 1; last < 0 || n.behind[last] != on {
-			n.behind = append(n.behind, on)
+		if last := len(n.behind) - 1; last < 0 || n.behind[last] != p.ref() {
+			n.behind = append(n.behind, p.ref())
 		}
 	default:
 		p.precede(n)

@@ -164,6 +164,13 @@ func (s *scheduler) awaitQueue(t *terms, q *queue, seq uint64) error {
 		return nil
 	}
 	w := s.newWaiter()
+	// Often the caller can do all that is left, and nobody need know that it waits.
+	for w.until = seq; t.help && !t.task.live() && s.pool.allCheap() && !isClosed(t.done) && s.pool.claim(&w.runner); {
+		if w.execute(t.done); q.reached(seq) {
+			s.freeWaiter(w)
+			return nil
+		}
+	}
 	w.queue, w.seq = q, seq
 	at := len(q.waiters)
 	for at > 0 && q.waiters[at-1].seq > seq {

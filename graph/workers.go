@@ -68,18 +68,28 @@ func (p *workerPool) urgent() int {
 // advertise tells spinners of a change, and wakes workers if they are needed: for
 // work, or to watch for a batch that stalls.
 func (p *workerPool) advertise() {
-	urgent := min(p.urgent(), p.size-p.running)
-	if urgent > 0 || p.hasWork() || len(p.batches) > 0 {
-		for p.spinning < max(urgent, 1) && p.running+p.spinning < p.size && p.wake() {
-			p.spinning++
-		}
+	urgent, work, progress := 0, p.hasWork(), uint64(p.stamp)
+	if work {
+		urgent = min(p.urgent(), p.size-p.running)
+	}
+	if p.spinning < max(urgent, 1) && (work || len(p.batches) > 0) {
+		p.recruit(max(urgent, 1))
 	}
 	// While cheap work is being added or taken briskly, its notice keeps changing.
-	progress := uint64(p.stamp)
 	if p.allCheap() {
 		progress += p.s.seq / 16
 	}
-	p.post(min(urgent, p.spinning+p.s.waiters.spinning), p.hasWork(), progress)
+	if urgent > 0 || p.issued > 0 {
+		p.postTickets(min(urgent, p.spinning+p.s.waiters.spinning))
+	}
+	p.postNotice(work, progress)
+}
+
+// recruit wakes workers until a number of them are looking for work.
+func (p *workerPool) recruit(n int) {
+	for p.spinning < n && p.running+p.spinning < p.size && p.wake() {
+		p.spinning++
+	}
 }
 
 func (p *workerPool) wake() bool {

@@ -6,7 +6,6 @@
 package kernel
 
 import (
-	"cmp"
 	"reflect"
 	"strings"
 	"sync"
@@ -143,13 +142,20 @@ func (d *Def[A]) add(c *port.Command, r *port.Range, args *A) {
 		c.Fail(port.Invalidf("the kernel was not made by kernel.Define"))
 		return
 	}
-	c.Name = cmp.Or(c.Name, d.name)
+	if c.Name == "" {
+		c.Name = d.name
+	}
 	items, err := r.Items()
 	if err != nil {
 		c.Fail(err)
 		return
 	}
-	_, b := port.AddPass(c, items, &d.cost, func() *body[A] { return d.pool.Get().(*body[A]) })
+	pass := c.AddPass(items, &d.cost)
+	b, ok := pass.Body.(*body[A])
+	if !ok {
+		b = d.pool.Get().(*body[A])
+		pass.Replace(b)
+	}
 	b.def, b.space, b.args = d, *r, *args
 	if err := d.prepare(c, r, argumentsOf(&b.args), b); err != nil {
 		c.Fail(err)

@@ -55,7 +55,12 @@ func (h *Handler) closure(r Range, code reflect.Value) *closure {
 		return nil
 	}
 	cost := &costs[code.Pointer()%uintptr(len(costs))]
-	pass, body := port.AddPass(c, items, cost, func() *closure { return closures.Get().(*closure) })
+	pass := c.AddPass(items, cost)
+	body, ok := pass.Body.(*closure)
+	if !ok {
+		body = closures.Get().(*closure)
+		pass.Replace(body)
+	}
 	pass.Closure, body.space = true, space
 	return body
 }

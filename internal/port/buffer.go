@@ -3,7 +3,10 @@ package port
 import (
 	"iter"
 
+	"go.uber.org/atomic"
+
 	"github.com/sluice/sluice/internal/driver"
+	"github.com/sluice/sluice/internal/driver/host"
 )
 
 // Mode is how a command uses memory.
@@ -26,6 +29,7 @@ func (m Mode) Keeps() bool { return m >= Read && m <= ReadWrite }
 // A Buffer is a store, or a view, window or image of part of one.
 type Buffer struct {
 	Store  Store
+	Host   *HostCopy   // the store's, or nil; it spares a dense buffer a call of Store.Host
 	Parent *Buffer     // nil for the whole store
 	Span   driver.Span // from its first byte to its last, in the store
 	Box    *Box        // nil unless it is a window or an image
@@ -33,6 +37,9 @@ type Buffer struct {
 
 	Closed bool // guarded by the scheduler's lock
 }
+
+// A HostCopy holds a store's memory on the host, once it has any.
+type HostCopy = atomic.Pointer[host.Memory]
 
 // A Box is the shape of a window or an image, in bytes.
 type Box struct {
@@ -83,9 +90,13 @@ type Access struct {
 // Bind points Data at the host's copy. A store that has been freed has none, and
 // the scheduler will refuse the command.
 func (a *Access) Bind() error {
-	host, err := a.Store.Host()
-	if a.Span.Hi <= len(host) {
-		a.Data = host[a.Span.Lo:a.Span.Hi:a.Span.Hi]
-	}
+	memory, err := a.Store.Host()
+	a.bindTo(memory)
 	return err
+}
+
+func (a *Access) bindTo(memory []byte) {
+	if a.Span.Hi <= len(memory) {
+		a.Data = memory[a.Span.Lo:a.Span.Hi:a.Span.Hi]
+	}
 }

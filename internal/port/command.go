@@ -135,6 +135,25 @@ func (c *Command) Label() string {
 // OnHost reports whether the command uses the host's copy of its buffers.
 func (c *Command) OnHost() bool { return c.Target.Info.Kind == driver.Host || c.Op == OpHostTask }
 
+// Declare is [Command.Declare] if the command is open. It does the usual case, a dense
+// buffer that is in use on the host, without making a call.
+func (h *Handler) Declare(b *Buffer, mode Mode) Ref {
+	c := h.Open()
+	if c == nil {
+		return Ref{}
+	}
+	if i := len(c.Accesses); i < cap(c.Accesses) && b.Host != nil && c.Target.Info.Kind == driver.Host {
+		if memory := b.Host.Load(); memory != nil {
+			c.Accesses = c.Accesses[:i+1]
+			a := &c.Accesses[i]
+			a.Store, a.Buffer, a.Span, a.Mode = b.Store, b, b.Span, mode
+			a.bindTo(memory.Bytes)
+			return c.ref(i)
+		}
+	}
+	return c.Declare(b, mode)
+}
+
 // Declare adds an access to b. A buffer with gaps gets one access that binds it
 // and one for each row, so that the gaps take part in nothing.
 func (c *Command) Declare(b *Buffer, mode Mode) Ref {

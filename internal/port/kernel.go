@@ -1,10 +1,6 @@
 package port
 
-import (
-	"slices"
-
-	"go.uber.org/atomic"
-)
+import "go.uber.org/atomic"
 
 // A Pass is one run of a kernel in Go. A command's passes run one after the
 // other, and each may be split among workers.
@@ -31,25 +27,30 @@ type Body interface {
 // in picoseconds, or zero. It decides how work is batched and split.
 type Cost = atomic.Int64
 
-// AddPass appends a pass and returns its body, which fresh supplies unless the
-// pooled command has one of that type.
-func AddPass[B Body](c *Command, units int, cost *Cost, fresh func() B) (*Pass, B) {
-	c.Passes = extended(c.Passes)
-	p := &c.Passes[len(c.Passes)-1]
+// AddPass appends a pass. Its Body is that of the command's last use, or nil.
+func (c *Command) AddPass(units int, cost *Cost) *Pass {
+	p := extend(&c.Passes)
 	p.Units, p.Cost, p.Closure = units, cost, false
-	body, ok := p.Body.(B)
-	if !ok {
-		if p.Body != nil {
-			p.Body.Recycle()
-		}
-		body = fresh()
-		p.Body = body
-	}
-	return p, body
+	return p
 }
 
-// extended returns s with one more element, as its last user left it.
-func extended[T any](s []T) []T { return slices.Grow(s, 1)[:len(s)+1] }
+// Replace gives p another body, for when it has none of the right type.
+func (p *Pass) Replace(body Body) {
+	if p.Body != nil {
+		p.Body.Recycle()
+	}
+	p.Body = body
+}
+
+// extend gives a list one more element, and returns it as its last user left it.
+func extend[T any](list *[]T) *T {
+	n := len(*list)
+	if n == cap(*list) {
+		*list = append(*list, *new(T))
+	}
+	*list = (*list)[:n+1]
+	return &(*list)[n]
+}
 
 // An Entry is a kernel in OpenCL C. Its address identifies it.
 type Entry struct {
@@ -69,9 +70,7 @@ type Launch struct {
 
 // AddLaunch appends a launch of the latest pass, with no arguments yet.
 func (c *Command) AddLaunch() *Launch {
-	more := c.More()
-	more.Launches = extended(more.Launches)
-	l := &c.Launches[len(c.Launches)-1]
+	l := extend(&c.More().Launches)
 	l.Args, l.Pass = l.Args[:0], len(c.Passes)-1
 	return l
 }

@@ -57,6 +57,8 @@ type Store interface {
 	String() string
 	// Host returns the host's copy, current or not, allocating it if need be.
 	Host() ([]byte, error)
+	// HostCopy returns where Host keeps that.
+	HostCopy() *HostCopy
 	// Preset gives a new store its contents.
 	Preset(data []byte) error
 	// Acquire blocks until the host may use a buffer of this store.

@@ -22,15 +22,26 @@ func Size[T any]() int {
 
 // Bytes returns the memory of s.
 func Bytes[T any](s []T) []byte {
-	return unsafe.Slice((*byte)(unsafe.Pointer(unsafe.SliceData(s))), len(s)*Size[T]())
+	return recast[byte](unsafe.Pointer(unsafe.SliceData(s)), len(s)*int(unsafe.Sizeof(s[0])))
 }
 
 // BytesOf returns the memory of *p.
-func BytesOf[T any](p *T) []byte { return Bytes(unsafe.Slice(p, 1)) }
+func BytesOf[T any](p *T) []byte { return recast[byte](unsafe.Pointer(p), int(unsafe.Sizeof(*p))) }
 
 // Slice returns b, which is aligned for T, as elements. T has passed [Check].
-func Slice[T any](b []byte) []T {
-	return unsafe.Slice((*T)(unsafe.Pointer(unsafe.SliceData(b))), len(b)/max(Size[T](), 1))
+func Slice[T any](b []byte) (s []T) {
+	return recast[T](unsafe.Pointer(unsafe.SliceData(b)), len(b)/max(int(unsafe.Sizeof(s[0])), 1))
+}
+
+// recast is unsafe.Slice without its checks, which memory that exists cannot fail, and
+// which would be most of the cost of a kernel's access to a buffer.
+func recast[T any](data unsafe.Pointer, n int) []T {
+	return *(*[]T)(unsafe.Pointer(&header{data, n, n}))
+}
+
+type header struct {
+	data     unsafe.Pointer
+	len, cap int
 }
 
 // At returns the field of type F at an offset in the memory of a struct.
