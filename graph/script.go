@@ -4,6 +4,7 @@ import (
 	"slices"
 	"time"
 
+	"github.com/sluice/sluice/internal/hint"
 	"github.com/sluice/sluice/internal/port"
 )
 
@@ -79,6 +80,11 @@ func (sc *script) learn(took time.Duration) {
 
 func (sc *script) run() error {
 	for i := range sc.lines {
+		if ahead := i + 16; ahead < len(sc.lines) { // a long recording is larger than a cache
+			n := sc.lines[ahead].node
+			hint.Prefetch(&n.handler)
+			hint.Prefetch(&n.accesses[0].Data)
+		}
 		l := &sc.lines[i]
 		if sc.at = i; l.body != nil {
 			l.body.Run(0, l.units)

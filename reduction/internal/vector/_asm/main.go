@@ -17,6 +17,8 @@ import (
 const (
 	registers = 8 // enough to hide the latency of an addition
 	rowBytes  = registers * 32
+	// The processor's own prefetching stops at the end of each page.
+	ahead = 4096
 )
 
 // A step combines the lanes of from into those of into, and may spoil from.
@@ -140,6 +142,9 @@ func (r routine) emit() {
 		ADDQ(U32(rowBytes), y)
 	}
 	for i := range lanes {
+		if i%2 == 0 {
+			PREFETCHT0(Mem{Base: x, Disp: ahead + 32*i})
+		}
 		r.step(load(i), lanes[i])
 	}
 	Label("next")
