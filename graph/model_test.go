@@ -167,6 +167,9 @@ func (m *model) submitSome() {
 			after = pick(m, m.events)
 		}
 		group := func(h *queue.Handler) { h.DependsOn(after.Event); c.group(h) }
+		if m.chance(3, "hurry") {
+			group = hurried(group)
+		}
 		fails := m.apply(c, q.Device(), after.fails)
 		if !m.chance(4, "event") {
 			m.must(q.Submit(group))

@@ -19,7 +19,7 @@ import (
 // carries out after letting go.
 //
 // A node's life is in advance.go. Its dependencies come from hazard.go, its data
-// from residency.go, and it runs in workers.go or pump.go.
+// from residency.go, and it runs in workers.go, solo.go or pump.go.
 //
 // Lock order: store.closing, then store.mu or device.building or mover.mu, then
 // device.freeing, then the scheduler's lock, then the locks inside memoryPool and
@@ -37,6 +37,7 @@ type scheduler struct {
 	irregular int
 	closing   bool
 	stats     Stats
+	solo      solo
 	pool      workerPool
 
 	queues     map[*queue]struct{} // open, or with commands left
@@ -92,15 +93,23 @@ func newScheduler(c config) *scheduler {
 	return s
 }
 
-// lock spins before it sleeps: the lock is held for far less time than it takes
-// to park a goroutine and wake it.
+// lock gives its caller a graph that holds every incomplete command.
 func (s *scheduler) lock() {
 	if !s.mu.TryLock() {
-		s.lockSlowly()
+		s.acquire()
+	}
+	if s.solo.node != nil {
+		s.solo.streak = -16 * maxBatch // its submitter has company, and batches suit that better
+		s.adopt()
 	}
 }
 
-func (s *scheduler) lockSlowly() {
+// acquire spins before it sleeps: the lock is held for far less time than it takes
+// to park a goroutine and wake it.
+func (s *scheduler) acquire() {
+	if s.mu.TryLock() {
+		return
+	}
 	for try := 0; try < 64 && multicore; try++ {
 		hint.Pause(1 << min(try/2, 6))
 		if s.mu.TryLock() {

@@ -49,8 +49,12 @@ func (n *node) Submit(wantSignal bool) (port.Signal, error) {
 		s.unlock()
 		return sig, nil
 	}
+	if s.startSolo(n) {
+		s.runSolo(n)
+		return nil, nil
+	}
 	s.admit(n)
-	spare := s.free.pop() // the pool of drafts has lost one
+	spare := s.free.pop()
 	if s.stats.InFlight >= maxBatch && s.pool.allCheap() {
 		s.runCheap()
 	}
@@ -60,9 +64,7 @@ func (n *node) Submit(wantSignal bool) (port.Signal, error) {
 	}
 	s.unlock()
 
-	if spare != nil {
-		s.drafts.Put(spare)
-	}
+	s.restock(spare)
 	if throttled {
 		s.log.Flush()
 	}
@@ -70,6 +72,13 @@ func (n *node) Submit(wantSignal bool) (port.Signal, error) {
 		s.config.strategy.BeforeRelease(&q.collector)
 	}
 	return sig, nil
+}
+
+// restock makes up for a draft that has entered the graph. It needs no lock.
+func (s *scheduler) restock(spare *node) {
+	if spare != nil {
+		s.drafts.Put(spare)
+	}
 }
 
 // refuse discards a draft and returns the error for its submit.

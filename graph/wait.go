@@ -102,14 +102,15 @@ func (s *scheduler) await(t *terms, w *waiter) error {
 	return nil
 }
 
-// runCheap has a submitter run a batch of cheap kernels while they are still in its
-// cache, which takes less time than handing them over. It waits for nothing.
+// runCheap has a submitter run a few batches of cheap kernels while they are still in
+// its cache, which takes less time than handing them over. It waits for nothing.
 func (s *scheduler) runCheap() {
 	if s.settle(); s.pool.running > 0 {
 		return
 	}
 	w := s.newWaiter()
-	if s.pool.claim(&w.runner) {
+	w.until = s.seq
+	for batches := 0; batches < 8 && s.pool.claim(&w.runner); batches++ {
 		w.execute(nil)
 	}
 	s.freeWaiter(w)

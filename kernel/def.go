@@ -156,7 +156,9 @@ func (d *Def[A]) add(c *port.Command, r *port.Range, args *A) {
 		b = d.pool.Get().(*body[A])
 		pass.Replace(b)
 	}
-	b.def, b.space, b.args = d, *r, *args
+	b.def = d
+	b.space = *r
+	b.args = *args // all at once, they would each be copied twice
 	if err := d.prepare(c, r, argumentsOf(&b.args), b); err != nil {
 		c.Fail(err)
 	}

@@ -29,10 +29,10 @@ func (r Ref) Access() *Access {
 // Data returns the memory of the access that r names, or nil. A command that is
 // still being described has none: it is not yet ordered after anything.
 func (r Ref) Data() []byte {
-	if !r.live() || r.command.open {
-		return nil
+	if c := r.command; c != nil && c.generation.Load() == r.generation && !c.open {
+		return c.Accesses[r.index].Data
 	}
-	return r.command.Accesses[r.index].Data
+	return nil
 }
 
 // Scratch returns the scratch that r names, or nil.
