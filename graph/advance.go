@@ -225,8 +225,11 @@ func (s *scheduler) complete(n *node) {
 			s.unblock(succ)
 		}
 	}
-	if n.special && n.timed && s.log != nil && n.end > 0 {
-		s.logRun(n)
+	if n.special {
+		s.pool.handed = s.pool.handed || len(n.succ) > 0 && (n.kind != kindHost || n.drained)
+		if n.timed && s.log != nil && n.end > 0 {
+			s.logRun(n)
+		}
 	}
 	if n.step != nil {
 		s.completeStep(n)

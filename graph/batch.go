@@ -94,6 +94,7 @@ func (p *workerPool) claimBatch(r *runner) bool {
 	}
 	p.stamp++
 	p.running++
+	p.handed = false
 	r.size, r.retired, r.stamp, r.weight = 0, 0, p.stamp, 0
 	budget := min(max(p.weight/time.Duration(p.size), minBatchTime), batchTime)
 	r.add(p.pop())

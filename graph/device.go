@@ -97,7 +97,7 @@ func (s *scheduler) newDevice(info *driver.Info, context driver.Context, bit pla
 
 // rest lets go of the lock until one of the device's bells rings.
 func (d *device) rest(b *bell) {
-	d.s.unlock()
+	d.s.unlockToSpin()
 	b.wait(d.spin, nil)
 	d.s.lock()
 }

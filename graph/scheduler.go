@@ -2,6 +2,7 @@ package graph
 
 import (
 	"context"
+	"runtime"
 	"sync"
 
 	"github.com/google/uuid"
@@ -26,12 +27,13 @@ import (
 // cleanup.Tree. Unless a comment says otherwise, the scheduler's lock guards every
 // mutable field in this package, and a method of scheduler needs it held.
 type scheduler struct {
-	mu      sync.Mutex
-	seq     uint64 // the last number given to a node
-	due     fifo   // nodes whose dependencies have just been met
-	actions []action
-	free    nodeStack
-	window  window
+	mu       sync.Mutex
+	seq      uint64 // the last number given to a node
+	due      fifo   // nodes whose dependencies have just been met
+	actions  []action
+	spawning bool // one of actions starts a goroutine
+	free     nodeStack
+	window   window
 	// irregular counts the stores with failure marks or copies on a device, and
 	// one for an aborted graph. While it is zero, a host kernel needs no checks.
 	irregular int
@@ -143,10 +145,20 @@ func (s *scheduler) unlockAndAct() {
 	var few [8]action
 	actions := append(few[:0], s.actions...)
 	clear(s.actions)
-	s.actions = s.actions[:0]
+	s.actions, s.spawning = s.actions[:0], false
 	s.mu.Unlock()
 	for _, a := range actions {
 		a.act()
+	}
+}
+
+// unlockToSpin is unlock for a goroutine that is about to poll. One that it has just
+// started is queued on its own processor, and is let go first.
+func (s *scheduler) unlockToSpin() {
+	s.settle()
+	spawning := s.spawning
+	if s.unlock(); spawning {
+		runtime.Gosched()
 	}
 }
 
@@ -186,6 +198,7 @@ func (f spawn) act() { go f() }
 // start runs f on a goroutine that teardown waits for.
 func (s *scheduler) start(f func()) {
 	s.goroutines.Add(1)
+	s.spawning = true
 	s.later(spawn(func() {
 		defer s.goroutines.Done()
 		f()

@@ -15,6 +15,9 @@ type workerPool struct {
 	jobs   []*node       // with chunks left
 	costly int           // incomplete commands that are anything but cheap host kernels
 	stamp  uint32        // of the latest batch
+	// handed is set while ready holds work that was released by something other than a
+	// runner or a submitter. Nobody is about to add to that, or to come back for it.
+	handed bool
 
 	running  int       // workers and waiters that have claimed something
 	batches  []*runner // those of them with several nodes
@@ -60,6 +63,9 @@ func (p *workerPool) urgent() int {
 	case len(p.jobs) > 0:
 		return p.jobs[0].job.chunksLeft() + p.ready.len
 	case p.weight < urgentTime || p.allCheap():
+		if p.handed {
+			return min(p.ready.len, 1)
+		}
 		return 0
 	}
 	return min(p.ready.len, int(p.weight/urgentTime))
@@ -69,7 +75,7 @@ func (p *workerPool) urgent() int {
 // work, or to watch for a batch that stalls.
 func (p *workerPool) advertise() {
 	urgent, work, progress := 0, p.hasWork(), uint64(p.stamp)
-	if work {
+	if p.handed = p.handed && work; work {
 		urgent = min(p.urgent(), p.size-p.running)
 	}
 	if p.spinning < max(urgent, 1) && (work || len(p.batches) > 0) {
@@ -150,7 +156,7 @@ func (r *runner) idle() {
 	p, s := r.pool, r.pool.s
 	if p.running < p.size && !p.stopped {
 		stamp := p.stamp
-		s.unlock()
+		s.unlockToSpin()
 		found, ticket := p.watch()
 		s.lock()
 		if p.redeem(ticket); found {
