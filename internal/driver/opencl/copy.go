@@ -113,12 +113,17 @@ func below(p driver.Place, rows int) driver.Place {
 	return p
 }
 
+func (l *lane) needScratch() (err error) {
+	if l.scratch == nil {
+		l.scratch, err = l.context.buffer(memReadWrite, scratchSize)
+	}
+	return err
+}
+
 // inBands calls step for as many rows at a time as the scratch buffer holds.
 func (l *lane) inBands(width, height int, step func(band driver.Place, y, rows int) error) (err error) {
-	if l.scratch == nil {
-		if l.scratch, err = l.context.buffer(memReadWrite, scratchSize); err != nil {
-			return err
-		}
+	if err := l.needScratch(); err != nil {
+		return err
 	}
 	rows := max(1, scratchSize/width)
 	for y := 0; y < height && err == nil; y += rows {
