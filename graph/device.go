@@ -11,6 +11,7 @@ import (
 	"github.com/sluice/sluice/cleanup"
 	"github.com/sluice/sluice/internal/driver"
 	"github.com/sluice/sluice/internal/driver/host"
+	"github.com/sluice/sluice/internal/driver/relay"
 	"github.com/sluice/sluice/internal/port"
 )
 
@@ -85,7 +86,7 @@ func (s *scheduler) newDevice(info *driver.Info, context driver.Context, bit pla
 	d := &device{s: s, info: info, context: context, bit: bit, programs: map[string]*program{}}
 	// Polling would take cores from a device that is the processor.
 	if info.Kind == driver.GPU && runtime.GOMAXPROCS(0) >= 4 {
-		d.spin = 4 * spinTime
+		d.spin, d.context = 4*spinTime, relay.New(context)
 	}
 	d.up.device, d.down.device, d.down.download = d, d, true
 	d.pool.limit = min(256<<20, info.Memory/4)
@@ -97,7 +98,7 @@ func (s *scheduler) newDevice(info *driver.Info, context driver.Context, bit pla
 
 // rest lets go of the lock until one of the device's bells rings.
 func (d *device) rest(b *bell) {
-	d.s.unlockToSpin()
+	d.s.unlockAndYield()
 	b.wait(d.spin, nil)
 	d.s.lock()
 }

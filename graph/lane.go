@@ -87,7 +87,7 @@ func (l *lane) watch() {
 		s.lock()
 		l.retire(f.position, took, err)
 		if f.handle != nil {
-			s.unlock()
+			s.unlockAndYield()
 			f.handle.Close()
 			s.lock()
 		}

@@ -5,6 +5,7 @@ import (
 	"context"
 	"errors"
 	"maps"
+	"runtime"
 	"slices"
 	"strings"
 	"testing"
@@ -29,6 +30,7 @@ var errPlanted = errors.New("planted failure")
 
 // Rapid prints the seed of a program that fails; -rapid.checks runs more of them.
 func TestRandomProgramsMatchASequentialRun(t *testing.T) {
+	defer runtime.GOMAXPROCS(runtime.GOMAXPROCS(4)) // enough for a GPU's goroutines to poll
 	rapid.Check(t, func(t *rapid.T) { runRandomProgram(t, nil) })
 }
 

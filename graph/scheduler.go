@@ -27,13 +27,12 @@ import (
 // cleanup.Tree. Unless a comment says otherwise, the scheduler's lock guards every
 // mutable field in this package, and a method of scheduler needs it held.
 type scheduler struct {
-	mu       sync.Mutex
-	seq      uint64 // the last number given to a node
-	due      fifo   // nodes whose dependencies have just been met
-	actions  []action
-	spawning bool // one of actions starts a goroutine
-	free     nodeStack
-	window   window
+	mu      sync.Mutex
+	seq     uint64 // the last number given to a node
+	due     fifo   // nodes whose dependencies have just been met
+	actions []action
+	free    nodeStack
+	window  window
 	// irregular counts the stores with failure marks or copies on a device, and
 	// one for an aborted graph. While it is zero, a host kernel needs no checks.
 	irregular int
@@ -57,7 +56,7 @@ type scheduler struct {
 	names      struct{ queues, stores int }
 
 	// The rest is set once, or safe for concurrent use.
-	_          cacheLine
+	crowding   crowding
 	config     config
 	id         uuid.UUID
 	eager      bool
@@ -100,6 +99,10 @@ func (s *scheduler) lock() {
 	if !s.mu.TryLock() {
 		s.acquire()
 	}
+	s.catchUp()
+}
+
+func (s *scheduler) catchUp() {
 	if s.solo.node != nil {
 		s.solo.streak = -16 * maxBatch // its submitter has company, and batches suit that better
 		s.adopt()
@@ -122,42 +125,41 @@ func (s *scheduler) acquire() {
 }
 
 // An action is work that has been decided under the lock, and is done after it.
-// It must not block.
-type action interface{ act() }
+// It must not block. It reports whether it has made a goroutine runnable.
+type action interface{ act() (readied bool) }
 
 func (s *scheduler) later(a action) { s.actions = append(s.actions, a) }
 
-// unlock draws the consequences of what was done under the lock, and lets go.
-func (s *scheduler) unlock() {
+// unlock draws the consequences of what was done under the lock, and lets go. It
+// reports whether that has made a goroutine runnable.
+func (s *scheduler) unlock() (readied bool) {
 	s.settle()
 	s.pool.advertise()
 	if len(s.waiters.draining) > 0 && s.drained() {
 		s.releaseAll(&s.waiters.draining)
 	}
-	if len(s.actions) == 0 {
-		s.mu.Unlock()
-	} else {
-		s.unlockAndAct()
+	if len(s.actions) > 0 {
+		return s.unlockAndAct()
 	}
+	s.mu.Unlock()
+	return false
 }
 
-func (s *scheduler) unlockAndAct() {
+func (s *scheduler) unlockAndAct() (readied bool) {
 	var few [8]action
 	actions := append(few[:0], s.actions...)
-	clear(s.actions)
-	s.actions, s.spawning = s.actions[:0], false
+	s.actions = emptied(s.actions)
 	s.mu.Unlock()
 	for _, a := range actions {
-		a.act()
+		readied = a.act() || readied
 	}
+	return readied
 }
 
-// unlockToSpin is unlock for a goroutine that is about to poll. One that it has just
-// started is queued on its own processor, and is let go first.
-func (s *scheduler) unlockToSpin() {
-	s.settle()
-	spawning := s.spawning
-	if s.unlock(); spawning {
+// unlockAndYield is unlock for a goroutine with nothing pressing to do. One that it
+// has woken can start on this thread long before a sleeping thread could take it.
+func (s *scheduler) unlockAndYield() {
+	if s.unlock() {
 		runtime.Gosched()
 	}
 }
@@ -193,12 +195,14 @@ func (s *scheduler) enter() error {
 // spawn is the action of starting one of the graph's goroutines.
 type spawn func()
 
-func (f spawn) act() { go f() }
+func (f spawn) act() bool {
+	go f()
+	return true
+}
 
 // start runs f on a goroutine that teardown waits for.
 func (s *scheduler) start(f func()) {
 	s.goroutines.Add(1)
-	s.spawning = true
 	s.later(spawn(func() {
 		defer s.goroutines.Done()
 		f()

@@ -70,7 +70,10 @@ func (sig *signal) complete(n *node) {
 
 type closeDone chan struct{}
 
-func (c closeDone) act() { close(c) }
+func (c closeDone) act() bool {
+	close(c)
+	return true
+}
 
 // Wait implements port.Signal.
 func (sig *signal) Wait(ctx context.Context) (err error) {

@@ -14,7 +14,7 @@ import (
 // out of work spins for a moment first.
 const (
 	spinTime   = 50 * time.Microsecond
-	yieldEvery = 10 * time.Microsecond
+	yieldEvery = 40 * time.Microsecond // a yield can cost a system call, to wake a thread
 )
 
 var multicore = runtime.NumCPU() > 1
@@ -60,10 +60,12 @@ const (
 func (b *bell) init() { b.wake = make(chan struct{}, 1) }
 
 // act rings the bell.
-func (b *bell) act() {
-	if b.state.Swap(bellRung) == bellAwaited {
+func (b *bell) act() bool {
+	asleep := b.state.Swap(bellRung) == bellAwaited
+	if asleep {
 		b.wake <- struct{}{}
 	}
+	return asleep
 }
 
 func (b *bell) rung() bool { return b.state.Load() == bellRung }

@@ -39,7 +39,7 @@ func (n *node) Submit(wantSignal bool) (port.Signal, error) {
 	}
 	owns := n.special && n.bytes > 0
 
-	s.lock()
+	s.lockToSubmit()
 	if err := s.validate(n); err != nil {
 		s.unlock()
 		return nil, n.refuse(err)
@@ -49,6 +49,7 @@ func (n *node) Submit(wantSignal bool) (port.Signal, error) {
 		s.unlock()
 		return sig, nil
 	}
+	s.crowding.count(s.stats.Submitted)
 	if s.startSolo(n) {
 		s.runSolo(n)
 		return nil, nil

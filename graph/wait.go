@@ -122,7 +122,7 @@ func (s *scheduler) idle(t *terms, w *waiter) {
 	spin := s.spinTime()
 	if w.idle = true; spin > 0 && t.help {
 		s.waiters.spinning++
-		s.unlockToSpin()
+		s.unlockAndYield()
 		sp, ticket := spinFor(spin), false
 		for !ticket && !w.bell.rung() && p.notice.Load()&1 == 0 && sp.turn() {
 			ticket = p.take()

@@ -156,7 +156,7 @@ func (r *runner) idle() {
 	p, s := r.pool, r.pool.s
 	if p.running < p.size && !p.stopped {
 		stamp := p.stamp
-		s.unlockToSpin()
+		s.unlockAndYield()
 		found, ticket := p.watch()
 		s.lock()
 		if p.redeem(ticket); found {

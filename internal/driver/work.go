@@ -81,5 +81,5 @@ type Arg struct {
 type Trap struct {
 	Tag  uint64
 	Code uint32 // what the kernel stored through its TrapArg
-	Err  error  // or what Launch.Go returned
+	Err  error  // or what Launch.Go returned, or why a relayed launch was refused
 }

@@ -11,3 +11,10 @@ func Prefetch[T any](p *T) {
 		prefetch(raw.BytesOf(p))
 	}
 }
+
+// PrefetchAll is [Prefetch] for the elements of a slice.
+func PrefetchAll[T any](s []T) {
+	if len(s) > 0 {
+		prefetch(raw.Bytes(s))
+	}
+}
