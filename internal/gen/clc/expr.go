@@ -225,6 +225,7 @@ func (f *function) composite(e *ast.CompositeLit) value {
 	}
 	s, isStruct := t.Underlying().(*types.Struct)
 	var parts []string
+	varies := false
 	for _, elt := range e.Elts {
 		designator := ""
 		if pair, ok := elt.(*ast.KeyValueExpr); ok {
@@ -234,10 +235,28 @@ func (f *function) composite(e *ast.CompositeLit) value {
 				designator = fmt.Sprintf("[%s] = ", constant.ToInt(f.info.Types[pair.Key].Value))
 			}
 		}
-		parts = append(parts, designator+bare(f.expr(elt).c))
+		part := f.expr(elt)
+		parts, varies = append(parts, designator+bare(part.c)), varies || part.root != nil
 	}
+	format := "((%s){%s})"
 	if s == nil {
-		return computed(t, "((%s){{%s}})", f.plain(e.Pos(), t), strings.Join(parts, ", "))
+		format = "((%s){{%s}})"
 	}
-	return computed(t, "((%s){%s})", f.plain(e.Pos(), t), strings.Join(parts, ", "))
+	v := computed(t, format, f.plain(e.Pos(), t), strings.Join(parts, ", "))
+	if !varies && holdsArray(t) {
+		// NVIDIA's compiler loses the address of a constant literal that is indexed at
+		// run time. It keeps that of a variable.
+		return f.temp(e.Pos(), v)
+	}
+	return v
+}
+
+func holdsArray(t types.Type) bool {
+	switch t := t.Underlying().(type) {
+	case *types.Array:
+		return true
+	case *types.Struct:
+		return slices.ContainsFunc(slices.Collect(t.Fields()), func(v *types.Var) bool { return holdsArray(v.Type()) })
+	}
+	return false
 }

@@ -253,7 +253,8 @@ static inline uchar shl_uchar(uchar a, ulong n) { return n < 8 ? (uchar)((uint)a
 
 static inline long_x12 shifts_fn(long a_, uchar n_) {
   ulong wide_ = shl_ulong((ulong)n_, 32UL);
-  return (long_x12){{shl_long(a_, n_), shr_long(a_, n_), (long)shr_ulong((ulong)a_, n_), (long)shl_int((int)a_, n_), (long)shr_int((int)a_, n_), (long)shr_char((char)a_, n_), (long)shr_uchar(shl_uchar((uchar)a_, n_), 1UL), shl_long(a_, wide_), shl_long(1L, n_), shr_long(a_, 2UL), [11] = 4L}};
+  long_x12 t1 = (long_x12){{shl_long(a_, n_), shr_long(a_, n_), (long)shr_ulong((ulong)a_, n_), (long)shl_int((int)a_, n_), (long)shr_int((int)a_, n_), (long)shr_char((char)a_, n_), (long)shr_uchar(shl_uchar((uchar)a_, n_), 1UL), shl_long(a_, wide_), shl_long(1L, n_), shr_long(a_, 2UL), [11] = 4L}};
+  return t1;
 }
 
 static inline long next_fn(private long *p_) {
@@ -373,44 +374,72 @@ static inline uchar equal_body_struct(body_struct a, body_struct b) {
 
 typedef struct { long a[3]; } long_x3;
 
+typedef struct { long a[4]; } long_x4;
+
+static inline uint pick_fn(long_x4 table_, long i_, long *r0) {
+  long t1 = i_ & 3L;
+  if ((ulong)t1 >= (ulong)4L) return SLUICE_INDEX;
+  *r0 = table_.a[t1];
+  return 0;
+}
+
 static inline uint copies_fn(long a_, long b_, long_x12 *r0) {
   long_x12 r_ = (long_x12){0};
-  body_struct p_ = (body_struct){.vec_ = (vec_struct){a_, b_}, .path_ = (vec_struct_x2){{[1] = (vec_struct){.y_ = 4L}}}};
+  vec_struct_x2 t1 = (vec_struct_x2){{[1] = (vec_struct){.y_ = 4L}}};
+  body_struct t2 = (body_struct){.vec_ = (vec_struct){a_, b_}, .path_ = t1};
+  body_struct p_ = t2;
   body_struct q_ = p_;
   grow_fn(&q_.vec_, 2L);
   q_.path_.a[0L] = swapped_fn(q_.vec_);
   q_.vec_ = (vec_struct){q_.vec_.y_, q_.vec_.x_};
-  long t1 = a_ & 1L;
-  if ((ulong)t1 >= (ulong)2L) return SLUICE_INDEX;
-  long t2 = q_.vec_.x_;
-  long t3 = q_.vec_.y_;
-  long t4 = add_long(q_.path_.a[t1].y_, (long)q_.tag_);
+  long t3 = a_ & 1L;
+  if ((ulong)t3 >= (ulong)2L) return SLUICE_INDEX;
+  long t4 = q_.vec_.x_;
+  long t5 = q_.vec_.y_;
+  long t6 = add_long(q_.path_.a[t3].y_, (long)q_.tag_);
   r_.a[0L] = p_.vec_.x_;
-  r_.a[1L] = t2;
-  r_.a[2L] = t3;
-  r_.a[3L] = t4;
-  if ((equal_body_struct(p_, q_) || (!equal_vec_struct_x2(p_.path_, (vec_struct_x2){{[1] = (vec_struct){.y_ = 4L}}}))) || equal_vec_struct(p_.vec_, swapped_fn(p_.vec_))) {
+  r_.a[1L] = t4;
+  r_.a[2L] = t5;
+  r_.a[3L] = t6;
+  uchar t8 = equal_body_struct(p_, q_);
+  if (!t8) {
+    vec_struct_x2 t7 = (vec_struct_x2){{[1] = (vec_struct){.y_ = 4L}}};
+    t8 = !equal_vec_struct_x2(p_.path_, t7);
+  }
+  if (t8 || equal_vec_struct(p_.vec_, swapped_fn(p_.vec_))) {
     r_.a[4L] = 1L;
   }
   long_x3 list_ = (long_x3){{a_, b_, 3L}};
-  long_x3 t7 = list_;
-  for (long i8 = 0; i8 < 3L; i8++) {
-    long i_ = i8;
-    long v_ = t7.a[i8];
+  long_x3 t11 = list_;
+  for (long i12 = 0; i12 < 3L; i12++) {
+    long i_ = i12;
+    long v_ = t11.a[i12];
     list_.a[2L] = 9L;
-    long t9 = add_long(5L, i_);
-    if ((ulong)t9 >= (ulong)12L) return SLUICE_INDEX;
-    r_.a[t9] = v_;
+    long t13 = add_long(5L, i_);
+    if ((ulong)t13 >= (ulong)12L) return SLUICE_INDEX;
+    r_.a[t13] = v_;
   }
-  private long_x3 *t12 = &list_;
-  for (long i13 = 0; i13 < 3L; i13++) {
-    long i_2 = i13;
-    long v_2 = (*t12).a[i13];
+  private long_x3 *t16 = &list_;
+  for (long i17 = 0; i17 < 3L; i17++) {
+    long i_2 = i17;
+    long v_2 = (*t16).a[i17];
     list_.a[2L] = 10L;
-    long t14 = add_long(8L, i_2);
-    if ((ulong)t14 >= (ulong)12L) return SLUICE_INDEX;
-    r_.a[t14] = v_2;
+    long t18 = add_long(8L, i_2);
+    if ((ulong)t18 >= (ulong)12L) return SLUICE_INDEX;
+    r_.a[t18] = v_2;
   }
+  long_x4 t19 = (long_x4){{5L, 6L, 7L, 8L}};
+  long t20 = a_ & 3L;
+  if ((ulong)t20 >= (ulong)4L) return SLUICE_INDEX;
+  long_x4 t21 = (long_x4){{10L, 20L, 30L, 40L}};
+  long t22;
+  uint trap23 = pick_fn(t21, b_, &t22);
+  if (trap23) return trap23;
+  vec_struct_x2 t24 = (vec_struct_x2){{(vec_struct){1L, 2L}, (vec_struct){3L, 4L}}};
+  body_struct t25 = (body_struct){.path_ = t24};
+  long t26 = b_ & 1L;
+  if ((ulong)t26 >= (ulong)2L) return SLUICE_INDEX;
+  r_.a[11L] = add_long(add_long(t19.a[t20], t22), t25.path_.a[t26].x_);
   *r0 = r_;
   return 0;
 }
@@ -499,8 +528,6 @@ static inline uint control_fn(long a_, long b_, long_x12 *r0) {
 }
 
 typedef struct { global long *p; long len, cap; } global_long_slice;
-
-typedef struct { long a[4]; } long_x4;
 
 typedef struct { private long *p; long len, cap; } private_long_slice;
 
@@ -597,39 +624,40 @@ static inline uint max_uint(uint a, uint b) { return a > b ? a : b; }
 
 static inline uint extremes_fn(long a_, long b_, long_x12 *r0) {
   long_x12 r_ = (long_x12){0};
-  float_x8 special_ = (float_x8){{0.0f, as_float(2147483648U), 1.5f, -2.0f, (float)NAN, (float)(1L >= 0 ? INFINITY : -INFINITY), (float)((-1L) >= 0 ? INFINITY : -INFINITY), 0.1f}};
-  long t1 = a_ & 7L;
-  if ((ulong)t1 >= (ulong)8L) return SLUICE_INDEX;
-  long t2 = b_ & 7L;
+  float_x8 t1 = (float_x8){{0.0f, as_float(2147483648U), 1.5f, -2.0f, (float)NAN, (float)(1L >= 0 ? INFINITY : -INFINITY), (float)((-1L) >= 0 ? INFINITY : -INFINITY), 0.1f}};
+  float_x8 special_ = t1;
+  long t2 = a_ & 7L;
   if ((ulong)t2 >= (ulong)8L) return SLUICE_INDEX;
-  float x_ = special_.a[t1];
-  float y_ = special_.a[t2];
-  long t5 = a_ & 3L;
-  if ((ulong)t5 >= (ulong)8L) return SLUICE_INDEX;
-  float_x6 t6 = (float_x6){{min_float(x_, y_), max_float(max_float(x_, y_), -3.0f), math_min_float(x_, y_), math_max_float(x_, y_), -x_, copysign(2.0f, special_.a[t5])}};
-  for (long i7 = 0; i7 < 6L; i7++) {
-    long i_ = i7;
-    float v_ = t6.a[i7];
+  long t3 = b_ & 7L;
+  if ((ulong)t3 >= (ulong)8L) return SLUICE_INDEX;
+  float x_ = special_.a[t2];
+  float y_ = special_.a[t3];
+  long t6 = a_ & 3L;
+  if ((ulong)t6 >= (ulong)8L) return SLUICE_INDEX;
+  float_x6 t7 = (float_x6){{min_float(x_, y_), max_float(max_float(x_, y_), -3.0f), math_min_float(x_, y_), math_max_float(x_, y_), -x_, copysign(2.0f, special_.a[t6])}};
+  for (long i8 = 0; i8 < 6L; i8++) {
+    long i_ = i8;
+    float v_ = t7.a[i8];
     r_.a[i_] = -1L;
     if (!(isnan(v_) != 0)) {
       r_.a[i_] = (long)as_uint(v_);
     }
   }
-  uchar t9 = isinf(x_) && (x_ > 0 ? (-1L) >= 0 : (-1L) <= 0);
-  if (!t9) {
-    long t8 = b_ & 3L;
-    if ((ulong)t8 >= (ulong)8L) return SLUICE_INDEX;
-    t9 = signbit(special_.a[t8]) != 0;
+  uchar t10 = isinf(x_) && (x_ > 0 ? (-1L) >= 0 : (-1L) <= 0);
+  if (!t10) {
+    long t9 = b_ & 3L;
+    if ((ulong)t9 >= (ulong)8L) return SLUICE_INDEX;
+    t10 = signbit(special_.a[t9]) != 0;
   }
-  if (t9) {
+  if (t10) {
     r_.a[6L] = 1L;
   }
-  long t10 = (long)max_uint((uint)a_, (uint)b_);
+  long t11 = (long)max_uint((uint)a_, (uint)b_);
   r_.a[7L] = min_long(min_long(a_, b_), 5L);
-  r_.a[8L] = t10;
-  long t11 = (long)as_uint((float)((ulong)a_));
+  r_.a[8L] = t11;
+  long t12 = (long)as_uint((float)((ulong)a_));
   r_.a[9L] = (long)as_uint((float)a_);
-  r_.a[10L] = t11;
+  r_.a[10L] = t12;
   r_.a[11L] = (long)((short)convert_int_sat(((float)((char)a_)) * 1.75f));
   *r0 = r_;
   return 0;
@@ -654,7 +682,8 @@ static inline ushort bits_reverse_ushort(ushort a) { ushort r = 0; for (int i = 
 static inline ulong bits_reversebytes_ulong(ulong a) { ulong r = 0; for (int i = 0; i < 64; i += 8) r = r << 8 | (a >> i & 255); return r; }
 
 static inline long_x12 bitCounts_fn(ulong a_, long n_) {
-  return (long_x12){{(long)bits_onescount_ulong(a_), (long)bits_leadingzeros_uchar((uchar)a_), (long)bits_len_uint((uint)a_), (long)bits_trailingzeros_ushort((ushort)a_), (long)bits_trailingzeros_ulong(a_), (long)bits_rotateleft_ulong(a_, n_), (long)bits_rotateleft_uchar((uchar)a_, n_), (long)bits_reverse_ushort((ushort)a_), (long)bits_reversebytes_ulong(a_)}};
+  long_x12 t1 = (long_x12){{(long)bits_onescount_ulong(a_), (long)bits_leadingzeros_uchar((uchar)a_), (long)bits_len_uint((uint)a_), (long)bits_trailingzeros_ushort((ushort)a_), (long)bits_trailingzeros_ulong(a_), (long)bits_rotateleft_ulong(a_, n_), (long)bits_rotateleft_uchar((uchar)a_, n_), (long)bits_reverse_ushort((ushort)a_), (long)bits_reversebytes_ulong(a_)}};
+  return t1;
 }
 
 static inline uint language_fn(long i_, global_long_x2_slice pairs_, global_long_x12_x8_slice out_) {
@@ -682,7 +711,8 @@ static inline uint language_fn(long i_, global_long_x2_slice pairs_, global_long
   long_x12 t11;
   uint trap12 = extremes_fn(a_, b_, &t11);
   if (trap12) return trap12;
-  out_.p[i_] = (long_x12_x8){{t1, shifts_fn(a_, (uchar)b_), t3, t5, t7, t9, t11, bitCounts_fn((ulong)a_, b_)}};
+  long_x12_x8 t13 = (long_x12_x8){{t1, shifts_fn(a_, (uchar)b_), t3, t5, t7, t9, t11, bitCounts_fn((ulong)a_, b_)}};
+  out_.p[i_] = t13;
   return 0;
 }
 
@@ -718,7 +748,8 @@ static inline uint language_fn2(long i_, global_long_x2_slice pairs_, global_lon
   long_x12 t11;
   uint trap12 = extremes_fn(a_, b_, &t11);
   if (trap12) return trap12;
-  out_.p[i_] = (long_x12_x8){{t1, shifts_fn(a_, (uchar)b_), t3, t5, t7, t9, t11, bitCounts_fn((ulong)a_, b_)}};
+  long_x12_x8 t13 = (long_x12_x8){{t1, shifts_fn(a_, (uchar)b_), t3, t5, t7, t9, t11, bitCounts_fn((ulong)a_, b_)}};
+  out_.p[i_] = t13;
   return 0;
 }
 

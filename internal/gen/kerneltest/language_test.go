@@ -109,8 +109,11 @@ func copies(a, b int64) (r [12]int64) {
 		list[2] = 10
 		r[8+i] = v
 	}
+	r[11] = [4]int64{5, 6, 7, 8}[a&3] + pick([4]int64{10, 20, 30, 40}, b) + body{path: [2]vec{{1, 2}, {3, 4}}}.path[b&1].x
 	return r
 }
+
+func pick(table [4]int64, i int64) int64 { return table[i&3] }
 
 func control(a, b int64) (r [12]int64) {
 rows:

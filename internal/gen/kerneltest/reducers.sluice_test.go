@@ -174,11 +174,12 @@ static inline uint survey_fn(long i_, global_int_slice x_, reducer1_reducer *tot
   if ((ulong)i_ >= (ulong)x_.len) return SLUICE_INDEX;
   reducer1_combine(total_, (long)x_.p[i_]);
   if ((ulong)i_ >= (ulong)x_.len) return SLUICE_INDEX;
-  int_x2 point_ = (int_x2){{x_.p[i_], (int)i_}};
+  int_x2 t1 = (int_x2){{x_.p[i_], (int)i_}};
+  int_x2 point_ = t1;
   reducer2_combine(box_, (extent_struct){point_, point_});
   if ((ulong)i_ >= (ulong)x_.len) return SLUICE_INDEX;
-  uint trap1 = mark_fn(bins_, (long)x_.p[i_]);
-  if (trap1) return trap1;
+  uint trap2 = mark_fn(bins_, (long)x_.p[i_]);
+  if (trap2) return trap2;
   return 0;
 }
 
