@@ -8,9 +8,9 @@ import (
 	"github.com/sluice/sluice/internal/hint"
 )
 
-// A fence costs about half as much as a launch, so commands share one: the last
+// A fence and its flush can cost several launches, so commands share one: the last
 // of a burst gets it, or one that somebody waits for, or every so many.
-const commandsPerFence = 64
+const commandsPerFence = driver.MaxUnfenced
 
 // maxLanes bounds the lanes for commands on a device, of each sort: timed or not.
 const maxLanes = 4

@@ -9,9 +9,10 @@ static inline VECTOR term(global const SCALAR *x, global const SCALAR *y, long i
 	return DOT ? vector_times(load(x, i, aligned), load(y, i, aligned)) : load(x, i, aligned);
 }
 
-static inline VECTOR walk(global const SCALAR *x, global const SCALAR *y, long i, long end, long step, bool aligned) {
+// Takes four vectors a step apart, and then moves on by a stride.
+static inline VECTOR walk(global const SCALAR *x, global const SCALAR *y, long i, long end, long step, long stride, bool aligned) {
 	VECTOR total = (VECTOR)(r_empty().value.at0);
-	for (; i + 3 * step < end; i += 4 * step) {
+	for (; i + 3 * step < end; i += stride) {
 		const VECTOR a = term(x, y, i, aligned), b = term(x, y, i + step, aligned);
 		const VECTOR c = term(x, y, i + 2 * step, aligned), d = term(x, y, i + 3 * step, aligned);
 		total = vector_op(total, vector_op(vector_op(a, b), vector_op(c, d)));
@@ -24,11 +25,12 @@ static inline VECTOR walk(global const SCALAR *x, global const SCALAR *y, long i
 static inline r_cell share(global const SCALAR *x, global const SCALAR *y, long n, local r_cell *tree) {
 	const long vectors = n / WIDTH, id = get_global_id(0);
 #if SLUICE_SERIAL
-	const VECTOR total = walk(x, y, id * (BLOCK / WIDTH), min(vectors, (id + 1) * (BLOCK / WIDTH)), 1, false);
+	const VECTOR total = walk(x, y, id * (BLOCK / WIDTH), min(vectors, (id + 1) * (BLOCK / WIDTH)), 1, 4, false);
 #else
+	const long step = get_local_size(0), first = 4 * step * get_group_id(0) + get_local_id(0), stride = 4 * get_global_size(0);
 	const VECTOR total = ((size_t)x | (size_t)y) % sizeof(VECTOR) == 0
-		? walk(x, y, id, vectors, get_global_size(0), true)
-		: walk(x, y, id, vectors, get_global_size(0), false);
+		? walk(x, y, first, vectors, step, stride, true)
+		: walk(x, y, first, vectors, step, stride, false);
 #endif
 	union { VECTOR all; r_t lane[WIDTH]; } v = {total};
 	r_t mine = v.lane[0];

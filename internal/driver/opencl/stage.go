@@ -152,7 +152,7 @@ func (t transfer) start(h *half, piece driver.Span) error {
 	if t.enqueue == clEnqueueWriteBuffer {
 		copy(h.bytes, t.host[piece.Lo:piece.Hi])
 	}
-	if err := t.move(piece, h.bytes, addr(&h.event)); err != nil {
+	if err := t.move(piece, h.bytes, nonBlocking, addr(&h.event)); err != nil {
 		h.event = 0
 		return err
 	}

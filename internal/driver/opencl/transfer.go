@@ -26,10 +26,14 @@ func (l *lane) Read(src driver.Memory, host []byte, spans []driver.Span) error {
 func (l *lane) transfer(t transfer, spans []driver.Span) error {
 	defer runtime.KeepAlive(t.host)
 	var large []driver.Span
-	for _, s := range spans {
+	for i, s := range spans {
+		block := uintptr(nonBlocking)
+		if i == len(spans)-1 {
+			block = blocking // NVIDIA's driver then need not wake a thread of its own
+		}
 		if l.context.device.discrete && s.Len() >= minStaged {
 			large = append(large, s)
-		} else if err := t.direct(s); err != nil {
+		} else if err := t.move(s, t.host[s.Lo:s.Hi], block, 0); err != nil {
 			return l.settle(err)
 		}
 	}
@@ -48,7 +52,7 @@ func (l *lane) transfer(t transfer, spans []driver.Span) error {
 // direct enqueues moving spans straight to or from Go memory.
 func (t transfer) direct(spans ...driver.Span) error {
 	for _, s := range spans {
-		if err := t.move(s, t.host[s.Lo:s.Hi], 0); err != nil {
+		if err := t.move(s, t.host[s.Lo:s.Hi], nonBlocking, 0); err != nil {
 			return err
 		}
 	}
@@ -56,9 +60,9 @@ func (t transfer) direct(spans ...driver.Span) error {
 }
 
 // move enqueues moving a span of the buffer to or from b.
-func (t transfer) move(s driver.Span, b []byte, event uintptr) error {
+func (t transfer) move(s driver.Span, b []byte, block, event uintptr) error {
 	if s.Len() == 0 {
 		return nil
 	}
-	return t.enqueue.call(t.queue, t.buffer, nonBlocking, uintptr(s.Lo), uintptr(s.Len()), addr(&b[0]), 0, 0, event)
+	return t.enqueue.call(t.queue, t.buffer, block, uintptr(s.Lo), uintptr(s.Len()), addr(&b[0]), 0, 0, event)
 }
