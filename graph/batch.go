@@ -138,7 +138,7 @@ func (p *workerPool) claimSuccessors(r *runner, n *node, budget time.Duration) {
 			succ.stamp, succ.covered = r.stamp, 0
 		}
 		if succ.covered++; succ.covered == succ.pending && r.wants(succ) && !p.s.trouble(succ) {
-			if succ.weight > cheapTime {
+			if succ.weight > p.cheap {
 				succ.weight = succ.weigh()
 			}
 			if succ.weight <= budget-r.weight {
@@ -159,7 +159,7 @@ func (r *runner) execute(done <-chan struct{}) {
 	}
 	size := r.size
 	r.runs++
-	timed := r.weight > cheapTime || r.runs%16 == 1
+	timed := r.weight > p.cheap || r.runs%16 == 1
 	s.unlock()
 	var start, took time.Duration
 	if timed {

@@ -19,8 +19,8 @@ type crowding struct {
 }
 
 const (
-	lap = 16 // submits
-	// lapTime is a lap at a rate that only a submitter on its own can reach.
+	lap = 4 // submits
+	// lapTime is a lap at a rate that keeps the lock busy.
 	lapTime = 8 * time.Microsecond
 	// turnTime is the longest that a submitter stands back.
 	turnTime = 500 * time.Microsecond

@@ -88,7 +88,7 @@ func newScheduler(c config) *scheduler {
 	s.internal.collector.q = s.internal
 	s.window.init(c)
 	s.openHost()
-	s.pool.s, s.pool.size = s, c.workers
+	s.pool.s, s.pool.size, s.pool.cheap = s, c.workers, cheapTime(c.workers)
 	s.closer.done = make(chan struct{})
 	s.log = observe.New("graph "+s.id.String(), c.trace, c.dot, c.traceFile)
 	return s

@@ -99,7 +99,7 @@ func (sc *script) run() error {
 func (s *scheduler) scripted(n *node, r *recording) bool {
 	sc := r.script
 	return sc != nil && len(n.cmd.Replay.Replaces) == 0 && !n.timed &&
-		sc.weigh() <= time.Duration(len(sc.lines))*cheapTime && (s.irregular == 0 || !s.touchesIrregular(n))
+		sc.weigh() <= time.Duration(len(sc.lines))*s.pool.cheap && (s.irregular == 0 || !s.touchesIrregular(n))
 }
 
 // endScript finishes a replay that has run as a script. If a line failed, the steps

@@ -25,7 +25,7 @@ type solo struct {
 // startSolo reports whether n, which is valid, is to run solo.
 func (s *scheduler) startSolo(n *node) bool {
 	so := &s.solo
-	if n.special || n.weight > cheapTime || s.trouble(n) || s.log != nil {
+	if n.special || n.weight > s.pool.cheap || s.trouble(n) || s.log != nil {
 		so.streak = 0
 		return false
 	}

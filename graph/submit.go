@@ -208,7 +208,7 @@ func (s *scheduler) admit(n *node) {
 		st.Submitted++
 		st.Nodes++
 		st.InFlight++
-		if n.costly = !n.plain && n.kind != kindReplay || n.weight > cheapTime; n.costly {
+		if n.costly = !n.plain && n.kind != kindReplay || n.weight > s.pool.cheap; n.costly {
 			s.pool.costly++
 		}
 		st.PeakNodes, st.PeakInFlight = max(st.PeakNodes, st.Nodes), max(st.PeakInFlight, st.InFlight)

@@ -1,6 +1,9 @@
 package graph
 
-import "time"
+import (
+	"runtime"
+	"time"
+)
 
 // A workerPool runs the host's kernels. Its workers start when there is work, spin
 // briefly when there is none, and then sleep. Goroutines that wait help them.
@@ -9,7 +12,8 @@ import "time"
 // chunks (job.go). Which is which comes from timing each kernel as it runs.
 type workerPool struct {
 	s      *scheduler
-	size   int // the most runners at once
+	size   int           // the most runners at once
+	cheap  time.Duration // a kernel that takes no longer is not worth handing over
 	ready  fifo
 	weight time.Duration // of all in ready
 	jobs   []*node       // with chunks left
@@ -29,15 +33,17 @@ type workerPool struct {
 	board
 }
 
-const (
-	// cheapTime is about what it costs to move a node to another core and back.
-	cheapTime = 500 * time.Nanosecond
-	// urgentTime is how much work is worth a worker's coming at once.
-	urgentTime = time.Microsecond
-)
+// urgentTime is how much work is worth a worker's coming at once.
+const urgentTime = time.Microsecond
+
+// cheapTime returns about what it costs to move a node to another core and back, which
+// grows with the cores that share the lock.
+func cheapTime(workers int) time.Duration {
+	return time.Duration(max(min(workers, runtime.NumCPU(), 8), 2)) * 250 * time.Nanosecond
+}
 
 func (p *workerPool) push(n *node) {
-	if n.stage = stageReady; n.weight > cheapTime {
+	if n.stage = stageReady; n.weight > p.cheap {
 		n.weight = n.weigh() // it may have been timed since it was submitted
 	}
 	p.weight += min(n.weight, batchTime)

@@ -23,8 +23,8 @@ const (
 	// deviceBlock is the same for a work-group, in elements.
 	deviceBlock = 16 << 10
 	// With four loads in flight for each item, this many work-groups saturate a
-	// GPU's memory.
-	denseGroupsPerUnit = 16
+	// GPU's memory, and leave registers enough for all of them to run at once.
+	denseGroupsPerUnit = 4
 )
 
 // A dense is the fast path: a built-in operator, or the dot product, over

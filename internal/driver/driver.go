@@ -69,7 +69,7 @@ type Kernel interface {
 }
 
 // MaxUnfenced is the most launches that a lane is given between two fences.
-const MaxUnfenced = 256
+const MaxUnfenced = 128
 
 // A Lane runs what it is given in order, possibly not before a Flush. One
 // goroutine at a time may use it, while another waits for its fences. A

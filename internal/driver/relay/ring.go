@@ -10,12 +10,16 @@ import (
 	"github.com/sluice/sluice/internal/hint"
 )
 
-// linger is how long anyone polls: the ring's goroutine for more launches before it
-// ends, and others for it to catch up before they sleep.
-const linger = time.Millisecond
+const (
+	// linger is how long anyone polls while nothing happens.
+	linger = time.Millisecond
+	// grace is how long launches are left to the ring's goroutine, on whose core the
+	// driver's memory is.
+	grace = 20 * time.Microsecond
+)
 
 // A ring holds the launches that have yet to be made. Whoever needs them made and finds
-// nobody at it makes them, so nothing waits for the ring's goroutine to wake.
+// nobody at it makes them, so nothing waits long for the ring's goroutine to wake.
 type ring struct {
 	entries [driver.MaxUnfenced]entry
 
@@ -73,15 +77,14 @@ func (r *ring) serve() {
 
 // runTo returns once the launches before a position have been made.
 func (r *ring) runTo(position uint64) {
-	if r.made.Load() >= position {
-		return
-	}
-	for start := time.Now(); r.made.Load() < position; hint.Pause(2) {
-		if time.Since(start) > linger {
-			r.running.Lock()
-			r.run()
-		} else if r.running.TryLock() {
-			r.run()
+	for made := r.made.Load(); made < position; made = r.made.Load() {
+		for start := time.Now(); r.made.Load() == made; hint.Pause(16) {
+			if waited := time.Since(start); waited > linger {
+				r.running.Lock()
+				r.run()
+			} else if (waited > grace || !r.awake.Load()) && r.running.TryLock() {
+				r.run()
+			}
 		}
 	}
 }
