@@ -85,8 +85,9 @@ func (q *Queue) missing() bool { return q == nil || q.port == nil }
 //
 // Submit does not wait for the command or its dependencies. It does compile a
 // kernel that is new to the device, and it slows down a program that is a whole
-// window (see [graph.Window]) ahead of the devices. It may also spend some
-// microseconds on host kernels that have proved too cheap to hand to a worker.
+// window (see [graph.Window]) ahead of the devices. It may also run host
+// kernels, this one included, that have proved too cheap to hand to a worker; so a
+// kernel must not wait for its submitter, or for a lock that the submitter holds.
 func (q *Queue) Submit(group Group) error {
 	c, err := q.describe(group)
 	if err != nil {
