@@ -23,7 +23,7 @@ type lane struct {
 	issued, done uint64 // positions; only the pump changes issued
 	flight       []*node
 	quick        bool     // its latest commands took less time than it does to launch them
-	fences       []*fence // for the watcher
+	fences       []*fence // for the watcher; each stays until it has been waited for
 	bell         bell     // the watcher's
 
 	// These are the pump's.
@@ -74,7 +74,7 @@ func (l *lane) watch() {
 			d.rest(&l.bell)
 			continue
 		}
-		f := shift(&l.fences)
+		f := l.fences[0]
 		ending = append(ending, l.flight[:min(int(f.position-l.done), len(l.flight))]...)
 		s.unlock()
 		for _, n := range ending {
@@ -85,6 +85,7 @@ func (l *lane) watch() {
 		err := l.await(f)
 		took := now() - start
 		s.lock()
+		shift(&l.fences)
 		l.retire(f.position, took, err)
 		if f.handle != nil {
 			s.unlockAndYield()
