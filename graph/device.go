@@ -67,7 +67,7 @@ func (s *scheduler) open(dev driver.Device) (*device, error) {
 		return nil, err
 	}
 	d := s.newDevice(dev.Info(), context, onHost<<(len(s.opened)+1))
-	d.handle = s.native.Add(cleanup.Context, context, nil)
+	d.handle = s.native.Add(cleanup.Context, d.context, nil)
 	s.opened[dev] = d
 
 	s.lock()

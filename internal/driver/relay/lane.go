@@ -1,6 +1,11 @@
 package relay
 
-import "github.com/sluice/sluice/internal/driver"
+import (
+	"cmp"
+	"errors"
+
+	"github.com/sluice/sluice/internal/driver"
+)
 
 // A lane keeps its order by catching up with its launches before it does anything else.
 type lane struct {
@@ -10,6 +15,16 @@ type lane struct {
 	last             uint64        // the ring's position after the lane's latest launch
 	launches, before int           // since the last fence, and up to it from the one before
 	failed           []driver.Trap // since the last fence; the ring's until it has caught up
+	lost             error         // likewise the ring's; every later fence reports it
+}
+
+// fail notes the error of a launch that the ring has made.
+func (l *lane) fail(tag uint64, err error) {
+	if errors.Is(err, driver.ErrLost) {
+		l.lost = cmp.Or(l.lost, err)
+		return
+	}
+	l.failed = append(l.failed, driver.Trap{Tag: tag, Err: err})
 }
 
 // caughtUp returns the driver's lane, once it has had all its launches.
@@ -46,16 +61,17 @@ func (l *lane) Launch(launch *driver.Launch, signal bool) (driver.Fence, error) 
 type fence struct {
 	driver.Fence
 	failed []driver.Trap
+	lost   error
 }
 
 func (f *fence) Wait() ([]driver.Trap, error) {
 	traps, err := f.Fence.Wait()
-	return append(f.failed, traps...), err
+	return append(f.failed, traps...), cmp.Or(f.lost, err)
 }
 
 func (l *lane) report(f driver.Fence) driver.Fence {
-	if failed := l.fenced(); failed != nil {
-		return &fence{f, failed}
+	if failed := l.fenced(); failed != nil || l.lost != nil {
+		return &fence{f, failed, l.lost}
 	}
 	return f
 }
@@ -79,7 +95,7 @@ func (l *lane) Mark() (driver.Fence, error) {
 
 func (l *lane) Finish() ([]driver.Trap, error) {
 	traps, err := l.caughtUp().Finish()
-	return append(l.fenced(), traps...), err
+	return append(l.fenced(), traps...), cmp.Or(l.lost, err)
 }
 
 func (l *lane) After(f driver.Fence) error {

@@ -19,7 +19,8 @@ const (
 )
 
 // A Context is a driver's context whose lanes may return from Launch before the driver
-// has been called. If that call then fails, the lane's next fence reports it as a trap.
+// has been called. If that call then fails, the lane's next fence reports it as a trap,
+// or as its own error if the device is lost.
 type Context struct {
 	driver.Context
 	burst int
@@ -49,6 +50,12 @@ func (c *Context) NewLane(timed bool) (driver.Lane, error) {
 		return nil, err
 	}
 	return &lane{context: c, native: native}, nil
+}
+
+// Release implements driver.Context.
+func (c *Context) Release() error {
+	c.ring.stop()
+	return c.Context.Release()
 }
 
 func (c *Context) routine(l *driver.Launch) bool {

@@ -30,6 +30,8 @@ type ring struct {
 	made    atomic.Uint64
 	_       [64]byte
 	running sync.Mutex // held to make launches
+	stopped atomic.Bool
+	serving sync.WaitGroup
 }
 
 // An entry is a launch, with its own copy of the arguments.
@@ -48,7 +50,8 @@ func (r *ring) add(l *lane, launch *driver.Launch) uint64 {
 		r.runTo(position - size + 1)
 	}
 	e := r.at(position)
-	args := append(e.launch.Args[:0], launch.Args...)
+	args := e.launch.Args[:0]
+	args = append(args, launch.Args...)
 	e.lane, e.launch, e.values = l, *launch, e.values[:0]
 	for i := range args {
 		start := len(e.values)
@@ -58,7 +61,11 @@ func (r *ring) add(l *lane, launch *driver.Launch) uint64 {
 	e.launch.Args = args
 	r.added.Store(position + 1)
 	if !r.awake.Load() && r.awake.CompareAndSwap(false, true) {
-		go r.serve()
+		r.serving.Add(1)
+		go func() {
+			defer r.serving.Done()
+			r.serve()
+		}()
 	}
 	return position + 1
 }
@@ -67,12 +74,18 @@ func (r *ring) add(l *lane, launch *driver.Launch) uint64 {
 // when its lane is next flushed, as any launch may be.
 func (r *ring) serve() {
 	defer r.awake.Store(false)
-	for idle := time.Now(); time.Since(idle) < linger; hint.Pause(2) {
+	for idle := time.Now(); time.Since(idle) < linger && !r.stopped.Load(); hint.Pause(2) {
 		if r.made.Load() < r.added.Load() && r.running.TryLock() {
 			r.run()
 			idle = time.Now()
 		}
 	}
+}
+
+// stop ends the goroutine of a ring that will get no more launches, and waits for it.
+func (r *ring) stop() {
+	r.stopped.Store(true)
+	r.serving.Wait()
 }
 
 // runTo returns once the launches before a position have been made.
@@ -96,7 +109,7 @@ func (r *ring) run() {
 		e := r.at(position)
 		r.lookAhead(position)
 		if _, err := e.lane.native.Launch(&e.launch, false); err != nil {
-			e.lane.failed = append(e.lane.failed, driver.Trap{Tag: e.launch.Tag, Err: err})
+			e.lane.fail(e.launch.Tag, err)
 		}
 		r.made.Store(position + 1)
 	}
