@@ -187,7 +187,7 @@ func (n *node) resetRare() {
 // the pool has dropped, and through that node all the rest.
 func emptied[T any](list []T) []T {
 	var zero T
-	for i := 0; i < len(list); i++ { //nolint:intrange // a range would become a call, and most lists hold one
+	for i := 0; i < len(list); i++ { // a range would become a call, and most lists hold one
 		list[i] = zero
 	}
 	return list[:0]
