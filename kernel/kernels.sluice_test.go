@@ -38,12 +38,14 @@ func saxpyHost(args *saxpyArgs, chunk queue.Chunk) {
 	hi = min(hi, len(y))
 	hi = min(hi, len(x))
 	if lo < hi { // these items stay within the windows
+		hi -= (hi - lo) % 4
 		yWindow := y[lo:][:hi-lo]
 		xWindow := x[lo:][:hi-lo]
-		for j := range hi - lo {
-			i := lo + j
-			_ = i
+		for j := 0; j < len(yWindow)-3; j += 4 {
 			yWindow[j] += a * xWindow[j]
+			yWindow[j+1] += a * xWindow[j+1]
+			yWindow[j+2] += a * xWindow[j+2]
+			yWindow[j+3] += a * xWindow[j+3]
 		}
 	}
 	for j := max(lo, hi); j < chunk.Hi; j++ {
@@ -101,13 +103,15 @@ func hypotHost[T float32 | float64](args *hypotArgs[T], chunk queue.Chunk) {
 	hi = min(hi, len(x))
 	hi = min(hi, len(y))
 	if lo < hi { // these items stay within the windows
+		hi -= (hi - lo) % 4
 		outWindow := out[lo:][:hi-lo]
 		xWindow := x[lo:][:hi-lo]
 		yWindow := y[lo:][:hi-lo]
-		for j := range hi - lo {
-			i := lo + j
-			_ = i
+		for j := 0; j < len(outWindow)-3; j += 4 {
 			outWindow[j] = T(math.Hypot(float64(xWindow[j]), float64(yWindow[j])))
+			outWindow[j+1] = T(math.Hypot(float64(xWindow[j+1]), float64(yWindow[j+1])))
+			outWindow[j+2] = T(math.Hypot(float64(xWindow[j+2]), float64(yWindow[j+2])))
+			outWindow[j+3] = T(math.Hypot(float64(xWindow[j+3]), float64(yWindow[j+3])))
 		}
 	}
 	for j := max(lo, hi); j < chunk.Hi; j++ {

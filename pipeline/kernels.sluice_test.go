@@ -36,12 +36,14 @@ func addQuotientHost(args *addQuotientArgs, chunk queue.Chunk) {
 	hi = min(hi, len(out))
 	hi = min(hi, len(x))
 	if lo < hi { // these items stay within the windows
+		hi -= (hi - lo) % 4
 		outWindow := out[lo:][:hi-lo]
 		xWindow := x[lo:][:hi-lo]
-		for j := range hi - lo {
-			i := lo + j
-			_ = i
+		for j := 0; j < len(outWindow)-3; j += 4 {
 			outWindow[j] += xWindow[j] / by
+			outWindow[j+1] += xWindow[j+1] / by
+			outWindow[j+2] += xWindow[j+2] / by
+			outWindow[j+3] += xWindow[j+3] / by
 		}
 	}
 	for j := max(lo, hi); j < chunk.Hi; j++ {

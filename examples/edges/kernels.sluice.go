@@ -201,12 +201,14 @@ func normaliseHost(args *normaliseArgs, chunk queue.Chunk) {
 	hi = min(hi, len(out))
 	hi = min(hi, len(strength))
 	if lo < hi { // these items stay within the windows
+		hi -= (hi - lo) % 4
 		outWindow := out[lo:][:hi-lo]
 		strengthWindow := strength[lo:][:hi-lo]
-		for j := range hi - lo {
-			i := lo + j
-			_ = i
+		for j := 0; j < len(outWindow)-3; j += 4 {
 			outWindow[j] = uint8(strengthWindow[j]*255/max(strongest[0], 1) + 0.5)
+			outWindow[j+1] = uint8(strengthWindow[j+1]*255/max(strongest[0], 1) + 0.5)
+			outWindow[j+2] = uint8(strengthWindow[j+2]*255/max(strongest[0], 1) + 0.5)
+			outWindow[j+3] = uint8(strengthWindow[j+3]*255/max(strongest[0], 1) + 0.5)
 		}
 	}
 	for j := max(lo, hi); j < chunk.Hi; j++ {

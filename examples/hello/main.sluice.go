@@ -36,12 +36,14 @@ func saxpyHost(args *saxpyArgs, chunk queue.Chunk) {
 	hi = min(hi, len(y))
 	hi = min(hi, len(x))
 	if lo < hi { // these items stay within the windows
+		hi -= (hi - lo) % 4
 		yWindow := y[lo:][:hi-lo]
 		xWindow := x[lo:][:hi-lo]
-		for j := range hi - lo {
-			i := lo + j
-			_ = i
+		for j := 0; j < len(yWindow)-3; j += 4 {
 			yWindow[j] += a * xWindow[j]
+			yWindow[j+1] += a * xWindow[j+1]
+			yWindow[j+2] += a * xWindow[j+2]
+			yWindow[j+3] += a * xWindow[j+3]
 		}
 	}
 	for j := max(lo, hi); j < chunk.Hi; j++ {

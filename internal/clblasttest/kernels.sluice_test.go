@@ -33,11 +33,13 @@ func shiftHost(args *shiftArgs, chunk queue.Chunk) {
 	lo, hi := chunk.Lo, chunk.Hi
 	hi = min(hi, len(x))
 	if lo < hi { // these items stay within the windows
+		hi -= (hi - lo) % 4
 		xWindow := x[lo:][:hi-lo]
-		for j := range hi - lo {
-			i := lo + j
-			_ = i
+		for j := 0; j < len(xWindow)-3; j += 4 {
 			xWindow[j] += by
+			xWindow[j+1] += by
+			xWindow[j+2] += by
+			xWindow[j+3] += by
 		}
 	}
 	for j := max(lo, hi); j < chunk.Hi; j++ {

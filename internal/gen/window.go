@@ -3,6 +3,7 @@ package gen
 import (
 	"fmt"
 	"go/ast"
+	"go/token"
 	"go/types"
 	"slices"
 	"strings"
@@ -85,21 +86,63 @@ func (k *kernel) writeWindowed(windows []source.Access, uses map[types.Object]so
 	}
 
 	k.printf("if %s < %s { // these items stay within the windows\n", k.lo, k.hi)
-	edits := make(map[ast.Node]string)
-	for _, a := range windows {
-		name, first := k.locals.fresh(a.Buffer.Name()+"Window"), strings.TrimSuffix(strings.Replace(k.lo+"+"+a.Offset, "+-", "-", 1), "+0")
-		k.printf("%s := %s[%s:][:%s-%s]\n", name, a.Buffer.Name(), first, k.hi, k.lo)
-		for _, b := range k.accesses {
-			if same(a)(b) {
-				edits[b.Expr] = name + "[" + j + "]"
-			}
-		}
+	unroll := k.unrollable(windows, uses)
+	if unroll {
+		k.printf("%s -= (%[1]s - %s) %% %d\n", k.hi, k.lo, unrolled)
 	}
-	header := fmt.Sprintf("for %s := range %s - %s {\n%s := %s\n_ = %[4]s", j, k.hi, k.lo, k.Index.Name(), item(k.lo+"+"+j))
-	k.writeLoop(header, uses, edits)
+	names := make([]string, len(windows))
+	for i, a := range windows {
+		names[i] = k.locals.fresh(a.Buffer.Name() + "Window")
+		first := strings.TrimSuffix(strings.Replace(k.lo+"+"+a.Offset, "+-", "-", 1), "+0")
+		k.printf("%s := %s[%s:][:%s-%s]\n", names[i], a.Buffer.Name(), first, k.hi, k.lo)
+	}
+	if unroll {
+		k.printf("for %s := 0; %[1]s < len(%s)-%d; %[1]s += %[4]d {\n", j, names[0], unrolled-1, unrolled)
+		for step := range unrolled {
+			body, _ := k.body("", k.throughWindows(windows, names, strings.TrimSuffix(fmt.Sprint(j, "+", step), "+0")))
+			k.printf("%s\n", strings.TrimSpace(body))
+		}
+		k.printf("}\n")
+	} else {
+		header := fmt.Sprintf("for %s := range %s - %s {\n%s := %s\n_ = %[4]s", j, k.hi, k.lo, k.Index.Name(), item(k.lo+"+"+j))
+		k.writeLoop(header, uses, k.throughWindows(windows, names, j))
+	}
 	k.printf("}\n")
 
 	k.printf("for %s := max(%s, %s); %[1]s < %[4]s.Hi; %[1]s++ {\n%[5]s\n}\n", j, k.lo, k.hi, k.chunk, call)
+}
+
+// throughWindows returns what to write for each access that has a window.
+func (k *kernel) throughWindows(windows []source.Access, names []string, index string) map[ast.Node]string {
+	edits := make(map[ast.Node]string)
+	for _, a := range k.accesses {
+		if i := slices.IndexFunc(windows, same(a)); i >= 0 {
+			edits[a.Expr] = names[i] + "[" + index + "]"
+		}
+	}
+	return edits
+}
+
+// unrolled is how many items of a very short kernel make one turn of its loop. With one
+// to a turn, its speed depends on where the linker happens to put the loop.
+const unrolled = 4
+
+// unrollable reports whether the kernel is one short assignment, which needs its index
+// only for its windows.
+func (k *kernel) unrollable(windows []source.Access, uses map[types.Object]source.Use) bool {
+	if len(k.Decl.Body.List) != 1 || len(windows) > 3 {
+		return false
+	}
+	s, ok := k.Decl.Body.List[0].(*ast.AssignStmt)
+	edits := k.throughWindows(windows, make([]string, len(windows)), "")
+	ast.Inspect(k.Decl.Body, func(node ast.Node) bool {
+		if id, isName := node.(*ast.Ident); isName {
+			used := k.Info().Uses[id]
+			ok = ok && used != k.Index && uses[used]&source.Changed == 0
+		}
+		return edits[node] == ""
+	})
+	return ok && s.Tok != token.DEFINE
 }
 
 // keepAlive returns statements that use the variables which s defines.

@@ -40,12 +40,14 @@ func saxpyHost(args *saxpyArgs, chunk queuepkg.Chunk) {
 	hi = min(hi, len(y))
 	hi = min(hi, len(x))
 	if lo < hi { // these items stay within the windows
+		hi -= (hi - lo) % 4
 		yWindow := y[lo:][:hi-lo]
 		xWindow := x[lo:][:hi-lo]
-		for j := range hi - lo {
-			i := lo + j
-			_ = i
+		for j := 0; j < len(yWindow)-3; j += 4 {
 			yWindow[j] += a * xWindow[j]
+			yWindow[j+1] += a * xWindow[j+1]
+			yWindow[j+2] += a * xWindow[j+2]
+			yWindow[j+3] += a * xWindow[j+3]
 		}
 	}
 	for j := max(lo, hi); j < chunk.Hi; j++ {
@@ -344,11 +346,13 @@ func scaleHost[T float64 | celsius | int8](args *scaleArgs[T], chunk queuepkg.Ch
 	lo, hi := chunk.Lo, chunk.Hi
 	hi = min(hi, len(x))
 	if lo < hi { // these items stay within the windows
+		hi -= (hi - lo) % 4
 		xWindow := x[lo:][:hi-lo]
-		for j := range hi - lo {
-			i := lo + j
-			_ = i
+		for j := 0; j < len(xWindow)-3; j += 4 {
 			xWindow[j] = twice(box[T]{xWindow[j]}.get())*by + T(3)
+			xWindow[j+1] = twice(box[T]{xWindow[j+1]}.get())*by + T(3)
+			xWindow[j+2] = twice(box[T]{xWindow[j+2]}.get())*by + T(3)
+			xWindow[j+3] = twice(box[T]{xWindow[j+3]}.get())*by + T(3)
 		}
 	}
 	for j := max(lo, hi); j < chunk.Hi; j++ {
@@ -582,12 +586,14 @@ func gatherHost(args *gatherArgs, chunk queuepkg.Chunk) {
 	hi = min(hi, len(to))
 	hi = min(hi, len(at))
 	if lo < hi { // these items stay within the windows
+		hi -= (hi - lo) % 4
 		toWindow := to[lo:][:hi-lo]
 		atWindow := at[lo:][:hi-lo]
-		for j := range hi - lo {
-			i := lo + j
-			_ = i
+		for j := 0; j < len(toWindow)-3; j += 4 {
 			toWindow[j] = from[atWindow[j]]
+			toWindow[j+1] = from[atWindow[j+1]]
+			toWindow[j+2] = from[atWindow[j+2]]
+			toWindow[j+3] = from[atWindow[j+3]]
 		}
 	}
 	for j := max(lo, hi); j < chunk.Hi; j++ {
