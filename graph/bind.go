@@ -75,7 +75,7 @@ func (e *encoder) memory(kind port.ArgKind, a *port.Access) (driver.Memory, erro
 		return e.image(r, a)
 	case kind == port.StoreArg || a.Span == a.Store.(*store).whole():
 		return r.block.memory, nil
-	case a.Span.Lo%e.pump.info.Align == 0:
+	case e.inPlace(r, a):
 		sub, err := e.sub(r, a.Span)
 		return sub.memory, err
 	}
@@ -88,23 +88,33 @@ func (e *encoder) memory(kind port.ArgKind, a *port.Access) (driver.Memory, erro
 	})
 }
 
-func (e *encoder) sub(r *replica, span driver.Span) (child, error) {
-	return r.child(e.node, childKey{span: span}, func() (child, error) {
-		return e.create(cleanup.SubBuffer, r.block.handle, func() (driver.Memory, error) {
-			return e.pump.context.Sub(r.block.memory, span)
-		})
-	})
+// inPlace reports whether a view can be given to a kernel as a sub-buffer. If that
+// depends on what else is alive, a view that could not be staged never can: so whether
+// a command is refused does not depend on timing.
+func (e *encoder) inPlace(r *replica, a *port.Access) bool {
+	if info := e.pump.info; a.Span.Lo%info.Align != 0 || !info.DisjointSubs {
+		return a.Span.Lo%info.Align == 0
+	}
+	_, err := e.stagedMode(a)
+	return err == nil && e.copyOf(a.Store, childKey{span: a.Span}) == nil && r.roomForSub(a.Span)
 }
 
-func (e *encoder) create(kind cleanup.Kind, parent *cleanup.Ref, f func() (driver.Memory, error)) (c child, err error) {
-	err = e.call(func() (err error) {
-		c.memory, err = f()
-		return err
+func (e *encoder) sub(r *replica, span driver.Span) (child, error) {
+	return r.child(e.node, childKey{span: span}, func() (c child, err error) {
+		err = e.call(func() (err error) {
+			c.memory, err = e.pump.context.Sub(r.block.memory, span)
+			return err
+		})
+		if err != nil {
+			return c, err
+		}
+		var object driver.Object = c.memory
+		if e.pump.info.DisjointSubs {
+			object = r.block.subs.track(c.memory, span)
+		}
+		c.handle = e.pump.s.native.Add(cleanup.SubBuffer, object, r.block.handle)
+		return c, nil
 	})
-	if err == nil {
-		c.handle = e.pump.s.native.Add(kind, c.memory, parent)
-	}
-	return c, err
 }
 
 // image returns a native image: over the store's memory if the device can do that,
@@ -113,10 +123,15 @@ func (e *encoder) image(r *replica, a *port.Access) (driver.Memory, error) {
 	info, shape := e.pump.info, a.Buffer.Box.Image()
 	key, pixel := childKey{a.Span, shape}, shape.Format.Size()
 	over := func(parent child) (driver.Memory, error) {
-		image, err := r.child(e.node, key, func() (child, error) {
-			return e.create(cleanup.Image, parent.handle, func() (driver.Memory, error) {
-				return e.pump.context.Image(shape, parent.memory)
+		image, err := r.child(e.node, key, func() (c child, err error) {
+			err = e.call(func() (err error) {
+				c.memory, err = e.pump.context.Image(shape, parent.memory)
+				return err
 			})
+			if err == nil {
+				c.handle = e.pump.s.native.Add(cleanup.Image, c.memory, parent.handle)
+			}
+			return c, err
 		})
 		return image.memory, err
 	}
@@ -126,7 +141,7 @@ func (e *encoder) image(r *replica, a *port.Access) (driver.Memory, error) {
 	case info.ImagePitchAlign == 0 || shape.RowPitch%(info.ImagePitchAlign*pixel) != 0 || padded.Hi > r.block.size:
 	case padded.Lo == 0:
 		return over(child{r.block.memory, r.block.handle})
-	case padded.Lo%info.Align == 0 && padded.Lo%(max(info.ImageBaseAlign, 1)*pixel) == 0:
+	case !info.DisjointSubs && padded.Lo%info.Align == 0 && padded.Lo%(max(info.ImageBaseAlign, 1)*pixel) == 0:
 		sub, err := e.sub(r, padded)
 		if err != nil {
 			return nil, err
@@ -143,10 +158,8 @@ func (e *encoder) stage(r *replica, a *port.Access, key childKey, obtain func() 
 	if err != nil {
 		return nil, err
 	}
-	for _, s := range e.staged {
-		if s.store == a.Store && s.key == key {
-			return s.copy.Memory, nil
-		}
+	if shared := e.copyOf(a.Store, key); shared != nil {
+		return shared, nil
 	}
 	s := staged{store: a.Store, key: key, size: [3]int{a.Span.Len(), 1, 1}, written: mode.Writes()}
 	s.place = driver.Place{Memory: r.block.memory, Offset: a.Span.Lo, RowPitch: a.Span.Len(), SlicePitch: a.Span.Len()}
@@ -164,6 +177,16 @@ func (e *encoder) stage(r *replica, a *port.Access, key childKey, obtain func() 
 		return s.copy.Memory, nil
 	}
 	return s.copy.Memory, e.call(func() error { return e.lane.native.Copy(s.copy, s.place, s.size) })
+}
+
+// copyOf returns the current launch's copy of a view or an image, or nil.
+func (e *encoder) copyOf(st port.Store, key childKey) driver.Memory {
+	for _, s := range e.staged {
+		if s.store == st && s.key == key {
+			return s.copy.Memory
+		}
+	}
+	return nil
 }
 
 // stagedMode returns how the command as a whole uses the bytes of an access that is
@@ -184,7 +207,7 @@ func (e *encoder) stagedMode(a *port.Access) (port.Mode, error) {
 	}
 	switch {
 	case aliasWrites || aliased && writes:
-		return 0, port.Unsupportedf("two arguments overlap in %v, one is written, and one is not aligned for the device", a.Store)
+		return 0, port.Unsupportedf("two arguments overlap in %v, one is written, and the device needs a copy of one", a.Store)
 	case reads && writes:
 		return port.ReadWrite, nil
 	case writes:

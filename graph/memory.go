@@ -12,6 +12,7 @@ import (
 
 // A block is one allocation on a device.
 type block struct {
+	subs   subs
 	device *device
 	memory driver.Memory
 	handle *cleanup.Ref

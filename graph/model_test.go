@@ -100,7 +100,7 @@ func runRandomProgram(t *rapid.T, opencl []device.Device) {
 	}
 }
 
-func asGPU(info *driver.Info) { info.Kind = driver.GPU }
+func asGPU(info *driver.Info) { info.Kind, info.DisjointSubs = driver.GPU, true }
 
 func (m *model) must(err error) {
 	if m.t.Helper(); err != nil {

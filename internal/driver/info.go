@@ -23,6 +23,8 @@ type Info struct {
 	MaxGroup    int   // items in one work-group
 	MaxGroupDim [3]int
 	Align       int // a sub-buffer starts at a multiple of this many bytes
+	// DisjointSubs is set if sub-buffers that are alive at once must not overlap.
+	DisjointSubs bool
 
 	Float64   bool
 	Atomics64 bool

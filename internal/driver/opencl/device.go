@@ -52,6 +52,8 @@ func describe(platform uintptr, platformName string, id uintptr) (*device, error
 	}
 	// The property is deprecated, so a driver may refuse it.
 	unified := value[uint32](ask(clGetDeviceInfo, id), deviceHostUnifiedMemory) != 0
+	// NVIDIA's driver can crash in releasing a sub-buffer that overlaps another.
+	d.info.DisjointSubs = strings.Contains(d.info.Platform, "NVIDIA")
 	d.discrete = !unified && d.info.Kind != driver.CPU
 	return d, nil
 }

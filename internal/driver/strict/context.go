@@ -2,6 +2,8 @@ package strict
 
 import (
 	"fmt"
+	"maps"
+	"slices"
 
 	"github.com/sluice/sluice/internal/driver"
 	"github.com/sluice/sluice/internal/driver/host"
@@ -24,6 +26,7 @@ type memory struct {
 	root   *memory // the allocation that holds the bytes; it may be this one
 	offset int     // in root
 	shape  driver.Image
+	subs   map[*object]driver.Span
 }
 
 func (*memory) Native() uintptr { return 0 }
@@ -97,11 +100,20 @@ func (c *context) Sub(parent driver.Memory, s driver.Span) (driver.Memory, error
 	case s.Lo%d.info.Align != 0:
 		return nil, d.violate(ErrInvalid, "Sub %v of %v is not aligned to %d", s, p, d.info.Align)
 	}
+	maps.DeleteFunc(p.subs, func(o *object, _ driver.Span) bool { return o.released })
+	if d.info.DisjointSubs && slices.ContainsFunc(slices.Collect(maps.Values(p.subs)), s.Overlaps) {
+		return nil, d.violate(ErrInvalid, "Sub %v of %v overlaps another", s, p)
+	}
 	bytes, err := host.Context{}.Sub(p.host, s)
 	if err != nil {
 		return nil, err
 	}
-	return &memory{object: d.newObject(subBufferKind, p.object), host: bytes, root: p, offset: s.Lo}, nil
+	sub := &memory{object: d.newObject(subBufferKind, p.object), host: bytes, root: p, offset: s.Lo}
+	if p.subs == nil {
+		p.subs = map[*object]driver.Span{}
+	}
+	p.subs[sub.object] = s
+	return sub, nil
 }
 
 func (c *context) Image(shape driver.Image, over driver.Memory) (driver.Memory, error) {
