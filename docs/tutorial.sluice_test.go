@@ -223,7 +223,9 @@ kernel void goinside_warn(
     sluice_stream out_,
     long size0, long size1, long size2, global uint *traps, uint slot) {
   global_float_slice heat_view = {heat_ + heat_offset, heat_len, heat_len};
-  if ((get_group_id(0) + 1) * get_local_size(0) <= size0) warn_fn2(get_global_id(0), limit_, heat_view, out_);
-  else if (get_global_id(0) < size0) warn_fn2(get_global_id(0), limit_, heat_view, out_);
+  #if !defined(__NV_CL_C_VERSION) && !defined(__NVPTX__)
+  if ((get_group_id(0) + 1) * get_local_size(0) <= size0) warn_fn2(get_global_id(0), limit_, heat_view, out_); else
+  #endif
+  if (get_global_id(0) < size0) warn_fn2(get_global_id(0), limit_, heat_view, out_);
 }
 `

@@ -225,8 +225,10 @@ kernel void goinside_saxpy(
     long size0, long size1, long size2, global uint *traps, uint slot) {
   global_float_slice x_view = {x_ + x_offset, x_len, x_len};
   global_float_slice y_view = {y_ + y_offset, y_len, y_len};
-  if ((get_group_id(0) + 1) * get_local_size(0) <= size0) saxpy_fn2(get_global_id(0), a_, x_view, y_view);
-  else if (get_global_id(0) < size0) saxpy_fn2(get_global_id(0), a_, x_view, y_view);
+  #if !defined(__NV_CL_C_VERSION) && !defined(__NVPTX__)
+  if ((get_group_id(0) + 1) * get_local_size(0) <= size0) saxpy_fn2(get_global_id(0), a_, x_view, y_view); else
+  #endif
+  if (get_global_id(0) < size0) saxpy_fn2(get_global_id(0), a_, x_view, y_view);
 }
 
 static inline uint hypot_float32_fn(long i_, global_float_slice x_, global_float_slice y_, global_float_slice out_) {
@@ -262,8 +264,10 @@ kernel void goinside_hypot_float32(
   global_float_slice x_view = {x_ + x_offset, x_len, x_len};
   global_float_slice y_view = {y_ + y_offset, y_len, y_len};
   global_float_slice out_view = {out_ + out_offset, out_len, out_len};
-  if ((get_group_id(0) + 1) * get_local_size(0) <= size0) hypot_float32_fn2(get_global_id(0), x_view, y_view, out_view);
-  else if (get_global_id(0) < size0) hypot_float32_fn2(get_global_id(0), x_view, y_view, out_view);
+  #if !defined(__NV_CL_C_VERSION) && !defined(__NVPTX__)
+  if ((get_group_id(0) + 1) * get_local_size(0) <= size0) hypot_float32_fn2(get_global_id(0), x_view, y_view, out_view); else
+  #endif
+  if (get_global_id(0) < size0) hypot_float32_fn2(get_global_id(0), x_view, y_view, out_view);
 }
 
 #if defined(cl_khr_fp64)
@@ -310,8 +314,10 @@ kernel void goinside_hypot_float64(
   global_double_slice x_view = {x_ + x_offset, x_len, x_len};
   global_double_slice y_view = {y_ + y_offset, y_len, y_len};
   global_double_slice out_view = {out_ + out_offset, out_len, out_len};
-  if ((get_group_id(0) + 1) * get_local_size(0) <= size0) hypot_float64_fn2(get_global_id(0), x_view, y_view, out_view);
-  else if (get_global_id(0) < size0) hypot_float64_fn2(get_global_id(0), x_view, y_view, out_view);
+  #if !defined(__NV_CL_C_VERSION) && !defined(__NVPTX__)
+  if ((get_group_id(0) + 1) * get_local_size(0) <= size0) hypot_float64_fn2(get_global_id(0), x_view, y_view, out_view); else
+  #endif
+  if (get_global_id(0) < size0) hypot_float64_fn2(get_global_id(0), x_view, y_view, out_view);
 }
 #endif
 

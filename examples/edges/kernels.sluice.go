@@ -554,7 +554,9 @@ kernel void goinside_normalise(
   global_float_slice strength_view = {strength_ + strength_offset, strength_len, strength_len};
   global_float_slice strongest_view = {strongest_ + strongest_offset, strongest_len, strongest_len};
   global_uchar_slice out_view = {out_ + out_offset, out_len, out_len};
-  if ((get_group_id(0) + 1) * get_local_size(0) <= size0) normalise_fn2(get_global_id(0), strength_view, strongest_view, out_view);
-  else if (get_global_id(0) < size0) normalise_fn2(get_global_id(0), strength_view, strongest_view, out_view);
+  #if !defined(__NV_CL_C_VERSION) && !defined(__NVPTX__)
+  if ((get_group_id(0) + 1) * get_local_size(0) <= size0) normalise_fn2(get_global_id(0), strength_view, strongest_view, out_view); else
+  #endif
+  if (get_global_id(0) < size0) normalise_fn2(get_global_id(0), strength_view, strongest_view, out_view);
 }
 `

@@ -96,7 +96,9 @@ kernel void goinside_saxpy(
     long size0, long size1, long size2, global uint *traps, uint slot) {
   global_float_slice x_view = {x_ + x_offset, x_len, x_len};
   global_float_slice y_view = {y_ + y_offset, y_len, y_len};
-  if ((get_group_id(0) + 1) * get_local_size(0) <= size0) saxpy_fn2(get_global_id(0), a_, x_view, y_view);
-  else if (get_global_id(0) < size0) saxpy_fn2(get_global_id(0), a_, x_view, y_view);
+  #if !defined(__NV_CL_C_VERSION) && !defined(__NVPTX__)
+  if ((get_group_id(0) + 1) * get_local_size(0) <= size0) saxpy_fn2(get_global_id(0), a_, x_view, y_view); else
+  #endif
+  if (get_global_id(0) < size0) saxpy_fn2(get_global_id(0), a_, x_view, y_view);
 }
 `

@@ -86,7 +86,9 @@ kernel void goinside_shift(
     global float *x_, long x_offset, long x_len,
     long size0, long size1, long size2, global uint *traps, uint slot) {
   global_float_slice x_view = {x_ + x_offset, x_len, x_len};
-  if ((get_group_id(0) + 1) * get_local_size(0) <= size0) shift_fn2(get_global_id(0), by_, x_view);
-  else if (get_global_id(0) < size0) shift_fn2(get_global_id(0), by_, x_view);
+  #if !defined(__NV_CL_C_VERSION) && !defined(__NVPTX__)
+  if ((get_group_id(0) + 1) * get_local_size(0) <= size0) shift_fn2(get_global_id(0), by_, x_view); else
+  #endif
+  if (get_global_id(0) < size0) shift_fn2(get_global_id(0), by_, x_view);
 }
 `

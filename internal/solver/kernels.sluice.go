@@ -583,8 +583,10 @@ kernel void goinside_turn(
   global_double_slice scale_view = {scale_ + scale_offset, scale_len, scale_len};
   global_double_slice r_view = {r_ + r_offset, r_len, r_len};
   global_double_slice p_view = {p_ + p_offset, p_len, p_len};
-  if ((get_group_id(0) + 1) * get_local_size(0) <= size0) turn_fn2(get_global_id(0), s_view, scale_view, r_view, p_view);
-  else if (get_global_id(0) < size0) turn_fn2(get_global_id(0), s_view, scale_view, r_view, p_view);
+  #if !defined(__NV_CL_C_VERSION) && !defined(__NVPTX__)
+  if ((get_group_id(0) + 1) * get_local_size(0) <= size0) turn_fn2(get_global_id(0), s_view, scale_view, r_view, p_view); else
+  #endif
+  if (get_global_id(0) < size0) turn_fn2(get_global_id(0), s_view, scale_view, r_view, p_view);
 }
 #endif
 `

@@ -92,9 +92,12 @@ func (e *entry) call(body string, fails bool) {
 		e.emit("if (!(%s)) return;", strings.Join(inRange, " && "))
 		e.lines = append(e.lines, statements...)
 	default:
-		// A processor's driver can then use vector instructions without masks.
-		e.emit("if (%s) %s;", strings.Join(wholeGroup, " && "), body)
-		e.emit("else if (%s) %s;", strings.Join(inRange, " && "), body)
+		// The first test lets a processor's driver use vector instructions without masks.
+		// On a GPU it only makes a short kernel slower.
+		e.emit("#if !defined(__NV_CL_C_VERSION) && !defined(__NVPTX__)")
+		e.emit("if (%s) %s; else", strings.Join(wholeGroup, " && "), body)
+		e.emit("#endif")
+		e.emit("if (%s) %s;", strings.Join(inRange, " && "), body)
 	}
 }
 

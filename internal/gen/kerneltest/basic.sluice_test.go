@@ -679,8 +679,10 @@ kernel void goinside_saxpy(
     long size0, long size1, long size2, global uint *traps, uint slot) {
   global_float_slice x_view = {x_ + x_offset, x_len, x_len};
   global_float_slice y_view = {y_ + y_offset, y_len, y_len};
-  if ((get_group_id(0) + 1) * get_local_size(0) <= size0) saxpy_fn2(get_global_id(0), a_, x_view, y_view);
-  else if (get_global_id(0) < size0) saxpy_fn2(get_global_id(0), a_, x_view, y_view);
+  #if !defined(__NV_CL_C_VERSION) && !defined(__NVPTX__)
+  if ((get_group_id(0) + 1) * get_local_size(0) <= size0) saxpy_fn2(get_global_id(0), a_, x_view, y_view); else
+  #endif
+  if (get_global_id(0) < size0) saxpy_fn2(get_global_id(0), a_, x_view, y_view);
 }
 
 typedef struct { global int *p; long len, cap; } global_int_slice;
@@ -827,8 +829,10 @@ kernel void goinside_stencil(
     long size0, long size1, long size2, global uint *traps, uint slot) {
   global_float_slice in_view = {in_ + in_offset, in_len, in_len};
   global_float_slice out_view = {out_ + out_offset, out_len, out_len};
-  if ((get_group_id(0) + 1) * get_local_size(0) <= size0 && (get_group_id(1) + 1) * get_local_size(1) <= size1) stencil_fn2((Index2_struct){get_global_id(0), get_global_id(1)}, width_, height_, in_view, out_view);
-  else if (get_global_id(0) < size0 && get_global_id(1) < size1) stencil_fn2((Index2_struct){get_global_id(0), get_global_id(1)}, width_, height_, in_view, out_view);
+  #if !defined(__NV_CL_C_VERSION) && !defined(__NVPTX__)
+  if ((get_group_id(0) + 1) * get_local_size(0) <= size0 && (get_group_id(1) + 1) * get_local_size(1) <= size1) stencil_fn2((Index2_struct){get_global_id(0), get_global_id(1)}, width_, height_, in_view, out_view); else
+  #endif
+  if (get_global_id(0) < size0 && get_global_id(1) < size1) stencil_fn2((Index2_struct){get_global_id(0), get_global_id(1)}, width_, height_, in_view, out_view);
 }
 
 typedef struct { long X_; long Y_; long Z_; } Index3_struct;
@@ -937,8 +941,10 @@ kernel void goinside_stride(
   global_int_slice from_view = {from_ + from_offset, from_len, from_len};
   global_int_slice bias_view = {bias_ + bias_offset, bias_len, bias_len};
   global_int_slice to_view = {to_ + to_offset, to_len, to_len};
-  if ((get_group_id(0) + 1) * get_local_size(0) <= size0 && (get_group_id(1) + 1) * get_local_size(1) <= size1 && (get_group_id(2) + 1) * get_local_size(2) <= size2) stride_fn2((Index3_struct){get_global_id(0), get_global_id(1), get_global_id(2)}, w_, from_view, bias_view, to_view);
-  else if (get_global_id(0) < size0 && get_global_id(1) < size1 && get_global_id(2) < size2) stride_fn2((Index3_struct){get_global_id(0), get_global_id(1), get_global_id(2)}, w_, from_view, bias_view, to_view);
+  #if !defined(__NV_CL_C_VERSION) && !defined(__NVPTX__)
+  if ((get_group_id(0) + 1) * get_local_size(0) <= size0 && (get_group_id(1) + 1) * get_local_size(1) <= size1 && (get_group_id(2) + 1) * get_local_size(2) <= size2) stride_fn2((Index3_struct){get_global_id(0), get_global_id(1), get_global_id(2)}, w_, from_view, bias_view, to_view); else
+  #endif
+  if (get_global_id(0) < size0 && get_global_id(1) < size1 && get_global_id(2) < size2) stride_fn2((Index3_struct){get_global_id(0), get_global_id(1), get_global_id(2)}, w_, from_view, bias_view, to_view);
 }
 
 #if defined(cl_khr_fp64)
@@ -990,8 +996,10 @@ kernel void goinside_scale_float64(
     global double *x_, long x_offset, long x_len,
     long size0, long size1, long size2, global uint *traps, uint slot) {
   global_double_slice x_view = {x_ + x_offset, x_len, x_len};
-  if ((get_group_id(0) + 1) * get_local_size(0) <= size0) scale_float64_fn2(get_global_id(0), by_, x_view);
-  else if (get_global_id(0) < size0) scale_float64_fn2(get_global_id(0), by_, x_view);
+  #if !defined(__NV_CL_C_VERSION) && !defined(__NVPTX__)
+  if ((get_group_id(0) + 1) * get_local_size(0) <= size0) scale_float64_fn2(get_global_id(0), by_, x_view); else
+  #endif
+  if (get_global_id(0) < size0) scale_float64_fn2(get_global_id(0), by_, x_view);
 }
 #endif
 
@@ -1031,8 +1039,10 @@ kernel void goinside_scale_celsius(
     global float *x_, long x_offset, long x_len,
     long size0, long size1, long size2, global uint *traps, uint slot) {
   global_float_slice x_view = {x_ + x_offset, x_len, x_len};
-  if ((get_group_id(0) + 1) * get_local_size(0) <= size0) scale_celsius_fn2(get_global_id(0), by_, x_view);
-  else if (get_global_id(0) < size0) scale_celsius_fn2(get_global_id(0), by_, x_view);
+  #if !defined(__NV_CL_C_VERSION) && !defined(__NVPTX__)
+  if ((get_group_id(0) + 1) * get_local_size(0) <= size0) scale_celsius_fn2(get_global_id(0), by_, x_view); else
+  #endif
+  if (get_global_id(0) < size0) scale_celsius_fn2(get_global_id(0), by_, x_view);
 }
 
 typedef struct { global char *p; long len, cap; } global_char_slice;
@@ -1077,8 +1087,10 @@ kernel void goinside_scale_int8(
     global char *x_, long x_offset, long x_len,
     long size0, long size1, long size2, global uint *traps, uint slot) {
   global_char_slice x_view = {x_ + x_offset, x_len, x_len};
-  if ((get_group_id(0) + 1) * get_local_size(0) <= size0) scale_int8_fn2(get_global_id(0), by_, x_view);
-  else if (get_global_id(0) < size0) scale_int8_fn2(get_global_id(0), by_, x_view);
+  #if !defined(__NV_CL_C_VERSION) && !defined(__NVPTX__)
+  if ((get_group_id(0) + 1) * get_local_size(0) <= size0) scale_int8_fn2(get_global_id(0), by_, x_view); else
+  #endif
+  if (get_global_id(0) < size0) scale_int8_fn2(get_global_id(0), by_, x_view);
 }
 
 static inline uint length_fn(long i_, global_float_slice x_) {
@@ -1116,8 +1128,10 @@ kernel void goinside_length(
     global float *x_, long x_offset, long x_len,
     long size0, long size1, long size2, global uint *traps, uint slot) {
   global_float_slice x_view = {x_ + x_offset, x_len, x_len};
-  if ((get_group_id(0) + 1) * get_local_size(0) <= size0) length_fn2(get_global_id(0), x_view);
-  else if (get_global_id(0) < size0) length_fn2(get_global_id(0), x_view);
+  #if !defined(__NV_CL_C_VERSION) && !defined(__NVPTX__)
+  if ((get_group_id(0) + 1) * get_local_size(0) <= size0) length_fn2(get_global_id(0), x_view); else
+  #endif
+  if (get_global_id(0) < size0) length_fn2(get_global_id(0), x_view);
 }
 
 typedef struct { long count_; uint sum_; uint bits_; ulong wide_; int most_; int last_; } tally_struct;
@@ -1513,8 +1527,10 @@ kernel void go_gather(
   global_ushort_slice from_view = {from_ + from_offset, from_len, from_len};
   global_long_slice at_view = {at_ + at_offset, at_len, at_len};
   global_ushort_slice to_view = {to_ + to_offset, to_len, to_len};
-  if ((get_group_id(0) + 1) * get_local_size(0) <= size0) gather_fn(get_global_id(0), from_view, at_view, to_view);
-  else if (get_global_id(0) < size0) gather_fn(get_global_id(0), from_view, at_view, to_view);
+  #if !defined(__NV_CL_C_VERSION) && !defined(__NVPTX__)
+  if ((get_group_id(0) + 1) * get_local_size(0) <= size0) gather_fn(get_global_id(0), from_view, at_view, to_view); else
+  #endif
+  if (get_global_id(0) < size0) gather_fn(get_global_id(0), from_view, at_view, to_view);
 }
 
 typedef struct { int float_; int uint_; } half_struct;

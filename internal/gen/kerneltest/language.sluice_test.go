@@ -811,8 +811,10 @@ kernel void goinside_layout(
     global padded_struct *x_, long x_offset, long x_len,
     long size0, long size1, long size2, global uint *traps, uint slot) {
   global_padded_struct_slice x_view = {x_ + x_offset, x_len, x_len};
-  if ((get_group_id(0) + 1) * get_local_size(0) <= size0) layout_fn2(get_global_id(0), by_, x_view);
-  else if (get_global_id(0) < size0) layout_fn2(get_global_id(0), by_, x_view);
+  #if !defined(__NV_CL_C_VERSION) && !defined(__NVPTX__)
+  if ((get_group_id(0) + 1) * get_local_size(0) <= size0) layout_fn2(get_global_id(0), by_, x_view); else
+  #endif
+  if (get_global_id(0) < size0) layout_fn2(get_global_id(0), by_, x_view);
 }
 
 #if defined(cl_khr_fp64)
@@ -874,8 +876,10 @@ kernel void goinside_functions(
     long size0, long size1, long size2, global uint *traps, uint slot) {
   global_double_slice in_view = {in_ + in_offset, in_len, in_len};
   global_double_x38_slice out_view = {out_ + out_offset, out_len, out_len};
-  if ((get_group_id(0) + 1) * get_local_size(0) <= size0) functions_fn2(get_global_id(0), in_view, out_view);
-  else if (get_global_id(0) < size0) functions_fn2(get_global_id(0), in_view, out_view);
+  #if !defined(__NV_CL_C_VERSION) && !defined(__NVPTX__)
+  if ((get_group_id(0) + 1) * get_local_size(0) <= size0) functions_fn2(get_global_id(0), in_view, out_view); else
+  #endif
+  if (get_global_id(0) < size0) functions_fn2(get_global_id(0), in_view, out_view);
 }
 #endif
 `
