@@ -63,6 +63,16 @@ static inline $_t $_op($_t a, $_t b) {
 }
 `
 
+// indexed is what *T implements if T is an [Indexed].
+type indexed[T any] interface {
+	extremum(*T, any) *operator.Operator
+}
+
+var (
+	_ indexed[Indexed[int]] = (*Indexed[int])(nil)
+	_                       = (*Indexed[int]).extremum // the linter cannot see a use through a generic interface
+)
+
 // extremum returns what op is on this type, or nil. The first parameter keeps a
 // type that embeds an Indexed from passing for one.
 func (*Indexed[T]) extremum(_ *Indexed[T], op any) *operator.Operator {

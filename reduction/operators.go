@@ -115,9 +115,7 @@ func operatorOf[T, Op any]() (*operator.Operator, error) {
 		return o, nil
 	}
 	op := any(new(Op))
-	if x, ok := any(new(T)).(interface {
-		extremum(*T, any) *operator.Operator
-	}); ok {
+	if x, ok := any(new(T)).(indexed[T]); ok {
 		if o := x.extremum(nil, op); o != nil {
 			return o, nil
 		}
