@@ -12,43 +12,49 @@ type item struct {
 	err    *ItemError
 	done   chan struct{}
 
-	// For each stage that keeps the order, a channel that is closed once this
-	// item has passed it, and the same of the item before.
-	passed, ahead []chan struct{}
+	// For each stage that items enter in order, a channel that is closed once this
+	// item has entered it, and the same of the item before.
+	entered, ahead []chan struct{}
 }
 
 // newItem returns the item after previous, which is nil for the first.
 func newItem(r *run, previous *item, source any) *item {
-	it := &item{run: r, source: source, done: make(chan struct{}), passed: make([]chan struct{}, len(r.crews))}
+	it := &item{run: r, source: source, done: make(chan struct{}), entered: make([]chan struct{}, len(r.crews))}
 	if previous != nil {
-		it.index, it.ahead = previous.index+1, previous.passed
+		it.index, it.ahead = previous.index+1, previous.entered
 	}
 	for i, c := range r.crews {
-		if len(c.workers) == 1 {
-			it.passed[i] = make(chan struct{})
+		if len(c.workers) == 1 || i == 0 {
+			it.entered[i] = make(chan struct{})
 		}
 	}
 	return it
 }
 
-// pass takes the item through its next stage, unless it has failed.
+// pass takes the item through its next stage, unless it has failed. Items get the
+// first stage's workers in order, so that later ones cannot keep them all from the
+// one that everything waits for.
 func (it *item) pass(work func(*worker) error) {
-	i := it.next
+	i, r := it.next, it.run
 	it.next++
-	if it.passed[i] != nil {
-		defer close(it.passed[i])
-		if it.ahead != nil {
-			receive(it.run.ctx, it.ahead[i])
-		}
+	if it.entered[i] != nil && it.ahead != nil {
+		receive(r.ctx, it.ahead[i])
+	}
+	var w *worker
+	ok := false
+	if it.err == nil {
+		w, ok = r.crews[i].borrow(r.ctx)
+	}
+	if it.entered[i] != nil {
+		close(it.entered[i])
 	}
 	if it.err == nil {
-		it.work(it.run.crews[i], work)
+		it.work(r.crews[i], w, ok, work)
 	}
 }
 
-func (it *item) work(c *crew, work func(*worker) error) {
+func (it *item) work(c *crew, w *worker, ok bool, work func(*worker) error) {
 	r := it.run
-	w, ok := c.borrow(r.ctx)
 	if ok {
 		defer c.giveBack(w)
 	}
@@ -76,7 +82,7 @@ func (it *item) work(c *crew, work func(*worker) error) {
 // finish announces the item. If a stage ended its goroutine, it first gives up
 // its turn in the stages that remain.
 func (it *item) finish() {
-	for it.next < len(it.passed) {
+	for it.next < len(it.entered) {
 		it.pass(nil)
 	}
 	close(it.done)
