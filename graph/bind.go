@@ -92,8 +92,11 @@ func (e *encoder) memory(kind port.ArgKind, a *port.Access) (driver.Memory, erro
 // depends on what else is alive, a view that could not be staged never can: so whether
 // a command is refused does not depend on timing.
 func (e *encoder) inPlace(r *replica, a *port.Access) bool {
-	if info := e.pump.info; a.Span.Lo%info.Align != 0 || !info.DisjointSubs {
-		return a.Span.Lo%info.Align == 0
+	if a.Span.Lo%e.pump.info.Align != 0 {
+		return false
+	}
+	if !e.pump.info.DisjointSubs {
+		return true
 	}
 	_, err := e.stagedMode(a)
 	return err == nil && e.copyOf(a.Store, childKey{span: a.Span}) == nil && r.roomForSub(a.Span)

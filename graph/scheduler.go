@@ -102,6 +102,7 @@ func (s *scheduler) lock() {
 	s.catchUp()
 }
 
+// catchUp adds to the graph any solo that is running. Whoever takes the lock must call it.
 func (s *scheduler) catchUp() {
 	if s.solo.node != nil {
 		s.solo.streak = -16 * maxBatch // its submitter has company, and batches suit that better
