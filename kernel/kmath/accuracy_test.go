@@ -14,7 +14,7 @@ func (f format) ulpExponent(e int) int { return max(min(e, f.maxExp)-f.digits, f
 // bigError returns the distance in ulp from want to got. Every number that is too
 // large for T, infinity included, counts as the first such power of two.
 func bigError[T kmath.Float](got T, want number) float64 {
-	if got != got || math.Signbit(float64(got)) != want.Signbit() {
+	if isNaN(got) || math.Signbit(float64(got)) != want.Signbit() {
 		return math.Inf(1)
 	}
 	f := formatOf[T]()
@@ -34,9 +34,9 @@ func bigError[T kmath.Float](got T, want number) float64 {
 // error32 is bigError for a float32, when a float64 is true enough.
 func error32(got float32, want float64) float64 {
 	switch {
-	case got != got && want != want:
+	case isNaN(got) && isNaN(want):
 		return 0
-	case got != got || want != want || math.Signbit(float64(got)) != math.Signbit(want):
+	case isNaN(got) || isNaN(want) || math.Signbit(float64(got)) != math.Signbit(want):
 		return math.Inf(1)
 	}
 	g, w := min(math.Abs(float64(got)), 0x1p128), min(math.Abs(want), 0x1p128)
@@ -74,7 +74,7 @@ func eachInexact[T kmath.Float](t *testing.T, test func(*testing.T, function[T])
 	}
 }
 
-func isOrdinary(x float64) bool { return x != 0 && x == x && !math.IsInf(x, 0) }
+func isOrdinary(x float64) bool { return x != 0 && !isNaN(x) && !math.IsInf(x, 0) }
 
 func TestFloat64ErrorsAreWithinTheStatedBounds(t *testing.T) {
 	eachInexact(t, func(t *testing.T, f function[float64]) {
@@ -87,7 +87,7 @@ func TestFloat64ErrorsAreWithinTheStatedBounds(t *testing.T) {
 			}
 			got, std := f.call(x, y), f.std(x, y)
 			switch {
-			case std != std, math.IsInf(std, 0) && math.Abs(x) == 1: // x is out of the domain, or a pole.
+			case isNaN(std), math.IsInf(std, 0) && math.Abs(x) == 1: // x is out of the domain, or a pole.
 				if !same(got, std) {
 					t.Fatalf("at %v, %v got %v, want %v", x, y, got, std)
 				}

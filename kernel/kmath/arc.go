@@ -17,7 +17,7 @@ func Asin[T Float](x T) T {
 		z = FMA(a, -0.5, 0.5)
 		n, w = 1, -2*Sqrt(z)
 	}
-	return nanIf(!(a <= 1), flipSign(asinSum(n, w, z), x))
+	return nanUnless(a <= 1, flipSign(asinSum(n, w, z), x))
 }
 
 // Acos returns the arccosine of x, in radians. The error is below 2 ulp.
@@ -34,12 +34,13 @@ func Acos[T Float](x T) T {
 		z = FMA(a, -0.5, 0.5)
 		n, w = 1-flipSign(1, x), flipSign(2*Sqrt(z), x)
 	}
-	return nanIf(!(a <= 1), asinSum(n, w, z))
+	return nanUnless(a <= 1, asinSum(n, w, z))
 }
 
 // asinSum returns n·π/2 + c·asin s, given w = c·s and z = s² ≤ 1/4.
 func asinSum[T Float](n, w, z T) T {
-	return FMA(n, math.Pi/2, w) + FMA(w*z, asinPoly(z), n*halfPiLo[T]())
+	hi, lo := fastTwoSum(unfused(n*(math.Pi/2)), w)
+	return hi + FMA(w*z, asinPoly(z), FMA(n, halfPiLo[T](), lo))
 }
 
 // Atan returns the arctangent of x, in radians. The error is below 2 ulp.

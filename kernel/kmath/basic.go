@@ -3,7 +3,9 @@ package kmath
 import "math"
 
 // IsNaN reports whether f is not a number.
-func IsNaN[T Float](f T) bool { return f != f }
+func IsNaN[T Float](f T) bool {
+	return f != f //nolint:gocritic // Only NaN differs from itself.
+}
 
 // nanIf returns the package's one NaN if undefined is true, and x otherwise.
 func nanIf[T Float](undefined bool, x T) T {
@@ -12,6 +14,15 @@ func nanIf[T Float](undefined bool, x T) T {
 	}
 	return x
 }
+
+// nanUnless is the opposite of nanIf, for comparisons that a NaN must fail.
+func nanUnless[T Float](defined bool, x T) T { return nanIf(!defined, x) }
+
+// between reports whether lo < x < hi, which is false if x is NaN.
+func between[T Float](lo, x, hi T) bool { return lo < x && x < hi }
+
+// isFinite reports whether x is neither infinite nor NaN.
+func isFinite[T Float](x T) bool { return Abs(x) < inf[T]() }
 
 // IsInf reports whether f is +Inf if sign > 0, whether it is -Inf if sign < 0,
 // and whether it is either if sign == 0.
@@ -35,7 +46,7 @@ func Copysign[T Float](f, sign T) T { return flipSign(Abs(f), sign) }
 func Round[T Float](x T) T {
 	// Adding a full half would carry the number just below 1/2 up to 1.
 	almostHalf := pick[T](0.5-0x1p-25, 0.5-0x1p-54)
-	return nanIf(IsNaN(x), Trunc(T(x)+flipSign(almostHalf, x)))
+	return nanIf(IsNaN(x), Trunc(unfused(x)+flipSign(almostHalf, x)))
 }
 
 // Dim returns x-y if that is positive, and otherwise 0.
@@ -46,7 +57,7 @@ func Round[T Float](x T) T {
 //	Dim(-Inf, -Inf) = NaN
 //	Dim(x, NaN) = Dim(NaN, x) = NaN
 func Dim[T Float](x, y T) T {
-	d := T(x) - T(y)
+	d := unfused(x) - unfused(y)
 	if d <= 0 {
 		d = 0
 	}
@@ -116,7 +127,7 @@ func Logb[T Float](x T) T {
 	if m < 1 {
 		k--
 	}
-	if !(a > 0 && a < inf[T]()) {
+	if !between(0, a, inf[T]()) {
 		k = logLimit(a)
 	}
 	return k

@@ -17,9 +17,9 @@ package kmath
 // This source is translated for every device, so all of it but intrinsic.go
 // keeps to the subset of Go that kernels may use, and to these rules.
 //
-// A product that could reach a sum, here or in a caller, is an FMA or is
-// written T(x*y). Go may otherwise fuse the two on some processors only. An
-// argument may be a caller's product, so it too is converted before it is added.
+// A product that could reach a sum, here or in a caller, is an FMA or passes
+// through unfused. So does an argument before it is added to anything, since it
+// may be a caller's product.
 //
 // The usual path is straight-line code. It runs on every argument, and may
 // compute nonsense for the rare ones, which one test at the end then replaces.

@@ -25,7 +25,7 @@ func Erf[T Float](x T) T {
 }
 
 // Erfc returns 1 - Erf(x), which it does accurately even if x is large.
-// The error is below 2 ulp.
+// The error is below 4 ulp.
 //
 // Special cases are:
 //
@@ -35,7 +35,7 @@ func Erf[T Float](x T) T {
 func Erfc[T Float](x T) T {
 	a := Abs(x)
 	if a < 0.5 {
-		return FMA(-x, erfPoly(a*a), 1-T(x))
+		return FMA(-x, erfPoly(a*a), 1-unfused(x))
 	}
 	y := erfcTail(atMost(a, pick[T](10.1, 27.3)))
 	if x < 0 {
@@ -80,35 +80,35 @@ func erfPoly[T Float](z T) T {
 
 // erfcRootPoly returns P(t) for erfc(1+t) ≈ P(t)⁴ on 0 ≤ t ≤ 3 in float32 and
 // 0 ≤ t ≤ 5 in float64, beyond which erf rounds to 1. The absolute error of the
-// fourth power is 2^-24.2 in float32 and 2^-54.3 in float64.
+// fourth power is 2^-24.2 in float32 and 2^-54.0 in float64.
 func erfcRootPoly[T Float](t T) T {
 	if single[T]() {
-		p := FMA(t, -0.00019283564, 0.0020232683)
-		p = FMA(p, t, -0.0065875673)
-		p = FMA(p, t, -0.0028323864)
-		p = FMA(p, t, 0.050436)
-		p = FMA(p, t, 0.004396328)
+		p := FMA(t, -0.00019274752, 0.0020229206)
+		p = FMA(p, t, -0.0065870774)
+		p = FMA(p, t, -0.0028326877)
+		p = FMA(p, t, 0.05043608)
+		p = FMA(p, t, 0.0043963213)
 		p = FMA(p, t, -0.41549045)
 		return FMA(p, t, 0.62976956)
 	}
-	p := FMA(t, 2.130463874211646e-13, -6.2027433996545485e-12)
-	p = FMA(p, t, 7.067270833921021e-11)
-	p = FMA(p, t, -3.2312907336757903e-10)
-	p = FMA(p, t, -5.108371875087078e-10)
-	p = FMA(p, t, 1.1399011412688776e-8)
-	p = FMA(p, t, -2.9724971047141163e-8)
-	p = FMA(p, t, -9.735101929479634e-8)
-	p = FMA(p, t, 2.0390686044174398e-7)
-	p = FMA(p, t, 3.6927467006392187e-6)
-	p = FMA(p, t, -9.559174866256745e-6)
-	p = FMA(p, t, -7.336628748238661e-5)
-	p = FMA(p, t, 0.0002960979722193328)
-	p = FMA(p, t, 0.0007768009360476361)
-	p = FMA(p, t, -0.004930831141556079)
-	p = FMA(p, t, -0.004030979285509359)
-	p = FMA(p, t, 0.05089054940728264)
-	p = FMA(p, t, 0.00431572172762208)
-	p = FMA(p, t, -0.4154853221616459)
+	p := FMA(t, 2.0345829936568227e-13, -5.921581649110984e-12)
+	p = FMA(p, t, 6.692940433369446e-11)
+	p = FMA(p, t, -2.931402343954317e-10)
+	p = FMA(p, t, -6.723778163929995e-10)
+	p = FMA(p, t, 1.2018322993154563e-8)
+	p = FMA(p, t, -3.146975920800404e-8)
+	p = FMA(p, t, -9.367321914963425e-8)
+	p = FMA(p, t, 1.98056004610997e-7)
+	p = FMA(p, t, 3.699782857180042e-6)
+	p = FMA(p, t, -9.56554195055636e-6)
+	p = FMA(p, t, -7.336199867195617e-5)
+	p = FMA(p, t, 0.0002960958599031101)
+	p = FMA(p, t, 0.0007768016765946753)
+	p = FMA(p, t, -0.004930831319224862)
+	p = FMA(p, t, -0.0040309792580073955)
+	p = FMA(p, t, 0.050890549404779904)
+	p = FMA(p, t, 0.004315721727735698)
+	p = FMA(p, t, -0.4154853221616477)
 	return FMA(p, t, 0.6297695139034098)
 }
 

@@ -18,7 +18,7 @@ func Exp[T Float](x T) T {
 // Exp2 returns 2^x. The error is below 2 ulp. The result is exact if x is an
 // integer and 2^x is representable. Special cases are as for [Exp].
 func Exp2[T Float](x T) T {
-	t, k, r := reduceInteger(T(x))
+	t, k, r := reduceInteger(unfused(x))
 	return scale(FMA(exp2Poly(r), r, 1), t, k)
 }
 
@@ -33,7 +33,7 @@ func Exp2[T Float](x T) T {
 //	Expm1(NaN) = NaN
 func Expm1[T Float](x T) T {
 	_, k, hi := reduceLn2(atMost(atLeast(x, -40), pastOverflow[T]()))
-	lo := T(k * -ln2Lo[T]())
+	lo := unfused(k * -ln2Lo[T]())
 	r := hi + lo
 	tail := FMA(r*r, expm1Poly(r), lo) // e^r = 1 + hi + tail
 	k, excess := capExponent(k)
@@ -83,7 +83,7 @@ func scale[T Float](p, t, k T) T {
 func staysNormal[T Float](k T) bool { return Abs(k) < bias[T]()-1 }
 
 // exp2Wide returns p and k for which 2^(hi+lo) = p·2^k, and k as the shifted
-// integer t. Before its last rounding p is within a quarter of an ulp, so it is
+// integer t. Before its last rounding p is within a third of an ulp, so it is
 // exact if the true value is representable.
 func exp2Wide[T Float](hi, lo T) (p, t, k T) {
 	t, k, r := reduceInteger(hi)
@@ -94,7 +94,7 @@ func exp2Wide[T Float](hi, lo T) (p, t, k T) {
 }
 
 // expPoly returns P(r) for e^r ≈ 1 + r·P(r) on |r| ≤ 0.3468. The error is
-// 1.06 ulp of e^r in float32 and 0.03 ulp in float64.
+// 1.07 ulp of e^r in float32 and 0.03 ulp in float64.
 func expPoly[T Float](r T) T {
 	if single[T]() {
 		p := FMA(r, 0.008262657, 0.041898556)

@@ -105,7 +105,7 @@ func ldexp[T Float](x, k T) T {
 		x, k = 0, 0
 	}
 	half := Floor(k * 0.5)
-	y := T(x * pow2(half) * pow2(k-half))
+	y := unfused(x * pow2(half) * pow2(k-half))
 	if k > bias[T]()+1 {
 		y = inf[T]()
 	}
@@ -115,15 +115,26 @@ func ldexp[T Float](x, k T) T {
 // splitNormal returns m in [√½, √2) and the integer k for which x = m·2^k. The
 // argument must be positive and normal.
 func splitNormal[T Float](x T) (m, k T) {
+	m, k, unit := splitScaled(x)
+	if single[T]() {
+		k = unfused(k * unit)
+	}
+	return m, k
+}
+
+// splitScaled is like splitNormal, but the exponent is k·unit. The unit is a
+// constant, so a caller that multiplies k by another saves an operation.
+func splitScaled[T Float](x T) (m, k, unit T) {
 	if single[T]() {
 		const sqrtHalf = 0x3f3504f3
-		b := math.Float32bits(float32(x)) - sqrtHalf
-		return T(math.Float32frombits(b&(1<<23-1) + sqrtHalf)), T(int32(b) >> 23)
+		b := math.Float32bits(float32(x))
+		exponent := (b - sqrtHalf) &^ (1<<23 - 1)
+		return T(math.Float32frombits(b - exponent)), T(int32(exponent)), 0x1p-23
 	}
 	const sqrtHalf, one, twoTo52 = 0x3fe6a09e667f3bcd, 1023 << 52, (1023 + 52) << 52
 	b := math.Float64bits(float64(x)) + (one - sqrtHalf)
 	m = T(math.Float64frombits(b&(1<<52-1) + sqrtHalf))
-	return m, T(math.Float64frombits(b>>52|twoTo52) - (1<<52 + 1023))
+	return m, T(math.Float64frombits(b>>52|twoTo52) - (1<<52 + 1023)), 1
 }
 
 // split is like splitNormal, but x may also be subnormal.

@@ -147,8 +147,10 @@ func fromBits[T kmath.Float](b uint64) T {
 	return T(math.Float64frombits(b))
 }
 
+func isNaN[T kmath.Float](x T) bool { return math.IsNaN(float64(x)) }
+
 // same reports whether x and y have the same bits, or are both NaN.
-func same[T kmath.Float](x, y T) bool { return toBits(x) == toBits(y) || x != x && y != y }
+func same[T kmath.Float](x, y T) bool { return toBits(x) == toBits(y) || isNaN(x) && isNaN(y) }
 
 func seeded() *rand.Rand { return rand.New(rand.NewPCG(1, 2)) }
 

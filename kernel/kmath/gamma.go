@@ -2,7 +2,7 @@ package kmath
 
 import "math"
 
-// Gamma returns the gamma function of x. The error is below 2 ulp. The
+// Gamma returns the gamma function of x. The error is below 4 ulp. The
 // result is exact if x is an integer and (x-1)! is representable.
 //
 // Special cases are:
@@ -14,7 +14,7 @@ import "math"
 //	Gamma(-Inf) = NaN
 //	Gamma(NaN) = NaN
 func Gamma[T Float](x T) T {
-	x = T(x)
+	x = unfused(x)
 	var y T
 	if Abs(x) < 8 {
 		y = gammaByRecurrence(x)
@@ -32,7 +32,7 @@ func Gamma[T Float](x T) T {
 func gammaByRecurrence[T Float](x T) T {
 	n := RoundToEven(x)
 	f := x - n
-	g := T(f * inverseGammaPoly(f)) // 1/Γ(1+f) = 1 + g
+	g := unfused(f * inverseGammaPoly(f)) // 1/Γ(1+f) = 1 + g
 
 	factor := x
 	if n > 0 {
@@ -64,10 +64,10 @@ func gammaByStirling[T Float](x T) T {
 	log, logLo := log2Wide(splitNormal(a))
 	hi, lo := addWide(log, logLo, -math.Log2E, -log2ELo[T]())
 	hi, lo = mulWide(hi, lo, v)
-	hi, lo = addWide(hi, lo, T(log*-0.5), T(logLo*-0.5))
+	hi, lo = addWide(hi, lo, unfused(log*-0.5), unfused(logLo*-0.5))
 	hi, lo = addWide(hi, lo, logRoot2Pi, logRoot2PiLo)
 	w := 1 / v
-	hi, lo = addWide(hi, lo, T(w*stirlingPoly(w*w)), 0)
+	hi, lo = addWide(hi, lo, unfused(w*stirlingPoly(w*w)), 0)
 	p, _, k := exp2Wide(hi, lo)
 
 	sin := T(1)

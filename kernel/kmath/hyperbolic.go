@@ -10,8 +10,11 @@ import "math"
 //	Sinh(±Inf) = ±Inf
 //	Sinh(NaN) = NaN
 func Sinh[T Float](x T) T {
-	sinh, cosh, r, excess := reduceHyperbolic(Abs(x))
-	return nanIf(IsNaN(x), flipSign(addHyperbolic(sinh, cosh, r)*excess, x))
+	up, down, r, excess := reduceHyperbolic(Abs(x))
+	sinh, sinhLo := fastTwoSum(up, -down)
+	cosh, z := up+down, r*r
+	y := FMA(cosh, r, sinh) + FMA(z, hyperbolicTail(sinh, cosh, r, z), sinhLo)
+	return nanIf(IsNaN(x), flipSign(y*excess, x))
 }
 
 // Cosh returns the hyperbolic cosine of x. The error is below 2 ulp.
@@ -22,25 +25,25 @@ func Sinh[T Float](x T) T {
 //	Cosh(±Inf) = +Inf
 //	Cosh(NaN) = NaN
 func Cosh[T Float](x T) T {
-	sinh, cosh, r, excess := reduceHyperbolic(Abs(x))
-	return nanIf(IsNaN(x), T(addHyperbolic(cosh, sinh, r)*excess))
+	up, down, r, excess := reduceHyperbolic(Abs(x))
+	sinh, cosh, z := up-down, up+down, r*r
+	y := up + FMA(sinh, r, FMA(z, hyperbolicTail(cosh, sinh, r, z), down))
+	return nanIf(IsNaN(x), unfused(y*excess))
 }
 
-// reduceHyperbolic writes a ≥ 0 as k·ln 2 + r. It returns r, and the hyperbolic
-// sine and cosine of k·ln 2, both divided by excess to keep them finite.
-func reduceHyperbolic[T Float](a T) (sinh, cosh, r, excess T) {
+// reduceHyperbolic writes a ≥ 0 as k·ln 2 + r. It returns r, and two numbers whose
+// difference and sum, times excess, are the hyperbolic sine and cosine of k·ln 2.
+func reduceHyperbolic[T Float](a T) (up, down, r, excess T) {
 	_, k, r := reduceLn2(atMost(a, pastOverflow[T]()))
 	r = FMA(k, -ln2Lo[T](), r)
 	k, excess = capExponent(k)
-	up, down := pow2(k-1), pow2(-1-k)
-	return up - down, up + down, r, excess
+	return pow2(k - 1), pow2(-1 - k), r, excess
 }
 
-// addHyperbolic returns u·cosh r + v·sinh r for |r| ≤ (ln 2)/2.
-func addHyperbolic[T Float](u, v, r T) T {
-	z := r * r
-	tail := FMA(u, coshPoly(z), v*r*sinhPoly(z))
-	return FMA(z, tail, FMA(v, r, u))
+// hyperbolicTail returns the t for which u·cosh r + v·sinh r = u + v·r + z·t,
+// where z = r².
+func hyperbolicTail[T Float](u, v, r, z T) T {
+	return FMA(u, coshPoly(z), v*r*sinhPoly(z))
 }
 
 // Tanh returns the hyperbolic tangent of x. The error is below 2 ulp.
@@ -78,7 +81,7 @@ func Asinh[T Float](x T) T {
 	root, rootLo := sqrtWide(hi, lo)
 	hi, lo = addWide(root, rootLo, a, 0)
 	y := flipSign(logOfSumWithRoot(a, hi, lo), x)
-	if !(a > negligibleSquare[T]() && a < inf[T]()) {
+	if !between(negligibleSquare[T](), a, inf[T]()) {
 		y = nanIf(IsNaN(x), x)
 	}
 	return y
@@ -97,8 +100,8 @@ func Acosh[T Float](x T) T {
 	root, rootLo := sqrtWide(hi-1, lo)
 	hi, lo = addWide(a, 0, root, rootLo)
 	y := logOfSumWithRoot(a, hi, lo)
-	if !(x > 1 && x < inf[T]()) {
-		y = nanIf(!(x >= 1), a-1)
+	if !between(1, x, inf[T]()) {
+		y = nanUnless(x >= 1, a-1)
 	}
 	return y
 }
@@ -130,11 +133,11 @@ func Atanh[T Float](x T) T {
 	n, nLo := fastTwoSum(1, a)
 	d, dLo := fastTwoSum(1, -a)
 	inverse := 1 / d
-	q := T(n * inverse)
+	q := unfused(n * inverse)
 	qLo := FMA(-q, dLo, FMA(-q, d, n)+nLo) * inverse
 	y := flipSign(logSum(q, qLo, 0)*0.5, x)
-	if !(a > negligibleSquare[T]() && a < 1) {
-		y = nanIf(!(a <= 1), x)
+	if !between(negligibleSquare[T](), a, 1) {
+		y = nanUnless(a <= 1, x)
 		if a == 1 {
 			y = flipSign(inf[T](), x)
 		}

@@ -49,10 +49,14 @@ func Sqrt[T Float](x T) T {
 // FMA returns x*y + z, rounded once.
 func FMA[T Float](x, y, z T) T {
 	if unsafe.Sizeof(x) == 4 {
-		return T(fma32(float32(x), float32(y), float32(z)))
+		return T(apply(fma32, float32(x), float32(y), float32(z)))
 	}
 	return T(math.FMA(float64(x), float64(y), float64(z)))
 }
+
+// apply calls f. Go's inliner charges less for this than for a direct call, which
+// is what lets FMA be inlined, and become one instruction for float64.
+func apply(f func(x, y, z float32) float32, x, y, z float32) float32 { return f(x, y, z) }
 
 // fma32 is FMA for float32. The product is exact in float64, but the sum is
 // rounded there and again to float32. That goes wrong only if the first

@@ -13,9 +13,9 @@ const log10Of2 = math.Ln2 / math.Ln10
 //	Log(x < 0) = NaN
 //	Log(NaN) = NaN
 func Log[T Float](x T) T {
-	m, k := splitNormal(x)
+	m, k, unit := splitScaled(x)
 	f, u, v := logTerms(m)
-	y := FMA(k, math.Ln2, FMA(u, v, f))
+	y := FMA(k, unit*math.Ln2, FMA(u, v, f))
 	if !isPositiveNormal(x) {
 		y = logEdge(x, math.Ln2)
 	}
@@ -25,8 +25,8 @@ func Log[T Float](x T) T {
 // Log2 returns the binary logarithm of x. The error is below 2 ulp. The
 // result is exact if x is a power of two. Special cases are as for [Log].
 func Log2[T Float](x T) T {
-	m, k := splitNormal(x)
-	y := k + logTimes(m, math.Log2E, log2ELo[T]())
+	m, k, unit := splitScaled(x)
+	y := FMA(k, unit, logTimes(m, math.Log2E, log2ELo[T]()))
 	if !isPositiveNormal(x) {
 		y = logEdge(x, 1)
 	}
@@ -57,7 +57,7 @@ func Log10[T Float](x T) T {
 //	Log1p(x < -1) = NaN
 //	Log1p(NaN) = NaN
 func Log1p[T Float](x T) T {
-	x = T(x)
+	x = unfused(x)
 	hi := 1 + x
 	y := Copysign(logSum(hi, x-(hi-1), 0), x)
 	if !isPositiveNormal(hi) {
@@ -98,7 +98,7 @@ func logTerms[T Float](m T) (f, u, v T) {
 // logEdge returns c·log₂ x for an x that is not positive and normal.
 func logEdge[T Float](x, c T) T {
 	y := logLimit(x)
-	if x > 0 && x < minNormal[T]() {
+	if between(0, x, minNormal[T]()) {
 		y = logSubnormal(x, c)
 	}
 	return y
@@ -122,7 +122,7 @@ func logSubnormal[T Float](x, c T) T {
 }
 
 // log2Wide returns log₂(m·2^k) for m in [√½, √2], with a relative error near
-// 2^-33 in float32 and 2^-64 in float64. It sums the series
+// 2^-34 in float32 and 2^-63 in float64. It sums the series
 //
 //	log₂ m = s·(c₁ + c₃z + z²·P(z)), with s = (m-1)/(m+1) and z = s²,
 //
@@ -133,13 +133,13 @@ func log2Wide[T Float](m, k T) (hi, lo T) {
 
 	f := m - 1
 	inverse := 1 / (m + 1)
-	s := T(f * inverse)
+	s := unfused(f * inverse)
 	sLo := FMA(-s, f, FMA(s, -2, f)) * inverse
 
 	z, zLo := twoProduct(s, s)
 	g, gLo := twoFMA(z, log2WidePoly(z), c3)
 	h, hLo := twoFMA(z, g, c1)
-	hLo = FMA(z, gLo, FMA(zLo, g, hLo+T(2*log2ELo[T]())))
+	hLo = FMA(z, gLo, FMA(zLo, g, hLo+unfused(2*log2ELo[T]())))
 
 	slope := FMA(h, 3, -2*c1) // This is close to the derivative of s·h.
 	hi, lo = twoFMA(s, h, k)

@@ -60,7 +60,7 @@ func remainderShort[T Float](a, b T) T {
 func modLong[T Float](x, b T) T {
 	a := Abs(x)
 	switch {
-	case !(a < inf[T]() && b > 0):
+	case !isFinite(x) || b == 0 || IsNaN(b):
 		return nan[T]()
 	case a < b:
 		return x
@@ -74,7 +74,7 @@ func modLong[T Float](x, b T) T {
 func remainderLong[T Float](x, b T) T {
 	a := Abs(x)
 	switch {
-	case !(a < inf[T]() && b > 0):
+	case !isFinite(x) || b == 0 || IsNaN(b):
 		return nan[T]()
 	case a < b:
 		return x // The division was not short, so b is infinite.

@@ -42,10 +42,10 @@ func powParts[T Float](m, e, y T) (p, t, k T) {
 // powMagnitude returns a^y for any a ≥ 0, given that it is p·2^k if a is normal.
 func powMagnitude[T Float](a, y, p, k T) T {
 	if !isPositiveNormal(a) {
-		k = T(y * logLimit(a))
+		k = unfused(y * logLimit(a))
 	}
 	z := ldexp(p, k)
-	if a > 0 && a < minNormal[T]() {
+	if between(0, a, minNormal[T]()) {
 		z = powSubnormal(a, y)
 	}
 	if y == 0.5 && a >= 0 {
@@ -64,7 +64,7 @@ func powSign[T Float](x, y, z T) T {
 		if whole && Trunc(half) != half {
 			z = -z
 		}
-		z = nanIf(!whole && x < 0 && x > -inf[T](), z)
+		z = nanIf(!whole && between(-inf[T](), x, 0), z)
 	}
 	return z
 }

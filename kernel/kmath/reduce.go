@@ -28,7 +28,7 @@ func subtractPi[T Float](x, k T) T {
 // nearestQuadrant returns the multiple k of 1/2 that is nearest to x/π, and a
 // number t whose low bits are those of the shifted integer 2k.
 func nearestQuadrant[T Float](x T) (t, k T) {
-	half := T(shifter[T]() * 0.5)
+	half := unfused(shifter[T]() * 0.5)
 	t = FMA(x, 1/math.Pi, half)
 	return t, t - half
 }
@@ -70,7 +70,7 @@ func reduceHuge[T Float](a T) (t, hi, lo T) {
 	zeros := uint32(bits.LeadingZeros64(upper)) & 63
 	lead := upper<<zeros | lower>>1>>(63-zeros)
 	const piece = 1<<21 - 1
-	hi, lo = twoFMA(T(int32(lead>>22&piece)), 0x1p-42, T(T(int32(lead>>43))*0x1p-21))
+	hi, lo = twoFMA(T(int32(lead>>22&piece)), 0x1p-42, unfused(T(int32(lead>>43))*0x1p-21))
 	lo = FMA(T(int32(lead>>1&piece)), 0x1p-63, lo)
 
 	unit := sign * pow2(-T(int32(zeros)))

@@ -12,7 +12,7 @@ func Cbrt[T Float](x T) T {
 	a := Abs(x)
 	m, k := split(a)
 	t := FMA(k, 1.0/3, shifter[T]())
-	w := T(m * pow2(FMA(t-shifter[T](), -3, k))) // a = w·8^t
+	w := unfused(m * pow2(FMA(t-shifter[T](), -3, k))) // a = w·8^t
 
 	// The inverse of the root can be refined without dividing.
 	r := refineInverseCbrt(w, inverseCbrtPoly(w))
@@ -20,13 +20,13 @@ func Cbrt[T Float](x T) T {
 		r = refineInverseCbrt(w, r)
 	}
 	rr := r * r
-	y := T(w * rr)
+	y := unfused(w * rr)
 
 	// One step of Newton's method, on an exact residual, settles the last place.
 	hi, lo := twoProduct(y, y)
 	residual := FMA(-y, lo, FMA(-y, hi, w))
 	y = flipSign(addExponent(FMA(residual, rr*(1.0/3), y), t), x)
-	if !(a > 0 && a < inf[T]()) {
+	if !between(0, a, inf[T]()) {
 		y = nanIf(IsNaN(x), x)
 	}
 	return y
@@ -63,14 +63,14 @@ func Hypot[T Float](p, q T) T {
 		a, b = b, a
 	}
 	h := Sqrt(FMA(a, a, b*b))
-	if !(h > pick[T](0x1p-50, 0x1p-480) && h < inf[T]()) {
+	if !between(pick[T](0x1p-50, 0x1p-480), h, inf[T]()) {
 		large, small := pick[T](0x1p100, 0x1p600), pick[T](0x1p-100, 0x1p-600)
 		in, out := large, small
 		if a > 1 {
 			in, out = small, large
 		}
 		c, d := a*in, b*in
-		h = T(Sqrt(FMA(c, c, d*d)) * out)
+		h = unfused(Sqrt(FMA(c, c, d*d)) * out)
 		h = nanIf(IsNaN(h), h)
 		if a == inf[T]() || b == inf[T]() {
 			h = inf[T]()

@@ -73,11 +73,10 @@ func Tan[T Float](x T) T {
 //
 //go:noinline
 func sincosHuge[T Float](x T) (sin, cos T) {
-	a := Abs(x)
-	if !(a < inf[T]()) {
+	if !isFinite(x) {
 		return nan[T](), nan[T]()
 	}
-	t, r, _ := reduceHuge(a)
+	t, r, _ := reduceHuge(Abs(x))
 	sin, cos = sincosQuadrant(t, r)
 	return flipSign(sin, x), cos
 }
@@ -86,17 +85,22 @@ func sincosHuge[T Float](x T) (sin, cos T) {
 //
 //go:noinline
 func tanHuge[T Float](x T) T {
-	a := Abs(x)
-	if !(a < inf[T]()) {
+	if !isFinite(x) {
 		return nan[T]()
 	}
-	return flipSign(tanQuadrant(reduceHuge(a)), x)
+	return flipSign(tanQuadrant(reduceHuge(Abs(x))), x)
 }
 
-// sinHalfTurn returns sin r for |r| ≤ π/2.
+// sinHalfTurn returns sin r for |r| ≤ π/2. Near the ends the rounding errors
+// could carry it past 1. In float32 the polynomial leans the other way, which
+// is enough for every float there is. In float64 one more product avoids the
+// largest of those errors.
 func sinHalfTurn[T Float](r T) T {
 	z := r * r
-	return FMA(cube(r, z), sinHalfTurnPoly(z), r)
+	if single[T]() {
+		return FMA(cube(r, z), sinPoly32(z), r)
+	}
+	return FMA(r, FMA(z, -1.0/6, z*z*sinPoly64(z)), r)
 }
 
 // cube returns r·z for z = r², but +0 for -0. Its product with the negative
@@ -131,22 +135,23 @@ func tanQuadrant[T Float](t, hi, lo T) T {
 // The intervals below are a little wider than π/2 and π/4, because the multiple
 // of π to subtract is chosen in rounded arithmetic.
 
-// sinHalfTurnPoly returns P(z) for sin r ≈ r + r·z·P(z), where z = r², on
-// |r| ≤ π/2 + 0.012 in float32 and π/2 + 0.0001 in float64. The relative error
-// is 2^-27.1 in float32 and 2^-61.5 in float64.
-func sinHalfTurnPoly[T Float](z T) T {
-	if single[T]() {
-		p := FMA(z, 2.6048297e-6, -0.0001980933)
-		p = FMA(p, z, 0.008333066)
-		return FMA(p, z, -0.1666666)
-	}
+// sinPoly32 returns P(z) for (1 - 0.14·2^-24·(2r/π)⁸)·sin r ≈ r + r·z·P(z), where
+// z = r², on |r| ≤ π/2 + 0.012. The relative error is 2^-27.1.
+func sinPoly32[T Float](z T) T {
+	p := FMA(z, 2.6047321e-6, -0.00019809342)
+	p = FMA(p, z, 0.008333066)
+	return FMA(p, z, -0.1666666)
+}
+
+// sinPoly64 returns P(z) for sin r ≈ r - r·z·T(1/6) + r·z²·P(z), where z = r², on
+// |r| ≤ π/2 + 0.0001. The relative error is 2^-61.5.
+func sinPoly64[T Float](z T) T {
 	p := FMA(z, 2.7214197022053108e-15, -7.643019378512747e-13)
 	p = FMA(p, z, 1.605894100242737e-10)
 	p = FMA(p, z, -2.5052106904424008e-8)
 	p = FMA(p, z, 2.7557319211569486e-6)
 	p = FMA(p, z, -0.0001984126984121248)
-	p = FMA(p, z, 0.008333333333333207)
-	return FMA(p, z, -0.16666666666666666)
+	return FMA(p, z, 0.008333333333333207)
 }
 
 // sinQuadrantPoly returns P(z) for sin r ≈ r + r·z·P(z), where z = r², on

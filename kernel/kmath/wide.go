@@ -17,6 +17,12 @@ func halfPiLo[T Float]() T {
 	return pick[T](math.Pi/2-0x1.921fb6p0, math.Pi/2-0x1.921fb54442d18p0)
 }
 
+// unfused returns x. If x is a product, the conversion forbids Go to fuse it with
+// a later sum, which it would otherwise do on some processors and not on others.
+func unfused[T Float](x T) T {
+	return T(x) //nolint:unconvert // The conversion forces a rounding.
+}
+
 // fastTwoSum returns a+b exactly. Either |a| ≥ |b|, or a must be a multiple of
 // the last place of b.
 func fastTwoSum[T Float](a, b T) (hi, lo T) {
@@ -26,7 +32,7 @@ func fastTwoSum[T Float](a, b T) (hi, lo T) {
 
 // twoProduct returns a·b exactly, unless the low part underflows.
 func twoProduct[T Float](a, b T) (hi, lo T) {
-	hi = T(a * b)
+	hi = unfused(a * b)
 	return hi, FMA(a, b, -hi)
 }
 
