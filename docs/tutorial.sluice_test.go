@@ -5,6 +5,7 @@ package docs_test
 import (
 	"github.com/sluice/sluice/buffer"
 	"github.com/sluice/sluice/kernel"
+	"github.com/sluice/sluice/kernel/abi"
 	"github.com/sluice/sluice/queue"
 	"github.com/sluice/sluice/stream"
 )
@@ -23,39 +24,80 @@ type diffuseArgs struct {
 }
 
 var diffuseKernel = kernel.Define(kernel.Spec[diffuseArgs]{
-	Name: "diffuse", Host: diffuseHost, OpenCL: tutorialOpenCL, Generated: 1, Inside: diffuseInside,
+	Name: "diffuse", Generated: 2,
+	Program: abi.New[diffuseArgs](diffuseIR, diffuseGo, diffuseSources),
 })
 
 // If this does not compile, run go generate.
 var _ func(kernel.Index, float32, kernel.In[float32], kernel.Overwrite[float32]) = diffuse
 
-func diffuseHost(args *diffuseArgs, chunk queue.Chunk) {
-	rate := args.rate
-	from := kernel.In[float32](args.from.Slice())
-	to := kernel.Overwrite[float32](args.to.Slice())
-	lo, hi := chunk.Lo, chunk.Hi
-	hi = min(hi, len(to))
-	hi = min(hi, len(from))
-	if lo < hi { // these items stay within the windows
-		toWindow := to[lo:][:hi-lo]
-		fromWindow := from[lo:][:hi-lo]
-		for j := range hi - lo {
-			i := lo + j
-			_ = i
-			left, right := from[max(i-1, 0)], from[min(i+1, len(from)-1)]
-			toWindow[j] = fromWindow[j] + rate*(left-2*fromWindow[j]+right)
-		}
-	}
-	for j := max(lo, hi); j < chunk.Hi; j++ {
-		diffuse(j, rate, from, to)
-	}
-}
+const diffuseSources = `
+. "tutorial_test.go" 6137bb544da615c6 6ee397fc85b0327d
+`
 
-func diffuseInside(args *diffuseArgs, chunk queue.Chunk) (lo, hi int) {
-	lo, hi = chunk.Lo, chunk.Hi
-	hi = min(hi, args.to.Len())
-	hi = min(hi, args.from.Len())
-	return lo, hi
+const diffuseIR = `
+kir 1
+file "tutorial_test.go"
+kernel diffuse 1
+	value rate 4 4
+	buffer from 4 4 read
+	buffer to 4 4 overwrite
+	%0 = dim.i64 from 0
+	%1 = dim.i64 to 0
+	%2 = id.i64 0
+	%3 = load.f32 rate 0
+	%4 = add.i64 %2 -1
+	%5 = max.i64 %4 0
+	%6 = add.i64 %2 1
+	%7 = add.i64 %0 -1
+	%8 = min.i64 %6 %7
+	checkindex 0:24 %5 %0
+	%9 = load.f32 from %5
+	checkindex 0:24 %8 %0
+	%10 = load.f32 from %8
+	checkindex 0:25 %2 %0
+	%11 = load.f32 from %2
+	%12 = mul.f32 %11 f32:2
+	%13 = sub.f32 %9 %12
+	%14 = add.f32 %13 %10
+	%15 = mul.f32 %3 %14
+	%16 = add.f32 %11 %15
+	checkindex 0:25 %2 %1
+	store to %2 %16
+return
+`
+
+func diffuseGo(c abi.Call) error {
+	x0 := c.Corner(0)
+	x1 := c.Corner(1)
+	m0_from := abi.Memory[float32](&c, 1)
+	m1_to := abi.Memory[float32](&c, 2)
+	m2_rate := abi.Memory[float32](&c, 0)
+	v1 := int64(len(m0_from))
+	v2 := int64(len(m1_to))
+	v3 := m2_rate[0]
+	v4 := v1 + -1
+	for v5 := x0; v5 < x1; v5++ {
+		v6 := abi.Max(v5+-1, int64(0))
+		v7 := abi.Min(v5+1, v4)
+		if uint64(v6) >= uint64(v1) {
+			return c.Fail("checkindex", "tutorial_test.go", 24, v6, v1, v5)
+		}
+		v8 := m0_from[v6]
+		if uint64(v7) >= uint64(v1) {
+			return c.Fail("checkindex", "tutorial_test.go", 24, v7, v1, v5)
+		}
+		v9 := m0_from[v7]
+		if uint64(v5) >= uint64(v1) {
+			return c.Fail("checkindex", "tutorial_test.go", 25, v5, v1, v5)
+		}
+		v10 := m0_from[v5]
+		if uint64(v5) >= uint64(v2) {
+			return c.Fail("checkindex", "tutorial_test.go", 25, v5, v2, v5)
+		}
+		m1_to[v5] = v10 + float32(v3*((v8-float32(v10*2))+v9))
+	}
+	return nil
 }
 
 // Warn returns a command that runs the kernel warn on n items.
@@ -72,160 +114,53 @@ type warnArgs struct {
 }
 
 var warnKernel = kernel.Define(kernel.Spec[warnArgs]{
-	Name: "warn", Host: warnHost, OpenCL: tutorialOpenCL, Generated: 1, Inside: warnInside,
+	Name: "warn", Generated: 2,
+	Program: abi.New[warnArgs](warnIR, warnGo, warnSources),
 })
 
 // If this does not compile, run go generate.
 var _ func(kernel.Index, float32, kernel.In[float32], stream.Printer) = warn
 
-func warnHost(args *warnArgs, chunk queue.Chunk) {
-	limit := args.limit
-	heat := kernel.In[float32](args.heat.Slice())
-	out := args.out
-	lo, hi := chunk.Lo, chunk.Hi
-	hi = min(hi, len(heat))
-	if lo < hi { // these items stay within the windows
-		heatWindow := heat[lo:][:hi-lo]
-		for j := range hi - lo {
-			i := lo + j
-			_ = i
-			if heatWindow[j] > limit {
-				out.Println("cell", i, "is at", heatWindow[j])
-			}
+const warnSources = `
+. "tutorial_test.go" 6137bb544da615c6 cca1b5676051f8e3 f4fdbbe7f42af789
+`
+
+const warnIR = `
+kir 1
+file "tutorial_test.go"
+text "cell"
+text "is at"
+kernel warn 1
+	value limit 4 4
+	buffer heat 4 4 read
+	stream out 1 1
+	%0 = dim.i64 heat 0
+	%1 = id.i64 0
+	%2 = load.f32 limit 0
+	checkindex 0:30 %1 %0
+	%3 = load.f32 heat %1
+	%4 = lt.bool %2 %3
+	if %4
+		print out 1 text:0 %1 text:1 %3
+	end
+return
+`
+
+func warnGo(c abi.Call) error {
+	x0 := c.Corner(0)
+	x1 := c.Corner(1)
+	m0_heat := abi.Memory[float32](&c, 1)
+	m1_limit := abi.Memory[float32](&c, 0)
+	v1 := int64(len(m0_heat))
+	v2 := m1_limit[0]
+	for v3 := x0; v3 < x1; v3++ {
+		if uint64(v3) >= uint64(v1) {
+			return c.Fail("checkindex", "tutorial_test.go", 30, v3, v1, v3)
+		}
+		v4 := m0_heat[v3]
+		if v2 < v4 {
+			c.Printer(2).Println("cell", v3, "is at", v4)
 		}
 	}
-	for j := max(lo, hi); j < chunk.Hi; j++ {
-		warn(j, limit, heat, out)
-	}
+	return nil
 }
-
-func warnInside(args *warnArgs, chunk queue.Chunk) (lo, hi int) {
-	lo, hi = chunk.Lo, chunk.Hi
-	hi = min(hi, args.heat.Len())
-	return lo, hi
-}
-
-const tutorialOpenCL = `#define SLUICE_STATEMENT_MAX 38
-#ifdef __clang__
-#pragma clang diagnostic ignored "-Weverything"
-#endif
-
-typedef struct { global float *p; long len, cap; } global_float_slice;
-
-static inline long sub_long(long a, long b) { return (long)((ulong)a - (ulong)b); }
-
-static inline long max_long(long a, long b) { return a > b ? a : b; }
-
-enum { SLUICE_INDEX = 1, SLUICE_DIVIDE = 2, SLUICE_SHIFT = 3 };
-
-static inline long add_long(long a, long b) { return (long)((ulong)a + (ulong)b); }
-
-static inline long min_long(long a, long b) { return a < b ? a : b; }
-
-static inline uint diffuse_fn(long i_, float rate_, global_float_slice from_, global_float_slice to_) {
-  long t1 = max_long(sub_long(i_, 1L), 0L);
-  if ((ulong)t1 >= (ulong)from_.len) return SLUICE_INDEX;
-  long t2 = min_long(add_long(i_, 1L), sub_long(from_.len, 1L));
-  if ((ulong)t2 >= (ulong)from_.len) return SLUICE_INDEX;
-  float left_ = from_.p[t1];
-  float right_ = from_.p[t2];
-  if ((ulong)i_ >= (ulong)to_.len) return SLUICE_INDEX;
-  if ((ulong)i_ >= (ulong)from_.len) return SLUICE_INDEX;
-  if ((ulong)i_ >= (ulong)from_.len) return SLUICE_INDEX;
-  to_.p[i_] = from_.p[i_] + (rate_ * ((left_ - (2.0f * from_.p[i_])) + right_));
-  return 0;
-}
-
-kernel void go_diffuse(
-    float rate_,
-    global float *from_, long from_offset, long from_len,
-    global float *to_, long to_offset, long to_len,
-    long size0, long size1, long size2, global uint *traps, uint slot) {
-  global_float_slice from_view = {from_ + from_offset, from_len, from_len};
-  global_float_slice to_view = {to_ + to_offset, to_len, to_len};
-  if (!(get_global_id(0) < size0)) return;
-  uint trap = diffuse_fn(get_global_id(0), rate_, from_view, to_view);
-  if (trap) atomic_max(&traps[slot], trap);
-}
-
-static inline uint diffuse_fn2(long i_, float rate_, global_float_slice from_, global_float_slice to_) {
-  long t1 = max_long(sub_long(i_, 1L), 0L);
-  if ((ulong)t1 >= (ulong)from_.len) return SLUICE_INDEX;
-  long t2 = min_long(add_long(i_, 1L), sub_long(from_.len, 1L));
-  if ((ulong)t2 >= (ulong)from_.len) return SLUICE_INDEX;
-  float left_ = from_.p[t1];
-  float right_ = from_.p[t2];
-  to_.p[i_] = from_.p[i_] + (rate_ * ((left_ - (2.0f * from_.p[i_])) + right_));
-  return 0;
-}
-
-kernel void goinside_diffuse(
-    float rate_,
-    global float *from_, long from_offset, long from_len,
-    global float *to_, long to_offset, long to_len,
-    long size0, long size1, long size2, global uint *traps, uint slot) {
-  global_float_slice from_view = {from_ + from_offset, from_len, from_len};
-  global_float_slice to_view = {to_ + to_offset, to_len, to_len};
-  if (!(get_global_id(0) < size0)) return;
-  uint trap = diffuse_fn2(get_global_id(0), rate_, from_view, to_view);
-  if (trap) atomic_max(&traps[slot], trap);
-}
-
-static inline uint warn_fn(long i_, float limit_, global_float_slice heat_, sluice_stream out_) {
-  if ((ulong)i_ >= (ulong)heat_.len) return SLUICE_INDEX;
-  if (heat_.p[i_] > limit_) {
-    if ((ulong)i_ >= (ulong)heat_.len) return SLUICE_INDEX;
-    sluice_statement line1;
-    sluice_begin(&line1);
-    sluice_text(&line1, "cell");
-    sluice_space(&line1);
-    sluice_long(&line1, i_);
-    sluice_space(&line1);
-    sluice_text(&line1, "is at");
-    sluice_space(&line1);
-    sluice_float(&line1, heat_.p[i_]);
-    sluice_newline(&line1);
-    sluice_print(out_, &line1);
-  }
-  return 0;
-}
-
-kernel void go_warn(
-    float limit_,
-    global float *heat_, long heat_offset, long heat_len,
-    sluice_stream out_,
-    long size0, long size1, long size2, global uint *traps, uint slot) {
-  global_float_slice heat_view = {heat_ + heat_offset, heat_len, heat_len};
-  if (!(get_global_id(0) < size0)) return;
-  uint trap = warn_fn(get_global_id(0), limit_, heat_view, out_);
-  if (trap) atomic_max(&traps[slot], trap);
-}
-
-static inline void warn_fn2(long i_, float limit_, global_float_slice heat_, sluice_stream out_) {
-  if (heat_.p[i_] > limit_) {
-    sluice_statement line1;
-    sluice_begin(&line1);
-    sluice_text(&line1, "cell");
-    sluice_space(&line1);
-    sluice_long(&line1, i_);
-    sluice_space(&line1);
-    sluice_text(&line1, "is at");
-    sluice_space(&line1);
-    sluice_float(&line1, heat_.p[i_]);
-    sluice_newline(&line1);
-    sluice_print(out_, &line1);
-  }
-}
-
-kernel void goinside_warn(
-    float limit_,
-    global float *heat_, long heat_offset, long heat_len,
-    sluice_stream out_,
-    long size0, long size1, long size2, global uint *traps, uint slot) {
-  global_float_slice heat_view = {heat_ + heat_offset, heat_len, heat_len};
-  #if !defined(__NV_CL_C_VERSION) && !defined(__NVPTX__)
-  if ((get_group_id(0) + 1) * get_local_size(0) <= size0) warn_fn2(get_global_id(0), limit_, heat_view, out_); else
-  #endif
-  if (get_global_id(0) < size0) warn_fn2(get_global_id(0), limit_, heat_view, out_);
-}
-`

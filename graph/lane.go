@@ -32,9 +32,9 @@ type lane struct {
 	launches int // since the last fence
 
 	// These are the watcher's, or the pump's while the watcher has no fence.
-	traps      map[uint64]error // by position, until the command ends
-	clock      time.Duration    // the host's minus the device's
-	start, end time.Duration    // of the command that is being timed
+	traps      map[uint64]driver.Trap // by position, until the command ends
+	clock      time.Duration          // the host's minus the device's
+	start, end time.Duration          // of the command that is being timed
 }
 
 // quickTime is a few launches' worth.
@@ -42,7 +42,7 @@ const quickTime = 30 * time.Microsecond
 
 // newLane makes a lane and starts its watcher. It takes the lock.
 func (p *pump) newLane(timed bool) (*lane, error) {
-	l := &lane{device: p.device, index: len(p.lanes), timed: timed, traps: map[uint64]error{}}
+	l := &lane{device: p.device, index: len(p.lanes), timed: timed, traps: map[uint64]driver.Trap{}}
 	err := retry(p.relieve, func() (err error) {
 		l.native, err = p.context.NewLane(timed)
 		return err
@@ -103,8 +103,8 @@ func (l *lane) await(f *fence) error {
 		traps, err = f.native.Wait()
 	}
 	for _, t := range traps {
-		if l.traps[t.Tag] == nil {
-			l.traps[t.Tag] = trapError(t)
+		if _, known := l.traps[t.Tag]; !known {
+			l.traps[t.Tag] = t
 		}
 	}
 	if err != nil {
@@ -116,9 +116,17 @@ func (l *lane) await(f *fence) error {
 	return nil
 }
 
-func trapError(t driver.Trap) error {
+// trapError returns the error for a trap of one of a command's launches.
+func trapError(c *port.Command, t driver.Trap) error {
 	if t.Err != nil {
 		return t.Err
+	}
+	for i := range c.Launches {
+		if explain := c.Launches[i].Kernel.(*kernel).explain; explain != nil {
+			if err := explain(t); err != nil {
+				return err
+			}
+		}
 	}
 	if err := port.Traps[t.Code]; err != nil {
 		return err
@@ -162,9 +170,9 @@ func (l *lane) retire(position uint64, took time.Duration, err error) {
 	}
 	for len(l.flight) > 0 && l.flight[0].position <= position {
 		n := shift(&l.flight)
-		if len(l.traps) > 0 {
+		if t, ok := l.traps[n.position]; ok {
 			if n.err == nil {
-				n.err = l.traps[n.position]
+				n.err = trapError(n.cmd, t)
 			}
 			delete(l.traps, n.position)
 		}

@@ -17,7 +17,10 @@ type program struct {
 }
 
 // A kernel implements port.Kernel. It lives as long as the graph.
-type kernel struct{ driver.Kernel }
+type kernel struct {
+	driver.Kernel
+	explain func(driver.Trap) error
+}
 
 // load returns a compiled entry point. It takes the lock only if it must compile.
 func (d *device) load(e *port.Entry) (port.Kernel, error) {
@@ -37,7 +40,7 @@ func (d *device) load(e *port.Entry) (port.Kernel, error) {
 	if err != nil {
 		return nil, fmt.Errorf("on %s: %w", d.info.Name, err)
 	}
-	k := new(kernel)
+	k := &kernel{explain: e.Explain}
 	err = retry(d.reclaim, func() (err error) {
 		k.Kernel, err = p.native.Kernel(e.Name)
 		return err

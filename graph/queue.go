@@ -43,7 +43,7 @@ func (s *scheduler) NewQueue(c port.QueueConfig) (port.Queue, error) {
 	}
 	q := &queue{s: s, device: d, id: uuid.New(), inOrder: c.InOrder, profiling: c.Profiling}
 	q.collector.q = q
-	q.target = port.Target{Queue: q, Device: c.Device, Info: d.info}
+	q.target = port.Target{Queue: q, Device: c.Device, Info: d.info, Debug: s.config.debug}
 
 	s.lock()
 	defer s.unlock()

@@ -111,14 +111,8 @@ var (
 // needs is what a kernel asks of a device, beyond OpenCL 1.2.
 type needs struct{ float64, atomics64 bool }
 
-// needsOf reads them from the test that guards a generated kernel. Any other
-// needs double precision if its program uses that without testing for it.
-func needsOf(source, name string, generated bool) needs {
-	if before, _, ok := strings.Cut(source, "kernel void "+entryPrefix+name+"("); ok && generated {
-		lines := strings.Split("\n"+before, "\n")
-		guard := lines[len(lines)-2]
-		return needs{strings.Contains(guard, "defined(cl_khr_fp64)"), strings.Contains(guard, "defined(cl_khr_int64_base_atomics)")}
-	}
+// needsOf takes a program to need double precision if it uses that without testing for it.
+func needsOf(source string) needs {
 	source = comments.ReplaceAllString(source, "")
 	return needs{float64: double.MatchString(source) && !optional.MatchString(source)}
 }

@@ -3,10 +3,10 @@
 package kernel_test
 
 import (
-	"math"
-
 	"github.com/sluice/sluice/buffer"
 	"github.com/sluice/sluice/kernel"
+	"github.com/sluice/sluice/kernel/abi"
+	"github.com/sluice/sluice/kernel/kmath"
 	"github.com/sluice/sluice/queue"
 )
 
@@ -24,40 +24,59 @@ type saxpyArgs struct {
 }
 
 var saxpyKernel = kernel.Define(kernel.Spec[saxpyArgs]{
-	Name: "saxpy", Host: saxpyHost, OpenCL: kernelsOpenCL, Generated: 1, Inside: saxpyInside,
+	Name: "saxpy", Generated: 2,
+	Program: abi.New[saxpyArgs](saxpyIR, saxpyGo, saxpySources),
 })
 
 // If this does not compile, run go generate.
 var _ func(kernel.Index, float32, kernel.In[float32], kernel.InOut[float32]) = saxpy
 
-func saxpyHost(args *saxpyArgs, chunk queue.Chunk) {
-	a := args.a
-	x := kernel.In[float32](args.x.Slice())
-	y := kernel.InOut[float32](args.y.Slice())
-	lo, hi := chunk.Lo, chunk.Hi
-	hi = min(hi, len(y))
-	hi = min(hi, len(x))
-	if lo < hi { // these items stay within the windows
-		hi -= (hi - lo) % 4
-		yWindow := y[lo:][:hi-lo]
-		xWindow := x[lo:][:hi-lo]
-		for j := 0; j < len(yWindow)-3; j += 4 {
-			yWindow[j] += a * xWindow[j]
-			yWindow[j+1] += a * xWindow[j+1]
-			yWindow[j+2] += a * xWindow[j+2]
-			yWindow[j+3] += a * xWindow[j+3]
-		}
-	}
-	for j := max(lo, hi); j < chunk.Hi; j++ {
-		saxpy(j, a, x, y)
-	}
-}
+const saxpySources = `
+. "kernels_test.go" 6137bb544da615c6 06d7f5e2398c1a53
+`
 
-func saxpyInside(args *saxpyArgs, chunk queue.Chunk) (lo, hi int) {
-	lo, hi = chunk.Lo, chunk.Hi
-	hi = min(hi, args.y.Len())
-	hi = min(hi, args.x.Len())
-	return lo, hi
+const saxpyIR = `
+kir 1
+file "kernels_test.go"
+kernel saxpy 1
+	value a 4 4
+	buffer x 4 4 read
+	buffer y 4 4 write
+	%0 = dim.i64 x 0
+	%1 = dim.i64 y 0
+	%2 = id.i64 0
+	%3 = load.f32 a 0
+	checkindex 0:13 %2 %1
+	%4 = load.f32 y %2
+	checkindex 0:13 %2 %0
+	%5 = load.f32 x %2
+	%6 = mul.f32 %3 %5
+	%7 = add.f32 %4 %6
+	store y %2 %7
+return
+`
+
+func saxpyGo(c abi.Call) error {
+	x0 := c.Corner(0)
+	x1 := c.Corner(1)
+	m0_x := abi.Memory[float32](&c, 1)
+	m1_y := abi.Memory[float32](&c, 2)
+	m2_a := abi.Memory[float32](&c, 0)
+	v1 := int64(len(m0_x))
+	v2 := int64(len(m1_y))
+	v3 := m2_a[0]
+	for v4 := x0; v4 < x1; v4++ {
+		if uint64(v4) >= uint64(v2) {
+			return c.Fail("checkindex", "kernels_test.go", 13, v4, v2, v4)
+		}
+		v5 := m1_y[v4]
+		if uint64(v4) >= uint64(v1) {
+			return c.Fail("checkindex", "kernels_test.go", 13, v4, v1, v4)
+		}
+		v6 := m0_x[v4]
+		m1_y[v4] = v5 + float32(v3*v6)
+	}
+	return nil
 }
 
 // Hypot returns a command that runs the kernel hypot on n items.
@@ -75,14 +94,19 @@ type hypotArgs[T float32 | float64] struct {
 
 var hypotKernels = [...]any{
 	kernel.Define(kernel.Spec[hypotArgs[float32]]{
-		Name: "hypot_float32", Host: hypotHost[float32], OpenCL: kernelsOpenCL, Generated: 1, Inside: hypotInside[float32],
+		Name: "hypot_float32", Generated: 2,
+		Program: abi.New[hypotArgs[float32]](hypot_float32IR, hypot_float32Go, hypot_float32Sources),
 	}),
 	kernel.Define(kernel.Spec[hypotArgs[float64]]{
-		Name: "hypot_float64", Host: hypotHost[float64], OpenCL: kernelsOpenCL, Generated: 1, Inside: hypotInside[float64],
+		Name: "hypot_float64", Generated: 2,
+		Program: abi.New[hypotArgs[float64]](hypot_float64IR, hypot_float64Go, hypot_float64Sources),
 	}),
 }
 
 func hypotKernel[T float32 | float64]() *kernel.Def[hypotArgs[T]] {
+	// If this does not compile, run go generate.
+	var _ func(kernel.Index, kernel.In[T], kernel.In[T], kernel.Overwrite[T]) = hypot[T]
+
 	for _, def := range &hypotKernels {
 		if def, ok := def.(*kernel.Def[hypotArgs[T]]); ok {
 			return def
@@ -91,354 +115,350 @@ func hypotKernel[T float32 | float64]() *kernel.Def[hypotArgs[T]] {
 	return nil
 }
 
-func hypotHost[T float32 | float64](args *hypotArgs[T], chunk queue.Chunk) {
-	// If this does not compile, run go generate.
-	var _ func(kernel.Index, kernel.In[T], kernel.In[T], kernel.Overwrite[T]) = hypot[T]
+const hypot_float32Sources = `
+. "kernels_test.go" 85be5886bf477ea6 6137bb544da615c6 4368d1fd9ba29564
+`
 
-	x := kernel.In[T](args.x.Slice())
-	y := kernel.In[T](args.y.Slice())
-	out := kernel.Overwrite[T](args.out.Slice())
-	lo, hi := chunk.Lo, chunk.Hi
-	hi = min(hi, len(out))
-	hi = min(hi, len(x))
-	hi = min(hi, len(y))
-	if lo < hi { // these items stay within the windows
-		hi -= (hi - lo) % 4
-		outWindow := out[lo:][:hi-lo]
-		xWindow := x[lo:][:hi-lo]
-		yWindow := y[lo:][:hi-lo]
-		for j := 0; j < len(outWindow)-3; j += 4 {
-			outWindow[j] = T(math.Hypot(float64(xWindow[j]), float64(yWindow[j])))
-			outWindow[j+1] = T(math.Hypot(float64(xWindow[j+1]), float64(yWindow[j+1])))
-			outWindow[j+2] = T(math.Hypot(float64(xWindow[j+2]), float64(yWindow[j+2])))
-			outWindow[j+3] = T(math.Hypot(float64(xWindow[j+3]), float64(yWindow[j+3])))
+const hypot_float32IR = `
+kir 1
+file "kernels_test.go"
+kernel hypot_float32 1
+	buffer x 4 4 read
+	buffer y 4 4 read
+	buffer out 4 4 overwrite
+	%0 = dim.i64 x 0
+	%1 = dim.i64 y 0
+	%2 = dim.i64 out 0
+	%3 = id.i64 0
+	checkindex 0:18 %3 %0
+	%4 = load.f32 x %3
+	checkindex 0:18 %3 %1
+	%5 = load.f32 y %3
+	%6 = call.f32 Hypot.f32 %4 %5
+	checkindex 0:18 %3 %2
+	store out %3 %6
+return
+`
+
+func hypot_float32Go(c abi.Call) error {
+	x0 := c.Corner(0)
+	x1 := c.Corner(1)
+	m0_x := abi.Memory[float32](&c, 0)
+	m1_y := abi.Memory[float32](&c, 1)
+	m2_out := abi.Memory[float32](&c, 2)
+	v1 := int64(len(m0_x))
+	v2 := int64(len(m1_y))
+	v3 := int64(len(m2_out))
+	for v4 := x0; v4 < x1; v4++ {
+		if uint64(v4) >= uint64(v1) {
+			return c.Fail("checkindex", "kernels_test.go", 18, v4, v1, v4)
 		}
+		v5 := m0_x[v4]
+		if uint64(v4) >= uint64(v2) {
+			return c.Fail("checkindex", "kernels_test.go", 18, v4, v2, v4)
+		}
+		v6 := m1_y[v4]
+		v7 := kmath.Hypot(v5, v6)
+		if uint64(v4) >= uint64(v3) {
+			return c.Fail("checkindex", "kernels_test.go", 18, v4, v3, v4)
+		}
+		m2_out[v4] = v7
 	}
-	for j := max(lo, hi); j < chunk.Hi; j++ {
-		hypot[T](j, x, y, out)
-	}
+	return nil
 }
 
-func hypotInside[T float32 | float64](args *hypotArgs[T], chunk queue.Chunk) (lo, hi int) {
-	lo, hi = chunk.Lo, chunk.Hi
-	hi = min(hi, args.out.Len())
-	hi = min(hi, args.x.Len())
-	hi = min(hi, args.y.Len())
-	return lo, hi
+const hypot_float64Sources = `
+. "kernels_test.go" 85be5886bf477ea6 6137bb544da615c6 4368d1fd9ba29564
+`
+
+const hypot_float64IR = `
+kir 1
+file "kernels_test.go"
+kernel hypot_float64 1
+	buffer x 8 8 read
+	buffer y 8 8 read
+	buffer out 8 8 overwrite
+	%0 = dim.i64 x 0
+	%1 = dim.i64 y 0
+	%2 = dim.i64 out 0
+	%3 = id.i64 0
+	checkindex 0:18 %3 %0
+	%4 = load.f64 x %3
+	checkindex 0:18 %3 %1
+	%5 = load.f64 y %3
+	%6 = call.f64 Hypot.f64 %4 %5
+	checkindex 0:18 %3 %2
+	store out %3 %6
+return
+`
+
+func hypot_float64Go(c abi.Call) error {
+	x0 := c.Corner(0)
+	x1 := c.Corner(1)
+	m0_x := abi.Memory[float64](&c, 0)
+	m1_y := abi.Memory[float64](&c, 1)
+	m2_out := abi.Memory[float64](&c, 2)
+	v1 := int64(len(m0_x))
+	v2 := int64(len(m1_y))
+	v3 := int64(len(m2_out))
+	for v4 := x0; v4 < x1; v4++ {
+		if uint64(v4) >= uint64(v1) {
+			return c.Fail("checkindex", "kernels_test.go", 18, v4, v1, v4)
+		}
+		v5 := m0_x[v4]
+		if uint64(v4) >= uint64(v2) {
+			return c.Fail("checkindex", "kernels_test.go", 18, v4, v2, v4)
+		}
+		v6 := m1_y[v4]
+		v7 := kmath.Hypot(v5, v6)
+		if uint64(v4) >= uint64(v3) {
+			return c.Fail("checkindex", "kernels_test.go", 18, v4, v3, v4)
+		}
+		m2_out[v4] = v7
+	}
+	return nil
 }
 
+// Product sets c to a times b, for matrices of n by n.
+//
 // Product returns a command that runs the kernel product on groupsX by groupsY work-groups of 16 by 16 items.
 func Product(groupsX, groupsY int, n int, a *buffer.Buffer[float32], b *buffer.Buffer[float32], c *buffer.Buffer[float32]) queue.Group {
 	return func(h *queue.Handler) {
-		productKernel.Launch(h, queue.Range2(groupsX, groupsY), productArgs{kernel.Index2{X: groupsX, Y: groupsY}, n, a.Read(h), b.Read(h), c.Overwrite(h)})
+		productKernel.Launch(h, queue.Range2(groupsX, groupsY), productArgs{n, a.Read(h), b.Read(h), c.Overwrite(h)})
 	}
 }
 
 type productArgs struct {
-	groups kernel.Index2
-	n      int
-	a      buffer.Reader[float32]
-	b      buffer.Reader[float32]
-	c      buffer.Writer[float32]
+	n int
+	a buffer.Reader[float32]
+	b buffer.Reader[float32]
+	c buffer.Writer[float32]
 }
 
 var productKernel = kernel.Define(kernel.Spec[productArgs]{
-	Name: "product", Host: productHost, OpenCL: kernelsOpenCL, Generated: 1,
+	Name: "product", Generated: 2,
+	Program: abi.New[productArgs](productIR, productGo, productSources),
 })
 
 // If this does not compile, run go generate.
 var _ func(kernel.Group2, int, kernel.In[float32], kernel.In[float32], kernel.Overwrite[float32]) = product
 
-func productHost(args *productArgs, chunk queue.Chunk) {
-	n := args.n
-	a := kernel.In[float32](args.a.Slice())
-	b := kernel.In[float32](args.b.Slice())
-	c := kernel.Overwrite[float32](args.c.Slice())
-	for g := (kernel.Group2{ID: kernel.Index2{X: chunk.Lo, Y: chunk.Y}, Count: args.groups, Size: kernel.Index2{X: 16, Y: 16}}); g.ID.X < chunk.Hi; g.ID.X++ {
-		var ta, tb, sum [tile][tile]float32
-		left, top := g.ID.X*tile, g.ID.Y*tile
-		for k := 0; k < n; k += tile {
-			for it := (kernel.Index2{}); it.Y < 16; it.Y++ {
-				for it.X = 0; it.X < 16; it.X++ {
-					ta[it.Y][it.X] = element(a, n, top+it.Y, k+it.X)
-					tb[it.Y][it.X] = element(b, n, k+it.Y, left+it.X)
+const productSources = `
+. "kernels_test.go" 6137bb544da615c6 9a87942b196af3c4 ab483a24b2d595d6 cad15db98fb9fa58
+`
+
+const productIR = `
+kir 1
+file "kernels_test.go"
+kernel product 2 group 16 16 1
+	value n 8 8
+	buffer a 4 4 read
+	buffer b 4 4 read
+	buffer c 4 4 overwrite
+	local ta 1024 4
+	local tb 1024 4
+	local sum 1024 4
+	%0 = dim.i64 a 0
+	%1 = dim.i64 b 0
+	%2 = dim.i64 c 0
+	%3 = id.i64 0
+	%4 = id.i64 1
+	%5 = load.i64 n 0
+	zero ta
+	zero tb
+	zero sum
+	%6 = mul.i64 %3 16
+	%7 = mul.i64 %4 16
+	%8 = var.i64 0
+	%9 = loop
+		%10 = get.i64 %8
+		%11 = lt.bool %10 %5
+		if %11
+		else
+			break %9
+		end
+		phase
+			%12 = item.i64 0
+			%13 = item.i64 1
+			%14 = add.i64 %7 %13
+			%15 = add.i64 %10 %12
+			%16 = var.f32 f32:0
+			%17 = lt.bool %14 %5
+			%18 = lt.bool %15 %5
+			%19 = and.bool %17 %18
+			if %19
+				%20 = mul.i64 %14 %5
+				%21 = add.i64 %20 %15
+				checkindex 0:51 %21 %0
+				%22 = load.f32 a %21
+				set %16 %22
+			end
+			%23 = get.f32 %16
+			%24 = mul.i64 %13 16
+			%25 = add.i64 %24 %12
+			store ta %25 %23
+			%26 = add.i64 %10 %13
+			%27 = add.i64 %6 %12
+			%28 = var.f32 f32:0
+			%29 = lt.bool %26 %5
+			%30 = lt.bool %27 %5
+			%31 = and.bool %29 %30
+			if %31
+				%32 = mul.i64 %26 %5
+				%33 = add.i64 %32 %27
+				checkindex 0:51 %33 %1
+				%34 = load.f32 b %33
+				set %28 %34
+			end
+			%35 = get.f32 %28
+			store tb %25 %35
+		end
+		phase
+			%36 = item.i64 0
+			%37 = item.i64 1
+			%38 = var.f32 f32:0
+			%39 = for.i64 0 16
+				%40 = get.f32 %38
+				%41 = mul.i64 %37 16
+				%42 = add.i64 %41 %39
+				%43 = load.f32 ta %42
+				%44 = mul.i64 %39 16
+				%45 = add.i64 %44 %36
+				%46 = load.f32 tb %45
+				%47 = mul.f32 %43 %46
+				%48 = add.f32 %40 %47
+				set %38 %48
+			end
+			%49 = mul.i64 %37 16
+			%50 = add.i64 %49 %36
+			%51 = load.f32 sum %50
+			%52 = get.f32 %38
+			%53 = add.f32 %51 %52
+			store sum %50 %53
+		end
+		%54 = add.i64 %10 16
+		set %8 %54
+	end
+	phase
+		%55 = item.i64 0
+		%56 = item.i64 1
+		%57 = add.i64 %7 %56
+		%58 = add.i64 %6 %55
+		%59 = lt.bool %57 %5
+		%60 = lt.bool %58 %5
+		%61 = and.bool %59 %60
+		if %61
+			%62 = mul.i64 %56 16
+			%63 = add.i64 %62 %55
+			%64 = load.f32 sum %63
+			%65 = mul.i64 %57 %5
+			%66 = add.i64 %65 %58
+			checkindex 0:44 %66 %2
+			store c %66 %64
+		end
+	end
+return
+`
+
+func productGo(c abi.Call) error {
+	x0 := c.Corner(0)
+	x1 := c.Corner(1)
+	y0 := c.Corner(2)
+	y1 := c.Corner(3)
+	m0_a := abi.Memory[float32](&c, 1)
+	m1_b := abi.Memory[float32](&c, 2)
+	m2_c := abi.Memory[float32](&c, 3)
+	m3_n := abi.Memory[int64](&c, 0)
+	var m4_ta [256]float32
+	var m5_tb [256]float32
+	var m6_sum [256]float32
+	v1 := int64(len(m0_a))
+	v2 := int64(len(m1_b))
+	v3 := int64(len(m2_c))
+	v4 := m3_n[0]
+	for v5 := y0; v5 < y1; v5++ {
+		v6 := v5 * 16
+		for v7 := x0; v7 < x1; v7++ {
+			m4_ta = [256]float32{}
+			m5_tb = [256]float32{}
+			m6_sum = [256]float32{}
+			v8 := v7 * 16
+			v9 := int64(0)
+		v10:
+			for {
+				v11 := v9
+				if !(v11 < v4) {
+					break v10
 				}
-			}
-			for it := (kernel.Index2{}); it.Y < 16; it.Y++ {
-				for it.X = 0; it.X < 16; it.X++ {
-					var s float32
-					for j := range tile {
-						s += ta[it.Y][j] * tb[j][it.X]
+				for v13 := int64(0); v13 < int64(16); v13++ {
+					v14 := v6 + v13
+					v15 := v14 < v4
+					v16 := v11 + (v14 * v4)
+					v17 := v13 * 16
+					v18 := v11 + v13
+					v19 := v18 < v4
+					v20 := v8 + (v18 * v4)
+					for v21 := int64(0); v21 < int64(16); v21++ {
+						v22 := float32(0)
+						if v15 && ((v11 + v21) < v4) {
+							v24 := v21 + v16
+							if uint64(v24) >= uint64(v1) {
+								return c.Fail("checkindex", "kernels_test.go", 51, v24, v1, v7, v5, v21, v13)
+							}
+							v25 := m0_a[v24]
+							v22 = v25
+						}
+						v26 := v22
+						v27 := v17 + v21
+						m4_ta[v27] = v26
+						v28 := float32(0)
+						if v19 && ((v8 + v21) < v4) {
+							v30 := v21 + v20
+							if uint64(v30) >= uint64(v2) {
+								return c.Fail("checkindex", "kernels_test.go", 51, v30, v2, v7, v5, v21, v13)
+							}
+							v31 := m1_b[v30]
+							v28 = v31
+						}
+						v32 := v28
+						m5_tb[v27] = v32
 					}
-					sum[it.Y][it.X] += s
 				}
+				for v33 := int64(0); v33 < int64(16); v33++ {
+					v34 := v33 * 16
+					for v35 := int64(0); v35 < int64(16); v35++ {
+						v36 := float32(0)
+						for v37 := int64(0); v37 < int64(16); v37++ {
+							v38 := v36
+							v39 := m4_ta[v34+v37]
+							v40 := m5_tb[(v37*16)+v35]
+							v36 = v38 + float32(v39*v40)
+						}
+						v41 := v34 + v35
+						v42 := m6_sum[v41]
+						v43 := v36
+						m6_sum[v41] = v42 + v43
+					}
+				}
+				v9 = v11 + 16
 			}
-		}
-		for it := (kernel.Index2{}); it.Y < 16; it.Y++ {
-			for it.X = 0; it.X < 16; it.X++ {
-				if row, column := top+it.Y, left+it.X; row < n && column < n {
-					c[row*n+column] = sum[it.Y][it.X]
+			for v44 := int64(0); v44 < int64(16); v44++ {
+				v45 := v6 + v44
+				v46 := v45 < v4
+				v47 := v44 * 16
+				v48 := v8 + (v45 * v4)
+				for v49 := int64(0); v49 < int64(16); v49++ {
+					if v46 && ((v8 + v49) < v4) {
+						v51 := m6_sum[v47+v49]
+						v52 := v49 + v48
+						if uint64(v52) >= uint64(v3) {
+							return c.Fail("checkindex", "kernels_test.go", 44, v52, v3, v7, v5, v49, v44)
+						}
+						m2_c[v52] = v51
+					}
 				}
 			}
 		}
 	}
+	return nil
 }
-
-const kernelsOpenCL = `#ifdef __clang__
-#pragma clang diagnostic ignored "-Weverything"
-#endif
-#ifdef cl_khr_fp64
-#pragma OPENCL EXTENSION cl_khr_fp64 : enable
-#endif
-
-typedef struct { global float *p; long len, cap; } global_float_slice;
-
-enum { SLUICE_INDEX = 1, SLUICE_DIVIDE = 2, SLUICE_SHIFT = 3 };
-
-static inline uint saxpy_fn(long i_, float a_, global_float_slice x_, global_float_slice y_) {
-  if ((ulong)i_ >= (ulong)y_.len) return SLUICE_INDEX;
-  if ((ulong)i_ >= (ulong)x_.len) return SLUICE_INDEX;
-  y_.p[i_] = y_.p[i_] + (a_ * x_.p[i_]);
-  return 0;
-}
-
-kernel void go_saxpy(
-    float a_,
-    global float *x_, long x_offset, long x_len,
-    global float *y_, long y_offset, long y_len,
-    long size0, long size1, long size2, global uint *traps, uint slot) {
-  global_float_slice x_view = {x_ + x_offset, x_len, x_len};
-  global_float_slice y_view = {y_ + y_offset, y_len, y_len};
-  if (!(get_global_id(0) < size0)) return;
-  uint trap = saxpy_fn(get_global_id(0), a_, x_view, y_view);
-  if (trap) atomic_max(&traps[slot], trap);
-}
-
-static inline void saxpy_fn2(long i_, float a_, global_float_slice x_, global_float_slice y_) {
-  y_.p[i_] = y_.p[i_] + (a_ * x_.p[i_]);
-}
-
-kernel void goinside_saxpy(
-    float a_,
-    global float *x_, long x_offset, long x_len,
-    global float *y_, long y_offset, long y_len,
-    long size0, long size1, long size2, global uint *traps, uint slot) {
-  global_float_slice x_view = {x_ + x_offset, x_len, x_len};
-  global_float_slice y_view = {y_ + y_offset, y_len, y_len};
-  #if !defined(__NV_CL_C_VERSION) && !defined(__NVPTX__)
-  if ((get_group_id(0) + 1) * get_local_size(0) <= size0) saxpy_fn2(get_global_id(0), a_, x_view, y_view); else
-  #endif
-  if (get_global_id(0) < size0) saxpy_fn2(get_global_id(0), a_, x_view, y_view);
-}
-
-static inline uint hypot_float32_fn(long i_, global_float_slice x_, global_float_slice y_, global_float_slice out_) {
-  if ((ulong)i_ >= (ulong)out_.len) return SLUICE_INDEX;
-  if ((ulong)i_ >= (ulong)x_.len) return SLUICE_INDEX;
-  if ((ulong)i_ >= (ulong)y_.len) return SLUICE_INDEX;
-  out_.p[i_] = hypot(x_.p[i_], y_.p[i_]);
-  return 0;
-}
-
-kernel void go_hypot_float32(
-    global float *x_, long x_offset, long x_len,
-    global float *y_, long y_offset, long y_len,
-    global float *out_, long out_offset, long out_len,
-    long size0, long size1, long size2, global uint *traps, uint slot) {
-  global_float_slice x_view = {x_ + x_offset, x_len, x_len};
-  global_float_slice y_view = {y_ + y_offset, y_len, y_len};
-  global_float_slice out_view = {out_ + out_offset, out_len, out_len};
-  if (!(get_global_id(0) < size0)) return;
-  uint trap = hypot_float32_fn(get_global_id(0), x_view, y_view, out_view);
-  if (trap) atomic_max(&traps[slot], trap);
-}
-
-static inline void hypot_float32_fn2(long i_, global_float_slice x_, global_float_slice y_, global_float_slice out_) {
-  out_.p[i_] = hypot(x_.p[i_], y_.p[i_]);
-}
-
-kernel void goinside_hypot_float32(
-    global float *x_, long x_offset, long x_len,
-    global float *y_, long y_offset, long y_len,
-    global float *out_, long out_offset, long out_len,
-    long size0, long size1, long size2, global uint *traps, uint slot) {
-  global_float_slice x_view = {x_ + x_offset, x_len, x_len};
-  global_float_slice y_view = {y_ + y_offset, y_len, y_len};
-  global_float_slice out_view = {out_ + out_offset, out_len, out_len};
-  #if !defined(__NV_CL_C_VERSION) && !defined(__NVPTX__)
-  if ((get_group_id(0) + 1) * get_local_size(0) <= size0) hypot_float32_fn2(get_global_id(0), x_view, y_view, out_view); else
-  #endif
-  if (get_global_id(0) < size0) hypot_float32_fn2(get_global_id(0), x_view, y_view, out_view);
-}
-
-#if defined(cl_khr_fp64)
-typedef struct { global double *p; long len, cap; } global_double_slice;
-#endif
-
-#if defined(cl_khr_fp64)
-static inline uint hypot_float64_fn(long i_, global_double_slice x_, global_double_slice y_, global_double_slice out_) {
-  if ((ulong)i_ >= (ulong)out_.len) return SLUICE_INDEX;
-  if ((ulong)i_ >= (ulong)x_.len) return SLUICE_INDEX;
-  if ((ulong)i_ >= (ulong)y_.len) return SLUICE_INDEX;
-  out_.p[i_] = hypot(x_.p[i_], y_.p[i_]);
-  return 0;
-}
-#endif
-
-#if defined(cl_khr_fp64)
-kernel void go_hypot_float64(
-    global double *x_, long x_offset, long x_len,
-    global double *y_, long y_offset, long y_len,
-    global double *out_, long out_offset, long out_len,
-    long size0, long size1, long size2, global uint *traps, uint slot) {
-  global_double_slice x_view = {x_ + x_offset, x_len, x_len};
-  global_double_slice y_view = {y_ + y_offset, y_len, y_len};
-  global_double_slice out_view = {out_ + out_offset, out_len, out_len};
-  if (!(get_global_id(0) < size0)) return;
-  uint trap = hypot_float64_fn(get_global_id(0), x_view, y_view, out_view);
-  if (trap) atomic_max(&traps[slot], trap);
-}
-#endif
-
-#if defined(cl_khr_fp64)
-static inline void hypot_float64_fn2(long i_, global_double_slice x_, global_double_slice y_, global_double_slice out_) {
-  out_.p[i_] = hypot(x_.p[i_], y_.p[i_]);
-}
-#endif
-
-#if defined(cl_khr_fp64)
-kernel void goinside_hypot_float64(
-    global double *x_, long x_offset, long x_len,
-    global double *y_, long y_offset, long y_len,
-    global double *out_, long out_offset, long out_len,
-    long size0, long size1, long size2, global uint *traps, uint slot) {
-  global_double_slice x_view = {x_ + x_offset, x_len, x_len};
-  global_double_slice y_view = {y_ + y_offset, y_len, y_len};
-  global_double_slice out_view = {out_ + out_offset, out_len, out_len};
-  #if !defined(__NV_CL_C_VERSION) && !defined(__NVPTX__)
-  if ((get_group_id(0) + 1) * get_local_size(0) <= size0) hypot_float64_fn2(get_global_id(0), x_view, y_view, out_view); else
-  #endif
-  if (get_global_id(0) < size0) hypot_float64_fn2(get_global_id(0), x_view, y_view, out_view);
-}
-#endif
-
-typedef struct { long X_; long Y_; } Index2_struct;
-
-typedef struct { Index2_struct ID_; Index2_struct Count_; Index2_struct Size_; } Group2_struct;
-
-static inline long mul_long(long a, long b) { return (long)((ulong)a * (ulong)b); }
-
-static inline long add_long(long a, long b) { return (long)((ulong)a + (ulong)b); }
-
-static inline uint element_fn(global_float_slice m_, long n_, long row_, long column_, float *r0) {
-  if ((row_ < n_) && (column_ < n_)) {
-    long t1 = add_long(mul_long(row_, n_), column_);
-    if ((ulong)t1 >= (ulong)m_.len) return SLUICE_INDEX;
-    *r0 = m_.p[t1];
-    return 0;
-  }
-  *r0 = 0.0f;
-  return 0;
-}
-
-typedef struct { float a[16]; } float_x16;
-
-typedef struct { float_x16 a[16]; } float_x16_x16;
-
-typedef struct { float_x16_x16 ta_; float_x16_x16 tb_; uint trap[2]; } product_fn_shared;
-
-static inline uint product_fn(Group2_struct g_, long n_, global_float_slice a_, global_float_slice b_, global_float_slice c_, local product_fn_shared *shared) {
-  #ifdef POCL_DEVICE_ADDRESS_BITS
-  volatile
-  #endif
-  uint skip = 0;
-  uint item = get_local_id(0) + 16 * (get_local_id(1) + get_local_size(1) * get_local_id(2));
-  uint turn = 0;
-  if (item == 0) shared->trap[0] = shared->trap[1] = 0;
-  barrier(CLK_LOCAL_MEM_FENCE | CLK_GLOBAL_MEM_FENCE);
-  hop1:;
-  if (skip) goto hop2;
-  for (uint i = item; i < 256; i += 256) shared->ta_.a[i / 16 % 16].a[i / 1 % 16] = 0.0f;
-  hop2:;
-  barrier(CLK_LOCAL_MEM_FENCE | CLK_GLOBAL_MEM_FENCE);
-  if (skip) goto hop4;
-  for (uint i = item; i < 256; i += 256) shared->tb_.a[i / 16 % 16].a[i / 1 % 16] = 0.0f;
-  hop4:;
-  barrier(CLK_LOCAL_MEM_FENCE | CLK_GLOBAL_MEM_FENCE);
-  if (skip) goto hop5;
-  float sum_ = 0.0f;
-  long left_ = mul_long(g_.ID_.X_, 16L);
-  long top_ = mul_long(g_.ID_.Y_, 16L);
-  long k_ = 0L;
-  hop5:;
-  for (;;) {
-    if (skip) goto hop8;
-    if (!(k_ < n_)) skip = 102;
-    hop8:;
-    if (skip) break;
-    hop9:;
-    if (skip) goto hop12;
-    {
-      Index2_struct it_ = (Index2_struct){(long)(get_local_id(0) % 16), (long)(get_local_id(1) % 16)};
-      float t13;
-      uint trap14 = element_fn(a_, n_, add_long(top_, it_.Y_), add_long(k_, it_.X_), &t13);
-      if (trap14) { atomic_max(&shared->trap[turn], trap14); goto hop12; }
-      shared->ta_.a[it_.Y_].a[it_.X_] = t13;
-      float t15;
-      uint trap16 = element_fn(b_, n_, add_long(k_, it_.Y_), add_long(left_, it_.X_), &t15);
-      if (trap16) { atomic_max(&shared->trap[turn], trap16); goto hop12; }
-      shared->tb_.a[it_.Y_].a[it_.X_] = t15;
-    }
-    hop12:;
-    barrier(CLK_LOCAL_MEM_FENCE | CLK_GLOBAL_MEM_FENCE);
-    if (shared->trap[turn]) skip = shared->trap[turn];
-    turn ^= 1;
-    if (skip) goto hop20;
-    {
-      Index2_struct it_2 = (Index2_struct){(long)(get_local_id(0) % 16), (long)(get_local_id(1) % 16)};
-      float s_ = 0.0f;
-      for (long i23 = 0; i23 < 16L; i23++) {
-        long j_ = i23;
-        s_ = s_ + (shared->ta_.a[it_2.Y_].a[j_] * shared->tb_.a[j_].a[it_2.X_]);
-      }
-      sum_ = sum_ + s_;
-    }
-    hop20:;
-    barrier(CLK_LOCAL_MEM_FENCE | CLK_GLOBAL_MEM_FENCE);
-    if (skip) goto hop24;
-    k_ = add_long(k_, 16L);
-    hop24:;
-  }
-  if (skip == 102) skip = 0;
-  if (skip) goto hop28;
-  {
-    Index2_struct it_3 = (Index2_struct){(long)(get_local_id(0) % 16), (long)(get_local_id(1) % 16)};
-    long row_ = add_long(top_, it_3.Y_);
-    long column_ = add_long(left_, it_3.X_);
-    if ((row_ < n_) && (column_ < n_)) {
-      long t29 = add_long(mul_long(row_, n_), column_);
-      if ((ulong)t29 >= (ulong)c_.len) { atomic_max(&shared->trap[turn], SLUICE_INDEX); goto hop28; }
-      c_.p[t29] = sum_;
-    }
-  }
-  hop28:;
-  barrier(CLK_LOCAL_MEM_FENCE | CLK_GLOBAL_MEM_FENCE);
-  if (shared->trap[turn]) skip = shared->trap[turn];
-  turn ^= 1;
-  return skip == 100 ? 0 : skip;
-}
-
-__attribute__((reqd_work_group_size(16, 16, 1))) kernel void go_product(
-    Index2_struct count,
-    long n_,
-    global float *a_, long a_offset, long a_len,
-    global float *b_, long b_offset, long b_len,
-    global float *c_, long c_offset, long c_len,
-    long size0, long size1, long size2, global uint *traps, uint slot) {
-  global_float_slice a_view = {a_ + a_offset, a_len, a_len};
-  global_float_slice b_view = {b_ + b_offset, b_len, b_len};
-  global_float_slice c_view = {c_ + c_offset, c_len, c_len};
-  local product_fn_shared shared;
-  uint trap = product_fn((Group2_struct){(Index2_struct){get_group_id(0), get_group_id(1)}, count, (Index2_struct){16, 16}}, n_, a_view, b_view, c_view, &shared);
-  if (trap) atomic_max(&traps[slot], trap);
-}
-`

@@ -1,33 +1,11 @@
 package kernel
 
 import (
-	"math"
 	"strings"
 
 	"github.com/sluice/sluice/internal/driver"
 	"github.com/sluice/sluice/internal/port"
 	"github.com/sluice/sluice/internal/wire"
-)
-
-// convention is the latest version of the calling convention of generated
-// kernels. Committed code depends on each version for good. In version 1:
-//
-//   - a buffer is three parameters: the pointer to its whole store, and its
-//     offset and length in elements, as longs; so no view needs alignment;
-//   - an image is the pointer, and its offset, width, height and pitch;
-//   - after the fields come the range's size in each of three dimensions, as
-//     longs, and then the two parameters of a driver.TrapArg;
-//   - a range without work-groups is rounded up, and the kernel tests its index;
-//     but if the kernel requires a work-group size, such a range counts groups;
-//   - the function's name may have entryPrefix before it, to keep clear of C's
-//     own, and then an #if on the line above names the extensions that it needs;
-//   - with Spec.Inside there is a second function, with insidePrefix, for the
-//     ranges that lie wholly inside.
-const convention = 1
-
-const (
-	entryPrefix  = "go_"
-	insidePrefix = "goinside_"
 )
 
 // program returns the source to compile for a Spec's.
@@ -45,7 +23,7 @@ func program(source string) string {
 
 // prepare checks the latest pass of a command and, unless it is for the host,
 // adds its launch.
-func (d *definition) prepare(c *port.Command, r *port.Range, args arguments, b rows) error {
+func (d *definition) prepare(c *port.Command, r *port.Range, args arguments, b rows, run *run) error {
 	if d.err != nil {
 		return d.err
 	}
@@ -56,6 +34,8 @@ func (d *definition) prepare(c *port.Command, r *port.Range, args arguments, b r
 	}
 	info := c.Target.Info
 	switch {
+	case d.program != nil:
+		return d.planProgram(c, r, args, run)
 	case info.RunsGo && !d.hasHost:
 		return port.Unsupportedf("the kernel has no Go body to run on %s", info.Name)
 	case !info.RunsGo && !d.hasOpenCL:
@@ -65,26 +45,15 @@ func (d *definition) prepare(c *port.Command, r *port.Range, args arguments, b r
 			return checkGroup(group, r.Dims(), info, info.MaxGroup)
 		}
 		return nil
-	case d.proven.Name != "" && allInside(b, r.Size(), info.MaxAlloc):
-		return d.addLaunch(c, &d.proven, r, args)
 	}
-	return d.addLaunch(c, &d.entry, r, args)
-}
-
-// rows is a body, whatever the type of its arguments.
-type rows interface{ inside(y, z int) bool }
-
-// allInside reports whether every row of a range is inside. The indices are
-// linear in y and z, so the corners decide, provided that nothing wraps around
-// between them. Row 1 rules that out, as it shows the step to be below maxLen.
-func allInside(b rows, size [3]int, maxLen int64) bool {
-	lastY, lastZ := size[1]-1, size[2]-1
-	if int64(max(lastY, lastZ)) > math.MaxInt64/4/max(maxLen, 1) {
-		return false
+	entry := &d.entry
+	if d.proven.Name != "" && allInside(b, r.Size(), info.MaxAlloc) {
+		entry = &d.proven
 	}
-	return b.inside(0, 0) &&
-		(lastY < 1 || b.inside(1, 0) && b.inside(lastY, 0)) &&
-		(lastZ < 1 || b.inside(0, 1) && b.inside(0, lastZ) && b.inside(lastY, lastZ))
+	if err := d.needs().check(info); err != nil {
+		return err
+	}
+	return d.addLaunch(c, entry, r, args, 0)
 }
 
 func (d *definition) strayHandle(offset int) error {
@@ -97,24 +66,26 @@ func (d *definition) strayHandle(offset int) error {
 	return port.Invalidf("argument %s is unset, or was made in another command group", name)
 }
 
-func (d *definition) addLaunch(c *port.Command, entry *port.Entry, r *port.Range, args arguments) error {
+// addLaunch adds that of a kernel whose items each need some bytes of private memory.
+func (d *definition) addLaunch(c *port.Command, entry *port.Entry, r *port.Range, args arguments, private int) error {
 	info := c.Target.Info
-	if err := d.needs().check(info); err != nil {
-		return err
-	}
 	k, err := c.Target.Queue.Load(entry)
 	if err != nil {
 		return err
 	}
-	global, group, err := shape(r, d.generated, info, k.Info())
+	limit, err := groupLimit(private, info, k.Info())
+	if err != nil {
+		return err
+	}
+	global, group, err := shape(r, d.generated, info, k.Info().RequiredGroup, limit)
 	if err != nil || global[0]*global[1]*global[2] == 0 {
 		return err
 	}
 	l := c.AddLaunch()
 	l.Kernel, l.Dims, l.Global, l.Group = k, r.Dims(), global, group
 	localBytes := k.Info().LocalMemory
-	if localBytes > info.LocalMemory {
-		return port.Unsupportedf("the kernel needs %d bytes of local memory, and %s has %d", localBytes, info.Name, info.LocalMemory)
+	if err := checkLocal(localBytes, info); err != nil {
+		return err
 	}
 	for i := range d.fields {
 		f := &d.fields[i]

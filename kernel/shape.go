@@ -14,11 +14,11 @@ const preferredGroup = 256
 
 // shape returns the sizes to launch a range with. We always choose the
 // work-group: leaving that to the driver doubles the cost of a small launch on
-// NVIDIA. For a generated kernel, see [convention].
-func shape(r *port.Range, generated bool, device *driver.Info, kernel *driver.KernelInfo) (global, group [3]int, err error) {
+// NVIDIA. For a generated kernel, see legacy.go.
+func shape(r *port.Range, generated bool, device *driver.Info, required [3]int, most int) (global, group [3]int, err error) {
 	global = r.Size()
 	group, chosen := r.Group()
-	if required := kernel.RequiredGroup; required[0] != 0 {
+	if required[0] != 0 {
 		if generated && !chosen {
 			if items, _ := r.Items(); items > math.MaxInt/(required[0]*required[1]*required[2]) {
 				return global, group, port.Invalidf("the work-groups have more items than an int can count")
@@ -31,9 +31,9 @@ func shape(r *port.Range, generated bool, device *driver.Info, kernel *driver.Ke
 		group, chosen = required, true
 	}
 	if chosen {
-		return global, group, checkGroup(group, r.Dims(), device, kernel.MaxGroup)
+		return global, group, checkGroup(group, r.Dims(), device, most)
 	}
-	room := min(preferredGroup, kernel.MaxGroup)
+	room := min(preferredGroup, most)
 	for d, n := range global {
 		limit := min(room, device.MaxGroupDim[d])
 		if generated {

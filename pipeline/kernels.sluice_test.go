@@ -5,9 +5,12 @@ package pipeline_test
 import (
 	"github.com/sluice/sluice/buffer"
 	"github.com/sluice/sluice/kernel"
+	"github.com/sluice/sluice/kernel/abi"
 	"github.com/sluice/sluice/queue"
 )
 
+// AddQuotient reads its output, so it shows what an earlier item left there.
+//
 // AddQuotient returns a command that runs the kernel addQuotient on n items.
 func AddQuotient(n int, x *buffer.Buffer[int32], by int32, out *buffer.Buffer[int32]) queue.Group {
 	return func(h *queue.Handler) {
@@ -22,89 +25,61 @@ type addQuotientArgs struct {
 }
 
 var addQuotientKernel = kernel.Define(kernel.Spec[addQuotientArgs]{
-	Name: "addQuotient", Host: addQuotientHost, OpenCL: kernelsOpenCL, Generated: 1, Inside: addQuotientInside,
+	Name: "addQuotient", Generated: 2,
+	Program: abi.New[addQuotientArgs](addQuotientIR, addQuotientGo, addQuotientSources),
 })
 
 // If this does not compile, run go generate.
 var _ func(kernel.Index, kernel.In[int32], int32, kernel.InOut[int32]) = addQuotient
 
-func addQuotientHost(args *addQuotientArgs, chunk queue.Chunk) {
-	x := kernel.In[int32](args.x.Slice())
-	by := args.by
-	out := kernel.InOut[int32](args.out.Slice())
-	lo, hi := chunk.Lo, chunk.Hi
-	hi = min(hi, len(out))
-	hi = min(hi, len(x))
-	if lo < hi { // these items stay within the windows
-		hi -= (hi - lo) % 4
-		outWindow := out[lo:][:hi-lo]
-		xWindow := x[lo:][:hi-lo]
-		for j := 0; j < len(outWindow)-3; j += 4 {
-			outWindow[j] += xWindow[j] / by
-			outWindow[j+1] += xWindow[j+1] / by
-			outWindow[j+2] += xWindow[j+2] / by
-			outWindow[j+3] += xWindow[j+3] / by
-		}
-	}
-	for j := max(lo, hi); j < chunk.Hi; j++ {
-		addQuotient(j, x, by, out)
-	}
-}
-
-func addQuotientInside(args *addQuotientArgs, chunk queue.Chunk) (lo, hi int) {
-	lo, hi = chunk.Lo, chunk.Hi
-	hi = min(hi, args.out.Len())
-	hi = min(hi, args.x.Len())
-	return lo, hi
-}
-
-const kernelsOpenCL = `#ifdef __clang__
-#pragma clang diagnostic ignored "-Weverything"
-#endif
-
-typedef struct { global int *p; long len, cap; } global_int_slice;
-
-enum { SLUICE_INDEX = 1, SLUICE_DIVIDE = 2, SLUICE_SHIFT = 3 };
-
-static inline int div_int(int a, int b) { return b == -1 ? (int)-(uint)a : a / b; }
-
-static inline int add_int(int a, int b) { return (int)((uint)a + (uint)b); }
-
-static inline uint addQuotient_fn(long i_, global_int_slice x_, int by_, global_int_slice out_) {
-  if ((ulong)i_ >= (ulong)out_.len) return SLUICE_INDEX;
-  if ((ulong)i_ >= (ulong)x_.len) return SLUICE_INDEX;
-  if (by_ == 0) return SLUICE_DIVIDE;
-  out_.p[i_] = add_int(out_.p[i_], div_int(x_.p[i_], by_));
-  return 0;
-}
-
-kernel void go_addQuotient(
-    global int *x_, long x_offset, long x_len,
-    int by_,
-    global int *out_, long out_offset, long out_len,
-    long size0, long size1, long size2, global uint *traps, uint slot) {
-  global_int_slice x_view = {x_ + x_offset, x_len, x_len};
-  global_int_slice out_view = {out_ + out_offset, out_len, out_len};
-  if (!(get_global_id(0) < size0)) return;
-  uint trap = addQuotient_fn(get_global_id(0), x_view, by_, out_view);
-  if (trap) atomic_max(&traps[slot], trap);
-}
-
-static inline uint addQuotient_fn2(long i_, global_int_slice x_, int by_, global_int_slice out_) {
-  if (by_ == 0) return SLUICE_DIVIDE;
-  out_.p[i_] = add_int(out_.p[i_], div_int(x_.p[i_], by_));
-  return 0;
-}
-
-kernel void goinside_addQuotient(
-    global int *x_, long x_offset, long x_len,
-    int by_,
-    global int *out_, long out_offset, long out_len,
-    long size0, long size1, long size2, global uint *traps, uint slot) {
-  global_int_slice x_view = {x_ + x_offset, x_len, x_len};
-  global_int_slice out_view = {out_ + out_offset, out_len, out_len};
-  if (!(get_global_id(0) < size0)) return;
-  uint trap = addQuotient_fn2(get_global_id(0), x_view, by_, out_view);
-  if (trap) atomic_max(&traps[slot], trap);
-}
+const addQuotientSources = `
+. "kernels_test.go" 6137bb544da615c6 328483c50140117a
 `
+
+const addQuotientIR = `
+kir 1
+file "kernels_test.go"
+kernel addQuotient 1
+	buffer x 4 4 read
+	value by 4 4
+	buffer out 4 4 write
+	%0 = dim.i64 x 0
+	%1 = dim.i64 out 0
+	%2 = id.i64 0
+	%3 = load.i32 by 0
+	checkindex 0:11 %2 %1
+	%4 = load.i32 out %2
+	checkindex 0:11 %2 %0
+	%5 = load.i32 x %2
+	checkdivide 0:11 %3
+	%6 = div.i32 %5 %3
+	%7 = add.i32 %4 %6
+	store out %2 %7
+return
+`
+
+func addQuotientGo(c abi.Call) error {
+	x0 := c.Corner(0)
+	x1 := c.Corner(1)
+	m0_x := abi.Memory[int32](&c, 0)
+	m1_out := abi.Memory[int32](&c, 2)
+	m2_by := abi.Memory[int32](&c, 1)
+	v1 := int64(len(m0_x))
+	v2 := int64(len(m1_out))
+	v3 := m2_by[0]
+	for v4 := x0; v4 < x1; v4++ {
+		if uint64(v4) >= uint64(v2) {
+			return c.Fail("checkindex", "kernels_test.go", 11, v4, v2, v4)
+		}
+		v5 := m1_out[v4]
+		if uint64(v4) >= uint64(v1) {
+			return c.Fail("checkindex", "kernels_test.go", 11, v4, v1, v4)
+		}
+		v6 := m0_x[v4]
+		if v3 == 0 {
+			return c.Fail("checkdivide", "kernels_test.go", 11, int64(v3), v4)
+		}
+		m1_out[v4] = v5 + (v6 / v3)
+	}
+	return nil
+}

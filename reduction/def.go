@@ -5,8 +5,12 @@ import (
 	"reflect"
 	"sync"
 
+	"github.com/sluice/sluice/internal/compiled"
+	"github.com/sluice/sluice/internal/emit/clc"
 	"github.com/sluice/sluice/internal/port"
+	"github.com/sluice/sluice/internal/raw"
 	"github.com/sluice/sluice/kernel"
+	"github.com/sluice/sluice/kernel/abi"
 	"github.com/sluice/sluice/queue"
 )
 
@@ -46,6 +50,9 @@ type Spec[A, R any] struct {
 
 	// Generated is for "sluice gen". Leave it zero.
 	Generated int
+	// Program is also for "sluice gen", and takes the place of Host and OpenCL.
+	// Leave it nil.
+	Program *abi.Program[A]
 
 	_ struct{}
 }
@@ -55,6 +62,7 @@ type Spec[A, R any] struct {
 type Def[A, R any] struct {
 	name     string
 	grain    int
+	program  *compiled.Program // or nil
 	reducers func() (*reducers[R], error)
 	variants [styles]func() (variant[A], error)
 }
@@ -74,7 +82,7 @@ type walkArgs[A any] struct {
 // Define returns the kernel that spec describes. If spec is wrong, submitting
 // the kernel says how.
 func Define[A, R any](spec Spec[A, R]) *Def[A, R] {
-	d := &Def[A, R]{name: spec.Name, grain: 1, reducers: sync.OnceValues(newReducers[R])}
+	d := &Def[A, R]{name: spec.Name, grain: 1, program: (*compiled.Program)(spec.Program), reducers: sync.OnceValues(newReducers[R])}
 	for s := range styles {
 		d.variants[s] = sync.OnceValues(func() (variant[A], error) { return d.define(&spec, s) })
 	}
@@ -97,11 +105,37 @@ func (d *Def[A, R]) define(spec *Spec[A, R], s style) (v variant[A], err error) 
 			rs.walk(&a.plan, a.partials.Slice(), blocks, func(r *R, c queue.Chunk) { spec.Host(&a.args, r, c) })
 		}
 	}
+	source := walk.OpenCL
+	if d.program != nil {
+		if source, err = d.adopt(&walk, rs, s); err != nil {
+			return v, err
+		}
+	}
 	v.walk = kernel.Define(walk)
 	for i, slot := range rs.slots {
-		v.finish = append(v.finish, defineFinish(slot.op, i, walk.OpenCL))
+		v.finish = append(v.finish, defineFinish(slot.op, i, source))
 	}
 	return v, nil
+}
+
+// adopt makes walk run a generated program, and returns the OpenCL C that holds its last passes.
+func (d *Def[A, R]) adopt(walk *kernel.Spec[walkArgs[A]], rs *reducers[R], s style) (source string, _ error) {
+	k, err := d.program.Load()
+	if err != nil {
+		return "", err
+	}
+	if !matches(k, rs.slots) {
+		return "", compiled.ErrMismatch
+	}
+	program := d.program.WithReducers(func(list []clc.Reducer) string { return reducersCode(list, rs.slots, s) })
+	walk.Program = (*abi.Program[walkArgs[A]])(program)
+	walk.Host = func(a *walkArgs[A], blocks queue.Chunk) {
+		rs.walkTiles(k, raw.BytesOf(a), &a.plan, a.partials.Slice(), blocks, s == onHost)
+	}
+	if s == onHost {
+		return "", nil
+	}
+	return program.Source(k, nil).Entry.Source, nil
 }
 
 // Launch makes the kernel the group's command, to run once for each item of r.
@@ -121,8 +155,19 @@ func (d *Def[A, R]) launch(h *queue.Handler, c *port.Command, r queue.Range, arg
 	if err != nil {
 		return err
 	}
-	var l launch
-	if err := rs.prepare(&l, c, r, d.grain, targets); err != nil {
+	l, walk := launch{grain: d.grain}, walkArgs[A]{args: *args}
+	if d.program != nil {
+		if l.kernel, err = d.program.Load(); err != nil {
+			return err
+		}
+		if c.Target.Debug {
+			call := compiled.Call{Kernel: l.kernel, Args: raw.BytesOf(new(*args)), Size: (*port.Range)(&r).Size()}
+			if err := call.Vet(c); err != nil {
+				return err
+			}
+		}
+	}
+	if err := rs.prepare(&l, c, r, targets); err != nil {
 		return err
 	}
 	v, err := d.variants[l.style]()
@@ -130,7 +175,8 @@ func (d *Def[A, R]) launch(h *queue.Handler, c *port.Command, r queue.Range, arg
 		return err
 	}
 	partials := kernel.NewScratch[byte](h, max(l.scratch, 1))
-	v.walk.Launch(h, l.shape(c.Target.Info), walkArgs[A]{*args, l.plan, partials})
+	walk.plan, walk.partials = l.plan, partials
+	v.walk.Launch(h, l.shape(c.Target.Info), walk)
 	l.finish(h, v.finish, partials, targets)
 	return nil
 }
@@ -152,8 +198,8 @@ func parallelFor[R any](h *queue.Handler, c *port.Command, r queue.Range, body f
 	if err != nil {
 		return err
 	}
-	var l launch
-	if err := rs.prepare(&l, c, r, 1, targets); err != nil {
+	l := launch{grain: 1}
+	if err := rs.prepare(&l, c, r, targets); err != nil {
 		return err
 	}
 	v, err := d.variants[serial]()

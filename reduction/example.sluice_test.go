@@ -5,6 +5,7 @@ package reduction_test
 import (
 	"github.com/sluice/sluice/buffer"
 	"github.com/sluice/sluice/kernel"
+	"github.com/sluice/sluice/kernel/abi"
 	"github.com/sluice/sluice/queue"
 	"github.com/sluice/sluice/reduction"
 )
@@ -28,35 +29,203 @@ type auditReducers struct {
 }
 
 var auditKernel = reduction.Define(reduction.Spec[auditArgs, auditReducers]{
-	Name: "audit", Host: auditHost, OpenCL: auditOpenCL, Generated: 1,
+	Name: "audit", Generated: 2,
+	Program: abi.New[auditArgs](auditIR, auditGo, auditSources),
 })
 
 // If this does not compile, run go generate.
 var _ func(kernel.Index, kernel.In[sale], *reduction.Array[takings, reduction.Plus], *reduction.Var[int32, gcd]) = audit
 
-func auditHost(args *auditArgs, reducers *auditReducers, chunk queue.Chunk) {
-	sales := kernel.In[sale](args.sales.Slice())
-	shops := &reducers.shops
-	coin := &reducers.coin
-	lo, hi := chunk.Lo, chunk.Hi
-	hi = min(hi, len(sales))
-	if lo < hi { // these items stay within the windows
-		salesWindow := sales[lo:][:hi-lo]
-		for j := range hi - lo {
-			i := lo + j
-			_ = i
-			shops := shops
-			_ = shops
-			coin := coin
-			_ = coin
-			s := salesWindow[j]
-			shops.Combine(int(s.Shop), takings{1, int64(s.Cents)})
-			coin.Combine(s.Cents)
+const auditSources = `
+. "example_test.go" 6137bb544da615c6 d91587f98dbeb004 f45086252d7be889 d2f7604fa74fb062 f391ca206fde3add 03a0a72b20e01648 7fc90d8242f85df9
+`
+
+const auditIR = `
+kir 1
+file "example_test.go"
+func shops.combine i64 i64 i64 i64
+	%4 = add.i64 %0 %2
+	%5 = add.i64 %1 %3
+return %4 %5
+func coin.combine i32 i32
+	%2 = var.i32 %0
+	%3 = var.i32 %1
+	%4 = loop
+		%5 = get.i32 %3
+		%6 = lt.bool i32:0 %5
+		if %6
+		else
+			break %4
+		end
+		%7 = get.i32 %2
+		%8 = le.bool %5 %7
+		%9 = sub.i32 %7 %5
+		%10 = select.i32 %8 %9 %5
+		set %2 %10
+		%11 = select.i32 %8 %5 %7
+		set %3 %11
+	end
+	%12 = get.i32 %2
+return %12
+kernel audit 1
+	buffer sales 8 4 read
+	reducers shops 16 8 shops.combine true 0 8
+	reducer coin 4 4 coin.combine true 0
+	%0 = dim.i64 sales 0
+	%1 = id.i64 0
+	checkindex 0:81 %1 %0
+	%2 = mul.i64 %1 2
+	%3 = load.i32 sales %2
+	%4 = add.i64 %2 1
+	%5 = load.i32 sales %4
+	%6 = convert.i64 %3
+	%7 = convert.i64 %5
+	%8 = dim.i64 shops 0
+	checkindex 0:82 %6 %8
+	combine shops %6 1 %7
+	combine coin %5
+return
+`
+
+func auditGo(c abi.Call) error {
+	x0 := c.Corner(0)
+	x1 := c.Corner(1)
+	m0_coin := abi.Memory[int32](&c, 2)
+	var m1_coin_0 [256]int32
+	m2_sales := abi.Memory[int32](&c, 0)
+	m3_shops := abi.Memory[int64](&c, 1)
+	v1 := x1 - x0
+	v2 := (abi.Max(abi.Min(v1, int64(256)), int64(1)) + 31) & -32
+	v3 := m0_coin[0]
+	v4 := v2 >> 5
+	for v5 := int64(0); v5 < v4; v5++ {
+		v6 := v5 * 32
+		for v7 := int64(0); v7 < int64(32); v7++ {
+			m1_coin_0[v7+v6] = v3
 		}
 	}
-	for j := max(lo, hi); j < chunk.Hi; j++ {
-		audit(j, sales, shops, coin)
+	v8 := ((v1 + -1) / 256) + 1
+	v9 := c.Dim(0, 0)
+	v10 := c.Dim(1, 0)
+	for v11 := int64(0); v11 < v8; v11++ {
+		v12 := x0 + (v11 * 256)
+		v13 := abi.Max(v12, x0)
+		v14 := abi.Min(v12+abi.Min(x1-v12, int64(256)), x1)
+		for v15 := v13; v15 < v14; v15++ {
+			v16 := v15 - v12
+			if uint64(v15) >= uint64(v9) {
+				return c.Fail("checkindex", "example_test.go", 81, v15, v9, v15)
+			}
+			v17 := v15 * 2
+			v18 := m2_sales[v17]
+			v19 := m2_sales[v17+1]
+			v20 := int64(v18)
+			if uint64(v20) >= uint64(v10) {
+				return c.Fail("checkindex", "example_test.go", 82, v20, v10, v15)
+			}
+			v22 := v20 * 2
+			v23 := m3_shops[v22]
+			v24 := v22 + 1
+			v25 := m3_shops[v24]
+			m3_shops[v22] = v23 + 1
+			m3_shops[v24] = v25 + int64(v19)
+			v26 := m1_coin_0[v16]
+			v27 := v26
+			v28 := v19
+		v29:
+			for {
+				v30 := v28
+				if !(int32(0) < v30) {
+					break v29
+				}
+				v32 := v27
+				v33 := v30 <= v32
+				v27 = abi.Select(v33, v32-v30, v30)
+				v28 = abi.Select(v33, v30, v32)
+			}
+			v34 := v27
+			m1_coin_0[v16] = v34
+		}
 	}
+	v35 := v2 / 32
+	for v36 := int64(0); v36 < int64(32); v36++ {
+		v37 := m1_coin_0[v36]
+		v38 := v37
+		for v39 := int64(1); v39 < v35; v39++ {
+			v40 := v38
+			v41 := m1_coin_0[v36+(v39*32)]
+			v42 := v40
+			v43 := v41
+		v44:
+			for {
+				v45 := v43
+				if !(int32(0) < v45) {
+					break v44
+				}
+				v47 := v42
+				v48 := v45 <= v47
+				v42 = abi.Select(v48, v47-v45, v45)
+				v43 = abi.Select(v48, v45, v47)
+			}
+			v49 := v42
+			v38 = v49
+		}
+		v50 := v38
+		m1_coin_0[v36] = v50
+	}
+	for v51 := int64(0); v51 < int64(8); v51++ {
+		v52 := m1_coin_0[v51]
+		v53 := v52
+		for v54 := int64(1); v54 < int64(4); v54++ {
+			v55 := v53
+			v56 := m1_coin_0[v51+(v54*8)]
+			v57 := v55
+			v58 := v56
+		v59:
+			for {
+				v60 := v58
+				if !(int32(0) < v60) {
+					break v59
+				}
+				v62 := v57
+				v63 := v60 <= v62
+				v57 = abi.Select(v63, v62-v60, v60)
+				v58 = abi.Select(v63, v60, v62)
+			}
+			v64 := v57
+			v53 = v64
+		}
+		v65 := v53
+		m1_coin_0[v51] = v65
+	}
+	for v66 := int64(0); v66 < int64(1); v66++ {
+		v67 := m1_coin_0[v66]
+		v68 := v67
+		for v69 := int64(1); v69 < int64(8); v69++ {
+			v70 := v68
+			v71 := m1_coin_0[v66+v69]
+			v72 := v70
+			v73 := v71
+		v74:
+			for {
+				v75 := v73
+				if !(int32(0) < v75) {
+					break v74
+				}
+				v77 := v72
+				v78 := v75 <= v77
+				v72 = abi.Select(v78, v77-v75, v75)
+				v73 = abi.Select(v78, v75, v77)
+			}
+			v79 := v72
+			v68 = v79
+		}
+		v80 := v68
+		m1_coin_0[v66] = v80
+	}
+	v81 := m1_coin_0[0]
+	m0_coin[1] = v81
+	return nil
 }
 
 // CombineAll combines each value into the element that at gives for it.
@@ -65,56 +234,3 @@ func (op gcd) CombineAll(into []int32, at []int, values []int32) {
 		into[k] = op.Combine(into[k], values[j])
 	}
 }
-
-const auditOpenCL = `#ifdef __clang__
-#pragma clang diagnostic ignored "-Weverything"
-#endif
-
-typedef struct { int Shop_; int Cents_; } sale_struct;
-
-typedef struct { global sale_struct *p; long len, cap; } global_sale_struct_slice;
-
-typedef struct { long Sales_; long Cents_; } takings_struct;
-
-#pragma sluice reducer(reducer1, takings_struct)
-
-static inline int sub_int(int a, int b) { return (int)((uint)a - (uint)b); }
-
-static inline int Combine_fn(uchar _, int a_, int b_) {
-  while (b_ > 0) {
-    if (a_ >= b_) {
-      a_ = sub_int(a_, b_);
-    } else {
-      int t3 = a_;
-      a_ = b_;
-      b_ = t3;
-    }
-  }
-  return a_;
-}
-
-static inline int gcd_operator(int a, int b) { return Combine_fn(0, a, b); }
-
-#pragma sluice reducer(reducer2, int, gcd_operator)
-
-enum { SLUICE_INDEX = 1, SLUICE_DIVIDE = 2, SLUICE_SHIFT = 3 };
-
-static inline uint audit_fn(long i_, global_sale_struct_slice sales_, reducer1_reducer *shops_, reducer2_reducer *coin_) {
-  if ((ulong)i_ >= (ulong)sales_.len) return SLUICE_INDEX;
-  sale_struct s_ = sales_.p[i_];
-  if (!reducer1_combine(shops_, (long)s_.Shop_, (takings_struct){1L, (long)s_.Cents_})) return SLUICE_INDEX;
-  reducer2_combine(coin_, s_.Cents_);
-  return 0;
-}
-
-kernel void go_audit(
-    global sale_struct *sales_, long sales_offset, long sales_len,
-    SLUICE_REDUCERS,
-    long size0, long size1, long size2, global uint *traps, uint slot) {
-  global_sale_struct_slice sales_view = {sales_ + sales_offset, sales_len, sales_len};
-  SLUICE_BEGIN
-  uint trap = audit_fn(sluice_x, sales_view, reducer1, reducer2);
-  if (trap) atomic_max(&traps[slot], trap);
-  SLUICE_END
-}
-`

@@ -40,6 +40,9 @@ func ArgMax[T Real](x Input[T], result *buffer.Buffer[Indexed[T]], options ...Op
 
 // same reports whether min and max cannot tell a from b.
 func same[T Real](a, b T) bool {
+	if T(1)/2 == 0 { // integers need no float64, which a device may lack
+		return a == b
+	}
 	if a == b {
 		return a != 0 || math.Signbit(float64(a)) == math.Signbit(float64(b))
 	}
@@ -53,6 +56,10 @@ func holder[T Real](a, b Indexed[T], best T) Indexed[T] {
 	}
 	return a
 }
+
+// argMinimum and argMaximum are the operators. "sluice gen" finds them by these names.
+func argMinimum[T Real](a, b Indexed[T]) Indexed[T] { return holder(a, b, min(a.Value, b.Value)) }
+func argMaximum[T Real](a, b Indexed[T]) Indexed[T] { return holder(a, b, max(a.Value, b.Value)) }
 
 const extremumCode = `
 typedef struct { long index; NUMBER value; } $_t;
@@ -87,9 +94,9 @@ func (*Indexed[T]) extremum(_ *Indexed[T], op any) *operator.Operator {
 	}
 	combine := func(a, b Indexed[T]) Indexed[T] {
 		if order == operator.Minimum {
-			return holder(a, b, min(a.Value, b.Value))
+			return argMinimum(a, b)
 		}
-		return holder(a, b, max(a.Value, b.Value))
+		return argMaximum(a, b)
 	}
 	o := operator.Custom(combine, func(into []Indexed[T], at []int, values []Indexed[T]) {
 		for j, k := range at {

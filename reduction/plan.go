@@ -3,9 +3,11 @@ package reduction
 import (
 	"math"
 
+	"github.com/sluice/sluice/internal/compiled"
 	"github.com/sluice/sluice/internal/driver"
 	"github.com/sluice/sluice/internal/port"
 	"github.com/sluice/sluice/queue"
+	"github.com/sluice/sluice/reduction/internal/operator"
 )
 
 // A style is how a range is shared out. Each has its own OpenCL program.
@@ -19,6 +21,8 @@ const (
 	strided
 	// In the grouped style the walkers are work-groups of the kernel's choosing.
 	grouped
+	// This is the serial style for a generated kernel on the host, which needs no program.
+	onHost
 	styles
 )
 
@@ -71,9 +75,17 @@ func (p *plan) block(i int) (lo, hi int) {
 	return i*p.each + min(i, p.extra), (i+1)*p.each + min(i+1, p.extra)
 }
 
+// cellsOf returns a block's copy of the cells of the i-th reducer.
+func (p *plan) cellsOf(i int, op *operator.Operator, partials []byte, block int) operator.Cells {
+	c := &p.cells[i]
+	return op.Cells(partials[c.offset:], c.copies*c.len).Slice(block*c.len, c.len)
+}
+
 // A launch is a plan, and what the host needs to carry it out.
 type launch struct {
 	plan
+	grain   int              // the fewest items that are worth a block
+	kernel  *compiled.Kernel // if it is generated, and brings its own grain
 	style   style
 	groups  int
 	group   [3]int
@@ -94,8 +106,8 @@ func (l *launch) shape(info *driver.Info) queue.Range {
 // private reports whether each work-item needs its own copy of the cells.
 func (s *slot) private(st style) bool { return s.array && (st == serial || s.op.Atomic == "") }
 
-// arrange plans a launch. Grain is the fewest items that are worth a block.
-func (l *launch) arrange(info *driver.Info, r *port.Range, grain int, slots []slot, targets []Target) error {
+// arrange plans a launch.
+func (l *launch) arrange(info *driver.Info, r *port.Range, slots []slot, targets []Target) error {
 	items, err := r.Items()
 	if err != nil {
 		return err
@@ -112,8 +124,12 @@ func (l *launch) arrange(info *driver.Info, r *port.Range, grain int, slots []sl
 			items /= l.groupSize()
 		}
 	}
-	if items > 0 {
-		l.share(info, items, grain, slots, targets)
+	switch {
+	case items == 0:
+	case l.kernel != nil && info.RunsGo:
+		l.shareUnits(l.kernel, info, items, slots, targets)
+	default:
+		l.share(info, items, slots, targets)
 	}
 	for i := range slots {
 		c := &l.cells[i]
@@ -124,11 +140,14 @@ func (l *launch) arrange(info *driver.Info, r *port.Range, grain int, slots []sl
 		const align = 128
 		l.scratch += ceilDiv(c.copies*c.len*slots[i].op.CellSize(), align) * align
 	}
+	if l.kernel != nil && info.Kind == driver.Host {
+		l.style = onHost
+	}
 	return nil
 }
 
 // share chooses the walkers for one or more items.
-func (l *launch) share(info *driver.Info, items, grain int, slots []slot, targets []Target) {
+func (l *launch) share(info *driver.Info, items int, slots []slot, targets []Target) {
 	var perItem, perGroup int // bytes of arrays
 	for i := range slots {
 		if bytes := targets[i].len * slots[i].op.CellSize(); slots[i].private(l.style) {
@@ -144,7 +163,7 @@ func (l *launch) share(info *driver.Info, items, grain int, slots []slot, target
 		if perItem > 0 { // clearing and merging a copy must not outweigh filling it
 			l.groups = min(l.groups, max(minBlocks, items/perItem))
 		}
-		l.groups = min(l.groups, ceilDiv(items, grain))
+		l.groups = min(l.groups, ceilDiv(items, l.grain))
 	case strided:
 		if l.group[0] = groupOf(info); perItem*l.group[0] > arrayBudget/max(info.Units, 1) {
 			l.group[0] = smallGroup // to reach more compute units with the copies that fit

@@ -8,6 +8,7 @@ import (
 	"strconv"
 	"strings"
 
+	"github.com/sluice/sluice/internal/emit/clc"
 	"github.com/sluice/sluice/internal/port"
 	"github.com/sluice/sluice/reduction/internal/operator"
 )
@@ -89,6 +90,16 @@ func expand(source string, slots []slot, s style) (string, error) {
 		fmt.Fprintf(&out, "#line %d", strings.Count(source[:done], "\n")+2)
 	}
 	return out.String() + source[done:], nil
+}
+
+// reducersCode returns the code for the reducers of a generated kernel.
+func reducersCode(list []clc.Reducer, slots []slot, s style) string {
+	code, each := prelude(s), "#define SLUICE_EACH(STEP)"
+	for i, r := range list {
+		code += reducerCode(slots, i, s, r.Name, r.Type, r.Operator)
+		each += " " + r.Name + "_##STEP"
+	}
+	return code + each + "\n"
 }
 
 func reducerCode(slots []slot, i int, s style, name, cType, function string) string {

@@ -60,11 +60,7 @@ func (r *Var[T, Op]) begin(op *operator.Operator, cell operator.Cells) {
 
 func (r *Var[T, Op]) end() {
 	r.tree.Add(raw.Bytes(r.batch[:r.n]))
-	if total := r.tree.Total(); total != nil {
-		r.cell.Set(0, total)
-	} else {
-		r.cell.Clear()
-	}
+	r.tree.Deliver(r.cell)
 	r.n, r.cell = 0, operator.Cells{}
 }
 

@@ -10,8 +10,9 @@ import (
 
 // reducers describes a kernel's R, and runs blocks with it on the host.
 type reducers[R any] struct {
-	slots []slot
-	idle  sync.Pool // of *walker[R]
+	slots  []slot
+	idle   sync.Pool // of *walker[R]
+	tilers sync.Pool // of *tiler
 }
 
 // A walker is an R that one goroutine is using.
@@ -43,7 +44,7 @@ func newReducers[R any]() (*reducers[R], error) {
 }
 
 // prepare checks a launch and plans it.
-func (rs *reducers[R]) prepare(l *launch, c *port.Command, r queue.Range, grain int, targets []Target) error {
+func (rs *reducers[R]) prepare(l *launch, c *port.Command, r queue.Range, targets []Target) error {
 	if len(targets) != len(rs.slots) {
 		return port.Invalidf("the kernel has %d reducers, but %d targets", len(rs.slots), len(targets))
 	}
@@ -58,7 +59,13 @@ func (rs *reducers[R]) prepare(l *launch, c *port.Command, r queue.Range, grain 
 	if own < named {
 		return errStrayOption
 	}
-	return l.arrange(c.Target.Info, (*port.Range)(&r), grain, rs.slots, targets)
+	if l.kernel != nil && l.kernel.Grouped() && !c.Target.Info.RunsGo {
+		var err error
+		if r, err = itemsOf(l.kernel, r); err != nil {
+			return err
+		}
+	}
+	return l.arrange(c.Target.Info, (*port.Range)(&r), rs.slots, targets)
 }
 
 func (s *slot) accept(c *port.Command, t *Target) error {
@@ -81,8 +88,7 @@ func (rs *reducers[R]) walk(p *plan, partials []byte, blocks queue.Chunk, body f
 	space := port.NewRange(3, p.size[0], p.size[1], p.size[2])
 	for block := blocks.Lo; block < blocks.Hi; block++ {
 		for i, r := range w.each {
-			op, c := rs.slots[i].op, &p.cells[i]
-			r.begin(op, op.Cells(partials[c.offset:], c.copies*c.len).Slice(block*c.len, c.len))
+			r.begin(rs.slots[i].op, p.cellsOf(i, rs.slots[i].op, partials, block))
 		}
 		for lo, hi := p.block(block); lo < hi; {
 			var c queue.Chunk

@@ -26,7 +26,7 @@ func generate(args []string) error {
 	if len(patterns) == 0 {
 		patterns = []string{"."}
 	}
-	changes, err := gen.Plan(".", patterns...)
+	changes, _, err := gen.Plan(".", patterns...)
 	errs := []error{err}
 	for _, c := range changes {
 		if *check {

@@ -3,10 +3,10 @@
 package main
 
 import (
-	"math"
-
 	"github.com/sluice/sluice/buffer"
 	"github.com/sluice/sluice/kernel"
+	"github.com/sluice/sluice/kernel/abi"
+	"github.com/sluice/sluice/kernel/kmath"
 	"github.com/sluice/sluice/queue"
 )
 
@@ -25,42 +25,135 @@ type blurRowsArgs struct {
 }
 
 var blurRowsKernel = kernel.Define(kernel.Spec[blurRowsArgs]{
-	Name: "blurRows", Host: blurRowsHost, OpenCL: kernelsOpenCL, Generated: 1, Inside: blurRowsInside,
+	Name: "blurRows", Generated: 2,
+	Program: abi.New[blurRowsArgs](blurRowsIR, blurRowsGo, blurRowsSources),
 })
 
 // If this does not compile, run go generate.
 var _ func(kernel.Index2, int, int, kernel.In[uint8], kernel.Overwrite[uint16]) = blurRows
 
-func blurRowsHost(args *blurRowsArgs, chunk queue.Chunk) {
-	w := args.w
-	h := args.h
-	in := kernel.In[uint8](args.in.Slice())
-	out := kernel.Overwrite[uint16](args.out.Slice())
-	lo, hi := chunk.Lo, chunk.Hi
-	lo, hi = max(lo, -(chunk.Y*args.w)), min(hi, len(out)-(chunk.Y*args.w))
-	for j := chunk.Lo; j < min(lo, chunk.Hi); j++ {
-		blurRows(kernel.Index2{X: j, Y: chunk.Y}, w, h, in, out)
-	}
-	if lo < hi { // these items stay within the windows
-		outWindow := out[lo+chunk.Y*args.w:][:hi-lo]
-		for j := range hi - lo {
-			p := kernel.Index2{X: lo + j, Y: chunk.Y}
-			_ = p
-			x, y := p.X, p.Y
-			_ = x
-			_ = y
-			outWindow[j] = binomial(at(in, w, h, x-2, y), at(in, w, h, x-1, y), at(in, w, h, x, y), at(in, w, h, x+1, y), at(in, w, h, x+2, y))
+const blurRowsSources = `
+. "kernels.go" 6137bb544da615c6 ab3a2018b55a0da5 1cd6070312b63331 9e2acfed20f84363
+`
+
+const blurRowsIR = `
+kir 1
+file "kernels.go"
+kernel blurRows 2
+	value w 8 8
+	value h 8 8
+	buffer in 1 1 read
+	buffer out 2 2 overwrite
+	%0 = dim.i64 in 0
+	%1 = dim.i64 out 0
+	%2 = id.i64 0
+	%3 = id.i64 1
+	%4 = load.i64 w 0
+	%5 = load.i64 h 0
+	%6 = add.i64 %2 -2
+	%7 = add.i64 %5 -1
+	%8 = min.i64 %3 %7
+	%9 = max.i64 %6 0
+	%10 = add.i64 %4 -1
+	%11 = min.i64 %9 %10
+	%12 = mul.i64 %8 %4
+	%13 = add.i64 %12 %11
+	checkindex 0:13 %13 %0
+	%14 = load.u8 in %13
+	%15 = convert.i32 %14
+	%16 = add.i64 %2 -1
+	%17 = max.i64 %16 0
+	%18 = min.i64 %17 %10
+	%19 = add.i64 %12 %18
+	checkindex 0:13 %19 %0
+	%20 = load.u8 in %19
+	%21 = convert.i32 %20
+	%22 = min.i64 %2 %10
+	%23 = add.i64 %12 %22
+	checkindex 0:13 %23 %0
+	%24 = load.u8 in %23
+	%25 = convert.i32 %24
+	%26 = add.i64 %2 1
+	%27 = min.i64 %26 %10
+	%28 = add.i64 %12 %27
+	checkindex 0:13 %28 %0
+	%29 = load.u8 in %28
+	%30 = convert.i32 %29
+	%31 = add.i64 %2 2
+	%32 = max.i64 %31 0
+	%33 = min.i64 %32 %10
+	%34 = add.i64 %12 %33
+	checkindex 0:13 %34 %0
+	%35 = load.u8 in %34
+	%36 = convert.i32 %35
+	%37 = mul.i32 %21 i32:4
+	%38 = add.i32 %15 %37
+	%39 = mul.i32 %25 i32:6
+	%40 = add.i32 %38 %39
+	%41 = mul.i32 %30 i32:4
+	%42 = add.i32 %40 %41
+	%43 = add.i32 %42 %36
+	%44 = convert.u16 %43
+	%45 = mul.i64 %3 %4
+	%46 = add.i64 %45 %2
+	checkindex 0:23 %46 %1
+	store out %46 %44
+return
+`
+
+func blurRowsGo(c abi.Call) error {
+	x0 := c.Corner(0)
+	x1 := c.Corner(1)
+	y0 := c.Corner(2)
+	y1 := c.Corner(3)
+	m0_in := abi.Memory[uint8](&c, 2)
+	m1_out := abi.Memory[uint16](&c, 3)
+	m2_w := abi.Memory[int64](&c, 0)
+	m3_h := abi.Memory[int64](&c, 1)
+	v1 := int64(len(m0_in))
+	v2 := int64(len(m1_out))
+	v3 := m2_w[0]
+	v4 := m3_h[0]
+	v5 := v4 + -1
+	v6 := v3 + -1
+	for v7 := y0; v7 < y1; v7++ {
+		v8 := abi.Min(v7, v5) * v3
+		v9 := v7 * v3
+		for v10 := x0; v10 < x1; v10++ {
+			v11 := v8 + abi.Min(abi.Max(v10+-2, int64(0)), v6)
+			if uint64(v11) >= uint64(v1) {
+				return c.Fail("checkindex", "kernels.go", 13, v11, v1, v10, v7)
+			}
+			v12 := m0_in[v11]
+			v13 := v8 + abi.Min(abi.Max(v10+-1, int64(0)), v6)
+			if uint64(v13) >= uint64(v1) {
+				return c.Fail("checkindex", "kernels.go", 13, v13, v1, v10, v7)
+			}
+			v14 := m0_in[v13]
+			v15 := v8 + abi.Min(v10, v6)
+			if uint64(v15) >= uint64(v1) {
+				return c.Fail("checkindex", "kernels.go", 13, v15, v1, v10, v7)
+			}
+			v16 := m0_in[v15]
+			v17 := v8 + abi.Min(v10+1, v6)
+			if uint64(v17) >= uint64(v1) {
+				return c.Fail("checkindex", "kernels.go", 13, v17, v1, v10, v7)
+			}
+			v18 := m0_in[v17]
+			v19 := v8 + abi.Min(abi.Max(v10+2, int64(0)), v6)
+			if uint64(v19) >= uint64(v1) {
+				return c.Fail("checkindex", "kernels.go", 13, v19, v1, v10, v7)
+			}
+			v20 := m0_in[v19]
+			v21 := ((int32(v12) + (int32(v14) * 4)) + (int32(v16) * 6)) + (int32(v18) * 4)
+			v22 := v9 + v10
+			if uint64(v22) >= uint64(v2) {
+				return c.Fail("checkindex", "kernels.go", 23, v22, v2, v10, v7)
+			}
+			m1_out[v22] = uint16(v21 + int32(v20))
 		}
 	}
-	for j := max(lo, hi); j < chunk.Hi; j++ {
-		blurRows(kernel.Index2{X: j, Y: chunk.Y}, w, h, in, out)
-	}
-}
-
-func blurRowsInside(args *blurRowsArgs, chunk queue.Chunk) (lo, hi int) {
-	lo, hi = chunk.Lo, chunk.Hi
-	lo, hi = max(lo, -(chunk.Y*args.w)), min(hi, args.out.Len()-(chunk.Y*args.w))
-	return lo, hi
+	return nil
 }
 
 // BlurColumns returns a command that runs the kernel blurColumns on width by height items.
@@ -78,44 +171,148 @@ type blurColumnsArgs struct {
 }
 
 var blurColumnsKernel = kernel.Define(kernel.Spec[blurColumnsArgs]{
-	Name: "blurColumns", Host: blurColumnsHost, OpenCL: kernelsOpenCL, Generated: 1, Inside: blurColumnsInside,
+	Name: "blurColumns", Generated: 2,
+	Program: abi.New[blurColumnsArgs](blurColumnsIR, blurColumnsGo, blurColumnsSources),
 })
 
 // If this does not compile, run go generate.
 var _ func(kernel.Index2, int, int, kernel.In[uint16], kernel.Overwrite[uint16]) = blurColumns
 
-func blurColumnsHost(args *blurColumnsArgs, chunk queue.Chunk) {
-	w := args.w
-	h := args.h
-	in := kernel.In[uint16](args.in.Slice())
-	out := kernel.Overwrite[uint16](args.out.Slice())
-	lo, hi := chunk.Lo, chunk.Hi
-	lo, hi = max(lo, -(chunk.Y*args.w)), min(hi, len(out)-(chunk.Y*args.w))
-	for j := chunk.Lo; j < min(lo, chunk.Hi); j++ {
-		blurColumns(kernel.Index2{X: j, Y: chunk.Y}, w, h, in, out)
-	}
-	if lo < hi { // these items stay within the windows
-		outWindow := out[lo+chunk.Y*args.w:][:hi-lo]
-		for j := range hi - lo {
-			p := kernel.Index2{X: lo + j, Y: chunk.Y}
-			_ = p
-			x, y := p.X, p.Y
-			_ = x
-			_ = y
-			outWindow[j] = binomial(at(in, w, h, x, y-2), at(in, w, h, x, y-1), at(in, w, h, x, y), at(in, w, h, x, y+1), at(in, w, h, x, y+2))
+const blurColumnsSources = `
+. "kernels.go" 6137bb544da615c6 ab3a2018b55a0da5 1cd6070312b63331 445055d390c1e5a6
+`
+
+const blurColumnsIR = `
+kir 1
+file "kernels.go"
+kernel blurColumns 2
+	value w 8 8
+	value h 8 8
+	buffer in 2 2 read
+	buffer out 2 2 overwrite
+	%0 = dim.i64 in 0
+	%1 = dim.i64 out 0
+	%2 = id.i64 0
+	%3 = id.i64 1
+	%4 = load.i64 w 0
+	%5 = load.i64 h 0
+	%6 = add.i64 %3 -2
+	%7 = max.i64 %6 0
+	%8 = add.i64 %5 -1
+	%9 = min.i64 %7 %8
+	%10 = add.i64 %4 -1
+	%11 = min.i64 %2 %10
+	%12 = mul.i64 %9 %4
+	%13 = add.i64 %12 %11
+	checkindex 0:13 %13 %0
+	%14 = load.u16 in %13
+	%15 = convert.i32 %14
+	%16 = add.i64 %3 -1
+	%17 = max.i64 %16 0
+	%18 = min.i64 %17 %8
+	%19 = mul.i64 %18 %4
+	%20 = add.i64 %19 %11
+	checkindex 0:13 %20 %0
+	%21 = load.u16 in %20
+	%22 = convert.i32 %21
+	%23 = min.i64 %3 %8
+	%24 = mul.i64 %23 %4
+	%25 = add.i64 %24 %11
+	checkindex 0:13 %25 %0
+	%26 = load.u16 in %25
+	%27 = convert.i32 %26
+	%28 = add.i64 %3 1
+	%29 = min.i64 %28 %8
+	%30 = mul.i64 %29 %4
+	%31 = add.i64 %30 %11
+	checkindex 0:13 %31 %0
+	%32 = load.u16 in %31
+	%33 = convert.i32 %32
+	%34 = add.i64 %3 2
+	%35 = max.i64 %34 0
+	%36 = min.i64 %35 %8
+	%37 = mul.i64 %36 %4
+	%38 = add.i64 %37 %11
+	checkindex 0:13 %38 %0
+	%39 = load.u16 in %38
+	%40 = convert.i32 %39
+	%41 = mul.i32 %22 i32:4
+	%42 = add.i32 %15 %41
+	%43 = mul.i32 %27 i32:6
+	%44 = add.i32 %42 %43
+	%45 = mul.i32 %33 i32:4
+	%46 = add.i32 %44 %45
+	%47 = add.i32 %46 %40
+	%48 = convert.u16 %47
+	%49 = mul.i64 %3 %4
+	%50 = add.i64 %49 %2
+	checkindex 0:29 %50 %1
+	store out %50 %48
+return
+`
+
+func blurColumnsGo(c abi.Call) error {
+	x0 := c.Corner(0)
+	x1 := c.Corner(1)
+	y0 := c.Corner(2)
+	y1 := c.Corner(3)
+	m0_in := abi.Memory[uint16](&c, 2)
+	m1_out := abi.Memory[uint16](&c, 3)
+	m2_w := abi.Memory[int64](&c, 0)
+	m3_h := abi.Memory[int64](&c, 1)
+	v1 := int64(len(m0_in))
+	v2 := int64(len(m1_out))
+	v3 := m2_w[0]
+	v4 := m3_h[0]
+	v5 := v4 + -1
+	v6 := v3 + -1
+	for v7 := y0; v7 < y1; v7++ {
+		v8 := abi.Min(abi.Max(v7+-2, int64(0)), v5) * v3
+		v9 := abi.Min(abi.Max(v7+-1, int64(0)), v5) * v3
+		v10 := abi.Min(v7, v5) * v3
+		v11 := abi.Min(v7+1, v5) * v3
+		v12 := abi.Min(abi.Max(v7+2, int64(0)), v5) * v3
+		v13 := v7 * v3
+		for v14 := x0; v14 < x1; v14++ {
+			v15 := abi.Min(v14, v6)
+			v16 := v8 + v15
+			if uint64(v16) >= uint64(v1) {
+				return c.Fail("checkindex", "kernels.go", 13, v16, v1, v14, v7)
+			}
+			v17 := m0_in[v16]
+			v18 := v9 + v15
+			if uint64(v18) >= uint64(v1) {
+				return c.Fail("checkindex", "kernels.go", 13, v18, v1, v14, v7)
+			}
+			v19 := m0_in[v18]
+			v20 := v10 + v15
+			if uint64(v20) >= uint64(v1) {
+				return c.Fail("checkindex", "kernels.go", 13, v20, v1, v14, v7)
+			}
+			v21 := m0_in[v20]
+			v22 := v11 + v15
+			if uint64(v22) >= uint64(v1) {
+				return c.Fail("checkindex", "kernels.go", 13, v22, v1, v14, v7)
+			}
+			v23 := m0_in[v22]
+			v24 := v12 + v15
+			if uint64(v24) >= uint64(v1) {
+				return c.Fail("checkindex", "kernels.go", 13, v24, v1, v14, v7)
+			}
+			v25 := m0_in[v24]
+			v26 := ((int32(v17) + (int32(v19) * 4)) + (int32(v21) * 6)) + (int32(v23) * 4)
+			v27 := v13 + v14
+			if uint64(v27) >= uint64(v2) {
+				return c.Fail("checkindex", "kernels.go", 29, v27, v2, v14, v7)
+			}
+			m1_out[v27] = uint16(v26 + int32(v25))
 		}
 	}
-	for j := max(lo, hi); j < chunk.Hi; j++ {
-		blurColumns(kernel.Index2{X: j, Y: chunk.Y}, w, h, in, out)
-	}
+	return nil
 }
 
-func blurColumnsInside(args *blurColumnsArgs, chunk queue.Chunk) (lo, hi int) {
-	lo, hi = chunk.Lo, chunk.Hi
-	lo, hi = max(lo, -(chunk.Y*args.w)), min(hi, args.out.Len()-(chunk.Y*args.w))
-	return lo, hi
-}
-
+// Sobel writes the length of the gradient.
+//
 // Sobel returns a command that runs the kernel sobel on width by height items.
 func Sobel(width, height int, w int, h int, in *buffer.Buffer[uint16], out *buffer.Buffer[float32]) queue.Group {
 	return func(h2 *queue.Handler) {
@@ -131,48 +328,184 @@ type sobelArgs struct {
 }
 
 var sobelKernel = kernel.Define(kernel.Spec[sobelArgs]{
-	Name: "sobel", Host: sobelHost, OpenCL: kernelsOpenCL, Generated: 1, Inside: sobelInside,
+	Name: "sobel", Generated: 2,
+	Program: abi.New[sobelArgs](sobelIR, sobelGo, sobelSources),
 })
 
 // If this does not compile, run go generate.
 var _ func(kernel.Index2, int, int, kernel.In[uint16], kernel.Overwrite[float32]) = sobel
 
-func sobelHost(args *sobelArgs, chunk queue.Chunk) {
-	w := args.w
-	h := args.h
-	in := kernel.In[uint16](args.in.Slice())
-	out := kernel.Overwrite[float32](args.out.Slice())
-	lo, hi := chunk.Lo, chunk.Hi
-	lo, hi = max(lo, -(chunk.Y*args.w)), min(hi, len(out)-(chunk.Y*args.w))
-	for j := chunk.Lo; j < min(lo, chunk.Hi); j++ {
-		sobel(kernel.Index2{X: j, Y: chunk.Y}, w, h, in, out)
-	}
-	if lo < hi { // these items stay within the windows
-		outWindow := out[lo+chunk.Y*args.w:][:hi-lo]
-		for j := range hi - lo {
-			p := kernel.Index2{X: lo + j, Y: chunk.Y}
-			_ = p
-			x, y := p.X, p.Y
-			_ = x
-			_ = y
-			falling := at(in, w, h, x+1, y+1) - at(in, w, h, x-1, y-1)
-			rising := at(in, w, h, x+1, y-1) - at(in, w, h, x-1, y+1)
-			dx := float32(falling + rising + 2*(at(in, w, h, x+1, y)-at(in, w, h, x-1, y)))
-			dy := float32(falling - rising + 2*(at(in, w, h, x, y+1)-at(in, w, h, x, y-1)))
-			outWindow[j] = float32(math.Sqrt(float64(dx*dx + dy*dy)))
+const sobelSources = `
+. "kernels.go" 85be5886bf477ea6 6137bb544da615c6 ab3a2018b55a0da5 4853525f204e5453
+`
+
+const sobelIR = `
+kir 1
+file "kernels.go"
+kernel sobel 2
+	value w 8 8
+	value h 8 8
+	buffer in 2 2 read
+	buffer out 4 4 overwrite
+	%0 = dim.i64 in 0
+	%1 = dim.i64 out 0
+	%2 = id.i64 0
+	%3 = id.i64 1
+	%4 = load.i64 w 0
+	%5 = load.i64 h 0
+	%6 = add.i64 %2 1
+	%7 = add.i64 %3 1
+	%8 = add.i64 %5 -1
+	%9 = min.i64 %7 %8
+	%10 = add.i64 %4 -1
+	%11 = min.i64 %6 %10
+	%12 = mul.i64 %9 %4
+	%13 = add.i64 %12 %11
+	checkindex 0:13 %13 %0
+	%14 = load.u16 in %13
+	%15 = convert.i32 %14
+	%16 = add.i64 %2 -1
+	%17 = add.i64 %3 -1
+	%18 = max.i64 %17 0
+	%19 = min.i64 %18 %8
+	%20 = max.i64 %16 0
+	%21 = min.i64 %20 %10
+	%22 = mul.i64 %19 %4
+	%23 = add.i64 %22 %21
+	checkindex 0:13 %23 %0
+	%24 = load.u16 in %23
+	%25 = convert.i32 %24
+	%26 = sub.i32 %15 %25
+	%27 = add.i64 %22 %11
+	checkindex 0:13 %27 %0
+	%28 = load.u16 in %27
+	%29 = convert.i32 %28
+	%30 = add.i64 %12 %21
+	checkindex 0:13 %30 %0
+	%31 = load.u16 in %30
+	%32 = convert.i32 %31
+	%33 = sub.i32 %29 %32
+	%34 = min.i64 %3 %8
+	%35 = mul.i64 %34 %4
+	%36 = add.i64 %35 %11
+	checkindex 0:13 %36 %0
+	%37 = load.u16 in %36
+	%38 = convert.i32 %37
+	%39 = add.i64 %35 %21
+	checkindex 0:13 %39 %0
+	%40 = load.u16 in %39
+	%41 = convert.i32 %40
+	%42 = add.i32 %26 %33
+	%43 = sub.i32 %38 %41
+	%44 = mul.i32 %43 i32:2
+	%45 = add.i32 %42 %44
+	%46 = convert.f32 %45
+	%47 = min.i64 %2 %10
+	%48 = add.i64 %12 %47
+	checkindex 0:13 %48 %0
+	%49 = load.u16 in %48
+	%50 = convert.i32 %49
+	%51 = add.i64 %22 %47
+	checkindex 0:13 %51 %0
+	%52 = load.u16 in %51
+	%53 = convert.i32 %52
+	%54 = sub.i32 %26 %33
+	%55 = sub.i32 %50 %53
+	%56 = mul.i32 %55 i32:2
+	%57 = add.i32 %54 %56
+	%58 = convert.f32 %57
+	%59 = mul.f32 %46 %46
+	%60 = mul.f32 %58 %58
+	%61 = add.f32 %59 %60
+	%62 = sqrt.f32 %61
+	%63 = mul.i64 %3 %4
+	%64 = add.i64 %63 %2
+	checkindex 0:41 %64 %1
+	store out %64 %62
+return
+`
+
+func sobelGo(c abi.Call) error {
+	x0 := c.Corner(0)
+	x1 := c.Corner(1)
+	y0 := c.Corner(2)
+	y1 := c.Corner(3)
+	m0_in := abi.Memory[uint16](&c, 2)
+	m1_out := abi.Memory[float32](&c, 3)
+	m2_w := abi.Memory[int64](&c, 0)
+	m3_h := abi.Memory[int64](&c, 1)
+	v1 := int64(len(m0_in))
+	v2 := int64(len(m1_out))
+	v3 := m2_w[0]
+	v4 := m3_h[0]
+	v5 := v4 + -1
+	v6 := v3 + -1
+	for v7 := y0; v7 < y1; v7++ {
+		v8 := abi.Min(v7+1, v5) * v3
+		v9 := abi.Min(abi.Max(v7+-1, int64(0)), v5) * v3
+		v10 := abi.Min(v7, v5) * v3
+		v11 := v7 * v3
+		for v12 := x0; v12 < x1; v12++ {
+			v13 := abi.Min(v12+1, v6)
+			v14 := v8 + v13
+			if uint64(v14) >= uint64(v1) {
+				return c.Fail("checkindex", "kernels.go", 13, v14, v1, v12, v7)
+			}
+			v15 := m0_in[v14]
+			v16 := abi.Min(abi.Max(v12+-1, int64(0)), v6)
+			v17 := v9 + v16
+			if uint64(v17) >= uint64(v1) {
+				return c.Fail("checkindex", "kernels.go", 13, v17, v1, v12, v7)
+			}
+			v18 := m0_in[v17]
+			v19 := int32(v15) - int32(v18)
+			v20 := v9 + v13
+			if uint64(v20) >= uint64(v1) {
+				return c.Fail("checkindex", "kernels.go", 13, v20, v1, v12, v7)
+			}
+			v21 := m0_in[v20]
+			v22 := v8 + v16
+			if uint64(v22) >= uint64(v1) {
+				return c.Fail("checkindex", "kernels.go", 13, v22, v1, v12, v7)
+			}
+			v23 := m0_in[v22]
+			v24 := int32(v21) - int32(v23)
+			v25 := v10 + v13
+			if uint64(v25) >= uint64(v1) {
+				return c.Fail("checkindex", "kernels.go", 13, v25, v1, v12, v7)
+			}
+			v26 := m0_in[v25]
+			v27 := v10 + v16
+			if uint64(v27) >= uint64(v1) {
+				return c.Fail("checkindex", "kernels.go", 13, v27, v1, v12, v7)
+			}
+			v28 := m0_in[v27]
+			v29 := float32((v19 + v24) + ((int32(v26) - int32(v28)) * 2))
+			v30 := abi.Min(v12, v6)
+			v31 := v8 + v30
+			if uint64(v31) >= uint64(v1) {
+				return c.Fail("checkindex", "kernels.go", 13, v31, v1, v12, v7)
+			}
+			v32 := m0_in[v31]
+			v33 := v9 + v30
+			if uint64(v33) >= uint64(v1) {
+				return c.Fail("checkindex", "kernels.go", 13, v33, v1, v12, v7)
+			}
+			v34 := m0_in[v33]
+			v35 := float32((v19 - v24) + ((int32(v32) - int32(v34)) * 2))
+			v36 := v11 + v12
+			if uint64(v36) >= uint64(v2) {
+				return c.Fail("checkindex", "kernels.go", 41, v36, v2, v12, v7)
+			}
+			m1_out[v36] = kmath.Sqrt(float32(v29*v29) + float32(v35*v35))
 		}
 	}
-	for j := max(lo, hi); j < chunk.Hi; j++ {
-		sobel(kernel.Index2{X: j, Y: chunk.Y}, w, h, in, out)
-	}
+	return nil
 }
 
-func sobelInside(args *sobelArgs, chunk queue.Chunk) (lo, hi int) {
-	lo, hi = chunk.Lo, chunk.Hi
-	lo, hi = max(lo, -(chunk.Y*args.w)), min(hi, args.out.Len()-(chunk.Y*args.w))
-	return lo, hi
-}
-
+// Normalise makes the strongest edge white. Any edge has a strength of at least
+// 1, so the floor under the divisor matters only to a flat picture, which is black.
+//
 // Normalise returns a command that runs the kernel normalise on n items.
 func Normalise(n int, strength *buffer.Buffer[float32], strongest *buffer.Buffer[float32], out *buffer.Buffer[uint8]) queue.Group {
 	return func(h *queue.Handler) {
@@ -187,376 +520,66 @@ type normaliseArgs struct {
 }
 
 var normaliseKernel = kernel.Define(kernel.Spec[normaliseArgs]{
-	Name: "normalise", Host: normaliseHost, OpenCL: kernelsOpenCL, Generated: 1, Inside: normaliseInside,
+	Name: "normalise", Generated: 2,
+	Program: abi.New[normaliseArgs](normaliseIR, normaliseGo, normaliseSources),
 })
 
 // If this does not compile, run go generate.
 var _ func(kernel.Index, kernel.In[float32], kernel.In[float32], kernel.Overwrite[uint8]) = normalise
 
-func normaliseHost(args *normaliseArgs, chunk queue.Chunk) {
-	strength := kernel.In[float32](args.strength.Slice())
-	strongest := kernel.In[float32](args.strongest.Slice())
-	out := kernel.Overwrite[uint8](args.out.Slice())
-	lo, hi := chunk.Lo, chunk.Hi
-	hi = min(hi, len(out))
-	hi = min(hi, len(strength))
-	if lo < hi { // these items stay within the windows
-		hi -= (hi - lo) % 4
-		outWindow := out[lo:][:hi-lo]
-		strengthWindow := strength[lo:][:hi-lo]
-		for j := 0; j < len(outWindow)-3; j += 4 {
-			outWindow[j] = uint8(strengthWindow[j]*255/max(strongest[0], 1) + 0.5)
-			outWindow[j+1] = uint8(strengthWindow[j+1]*255/max(strongest[0], 1) + 0.5)
-			outWindow[j+2] = uint8(strengthWindow[j+2]*255/max(strongest[0], 1) + 0.5)
-			outWindow[j+3] = uint8(strengthWindow[j+3]*255/max(strongest[0], 1) + 0.5)
-		}
-	}
-	for j := max(lo, hi); j < chunk.Hi; j++ {
-		normalise(j, strength, strongest, out)
-	}
-}
-
-func normaliseInside(args *normaliseArgs, chunk queue.Chunk) (lo, hi int) {
-	lo, hi = chunk.Lo, chunk.Hi
-	hi = min(hi, args.out.Len())
-	hi = min(hi, args.strength.Len())
-	if i := 0; i < 0 || i >= args.strongest.Len() {
-		return 0, 0
-	}
-	return lo, hi
-}
-
-const kernelsOpenCL = `#ifdef __clang__
-#pragma clang diagnostic ignored "-Weverything"
-#endif
-
-typedef struct { long X_; long Y_; } Index2_struct;
-
-typedef struct { global uchar *p; long len, cap; } global_uchar_slice;
-
-typedef struct { global ushort *p; long len, cap; } global_ushort_slice;
-
-static inline long mul_long(long a, long b) { return (long)((ulong)a * (ulong)b); }
-
-static inline long add_long(long a, long b) { return (long)((ulong)a + (ulong)b); }
-
-enum { SLUICE_INDEX = 1, SLUICE_DIVIDE = 2, SLUICE_SHIFT = 3 };
-
-static inline long sub_long(long a, long b) { return (long)((ulong)a - (ulong)b); }
-
-static inline long max_long(long a, long b) { return a > b ? a : b; }
-
-static inline long min_long(long a, long b) { return a < b ? a : b; }
-
-static inline uint at_uint8_fn(global_uchar_slice pixels_, long width_, long height_, long x_, long y_, int *r0) {
-  long t1 = add_long(mul_long(min_long(max_long(y_, 0L), sub_long(height_, 1L)), width_), min_long(max_long(x_, 0L), sub_long(width_, 1L)));
-  if ((ulong)t1 >= (ulong)pixels_.len) return SLUICE_INDEX;
-  *r0 = (int)pixels_.p[t1];
-  return 0;
-}
-
-static inline int mul_int(int a, int b) { return (int)((uint)a * (uint)b); }
-
-static inline int add_int(int a, int b) { return (int)((uint)a + (uint)b); }
-
-static inline ushort binomial_fn(int a_, int b_, int c_, int d_, int e_) {
-  return (ushort)add_int(add_int(add_int(add_int(a_, mul_int(4, b_)), mul_int(6, c_)), mul_int(4, d_)), e_);
-}
-
-static inline uint blurRows_fn(Index2_struct p_, long w_, long h_, global_uchar_slice in_, global_ushort_slice out_) {
-  long x_ = p_.X_;
-  long y_ = p_.Y_;
-  long t1 = add_long(mul_long(y_, w_), x_);
-  if ((ulong)t1 >= (ulong)out_.len) return SLUICE_INDEX;
-  int t2;
-  uint trap3 = at_uint8_fn(in_, w_, h_, sub_long(x_, 2L), y_, &t2);
-  if (trap3) return trap3;
-  int t4;
-  uint trap5 = at_uint8_fn(in_, w_, h_, sub_long(x_, 1L), y_, &t4);
-  if (trap5) return trap5;
-  int t6;
-  uint trap7 = at_uint8_fn(in_, w_, h_, x_, y_, &t6);
-  if (trap7) return trap7;
-  int t8;
-  uint trap9 = at_uint8_fn(in_, w_, h_, add_long(x_, 1L), y_, &t8);
-  if (trap9) return trap9;
-  int t10;
-  uint trap11 = at_uint8_fn(in_, w_, h_, add_long(x_, 2L), y_, &t10);
-  if (trap11) return trap11;
-  out_.p[t1] = binomial_fn(t2, t4, t6, t8, t10);
-  return 0;
-}
-
-kernel void go_blurRows(
-    long w_,
-    long h_,
-    global uchar *in_, long in_offset, long in_len,
-    global ushort *out_, long out_offset, long out_len,
-    long size0, long size1, long size2, global uint *traps, uint slot) {
-  global_uchar_slice in_view = {in_ + in_offset, in_len, in_len};
-  global_ushort_slice out_view = {out_ + out_offset, out_len, out_len};
-  if (!(get_global_id(0) < size0 && get_global_id(1) < size1)) return;
-  uint trap = blurRows_fn((Index2_struct){get_global_id(0), get_global_id(1)}, w_, h_, in_view, out_view);
-  if (trap) atomic_max(&traps[slot], trap);
-}
-
-static inline uint blurRows_fn2(Index2_struct p_, long w_, long h_, global_uchar_slice in_, global_ushort_slice out_) {
-  long x_ = p_.X_;
-  long y_ = p_.Y_;
-  long t1 = add_long(mul_long(y_, w_), x_);
-  int t2;
-  uint trap3 = at_uint8_fn(in_, w_, h_, sub_long(x_, 2L), y_, &t2);
-  if (trap3) return trap3;
-  int t4;
-  uint trap5 = at_uint8_fn(in_, w_, h_, sub_long(x_, 1L), y_, &t4);
-  if (trap5) return trap5;
-  int t6;
-  uint trap7 = at_uint8_fn(in_, w_, h_, x_, y_, &t6);
-  if (trap7) return trap7;
-  int t8;
-  uint trap9 = at_uint8_fn(in_, w_, h_, add_long(x_, 1L), y_, &t8);
-  if (trap9) return trap9;
-  int t10;
-  uint trap11 = at_uint8_fn(in_, w_, h_, add_long(x_, 2L), y_, &t10);
-  if (trap11) return trap11;
-  out_.p[t1] = binomial_fn(t2, t4, t6, t8, t10);
-  return 0;
-}
-
-kernel void goinside_blurRows(
-    long w_,
-    long h_,
-    global uchar *in_, long in_offset, long in_len,
-    global ushort *out_, long out_offset, long out_len,
-    long size0, long size1, long size2, global uint *traps, uint slot) {
-  global_uchar_slice in_view = {in_ + in_offset, in_len, in_len};
-  global_ushort_slice out_view = {out_ + out_offset, out_len, out_len};
-  if (!(get_global_id(0) < size0 && get_global_id(1) < size1)) return;
-  uint trap = blurRows_fn2((Index2_struct){get_global_id(0), get_global_id(1)}, w_, h_, in_view, out_view);
-  if (trap) atomic_max(&traps[slot], trap);
-}
-
-static inline uint at_uint16_fn(global_ushort_slice pixels_, long width_, long height_, long x_, long y_, int *r0) {
-  long t1 = add_long(mul_long(min_long(max_long(y_, 0L), sub_long(height_, 1L)), width_), min_long(max_long(x_, 0L), sub_long(width_, 1L)));
-  if ((ulong)t1 >= (ulong)pixels_.len) return SLUICE_INDEX;
-  *r0 = (int)pixels_.p[t1];
-  return 0;
-}
-
-static inline uint blurColumns_fn(Index2_struct p_, long w_, long h_, global_ushort_slice in_, global_ushort_slice out_) {
-  long x_ = p_.X_;
-  long y_ = p_.Y_;
-  long t1 = add_long(mul_long(y_, w_), x_);
-  if ((ulong)t1 >= (ulong)out_.len) return SLUICE_INDEX;
-  int t2;
-  uint trap3 = at_uint16_fn(in_, w_, h_, x_, sub_long(y_, 2L), &t2);
-  if (trap3) return trap3;
-  int t4;
-  uint trap5 = at_uint16_fn(in_, w_, h_, x_, sub_long(y_, 1L), &t4);
-  if (trap5) return trap5;
-  int t6;
-  uint trap7 = at_uint16_fn(in_, w_, h_, x_, y_, &t6);
-  if (trap7) return trap7;
-  int t8;
-  uint trap9 = at_uint16_fn(in_, w_, h_, x_, add_long(y_, 1L), &t8);
-  if (trap9) return trap9;
-  int t10;
-  uint trap11 = at_uint16_fn(in_, w_, h_, x_, add_long(y_, 2L), &t10);
-  if (trap11) return trap11;
-  out_.p[t1] = binomial_fn(t2, t4, t6, t8, t10);
-  return 0;
-}
-
-kernel void go_blurColumns(
-    long w_,
-    long h_,
-    global ushort *in_, long in_offset, long in_len,
-    global ushort *out_, long out_offset, long out_len,
-    long size0, long size1, long size2, global uint *traps, uint slot) {
-  global_ushort_slice in_view = {in_ + in_offset, in_len, in_len};
-  global_ushort_slice out_view = {out_ + out_offset, out_len, out_len};
-  if (!(get_global_id(0) < size0 && get_global_id(1) < size1)) return;
-  uint trap = blurColumns_fn((Index2_struct){get_global_id(0), get_global_id(1)}, w_, h_, in_view, out_view);
-  if (trap) atomic_max(&traps[slot], trap);
-}
-
-static inline uint blurColumns_fn2(Index2_struct p_, long w_, long h_, global_ushort_slice in_, global_ushort_slice out_) {
-  long x_ = p_.X_;
-  long y_ = p_.Y_;
-  long t1 = add_long(mul_long(y_, w_), x_);
-  int t2;
-  uint trap3 = at_uint16_fn(in_, w_, h_, x_, sub_long(y_, 2L), &t2);
-  if (trap3) return trap3;
-  int t4;
-  uint trap5 = at_uint16_fn(in_, w_, h_, x_, sub_long(y_, 1L), &t4);
-  if (trap5) return trap5;
-  int t6;
-  uint trap7 = at_uint16_fn(in_, w_, h_, x_, y_, &t6);
-  if (trap7) return trap7;
-  int t8;
-  uint trap9 = at_uint16_fn(in_, w_, h_, x_, add_long(y_, 1L), &t8);
-  if (trap9) return trap9;
-  int t10;
-  uint trap11 = at_uint16_fn(in_, w_, h_, x_, add_long(y_, 2L), &t10);
-  if (trap11) return trap11;
-  out_.p[t1] = binomial_fn(t2, t4, t6, t8, t10);
-  return 0;
-}
-
-kernel void goinside_blurColumns(
-    long w_,
-    long h_,
-    global ushort *in_, long in_offset, long in_len,
-    global ushort *out_, long out_offset, long out_len,
-    long size0, long size1, long size2, global uint *traps, uint slot) {
-  global_ushort_slice in_view = {in_ + in_offset, in_len, in_len};
-  global_ushort_slice out_view = {out_ + out_offset, out_len, out_len};
-  if (!(get_global_id(0) < size0 && get_global_id(1) < size1)) return;
-  uint trap = blurColumns_fn2((Index2_struct){get_global_id(0), get_global_id(1)}, w_, h_, in_view, out_view);
-  if (trap) atomic_max(&traps[slot], trap);
-}
-
-typedef struct { global float *p; long len, cap; } global_float_slice;
-
-static inline int sub_int(int a, int b) { return (int)((uint)a - (uint)b); }
-
-static inline uint sobel_fn(Index2_struct p_, long w_, long h_, global_ushort_slice in_, global_float_slice out_) {
-  long x_ = p_.X_;
-  long y_ = p_.Y_;
-  int t1;
-  uint trap2 = at_uint16_fn(in_, w_, h_, add_long(x_, 1L), add_long(y_, 1L), &t1);
-  if (trap2) return trap2;
-  int t3;
-  uint trap4 = at_uint16_fn(in_, w_, h_, sub_long(x_, 1L), sub_long(y_, 1L), &t3);
-  if (trap4) return trap4;
-  int falling_ = sub_int(t1, t3);
-  int t5;
-  uint trap6 = at_uint16_fn(in_, w_, h_, add_long(x_, 1L), sub_long(y_, 1L), &t5);
-  if (trap6) return trap6;
-  int t7;
-  uint trap8 = at_uint16_fn(in_, w_, h_, sub_long(x_, 1L), add_long(y_, 1L), &t7);
-  if (trap8) return trap8;
-  int rising_ = sub_int(t5, t7);
-  int t9;
-  uint trap10 = at_uint16_fn(in_, w_, h_, add_long(x_, 1L), y_, &t9);
-  if (trap10) return trap10;
-  int t11;
-  uint trap12 = at_uint16_fn(in_, w_, h_, sub_long(x_, 1L), y_, &t11);
-  if (trap12) return trap12;
-  float dx_ = (float)add_int(add_int(falling_, rising_), mul_int(2, sub_int(t9, t11)));
-  int t13;
-  uint trap14 = at_uint16_fn(in_, w_, h_, x_, add_long(y_, 1L), &t13);
-  if (trap14) return trap14;
-  int t15;
-  uint trap16 = at_uint16_fn(in_, w_, h_, x_, sub_long(y_, 1L), &t15);
-  if (trap16) return trap16;
-  float dy_ = (float)add_int(sub_int(falling_, rising_), mul_int(2, sub_int(t13, t15)));
-  long t17 = add_long(mul_long(y_, w_), x_);
-  if ((ulong)t17 >= (ulong)out_.len) return SLUICE_INDEX;
-  out_.p[t17] = sqrt((dx_ * dx_) + (dy_ * dy_));
-  return 0;
-}
-
-kernel void go_sobel(
-    long w_,
-    long h_,
-    global ushort *in_, long in_offset, long in_len,
-    global float *out_, long out_offset, long out_len,
-    long size0, long size1, long size2, global uint *traps, uint slot) {
-  global_ushort_slice in_view = {in_ + in_offset, in_len, in_len};
-  global_float_slice out_view = {out_ + out_offset, out_len, out_len};
-  if (!(get_global_id(0) < size0 && get_global_id(1) < size1)) return;
-  uint trap = sobel_fn((Index2_struct){get_global_id(0), get_global_id(1)}, w_, h_, in_view, out_view);
-  if (trap) atomic_max(&traps[slot], trap);
-}
-
-static inline uint sobel_fn2(Index2_struct p_, long w_, long h_, global_ushort_slice in_, global_float_slice out_) {
-  long x_ = p_.X_;
-  long y_ = p_.Y_;
-  int t1;
-  uint trap2 = at_uint16_fn(in_, w_, h_, add_long(x_, 1L), add_long(y_, 1L), &t1);
-  if (trap2) return trap2;
-  int t3;
-  uint trap4 = at_uint16_fn(in_, w_, h_, sub_long(x_, 1L), sub_long(y_, 1L), &t3);
-  if (trap4) return trap4;
-  int falling_ = sub_int(t1, t3);
-  int t5;
-  uint trap6 = at_uint16_fn(in_, w_, h_, add_long(x_, 1L), sub_long(y_, 1L), &t5);
-  if (trap6) return trap6;
-  int t7;
-  uint trap8 = at_uint16_fn(in_, w_, h_, sub_long(x_, 1L), add_long(y_, 1L), &t7);
-  if (trap8) return trap8;
-  int rising_ = sub_int(t5, t7);
-  int t9;
-  uint trap10 = at_uint16_fn(in_, w_, h_, add_long(x_, 1L), y_, &t9);
-  if (trap10) return trap10;
-  int t11;
-  uint trap12 = at_uint16_fn(in_, w_, h_, sub_long(x_, 1L), y_, &t11);
-  if (trap12) return trap12;
-  float dx_ = (float)add_int(add_int(falling_, rising_), mul_int(2, sub_int(t9, t11)));
-  int t13;
-  uint trap14 = at_uint16_fn(in_, w_, h_, x_, add_long(y_, 1L), &t13);
-  if (trap14) return trap14;
-  int t15;
-  uint trap16 = at_uint16_fn(in_, w_, h_, x_, sub_long(y_, 1L), &t15);
-  if (trap16) return trap16;
-  float dy_ = (float)add_int(sub_int(falling_, rising_), mul_int(2, sub_int(t13, t15)));
-  long t17 = add_long(mul_long(y_, w_), x_);
-  out_.p[t17] = sqrt((dx_ * dx_) + (dy_ * dy_));
-  return 0;
-}
-
-kernel void goinside_sobel(
-    long w_,
-    long h_,
-    global ushort *in_, long in_offset, long in_len,
-    global float *out_, long out_offset, long out_len,
-    long size0, long size1, long size2, global uint *traps, uint slot) {
-  global_ushort_slice in_view = {in_ + in_offset, in_len, in_len};
-  global_float_slice out_view = {out_ + out_offset, out_len, out_len};
-  if (!(get_global_id(0) < size0 && get_global_id(1) < size1)) return;
-  uint trap = sobel_fn2((Index2_struct){get_global_id(0), get_global_id(1)}, w_, h_, in_view, out_view);
-  if (trap) atomic_max(&traps[slot], trap);
-}
-
-static inline float max_float(float a, float b) { return a == b ? as_float(as_uint(a) & as_uint(b)) : a > b || a != a ? a : b; }
-
-static inline uint normalise_fn(long i_, global_float_slice strength_, global_float_slice strongest_, global_uchar_slice out_) {
-  if ((ulong)i_ >= (ulong)out_.len) return SLUICE_INDEX;
-  if ((ulong)i_ >= (ulong)strength_.len) return SLUICE_INDEX;
-  if ((ulong)0L >= (ulong)strongest_.len) return SLUICE_INDEX;
-  out_.p[i_] = (uchar)convert_int_sat(((strength_.p[i_] * 255.0f) / max_float(strongest_.p[0L], 1.0f)) + 0.5f);
-  return 0;
-}
-
-kernel void go_normalise(
-    global float *strength_, long strength_offset, long strength_len,
-    global float *strongest_, long strongest_offset, long strongest_len,
-    global uchar *out_, long out_offset, long out_len,
-    long size0, long size1, long size2, global uint *traps, uint slot) {
-  global_float_slice strength_view = {strength_ + strength_offset, strength_len, strength_len};
-  global_float_slice strongest_view = {strongest_ + strongest_offset, strongest_len, strongest_len};
-  global_uchar_slice out_view = {out_ + out_offset, out_len, out_len};
-  if (!(get_global_id(0) < size0)) return;
-  uint trap = normalise_fn(get_global_id(0), strength_view, strongest_view, out_view);
-  if (trap) atomic_max(&traps[slot], trap);
-}
-
-static inline void normalise_fn2(long i_, global_float_slice strength_, global_float_slice strongest_, global_uchar_slice out_) {
-  out_.p[i_] = (uchar)convert_int_sat(((strength_.p[i_] * 255.0f) / max_float(strongest_.p[0L], 1.0f)) + 0.5f);
-}
-
-kernel void goinside_normalise(
-    global float *strength_, long strength_offset, long strength_len,
-    global float *strongest_, long strongest_offset, long strongest_len,
-    global uchar *out_, long out_offset, long out_len,
-    long size0, long size1, long size2, global uint *traps, uint slot) {
-  global_float_slice strength_view = {strength_ + strength_offset, strength_len, strength_len};
-  global_float_slice strongest_view = {strongest_ + strongest_offset, strongest_len, strongest_len};
-  global_uchar_slice out_view = {out_ + out_offset, out_len, out_len};
-  #if !defined(__NV_CL_C_VERSION) && !defined(__NVPTX__)
-  if ((get_group_id(0) + 1) * get_local_size(0) <= size0) normalise_fn2(get_global_id(0), strength_view, strongest_view, out_view); else
-  #endif
-  if (get_global_id(0) < size0) normalise_fn2(get_global_id(0), strength_view, strongest_view, out_view);
-}
+const normaliseSources = `
+. "kernels.go" 6137bb544da615c6 9553a7dfa9e48210
 `
+
+const normaliseIR = `
+kir 1
+file "kernels.go"
+kernel normalise 1
+	buffer strength 4 4 read
+	buffer strongest 4 4 read
+	buffer out 1 1 overwrite
+	%0 = dim.i64 strength 0
+	%1 = dim.i64 strongest 0
+	%2 = dim.i64 out 0
+	%3 = id.i64 0
+	checkindex 0:49 0 %1
+	%4 = load.f32 strongest 0
+	%5 = max.f32 %4 f32:1
+	checkindex 0:49 %3 %0
+	%6 = load.f32 strength %3
+	%7 = mul.f32 %6 f32:255
+	%8 = div.f32 %7 %5
+	%9 = add.f32 %8 f32:0.5
+	%10 = convert.u8 %9
+	checkindex 0:49 %3 %2
+	store out %3 %10
+return
+`
+
+func normaliseGo(c abi.Call) error {
+	x0 := c.Corner(0)
+	x1 := c.Corner(1)
+	m0_strength := abi.Memory[float32](&c, 0)
+	m1_strongest := abi.Memory[float32](&c, 1)
+	m2_out := abi.Memory[uint8](&c, 2)
+	v1 := int64(len(m0_strength))
+	v2 := int64(len(m1_strongest))
+	v3 := int64(len(m2_out))
+	for v4 := x0; v4 < x1; v4++ {
+		v5 := int64(0)
+		if uint64(v5) >= uint64(v2) {
+			return c.Fail("checkindex", "kernels.go", 49, v5, v2, v4)
+		}
+		v6 := m1_strongest[0]
+		if uint64(v4) >= uint64(v1) {
+			return c.Fail("checkindex", "kernels.go", 49, v4, v1, v4)
+		}
+		v7 := m0_strength[v4]
+		v8 := uint8(float32(float32(v7*255)/abi.Max(v6, float32(1))) + 0.5)
+		if uint64(v4) >= uint64(v3) {
+			return c.Fail("checkindex", "kernels.go", 49, v4, v3, v4)
+		}
+		m2_out[v4] = v8
+	}
+	return nil
+}

@@ -5,6 +5,7 @@ package main
 import (
 	"github.com/sluice/sluice/buffer"
 	"github.com/sluice/sluice/kernel"
+	"github.com/sluice/sluice/kernel/abi"
 	"github.com/sluice/sluice/queue"
 )
 
@@ -22,83 +23,57 @@ type saxpyArgs struct {
 }
 
 var saxpyKernel = kernel.Define(kernel.Spec[saxpyArgs]{
-	Name: "saxpy", Host: saxpyHost, OpenCL: mainOpenCL, Generated: 1, Inside: saxpyInside,
+	Name: "saxpy", Generated: 2,
+	Program: abi.New[saxpyArgs](saxpyIR, saxpyGo, saxpySources),
 })
 
 // If this does not compile, run go generate.
 var _ func(kernel.Index, float32, kernel.In[float32], kernel.InOut[float32]) = saxpy
 
-func saxpyHost(args *saxpyArgs, chunk queue.Chunk) {
-	a := args.a
-	x := kernel.In[float32](args.x.Slice())
-	y := kernel.InOut[float32](args.y.Slice())
-	lo, hi := chunk.Lo, chunk.Hi
-	hi = min(hi, len(y))
-	hi = min(hi, len(x))
-	if lo < hi { // these items stay within the windows
-		hi -= (hi - lo) % 4
-		yWindow := y[lo:][:hi-lo]
-		xWindow := x[lo:][:hi-lo]
-		for j := 0; j < len(yWindow)-3; j += 4 {
-			yWindow[j] += a * xWindow[j]
-			yWindow[j+1] += a * xWindow[j+1]
-			yWindow[j+2] += a * xWindow[j+2]
-			yWindow[j+3] += a * xWindow[j+3]
-		}
-	}
-	for j := max(lo, hi); j < chunk.Hi; j++ {
-		saxpy(j, a, x, y)
-	}
-}
-
-func saxpyInside(args *saxpyArgs, chunk queue.Chunk) (lo, hi int) {
-	lo, hi = chunk.Lo, chunk.Hi
-	hi = min(hi, args.y.Len())
-	hi = min(hi, args.x.Len())
-	return lo, hi
-}
-
-const mainOpenCL = `#ifdef __clang__
-#pragma clang diagnostic ignored "-Weverything"
-#endif
-
-typedef struct { global float *p; long len, cap; } global_float_slice;
-
-enum { SLUICE_INDEX = 1, SLUICE_DIVIDE = 2, SLUICE_SHIFT = 3 };
-
-static inline uint saxpy_fn(long i_, float a_, global_float_slice x_, global_float_slice y_) {
-  if ((ulong)i_ >= (ulong)y_.len) return SLUICE_INDEX;
-  if ((ulong)i_ >= (ulong)x_.len) return SLUICE_INDEX;
-  y_.p[i_] = y_.p[i_] + (a_ * x_.p[i_]);
-  return 0;
-}
-
-kernel void go_saxpy(
-    float a_,
-    global float *x_, long x_offset, long x_len,
-    global float *y_, long y_offset, long y_len,
-    long size0, long size1, long size2, global uint *traps, uint slot) {
-  global_float_slice x_view = {x_ + x_offset, x_len, x_len};
-  global_float_slice y_view = {y_ + y_offset, y_len, y_len};
-  if (!(get_global_id(0) < size0)) return;
-  uint trap = saxpy_fn(get_global_id(0), a_, x_view, y_view);
-  if (trap) atomic_max(&traps[slot], trap);
-}
-
-static inline void saxpy_fn2(long i_, float a_, global_float_slice x_, global_float_slice y_) {
-  y_.p[i_] = y_.p[i_] + (a_ * x_.p[i_]);
-}
-
-kernel void goinside_saxpy(
-    float a_,
-    global float *x_, long x_offset, long x_len,
-    global float *y_, long y_offset, long y_len,
-    long size0, long size1, long size2, global uint *traps, uint slot) {
-  global_float_slice x_view = {x_ + x_offset, x_len, x_len};
-  global_float_slice y_view = {y_ + y_offset, y_len, y_len};
-  #if !defined(__NV_CL_C_VERSION) && !defined(__NVPTX__)
-  if ((get_group_id(0) + 1) * get_local_size(0) <= size0) saxpy_fn2(get_global_id(0), a_, x_view, y_view); else
-  #endif
-  if (get_global_id(0) < size0) saxpy_fn2(get_global_id(0), a_, x_view, y_view);
-}
+const saxpySources = `
+. "main.go" 6137bb544da615c6 06d7f5e2398c1a53
 `
+
+const saxpyIR = `
+kir 1
+file "main.go"
+kernel saxpy 1
+	value a 4 4
+	buffer x 4 4 read
+	buffer y 4 4 write
+	%0 = dim.i64 x 0
+	%1 = dim.i64 y 0
+	%2 = id.i64 0
+	%3 = load.f32 a 0
+	checkindex 0:22 %2 %1
+	%4 = load.f32 y %2
+	checkindex 0:22 %2 %0
+	%5 = load.f32 x %2
+	%6 = mul.f32 %3 %5
+	%7 = add.f32 %4 %6
+	store y %2 %7
+return
+`
+
+func saxpyGo(c abi.Call) error {
+	x0 := c.Corner(0)
+	x1 := c.Corner(1)
+	m0_x := abi.Memory[float32](&c, 1)
+	m1_y := abi.Memory[float32](&c, 2)
+	m2_a := abi.Memory[float32](&c, 0)
+	v1 := int64(len(m0_x))
+	v2 := int64(len(m1_y))
+	v3 := m2_a[0]
+	for v4 := x0; v4 < x1; v4++ {
+		if uint64(v4) >= uint64(v2) {
+			return c.Fail("checkindex", "main.go", 22, v4, v2, v4)
+		}
+		v5 := m1_y[v4]
+		if uint64(v4) >= uint64(v1) {
+			return c.Fail("checkindex", "main.go", 22, v4, v1, v4)
+		}
+		v6 := m0_x[v4]
+		m1_y[v4] = v5 + float32(v3*v6)
+	}
+	return nil
+}

@@ -3,14 +3,16 @@
 package main
 
 import (
-	"math"
-
 	"github.com/sluice/sluice/buffer"
 	"github.com/sluice/sluice/kernel"
+	"github.com/sluice/sluice/kernel/abi"
 	"github.com/sluice/sluice/queue"
 	"github.com/sluice/sluice/reduction"
 )
 
+// newAssign labels a pixel with the nearest colour of the palette, and adds it to
+// that colour's cluster and its distance to the loss.
+//
 // newAssign returns a command that runs the kernel assign on n items.
 func newAssign(n int, pixels *buffer.Buffer[colour], palette *buffer.Buffer[colour], labels *buffer.Buffer[uint8], clusters *buffer.Buffer[cluster], loss *buffer.Buffer[int64], options ...reduction.Option) queue.Group {
 	return func(h *queue.Handler) {
@@ -32,47 +34,230 @@ type assignReducers struct {
 }
 
 var assignKernel = reduction.Define(reduction.Spec[assignArgs, assignReducers]{
-	Name: "assign", Host: assignHost, OpenCL: assignOpenCL, Generated: 1,
+	Name: "assign", Generated: 2,
+	Program: abi.New[assignArgs](assignIR, assignGo, assignSources),
 })
 
 // If this does not compile, run go generate.
 var _ func(kernel.Index, kernel.In[colour], kernel.In[colour], kernel.Overwrite[uint8], *reduction.Array[cluster, reduction.Plus], *reduction.Var[int64, reduction.Plus]) = assign
 
-func assignHost(args *assignArgs, reducers *assignReducers, chunk queue.Chunk) {
-	pixels := kernel.In[colour](args.pixels.Slice())
-	palette := kernel.In[colour](args.palette.Slice())
-	labels := kernel.Overwrite[uint8](args.labels.Slice())
-	clusters := &reducers.clusters
-	loss := &reducers.loss
-	lo, hi := chunk.Lo, chunk.Hi
-	hi = min(hi, len(pixels))
-	hi = min(hi, len(labels))
-	if lo < hi { // these items stay within the windows
-		pixelsWindow := pixels[lo:][:hi-lo]
-		labelsWindow := labels[lo:][:hi-lo]
-		for j := range hi - lo {
-			i := lo + j
-			_ = i
-			clusters := clusters
-			_ = clusters
-			loss := loss
-			_ = loss
-			p := pixelsWindow[j]
-			// With the label in its low byte, the least key needs no branch to find.
-			least := int32(math.MaxInt32)
-			for k, c := range palette {
-				least = min(least, distance(p, c)<<8|int32(k))
-			}
-			labelsWindow[j] = uint8(least)
-			clusters.Combine(int(least&0xff), cluster{int64(p.R), int64(p.G), int64(p.B), int64(p.A), 1})
-			loss.Combine(int64(least >> 8))
+const assignSources = `
+. "kernels.go" 85be5886bf477ea6 6137bb544da615c6 d91587f98dbeb004 dc594d622da234c5 e32761c66ec9f208 75692d6ea89da5a3 c08fe6d608630083
+`
+
+const assignIR = `
+kir 1
+file "kernels.go"
+func clusters.combine i64 i64 i64 i64 i64 i64 i64 i64 i64 i64
+	%10 = add.i64 %0 %5
+	%11 = add.i64 %1 %6
+	%12 = add.i64 %2 %7
+	%13 = add.i64 %3 %8
+	%14 = add.i64 %4 %9
+return %10 %11 %12 %13 %14
+func loss.combine i64 i64
+	%2 = add.i64 %0 %1
+return %2
+kernel assign 1
+	buffer pixels 4 1 read
+	buffer palette 4 1 read
+	buffer labels 1 1 overwrite
+	reducers clusters 40 8 clusters.combine true 0 8 16 24 32
+	reducer loss 8 8 loss.combine true 0
+	%0 = dim.i64 pixels 0
+	%1 = dim.i64 palette 0
+	%2 = dim.i64 labels 0
+	%3 = id.i64 0
+	checkindex 0:32 %3 %0
+	%4 = mul.i64 %3 4
+	%5 = load.u8 pixels %4
+	%6 = add.i64 %4 1
+	%7 = load.u8 pixels %6
+	%8 = add.i64 %4 2
+	%9 = load.u8 pixels %8
+	%10 = add.i64 %4 3
+	%11 = load.u8 pixels %10
+	%12 = var.i32 i32:2147483647
+	%13 = for.i64 0 %1
+		%14 = mul.i64 %13 4
+		%15 = load.u8 palette %14
+		%16 = add.i64 %14 1
+		%17 = load.u8 palette %16
+		%18 = add.i64 %14 2
+		%19 = load.u8 palette %18
+		%20 = add.i64 %14 3
+		%21 = load.u8 palette %20
+		%22 = convert.i32 %5
+		%23 = convert.i32 %15
+		%24 = sub.i32 %22 %23
+		%25 = convert.i32 %7
+		%26 = convert.i32 %17
+		%27 = sub.i32 %25 %26
+		%28 = convert.i32 %9
+		%29 = convert.i32 %19
+		%30 = sub.i32 %28 %29
+		%31 = convert.i32 %11
+		%32 = convert.i32 %21
+		%33 = sub.i32 %31 %32
+		%34 = mul.i32 %24 %24
+		%35 = mul.i32 %27 %27
+		%36 = add.i32 %34 %35
+		%37 = mul.i32 %30 %30
+		%38 = add.i32 %36 %37
+		%39 = mul.i32 %33 %33
+		%40 = add.i32 %38 %39
+		%41 = get.i32 %12
+		%42 = shl.i32 %40 i32:8
+		%43 = convert.i32 %13
+		%44 = or.i32 %42 %43
+		%45 = min.i32 %41 %44
+		set %12 %45
+	end
+	%46 = get.i32 %12
+	%47 = convert.u8 %46
+	checkindex 0:38 %3 %2
+	store labels %3 %47
+	%48 = and.i32 %46 i32:255
+	%49 = convert.i64 %48
+	%50 = convert.i64 %5
+	%51 = convert.i64 %7
+	%52 = convert.i64 %9
+	%53 = convert.i64 %11
+	%54 = dim.i64 clusters 0
+	checkindex 0:39 %49 %54
+	combine clusters %49 %50 %51 %52 %53 1
+	%55 = shr.i32 %46 i32:8
+	%56 = convert.i64 %55
+	combine loss %56
+return
+`
+
+func assignGo(c abi.Call) error {
+	x0 := c.Corner(0)
+	x1 := c.Corner(1)
+	m0_loss := abi.Memory[int64](&c, 4)
+	var m1_loss_0 [256]int64
+	m2_pixels := abi.Memory[uint8](&c, 0)
+	m3_palette := abi.Memory[uint8](&c, 1)
+	m4_labels := abi.Memory[uint8](&c, 2)
+	m5_clusters := abi.Memory[int64](&c, 3)
+	v1 := x1 - x0
+	v2 := (abi.Max(abi.Min(v1, int64(256)), int64(1)) + 31) & -32
+	v3 := m0_loss[0]
+	v4 := v2 >> 5
+	for v5 := int64(0); v5 < v4; v5++ {
+		v6 := v5 * 32
+		for v7 := int64(0); v7 < int64(32); v7++ {
+			m1_loss_0[v7+v6] = v3
 		}
 	}
-	for j := max(lo, hi); j < chunk.Hi; j++ {
-		assign(j, pixels, palette, labels, clusters, loss)
+	v8 := ((v1 + -1) / 256) + 1
+	v9 := c.Dim(0, 0)
+	v10 := c.Dim(1, 0)
+	v11 := int64(len(m4_labels))
+	v12 := c.Dim(3, 0)
+	for v13 := int64(0); v13 < v8; v13++ {
+		v14 := x0 + (v13 * 256)
+		v15 := abi.Max(v14, x0)
+		v16 := abi.Min(v14+abi.Min(x1-v14, int64(256)), x1)
+		for v17 := v15; v17 < v16; v17++ {
+			v18 := v17 - v14
+			if uint64(v17) >= uint64(v9) {
+				return c.Fail("checkindex", "kernels.go", 32, v17, v9, v17)
+			}
+			v19 := v17 * 4
+			v20 := m2_pixels[v19]
+			v21 := m2_pixels[v19+1]
+			v22 := m2_pixels[v19+2]
+			v23 := m2_pixels[v19+3]
+			v24 := int32(2147483647)
+			v25 := int32(v20)
+			v26 := int32(v21)
+			v27 := int32(v22)
+			v28 := int32(v23)
+			for v29 := int64(0); v29 < v10; v29++ {
+				v30 := v29 * 4
+				v31 := m3_palette[v30]
+				v32 := m3_palette[v30+1]
+				v33 := m3_palette[v30+2]
+				v34 := m3_palette[v30+3]
+				v35 := v25 - int32(v31)
+				v36 := v26 - int32(v32)
+				v37 := v27 - int32(v33)
+				v38 := v28 - int32(v34)
+				v39 := v24
+				v40 := ((((v35 * v35) + (v36 * v36)) + (v37 * v37)) + (v38 * v38)) << 8
+				v24 = abi.Min(v39, v40|int32(v29))
+			}
+			v41 := v24
+			if uint64(v17) >= uint64(v11) {
+				return c.Fail("checkindex", "kernels.go", 38, v17, v11, v17)
+			}
+			m4_labels[v17] = uint8(v41)
+			v42 := int64(v41 & 255)
+			if uint64(v42) >= uint64(v12) {
+				return c.Fail("checkindex", "kernels.go", 39, v42, v12, v17)
+			}
+			v44 := v42 * 5
+			v45 := m5_clusters[v44]
+			v46 := v44 + 1
+			v47 := m5_clusters[v46]
+			v48 := v44 + 2
+			v49 := m5_clusters[v48]
+			v50 := v44 + 3
+			v51 := m5_clusters[v50]
+			v52 := v44 + 4
+			v53 := m5_clusters[v52]
+			m5_clusters[v44] = v45 + int64(v20)
+			m5_clusters[v46] = v47 + int64(v21)
+			m5_clusters[v48] = v49 + int64(v22)
+			m5_clusters[v50] = v51 + int64(v23)
+			m5_clusters[v52] = v53 + 1
+			v54 := m1_loss_0[v18]
+			m1_loss_0[v18] = v54 + int64(v41>>8)
+		}
 	}
+	v55 := v2 / 32
+	for v56 := int64(0); v56 < int64(32); v56++ {
+		v57 := m1_loss_0[v56]
+		v58 := v57
+		for v59 := int64(1); v59 < v55; v59++ {
+			v60 := v58
+			v61 := m1_loss_0[v56+(v59*32)]
+			v58 = v60 + v61
+		}
+		v62 := v58
+		m1_loss_0[v56] = v62
+	}
+	for v63 := int64(0); v63 < int64(8); v63++ {
+		v64 := m1_loss_0[v63]
+		v65 := v64
+		for v66 := int64(1); v66 < int64(4); v66++ {
+			v67 := v65
+			v68 := m1_loss_0[v63+(v66*8)]
+			v65 = v67 + v68
+		}
+		v69 := v65
+		m1_loss_0[v63] = v69
+	}
+	for v70 := int64(0); v70 < int64(1); v70++ {
+		v71 := m1_loss_0[v70]
+		v72 := v71
+		for v73 := int64(1); v73 < int64(8); v73++ {
+			v74 := v72
+			v75 := m1_loss_0[v70+v73]
+			v72 = v74 + v75
+		}
+		v76 := v72
+		m1_loss_0[v70] = v76
+	}
+	v77 := m1_loss_0[0]
+	m0_loss[1] = v77
+	return nil
 }
 
+// newRecentre moves a colour to the mean of its cluster.
+//
 // newRecentre returns a command that runs the kernel recentre on n items.
 func newRecentre(n int, clusters *buffer.Buffer[cluster], palette *buffer.Buffer[colour]) queue.Group {
 	return func(h *queue.Handler) {
@@ -86,197 +271,97 @@ type recentreArgs struct {
 }
 
 var recentreKernel = kernel.Define(kernel.Spec[recentreArgs]{
-	Name: "recentre", Host: recentreHost, OpenCL: kernelsOpenCL, Generated: 1, Inside: recentreInside,
+	Name: "recentre", Generated: 2,
+	Program: abi.New[recentreArgs](recentreIR, recentreGo, recentreSources),
 })
 
 // If this does not compile, run go generate.
 var _ func(kernel.Index, kernel.In[cluster], kernel.Out[colour]) = recentre
 
-func recentreHost(args *recentreArgs, chunk queue.Chunk) {
-	clusters := kernel.In[cluster](args.clusters.Slice())
-	palette := kernel.Out[colour](args.palette.Slice())
-	lo, hi := chunk.Lo, chunk.Hi
-	hi = min(hi, len(clusters))
-	hi = min(hi, len(palette))
-	if lo < hi { // these items stay within the windows
-		clustersWindow := clusters[lo:][:hi-lo]
-		paletteWindow := palette[lo:][:hi-lo]
-		for j := range hi - lo {
-			k := lo + j
-			_ = k
-			if c := clustersWindow[j]; c.N > 0 {
-				paletteWindow[j] = colour{mean(c.R, c.N), mean(c.G, c.N), mean(c.B, c.N), mean(c.A, c.N)}
+const recentreSources = `
+. "kernels.go" 6137bb544da615c6 dc594d622da234c5 e32761c66ec9f208 6502f71c9a2378c6 f93e3f0ef0724250
+`
+
+const recentreIR = `
+kir 1
+file "kernels.go"
+kernel recentre 1
+	buffer clusters 40 8 read
+	buffer palette 4 1 write
+	%0 = dim.i64 clusters 0
+	%1 = dim.i64 palette 0
+	%2 = id.i64 0
+	checkindex 0:47 %2 %0
+	%3 = mul.i64 %2 5
+	%4 = load.i64 clusters %3
+	%5 = add.i64 %3 1
+	%6 = load.i64 clusters %5
+	%7 = add.i64 %3 2
+	%8 = load.i64 clusters %7
+	%9 = add.i64 %3 3
+	%10 = load.i64 clusters %9
+	%11 = add.i64 %3 4
+	%12 = load.i64 clusters %11
+	%13 = lt.bool 0 %12
+	if %13
+		%14 = div.i64 %12 2
+		%15 = add.i64 %4 %14
+		checkdivide 0:52 %12
+		%16 = div.i64 %15 %12
+		%17 = convert.u8 %16
+		%18 = add.i64 %6 %14
+		%19 = div.i64 %18 %12
+		%20 = convert.u8 %19
+		%21 = add.i64 %8 %14
+		%22 = div.i64 %21 %12
+		%23 = convert.u8 %22
+		%24 = add.i64 %10 %14
+		%25 = div.i64 %24 %12
+		%26 = convert.u8 %25
+		checkindex 0:48 %2 %1
+		%27 = mul.i64 %2 4
+		store palette %27 %17
+		%28 = add.i64 %27 1
+		store palette %28 %20
+		%29 = add.i64 %27 2
+		store palette %29 %23
+		%30 = add.i64 %27 3
+		store palette %30 %26
+	end
+return
+`
+
+func recentreGo(c abi.Call) error {
+	x0 := c.Corner(0)
+	x1 := c.Corner(1)
+	m0_clusters := abi.Memory[int64](&c, 0)
+	m1_palette := abi.Memory[uint8](&c, 1)
+	v1 := c.Dim(0, 0)
+	v2 := c.Dim(1, 0)
+	for v3 := x0; v3 < x1; v3++ {
+		if uint64(v3) >= uint64(v1) {
+			return c.Fail("checkindex", "kernels.go", 47, v3, v1, v3)
+		}
+		v4 := v3 * 5
+		v5 := m0_clusters[v4]
+		v6 := m0_clusters[v4+1]
+		v7 := m0_clusters[v4+2]
+		v8 := m0_clusters[v4+3]
+		v9 := m0_clusters[v4+4]
+		if int64(0) < v9 {
+			v11 := v9 / 2
+			if v9 == 0 {
+				return c.Fail("checkdivide", "kernels.go", 52, v9, v3)
 			}
+			if uint64(v3) >= uint64(v2) {
+				return c.Fail("checkindex", "kernels.go", 48, v3, v2, v3)
+			}
+			v12 := v3 * 4
+			m1_palette[v12] = uint8((v5 + v11) / v9)
+			m1_palette[v12+1] = uint8((v6 + v11) / v9)
+			m1_palette[v12+2] = uint8((v7 + v11) / v9)
+			m1_palette[v12+3] = uint8((v8 + v11) / v9)
 		}
 	}
-	for j := max(lo, hi); j < chunk.Hi; j++ {
-		recentre(j, clusters, palette)
-	}
+	return nil
 }
-
-func recentreInside(args *recentreArgs, chunk queue.Chunk) (lo, hi int) {
-	lo, hi = chunk.Lo, chunk.Hi
-	hi = min(hi, args.clusters.Len())
-	hi = min(hi, args.palette.Len())
-	return lo, hi
-}
-
-const assignOpenCL = `#ifdef __clang__
-#pragma clang diagnostic ignored "-Weverything"
-#endif
-
-typedef struct { uchar R_; uchar G_; uchar B_; uchar A_; } colour_struct;
-
-typedef struct { global colour_struct *p; long len, cap; } global_colour_struct_slice;
-
-typedef struct { global uchar *p; long len, cap; } global_uchar_slice;
-
-typedef struct { long R_; long G_; long B_; long A_; long N_; } cluster_struct;
-
-#pragma sluice reducer(reducer3, cluster_struct)
-
-#pragma sluice reducer(reducer4, long)
-
-enum { SLUICE_INDEX = 1, SLUICE_DIVIDE = 2, SLUICE_SHIFT = 3 };
-
-static inline int sub_int(int a, int b) { return (int)((uint)a - (uint)b); }
-
-static inline int mul_int(int a, int b) { return (int)((uint)a * (uint)b); }
-
-static inline int add_int(int a, int b) { return (int)((uint)a + (uint)b); }
-
-static inline int distance_fn(colour_struct p_, colour_struct q_) {
-  int r_ = sub_int((int)p_.R_, (int)q_.R_);
-  int g_ = sub_int((int)p_.G_, (int)q_.G_);
-  int b_ = sub_int((int)p_.B_, (int)q_.B_);
-  int a_ = sub_int((int)p_.A_, (int)q_.A_);
-  return add_int(add_int(add_int(mul_int(r_, r_), mul_int(g_, g_)), mul_int(b_, b_)), mul_int(a_, a_));
-}
-
-static inline int shl_int(int a, ulong n) { return n < 32 ? (int)((uint)a << n) : 0; }
-
-static inline int min_int(int a, int b) { return a < b ? a : b; }
-
-static inline int shr_int(int a, ulong n) { return a >> (n < 32 ? n : 32 - 1); }
-
-static inline uint assign_fn(long i_, global_colour_struct_slice pixels_, global_colour_struct_slice palette_, global_uchar_slice labels_, reducer3_reducer *clusters_, reducer4_reducer *loss_) {
-  if ((ulong)i_ >= (ulong)pixels_.len) return SLUICE_INDEX;
-  colour_struct p_ = pixels_.p[i_];
-  int least_ = 2147483647;
-  global_colour_struct_slice t3 = palette_;
-  for (long i4 = 0; i4 < t3.len; i4++) {
-    long k_ = i4;
-    colour_struct c_ = t3.p[i4];
-    least_ = min_int(least_, shl_int(distance_fn(p_, c_), 8UL) | ((int)k_));
-  }
-  if ((ulong)i_ >= (ulong)labels_.len) return SLUICE_INDEX;
-  labels_.p[i_] = (uchar)least_;
-  if (!reducer3_combine(clusters_, (long)(least_ & 255), (cluster_struct){(long)p_.R_, (long)p_.G_, (long)p_.B_, (long)p_.A_, 1L})) return SLUICE_INDEX;
-  reducer4_combine(loss_, (long)shr_int(least_, 8UL));
-  return 0;
-}
-
-kernel void go_assign(
-    global colour_struct *pixels_, long pixels_offset, long pixels_len,
-    global colour_struct *palette_, long palette_offset, long palette_len,
-    global uchar *labels_, long labels_offset, long labels_len,
-    SLUICE_REDUCERS,
-    long size0, long size1, long size2, global uint *traps, uint slot) {
-  global_colour_struct_slice pixels_view = {pixels_ + pixels_offset, pixels_len, pixels_len};
-  global_colour_struct_slice palette_view = {palette_ + palette_offset, palette_len, palette_len};
-  global_uchar_slice labels_view = {labels_ + labels_offset, labels_len, labels_len};
-  SLUICE_BEGIN
-  uint trap = assign_fn(sluice_x, pixels_view, palette_view, labels_view, reducer3, reducer4);
-  if (trap) atomic_max(&traps[slot], trap);
-  SLUICE_END
-}
-`
-
-const kernelsOpenCL = `#ifdef __clang__
-#pragma clang diagnostic ignored "-Weverything"
-#endif
-
-typedef struct { long R_; long G_; long B_; long A_; long N_; } cluster_struct;
-
-typedef struct { global cluster_struct *p; long len, cap; } global_cluster_struct_slice;
-
-typedef struct { uchar R_; uchar G_; uchar B_; uchar A_; } colour_struct;
-
-typedef struct { global colour_struct *p; long len, cap; } global_colour_struct_slice;
-
-enum { SLUICE_INDEX = 1, SLUICE_DIVIDE = 2, SLUICE_SHIFT = 3 };
-
-static inline long add_long(long a, long b) { return (long)((ulong)a + (ulong)b); }
-
-static inline long div_long(long a, long b) { return b == -1 ? (long)-(ulong)a : a / b; }
-
-static inline uint mean_fn(long sum_, long n_, uchar *r0) {
-  if (n_ == 0) return SLUICE_DIVIDE;
-  *r0 = (uchar)div_long(add_long(sum_, n_ / 2L), n_);
-  return 0;
-}
-
-static inline uint recentre_fn(long k_, global_cluster_struct_slice clusters_, global_colour_struct_slice palette_) {
-  if ((ulong)k_ >= (ulong)clusters_.len) return SLUICE_INDEX;
-  cluster_struct c_ = clusters_.p[k_];
-  if (c_.N_ > 0L) {
-    if ((ulong)k_ >= (ulong)palette_.len) return SLUICE_INDEX;
-    uchar t1;
-    uint trap2 = mean_fn(c_.R_, c_.N_, &t1);
-    if (trap2) return trap2;
-    uchar t3;
-    uint trap4 = mean_fn(c_.G_, c_.N_, &t3);
-    if (trap4) return trap4;
-    uchar t5;
-    uint trap6 = mean_fn(c_.B_, c_.N_, &t5);
-    if (trap6) return trap6;
-    uchar t7;
-    uint trap8 = mean_fn(c_.A_, c_.N_, &t7);
-    if (trap8) return trap8;
-    palette_.p[k_] = (colour_struct){t1, t3, t5, t7};
-  }
-  return 0;
-}
-
-kernel void go_recentre(
-    global cluster_struct *clusters_, long clusters_offset, long clusters_len,
-    global colour_struct *palette_, long palette_offset, long palette_len,
-    long size0, long size1, long size2, global uint *traps, uint slot) {
-  global_cluster_struct_slice clusters_view = {clusters_ + clusters_offset, clusters_len, clusters_len};
-  global_colour_struct_slice palette_view = {palette_ + palette_offset, palette_len, palette_len};
-  if (!(get_global_id(0) < size0)) return;
-  uint trap = recentre_fn(get_global_id(0), clusters_view, palette_view);
-  if (trap) atomic_max(&traps[slot], trap);
-}
-
-static inline uint recentre_fn2(long k_, global_cluster_struct_slice clusters_, global_colour_struct_slice palette_) {
-  cluster_struct c_ = clusters_.p[k_];
-  if (c_.N_ > 0L) {
-    uchar t1;
-    uint trap2 = mean_fn(c_.R_, c_.N_, &t1);
-    if (trap2) return trap2;
-    uchar t3;
-    uint trap4 = mean_fn(c_.G_, c_.N_, &t3);
-    if (trap4) return trap4;
-    uchar t5;
-    uint trap6 = mean_fn(c_.B_, c_.N_, &t5);
-    if (trap6) return trap6;
-    uchar t7;
-    uint trap8 = mean_fn(c_.A_, c_.N_, &t7);
-    if (trap8) return trap8;
-    palette_.p[k_] = (colour_struct){t1, t3, t5, t7};
-  }
-  return 0;
-}
-
-kernel void goinside_recentre(
-    global cluster_struct *clusters_, long clusters_offset, long clusters_len,
-    global colour_struct *palette_, long palette_offset, long palette_len,
-    long size0, long size1, long size2, global uint *traps, uint slot) {
-  global_cluster_struct_slice clusters_view = {clusters_ + clusters_offset, clusters_len, clusters_len};
-  global_colour_struct_slice palette_view = {palette_ + palette_offset, palette_len, palette_len};
-  if (!(get_global_id(0) < size0)) return;
-  uint trap = recentre_fn2(get_global_id(0), clusters_view, palette_view);
-  if (trap) atomic_max(&traps[slot], trap);
-}
-`

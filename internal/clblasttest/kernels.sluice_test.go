@@ -5,6 +5,7 @@ package clblasttest
 import (
 	"github.com/sluice/sluice/buffer"
 	"github.com/sluice/sluice/kernel"
+	"github.com/sluice/sluice/kernel/abi"
 	"github.com/sluice/sluice/queue"
 )
 
@@ -21,74 +22,46 @@ type shiftArgs struct {
 }
 
 var shiftKernel = kernel.Define(kernel.Spec[shiftArgs]{
-	Name: "shift", Host: shiftHost, OpenCL: kernelsOpenCL, Generated: 1, Inside: shiftInside,
+	Name: "shift", Generated: 2,
+	Program: abi.New[shiftArgs](shiftIR, shiftGo, shiftSources),
 })
 
 // If this does not compile, run go generate.
 var _ func(kernel.Index, float32, kernel.InOut[float32]) = shift
 
-func shiftHost(args *shiftArgs, chunk queue.Chunk) {
-	by := args.by
-	x := kernel.InOut[float32](args.x.Slice())
-	lo, hi := chunk.Lo, chunk.Hi
-	hi = min(hi, len(x))
-	if lo < hi { // these items stay within the windows
-		hi -= (hi - lo) % 4
-		xWindow := x[lo:][:hi-lo]
-		for j := 0; j < len(xWindow)-3; j += 4 {
-			xWindow[j] += by
-			xWindow[j+1] += by
-			xWindow[j+2] += by
-			xWindow[j+3] += by
-		}
-	}
-	for j := max(lo, hi); j < chunk.Hi; j++ {
-		shift(j, by, x)
-	}
-}
-
-func shiftInside(args *shiftArgs, chunk queue.Chunk) (lo, hi int) {
-	lo, hi = chunk.Lo, chunk.Hi
-	hi = min(hi, args.x.Len())
-	return lo, hi
-}
-
-const kernelsOpenCL = `#ifdef __clang__
-#pragma clang diagnostic ignored "-Weverything"
-#endif
-
-typedef struct { global float *p; long len, cap; } global_float_slice;
-
-enum { SLUICE_INDEX = 1, SLUICE_DIVIDE = 2, SLUICE_SHIFT = 3 };
-
-static inline uint shift_fn(long i_, float by_, global_float_slice x_) {
-  if ((ulong)i_ >= (ulong)x_.len) return SLUICE_INDEX;
-  x_.p[i_] = x_.p[i_] + by_;
-  return 0;
-}
-
-kernel void go_shift(
-    float by_,
-    global float *x_, long x_offset, long x_len,
-    long size0, long size1, long size2, global uint *traps, uint slot) {
-  global_float_slice x_view = {x_ + x_offset, x_len, x_len};
-  if (!(get_global_id(0) < size0)) return;
-  uint trap = shift_fn(get_global_id(0), by_, x_view);
-  if (trap) atomic_max(&traps[slot], trap);
-}
-
-static inline void shift_fn2(long i_, float by_, global_float_slice x_) {
-  x_.p[i_] = x_.p[i_] + by_;
-}
-
-kernel void goinside_shift(
-    float by_,
-    global float *x_, long x_offset, long x_len,
-    long size0, long size1, long size2, global uint *traps, uint slot) {
-  global_float_slice x_view = {x_ + x_offset, x_len, x_len};
-  #if !defined(__NV_CL_C_VERSION) && !defined(__NVPTX__)
-  if ((get_group_id(0) + 1) * get_local_size(0) <= size0) shift_fn2(get_global_id(0), by_, x_view); else
-  #endif
-  if (get_global_id(0) < size0) shift_fn2(get_global_id(0), by_, x_view);
-}
+const shiftSources = `
+. "kernels_test.go" 6137bb544da615c6 d4ac2b7a7e8d4f3a
 `
+
+const shiftIR = `
+kir 1
+file "kernels_test.go"
+kernel shift 1
+	value by 4 4
+	buffer x 4 4 write
+	%0 = dim.i64 x 0
+	%1 = id.i64 0
+	%2 = load.f32 by 0
+	checkindex 0:8 %1 %0
+	%3 = load.f32 x %1
+	%4 = add.f32 %3 %2
+	store x %1 %4
+return
+`
+
+func shiftGo(c abi.Call) error {
+	x0 := c.Corner(0)
+	x1 := c.Corner(1)
+	m0_x := abi.Memory[float32](&c, 1)
+	m1_by := abi.Memory[float32](&c, 0)
+	v1 := int64(len(m0_x))
+	v2 := m1_by[0]
+	for v3 := x0; v3 < x1; v3++ {
+		if uint64(v3) >= uint64(v1) {
+			return c.Fail("checkindex", "kernels_test.go", 8, v3, v1, v3)
+		}
+		v4 := m0_x[v3]
+		m0_x[v3] = v4 + v2
+	}
+	return nil
+}

@@ -65,7 +65,8 @@ const (
 	MemoryArg                // Memory, or a null pointer if that is nil
 	LocalArg                 // Size > 0 bytes of local memory
 	// TrapArg stands for two parameters, "global uint *traps, uint slot".
-	// traps[slot] starts at zero, and the kernel fails by changing it.
+	// traps[slot] starts at zero, and the kernel fails by changing it. It may
+	// then say more in the words that follow, which are [Trap.Detail].
 	TrapArg
 )
 
@@ -77,9 +78,13 @@ type Arg struct {
 	Size   int
 }
 
+// TrapWords is how many words a launch can store through its TrapArg.
+const TrapWords = 17
+
 // A Trap is the failure of one launch on a device that is still sound.
 type Trap struct {
-	Tag  uint64
-	Code uint32 // what the kernel stored through its TrapArg
-	Err  error  // or what Launch.Go returned, or why a relayed launch was refused
+	Tag    uint64
+	Code   uint32 // what the kernel stored through its TrapArg
+	Detail [TrapWords - 1]uint32
+	Err    error // or what Launch.Go returned, or why a relayed launch was refused
 }

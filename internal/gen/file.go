@@ -9,12 +9,9 @@ import (
 	"go/types"
 	"maps"
 	"path"
-	"path/filepath"
 	"slices"
 	"strings"
-	"unicode"
 
-	"github.com/sluice/sluice/internal/gen/clc"
 	"github.com/sluice/sluice/internal/gen/source"
 )
 
@@ -34,21 +31,13 @@ func (n names) fresh(name string) string {
 type output struct {
 	*generator
 	*source.File
-	text     strings.Builder
-	top      names // at the top level of the package
-	inner    names // inside the file's kernels, where they hide any other
-	imports  map[imported]bool
-	programs []program
-	common   program // of all the kernels that need none of their own
+	text    strings.Builder
+	top     names // at the top level of the package
+	inner   names // of the kernels' parameters, which hide any other in a constructor
+	imports map[imported]bool
 }
 
 type imported struct{ path, name string }
-
-// A program is OpenCL C, and the name of the constant that holds it.
-type program struct {
-	*clc.Program
-	name string
-}
 
 // generate returns the output for a file, or nil if it has no kernels.
 func (g *generator) generate(file *source.File) []byte {
@@ -58,15 +47,17 @@ func (g *generator) generate(file *source.File) []byte {
 	}
 	o := &output{generator: g, File: file, top: g.topLevel(file.Pkg.Types), inner: make(names), imports: make(map[imported]bool)}
 	for _, k := range kernels {
-		o.survey(k)
+		for _, p := range k.Params {
+			o.inner[p.Name()] = true
+		}
+		for param := range k.Obj.Signature().TypeParams().TypeParams() {
+			o.inner[param.Obj().Name()] = true
+		}
 	}
 	for _, k := range kernels {
 		if err := o.kernel(k); err != nil {
 			g.faults = append(g.faults, err)
 		}
-	}
-	for _, p := range o.programs {
-		o.printf("const %s = `%s`\n\n", p.name, p)
 	}
 	text, err := format.Source([]byte(o.header() + o.text.String()))
 	if err != nil {
@@ -76,35 +67,6 @@ func (g *generator) generate(file *source.File) []byte {
 }
 
 func (o *output) printf(format string, args ...any) { fmt.Fprintf(&o.text, format, args...) }
-
-// survey notes the names that a kernel declares, and the imports of its body.
-func (o *output) survey(k *source.Kernel) {
-	for node := range ast.Preorder(k.Decl) {
-		if id, ok := node.(*ast.Ident); ok && k.Info().Defs[id] != nil {
-			o.inner[id.Name] = true
-		}
-	}
-	var visit func(ast.Node) bool
-	visit = func(node ast.Node) bool {
-		switch n := node.(type) {
-		case *ast.SelectorExpr:
-			ast.Inspect(n.X, visit)
-			return false
-		case *ast.Ident:
-			switch obj := k.Info().Uses[n].(type) {
-			case nil:
-			case *types.PkgName:
-				o.imports[imported{obj.Imported().Path(), obj.Name()}] = true
-			default:
-				if pkg := obj.Pkg(); pkg != nil && pkg != o.Pkg.Types && obj.Parent() == pkg.Scope() {
-					o.imports[imported{pkg.Path(), "."}] = true
-				}
-			}
-		}
-		return true
-	}
-	ast.Inspect(k.Decl.Body, visit)
-}
 
 // qualify imports a package, under a name that nothing hides.
 func (o *output) qualify(pkg *types.Package) string {
@@ -131,28 +93,11 @@ func (o *output) sluice(name string) string {
 
 func (o *output) typeName(t types.Type) string { return types.TypeString(t, o.qualify) }
 
-// programFor returns the program to add a kernel to. Package reduction takes a
-// program's reducers to be those of one kernel.
-func (o *output) programFor(k *source.Kernel) program {
-	if k.Reduces() {
-		return o.newProgram(k.Obj.Name())
-	}
-	if o.common.Program == nil {
-		stem := filepath.Base(o.Path)
-		stem = stem[:strings.IndexFunc(stem, func(r rune) bool { return !unicode.IsLetter(r) })]
-		o.common = o.newProgram(cmp.Or(stem, "kernels"))
-	}
-	return o.common
-}
+// Import implements golang.File.
+func (o *output) Import(pkg string) string { return o.qualify(types.NewPackage(pkg, path.Base(pkg))) }
 
-func (o *output) newProgram(name string) program {
-	p := program{clc.NewProgram(o.Program), o.declare(name + "OpenCL")}
-	o.programs = append(o.programs, p)
-	return p
-}
-
-// declare returns a new unexported name for the top level of the package.
-func (o *output) declare(name string) string {
+// Declare returns a new unexported name for the top level of the package.
+func (o *output) Declare(name string) string {
 	if ast.IsExported(name) {
 		name = "sluice" + name
 	}

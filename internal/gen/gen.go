@@ -1,5 +1,5 @@
 // Package gen is "sluice gen". For each Go file that holds kernels it makes a
-// file with their constructors, their loops for the host, and their OpenCL C.
+// file with their constructors, their IR, and their portable Go.
 package gen
 
 import (
@@ -15,6 +15,7 @@ import (
 	"strings"
 
 	"github.com/sluice/sluice/internal/gen/source"
+	"github.com/sluice/sluice/internal/kir"
 )
 
 // A Change is what it takes to bring one generated file up to date.
@@ -31,12 +32,18 @@ func (c Change) Apply() error {
 	return os.WriteFile(c.Path, c.Text, 0o666)
 }
 
-// Plan returns the changes that the packages need, and writes nothing. Each line
-// of the error is one fault, with its position relative to dir.
-func Plan(dir string, patterns ...string) ([]Change, error) {
+// A Kernel is one that has been translated, with one choice of its type arguments.
+type Kernel struct {
+	*kir.Kernel
+	Position token.Position
+}
+
+// Plan returns the changes that the packages need, and their kernels. It writes
+// nothing. Each line of the error is one fault, with its position relative to dir.
+func Plan(dir string, patterns ...string) ([]Change, []Kernel, error) {
 	program, err := source.Load(dir, patterns...)
 	if err != nil {
-		return nil, err
+		return nil, nil, err
 	}
 	g := &generator{Program: program, declared: make(map[string]names), batched: make(map[token.Pos]bool)}
 	var wanted []Change
@@ -44,21 +51,23 @@ func Plan(dir string, patterns ...string) ([]Change, error) {
 		wanted = append(wanted, Change{outputPath(file.Path), g.generate(file)})
 	}
 	if g.faults != nil {
-		return nil, g.report(dir)
+		return nil, nil, g.report(dir)
 	}
 	for _, dir := range program.Dirs {
 		orphans, err := orphansIn(dir)
 		if err != nil {
-			return nil, err
+			return nil, nil, err
 		}
 		wanted = append(wanted, orphans...)
 	}
-	return outdated(wanted)
+	changes, err := outdated(wanted)
+	return changes, g.kernels, err
 }
 
 // A generator holds what the files of one run have in common.
 type generator struct {
 	*source.Program
+	kernels  []Kernel
 	faults   []*source.Error
 	declared map[string]names   // at the top level of each package
 	batched  map[token.Pos]bool // the operators that have been given CombineAll

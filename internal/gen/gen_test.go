@@ -91,7 +91,7 @@ func TestGeneratedFilesFollowTheirSources(t *testing.T) {
 	}
 
 	write(t, dir, "b.sluice_test.go", "package user // mine\n")
-	if _, err := gen.Plan(dir, "."); err == nil || !strings.Contains(err.Error(), "not written by sluice gen") {
+	if _, _, err := gen.Plan(dir, "."); err == nil || !strings.Contains(err.Error(), "not written by sluice gen") {
 		t.Errorf("over a file of the user's, got %v", err)
 	}
 }
@@ -99,7 +99,7 @@ func TestGeneratedFilesFollowTheirSources(t *testing.T) {
 func TestBrokenPackagesAreReported(t *testing.T) {
 	dir := newModule(t, map[string]string{"a.go": "package user\nfunc f( {}\n"})
 	for pattern, want := range map[string]string{".": "a.go:2:9", "./missing": "missing"} {
-		if _, err := gen.Plan(dir, pattern); err == nil || !strings.Contains(err.Error(), want) {
+		if _, _, err := gen.Plan(dir, pattern); err == nil || !strings.Contains(err.Error(), want) {
 			t.Errorf("for %s, got %v, want %q in it", pattern, err, want)
 		}
 	}

@@ -2,38 +2,31 @@ package gen
 
 import (
 	"fmt"
-	"go/ast"
 	"go/types"
 	"maps"
-	"slices"
 	"strings"
 
+	"github.com/sluice/sluice/internal/emit/golang"
 	"github.com/sluice/sluice/internal/gen/source"
+	"github.com/sluice/sluice/internal/gen/translate"
+	"github.com/sluice/sluice/internal/kir"
 )
 
 // A kernel is the Go code for one kernel, in the making.
 type kernel struct {
 	*output
 	*source.Kernel
-	args, reducers, def, host string // declared at the top level
-	typeParams, typeArgs      string // with their brackets, if it is generic
+	args, reducers, def  string // declared at the top level
+	typeParams, typeArgs string // with their brackets, if it is generic
 
-	locals names
 	fields map[*types.Var]string // the name of each parameter
-
-	argsVar, chunk string // parameters of the host's function
-
-	accesses    []source.Access
-	definitions []*ast.AssignStmt
-	lo, hi      string // variables for the items that keep the accesses in range
-	inside      string // the function that finds them, if a device can use it
-
-	count string // the field for the number of work-groups
 }
 
 // An instance is a kernel with its type arguments.
 type instance struct {
-	name, program, typeArgs string
+	*kir.Kernel
+	typeArgs string
+	manifest string
 }
 
 func (o *output) kernel(src *source.Kernel) *source.Error {
@@ -41,48 +34,43 @@ func (o *output) kernel(src *source.Kernel) *source.Error {
 		return source.Errorf(src.Decl.Name.Pos(), "the constructor's name, %s, is taken: add name=Other to the directive", src.Constructor)
 	}
 	o.top[src.Constructor] = true
-	k := newKernel(o, src)
-	var proven []source.Access
-	if len(k.accesses) > 0 && !src.Unchecked && !src.Reduces() {
-		proven, k.inside = k.accesses, o.declare(src.Obj.Name()+"Inside")
-	}
 	var instances []instance
 	for _, args := range src.Instances() {
-		p := o.programFor(src)
-		name, err := p.Add(src, args, proven)
-		if err != nil {
-			return err
+		ir, used, fault := translate.Kernel(o.Program, src, args)
+		if fault != nil {
+			return fault
 		}
-		instances = append(instances, instance{name, p.name, bracket(o.typeNames(args))})
+		manifest, err := o.Manifest(src, used)
+		if err == nil {
+			err = ir.Verify()
+		}
+		if err != nil {
+			return source.Errorf(src.Decl.Pos(), "%v", err)
+		}
+		instances = append(instances, instance{ir, bracket(o.typeNames(args)), manifest})
+		o.kernels = append(o.kernels, Kernel{ir, o.Fset.Position(src.Decl.Pos())})
 	}
+	k := newKernel(o, src)
 	k.writeConstructor()
 	k.writeTypes()
 	k.writeDefinitions(instances)
-	k.writeHost()
-	if k.inside != "" {
-		k.writeInside()
-	}
 	k.writeBatches()
 	return nil
 }
 
 func newKernel(o *output, src *source.Kernel) *kernel {
 	name := src.Obj.Name()
-	k := &kernel{
-		output: o, Kernel: src, fields: make(map[*types.Var]string),
-		args: o.declare(name + "Args"), def: o.declare(name + "Kernel"), host: o.declare(name + "Host"),
-	}
+	k := &kernel{output: o, Kernel: src, fields: make(map[*types.Var]string), args: o.Declare(name + "Args"), def: o.Declare(name + "Kernel")}
 	if src.Reduces() {
-		k.reducers = o.declare(name + "Reducers")
+		k.reducers = o.Declare(name + "Reducers")
 	}
-	k.locals = k.namesInUse()
+	taken := maps.Clone(o.top)
+	maps.Copy(taken, o.inner)
 	for _, p := range src.Params {
 		if k.fields[p.Var] = p.Name(); p.Name() == "" || p.Name() == "_" {
-			k.fields[p.Var] = k.locals.fresh("unused")
+			k.fields[p.Var] = taken.fresh("unused")
 		}
 	}
-	k.count, k.argsVar, k.chunk = k.locals.fresh("groups"), k.locals.fresh("args"), k.locals.fresh("chunk")
-	k.findAccesses()
 	var params, args []string
 	for i, list := range src.Types {
 		param, constraint := src.Obj.Signature().TypeParams().At(i), strings.Join(o.typeNames(list), " | ")
@@ -113,15 +101,14 @@ func bracket(list []string) string {
 type supply struct {
 	param, field string // their types
 	declare      string // a format for the field, from the parameter and the handler
-	open         string // a format for the kernel's argument, from the field
 }
 
 func (k *kernel) supply(p source.Param) supply {
 	if p.Role.Kind == source.Value {
-		return supply{k.typeName(p.Type()), k.typeName(p.Type()), "%[1]s", "%s"}
+		return supply{k.typeName(p.Type()), k.typeName(p.Type()), "%[1]s"}
 	}
 	if p.Role.Kind == source.Printer {
-		return supply{"*" + k.sluice("stream.Stream"), k.sluice("stream.Printer"), "%s.Open(%s)", "%s"}
+		return supply{"*" + k.sluice("stream.Stream"), k.sluice("stream.Printer"), "%s.Open(%s)"}
 	}
 	of := func(name string) string { return k.sluice(name) + "[" + k.typeName(p.Elem) + "]" }
 	accessor, declare := "Writer", "%s."+p.Role.Access+"(%s)"
@@ -130,11 +117,11 @@ func (k *kernel) supply(p source.Param) supply {
 	}
 	switch p.Role.Kind {
 	case source.Buffer:
-		return supply{"*" + of("buffer.Buffer"), of("buffer." + accessor), declare, k.typeName(p.Type()) + "(%s.Slice())"}
+		return supply{"*" + of("buffer.Buffer"), of("buffer." + accessor), declare}
 	case source.Image:
-		return supply{"*" + of("buffer.Image"), of("buffer.Image" + accessor), declare, k.typeName(p.Type()) + "(%s.Pixels())"}
+		return supply{"*" + of("buffer.Image"), of("buffer.Image" + accessor), declare}
 	}
-	return supply{param: "*" + of("buffer.Buffer"), field: k.typeName(p.Type().Underlying().(*types.Pointer).Elem()), open: "&%s"}
+	return supply{param: "*" + of("buffer.Buffer"), field: k.typeName(p.Type().Underlying().(*types.Pointer).Elem())}
 }
 
 // sizes names the constructor's first parameters.
@@ -161,9 +148,6 @@ func (k *kernel) writeConstructor() {
 	if sizes != nil {
 		params = append(params, strings.Join(sizes, ", ")+" int")
 	}
-	if k.Group != nil {
-		fields = append(fields, k.point(sizes))
-	}
 	for _, p := range k.Params {
 		name, s := k.fields[p.Var], k.supply(p)
 		if params = append(params, name+" "+s.param); p.Role.Kind == source.Reducer {
@@ -179,10 +163,24 @@ func (k *kernel) writeConstructor() {
 	if k.typeArgs != "" {
 		def += k.typeArgs + "()"
 	}
-	k.printf("// %s returns a command that runs the kernel %s %s.\n", k.Constructor, k.Obj.Name(), k.describe(sizes))
+	k.writeComment(sizes)
 	k.printf("func %s%s(%s) %s {\n", k.Constructor, k.typeParams, strings.Join(params, ", "), k.sluice("queue.Group"))
 	k.printf("return func(%s *%s) {\n", h, k.sluice("queue.Handler"))
 	k.printf("%s.Launch(%s, %s, %s%s{%s}%s)\n}\n}\n\n", def, h, k.space(sizes), k.args, k.typeArgs, strings.Join(fields, ", "), strings.Join(targets, ""))
+}
+
+// writeComment gives the constructor the kernel's own comment, under its own name.
+func (k *kernel) writeComment(sizes []string) {
+	text := fmt.Sprintf("%s returns a command that runs the kernel %s %s.", k.Constructor, k.Obj.Name(), k.describe(sizes))
+	if own := k.Decl.Doc.Text(); own != "" {
+		if rest, ok := strings.CutPrefix(own, k.Obj.Name()+" "); ok {
+			own = k.Constructor + " " + rest
+		}
+		text = own + "\n" + text
+	}
+	for line := range strings.SplitSeq(text, "\n") {
+		k.printf("// %s\n", line)
+	}
 }
 
 func (k *kernel) describe(sizes []string) string {
@@ -202,46 +200,16 @@ func (k *kernel) groupSize() (size []string) {
 	return size
 }
 
-// space returns the range to launch. That of a work-group kernel counts groups,
-// except for package reduction, which counts their items.
+// space returns the range to launch. That of a work-group kernel counts groups.
 func (k *kernel) space(sizes []string) string {
 	if sizes == nil {
 		return k.sluice("queue.Range1") + "(1)"
 	}
-	sizes, groups := slices.Clone(sizes), ""
-	if k.Group != nil && k.Reduces() {
-		for d, n := range k.groupSize() {
-			sizes[d] += "*" + n
-		}
-		groups = ".InGroups(" + strings.Join(k.groupSize(), ", ") + ")"
-	}
-	return fmt.Sprintf("%s%d(%s)%s", k.sluice("queue.Range"), k.Dims, strings.Join(sizes, ", "), groups)
-}
-
-// point returns the index with the first of some coordinates.
-func (k *kernel) point(coordinates []string) string {
-	if k.Dims == 1 {
-		return coordinates[0]
-	}
-	fields := make([]string, k.Dims)
-	for d := range fields {
-		fields[d] = "XYZ"[d:d+1] + ": " + coordinates[d]
-	}
-	return fmt.Sprintf("%s{%s}", k.indexType(), strings.Join(fields, ", "))
-}
-
-func (k *kernel) indexType() string {
-	if k.Dims == 1 {
-		return "int"
-	}
-	return k.sluice(fmt.Sprint("kernel.Index", k.Dims))
+	return fmt.Sprintf("%s%d(%s)", k.sluice("queue.Range"), k.Dims, strings.Join(sizes, ", "))
 }
 
 func (k *kernel) writeTypes() {
 	var args, reducers string
-	if k.Group != nil {
-		args = k.count + " " + k.indexType() + "\n"
-	}
 	for _, p := range k.Params {
 		if field := k.fields[p.Var] + " " + k.supply(p).field + "\n"; p.Role.Kind == source.Reducer {
 			reducers += field
@@ -268,21 +236,26 @@ func (k *kernel) writeDefinitions(instances []instance) {
 	if k.Reduces() {
 		define = "reduction.Define"
 	}
-	var defs []string
+	var signature, defs []string
+	for v := range k.Obj.Signature().Params().Variables() {
+		signature = append(signature, k.typeName(v.Type()))
+	}
+	check := fmt.Sprintf("// If this does not compile, run go generate.\nvar _ func(%s) = %s%s\n\n", strings.Join(signature, ", "), k.Obj.Name(), k.typeArgs)
+	var code strings.Builder
+	defer func() { k.printf("%s", &code) }()
 	for _, in := range instances {
-		fields := fmt.Sprintf("Name: %q, Host: %s%s, OpenCL: %s, Generated: 1,", in.name, k.host, in.typeArgs, in.program)
-		if k.inside != "" {
-			fields += fmt.Sprintf(" Inside: %s%s,", k.inside, in.typeArgs)
-		}
-		defs = append(defs, fmt.Sprintf("%s(%s{\n%s\n})", k.sluice(define), k.entryPoint("Spec", in.typeArgs), fields))
+		ir, portable, sources := k.Declare(in.Name+"IR"), k.Declare(in.Name+"Go"), k.Declare(in.Name+"Sources")
+		program := fmt.Sprintf("%s.New[%s%s](%s, %s, %s)", k.Import(source.Module+"kernel/abi"), k.args, in.typeArgs, ir, portable, sources)
+		defs = append(defs, fmt.Sprintf("%s(%s{\nName: %q, Generated: 2,\nProgram: %s,\n})", k.sluice(define), k.entryPoint("Spec", in.typeArgs), in.Name, program))
+		fmt.Fprintf(&code, "const %s = `\n%s`\n\nconst %s = `\n%s`\n\n%s\n", sources, in.manifest, ir, in.Kernel, golang.Source(in.Kernel, portable, k))
 	}
 	if k.typeArgs == "" {
-		k.printf("var %s = %s\n\n", k.def, defs[0])
+		k.printf("var %s = %s\n\n%s", k.def, defs[0], check)
 		return
 	}
-	all, def := k.declare(k.def+"s"), k.locals.fresh("def")
+	all, def := k.Declare(k.def+"s"), maps.Clone(k.inner).fresh("def")
 	k.printf("var %s = [...]any{\n%s,\n}\n\n", all, strings.Join(defs, ",\n"))
-	k.printf("func %s%s() *%s {\n", k.def, k.typeParams, k.entryPoint("Def", k.typeArgs))
+	k.printf("func %s%s() *%s {\n%s", k.def, k.typeParams, k.entryPoint("Def", k.typeArgs), check)
 	k.printf("for _, %s := range &%s {\nif %[1]s, ok := %[1]s.(*%[3]s); ok {\nreturn %[1]s\n}\n}\nreturn nil\n}\n\n", def, all, k.entryPoint("Def", k.typeArgs))
 }
 
@@ -293,7 +266,8 @@ func (k *kernel) writeBatches() {
 		if p.Role.Kind != source.Reducer {
 			continue
 		}
-		op := source.Operator(p.Type())
+		operator, _ := source.Operator(p.Type())
+		op, _ := types.Unalias(operator).(*types.Named)
 		if op == nil || op.Obj().Pkg() != k.Obj.Pkg() || op.TypeArgs().Len() > 0 || k.batched[op.Obj().Pos()] {
 			continue
 		}

@@ -55,7 +55,7 @@ func write(t *testing.T, dir, name, text string) {
 // generate does what "sluice gen ./..." does, and returns the files that changed.
 func generate(t *testing.T, dir string) (changed []string) {
 	t.Helper()
-	changes, err := gen.Plan(dir, "./...")
+	changes, _, err := gen.Plan(dir, "./...")
 	if err != nil {
 		t.Fatal(err)
 	}

@@ -8,7 +8,10 @@ import (
 	"github.com/sluice/sluice/internal/gen"
 )
 
-const readOnly = "this writes to x, a read-only parameter of k: declare that as a kernel.InOut"
+const (
+	readOnly = "this writes to x, a read-only parameter of k: declare that as a kernel.InOut"
+	race     = "the items race here"
+)
 
 // body returns a kernel with some statements, and any declarations after it.
 func body(statements string, after ...string) string {
@@ -59,14 +62,12 @@ var refusals = [][2]string{
 	{body("var §p *int; _ = p"), "the zero *int is not"},
 	{body("if x == §nil {}"), "nil is not"},
 	{body("_ = §[2]int32(x)"), "converting a slice to an array is not"},
-	{body("var a [2]int32; z := a[:]; §z = y; _ = z"), "referring to both private and global memory is not"},
-	{body("p := &i; { j := 1; §p = &j }; _ = p"), "referring to a variable from outside its block is not"},
-	{body("_ = f()", "func f() *int { v := 1; §return &v }"), "returning a slice of, or a pointer to, a variable is not"},
 	{body("var n int32; §atomic.AddInt32(&n, 1)"), "an atomic operation on one item's variable is not"},
 	{body("for range §f {}", "func f(func() bool) {}"), "ranging over a function is not"},
 	{body("y[i] = §c", "const c = missing"), "the declaration of c has an error"},
 	{body("y[i] = §f().n", "func f() missing"), "the declaration of f has an error"},
 	{"import \"example.com/user/absent\"\n" + body("y[i] = absent.§F()"), "the declaration of F has an error, or is in a package that did not load"},
+	{body("var §a [1 << 40]int32; y[i] = a[i]"), "type [1099511627776]int32, of more than 256 MiB, is not"},
 	{body("y[i] = §missing"), "undefined: missing"},
 	{"//sluice:kernel\nfunc k(out stream.Printer) { out.Print(§[2]int{}) }", "printing a [2]int is not"},
 
@@ -74,10 +75,21 @@ var refusals = [][2]string{
 	{inGroup("for range g.Items() { §break }"), "leaving a phase early is not"},
 	{inGroup("outer: for { for range g.Items() { §continue outer } }"), "leaving a phase early is not"},
 	{inGroup("for range g.Items() { §for range g.Items() {} }"), "a phase inside a phase is not"},
-	{inGroup("for §i := range g.Items() { i++ }"), "changing the index of a phase"},
-	{inGroup("for range g.Items() { §n++ }"), "changing parameter n in a phase"},
-	{inGroup("if §atomic.AddInt32(&y[0], 1) > 0 {}"), "changing shared memory in a condition"},
-	{inGroup("f(g)", "func f(g kernel.Group) { §for range g.Items() {} }"), "a phase in a helper function is not"},
+	{inGroup("g.Size = 4; for range §g.Items() {}"), "a phase of a changed group is not"},
+
+	{inGroup("var sum int32; for i := range g.Items() { §sum += y[i] }; y[g.ID] = sum"), race},
+	{inGroup("for range g.Items() { §n++ }; y[g.ID] = int32(n)"), race},
+	{inGroup("for i := range g.Items() { §y[g.ID] += int32(i) }"), race},
+	{inGroup("var last int32; for i := range g.Items() { §last = y[i] }; y[g.ID] = last"), race},
+	{inGroup("var sum int32; for i := range g.Items() { if i < n { §sum += y[i] } }; y[g.ID] = sum"), race},
+	{inGroup("var sum int32; for i := range g.Items() { if i >= 4 { continue }; §sum += y[i] }; y[g.ID] = sum"), race},
+	{inGroup("var zeros int32; for i := range g.Items() { if y[i] == 0 { §zeros++ } }; y[g.ID] = zeros"), race},
+	{inGroup("var best int32; for i := range g.Items() { if y[i] > best { §best = y[i] } }; y[g.ID] = best"), race},
+	{inGroup("var s [2]int32; for i := range g.Items() { for j := range 2 { add(&s[j], y[i]) } }; y[g.ID] = s[1]",
+		"func add(p *int32, v int32) { §*p += v }"), race},
+	{"//sluice:kernel group=4,4\nfunc k(g kernel.Group2, y kernel.InOut[int32]) { for it := range g.Items() { §y[it.Y] += int32(it.X) } }", race},
+	{"//sluice:kernel group=4,4\nfunc k(g kernel.Group2, y kernel.InOut[int32]) { for it := range g.Items() { if it.X == 0 { §y[0]++ } } }", race},
+	{body("§y[0] += x[i]"), race},
 
 	{"//sluice:kernel\nfunc k(§x []float32) {}", "a parameter of type []float32 does not say what the kernel does to it: use kernel.In[float32]"},
 	{"//sluice:kernel\nfunc k(§x *int) {}", "a kernel cannot take a pointer"},
@@ -99,7 +111,7 @@ var refusals = [][2]string{
 	{"§// sluice:kernel\nfunc k() {}", "a directive has no space"},
 	{"//sluice:kernel\nfunc k(§r reduction.Var[int, reduction.Plus]) {}", "a reducer cannot be copied"},
 	{"type op struct{}\n//sluice:kernel\nfunc k(§r *reduction.Var[int, op]) {}", "p.op is not an operator"},
-	{"type op struct{}\nfunc (op) §Combine(a, b int) int { return a / b }\n//sluice:kernel\nfunc k(r *reduction.Var[int, op]) {}", "an operator that can fail is not"},
+	{"type op struct{}\nfunc (op) Combine(a, b int) int { return a §/ b }\n//sluice:kernel\nfunc k(r *reduction.Var[int, op]) {}", "an operator that can fail is not"},
 }
 
 func TestWhatIsNotSupportedIsRefusedWithItsPosition(t *testing.T) {
@@ -111,7 +123,7 @@ import ("github.com/sluice/sluice/kernel"; "github.com/sluice/slui
 	for i, r := range refusals {
 		files[fmt.Sprintf("p%d/k.go", i)] = head + strings.Replace(r[0], "§", "", 1)
 	}
-	changes, err := gen.Plan(newModule(t, files), "./...")
+	changes, _, err := gen.Plan(newModule(t, files), "./...")
 	if err == nil || changes != nil {
 		t.Fatalf("got %d changes and error %v", len(changes), err)
 	}

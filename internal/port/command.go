@@ -33,6 +33,7 @@ type Target struct {
 	Queue  Queue
 	Device driver.Device
 	Info   *driver.Info
+	Debug  bool // the graph has the option
 }
 
 // A Command is the result of a command group. It is pooled: its slices keep

@@ -36,11 +36,23 @@ func Unsupportedf(format string, args ...any) error {
 // Recovered returns the error for user code that did not return. Call it in a
 // deferred function with the result of recover, which is nil after a Goexit.
 func Recovered(value any) error {
+	if fault, ok := value.(Fault); ok {
+		return fault
+	}
 	if value == nil {
 		value = "runtime.Goexit was called"
 	}
 	return &panicError{value, debug.Stack()}
 }
+
+// A Fault is what a Body panics with when a generated kernel fails a check. Its error
+// says where, so it needs no stack.
+type Fault struct{ Err error }
+
+func (f Fault) Error() string { return f.Err.Error() }
+
+// Unwrap lets it match what the same fault does in a closure.
+func (f Fault) Unwrap() []error { return []error{ErrPanic, f.Err} }
 
 type panicError struct {
 	value any

@@ -1,6 +1,10 @@
 package port
 
-import "go.uber.org/atomic"
+import (
+	"go.uber.org/atomic"
+
+	"github.com/sluice/sluice/internal/driver"
+)
 
 // A Pass is one run of a kernel in Go. A command's passes run one after the
 // other, and each may be split among workers.
@@ -57,6 +61,8 @@ type Entry struct {
 	Source, Name string
 	// Check, if set, vets the compiled kernel before its first use on a device.
 	Check func(Kernel) error
+	// Explain, if set, returns the error for one of its traps, in place of [Traps].
+	Explain func(driver.Trap) error
 }
 
 // A Launch is one run of a kernel on a device.

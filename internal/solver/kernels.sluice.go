@@ -5,10 +5,14 @@ package solver
 import (
 	"github.com/sluice/sluice/buffer"
 	"github.com/sluice/sluice/kernel"
+	"github.com/sluice/sluice/kernel/abi"
+	"github.com/sluice/sluice/kernel/kmath"
 	"github.com/sluice/sluice/queue"
 	"github.com/sluice/sluice/reduction"
 )
 
+// multiplyGroup sets q = A p, and sums the curvature p·q.
+//
 // multiplyGroup returns a command that runs the kernel multiply on n items.
 func multiplyGroup(n int, s *buffer.Buffer[state], starts *buffer.Buffer[int32], columns *buffer.Buffer[int32], values *buffer.Buffer[float64], p *buffer.Buffer[float64], q *buffer.Buffer[float64], curvature *buffer.Buffer[float64], options ...reduction.Option) queue.Group {
 	return func(h *queue.Handler) {
@@ -31,54 +35,213 @@ type multiplyReducers struct {
 }
 
 var multiplyKernel = reduction.Define(reduction.Spec[multiplyArgs, multiplyReducers]{
-	Name: "multiply", Host: multiplyHost, OpenCL: multiplyOpenCL, Generated: 1,
+	Name: "multiply", Generated: 2,
+	Program: abi.New[multiplyArgs](multiplyIR, multiplyGo, multiplySources),
 })
 
 // If this does not compile, run go generate.
 var _ func(kernel.Index, kernel.In[state], kernel.In[int32], kernel.In[int32], kernel.In[float64], kernel.In[float64], kernel.Out[float64], *reduction.Var[float64, reduction.Plus]) = multiply
 
-func multiplyHost(args *multiplyArgs, reducers *multiplyReducers, chunk queue.Chunk) {
-	s := kernel.In[state](args.s.Slice())
-	starts := kernel.In[int32](args.starts.Slice())
-	columns := kernel.In[int32](args.columns.Slice())
-	values := kernel.In[float64](args.values.Slice())
-	p := kernel.In[float64](args.p.Slice())
-	q := kernel.Out[float64](args.q.Slice())
-	curvature := &reducers.curvature
-	lo, hi := chunk.Lo, chunk.Hi
-	hi = min(hi, len(starts))
-	hi = min(hi, len(starts)-1)
-	hi = min(hi, len(q))
-	hi = min(hi, len(p))
-	if lo < hi { // these items stay within the windows
-		startsWindow := starts[lo:][:hi-lo]
-		startsWindow2 := starts[lo+1:][:hi-lo]
-		qWindow := q[lo:][:hi-lo]
-		pWindow := p[lo:][:hi-lo]
-	items:
-		for j2 := range hi - lo {
-			i := lo + j2
-			_ = i
-			curvature := curvature
-			_ = curvature
-			if s[0].Status != running {
-				continue items
-			}
-			row := columns[startsWindow[j2]:startsWindow2[j2]]
-			weights := values[startsWindow[j2]:][:len(row)]
-			var sum float64
-			for k, j := range row {
-				sum += weights[k] * p[j]
-			}
-			qWindow[j2] = sum
-			curvature.Combine(pWindow[j2] * sum)
+const multiplySources = `
+. "kernels.go" 6137bb544da615c6 d91587f98dbeb004 a49ff4a869b20877 aa3a28394051bcf0 460216b2372991ba 07bcfd70e01c67bd 271bc28c21f08e2d
+`
+
+const multiplyIR = `
+kir 1
+file "kernels.go"
+func curvature.combine f64 f64
+	%2 = add.f64 %0 %1
+return %2
+kernel multiply 1
+	buffer s 64 8 read
+	buffer starts 4 4 read
+	buffer columns 4 4 read
+	buffer values 8 8 read
+	buffer p 8 8 read
+	buffer q 8 8 write
+	reducer curvature 8 8 curvature.combine true 0
+	%0 = dim.i64 s 0
+	%1 = dim.i64 starts 0
+	%2 = dim.i64 columns 0
+	%3 = dim.i64 values 0
+	%4 = dim.i64 p 0
+	%5 = dim.i64 q 0
+	%6 = id.i64 0
+	checkindex 0:48 0 %0
+	%7 = load.i32 s 14
+	%8 = eq.bool %7 i32:0
+	if %8
+		checkindex 0:51 %6 %1
+		%9 = load.i32 starts %6
+		%10 = convert.i64 %9
+		%11 = add.i64 %6 1
+		checkindex 0:51 %11 %1
+		%12 = load.i32 starts %11
+		%13 = convert.i64 %12
+		checkslice 0:51 %13 %2
+		checkslice 0:51 %10 %13
+		%14 = sub.i64 %13 %10
+		checkslice 0:52 %10 %3
+		%15 = sub.i64 %3 %10
+		checkslice 0:52 %14 %15
+		%16 = var.f64 f64:0
+		%17 = for.i64 0 %14
+			%18 = add.i64 %10 %17
+			%19 = load.i32 columns %18
+			%20 = get.f64 %16
+			%21 = load.f64 values %18
+			%22 = convert.i64 %19
+			checkindex 0:55 %22 %4
+			%23 = load.f64 p %22
+			%24 = mul.f64 %21 %23
+			%25 = add.f64 %20 %24
+			set %16 %25
+		end
+		%26 = get.f64 %16
+		checkindex 0:57 %6 %5
+		store q %6 %26
+		checkindex 0:58 %6 %4
+		%27 = load.f64 p %6
+		%28 = mul.f64 %27 %26
+		combine curvature %28
+	end
+return
+`
+
+func multiplyGo(c abi.Call) error {
+	x0 := c.Corner(0)
+	x1 := c.Corner(1)
+	m0_curvature := abi.Memory[float64](&c, 6)
+	var m1_curvature_0 [256]float64
+	m2_s := abi.Memory[int32](&c, 0)
+	m3_starts := abi.Memory[int32](&c, 1)
+	m4_columns := abi.Memory[int32](&c, 2)
+	m5_values := abi.Memory[float64](&c, 3)
+	m6_p := abi.Memory[float64](&c, 4)
+	m7_q := abi.Memory[float64](&c, 5)
+	v1 := x1 - x0
+	v2 := (abi.Max(abi.Min(v1, int64(256)), int64(1)) + 31) & -32
+	v3 := m0_curvature[0]
+	v4 := v2 >> 5
+	for v5 := int64(0); v5 < v4; v5++ {
+		v6 := v5 * 32
+		for v7 := int64(0); v7 < int64(32); v7++ {
+			m1_curvature_0[v7+v6] = v3
 		}
 	}
-	for j2 := max(lo, hi); j2 < chunk.Hi; j2++ {
-		multiply(j2, s, starts, columns, values, p, q, curvature)
+	v8 := ((v1 + -1) / 256) + 1
+	v9 := c.Dim(0, 0)
+	v10 := int64(len(m3_starts))
+	v11 := int64(len(m4_columns))
+	v12 := int64(len(m5_values))
+	v13 := int64(len(m6_p))
+	v14 := int64(len(m7_q))
+	for v15 := int64(0); v15 < v8; v15++ {
+		v16 := x0 + (v15 * 256)
+		v17 := abi.Max(v16, x0)
+		v18 := abi.Min(v16+abi.Min(x1-v16, int64(256)), x1)
+		for v19 := v17; v19 < v18; v19++ {
+			v20 := v19 - v16
+			v21 := int64(0)
+			if uint64(v21) >= uint64(v9) {
+				return c.Fail("checkindex", "kernels.go", 48, v21, v9, v19)
+			}
+			v22 := m2_s[14]
+			if v22 == 0 {
+				if uint64(v19) >= uint64(v10) {
+					return c.Fail("checkindex", "kernels.go", 51, v19, v10, v19)
+				}
+				v24 := m3_starts[v19]
+				v25 := int64(v24)
+				v26 := v19 + 1
+				if uint64(v26) >= uint64(v10) {
+					return c.Fail("checkindex", "kernels.go", 51, v26, v10, v19)
+				}
+				v27 := m3_starts[v26]
+				v28 := int64(v27)
+				if uint64(v28) > uint64(v11) {
+					return c.Fail("checkslice", "kernels.go", 51, v28, v11, v19)
+				}
+				if uint64(v25) > uint64(v28) {
+					return c.Fail("checkslice", "kernels.go", 51, v25, v28, v19)
+				}
+				v29 := v28 - v25
+				if uint64(v25) > uint64(v12) {
+					return c.Fail("checkslice", "kernels.go", 52, v25, v12, v19)
+				}
+				v30 := v12 - v25
+				if uint64(v29) > uint64(v30) {
+					return c.Fail("checkslice", "kernels.go", 52, v29, v30, v19)
+				}
+				v31 := float64(0)
+				for v32 := int64(0); v32 < v29; v32++ {
+					v33 := v25 + v32
+					v34 := m4_columns[v33]
+					v35 := v31
+					v36 := m5_values[v33]
+					v37 := int64(v34)
+					if uint64(v37) >= uint64(v13) {
+						return c.Fail("checkindex", "kernels.go", 55, v37, v13, v19)
+					}
+					v38 := m6_p[v37]
+					v31 = v35 + float64(v36*v38)
+				}
+				v39 := v31
+				if uint64(v19) >= uint64(v14) {
+					return c.Fail("checkindex", "kernels.go", 57, v19, v14, v19)
+				}
+				m7_q[v19] = v39
+				if uint64(v19) >= uint64(v13) {
+					return c.Fail("checkindex", "kernels.go", 58, v19, v13, v19)
+				}
+				v40 := m6_p[v19]
+				v41 := m1_curvature_0[v20]
+				m1_curvature_0[v20] = v41 + float64(v40*v39)
+			}
+		}
 	}
+	v42 := v2 / 32
+	for v43 := int64(0); v43 < int64(32); v43++ {
+		v44 := m1_curvature_0[v43]
+		v45 := v44
+		for v46 := int64(1); v46 < v42; v46++ {
+			v47 := v45
+			v48 := m1_curvature_0[v43+(v46*32)]
+			v45 = v47 + v48
+		}
+		v49 := v45
+		m1_curvature_0[v43] = v49
+	}
+	for v50 := int64(0); v50 < int64(8); v50++ {
+		v51 := m1_curvature_0[v50]
+		v52 := v51
+		for v53 := int64(1); v53 < int64(4); v53++ {
+			v54 := v52
+			v55 := m1_curvature_0[v50+(v53*8)]
+			v52 = v54 + v55
+		}
+		v56 := v52
+		m1_curvature_0[v50] = v56
+	}
+	for v57 := int64(0); v57 < int64(1); v57++ {
+		v58 := m1_curvature_0[v57]
+		v59 := v58
+		for v60 := int64(1); v60 < int64(8); v60++ {
+			v61 := v59
+			v62 := m1_curvature_0[v57+v60]
+			v59 = v61 + v62
+		}
+		v63 := v59
+		m1_curvature_0[v57] = v63
+	}
+	v64 := m1_curvature_0[0]
+	m0_curvature[1] = v64
+	return nil
 }
 
+// descendGroup moves x along p to the lowest point, and updates and measures the
+// residual r. The preconditioner is scale, the inverse of A's diagonal.
+//
 // descendGroup returns a command that runs the kernel descend on n items.
 func descendGroup(n int, s *buffer.Buffer[state], curvature *buffer.Buffer[float64], scale *buffer.Buffer[float64], p *buffer.Buffer[float64], q *buffer.Buffer[float64], x *buffer.Buffer[float64], r *buffer.Buffer[float64], rr *buffer.Buffer[float64], rz *buffer.Buffer[float64], options ...reduction.Option) queue.Group {
 	return func(h *queue.Handler) {
@@ -104,58 +267,263 @@ type descendReducers struct {
 }
 
 var descendKernel = reduction.Define(reduction.Spec[descendArgs, descendReducers]{
-	Name: "descend", Host: descendHost, OpenCL: descendOpenCL, Generated: 1,
+	Name: "descend", Generated: 2,
+	Program: abi.New[descendArgs](descendIR, descendGo, descendSources),
 })
 
 // If this does not compile, run go generate.
 var _ func(kernel.Index, kernel.In[state], kernel.In[float64], kernel.In[float64], kernel.In[float64], kernel.In[float64], kernel.InOut[float64], kernel.InOut[float64], *reduction.Var[float64, reduction.Plus], *reduction.Var[float64, reduction.Plus]) = descend
 
-func descendHost(args *descendArgs, reducers *descendReducers, chunk queue.Chunk) {
-	s := kernel.In[state](args.s.Slice())
-	curvature := kernel.In[float64](args.curvature.Slice())
-	scale := kernel.In[float64](args.scale.Slice())
-	p := kernel.In[float64](args.p.Slice())
-	q := kernel.In[float64](args.q.Slice())
-	x := kernel.InOut[float64](args.x.Slice())
-	r := kernel.InOut[float64](args.r.Slice())
-	rr := &reducers.rr
-	rz := &reducers.rz
-	lo, hi := chunk.Lo, chunk.Hi
-	hi = min(hi, len(x))
-	hi = min(hi, len(p))
-	hi = min(hi, len(r))
-	hi = min(hi, len(q))
-	hi = min(hi, len(scale))
-	if lo < hi { // these items stay within the windows
-		xWindow := x[lo:][:hi-lo]
-		pWindow := p[lo:][:hi-lo]
-		rWindow := r[lo:][:hi-lo]
-		qWindow := q[lo:][:hi-lo]
-		scaleWindow := scale[lo:][:hi-lo]
-	items:
-		for j := range hi - lo {
-			i := lo + j
-			_ = i
-			rr := rr
-			_ = rr
-			rz := rz
-			_ = rz
-			if s[0].Status != running || curvature[0] <= 0 {
-				continue items
-			}
-			alpha := s[0].Norms.RZ / curvature[0]
-			xWindow[j] += alpha * pWindow[j]
-			rest := rWindow[j] - alpha*qWindow[j]
-			rWindow[j] = rest
-			rr.Combine(rest * rest)
-			rz.Combine(rest * rest * scaleWindow[j])
+const descendSources = `
+. "kernels.go" 6137bb544da615c6 d91587f98dbeb004 a49ff4a869b20877 aa3a28394051bcf0 460216b2372991ba 07bcfd70e01c67bd fb21bfed10f77b2d
+`
+
+const descendIR = `
+kir 1
+file "kernels.go"
+func rr.combine f64 f64
+	%2 = add.f64 %0 %1
+return %2
+func rz.combine f64 f64
+	%2 = add.f64 %0 %1
+return %2
+kernel descend 1
+	buffer s 64 8 read
+	buffer curvature 8 8 read
+	buffer scale 8 8 read
+	buffer p 8 8 read
+	buffer q 8 8 read
+	buffer x 8 8 write
+	buffer r 8 8 write
+	reducer rr 8 8 rr.combine true 0
+	reducer rz 8 8 rz.combine true 0
+	%0 = dim.i64 s 0
+	%1 = dim.i64 curvature 0
+	%2 = dim.i64 scale 0
+	%3 = dim.i64 p 0
+	%4 = dim.i64 q 0
+	%5 = dim.i64 x 0
+	%6 = dim.i64 r 0
+	%7 = id.i64 0
+	checkindex 0:68 0 %0
+	%8 = load.i32 s 14
+	%9 = eq.bool %8 i32:0
+	%10 = not.bool %9
+	%11 = var.bool %10
+	if %9
+		checkindex 0:68 0 %1
+		%12 = load.f64 curvature 0
+		%13 = le.bool %12 f64:0
+		set %11 %13
+	end
+	%14 = get.bool %11
+	if %14
+	else
+		%15 = load.f64 s 1
+		checkindex 0:71 0 %1
+		%16 = load.f64 curvature 0
+		%17 = div.f64 %15 %16
+		checkindex 0:72 %7 %5
+		%18 = load.f64 x %7
+		checkindex 0:72 %7 %3
+		%19 = load.f64 p %7
+		%20 = mul.f64 %17 %19
+		%21 = add.f64 %18 %20
+		store x %7 %21
+		checkindex 0:73 %7 %6
+		%22 = load.f64 r %7
+		checkindex 0:73 %7 %4
+		%23 = load.f64 q %7
+		%24 = mul.f64 %17 %23
+		%25 = sub.f64 %22 %24
+		store r %7 %25
+		%26 = mul.f64 %25 %25
+		combine rr %26
+		checkindex 0:76 %7 %2
+		%27 = load.f64 scale %7
+		%28 = mul.f64 %26 %27
+		combine rz %28
+	end
+return
+`
+
+func descendGo(c abi.Call) error {
+	x0 := c.Corner(0)
+	x1 := c.Corner(1)
+	m0_rr := abi.Memory[float64](&c, 7)
+	var m1_rr_0 [256]float64
+	m2_rz := abi.Memory[float64](&c, 8)
+	var m3_rz_0 [256]float64
+	m4_s := abi.Memory[int32](&c, 0)
+	m5_s := abi.Memory[float64](&c, 0)
+	m6_curvature := abi.Memory[float64](&c, 1)
+	m7_scale := abi.Memory[float64](&c, 2)
+	m8_p := abi.Memory[float64](&c, 3)
+	m9_q := abi.Memory[float64](&c, 4)
+	m10_x := abi.Memory[float64](&c, 5)
+	m11_r := abi.Memory[float64](&c, 6)
+	v1 := x1 - x0
+	v2 := (abi.Max(abi.Min(v1, int64(256)), int64(1)) + 31) & -32
+	v3 := m0_rr[0]
+	v4 := v2 >> 5
+	for v5 := int64(0); v5 < v4; v5++ {
+		v6 := v5 * 32
+		for v7 := int64(0); v7 < int64(32); v7++ {
+			m1_rr_0[v7+v6] = v3
 		}
 	}
-	for j := max(lo, hi); j < chunk.Hi; j++ {
-		descend(j, s, curvature, scale, p, q, x, r, rr, rz)
+	v8 := m2_rz[0]
+	for v9 := int64(0); v9 < v4; v9++ {
+		v10 := v9 * 32
+		for v11 := int64(0); v11 < int64(32); v11++ {
+			m3_rz_0[v11+v10] = v8
+		}
 	}
+	v12 := ((v1 + -1) / 256) + 1
+	v13 := c.Dim(0, 0)
+	v14 := int64(len(m6_curvature))
+	v15 := int64(len(m7_scale))
+	v16 := int64(len(m8_p))
+	v17 := int64(len(m9_q))
+	v18 := int64(len(m10_x))
+	v19 := int64(len(m11_r))
+	for v20 := int64(0); v20 < v12; v20++ {
+		v21 := x0 + (v20 * 256)
+		v22 := abi.Max(v21, x0)
+		v23 := abi.Min(v21+abi.Min(x1-v21, int64(256)), x1)
+		for v24 := v22; v24 < v23; v24++ {
+			v25 := v24 - v21
+			v26 := int64(0)
+			if uint64(v26) >= uint64(v13) {
+				return c.Fail("checkindex", "kernels.go", 68, v26, v13, v24)
+			}
+			v27 := m4_s[14]
+			v28 := v27 == 0
+			v29 := !v28
+			if v28 {
+				v31 := int64(0)
+				if uint64(v31) >= uint64(v14) {
+					return c.Fail("checkindex", "kernels.go", 68, v31, v14, v24)
+				}
+				v32 := m6_curvature[0]
+				v29 = v32 <= 0
+			}
+			v33 := v29
+			if !v33 {
+				v35 := m5_s[1]
+				v36 := int64(0)
+				if uint64(v36) >= uint64(v14) {
+					return c.Fail("checkindex", "kernels.go", 71, v36, v14, v24)
+				}
+				v37 := m6_curvature[0]
+				v38 := float64(v35 / v37)
+				if uint64(v24) >= uint64(v18) {
+					return c.Fail("checkindex", "kernels.go", 72, v24, v18, v24)
+				}
+				v39 := m10_x[v24]
+				if uint64(v24) >= uint64(v16) {
+					return c.Fail("checkindex", "kernels.go", 72, v24, v16, v24)
+				}
+				v40 := m8_p[v24]
+				m10_x[v24] = v39 + float64(v38*v40)
+				if uint64(v24) >= uint64(v19) {
+					return c.Fail("checkindex", "kernels.go", 73, v24, v19, v24)
+				}
+				v41 := m11_r[v24]
+				if uint64(v24) >= uint64(v17) {
+					return c.Fail("checkindex", "kernels.go", 73, v24, v17, v24)
+				}
+				v42 := m9_q[v24]
+				v43 := v41 - float64(v38*v42)
+				m11_r[v24] = v43
+				v44 := float64(v43 * v43)
+				v45 := m1_rr_0[v25]
+				m1_rr_0[v25] = v45 + v44
+				if uint64(v24) >= uint64(v15) {
+					return c.Fail("checkindex", "kernels.go", 76, v24, v15, v24)
+				}
+				v46 := m7_scale[v24]
+				v47 := m3_rz_0[v25]
+				m3_rz_0[v25] = v47 + float64(v44*v46)
+			}
+		}
+	}
+	v48 := v2 / 32
+	for v49 := int64(0); v49 < int64(32); v49++ {
+		v50 := m1_rr_0[v49]
+		v51 := v50
+		for v52 := int64(1); v52 < v48; v52++ {
+			v53 := v51
+			v54 := m1_rr_0[v49+(v52*32)]
+			v51 = v53 + v54
+		}
+		v55 := v51
+		m1_rr_0[v49] = v55
+	}
+	for v56 := int64(0); v56 < int64(8); v56++ {
+		v57 := m1_rr_0[v56]
+		v58 := v57
+		for v59 := int64(1); v59 < int64(4); v59++ {
+			v60 := v58
+			v61 := m1_rr_0[v56+(v59*8)]
+			v58 = v60 + v61
+		}
+		v62 := v58
+		m1_rr_0[v56] = v62
+	}
+	for v63 := int64(0); v63 < int64(1); v63++ {
+		v64 := m1_rr_0[v63]
+		v65 := v64
+		for v66 := int64(1); v66 < int64(8); v66++ {
+			v67 := v65
+			v68 := m1_rr_0[v63+v66]
+			v65 = v67 + v68
+		}
+		v69 := v65
+		m1_rr_0[v63] = v69
+	}
+	v70 := m1_rr_0[0]
+	m0_rr[1] = v70
+	for v71 := int64(0); v71 < int64(32); v71++ {
+		v72 := m3_rz_0[v71]
+		v73 := v72
+		for v74 := int64(1); v74 < v48; v74++ {
+			v75 := v73
+			v76 := m3_rz_0[v71+(v74*32)]
+			v73 = v75 + v76
+		}
+		v77 := v73
+		m3_rz_0[v71] = v77
+	}
+	for v78 := int64(0); v78 < int64(8); v78++ {
+		v79 := m3_rz_0[v78]
+		v80 := v79
+		for v81 := int64(1); v81 < int64(4); v81++ {
+			v82 := v80
+			v83 := m3_rz_0[v78+(v81*8)]
+			v80 = v82 + v83
+		}
+		v84 := v80
+		m3_rz_0[v78] = v84
+	}
+	for v85 := int64(0); v85 < int64(1); v85++ {
+		v86 := m3_rz_0[v85]
+		v87 := v86
+		for v88 := int64(1); v88 < int64(8); v88++ {
+			v89 := v87
+			v90 := m3_rz_0[v85+v88]
+			v87 = v89 + v90
+		}
+		v91 := v87
+		m3_rz_0[v85] = v91
+	}
+	v92 := m3_rz_0[0]
+	m2_rz[1] = v92
+	return nil
 }
 
+// decideGroup counts the iteration, and settles whether there is another.
+//
 // decideGroup returns a command that runs the kernel decide once.
 func decideGroup(s *buffer.Buffer[state], curvature *buffer.Buffer[float64], rr *buffer.Buffer[float64], rz *buffer.Buffer[float64]) queue.Group {
 	return func(h *queue.Handler) {
@@ -171,24 +539,227 @@ type decideArgs struct {
 }
 
 var decideKernel = kernel.Define(kernel.Spec[decideArgs]{
-	Name: "decide", Host: decideHost, OpenCL: kernelsOpenCL, Generated: 1,
+	Name: "decide", Generated: 2,
+	Program: abi.New[decideArgs](decideIR, decideGo, decideSources),
 })
 
 // If this does not compile, run go generate.
 var _ func(kernel.InOut[state], kernel.In[float64], kernel.In[float64], kernel.In[float64]) = decide
 
-func decideHost(args *decideArgs, chunk queue.Chunk) {
-	s := kernel.InOut[state](args.s.Slice())
-	curvature := kernel.In[float64](args.curvature.Slice())
-	rr := kernel.In[float64](args.rr.Slice())
-	rz := kernel.In[float64](args.rz.Slice())
-	for range 1 {
-		if s[0].Status == running {
-			s[0] = after(s[0], curvature[0], norms{RR: rr[0], RZ: rz[0]})
-		}
+const decideSources = `
+. "kernels.go" 85be5886bf477ea6 6137bb544da615c6 a49ff4a869b20877 aa3a28394051bcf0 460216b2372991ba 07bcfd70e01c67bd 0401db27123e5813 b2d475cce11ced10 e40f12bb24e85cab
+`
+
+const decideIR = `
+kir 1
+file "kernels.go"
+kernel decide 0
+	buffer s 64 8 write
+	buffer curvature 8 8 read
+	buffer rr 8 8 read
+	buffer rz 8 8 read
+	%0 = dim.i64 s 0
+	%1 = dim.i64 curvature 0
+	%2 = dim.i64 rr 0
+	%3 = dim.i64 rz 0
+	checkindex 0:83 0 %0
+	%4 = load.i32 s 14
+	%5 = eq.bool %4 i32:0
+	if %5
+		checkindex 0:84 0 %1
+		%6 = load.f64 curvature 0
+		checkindex 0:84 0 %2
+		%7 = load.f64 rr 0
+		checkindex 0:84 0 %3
+		%8 = load.f64 rz 0
+		%9 = load.f64 s 0
+		%10 = load.f64 s 1
+		%11 = load.f64 s 2
+		%12 = load.f64 s 3
+		%13 = load.f64 s 4
+		%14 = load.i64 s 5
+		%15 = load.i64 s 6
+		%16 = var.f64 f64:0
+		%17 = var.f64 f64:0
+		%18 = var.f64 f64:0
+		%19 = var.f64 f64:0
+		%20 = var.f64 f64:0
+		%21 = var.i64 0
+		%22 = var.i64 0
+		%23 = var.i32 i32:0
+		%24 = add.i64 %14 1
+		%25 = le.bool %6 f64:0
+		if %25
+			set %16 %9
+			set %17 %10
+			set %18 %11
+			set %19 %12
+			set %20 %13
+			set %21 %24
+			set %22 %15
+			set %23 i32:3
+		else
+			%26 = abs.f64 %6
+			%27 = le.bool %26 f64:1.7976931348623157e+308
+			%28 = not.bool %27
+			%29 = abs.f64 %7
+			%30 = le.bool %29 f64:1.7976931348623157e+308
+			%31 = not.bool %30
+			%32 = select.bool %27 %31 %28
+			%33 = abs.f64 %8
+			%34 = le.bool %33 f64:1.7976931348623157e+308
+			%35 = not.bool %34
+			%36 = or.bool %32 %35
+			if %36
+				set %16 %9
+				set %17 %10
+				set %18 %11
+				set %19 %12
+				set %20 %13
+				set %21 %24
+				set %22 %15
+				set %23 i32:5
+			else
+				%37 = le.bool %7 %12
+				%38 = lt.bool %13 %8
+				%39 = le.bool %15 %24
+				%40 = select.i32 %39 i32:2 %4
+				%41 = select.i32 %38 i32:4 %40
+				%42 = select.i32 %37 i32:1 %41
+				%43 = div.f64 %8 %10
+				set %16 %7
+				set %17 %8
+				set %18 %43
+				set %19 %12
+				set %20 %13
+				set %21 %24
+				set %22 %15
+				set %23 %42
+			end
+		end
+		%44 = get.f64 %16
+		store s 0 %44
+		%45 = get.f64 %17
+		store s 1 %45
+		%46 = get.f64 %18
+		store s 2 %46
+		%47 = get.f64 %19
+		store s 3 %47
+		%48 = get.f64 %20
+		store s 4 %48
+		%49 = get.i64 %21
+		store s 5 %49
+		%50 = get.i64 %22
+		store s 6 %50
+		%51 = get.i32 %23
+		store s 14 %51
+	end
+return
+`
+
+func decideGo(c abi.Call) error {
+	m0_s := abi.Memory[int32](&c, 0)
+	m1_s := abi.Memory[float64](&c, 0)
+	m2_s := abi.Memory[int64](&c, 0)
+	m3_curvature := abi.Memory[float64](&c, 1)
+	m4_rr := abi.Memory[float64](&c, 2)
+	m5_rz := abi.Memory[float64](&c, 3)
+	v1 := c.Dim(0, 0)
+	v2 := int64(len(m3_curvature))
+	v3 := int64(len(m4_rr))
+	v4 := int64(len(m5_rz))
+	v5 := int64(0)
+	if uint64(v5) >= uint64(v1) {
+		return c.Fail("checkindex", "kernels.go", 83, v5, v1)
 	}
+	v6 := m0_s[14]
+	if v6 == 0 {
+		v8 := int64(0)
+		if uint64(v8) >= uint64(v2) {
+			return c.Fail("checkindex", "kernels.go", 84, v8, v2)
+		}
+		v9 := m3_curvature[0]
+		v10 := int64(0)
+		if uint64(v10) >= uint64(v3) {
+			return c.Fail("checkindex", "kernels.go", 84, v10, v3)
+		}
+		v11 := m4_rr[0]
+		v12 := int64(0)
+		if uint64(v12) >= uint64(v4) {
+			return c.Fail("checkindex", "kernels.go", 84, v12, v4)
+		}
+		v13 := m5_rz[0]
+		v14 := m1_s[0]
+		v15 := m1_s[1]
+		v16 := m1_s[2]
+		v17 := m1_s[3]
+		v18 := m1_s[4]
+		v19 := m2_s[5]
+		v20 := m2_s[6]
+		v21 := float64(0)
+		v22 := float64(0)
+		v23 := float64(0)
+		v24 := float64(0)
+		v25 := float64(0)
+		v26 := int64(0)
+		v27 := int64(0)
+		v28 := int32(0)
+		v29 := v19 + 1
+		if v9 <= 0 {
+			v21 = v14
+			v22 = v15
+			v23 = v16
+			v24 = v17
+			v25 = v18
+			v26 = v29
+			v27 = v20
+			v28 = int32(3)
+		} else {
+			v31 := kmath.Abs(v9) <= 1.7976931348623157e+308
+			v32 := abi.Select(v31, !(kmath.Abs(v11) <= 1.7976931348623157e+308), !v31)
+			if v32 || (!(kmath.Abs(v13) <= 1.7976931348623157e+308)) {
+				v21 = v14
+				v22 = v15
+				v23 = v16
+				v24 = v17
+				v25 = v18
+				v26 = v29
+				v27 = v20
+				v28 = int32(5)
+			} else {
+				v34 := abi.Select(v18 < v13, int32(4), abi.Select(v20 <= v29, int32(2), v6))
+				v21 = v11
+				v22 = v13
+				v23 = float64(v13 / v15)
+				v24 = v17
+				v25 = v18
+				v26 = v29
+				v27 = v20
+				v28 = abi.Select(v11 <= v17, int32(1), v34)
+			}
+		}
+		v35 := v21
+		m1_s[0] = v35
+		v36 := v22
+		m1_s[1] = v36
+		v37 := v23
+		m1_s[2] = v37
+		v38 := v24
+		m1_s[3] = v38
+		v39 := v25
+		m1_s[4] = v39
+		v40 := v26
+		m2_s[5] = v40
+		v41 := v27
+		m2_s[6] = v41
+		v42 := v28
+		m0_s[14] = v42
+	}
+	return nil
 }
 
+// turnGroup makes p the next direction.
+//
 // turnGroup returns a command that runs the kernel turn on n items.
 func turnGroup(n int, s *buffer.Buffer[state], scale *buffer.Buffer[float64], r *buffer.Buffer[float64], p *buffer.Buffer[float64]) queue.Group {
 	return func(h *queue.Handler) {
@@ -204,389 +775,83 @@ type turnArgs struct {
 }
 
 var turnKernel = kernel.Define(kernel.Spec[turnArgs]{
-	Name: "turn", Host: turnHost, OpenCL: kernelsOpenCL, Generated: 1, Inside: turnInside,
+	Name: "turn", Generated: 2,
+	Program: abi.New[turnArgs](turnIR, turnGo, turnSources),
 })
 
 // If this does not compile, run go generate.
 var _ func(kernel.Index, kernel.In[state], kernel.In[float64], kernel.In[float64], kernel.InOut[float64]) = turn
 
-func turnHost(args *turnArgs, chunk queue.Chunk) {
-	s := kernel.In[state](args.s.Slice())
-	scale := kernel.In[float64](args.scale.Slice())
-	r := kernel.In[float64](args.r.Slice())
-	p := kernel.InOut[float64](args.p.Slice())
-	lo, hi := chunk.Lo, chunk.Hi
-	hi = min(hi, len(p))
-	hi = min(hi, len(scale))
-	hi = min(hi, len(r))
-	if lo < hi { // these items stay within the windows
-		pWindow := p[lo:][:hi-lo]
-		scaleWindow := scale[lo:][:hi-lo]
-		rWindow := r[lo:][:hi-lo]
-		for j := range hi - lo {
-			i := lo + j
-			_ = i
-			if s[0].Status == running {
-				pWindow[j] = scaleWindow[j]*rWindow[j] + s[0].Beta*pWindow[j]
+const turnSources = `
+. "kernels.go" 6137bb544da615c6 a49ff4a869b20877 aa3a28394051bcf0 460216b2372991ba 07bcfd70e01c67bd bd32464ce9f34a79
+`
+
+const turnIR = `
+kir 1
+file "kernels.go"
+kernel turn 1
+	buffer s 64 8 read
+	buffer scale 8 8 read
+	buffer r 8 8 read
+	buffer p 8 8 write
+	%0 = dim.i64 s 0
+	%1 = dim.i64 scale 0
+	%2 = dim.i64 r 0
+	%3 = dim.i64 p 0
+	%4 = id.i64 0
+	checkindex 0:116 0 %0
+	%5 = load.i32 s 14
+	%6 = eq.bool %5 i32:0
+	if %6
+		checkindex 0:117 %4 %1
+		%7 = load.f64 scale %4
+		checkindex 0:117 %4 %2
+		%8 = load.f64 r %4
+		%9 = mul.f64 %7 %8
+		%10 = load.f64 s 2
+		checkindex 0:117 %4 %3
+		%11 = load.f64 p %4
+		%12 = mul.f64 %10 %11
+		%13 = add.f64 %9 %12
+		store p %4 %13
+	end
+return
+`
+
+func turnGo(c abi.Call) error {
+	x0 := c.Corner(0)
+	x1 := c.Corner(1)
+	m0_s := abi.Memory[int32](&c, 0)
+	m1_s := abi.Memory[float64](&c, 0)
+	m2_scale := abi.Memory[float64](&c, 1)
+	m3_r := abi.Memory[float64](&c, 2)
+	m4_p := abi.Memory[float64](&c, 3)
+	v1 := c.Dim(0, 0)
+	v2 := int64(len(m2_scale))
+	v3 := int64(len(m3_r))
+	v4 := int64(len(m4_p))
+	for v5 := x0; v5 < x1; v5++ {
+		v6 := int64(0)
+		if uint64(v6) >= uint64(v1) {
+			return c.Fail("checkindex", "kernels.go", 116, v6, v1, v5)
+		}
+		v7 := m0_s[14]
+		if v7 == 0 {
+			if uint64(v5) >= uint64(v2) {
+				return c.Fail("checkindex", "kernels.go", 117, v5, v2, v5)
 			}
+			v9 := m2_scale[v5]
+			if uint64(v5) >= uint64(v3) {
+				return c.Fail("checkindex", "kernels.go", 117, v5, v3, v5)
+			}
+			v10 := m3_r[v5]
+			v11 := m1_s[2]
+			if uint64(v5) >= uint64(v4) {
+				return c.Fail("checkindex", "kernels.go", 117, v5, v4, v5)
+			}
+			v12 := m4_p[v5]
+			m4_p[v5] = float64(v9*v10) + float64(v11*v12)
 		}
 	}
-	for j := max(lo, hi); j < chunk.Hi; j++ {
-		turn(j, s, scale, r, p)
-	}
+	return nil
 }
-
-func turnInside(args *turnArgs, chunk queue.Chunk) (lo, hi int) {
-	lo, hi = chunk.Lo, chunk.Hi
-	if i := 0; i < 0 || i >= args.s.Len() {
-		return 0, 0
-	}
-	hi = min(hi, args.p.Len())
-	hi = min(hi, args.scale.Len())
-	hi = min(hi, args.r.Len())
-	return lo, hi
-}
-
-const multiplyOpenCL = `#ifdef __clang__
-#pragma clang diagnostic ignored "-Weverything"
-#endif
-#ifdef cl_khr_fp64
-#pragma OPENCL EXTENSION cl_khr_fp64 : enable
-#endif
-
-#if defined(cl_khr_fp64)
-typedef struct { double RR_; double RZ_; } norms_struct;
-#endif
-
-#if defined(cl_khr_fp64)
-typedef struct { norms_struct Norms_; double Beta_; double Goal_; double Ceiling_; long Iterations_; long Limit_; int Status_; } state_struct;
-#endif
-
-#if defined(cl_khr_fp64)
-typedef struct { global state_struct *p; long len, cap; } global_state_struct_slice;
-#endif
-
-typedef struct { global int *p; long len, cap; } global_int_slice;
-
-#if defined(cl_khr_fp64)
-typedef struct { global double *p; long len, cap; } global_double_slice;
-#endif
-
-#if defined(cl_khr_fp64)
-#pragma sluice reducer(reducer6, double)
-#endif
-
-enum { SLUICE_INDEX = 1, SLUICE_DIVIDE = 2, SLUICE_SHIFT = 3 };
-
-static inline long add_long(long a, long b) { return (long)((ulong)a + (ulong)b); }
-
-#if defined(cl_khr_fp64)
-static inline uint multiply_fn(long i_, global_state_struct_slice s_, global_int_slice starts_, global_int_slice columns_, global_double_slice values_, global_double_slice p_, global_double_slice q_, reducer6_reducer *curvature_) {
-  if ((ulong)0L >= (ulong)s_.len) return SLUICE_INDEX;
-  if (s_.p[0L].Status_ != 0) {
-    return 0;
-  }
-  if ((ulong)i_ >= (ulong)starts_.len) return SLUICE_INDEX;
-  int t1 = starts_.p[i_];
-  long t2 = add_long(i_, 1L);
-  if ((ulong)t2 >= (ulong)starts_.len) return SLUICE_INDEX;
-  int t3 = starts_.p[t2];
-  if ((ulong)t1 > (ulong)t3 || (ulong)t3 > (ulong)columns_.cap) return SLUICE_INDEX;
-  global_int_slice row_ = (global_int_slice){columns_.p + t1, t3 - t1, columns_.cap - t1};
-  if ((ulong)i_ >= (ulong)starts_.len) return SLUICE_INDEX;
-  int t4 = starts_.p[i_];
-  if ((ulong)t4 > (ulong)values_.len) return SLUICE_INDEX;
-  global_double_slice t5 = (global_double_slice){values_.p + t4, values_.len - t4, values_.cap - t4};
-  long t6 = row_.len;
-  if ((ulong)t6 > (ulong)t5.cap) return SLUICE_INDEX;
-  global_double_slice weights_ = (global_double_slice){t5.p + 0, t6 - 0, t5.cap - 0};
-  double sum_ = 0.0;
-  global_int_slice t9 = row_;
-  for (long i10 = 0; i10 < t9.len; i10++) {
-    long k_ = i10;
-    int j_ = t9.p[i10];
-    if ((ulong)k_ >= (ulong)weights_.len) return SLUICE_INDEX;
-    if ((ulong)j_ >= (ulong)p_.len) return SLUICE_INDEX;
-    sum_ = sum_ + (weights_.p[k_] * p_.p[j_]);
-  }
-  if ((ulong)i_ >= (ulong)q_.len) return SLUICE_INDEX;
-  q_.p[i_] = sum_;
-  if ((ulong)i_ >= (ulong)p_.len) return SLUICE_INDEX;
-  reducer6_combine(curvature_, p_.p[i_] * sum_);
-  return 0;
-}
-#endif
-
-#if defined(cl_khr_fp64)
-kernel void go_multiply(
-    global state_struct *s_, long s_offset, long s_len,
-    global int *starts_, long starts_offset, long starts_len,
-    global int *columns_, long columns_offset, long columns_len,
-    global double *values_, long values_offset, long values_len,
-    global double *p_, long p_offset, long p_len,
-    global double *q_, long q_offset, long q_len,
-    SLUICE_REDUCERS,
-    long size0, long size1, long size2, global uint *traps, uint slot) {
-  global_state_struct_slice s_view = {s_ + s_offset, s_len, s_len};
-  global_int_slice starts_view = {starts_ + starts_offset, starts_len, starts_len};
-  global_int_slice columns_view = {columns_ + columns_offset, columns_len, columns_len};
-  global_double_slice values_view = {values_ + values_offset, values_len, values_len};
-  global_double_slice p_view = {p_ + p_offset, p_len, p_len};
-  global_double_slice q_view = {q_ + q_offset, q_len, q_len};
-  SLUICE_BEGIN
-  uint trap = multiply_fn(sluice_x, s_view, starts_view, columns_view, values_view, p_view, q_view, reducer6);
-  if (trap) atomic_max(&traps[slot], trap);
-  SLUICE_END
-}
-#endif
-`
-
-const descendOpenCL = `#ifdef __clang__
-#pragma clang diagnostic ignored "-Weverything"
-#endif
-#ifdef cl_khr_fp64
-#pragma OPENCL EXTENSION cl_khr_fp64 : enable
-#endif
-
-#if defined(cl_khr_fp64)
-typedef struct { double RR_; double RZ_; } norms_struct;
-#endif
-
-#if defined(cl_khr_fp64)
-typedef struct { norms_struct Norms_; double Beta_; double Goal_; double Ceiling_; long Iterations_; long Limit_; int Status_; } state_struct;
-#endif
-
-#if defined(cl_khr_fp64)
-typedef struct { global state_struct *p; long len, cap; } global_state_struct_slice;
-#endif
-
-#if defined(cl_khr_fp64)
-typedef struct { global double *p; long len, cap; } global_double_slice;
-#endif
-
-#if defined(cl_khr_fp64)
-#pragma sluice reducer(reducer7, double)
-#endif
-
-#if defined(cl_khr_fp64)
-#pragma sluice reducer(reducer8, double)
-#endif
-
-enum { SLUICE_INDEX = 1, SLUICE_DIVIDE = 2, SLUICE_SHIFT = 3 };
-
-#if defined(cl_khr_fp64)
-static inline uint descend_fn(long i_, global_state_struct_slice s_, global_double_slice curvature_, global_double_slice scale_, global_double_slice p_, global_double_slice q_, global_double_slice x_, global_double_slice r_, reducer7_reducer *rr_, reducer8_reducer *rz_) {
-  if ((ulong)0L >= (ulong)s_.len) return SLUICE_INDEX;
-  uchar t1 = s_.p[0L].Status_ != 0;
-  if (!t1) {
-    if ((ulong)0L >= (ulong)curvature_.len) return SLUICE_INDEX;
-    t1 = curvature_.p[0L] <= 0.0;
-  }
-  if (t1) {
-    return 0;
-  }
-  if ((ulong)0L >= (ulong)s_.len) return SLUICE_INDEX;
-  if ((ulong)0L >= (ulong)curvature_.len) return SLUICE_INDEX;
-  double alpha_ = s_.p[0L].Norms_.RZ_ / curvature_.p[0L];
-  if ((ulong)i_ >= (ulong)x_.len) return SLUICE_INDEX;
-  if ((ulong)i_ >= (ulong)p_.len) return SLUICE_INDEX;
-  x_.p[i_] = x_.p[i_] + (alpha_ * p_.p[i_]);
-  if ((ulong)i_ >= (ulong)r_.len) return SLUICE_INDEX;
-  if ((ulong)i_ >= (ulong)q_.len) return SLUICE_INDEX;
-  double rest_ = r_.p[i_] - (alpha_ * q_.p[i_]);
-  if ((ulong)i_ >= (ulong)r_.len) return SLUICE_INDEX;
-  r_.p[i_] = rest_;
-  reducer7_combine(rr_, rest_ * rest_);
-  if ((ulong)i_ >= (ulong)scale_.len) return SLUICE_INDEX;
-  reducer8_combine(rz_, (rest_ * rest_) * scale_.p[i_]);
-  return 0;
-}
-#endif
-
-#if defined(cl_khr_fp64)
-kernel void go_descend(
-    global state_struct *s_, long s_offset, long s_len,
-    global double *curvature_, long curvature_offset, long curvature_len,
-    global double *scale_, long scale_offset, long scale_len,
-    global double *p_, long p_offset, long p_len,
-    global double *q_, long q_offset, long q_len,
-    global double *x_, long x_offset, long x_len,
-    global double *r_, long r_offset, long r_len,
-    SLUICE_REDUCERS,
-    long size0, long size1, long size2, global uint *traps, uint slot) {
-  global_state_struct_slice s_view = {s_ + s_offset, s_len, s_len};
-  global_double_slice curvature_view = {curvature_ + curvature_offset, curvature_len, curvature_len};
-  global_double_slice scale_view = {scale_ + scale_offset, scale_len, scale_len};
-  global_double_slice p_view = {p_ + p_offset, p_len, p_len};
-  global_double_slice q_view = {q_ + q_offset, q_len, q_len};
-  global_double_slice x_view = {x_ + x_offset, x_len, x_len};
-  global_double_slice r_view = {r_ + r_offset, r_len, r_len};
-  SLUICE_BEGIN
-  uint trap = descend_fn(sluice_x, s_view, curvature_view, scale_view, p_view, q_view, x_view, r_view, reducer7, reducer8);
-  if (trap) atomic_max(&traps[slot], trap);
-  SLUICE_END
-}
-#endif
-`
-
-const kernelsOpenCL = `#ifdef __clang__
-#pragma clang diagnostic ignored "-Weverything"
-#endif
-#ifdef cl_khr_fp64
-#pragma OPENCL EXTENSION cl_khr_fp64 : enable
-#endif
-
-#if defined(cl_khr_fp64)
-typedef struct { double RR_; double RZ_; } norms_struct;
-#endif
-
-#if defined(cl_khr_fp64)
-typedef struct { norms_struct Norms_; double Beta_; double Goal_; double Ceiling_; long Iterations_; long Limit_; int Status_; } state_struct;
-#endif
-
-#if defined(cl_khr_fp64)
-typedef struct { global state_struct *p; long len, cap; } global_state_struct_slice;
-#endif
-
-#if defined(cl_khr_fp64)
-typedef struct { global double *p; long len, cap; } global_double_slice;
-#endif
-
-enum { SLUICE_INDEX = 1, SLUICE_DIVIDE = 2, SLUICE_SHIFT = 3 };
-
-static inline long add_long(long a, long b) { return (long)((ulong)a + (ulong)b); }
-
-#if defined(cl_khr_fp64)
-static inline uchar finite_fn(double x_) {
-  return fabs(x_) <= 1.7976931348623157e+308;
-}
-#endif
-
-#if defined(cl_khr_fp64)
-static inline state_struct after_fn(state_struct s_, double curvature_, norms_struct next_) {
-  s_.Iterations_ = add_long(s_.Iterations_, 1L);
-  int clause3 = -1;
-  if (clause3 < 0 && (curvature_ <= 0.0)) clause3 = 0;
-  if (clause3 < 0 && (((!finite_fn(curvature_)) || (!finite_fn(next_.RR_))) || (!finite_fn(next_.RZ_)))) clause3 = 1;
-  if (clause3 < 0 && (next_.RR_ <= s_.Goal_)) clause3 = 2;
-  if (clause3 < 0 && (next_.RZ_ > s_.Ceiling_)) clause3 = 3;
-  if (clause3 < 0 && (s_.Iterations_ >= s_.Limit_)) clause3 = 4;
-  switch (clause3) {
-    case 0: {
-      s_.Status_ = 3;
-      return s_;
-      break;
-    }
-    case 1: {
-      s_.Status_ = 5;
-      return s_;
-      break;
-    }
-    case 2: {
-      s_.Status_ = 1;
-      break;
-    }
-    case 3: {
-      s_.Status_ = 4;
-      break;
-    }
-    case 4: {
-      s_.Status_ = 2;
-      break;
-    }
-  }
-  s_.Beta_ = next_.RZ_ / s_.Norms_.RZ_;
-  s_.Norms_ = next_;
-  return s_;
-}
-#endif
-
-#if defined(cl_khr_fp64)
-static inline uint decide_fn(global_state_struct_slice s_, global_double_slice curvature_, global_double_slice rr_, global_double_slice rz_) {
-  if ((ulong)0L >= (ulong)s_.len) return SLUICE_INDEX;
-  if (s_.p[0L].Status_ == 0) {
-    if ((ulong)0L >= (ulong)s_.len) return SLUICE_INDEX;
-    if ((ulong)0L >= (ulong)s_.len) return SLUICE_INDEX;
-    if ((ulong)0L >= (ulong)curvature_.len) return SLUICE_INDEX;
-    if ((ulong)0L >= (ulong)rr_.len) return SLUICE_INDEX;
-    if ((ulong)0L >= (ulong)rz_.len) return SLUICE_INDEX;
-    s_.p[0L] = after_fn(s_.p[0L], curvature_.p[0L], (norms_struct){.RR_ = rr_.p[0L], .RZ_ = rz_.p[0L]});
-  }
-  return 0;
-}
-#endif
-
-#if defined(cl_khr_fp64)
-kernel void go_decide(
-    global state_struct *s_, long s_offset, long s_len,
-    global double *curvature_, long curvature_offset, long curvature_len,
-    global double *rr_, long rr_offset, long rr_len,
-    global double *rz_, long rz_offset, long rz_len,
-    long size0, long size1, long size2, global uint *traps, uint slot) {
-  global_state_struct_slice s_view = {s_ + s_offset, s_len, s_len};
-  global_double_slice curvature_view = {curvature_ + curvature_offset, curvature_len, curvature_len};
-  global_double_slice rr_view = {rr_ + rr_offset, rr_len, rr_len};
-  global_double_slice rz_view = {rz_ + rz_offset, rz_len, rz_len};
-  uint trap = decide_fn(s_view, curvature_view, rr_view, rz_view);
-  if (trap) atomic_max(&traps[slot], trap);
-}
-#endif
-
-#if defined(cl_khr_fp64)
-static inline uint turn_fn(long i_, global_state_struct_slice s_, global_double_slice scale_, global_double_slice r_, global_double_slice p_) {
-  if ((ulong)0L >= (ulong)s_.len) return SLUICE_INDEX;
-  if (s_.p[0L].Status_ == 0) {
-    if ((ulong)i_ >= (ulong)p_.len) return SLUICE_INDEX;
-    if ((ulong)i_ >= (ulong)scale_.len) return SLUICE_INDEX;
-    if ((ulong)i_ >= (ulong)r_.len) return SLUICE_INDEX;
-    if ((ulong)0L >= (ulong)s_.len) return SLUICE_INDEX;
-    if ((ulong)i_ >= (ulong)p_.len) return SLUICE_INDEX;
-    p_.p[i_] = (scale_.p[i_] * r_.p[i_]) + (s_.p[0L].Beta_ * p_.p[i_]);
-  }
-  return 0;
-}
-#endif
-
-#if defined(cl_khr_fp64)
-kernel void go_turn(
-    global state_struct *s_, long s_offset, long s_len,
-    global double *scale_, long scale_offset, long scale_len,
-    global double *r_, long r_offset, long r_len,
-    global double *p_, long p_offset, long p_len,
-    long size0, long size1, long size2, global uint *traps, uint slot) {
-  global_state_struct_slice s_view = {s_ + s_offset, s_len, s_len};
-  global_double_slice scale_view = {scale_ + scale_offset, scale_len, scale_len};
-  global_double_slice r_view = {r_ + r_offset, r_len, r_len};
-  global_double_slice p_view = {p_ + p_offset, p_len, p_len};
-  if (!(get_global_id(0) < size0)) return;
-  uint trap = turn_fn(get_global_id(0), s_view, scale_view, r_view, p_view);
-  if (trap) atomic_max(&traps[slot], trap);
-}
-#endif
-
-#if defined(cl_khr_fp64)
-static inline void turn_fn2(long i_, global_state_struct_slice s_, global_double_slice scale_, global_double_slice r_, global_double_slice p_) {
-  if (s_.p[0L].Status_ == 0) {
-    p_.p[i_] = (scale_.p[i_] * r_.p[i_]) + (s_.p[0L].Beta_ * p_.p[i_]);
-  }
-}
-#endif
-
-#if defined(cl_khr_fp64)
-kernel void goinside_turn(
-    global state_struct *s_, long s_offset, long s_len,
-    global double *scale_, long scale_offset, long scale_len,
-    global double *r_, long r_offset, long r_len,
-    global double *p_, long p_offset, long p_len,
-    long size0, long size1, long size2, global uint *traps, uint slot) {
-  global_state_struct_slice s_view = {s_ + s_offset, s_len, s_len};
-  global_double_slice scale_view = {scale_ + scale_offset, scale_len, scale_len};
-  global_double_slice r_view = {r_ + r_offset, r_len, r_len};
-  global_double_slice p_view = {p_ + p_offset, p_len, p_len};
-  #if !defined(__NV_CL_C_VERSION) && !defined(__NVPTX__)
-  if ((get_group_id(0) + 1) * get_local_size(0) <= size0) turn_fn2(get_global_id(0), s_view, scale_view, r_view, p_view); else
-  #endif
-  if (get_global_id(0) < size0) turn_fn2(get_global_id(0), s_view, scale_view, r_view, p_view);
-}
-#endif
-`

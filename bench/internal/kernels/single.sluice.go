@@ -5,6 +5,7 @@ package kernels
 import (
 	"github.com/sluice/sluice/buffer"
 	"github.com/sluice/sluice/kernel"
+	"github.com/sluice/sluice/kernel/abi"
 	"github.com/sluice/sluice/queue"
 )
 
@@ -22,40 +23,59 @@ type saxpyArgs struct {
 }
 
 var saxpyKernel = kernel.Define(kernel.Spec[saxpyArgs]{
-	Name: "saxpy", Host: saxpyHost, OpenCL: singleOpenCL, Generated: 1, Inside: saxpyInside,
+	Name: "saxpy", Generated: 2,
+	Program: abi.New[saxpyArgs](saxpyIR, saxpyGo, saxpySources),
 })
 
 // If this does not compile, run go generate.
 var _ func(kernel.Index, float32, kernel.In[float32], kernel.InOut[float32]) = saxpy
 
-func saxpyHost(args *saxpyArgs, chunk queue.Chunk) {
-	a := args.a
-	x := kernel.In[float32](args.x.Slice())
-	y := kernel.InOut[float32](args.y.Slice())
-	lo, hi := chunk.Lo, chunk.Hi
-	hi = min(hi, len(y))
-	hi = min(hi, len(x))
-	if lo < hi { // these items stay within the windows
-		hi -= (hi - lo) % 4
-		yWindow := y[lo:][:hi-lo]
-		xWindow := x[lo:][:hi-lo]
-		for j := 0; j < len(yWindow)-3; j += 4 {
-			yWindow[j] += a * xWindow[j]
-			yWindow[j+1] += a * xWindow[j+1]
-			yWindow[j+2] += a * xWindow[j+2]
-			yWindow[j+3] += a * xWindow[j+3]
-		}
-	}
-	for j := max(lo, hi); j < chunk.Hi; j++ {
-		saxpy(j, a, x, y)
-	}
-}
+const saxpySources = `
+. "single.go" 6137bb544da615c6 a7684422120e41e1
+`
 
-func saxpyInside(args *saxpyArgs, chunk queue.Chunk) (lo, hi int) {
-	lo, hi = chunk.Lo, chunk.Hi
-	hi = min(hi, args.y.Len())
-	hi = min(hi, args.x.Len())
-	return lo, hi
+const saxpyIR = `
+kir 1
+file "single.go"
+kernel saxpy 1
+	value a 4 4
+	buffer x 4 4 read
+	buffer y 4 4 write
+	%0 = dim.i64 x 0
+	%1 = dim.i64 y 0
+	%2 = id.i64 0
+	%3 = load.f32 a 0
+	checkindex 0:11 %2 %1
+	%4 = load.f32 y %2
+	checkindex 0:11 %2 %0
+	%5 = load.f32 x %2
+	%6 = mul.f32 %3 %5
+	%7 = add.f32 %4 %6
+	store y %2 %7
+return
+`
+
+func saxpyGo(c abi.Call) error {
+	x0 := c.Corner(0)
+	x1 := c.Corner(1)
+	m0_x := abi.Memory[float32](&c, 1)
+	m1_y := abi.Memory[float32](&c, 2)
+	m2_a := abi.Memory[float32](&c, 0)
+	v1 := int64(len(m0_x))
+	v2 := int64(len(m1_y))
+	v3 := m2_a[0]
+	for v4 := x0; v4 < x1; v4++ {
+		if uint64(v4) >= uint64(v2) {
+			return c.Fail("checkindex", "single.go", 11, v4, v2, v4)
+		}
+		v5 := m1_y[v4]
+		if uint64(v4) >= uint64(v1) {
+			return c.Fail("checkindex", "single.go", 11, v4, v1, v4)
+		}
+		v6 := m0_x[v4]
+		m1_y[v4] = v5 + float32(v3*v6)
+	}
+	return nil
 }
 
 // generatedSpmv returns a command that runs the kernel spmv on n items.
@@ -74,51 +94,127 @@ type spmvArgs struct {
 }
 
 var spmvKernel = kernel.Define(kernel.Spec[spmvArgs]{
-	Name: "spmv", Host: spmvHost, OpenCL: singleOpenCL, Generated: 1, Inside: spmvInside,
+	Name: "spmv", Generated: 2,
+	Program: abi.New[spmvArgs](spmvIR, spmvGo, spmvSources),
 })
 
 // If this does not compile, run go generate.
 var _ func(kernel.Index, kernel.In[int32], kernel.In[int32], kernel.In[float32], kernel.In[float32], kernel.Overwrite[float32]) = spmv
 
-func spmvHost(args *spmvArgs, chunk queue.Chunk) {
-	starts := kernel.In[int32](args.starts.Slice())
-	columns := kernel.In[int32](args.columns.Slice())
-	values := kernel.In[float32](args.values.Slice())
-	x := kernel.In[float32](args.x.Slice())
-	y := kernel.Overwrite[float32](args.y.Slice())
-	lo, hi := chunk.Lo, chunk.Hi
-	hi = min(hi, len(starts))
-	hi = min(hi, len(starts)-1)
-	hi = min(hi, len(y))
-	if lo < hi { // these items stay within the windows
-		startsWindow := starts[lo:][:hi-lo]
-		startsWindow2 := starts[lo+1:][:hi-lo]
-		yWindow := y[lo:][:hi-lo]
-		for j2 := range hi - lo {
-			i := lo + j2
-			_ = i
-			row := columns[startsWindow[j2]:startsWindow2[j2]]
-			weights := values[startsWindow[j2]:][:len(row)]
-			var sum float32
-			for k, j := range row {
-				sum += weights[k] * x[j]
-			}
-			yWindow[j2] = sum
+const spmvSources = `
+. "single.go" 6137bb544da615c6 70f524db67d80d85
+`
+
+const spmvIR = `
+kir 1
+file "single.go"
+kernel spmv 1
+	buffer starts 4 4 read
+	buffer columns 4 4 read
+	buffer values 4 4 read
+	buffer x 4 4 read
+	buffer y 4 4 overwrite
+	%0 = dim.i64 starts 0
+	%1 = dim.i64 columns 0
+	%2 = dim.i64 values 0
+	%3 = dim.i64 x 0
+	%4 = dim.i64 y 0
+	%5 = id.i64 0
+	checkindex 0:16 %5 %0
+	%6 = load.i32 starts %5
+	%7 = convert.i64 %6
+	%8 = add.i64 %5 1
+	checkindex 0:16 %8 %0
+	%9 = load.i32 starts %8
+	%10 = convert.i64 %9
+	checkslice 0:16 %10 %1
+	checkslice 0:16 %7 %10
+	%11 = sub.i64 %10 %7
+	checkslice 0:17 %7 %2
+	%12 = sub.i64 %2 %7
+	checkslice 0:17 %11 %12
+	%13 = var.f32 f32:0
+	%14 = for.i64 0 %11
+		%15 = add.i64 %7 %14
+		%16 = load.i32 columns %15
+		%17 = get.f32 %13
+		%18 = load.f32 values %15
+		%19 = convert.i64 %16
+		checkindex 0:20 %19 %3
+		%20 = load.f32 x %19
+		%21 = mul.f32 %18 %20
+		%22 = add.f32 %17 %21
+		set %13 %22
+	end
+	%23 = get.f32 %13
+	checkindex 0:22 %5 %4
+	store y %5 %23
+return
+`
+
+func spmvGo(c abi.Call) error {
+	x0 := c.Corner(0)
+	x1 := c.Corner(1)
+	m0_starts := abi.Memory[int32](&c, 0)
+	m1_columns := abi.Memory[int32](&c, 1)
+	m2_values := abi.Memory[float32](&c, 2)
+	m3_x := abi.Memory[float32](&c, 3)
+	m4_y := abi.Memory[float32](&c, 4)
+	v1 := int64(len(m0_starts))
+	v2 := int64(len(m1_columns))
+	v3 := int64(len(m2_values))
+	v4 := int64(len(m3_x))
+	v5 := int64(len(m4_y))
+	for v6 := x0; v6 < x1; v6++ {
+		if uint64(v6) >= uint64(v1) {
+			return c.Fail("checkindex", "single.go", 16, v6, v1, v6)
 		}
+		v7 := m0_starts[v6]
+		v8 := int64(v7)
+		v9 := v6 + 1
+		if uint64(v9) >= uint64(v1) {
+			return c.Fail("checkindex", "single.go", 16, v9, v1, v6)
+		}
+		v10 := m0_starts[v9]
+		v11 := int64(v10)
+		if uint64(v11) > uint64(v2) {
+			return c.Fail("checkslice", "single.go", 16, v11, v2, v6)
+		}
+		if uint64(v8) > uint64(v11) {
+			return c.Fail("checkslice", "single.go", 16, v8, v11, v6)
+		}
+		v12 := v11 - v8
+		if uint64(v8) > uint64(v3) {
+			return c.Fail("checkslice", "single.go", 17, v8, v3, v6)
+		}
+		v13 := v3 - v8
+		if uint64(v12) > uint64(v13) {
+			return c.Fail("checkslice", "single.go", 17, v12, v13, v6)
+		}
+		v14 := float32(0)
+		for v15 := int64(0); v15 < v12; v15++ {
+			v16 := v8 + v15
+			v17 := m1_columns[v16]
+			v18 := v14
+			v19 := m2_values[v16]
+			v20 := int64(v17)
+			if uint64(v20) >= uint64(v4) {
+				return c.Fail("checkindex", "single.go", 20, v20, v4, v6)
+			}
+			v21 := m3_x[v20]
+			v14 = v18 + float32(v19*v21)
+		}
+		v22 := v14
+		if uint64(v6) >= uint64(v5) {
+			return c.Fail("checkindex", "single.go", 22, v6, v5, v6)
+		}
+		m4_y[v6] = v22
 	}
-	for j2 := max(lo, hi); j2 < chunk.Hi; j2++ {
-		spmv(j2, starts, columns, values, x, y)
-	}
+	return nil
 }
 
-func spmvInside(args *spmvArgs, chunk queue.Chunk) (lo, hi int) {
-	lo, hi = chunk.Lo, chunk.Hi
-	hi = min(hi, args.starts.Len())
-	hi = min(hi, args.starts.Len()-1)
-	hi = min(hi, args.y.Len())
-	return lo, hi
-}
-
+// generatedStencil averages the neighbours of each point inside a grid's border.
+//
 // generatedStencil returns a command that runs the kernel stencil on width by height items.
 func generatedStencil(width, height int, pitch int, in *buffer.Buffer[float32], out *buffer.Buffer[float32]) queue.Group {
 	return func(h *queue.Handler) {
@@ -133,242 +229,97 @@ type stencilArgs struct {
 }
 
 var stencilKernel = kernel.Define(kernel.Spec[stencilArgs]{
-	Name: "stencil", Host: stencilHost, OpenCL: singleOpenCL, Generated: 1, Inside: stencilInside,
+	Name: "stencil", Generated: 2,
+	Program: abi.New[stencilArgs](stencilIR, stencilGo, stencilSources),
 })
 
 // If this does not compile, run go generate.
 var _ func(kernel.Index2, int, kernel.In[float32], kernel.Out[float32]) = stencil
 
-func stencilHost(args *stencilArgs, chunk queue.Chunk) {
-	pitch := args.pitch
-	in := kernel.In[float32](args.in.Slice())
-	out := kernel.Out[float32](args.out.Slice())
-	lo, hi := chunk.Lo, chunk.Hi
-	lo, hi = max(lo, -((chunk.Y+1)*args.pitch+1)), min(hi, len(out)-((chunk.Y+1)*args.pitch+1))
-	lo, hi = max(lo, -((chunk.Y+1)*args.pitch)), min(hi, len(in)-((chunk.Y+1)*args.pitch))
-	lo, hi = max(lo, -((chunk.Y+1)*args.pitch+2)), min(hi, len(in)-((chunk.Y+1)*args.pitch+2))
-	lo, hi = max(lo, -((chunk.Y+1)*args.pitch-args.pitch+1)), min(hi, len(in)-((chunk.Y+1)*args.pitch-args.pitch+1))
-	lo, hi = max(lo, -((chunk.Y+1)*args.pitch+args.pitch+1)), min(hi, len(in)-((chunk.Y+1)*args.pitch+args.pitch+1))
-	for j := chunk.Lo; j < min(lo, chunk.Hi); j++ {
-		stencil(kernel.Index2{X: j, Y: chunk.Y}, pitch, in, out)
-	}
-	if lo < hi { // these items stay within the windows
-		outWindow := out[lo+(chunk.Y+1)*args.pitch+1:][:hi-lo]
-		inWindow := in[lo+(chunk.Y+1)*args.pitch:][:hi-lo]
-		inWindow2 := in[lo+(chunk.Y+1)*args.pitch+2:][:hi-lo]
-		inWindow3 := in[lo+(chunk.Y+1)*args.pitch-args.pitch+1:][:hi-lo]
-		inWindow4 := in[lo+(chunk.Y+1)*args.pitch+args.pitch+1:][:hi-lo]
-		for j := range hi - lo {
-			p := kernel.Index2{X: lo + j, Y: chunk.Y}
-			_ = p
-			i := (p.Y+1)*pitch + p.X + 1
-			_ = i
-			outWindow[j] = 0.25 * (inWindow[j] + inWindow2[j] + inWindow3[j] + inWindow4[j])
+const stencilSources = `
+. "single.go" 6137bb544da615c6 9efc08f8489d01cb
+`
+
+const stencilIR = `
+kir 1
+file "single.go"
+kernel stencil 2
+	value pitch 8 8
+	buffer in 4 4 read
+	buffer out 4 4 write
+	%0 = dim.i64 in 0
+	%1 = dim.i64 out 0
+	%2 = id.i64 0
+	%3 = id.i64 1
+	%4 = load.i64 pitch 0
+	%5 = add.i64 %3 1
+	%6 = mul.i64 %5 %4
+	%7 = add.i64 %6 %2
+	%8 = add.i64 %7 1
+	checkindex 0:30 %7 %0
+	%9 = load.f32 in %7
+	%10 = add.i64 %7 2
+	checkindex 0:30 %10 %0
+	%11 = load.f32 in %10
+	%12 = add.f32 %9 %11
+	%13 = sub.i64 %7 %4
+	%14 = add.i64 %13 1
+	checkindex 0:30 %14 %0
+	%15 = load.f32 in %14
+	%16 = add.f32 %12 %15
+	%17 = add.i64 %7 %4
+	%18 = add.i64 %17 1
+	checkindex 0:30 %18 %0
+	%19 = load.f32 in %18
+	%20 = add.f32 %16 %19
+	%21 = mul.f32 %20 f32:0.25
+	checkindex 0:30 %8 %1
+	store out %8 %21
+return
+`
+
+func stencilGo(c abi.Call) error {
+	x0 := c.Corner(0)
+	x1 := c.Corner(1)
+	y0 := c.Corner(2)
+	y1 := c.Corner(3)
+	m0_in := abi.Memory[float32](&c, 1)
+	m1_out := abi.Memory[float32](&c, 2)
+	m2_pitch := abi.Memory[int64](&c, 0)
+	v1 := int64(len(m0_in))
+	v2 := int64(len(m1_out))
+	v3 := m2_pitch[0]
+	for v4 := y0; v4 < y1; v4++ {
+		v5 := (v4 + 1) * v3
+		v6 := v5 - v3
+		v7 := v5 + v3
+		for v8 := x0; v8 < x1; v8++ {
+			v9 := v5 + v8
+			v10 := v9 + 1
+			if uint64(v9) >= uint64(v1) {
+				return c.Fail("checkindex", "single.go", 30, v9, v1, v8, v4)
+			}
+			v11 := m0_in[v9]
+			v12 := v9 + 2
+			if uint64(v12) >= uint64(v1) {
+				return c.Fail("checkindex", "single.go", 30, v12, v1, v8, v4)
+			}
+			v13 := m0_in[v12]
+			v14 := (v8 + v6) + 1
+			if uint64(v14) >= uint64(v1) {
+				return c.Fail("checkindex", "single.go", 30, v14, v1, v8, v4)
+			}
+			v15 := m0_in[v14]
+			v16 := (v8 + v7) + 1
+			if uint64(v16) >= uint64(v1) {
+				return c.Fail("checkindex", "single.go", 30, v16, v1, v8, v4)
+			}
+			v17 := m0_in[v16]
+			if uint64(v10) >= uint64(v2) {
+				return c.Fail("checkindex", "single.go", 30, v10, v2, v8, v4)
+			}
+			m1_out[v10] = float32((((v11 + v13) + v15) + v17) * 0.25)
 		}
 	}
-	for j := max(lo, hi); j < chunk.Hi; j++ {
-		stencil(kernel.Index2{X: j, Y: chunk.Y}, pitch, in, out)
-	}
+	return nil
 }
-
-func stencilInside(args *stencilArgs, chunk queue.Chunk) (lo, hi int) {
-	lo, hi = chunk.Lo, chunk.Hi
-	lo, hi = max(lo, -((chunk.Y+1)*args.pitch+1)), min(hi, args.out.Len()-((chunk.Y+1)*args.pitch+1))
-	lo, hi = max(lo, -((chunk.Y+1)*args.pitch)), min(hi, args.in.Len()-((chunk.Y+1)*args.pitch))
-	lo, hi = max(lo, -((chunk.Y+1)*args.pitch+2)), min(hi, args.in.Len()-((chunk.Y+1)*args.pitch+2))
-	lo, hi = max(lo, -((chunk.Y+1)*args.pitch-args.pitch+1)), min(hi, args.in.Len()-((chunk.Y+1)*args.pitch-args.pitch+1))
-	lo, hi = max(lo, -((chunk.Y+1)*args.pitch+args.pitch+1)), min(hi, args.in.Len()-((chunk.Y+1)*args.pitch+args.pitch+1))
-	return lo, hi
-}
-
-const singleOpenCL = `#ifdef __clang__
-#pragma clang diagnostic ignored "-Weverything"
-#endif
-
-typedef struct { global float *p; long len, cap; } global_float_slice;
-
-enum { SLUICE_INDEX = 1, SLUICE_DIVIDE = 2, SLUICE_SHIFT = 3 };
-
-static inline uint saxpy_fn(long i_, float a_, global_float_slice x_, global_float_slice y_) {
-  if ((ulong)i_ >= (ulong)y_.len) return SLUICE_INDEX;
-  if ((ulong)i_ >= (ulong)x_.len) return SLUICE_INDEX;
-  y_.p[i_] = y_.p[i_] + (a_ * x_.p[i_]);
-  return 0;
-}
-
-kernel void go_saxpy(
-    float a_,
-    global float *x_, long x_offset, long x_len,
-    global float *y_, long y_offset, long y_len,
-    long size0, long size1, long size2, global uint *traps, uint slot) {
-  global_float_slice x_view = {x_ + x_offset, x_len, x_len};
-  global_float_slice y_view = {y_ + y_offset, y_len, y_len};
-  if (!(get_global_id(0) < size0)) return;
-  uint trap = saxpy_fn(get_global_id(0), a_, x_view, y_view);
-  if (trap) atomic_max(&traps[slot], trap);
-}
-
-static inline void saxpy_fn2(long i_, float a_, global_float_slice x_, global_float_slice y_) {
-  y_.p[i_] = y_.p[i_] + (a_ * x_.p[i_]);
-}
-
-kernel void goinside_saxpy(
-    float a_,
-    global float *x_, long x_offset, long x_len,
-    global float *y_, long y_offset, long y_len,
-    long size0, long size1, long size2, global uint *traps, uint slot) {
-  global_float_slice x_view = {x_ + x_offset, x_len, x_len};
-  global_float_slice y_view = {y_ + y_offset, y_len, y_len};
-  #if !defined(__NV_CL_C_VERSION) && !defined(__NVPTX__)
-  if ((get_group_id(0) + 1) * get_local_size(0) <= size0) saxpy_fn2(get_global_id(0), a_, x_view, y_view); else
-  #endif
-  if (get_global_id(0) < size0) saxpy_fn2(get_global_id(0), a_, x_view, y_view);
-}
-
-typedef struct { global int *p; long len, cap; } global_int_slice;
-
-static inline long add_long(long a, long b) { return (long)((ulong)a + (ulong)b); }
-
-static inline uint spmv_fn(long i_, global_int_slice starts_, global_int_slice columns_, global_float_slice values_, global_float_slice x_, global_float_slice y_) {
-  if ((ulong)i_ >= (ulong)starts_.len) return SLUICE_INDEX;
-  int t1 = starts_.p[i_];
-  long t2 = add_long(i_, 1L);
-  if ((ulong)t2 >= (ulong)starts_.len) return SLUICE_INDEX;
-  int t3 = starts_.p[t2];
-  if ((ulong)t1 > (ulong)t3 || (ulong)t3 > (ulong)columns_.cap) return SLUICE_INDEX;
-  global_int_slice row_ = (global_int_slice){columns_.p + t1, t3 - t1, columns_.cap - t1};
-  if ((ulong)i_ >= (ulong)starts_.len) return SLUICE_INDEX;
-  int t4 = starts_.p[i_];
-  if ((ulong)t4 > (ulong)values_.len) return SLUICE_INDEX;
-  global_float_slice t5 = (global_float_slice){values_.p + t4, values_.len - t4, values_.cap - t4};
-  long t6 = row_.len;
-  if ((ulong)t6 > (ulong)t5.cap) return SLUICE_INDEX;
-  global_float_slice weights_ = (global_float_slice){t5.p + 0, t6 - 0, t5.cap - 0};
-  float sum_ = 0.0f;
-  global_int_slice t9 = row_;
-  for (long i10 = 0; i10 < t9.len; i10++) {
-    long k_ = i10;
-    int j_ = t9.p[i10];
-    if ((ulong)k_ >= (ulong)weights_.len) return SLUICE_INDEX;
-    if ((ulong)j_ >= (ulong)x_.len) return SLUICE_INDEX;
-    sum_ = sum_ + (weights_.p[k_] * x_.p[j_]);
-  }
-  if ((ulong)i_ >= (ulong)y_.len) return SLUICE_INDEX;
-  y_.p[i_] = sum_;
-  return 0;
-}
-
-kernel void go_spmv(
-    global int *starts_, long starts_offset, long starts_len,
-    global int *columns_, long columns_offset, long columns_len,
-    global float *values_, long values_offset, long values_len,
-    global float *x_, long x_offset, long x_len,
-    global float *y_, long y_offset, long y_len,
-    long size0, long size1, long size2, global uint *traps, uint slot) {
-  global_int_slice starts_view = {starts_ + starts_offset, starts_len, starts_len};
-  global_int_slice columns_view = {columns_ + columns_offset, columns_len, columns_len};
-  global_float_slice values_view = {values_ + values_offset, values_len, values_len};
-  global_float_slice x_view = {x_ + x_offset, x_len, x_len};
-  global_float_slice y_view = {y_ + y_offset, y_len, y_len};
-  if (!(get_global_id(0) < size0)) return;
-  uint trap = spmv_fn(get_global_id(0), starts_view, columns_view, values_view, x_view, y_view);
-  if (trap) atomic_max(&traps[slot], trap);
-}
-
-static inline uint spmv_fn2(long i_, global_int_slice starts_, global_int_slice columns_, global_float_slice values_, global_float_slice x_, global_float_slice y_) {
-  int t1 = starts_.p[i_];
-  long t2 = add_long(i_, 1L);
-  int t3 = starts_.p[t2];
-  if ((ulong)t1 > (ulong)t3 || (ulong)t3 > (ulong)columns_.cap) return SLUICE_INDEX;
-  global_int_slice row_ = (global_int_slice){columns_.p + t1, t3 - t1, columns_.cap - t1};
-  int t4 = starts_.p[i_];
-  if ((ulong)t4 > (ulong)values_.len) return SLUICE_INDEX;
-  global_float_slice t5 = (global_float_slice){values_.p + t4, values_.len - t4, values_.cap - t4};
-  long t6 = row_.len;
-  if ((ulong)t6 > (ulong)t5.cap) return SLUICE_INDEX;
-  global_float_slice weights_ = (global_float_slice){t5.p + 0, t6 - 0, t5.cap - 0};
-  float sum_ = 0.0f;
-  global_int_slice t9 = row_;
-  for (long i10 = 0; i10 < t9.len; i10++) {
-    long k_ = i10;
-    int j_ = t9.p[i10];
-    if ((ulong)k_ >= (ulong)weights_.len) return SLUICE_INDEX;
-    if ((ulong)j_ >= (ulong)x_.len) return SLUICE_INDEX;
-    sum_ = sum_ + (weights_.p[k_] * x_.p[j_]);
-  }
-  y_.p[i_] = sum_;
-  return 0;
-}
-
-kernel void goinside_spmv(
-    global int *starts_, long starts_offset, long starts_len,
-    global int *columns_, long columns_offset, long columns_len,
-    global float *values_, long values_offset, long values_len,
-    global float *x_, long x_offset, long x_len,
-    global float *y_, long y_offset, long y_len,
-    long size0, long size1, long size2, global uint *traps, uint slot) {
-  global_int_slice starts_view = {starts_ + starts_offset, starts_len, starts_len};
-  global_int_slice columns_view = {columns_ + columns_offset, columns_len, columns_len};
-  global_float_slice values_view = {values_ + values_offset, values_len, values_len};
-  global_float_slice x_view = {x_ + x_offset, x_len, x_len};
-  global_float_slice y_view = {y_ + y_offset, y_len, y_len};
-  if (!(get_global_id(0) < size0)) return;
-  uint trap = spmv_fn2(get_global_id(0), starts_view, columns_view, values_view, x_view, y_view);
-  if (trap) atomic_max(&traps[slot], trap);
-}
-
-typedef struct { long X_; long Y_; } Index2_struct;
-
-static inline long mul_long(long a, long b) { return (long)((ulong)a * (ulong)b); }
-
-static inline long sub_long(long a, long b) { return (long)((ulong)a - (ulong)b); }
-
-static inline uint stencil_fn(Index2_struct p_, long pitch_, global_float_slice in_, global_float_slice out_) {
-  long i_ = add_long(add_long(mul_long(add_long(p_.Y_, 1L), pitch_), p_.X_), 1L);
-  if ((ulong)i_ >= (ulong)out_.len) return SLUICE_INDEX;
-  long t1 = sub_long(i_, 1L);
-  if ((ulong)t1 >= (ulong)in_.len) return SLUICE_INDEX;
-  long t2 = add_long(i_, 1L);
-  if ((ulong)t2 >= (ulong)in_.len) return SLUICE_INDEX;
-  long t3 = sub_long(i_, pitch_);
-  if ((ulong)t3 >= (ulong)in_.len) return SLUICE_INDEX;
-  long t4 = add_long(i_, pitch_);
-  if ((ulong)t4 >= (ulong)in_.len) return SLUICE_INDEX;
-  out_.p[i_] = 0.25f * (((in_.p[t1] + in_.p[t2]) + in_.p[t3]) + in_.p[t4]);
-  return 0;
-}
-
-kernel void go_stencil(
-    long pitch_,
-    global float *in_, long in_offset, long in_len,
-    global float *out_, long out_offset, long out_len,
-    long size0, long size1, long size2, global uint *traps, uint slot) {
-  global_float_slice in_view = {in_ + in_offset, in_len, in_len};
-  global_float_slice out_view = {out_ + out_offset, out_len, out_len};
-  if (!(get_global_id(0) < size0 && get_global_id(1) < size1)) return;
-  uint trap = stencil_fn((Index2_struct){get_global_id(0), get_global_id(1)}, pitch_, in_view, out_view);
-  if (trap) atomic_max(&traps[slot], trap);
-}
-
-static inline void stencil_fn2(Index2_struct p_, long pitch_, global_float_slice in_, global_float_slice out_) {
-  long i_ = add_long(add_long(mul_long(add_long(p_.Y_, 1L), pitch_), p_.X_), 1L);
-  long t1 = sub_long(i_, 1L);
-  long t2 = add_long(i_, 1L);
-  long t3 = sub_long(i_, pitch_);
-  long t4 = add_long(i_, pitch_);
-  out_.p[i_] = 0.25f * (((in_.p[t1] + in_.p[t2]) + in_.p[t3]) + in_.p[t4]);
-}
-
-kernel void goinside_stencil(
-    long pitch_,
-    global float *in_, long in_offset, long in_len,
-    global float *out_, long out_offset, long out_len,
-    long size0, long size1, long size2, global uint *traps, uint slot) {
-  global_float_slice in_view = {in_ + in_offset, in_len, in_len};
-  global_float_slice out_view = {out_ + out_offset, out_len, out_len};
-  #if !defined(__NV_CL_C_VERSION) && !defined(__NVPTX__)
-  if ((get_group_id(0) + 1) * get_local_size(0) <= size0 && (get_group_id(1) + 1) * get_local_size(1) <= size1) stencil_fn2((Index2_struct){get_global_id(0), get_global_id(1)}, pitch_, in_view, out_view); else
-  #endif
-  if (get_global_id(0) < size0 && get_global_id(1) < size1) stencil_fn2((Index2_struct){get_global_id(0), get_global_id(1)}, pitch_, in_view, out_view);
-}
-`

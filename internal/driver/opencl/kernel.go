@@ -62,8 +62,8 @@ func (k *kernel) setTrap(i int, l *lane) error {
 	if err := k.setMemory(i, l.batch.table.device); err != nil {
 		return err
 	}
-	slot := uint32(l.batch.hi)
-	return k.set(i+1, slotSize, raw.BytesOf(&slot), 0)
+	slot := uint32(l.batch.hi * driver.TrapWords)
+	return k.set(i+1, wordSize, raw.BytesOf(&slot), 0)
 }
 
 func (k *kernel) setMemory(i int, m *memory) error {

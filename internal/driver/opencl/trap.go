@@ -10,8 +10,9 @@ import (
 )
 
 const (
-	slotSize   = 4
-	tableSlots = 32 * driver.MaxUnfenced
+	wordSize   = 4
+	slotSize   = wordSize * driver.TrapWords
+	tableSlots = 8 * driver.MaxUnfenced
 )
 
 // A trapTable is an array of trap slots on the device, and its mirror on the
@@ -55,7 +56,7 @@ func (l *lane) reserveSlot() error {
 		return err
 	}
 	if t.dirty.Load() {
-		if err := l.fillAligned(t.device.id, 0, tableSlots*slotSize, make([]byte, slotSize)); err != nil {
+		if err := l.fillAligned(t.device.id, 0, tableSlots*slotSize, make([]byte, wordSize)); err != nil {
 			return err
 		}
 		t.dirty.Store(false)
@@ -113,9 +114,10 @@ func (b *batch) collect() []driver.Trap {
 		return nil
 	}
 	var traps []driver.Trap
-	for i, code := range raw.Slice[uint32](b.table.mirror.bytes)[b.lo:b.hi] {
-		if code != 0 {
-			traps = append(traps, driver.Trap{Tag: b.table.tags[b.lo+i], Code: code})
+	slots := raw.Slice[[driver.TrapWords]uint32](b.table.mirror.bytes)
+	for i := b.lo; i < b.hi; i++ {
+		if code := slots[i][0]; code != 0 {
+			traps = append(traps, driver.Trap{Tag: b.table.tags[i], Code: code, Detail: [driver.TrapWords - 1]uint32(slots[i][1:])})
 		}
 	}
 	b.free(traps != nil)

@@ -3,11 +3,12 @@
 package kerneltest
 
 import (
-	"math"
 	"sync/atomic"
 
 	"github.com/sluice/sluice/buffer"
 	kernelpkg "github.com/sluice/sluice/kernel"
+	"github.com/sluice/sluice/kernel/abi"
+	"github.com/sluice/sluice/kernel/kmath"
 	queuepkg "github.com/sluice/sluice/queue"
 	"github.com/sluice/sluice/stream"
 )
@@ -26,40 +27,59 @@ type saxpyArgs struct {
 }
 
 var saxpyKernel = kernelpkg.Define(kernelpkg.Spec[saxpyArgs]{
-	Name: "saxpy", Host: saxpyHost, OpenCL: basicOpenCL, Generated: 1, Inside: saxpyInside,
+	Name: "saxpy", Generated: 2,
+	Program: abi.New[saxpyArgs](saxpyIR, saxpyGo, saxpySources),
 })
 
 // If this does not compile, run go generate.
 var _ func(kernelpkg.Index, float32, kernelpkg.In[float32], kernelpkg.InOut[float32]) = saxpy
 
-func saxpyHost(args *saxpyArgs, chunk queuepkg.Chunk) {
-	a := args.a
-	x := kernelpkg.In[float32](args.x.Slice())
-	y := kernelpkg.InOut[float32](args.y.Slice())
-	lo, hi := chunk.Lo, chunk.Hi
-	hi = min(hi, len(y))
-	hi = min(hi, len(x))
-	if lo < hi { // these items stay within the windows
-		hi -= (hi - lo) % 4
-		yWindow := y[lo:][:hi-lo]
-		xWindow := x[lo:][:hi-lo]
-		for j := 0; j < len(yWindow)-3; j += 4 {
-			yWindow[j] += a * xWindow[j]
-			yWindow[j+1] += a * xWindow[j+1]
-			yWindow[j+2] += a * xWindow[j+2]
-			yWindow[j+3] += a * xWindow[j+3]
-		}
-	}
-	for j := max(lo, hi); j < chunk.Hi; j++ {
-		saxpy(j, a, x, y)
-	}
-}
+const saxpySources = `
+. "basic_test.go" 6137bb544da615c6 06d7f5e2398c1a53
+`
 
-func saxpyInside(args *saxpyArgs, chunk queuepkg.Chunk) (lo, hi int) {
-	lo, hi = chunk.Lo, chunk.Hi
-	hi = min(hi, args.y.Len())
-	hi = min(hi, args.x.Len())
-	return lo, hi
+const saxpyIR = `
+kir 1
+file "basic_test.go"
+kernel saxpy 1
+	value a 4 4
+	buffer x 4 4 read
+	buffer y 4 4 write
+	%0 = dim.i64 x 0
+	%1 = dim.i64 y 0
+	%2 = id.i64 0
+	%3 = load.f32 a 0
+	checkindex 0:13 %2 %1
+	%4 = load.f32 y %2
+	checkindex 0:13 %2 %0
+	%5 = load.f32 x %2
+	%6 = mul.f32 %3 %5
+	%7 = add.f32 %4 %6
+	store y %2 %7
+return
+`
+
+func saxpyGo(c abi.Call) error {
+	x0 := c.Corner(0)
+	x1 := c.Corner(1)
+	m0_x := abi.Memory[float32](&c, 1)
+	m1_y := abi.Memory[float32](&c, 2)
+	m2_a := abi.Memory[float32](&c, 0)
+	v1 := int64(len(m0_x))
+	v2 := int64(len(m1_y))
+	v3 := m2_a[0]
+	for v4 := x0; v4 < x1; v4++ {
+		if uint64(v4) >= uint64(v2) {
+			return c.Fail("checkindex", "basic_test.go", 13, v4, v2, v4)
+		}
+		v5 := m1_y[v4]
+		if uint64(v4) >= uint64(v1) {
+			return c.Fail("checkindex", "basic_test.go", 13, v4, v1, v4)
+		}
+		v6 := m0_x[v4]
+		m1_y[v4] = v5 + float32(v3*v6)
+	}
+	return nil
 }
 
 // Spmv returns a command that runs the kernel spmv on n items.
@@ -78,47 +98,107 @@ type spmvArgs struct {
 }
 
 var spmvKernel = kernelpkg.Define(kernelpkg.Spec[spmvArgs]{
-	Name: "spmv", Host: spmvHost, OpenCL: basicOpenCL, Generated: 1, Inside: spmvInside,
+	Name: "spmv", Generated: 2,
+	Program: abi.New[spmvArgs](spmvIR, spmvGo, spmvSources),
 })
 
 // If this does not compile, run go generate.
 var _ func(kernelpkg.Index, kernelpkg.In[int32], kernelpkg.In[int32], kernelpkg.In[float64], kernelpkg.In[float64], kernelpkg.Overwrite[float64]) = spmv
 
-func spmvHost(args *spmvArgs, chunk queuepkg.Chunk) {
-	starts := kernelpkg.In[int32](args.starts.Slice())
-	columns := kernelpkg.In[int32](args.columns.Slice())
-	values := kernelpkg.In[float64](args.values.Slice())
-	x := kernelpkg.In[float64](args.x.Slice())
-	y := kernelpkg.Overwrite[float64](args.y.Slice())
-	lo, hi := chunk.Lo, chunk.Hi
-	hi = min(hi, len(starts))
-	hi = min(hi, len(starts)-1)
-	hi = min(hi, len(y))
-	if lo < hi { // these items stay within the windows
-		startsWindow := starts[lo:][:hi-lo]
-		startsWindow2 := starts[lo+1:][:hi-lo]
-		yWindow := y[lo:][:hi-lo]
-		for j2 := range hi - lo {
-			row := lo + j2
-			_ = row
-			var sum float64
-			for j, end := startsWindow[j2], startsWindow2[j2]; j < end; j++ {
-				sum += values[j] * x[columns[j]]
-			}
-			yWindow[j2] = sum
-		}
-	}
-	for j2 := max(lo, hi); j2 < chunk.Hi; j2++ {
-		spmv(j2, starts, columns, values, x, y)
-	}
-}
+const spmvSources = `
+. "basic_test.go" 6137bb544da615c6 4c18b45647ad4f75
+`
 
-func spmvInside(args *spmvArgs, chunk queuepkg.Chunk) (lo, hi int) {
-	lo, hi = chunk.Lo, chunk.Hi
-	hi = min(hi, args.starts.Len())
-	hi = min(hi, args.starts.Len()-1)
-	hi = min(hi, args.y.Len())
-	return lo, hi
+const spmvIR = `
+kir 1
+file "basic_test.go"
+kernel spmv 1
+	buffer starts 4 4 read
+	buffer columns 4 4 read
+	buffer values 8 8 read
+	buffer x 8 8 read
+	buffer y 8 8 overwrite
+	%0 = dim.i64 starts 0
+	%1 = dim.i64 columns 0
+	%2 = dim.i64 values 0
+	%3 = dim.i64 x 0
+	%4 = dim.i64 y 0
+	%5 = id.i64 0
+	%6 = var.f64 f64:0
+	checkindex 0:19 %5 %0
+	%7 = load.i32 starts %5
+	%8 = add.i64 %5 1
+	checkindex 0:19 %8 %0
+	%9 = load.i32 starts %8
+	%10 = for.i32 %7 %9
+		%11 = get.f64 %6
+		%12 = convert.i64 %10
+		checkindex 0:20 %12 %2
+		%13 = load.f64 values %12
+		checkindex 0:20 %12 %1
+		%14 = load.i32 columns %12
+		%15 = convert.i64 %14
+		checkindex 0:20 %15 %3
+		%16 = load.f64 x %15
+		%17 = mul.f64 %13 %16
+		%18 = add.f64 %11 %17
+		set %6 %18
+	end
+	%19 = get.f64 %6
+	checkindex 0:22 %5 %4
+	store y %5 %19
+return
+`
+
+func spmvGo(c abi.Call) error {
+	x0 := c.Corner(0)
+	x1 := c.Corner(1)
+	m0_starts := abi.Memory[int32](&c, 0)
+	m1_columns := abi.Memory[int32](&c, 1)
+	m2_values := abi.Memory[float64](&c, 2)
+	m3_x := abi.Memory[float64](&c, 3)
+	m4_y := abi.Memory[float64](&c, 4)
+	v1 := int64(len(m0_starts))
+	v2 := int64(len(m1_columns))
+	v3 := int64(len(m2_values))
+	v4 := int64(len(m3_x))
+	v5 := int64(len(m4_y))
+	for v6 := x0; v6 < x1; v6++ {
+		v7 := float64(0)
+		if uint64(v6) >= uint64(v1) {
+			return c.Fail("checkindex", "basic_test.go", 19, v6, v1, v6)
+		}
+		v8 := m0_starts[v6]
+		v9 := v6 + 1
+		if uint64(v9) >= uint64(v1) {
+			return c.Fail("checkindex", "basic_test.go", 19, v9, v1, v6)
+		}
+		v10 := m0_starts[v9]
+		for v11 := v8; v11 < v10; v11++ {
+			v12 := v7
+			v13 := int64(v11)
+			if uint64(v13) >= uint64(v3) {
+				return c.Fail("checkindex", "basic_test.go", 20, v13, v3, v6)
+			}
+			v14 := m2_values[v13]
+			if uint64(v13) >= uint64(v2) {
+				return c.Fail("checkindex", "basic_test.go", 20, v13, v2, v6)
+			}
+			v15 := m1_columns[v13]
+			v16 := int64(v15)
+			if uint64(v16) >= uint64(v4) {
+				return c.Fail("checkindex", "basic_test.go", 20, v16, v4, v6)
+			}
+			v17 := m3_x[v16]
+			v7 = v12 + float64(v14*v17)
+		}
+		v18 := v7
+		if uint64(v6) >= uint64(v5) {
+			return c.Fail("checkindex", "basic_test.go", 22, v6, v5, v6)
+		}
+		m4_y[v6] = v18
+	}
+	return nil
 }
 
 // Stencil returns a command that runs the kernel stencil on width2 by height2 items.
@@ -136,57 +216,118 @@ type stencilArgs struct {
 }
 
 var stencilKernel = kernelpkg.Define(kernelpkg.Spec[stencilArgs]{
-	Name: "stencil", Host: stencilHost, OpenCL: basicOpenCL, Generated: 1, Inside: stencilInside,
+	Name: "stencil", Generated: 2,
+	Program: abi.New[stencilArgs](stencilIR, stencilGo, stencilSources),
 })
 
 // If this does not compile, run go generate.
 var _ func(kernelpkg.Index2, int, int, kernelpkg.In[float32], kernelpkg.Out[float32]) = stencil
 
-func stencilHost(args *stencilArgs, chunk queuepkg.Chunk) {
-	width := args.width
-	height := args.height
-	in := kernelpkg.In[float32](args.in.Slice())
-	out := kernelpkg.Out[float32](args.out.Slice())
-	lo, hi := chunk.Lo, chunk.Hi
-	lo, hi = max(lo, -(chunk.Y*args.width)), min(hi, len(out)-(chunk.Y*args.width))
-	lo, hi = max(lo, -(chunk.Y*args.width-1)), min(hi, len(in)-(chunk.Y*args.width-1))
-	lo, hi = max(lo, -(chunk.Y*args.width+1)), min(hi, len(in)-(chunk.Y*args.width+1))
-	lo, hi = max(lo, -(chunk.Y*args.width-args.width)), min(hi, len(in)-(chunk.Y*args.width-args.width))
-	lo, hi = max(lo, -(chunk.Y*args.width+args.width)), min(hi, len(in)-(chunk.Y*args.width+args.width))
-	for j := chunk.Lo; j < min(lo, chunk.Hi); j++ {
-		stencil(kernelpkg.Index2{X: j, Y: chunk.Y}, width, height, in, out)
-	}
-	if lo < hi { // these items stay within the windows
-		outWindow := out[lo+chunk.Y*args.width:][:hi-lo]
-		inWindow := in[lo+chunk.Y*args.width-1:][:hi-lo]
-		inWindow2 := in[lo+chunk.Y*args.width+1:][:hi-lo]
-		inWindow3 := in[lo+chunk.Y*args.width-args.width:][:hi-lo]
-		inWindow4 := in[lo+chunk.Y*args.width+args.width:][:hi-lo]
-	items:
-		for j := range hi - lo {
-			at := kernelpkg.Index2{X: lo + j, Y: chunk.Y}
-			_ = at
-			if at.X == 0 || at.Y == 0 || at.X == width-1 || at.Y == height-1 {
-				continue items
+const stencilSources = `
+. "basic_test.go" 6137bb544da615c6 0d451cf878e84cf7
+`
+
+const stencilIR = `
+kir 1
+file "basic_test.go"
+kernel stencil 2
+	value width 8 8
+	value height 8 8
+	buffer in 4 4 read
+	buffer out 4 4 write
+	%0 = dim.i64 in 0
+	%1 = dim.i64 out 0
+	%2 = id.i64 0
+	%3 = id.i64 1
+	%4 = load.i64 width 0
+	%5 = load.i64 height 0
+	%6 = eq.bool %2 0
+	%7 = eq.bool %3 0
+	%8 = or.bool %6 %7
+	%9 = add.i64 %4 -1
+	%10 = eq.bool %2 %9
+	%11 = or.bool %8 %10
+	%12 = add.i64 %5 -1
+	%13 = eq.bool %3 %12
+	%14 = or.bool %11 %13
+	if %14
+	else
+		%15 = mul.i64 %3 %4
+		%16 = add.i64 %2 %15
+		%17 = add.i64 %16 -1
+		checkindex 0:31 %17 %0
+		%18 = load.f32 in %17
+		%19 = add.i64 %16 1
+		checkindex 0:31 %19 %0
+		%20 = load.f32 in %19
+		%21 = add.f32 %18 %20
+		%22 = sub.i64 %16 %4
+		checkindex 0:31 %22 %0
+		%23 = load.f32 in %22
+		%24 = add.f32 %21 %23
+		%25 = add.i64 %16 %4
+		checkindex 0:31 %25 %0
+		%26 = load.f32 in %25
+		%27 = add.f32 %24 %26
+		%28 = mul.f32 %27 f32:0.25
+		checkindex 0:31 %16 %1
+		store out %16 %28
+	end
+return
+`
+
+func stencilGo(c abi.Call) error {
+	x0 := c.Corner(0)
+	x1 := c.Corner(1)
+	y0 := c.Corner(2)
+	y1 := c.Corner(3)
+	m0_in := abi.Memory[float32](&c, 2)
+	m1_out := abi.Memory[float32](&c, 3)
+	m2_width := abi.Memory[int64](&c, 0)
+	m3_height := abi.Memory[int64](&c, 1)
+	v1 := int64(len(m0_in))
+	v2 := int64(len(m1_out))
+	v3 := m2_width[0]
+	v4 := m3_height[0]
+	v5 := v3 + -1
+	v6 := v4 + -1
+	for v7 := y0; v7 < y1; v7++ {
+		v8 := v7 == 0
+		v9 := v7 == v6
+		v10 := v7 * v3
+		v11 := v10 - v3
+		v12 := v10 + v3
+		for v13 := x0; v13 < x1; v13++ {
+			if !((((v13 == 0) || v8) || (v13 == v5)) || v9) {
+				v15 := v13 + v10
+				v16 := v15 + -1
+				if uint64(v16) >= uint64(v1) {
+					return c.Fail("checkindex", "basic_test.go", 31, v16, v1, v13, v7)
+				}
+				v17 := m0_in[v16]
+				v18 := v15 + 1
+				if uint64(v18) >= uint64(v1) {
+					return c.Fail("checkindex", "basic_test.go", 31, v18, v1, v13, v7)
+				}
+				v19 := m0_in[v18]
+				v20 := v13 + v11
+				if uint64(v20) >= uint64(v1) {
+					return c.Fail("checkindex", "basic_test.go", 31, v20, v1, v13, v7)
+				}
+				v21 := m0_in[v20]
+				v22 := v13 + v12
+				if uint64(v22) >= uint64(v1) {
+					return c.Fail("checkindex", "basic_test.go", 31, v22, v1, v13, v7)
+				}
+				v23 := m0_in[v22]
+				if uint64(v15) >= uint64(v2) {
+					return c.Fail("checkindex", "basic_test.go", 31, v15, v2, v13, v7)
+				}
+				m1_out[v15] = float32((((v17 + v19) + v21) + v23) * 0.25)
 			}
-			i := at.X + at.Y*width
-			_ = i
-			outWindow[j] = 0.25 * (inWindow[j] + inWindow2[j] + inWindow3[j] + inWindow4[j])
 		}
 	}
-	for j := max(lo, hi); j < chunk.Hi; j++ {
-		stencil(kernelpkg.Index2{X: j, Y: chunk.Y}, width, height, in, out)
-	}
-}
-
-func stencilInside(args *stencilArgs, chunk queuepkg.Chunk) (lo, hi int) {
-	lo, hi = chunk.Lo, chunk.Hi
-	lo, hi = max(lo, -(chunk.Y*args.width)), min(hi, args.out.Len()-(chunk.Y*args.width))
-	lo, hi = max(lo, -(chunk.Y*args.width-1)), min(hi, args.in.Len()-(chunk.Y*args.width-1))
-	lo, hi = max(lo, -(chunk.Y*args.width+1)), min(hi, args.in.Len()-(chunk.Y*args.width+1))
-	lo, hi = max(lo, -(chunk.Y*args.width-args.width)), min(hi, args.in.Len()-(chunk.Y*args.width-args.width))
-	lo, hi = max(lo, -(chunk.Y*args.width+args.width)), min(hi, args.in.Len()-(chunk.Y*args.width+args.width))
-	return lo, hi
+	return nil
 }
 
 // Number returns a command that runs the kernel number on width by height by depth items.
@@ -202,21 +343,69 @@ type numberArgs struct {
 }
 
 var numberKernel = kernelpkg.Define(kernelpkg.Spec[numberArgs]{
-	Name: "number", Host: numberHost, OpenCL: basicOpenCL, Generated: 1,
+	Name: "number", Generated: 2,
+	Program: abi.New[numberArgs](numberIR, numberGo, numberSources),
 })
 
 // If this does not compile, run go generate.
 var _ func(kernelpkg.Index3, [3]int, kernelpkg.Overwrite[[3]int]) = number
 
-func numberHost(args *numberArgs, chunk queuepkg.Chunk) {
-	size := args.size
-	out := kernelpkg.Overwrite[[3]int](args.out.Slice())
-	for at := (kernelpkg.Index3{X: chunk.Lo, Y: chunk.Y, Z: chunk.Z}); at.X < chunk.Hi; at.X++ {
-		size := size
-		_ = size
-		size[0] *= at.Y + at.Z*size[1] // each item has its own copy
-		out[at.X+size[0]] = [3]int{at.X, at.Y, at.Z}
+const numberSources = `
+. "basic_test.go" 6137bb544da615c6 3f02c3c311e75d8b
+`
+
+const numberIR = `
+kir 1
+file "basic_test.go"
+kernel number 3
+	value size 24 8
+	buffer out 24 8 overwrite
+	%0 = dim.i64 out 0
+	%1 = id.i64 0
+	%2 = id.i64 1
+	%3 = id.i64 2
+	%4 = load.i64 size 0
+	%5 = load.i64 size 1
+	%6 = mul.i64 %3 %5
+	%7 = add.i64 %2 %6
+	%8 = mul.i64 %4 %7
+	%9 = add.i64 %1 %8
+	checkindex 0:37 %9 %0
+	%10 = mul.i64 %9 3
+	store out %10 %1
+	%11 = add.i64 %10 1
+	store out %11 %2
+	%12 = add.i64 %10 2
+	store out %12 %3
+return
+`
+
+func numberGo(c abi.Call) error {
+	x0 := c.Corner(0)
+	x1 := c.Corner(1)
+	y0 := c.Corner(2)
+	y1 := c.Corner(3)
+	z := c.Corner(4)
+	m0_out := abi.Memory[int64](&c, 1)
+	m1_size := abi.Memory[int64](&c, 0)
+	v1 := c.Dim(1, 0)
+	v2 := m1_size[0]
+	v3 := m1_size[1]
+	v4 := z * v3
+	for v5 := y0; v5 < y1; v5++ {
+		v6 := v2 * (v5 + v4)
+		for v7 := x0; v7 < x1; v7++ {
+			v8 := v7 + v6
+			if uint64(v8) >= uint64(v1) {
+				return c.Fail("checkindex", "basic_test.go", 37, v8, v1, v7, v5, z)
+			}
+			v9 := v8 * 3
+			m0_out[v9] = v7
+			m0_out[v9+1] = v5
+			m0_out[v9+2] = z
+		}
 	}
+	return nil
 }
 
 // Mirror returns a command that runs the kernel mirror on width by height items.
@@ -232,20 +421,130 @@ type mirrorArgs struct {
 }
 
 var mirrorKernel = kernelpkg.Define(kernelpkg.Spec[mirrorArgs]{
-	Name: "mirror", Host: mirrorHost, OpenCL: basicOpenCL, Generated: 1,
+	Name: "mirror", Generated: 2,
+	Program: abi.New[mirrorArgs](mirrorIR, mirrorGo, mirrorSources),
 })
 
 // If this does not compile, run go generate.
 var _ func(kernelpkg.Index2, kernelpkg.ImageIn[[4]uint8], kernelpkg.ImageOut[float32]) = mirror
 
-func mirrorHost(args *mirrorArgs, chunk queuepkg.Chunk) {
-	in := kernelpkg.ImageIn[[4]uint8](args.in.Pixels())
-	out := kernelpkg.ImageOut[float32](args.out.Pixels())
-	for at := (kernelpkg.Index2{X: chunk.Lo, Y: chunk.Y}); at.X < chunk.Hi; at.X++ {
-		out.Set(at.X, at.Y, out.At(at.X, at.Y)+brightness(in, in.Width-1-at.X, at.Y))
+const mirrorSources = `
+. "basic_test.go" 6137bb544da615c6 b81d5d0a30c25063 e4064f7f706eb697
+`
+
+const mirrorIR = `
+kir 1
+file "basic_test.go"
+kernel mirror 2
+	image in 4 1 read
+	image out 4 4 write
+	private copy 4 1
+	%0 = dim.i64 in 0
+	%1 = dim.i64 in 1
+	%2 = dim.i64 in 2
+	%3 = dim.i64 out 0
+	%4 = dim.i64 out 1
+	%5 = dim.i64 out 2
+	%6 = id.i64 0
+	%7 = id.i64 1
+	checkindex 0:42 %6 %3
+	checkindex 0:42 %7 %4
+	%8 = mul.i64 %7 %5
+	%9 = add.i64 %6 %8
+	%10 = load.f32 out %9
+	%11 = sub.i64 %0 %6
+	%12 = add.i64 %11 -1
+	%13 = var.f32 f32:0
+	checkindex 0:46 %12 %0
+	checkindex 0:46 %7 %1
+	%14 = mul.i64 %7 %2
+	%15 = add.i64 %11 %14
+	%16 = mul.i64 %15 4
+	%17 = add.i64 %16 -4
+	zero copy
+	%18 = load.u8 in %17
+	store copy 0 %18
+	%19 = add.i64 %16 -3
+	%20 = load.u8 in %19
+	store copy 1 %20
+	%21 = add.i64 %16 -2
+	%22 = load.u8 in %21
+	store copy 2 %22
+	%23 = add.i64 %16 -1
+	%24 = load.u8 in %23
+	store copy 3 %24
+	%25 = for.i64 0 4
+		%26 = load.u8 copy %25
+		%27 = get.f32 %13
+		%28 = convert.f32 %26
+		%29 = add.f32 %27 %28
+		set %13 %29
+	end
+	%30 = get.f32 %13
+	%31 = add.f32 %10 %30
+	store out %9 %31
+return
+`
+
+func mirrorGo(c abi.Call) error {
+	x0 := c.Corner(0)
+	x1 := c.Corner(1)
+	y0 := c.Corner(2)
+	y1 := c.Corner(3)
+	m0_in := abi.Memory[uint8](&c, 0)
+	m1_out := abi.Memory[float32](&c, 1)
+	var m2_copy [4]uint8
+	v1 := c.Dim(0, 0)
+	v2 := c.Dim(0, 1)
+	v3 := c.Dim(0, 2)
+	v4 := c.Dim(1, 0)
+	v5 := c.Dim(1, 1)
+	v6 := c.Dim(1, 2)
+	for v7 := y0; v7 < y1; v7++ {
+		v8 := v7 * v6
+		v9 := v7 * v3
+		for v10 := x0; v10 < x1; v10++ {
+			if uint64(v10) >= uint64(v4) {
+				return c.Fail("checkindex", "basic_test.go", 42, v10, v4, v10, v7)
+			}
+			if uint64(v7) >= uint64(v5) {
+				return c.Fail("checkindex", "basic_test.go", 42, v7, v5, v10, v7)
+			}
+			v11 := v10 + v8
+			v12 := m1_out[v11]
+			v13 := v1 - v10
+			v14 := v13 + -1
+			v15 := float32(0)
+			if uint64(v14) >= uint64(v1) {
+				return c.Fail("checkindex", "basic_test.go", 46, v14, v1, v10, v7)
+			}
+			if uint64(v7) >= uint64(v2) {
+				return c.Fail("checkindex", "basic_test.go", 46, v7, v2, v10, v7)
+			}
+			v16 := (v13 + v9) * 4
+			m2_copy = [4]uint8{}
+			v17 := m0_in[v16+-4]
+			m2_copy[0] = v17
+			v18 := m0_in[v16+-3]
+			m2_copy[1] = v18
+			v19 := m0_in[v16+-2]
+			m2_copy[2] = v19
+			v20 := m0_in[v16+-1]
+			m2_copy[3] = v20
+			for v21 := int64(0); v21 < int64(4); v21++ {
+				v22 := m2_copy[v21]
+				v23 := v15
+				v15 = v23 + float32(v22)
+			}
+			v24 := v15
+			m1_out[v11] = v12 + v24
+		}
 	}
+	return nil
 }
 
+// Stride has only indices that can be checked for a whole range at once.
+//
 // Stride returns a command that runs the kernel stride on width by height by depth items.
 func Stride(width, height, depth int, w walk, from *buffer.Buffer[int32], bias *buffer.Buffer[int32], to *buffer.Buffer[int32]) queuepkg.Group {
 	return func(h *queuepkg.Handler) {
@@ -261,47 +560,93 @@ type strideArgs struct {
 }
 
 var strideKernel = kernelpkg.Define(kernelpkg.Spec[strideArgs]{
-	Name: "stride", Host: strideHost, OpenCL: basicOpenCL, Generated: 1, Inside: strideInside,
+	Name: "stride", Generated: 2,
+	Program: abi.New[strideArgs](strideIR, strideGo, strideSources),
 })
 
 // If this does not compile, run go generate.
 var _ func(kernelpkg.Index3, walk, kernelpkg.In[int32], kernelpkg.In[int32], kernelpkg.Out[int32]) = stride
 
-func strideHost(args *strideArgs, chunk queuepkg.Chunk) {
-	w := args.w
-	from := kernelpkg.In[int32](args.from.Slice())
-	bias := kernelpkg.In[int32](args.bias.Slice())
-	to := kernelpkg.Out[int32](args.to.Slice())
-	lo, hi := chunk.Lo, chunk.Hi
-	lo, hi = max(lo, -(4*(chunk.Y+5*chunk.Z))), min(hi, len(to)-(4*(chunk.Y+5*chunk.Z)))
-	lo, hi = max(lo, -(args.w.first+chunk.Z*args.w.plane-(((-1)*chunk.Y)*args.w.row))), min(hi, len(from)-(args.w.first+chunk.Z*args.w.plane-(((-1)*chunk.Y)*args.w.row)))
-	for j := chunk.Lo; j < min(lo, chunk.Hi); j++ {
-		stride(kernelpkg.Index3{X: j, Y: chunk.Y, Z: chunk.Z}, w, from, bias, to)
-	}
-	if lo < hi { // these items stay within the windows
-		toWindow := to[lo+4*(chunk.Y+5*chunk.Z):][:hi-lo]
-		fromWindow := from[lo+args.w.first+chunk.Z*args.w.plane-(((-1)*chunk.Y)*args.w.row):][:hi-lo]
-		for j := range hi - lo {
-			at := kernelpkg.Index3{X: lo + j, Y: chunk.Y, Z: chunk.Z}
-			_ = at
-			start := w.first + at.Z*w.plane
-			_ = start
-			toWindow[j] = fromWindow[j] + bias[at.Z]
+const strideSources = `
+. "basic_test.go" 6137bb544da615c6 1c38eee2df5b2b3f f69f52bc82353279
+`
+
+const strideIR = `
+kir 1
+file "basic_test.go"
+kernel stride 3
+	value w 24 8
+	buffer from 4 4 read
+	buffer bias 4 4 read
+	buffer to 4 4 write
+	%0 = dim.i64 from 0
+	%1 = dim.i64 bias 0
+	%2 = dim.i64 to 0
+	%3 = id.i64 0
+	%4 = id.i64 1
+	%5 = id.i64 2
+	%6 = load.i64 w 0
+	%7 = load.i64 w 2
+	%8 = mul.i64 %5 %7
+	%9 = add.i64 %6 %8
+	%10 = mul.i64 %4 -1
+	%11 = load.i64 w 1
+	%12 = mul.i64 %10 %11
+	%13 = sub.i64 %9 %12
+	%14 = add.i64 %13 %3
+	checkindex 0:59 %14 %0
+	%15 = load.i32 from %14
+	checkindex 0:59 %5 %1
+	%16 = load.i32 bias %5
+	%17 = add.i32 %15 %16
+	%18 = mul.i64 %5 5
+	%19 = add.i64 %4 %18
+	%20 = mul.i64 %19 4
+	%21 = add.i64 %3 %20
+	checkindex 0:59 %21 %2
+	store to %21 %17
+return
+`
+
+func strideGo(c abi.Call) error {
+	x0 := c.Corner(0)
+	x1 := c.Corner(1)
+	y0 := c.Corner(2)
+	y1 := c.Corner(3)
+	z := c.Corner(4)
+	m0_from := abi.Memory[int32](&c, 1)
+	m1_bias := abi.Memory[int32](&c, 2)
+	m2_to := abi.Memory[int32](&c, 3)
+	m3_w := abi.Memory[int64](&c, 0)
+	v1 := int64(len(m0_from))
+	v2 := int64(len(m1_bias))
+	v3 := int64(len(m2_to))
+	v4 := m3_w[0]
+	v5 := m3_w[2]
+	v6 := v4 + (z * v5)
+	v7 := m3_w[1]
+	v8 := z * 5
+	for v9 := y0; v9 < y1; v9++ {
+		v10 := v6 - ((v9 * -1) * v7)
+		v11 := (v9 + v8) * 4
+		for v12 := x0; v12 < x1; v12++ {
+			v13 := v10 + v12
+			if uint64(v13) >= uint64(v1) {
+				return c.Fail("checkindex", "basic_test.go", 59, v13, v1, v12, v9, z)
+			}
+			v14 := m0_from[v13]
+			if uint64(z) >= uint64(v2) {
+				return c.Fail("checkindex", "basic_test.go", 59, z, v2, v12, v9, z)
+			}
+			v15 := m1_bias[z]
+			v16 := v12 + v11
+			if uint64(v16) >= uint64(v3) {
+				return c.Fail("checkindex", "basic_test.go", 59, v16, v3, v12, v9, z)
+			}
+			m2_to[v16] = v14 + v15
 		}
 	}
-	for j := max(lo, hi); j < chunk.Hi; j++ {
-		stride(kernelpkg.Index3{X: j, Y: chunk.Y, Z: chunk.Z}, w, from, bias, to)
-	}
-}
-
-func strideInside(args *strideArgs, chunk queuepkg.Chunk) (lo, hi int) {
-	lo, hi = chunk.Lo, chunk.Hi
-	lo, hi = max(lo, -(4*(chunk.Y+5*chunk.Z))), min(hi, args.to.Len()-(4*(chunk.Y+5*chunk.Z)))
-	lo, hi = max(lo, -(args.w.first+chunk.Z*args.w.plane-(((-1)*chunk.Y)*args.w.row))), min(hi, args.from.Len()-(args.w.first+chunk.Z*args.w.plane-(((-1)*chunk.Y)*args.w.row)))
-	if i := chunk.Z; i < 0 || i >= args.bias.Len() {
-		return 0, 0
-	}
-	return lo, hi
+	return nil
 }
 
 // Scale returns a command that runs the kernel scale on n items.
@@ -318,17 +663,23 @@ type scaleArgs[T float64 | celsius | int8] struct {
 
 var scaleKernels = [...]any{
 	kernelpkg.Define(kernelpkg.Spec[scaleArgs[float64]]{
-		Name: "scale_float64", Host: scaleHost[float64], OpenCL: basicOpenCL, Generated: 1, Inside: scaleInside[float64],
+		Name: "scale_float64", Generated: 2,
+		Program: abi.New[scaleArgs[float64]](scale_float64IR, scale_float64Go, scale_float64Sources),
 	}),
 	kernelpkg.Define(kernelpkg.Spec[scaleArgs[celsius]]{
-		Name: "scale_celsius", Host: scaleHost[celsius], OpenCL: basicOpenCL, Generated: 1, Inside: scaleInside[celsius],
+		Name: "scale_celsius", Generated: 2,
+		Program: abi.New[scaleArgs[celsius]](scale_celsiusIR, scale_celsiusGo, scale_celsiusSources),
 	}),
 	kernelpkg.Define(kernelpkg.Spec[scaleArgs[int8]]{
-		Name: "scale_int8", Host: scaleHost[int8], OpenCL: basicOpenCL, Generated: 1, Inside: scaleInside[int8],
+		Name: "scale_int8", Generated: 2,
+		Program: abi.New[scaleArgs[int8]](scale_int8IR, scale_int8Go, scale_int8Sources),
 	}),
 }
 
 func scaleKernel[T float64 | celsius | int8]() *kernelpkg.Def[scaleArgs[T]] {
+	// If this does not compile, run go generate.
+	var _ func(kernelpkg.Index, T, kernelpkg.InOut[T]) = scale[T]
+
 	for _, def := range &scaleKernels {
 		if def, ok := def.(*kernelpkg.Def[scaleArgs[T]]); ok {
 			return def
@@ -337,33 +688,121 @@ func scaleKernel[T float64 | celsius | int8]() *kernelpkg.Def[scaleArgs[T]] {
 	return nil
 }
 
-func scaleHost[T float64 | celsius | int8](args *scaleArgs[T], chunk queuepkg.Chunk) {
-	// If this does not compile, run go generate.
-	var _ func(kernelpkg.Index, T, kernelpkg.InOut[T]) = scale[T]
+const scale_float64Sources = `
+. "basic_test.go" 6137bb544da615c6 c31ad4833e9b305a 1f767153af401471 7432856b1c8e6318 eb10422ebee0879c 23d03c13ebaacf4b
+`
 
-	by := args.by
-	x := kernelpkg.InOut[T](args.x.Slice())
-	lo, hi := chunk.Lo, chunk.Hi
-	hi = min(hi, len(x))
-	if lo < hi { // these items stay within the windows
-		hi -= (hi - lo) % 4
-		xWindow := x[lo:][:hi-lo]
-		for j := 0; j < len(xWindow)-3; j += 4 {
-			xWindow[j] = twice(box[T]{xWindow[j]}.get())*by + T(3)
-			xWindow[j+1] = twice(box[T]{xWindow[j+1]}.get())*by + T(3)
-			xWindow[j+2] = twice(box[T]{xWindow[j+2]}.get())*by + T(3)
-			xWindow[j+3] = twice(box[T]{xWindow[j+3]}.get())*by + T(3)
+const scale_float64IR = `
+kir 1
+file "basic_test.go"
+kernel scale_float64 1
+	value by 8 8
+	buffer x 8 8 write
+	%0 = dim.i64 x 0
+	%1 = id.i64 0
+	%2 = load.f64 by 0
+	checkindex 0:66 %1 %0
+	%3 = load.f64 x %1
+	%4 = mul.f64 %3 f64:2
+	%5 = mul.f64 %4 %2
+	%6 = add.f64 %5 f64:3
+	store x %1 %6
+return
+`
+
+func scale_float64Go(c abi.Call) error {
+	x0 := c.Corner(0)
+	x1 := c.Corner(1)
+	m0_x := abi.Memory[float64](&c, 1)
+	m1_by := abi.Memory[float64](&c, 0)
+	v1 := int64(len(m0_x))
+	v2 := m1_by[0]
+	for v3 := x0; v3 < x1; v3++ {
+		if uint64(v3) >= uint64(v1) {
+			return c.Fail("checkindex", "basic_test.go", 66, v3, v1, v3)
 		}
+		v4 := m0_x[v3]
+		m0_x[v3] = float64(float64(v4*2)*v2) + 3
 	}
-	for j := max(lo, hi); j < chunk.Hi; j++ {
-		scale[T](j, by, x)
-	}
+	return nil
 }
 
-func scaleInside[T float64 | celsius | int8](args *scaleArgs[T], chunk queuepkg.Chunk) (lo, hi int) {
-	lo, hi = chunk.Lo, chunk.Hi
-	hi = min(hi, args.x.Len())
-	return lo, hi
+const scale_celsiusSources = `
+. "basic_test.go" 6137bb544da615c6 c31ad4833e9b305a 1f767153af401471 7432856b1c8e6318 eb10422ebee0879c 23d03c13ebaacf4b
+`
+
+const scale_celsiusIR = `
+kir 1
+file "basic_test.go"
+kernel scale_celsius 1
+	value by 4 4
+	buffer x 4 4 write
+	%0 = dim.i64 x 0
+	%1 = id.i64 0
+	%2 = load.f32 by 0
+	checkindex 0:66 %1 %0
+	%3 = load.f32 x %1
+	%4 = mul.f32 %3 f32:2
+	%5 = mul.f32 %4 %2
+	%6 = add.f32 %5 f32:3
+	store x %1 %6
+return
+`
+
+func scale_celsiusGo(c abi.Call) error {
+	x0 := c.Corner(0)
+	x1 := c.Corner(1)
+	m0_x := abi.Memory[float32](&c, 1)
+	m1_by := abi.Memory[float32](&c, 0)
+	v1 := int64(len(m0_x))
+	v2 := m1_by[0]
+	for v3 := x0; v3 < x1; v3++ {
+		if uint64(v3) >= uint64(v1) {
+			return c.Fail("checkindex", "basic_test.go", 66, v3, v1, v3)
+		}
+		v4 := m0_x[v3]
+		m0_x[v3] = float32(float32(v4*2)*v2) + 3
+	}
+	return nil
+}
+
+const scale_int8Sources = `
+. "basic_test.go" 6137bb544da615c6 c31ad4833e9b305a 1f767153af401471 7432856b1c8e6318 eb10422ebee0879c 23d03c13ebaacf4b
+`
+
+const scale_int8IR = `
+kir 1
+file "basic_test.go"
+kernel scale_int8 1
+	value by 1 1
+	buffer x 1 1 write
+	%0 = dim.i64 x 0
+	%1 = id.i64 0
+	%2 = load.i8 by 0
+	checkindex 0:66 %1 %0
+	%3 = load.i8 x %1
+	%4 = mul.i8 %3 i8:2
+	%5 = mul.i8 %4 %2
+	%6 = add.i8 %5 i8:3
+	store x %1 %6
+return
+`
+
+func scale_int8Go(c abi.Call) error {
+	x0 := c.Corner(0)
+	x1 := c.Corner(1)
+	m0_x := abi.Memory[int8](&c, 1)
+	m1_by := abi.Memory[int8](&c, 0)
+	v1 := int64(len(m0_x))
+	v2 := m1_by[0]
+	for v3 := x0; v3 < x1; v3++ {
+		if uint64(v3) >= uint64(v1) {
+			return c.Fail("checkindex", "basic_test.go", 66, v3, v1, v3)
+		}
+		v4 := m0_x[v3]
+		m0_x[v3] = ((v4 * 2) * v2) + 3
+	}
+	return nil
 }
 
 // Length returns a command that runs the kernel length on n items.
@@ -378,35 +817,60 @@ type lengthArgs struct {
 }
 
 var lengthKernel = kernelpkg.Define(kernelpkg.Spec[lengthArgs]{
-	Name: "length", Host: lengthHost, OpenCL: basicOpenCL, Generated: 1, Inside: lengthInside,
+	Name: "length", Generated: 2,
+	Program: abi.New[lengthArgs](lengthIR, lengthGo, lengthSources),
 })
 
 // If this does not compile, run go generate.
 var _ func(kernelpkg.Index, kernelpkg.InOut[float32]) = length
 
-func lengthHost(args *lengthArgs, chunk queuepkg.Chunk) {
-	x := kernelpkg.InOut[float32](args.x.Slice())
-	lo, hi := chunk.Lo, chunk.Hi
-	hi = min(hi, len(x))
-	if lo < hi { // these items stay within the windows
-		xWindow := x[lo:][:hi-lo]
-		for j := range hi - lo {
-			i := lo + j
-			_ = i
-			if !math.IsNaN(float64(xWindow[j])) && math.Abs(float64(xWindow[j])) > 0.5 {
-				xWindow[j] = float32(math.Sqrt(float64(xWindow[j]))) + float32(int(-math.Ceil(-float64(xWindow[j]))))
-			}
+const lengthSources = `
+. "basic_test.go" 85be5886bf477ea6 6137bb544da615c6 e03be05f2c1d53f1
+`
+
+const lengthIR = `
+kir 1
+file "basic_test.go"
+kernel length 1
+	buffer x 4 4 write
+	%0 = dim.i64 x 0
+	%1 = id.i64 0
+	checkindex 0:77 %1 %0
+	%2 = load.f32 x %1
+	%3 = call.bool IsNaN.f32 %2
+	%4 = not.bool %3
+	%5 = abs.f32 %2
+	%6 = lt.bool f32:0.5 %5
+	%7 = select.bool %3 %4 %6
+	if %7
+		%8 = sqrt.f32 %2
+		%9 = neg.f32 %2
+		%10 = ceil.f32 %9
+		%11 = neg.f32 %10
+		%12 = convert.i64 %11
+		%13 = convert.f32 %12
+		%14 = add.f32 %8 %13
+		store x %1 %14
+	end
+return
+`
+
+func lengthGo(c abi.Call) error {
+	x0 := c.Corner(0)
+	x1 := c.Corner(1)
+	m0_x := abi.Memory[float32](&c, 0)
+	v1 := int64(len(m0_x))
+	for v2 := x0; v2 < x1; v2++ {
+		if uint64(v2) >= uint64(v1) {
+			return c.Fail("checkindex", "basic_test.go", 77, v2, v1, v2)
+		}
+		v3 := m0_x[v2]
+		v4 := kmath.IsNaN(v3)
+		if abi.Select(v4, !v4, float32(0.5) < kmath.Abs(v3)) {
+			m0_x[v2] = kmath.Sqrt(v3) + float32(int64(-kmath.Ceil(-v3)))
 		}
 	}
-	for j := max(lo, hi); j < chunk.Hi; j++ {
-		length(j, x)
-	}
-}
-
-func lengthInside(args *lengthArgs, chunk queuepkg.Chunk) (lo, hi int) {
-	lo, hi = chunk.Lo, chunk.Hi
-	hi = min(hi, args.x.Len())
-	return lo, hi
+	return nil
 }
 
 // Count returns a command that runs the kernel count on n items.
@@ -422,37 +886,105 @@ type countArgs struct {
 }
 
 var countKernel = kernelpkg.Define(kernelpkg.Spec[countArgs]{
-	Name: "count", Host: countHost, OpenCL: basicOpenCL, Generated: 1, Inside: countInside,
+	Name: "count", Generated: 2,
+	Program: abi.New[countArgs](countIR, countGo, countSources),
 })
 
 // If this does not compile, run go generate.
 var _ func(kernelpkg.Index, kernelpkg.InOut[tally], kernelpkg.Out[bool]) = count
 
-func countHost(args *countArgs, chunk queuepkg.Chunk) {
-	t := kernelpkg.InOut[tally](args.t.Slice())
-	tickets := kernelpkg.Out[bool](args.tickets.Slice())
-items:
-	for i := chunk.Lo; i < chunk.Hi; i++ {
-		tickets[t[0].count.Add(1)-1] = true
-		atomic.AddUint32(&t[0].sum, uint32(i))
-		atomic.OrUint32(&t[0].bits, 1<<(i%20))
-		atomic.OrUint64(&t[0].wide, 1<<(i%50))
-		atomic.StoreInt32(&t[0].last, 7)
-		for {
-			old := atomic.LoadInt32(&t[0].most)
-			if old >= int32(i) || atomic.CompareAndSwapInt32(&t[0].most, old, int32(i)) {
-				continue items
+const countSources = `
+. "basic_test.go" 8f6b79beff6d2cc5 6137bb544da615c6 2ab53ec0cfb0375a b787804cbfca7f3d
+`
+
+const countIR = `
+kir 1
+file "basic_test.go"
+kernel count 1
+	buffer t 32 8 write
+	buffer tickets 1 1 write
+	%0 = dim.i64 t 0
+	%1 = dim.i64 tickets 0
+	%2 = id.i64 0
+	%3 = block
+		checkindex 0:92 0 %0
+		%4 = atomicadd.i64 t 0 1
+		checkindex 0:92 %4 %1
+		store tickets %4 bool:1
+		%5 = convert.u32 %2
+		%6 = atomicadd.u32 t 2 %5
+		%7 = rem.i64 %2 20
+		%8 = convert.u32 %7
+		%9 = shl.u32 u32:1 %8
+		%10 = atomicor.u32 t 3 %9
+		%11 = rem.i64 %2 50
+		%12 = convert.u64 %11
+		%13 = shl.u64 u64:1 %12
+		%14 = atomicor.u64 t 2 %13
+		%15 = atomicswap.i32 t 7 i32:7
+		%16 = loop
+			%17 = atomicadd.i32 t 6 i32:0
+			%18 = convert.i32 %2
+			%19 = le.bool %18 %17
+			%20 = var.bool %19
+			if %19
+			else
+				%21 = atomiccas.bool t 6 %17 %18
+				set %20 %21
+			end
+			%22 = get.bool %20
+			if %22
+				break %3
+			end
+		end
+	end
+return
+`
+
+func countGo(c abi.Call) error {
+	x0 := c.Corner(0)
+	x1 := c.Corner(1)
+	m0_t := abi.Memory[int64](&c, 0)
+	m1_t := abi.Memory[uint32](&c, 0)
+	m2_t := abi.Memory[uint64](&c, 0)
+	m3_t := abi.Memory[int32](&c, 0)
+	m4_tickets := abi.Memory[bool](&c, 1)
+	v1 := c.Dim(0, 0)
+	v2 := int64(len(m4_tickets))
+	for v3 := x0; v3 < x1; v3++ {
+	v4:
+		switch {
+		default:
+			v5 := int64(0)
+			if uint64(v5) >= uint64(v1) {
+				return c.Fail("checkindex", "basic_test.go", 92, v5, v1, v3)
+			}
+			v6 := atomic.AddInt64(&m0_t[0], int64(1)) - int64(1)
+			if uint64(v6) >= uint64(v2) {
+				return c.Fail("checkindex", "basic_test.go", 92, v6, v2, v3)
+			}
+			m4_tickets[v6] = true
+			_ = (atomic.AddUint32(&m1_t[2], uint32(v3)) - uint32(v3))
+			_ = atomic.OrUint32(&m1_t[3], uint32(1)<<uint32(v3%20))
+			_ = atomic.OrUint64(&m2_t[2], uint64(1)<<uint64(v3%50))
+			_ = atomic.SwapInt32(&m3_t[7], int32(7))
+			v7 := int32(v3)
+			for {
+				v9 := atomic.AddInt32(&m3_t[6], int32(0)) - int32(0)
+				v10 := v7 <= v9
+				v11 := v10
+				if !v10 {
+					v13 := atomic.CompareAndSwapInt32(&m3_t[6], v9, v7)
+					v11 = v13
+				}
+				v14 := v11
+				if v14 {
+					break v4
+				}
 			}
 		}
 	}
-}
-
-func countInside(args *countArgs, chunk queuepkg.Chunk) (lo, hi int) {
-	lo, hi = chunk.Lo, chunk.Hi
-	if i := 0; i < 0 || i >= args.t.Len() {
-		return 0, 0
-	}
-	return lo, hi
+	return nil
 }
 
 // Report returns a command that runs the kernel report once.
@@ -469,21 +1001,44 @@ type reportArgs struct {
 }
 
 var reportKernel = kernelpkg.Define(kernelpkg.Spec[reportArgs]{
-	Name: "report", Host: reportHost, OpenCL: basicOpenCL, Generated: 1,
+	Name: "report", Generated: 2,
+	Program: abi.New[reportArgs](reportIR, reportGo, reportSources),
 })
 
 // If this does not compile, run go generate.
 var _ func(stream.Printer, float32, int8) = report
 
-func reportHost(args *reportArgs, chunk queuepkg.Chunk) {
-	out := args.out
-	x := args.x
-	n := args.n
-	for range 1 {
-		const marks = "%d \"`\\??/ é"
-		out.Println("x is", x, n, uint64(n), x > 0)
-		out.Print(marks, 1, "\n")
-	}
+const reportSources = `
+. "basic_test.go" cca1b5676051f8e3 aa5a65c9609fd50b
+`
+
+const reportIR = `
+kir 1
+file "basic_test.go"
+text "x is"
+text "%d \"\x60\\??/ é"
+text "\n"
+kernel report 0
+	stream out 1 1
+	value x 4 4
+	value n 1 1
+	%0 = load.f32 x 0
+	%1 = load.i8 n 0
+	%2 = convert.u64 %1
+	%3 = lt.bool f32:0 %0
+	print out 1 text:0 %0 %1 %2 %3
+	print out 0 text:1 1 text:2
+return
+`
+
+func reportGo(c abi.Call) error {
+	m0_x := abi.Memory[float32](&c, 1)
+	m1_n := abi.Memory[int8](&c, 2)
+	v1 := m0_x[0]
+	v2 := m1_n[0]
+	c.Printer(0).Println("x is", v1, v2, uint64(v2), float32(0) < v1)
+	c.Printer(0).Print("%d \"`\\??/ é", int64(1), "\n")
+	return nil
 }
 
 // Misbehave returns a command that runs the kernel misbehave on n items.
@@ -501,61 +1056,290 @@ type misbehaveArgs struct {
 }
 
 var misbehaveKernel = kernelpkg.Define(kernelpkg.Spec[misbehaveArgs]{
-	Name: "misbehave", Host: misbehaveHost, OpenCL: basicOpenCL, Generated: 1, Inside: misbehaveInside,
+	Name: "misbehave", Generated: 2,
+	Program: abi.New[misbehaveArgs](misbehaveIR, misbehaveGo, misbehaveSources),
 })
 
 // If this does not compile, run go generate.
 var _ func(kernelpkg.Index, int, int, kernelpkg.InOut[int32], kernelpkg.ImageOut[uint8]) = misbehave
 
-func misbehaveHost(args *misbehaveArgs, chunk queuepkg.Chunk) {
-	fault := args.fault
-	zero := args.zero
-	x := kernelpkg.InOut[int32](args.x.Slice())
-	m := kernelpkg.ImageOut[uint8](args.m.Pixels())
-	lo, hi := chunk.Lo, chunk.Hi
-	hi = min(hi, len(x))
-	if lo < hi { // these items stay within the windows
-		xWindow := x[lo:][:hi-lo]
-		for j2 := range hi - lo {
-			i := lo + j2
-			_ = i
-			var a [4]int32
-			switch fault {
-			case readBefore:
-				xWindow[j2] = x[int8(zero-1)]
-			case writeAfter:
-				x[len(x)+i] = 1
-			case arrayIndex:
-				a[4+zero] = 1
-			case sliceBounds:
-				x[:len(x)+1][len(x)] = 1
-			case helperIndex:
-				set(x[:1], 1)
-			case pixelIndex:
-				m.Set(m.Width, 0, 1)
-			case endlessLoop:
-				for j := len(x); x[j] != 12345; j++ {
-					a[0]++
-				}
-			case quotient:
-				xWindow[j2] /= int32(zero)
-			case remainder:
-				xWindow[j2] = int32(uint8(i) % uint8(zero))
-			case negativeShift:
-				xWindow[j2] <<= zero - 1
-			}
-			xWindow[j2] += a[0]
-		}
-	}
-	for j2 := max(lo, hi); j2 < chunk.Hi; j2++ {
-		misbehave(j2, fault, zero, x, m)
-	}
-}
+const misbehaveSources = `
+. "basic_test.go" 6137bb544da615c6 62aa38103f1d41a8 f3fbebc75bbab418 f08a7afa599db93a
+`
 
-func misbehaveInside(args *misbehaveArgs, chunk queuepkg.Chunk) (lo, hi int) {
-	lo, hi = chunk.Lo, chunk.Hi
-	hi = min(hi, args.x.Len())
-	return lo, hi
+const misbehaveIR = `
+kir 1
+file "basic_test.go"
+kernel misbehave 1
+	value fault 8 8
+	value zero 8 8
+	buffer x 4 4 write
+	image m 1 1 write
+	private a 16 4
+	%0 = dim.i64 x 0
+	%1 = dim.i64 m 0
+	%2 = dim.i64 m 1
+	%3 = id.i64 0
+	%4 = load.i64 fault 0
+	%5 = load.i64 zero 0
+	zero a
+	%6 = eq.bool %4 1
+	if %6
+		%7 = add.i64 %5 -1
+		%8 = convert.i8 %7
+		%9 = convert.i64 %8
+		checkindex 0:132 %9 %0
+		%10 = load.i32 x %9
+		checkindex 0:132 %3 %0
+		store x %3 %10
+	else
+		%11 = eq.bool %4 2
+		if %11
+			%12 = add.i64 %0 %3
+			checkindex 0:134 %12 %0
+			store x %12 i32:1
+		else
+			%13 = eq.bool %4 3
+			if %13
+				%14 = add.i64 %5 4
+				checkindex 0:136 %14 4
+				store a %14 i32:1
+			else
+				%15 = eq.bool %4 4
+				if %15
+					%16 = add.i64 %0 1
+					checkslice 0:138 %16 %0
+					checkindex 0:138 %0 %16
+					store x %0 i32:1
+				else
+					%17 = eq.bool %4 5
+					if %17
+						checkslice 0:140 1 %0
+						checkindex 0:157 1 1
+						store x 1 i32:1
+					else
+						%18 = eq.bool %4 6
+						if %18
+							checkindex 0:142 %1 %1
+							checkindex 0:142 0 %2
+							store m %1 u8:1
+						else
+							%19 = eq.bool %4 7
+							if %19
+								%20 = var.i64 %0
+								%21 = loop
+									%22 = get.i64 %20
+									checkindex 0:144 %22 %0
+									%23 = load.i32 x %22
+									%24 = eq.bool %23 i32:12345
+									if %24
+										break %21
+									end
+									%25 = load.i32 a 0
+									%26 = add.i32 %25 i32:1
+									store a 0 %26
+									%27 = add.i64 %22 1
+									set %20 %27
+								end
+							else
+								%28 = eq.bool %4 8
+								if %28
+									checkindex 0:148 %3 %0
+									%29 = load.i32 x %3
+									%30 = convert.i32 %5
+									checkdivide 0:148 %30
+									%31 = div.i32 %29 %30
+									store x %3 %31
+								else
+									%32 = eq.bool %4 9
+									if %32
+										%33 = convert.u8 %3
+										%34 = convert.u8 %5
+										checkdivide 0:150 %34
+										%35 = rem.u8 %33 %34
+										%36 = convert.i32 %35
+										checkindex 0:150 %3 %0
+										store x %3 %36
+									else
+										%37 = eq.bool %4 10
+										if %37
+											checkindex 0:152 %3 %0
+											%38 = load.i32 x %3
+											%39 = add.i64 %5 -1
+											checkshift 0:152 %39
+											%40 = convert.u64 %39
+											%41 = min.u64 %40 u64:32
+											%42 = convert.i32 %41
+											%43 = shl.i32 %38 %42
+											store x %3 %43
+										end
+									end
+								end
+							end
+						end
+					end
+				end
+			end
+		end
+	end
+	checkindex 0:154 %3 %0
+	%44 = load.i32 x %3
+	%45 = load.i32 a 0
+	%46 = add.i32 %44 %45
+	store x %3 %46
+return
+`
+
+func misbehaveGo(c abi.Call) error {
+	x0 := c.Corner(0)
+	x1 := c.Corner(1)
+	m0_x := abi.Memory[int32](&c, 2)
+	m1_m := abi.Memory[uint8](&c, 3)
+	m2_fault := abi.Memory[int64](&c, 0)
+	m3_zero := abi.Memory[int64](&c, 1)
+	var m4_a [4]int32
+	v1 := int64(len(m0_x))
+	v2 := c.Dim(3, 0)
+	v3 := c.Dim(3, 1)
+	v4 := m2_fault[0]
+	v5 := m3_zero[0]
+	v6 := v4 == 1
+	v7 := v5 + -1
+	v8 := int64(int8(v7))
+	v9 := v4 == 2
+	v10 := v4 == 3
+	v11 := v5 + 4
+	v12 := v4 == 4
+	v13 := v1 + 1
+	v14 := v4 == 5
+	v15 := v4 == 6
+	v16 := v4 == 7
+	v17 := v4 == 8
+	v18 := int32(v5)
+	v19 := v4 == 9
+	v20 := uint8(v5)
+	v21 := v4 == 10
+	v22 := int32(abi.Min(uint64(v7), uint64(32)))
+	for v23 := x0; v23 < x1; v23++ {
+		m4_a = [4]int32{}
+		if v6 {
+			if uint64(v8) >= uint64(v1) {
+				return c.Fail("checkindex", "basic_test.go", 132, v8, v1, v23)
+			}
+			v25 := m0_x[v8]
+			if uint64(v23) >= uint64(v1) {
+				return c.Fail("checkindex", "basic_test.go", 132, v23, v1, v23)
+			}
+			m0_x[v23] = v25
+		} else {
+			if v9 {
+				v27 := v1 + v23
+				if uint64(v27) >= uint64(v1) {
+					return c.Fail("checkindex", "basic_test.go", 134, v27, v1, v23)
+				}
+				m0_x[v27] = int32(1)
+			} else {
+				if v10 {
+					v29 := int64(4)
+					if uint64(v11) >= uint64(v29) {
+						return c.Fail("checkindex", "basic_test.go", 136, v11, int64(4), v23)
+					}
+					m4_a[v11] = int32(1)
+				} else {
+					if v12 {
+						if uint64(v13) > uint64(v1) {
+							return c.Fail("checkslice", "basic_test.go", 138, v13, v1, v23)
+						}
+						if uint64(v1) >= uint64(v13) {
+							return c.Fail("checkindex", "basic_test.go", 138, v1, v13, v23)
+						}
+						m0_x[v1] = int32(1)
+					} else {
+						if v14 {
+							v32 := int64(1)
+							if uint64(v32) > uint64(v1) {
+								return c.Fail("checkslice", "basic_test.go", 140, v32, v1, v23)
+							}
+							v33 := int64(1)
+							v34 := int64(1)
+							if uint64(v33) >= uint64(v34) {
+								return c.Fail("checkindex", "basic_test.go", 157, v33, int64(1), v23)
+							}
+							m0_x[1] = int32(1)
+						} else {
+							if v15 {
+								if uint64(v2) >= uint64(v2) {
+									return c.Fail("checkindex", "basic_test.go", 142, v2, v2, v23)
+								}
+								v36 := int64(0)
+								if uint64(v36) >= uint64(v3) {
+									return c.Fail("checkindex", "basic_test.go", 142, v36, v3, v23)
+								}
+								m1_m[v2] = uint8(1)
+							} else {
+								if v16 {
+									v38 := v1
+								v39:
+									for {
+										v40 := v38
+										if uint64(v40) >= uint64(v1) {
+											return c.Fail("checkindex", "basic_test.go", 144, v40, v1, v23)
+										}
+										v41 := m0_x[v40]
+										if v41 == 12345 {
+											break v39
+										}
+										v43 := m4_a[0]
+										m4_a[0] = v43 + 1
+										v38 = v40 + 1
+									}
+								} else {
+									if v17 {
+										if uint64(v23) >= uint64(v1) {
+											return c.Fail("checkindex", "basic_test.go", 148, v23, v1, v23)
+										}
+										v45 := m0_x[v23]
+										if v18 == 0 {
+											return c.Fail("checkdivide", "basic_test.go", 148, int64(v18), v23)
+										}
+										m0_x[v23] = v45 / v18
+									} else {
+										if v19 {
+											if v20 == 0 {
+												return c.Fail("checkdivide", "basic_test.go", 150, int64(v20), v23)
+											}
+											if uint64(v23) >= uint64(v1) {
+												return c.Fail("checkindex", "basic_test.go", 150, v23, v1, v23)
+											}
+											m0_x[v23] = int32(uint8(v23) % v20)
+										} else {
+											if v21 {
+												if uint64(v23) >= uint64(v1) {
+													return c.Fail("checkindex", "basic_test.go", 152, v23, v1, v23)
+												}
+												v48 := m0_x[v23]
+												if v7 < 0 {
+													return c.Fail("checkshift", "basic_test.go", 152, v7, v23)
+												}
+												m0_x[v23] = v48 << uint32(v22)
+											}
+										}
+									}
+								}
+							}
+						}
+					}
+				}
+			}
+		}
+		if uint64(v23) >= uint64(v1) {
+			return c.Fail("checkindex", "basic_test.go", 154, v23, v1, v23)
+		}
+		v49 := m0_x[v23]
+		v50 := m4_a[0]
+		m0_x[v23] = v49 + v50
+	}
+	return nil
 }
 
 // uncheckedGather returns a command that runs the kernel gather on n items.
@@ -572,35 +1356,65 @@ type gatherArgs struct {
 }
 
 var gatherKernel = kernelpkg.Define(kernelpkg.Spec[gatherArgs]{
-	Name: "gather", Host: gatherHost, OpenCL: basicOpenCL, Generated: 1,
+	Name: "gather", Generated: 2,
+	Program: abi.New[gatherArgs](gatherIR, gatherGo, gatherSources),
 })
 
 // If this does not compile, run go generate.
 var _ func(kernelpkg.Index, kernelpkg.In[uint16], kernelpkg.In[int], kernelpkg.Overwrite[uint16]) = gather
 
-func gatherHost(args *gatherArgs, chunk queuepkg.Chunk) {
-	from := kernelpkg.In[uint16](args.from.Slice())
-	at := kernelpkg.In[int](args.at.Slice())
-	to := kernelpkg.Overwrite[uint16](args.to.Slice())
-	lo, hi := chunk.Lo, chunk.Hi
-	hi = min(hi, len(to))
-	hi = min(hi, len(at))
-	if lo < hi { // these items stay within the windows
-		hi -= (hi - lo) % 4
-		toWindow := to[lo:][:hi-lo]
-		atWindow := at[lo:][:hi-lo]
-		for j := 0; j < len(toWindow)-3; j += 4 {
-			toWindow[j] = from[atWindow[j]]
-			toWindow[j+1] = from[atWindow[j+1]]
-			toWindow[j+2] = from[atWindow[j+2]]
-			toWindow[j+3] = from[atWindow[j+3]]
+const gatherSources = `
+. "basic_test.go" 6137bb544da615c6 114b9df33977b0e9
+`
+
+const gatherIR = `
+kir 1
+file "basic_test.go"
+kernel gather 1 unchecked
+	buffer from 2 2 read
+	buffer at 8 8 read
+	buffer to 2 2 overwrite
+	%0 = dim.i64 from 0
+	%1 = dim.i64 at 0
+	%2 = dim.i64 to 0
+	%3 = id.i64 0
+	checkindex 0:161 %3 %1
+	%4 = load.i64 at %3
+	checkindex 0:161 %4 %0
+	%5 = load.u16 from %4
+	checkindex 0:161 %3 %2
+	store to %3 %5
+return
+`
+
+func gatherGo(c abi.Call) error {
+	x0 := c.Corner(0)
+	x1 := c.Corner(1)
+	m0_from := abi.Memory[uint16](&c, 0)
+	m1_at := abi.Memory[int64](&c, 1)
+	m2_to := abi.Memory[uint16](&c, 2)
+	v1 := int64(len(m0_from))
+	v2 := int64(len(m1_at))
+	v3 := int64(len(m2_to))
+	for v4 := x0; v4 < x1; v4++ {
+		if uint64(v4) >= uint64(v2) {
+			return c.Fail("checkindex", "basic_test.go", 161, v4, v2, v4)
 		}
+		v5 := m1_at[v4]
+		if uint64(v5) >= uint64(v1) {
+			return c.Fail("checkindex", "basic_test.go", 161, v5, v1, v4)
+		}
+		v6 := m0_from[v5]
+		if uint64(v4) >= uint64(v3) {
+			return c.Fail("checkindex", "basic_test.go", 161, v4, v3, v4)
+		}
+		m2_to[v4] = v6
 	}
-	for j := max(lo, hi); j < chunk.Hi; j++ {
-		gather(j, from, at, to)
-	}
+	return nil
 }
 
+// Dot has names that OpenCL C, or the generated Go, has its own uses for.
+//
 // Dot returns a command that runs the kernel dot on n items.
 func Dot(n int, local int32, queue int32, unused bool, h half, kernel *buffer.Buffer[int32]) queuepkg.Group {
 	return func(h2 *queuepkg.Handler) {
@@ -617,948 +1431,58 @@ type dotArgs struct {
 }
 
 var dotKernel = kernelpkg.Define(kernelpkg.Spec[dotArgs]{
-	Name: "dot", Host: dotHost, OpenCL: basicOpenCL, Generated: 1,
+	Name: "dot", Generated: 2,
+	Program: abi.New[dotArgs](dotIR, dotGo, dotSources),
 })
 
 // If this does not compile, run go generate.
 var _ func(kernelpkg.Index, int32, int32, bool, half, kernelpkg.Out[int32]) = dot
 
-func dotHost(args2 *dotArgs, chunk2 queuepkg.Chunk) {
-	local := args2.local
-	queue := args2.queue
-	h := args2.h
-	kernel := kernelpkg.Out[int32](args2.kernel.Slice())
-	for n := chunk2.Lo; n < chunk2.Hi; n++ {
-		global, __constant, NAN, größe, chunk, args := local, queue, h.float, h.uint, n, 1 //nolint:revive // the names are the point
-		kernel[chunk] = global + __constant*NAN + größe*int32(args)
-	}
-}
-
-const basicOpenCL = `#define SLUICE_STATEMENT_MAX 46
-#ifdef __clang__
-#pragma clang diagnostic ignored "-Weverything"
-#endif
-#ifdef cl_khr_fp64
-#pragma OPENCL EXTENSION cl_khr_fp64 : enable
-#endif
-#ifdef cl_khr_int64_base_atomics
-#pragma OPENCL EXTENSION cl_khr_int64_base_atomics : enable
-#endif
-
-typedef struct { global float *p; long len, cap; } global_float_slice;
-
-enum { SLUICE_INDEX = 1, SLUICE_DIVIDE = 2, SLUICE_SHIFT = 3 };
-
-static inline uint saxpy_fn(long i_, float a_, global_float_slice x_, global_float_slice y_) {
-  if ((ulong)i_ >= (ulong)y_.len) return SLUICE_INDEX;
-  if ((ulong)i_ >= (ulong)x_.len) return SLUICE_INDEX;
-  y_.p[i_] = y_.p[i_] + (a_ * x_.p[i_]);
-  return 0;
-}
-
-kernel void go_saxpy(
-    float a_,
-    global float *x_, long x_offset, long x_len,
-    global float *y_, long y_offset, long y_len,
-    long size0, long size1, long size2, global uint *traps, uint slot) {
-  global_float_slice x_view = {x_ + x_offset, x_len, x_len};
-  global_float_slice y_view = {y_ + y_offset, y_len, y_len};
-  if (!(get_global_id(0) < size0)) return;
-  uint trap = saxpy_fn(get_global_id(0), a_, x_view, y_view);
-  if (trap) atomic_max(&traps[slot], trap);
-}
-
-static inline void saxpy_fn2(long i_, float a_, global_float_slice x_, global_float_slice y_) {
-  y_.p[i_] = y_.p[i_] + (a_ * x_.p[i_]);
-}
-
-kernel void goinside_saxpy(
-    float a_,
-    global float *x_, long x_offset, long x_len,
-    global float *y_, long y_offset, long y_len,
-    long size0, long size1, long size2, global uint *traps, uint slot) {
-  global_float_slice x_view = {x_ + x_offset, x_len, x_len};
-  global_float_slice y_view = {y_ + y_offset, y_len, y_len};
-  #if !defined(__NV_CL_C_VERSION) && !defined(__NVPTX__)
-  if ((get_group_id(0) + 1) * get_local_size(0) <= size0) saxpy_fn2(get_global_id(0), a_, x_view, y_view); else
-  #endif
-  if (get_global_id(0) < size0) saxpy_fn2(get_global_id(0), a_, x_view, y_view);
-}
-
-typedef struct { global int *p; long len, cap; } global_int_slice;
-
-#if defined(cl_khr_fp64)
-typedef struct { global double *p; long len, cap; } global_double_slice;
-#endif
-
-static inline long add_long(long a, long b) { return (long)((ulong)a + (ulong)b); }
-
-static inline int add_int(int a, int b) { return (int)((uint)a + (uint)b); }
-
-#if defined(cl_khr_fp64)
-static inline uint spmv_fn(long row_, global_int_slice starts_, global_int_slice columns_, global_double_slice values_, global_double_slice x_, global_double_slice y_) {
-  double sum_ = 0.0;
-  if ((ulong)row_ >= (ulong)starts_.len) return SLUICE_INDEX;
-  long t3 = add_long(row_, 1L);
-  if ((ulong)t3 >= (ulong)starts_.len) return SLUICE_INDEX;
-  int j_ = starts_.p[row_];
-  int end_ = starts_.p[t3];
-  for (; j_ < end_; j_ = add_int(j_, 1)) {
-    if ((ulong)j_ >= (ulong)values_.len) return SLUICE_INDEX;
-    if ((ulong)j_ >= (ulong)columns_.len) return SLUICE_INDEX;
-    int t4 = columns_.p[j_];
-    if ((ulong)t4 >= (ulong)x_.len) return SLUICE_INDEX;
-    sum_ = sum_ + (values_.p[j_] * x_.p[t4]);
-  }
-  if ((ulong)row_ >= (ulong)y_.len) return SLUICE_INDEX;
-  y_.p[row_] = sum_;
-  return 0;
-}
-#endif
-
-#if defined(cl_khr_fp64)
-kernel void go_spmv(
-    global int *starts_, long starts_offset, long starts_len,
-    global int *columns_, long columns_offset, long columns_len,
-    global double *values_, long values_offset, long values_len,
-    global double *x_, long x_offset, long x_len,
-    global double *y_, long y_offset, long y_len,
-    long size0, long size1, long size2, global uint *traps, uint slot) {
-  global_int_slice starts_view = {starts_ + starts_offset, starts_len, starts_len};
-  global_int_slice columns_view = {columns_ + columns_offset, columns_len, columns_len};
-  global_double_slice values_view = {values_ + values_offset, values_len, values_len};
-  global_double_slice x_view = {x_ + x_offset, x_len, x_len};
-  global_double_slice y_view = {y_ + y_offset, y_len, y_len};
-  if (!(get_global_id(0) < size0)) return;
-  uint trap = spmv_fn(get_global_id(0), starts_view, columns_view, values_view, x_view, y_view);
-  if (trap) atomic_max(&traps[slot], trap);
-}
-#endif
-
-#if defined(cl_khr_fp64)
-static inline uint spmv_fn2(long row_, global_int_slice starts_, global_int_slice columns_, global_double_slice values_, global_double_slice x_, global_double_slice y_) {
-  double sum_ = 0.0;
-  long t3 = add_long(row_, 1L);
-  int j_ = starts_.p[row_];
-  int end_ = starts_.p[t3];
-  for (; j_ < end_; j_ = add_int(j_, 1)) {
-    if ((ulong)j_ >= (ulong)values_.len) return SLUICE_INDEX;
-    if ((ulong)j_ >= (ulong)columns_.len) return SLUICE_INDEX;
-    int t4 = columns_.p[j_];
-    if ((ulong)t4 >= (ulong)x_.len) return SLUICE_INDEX;
-    sum_ = sum_ + (values_.p[j_] * x_.p[t4]);
-  }
-  y_.p[row_] = sum_;
-  return 0;
-}
-#endif
-
-#if defined(cl_khr_fp64)
-kernel void goinside_spmv(
-    global int *starts_, long starts_offset, long starts_len,
-    global int *columns_, long columns_offset, long columns_len,
-    global double *values_, long values_offset, long values_len,
-    global double *x_, long x_offset, long x_len,
-    global double *y_, long y_offset, long y_len,
-    long size0, long size1, long size2, global uint *traps, uint slot) {
-  global_int_slice starts_view = {starts_ + starts_offset, starts_len, starts_len};
-  global_int_slice columns_view = {columns_ + columns_offset, columns_len, columns_len};
-  global_double_slice values_view = {values_ + values_offset, values_len, values_len};
-  global_double_slice x_view = {x_ + x_offset, x_len, x_len};
-  global_double_slice y_view = {y_ + y_offset, y_len, y_len};
-  if (!(get_global_id(0) < size0)) return;
-  uint trap = spmv_fn2(get_global_id(0), starts_view, columns_view, values_view, x_view, y_view);
-  if (trap) atomic_max(&traps[slot], trap);
-}
-#endif
-
-typedef struct { long X_; long Y_; } Index2_struct;
-
-static inline long sub_long(long a, long b) { return (long)((ulong)a - (ulong)b); }
-
-static inline long mul_long(long a, long b) { return (long)((ulong)a * (ulong)b); }
-
-static inline uint stencil_fn(Index2_struct at_, long width_, long height_, global_float_slice in_, global_float_slice out_) {
-  if ((((at_.X_ == 0L) || (at_.Y_ == 0L)) || (at_.X_ == sub_long(width_, 1L))) || (at_.Y_ == sub_long(height_, 1L))) {
-    return 0;
-  }
-  long i_ = add_long(at_.X_, mul_long(at_.Y_, width_));
-  if ((ulong)i_ >= (ulong)out_.len) return SLUICE_INDEX;
-  long t1 = sub_long(i_, 1L);
-  if ((ulong)t1 >= (ulong)in_.len) return SLUICE_INDEX;
-  long t2 = add_long(i_, 1L);
-  if ((ulong)t2 >= (ulong)in_.len) return SLUICE_INDEX;
-  long t3 = sub_long(i_, width_);
-  if ((ulong)t3 >= (ulong)in_.len) return SLUICE_INDEX;
-  long t4 = add_long(i_, width_);
-  if ((ulong)t4 >= (ulong)in_.len) return SLUICE_INDEX;
-  out_.p[i_] = 0.25f * (((in_.p[t1] + in_.p[t2]) + in_.p[t3]) + in_.p[t4]);
-  return 0;
-}
-
-kernel void go_stencil(
-    long width_,
-    long height_,
-    global float *in_, long in_offset, long in_len,
-    global float *out_, long out_offset, long out_len,
-    long size0, long size1, long size2, global uint *traps, uint slot) {
-  global_float_slice in_view = {in_ + in_offset, in_len, in_len};
-  global_float_slice out_view = {out_ + out_offset, out_len, out_len};
-  if (!(get_global_id(0) < size0 && get_global_id(1) < size1)) return;
-  uint trap = stencil_fn((Index2_struct){get_global_id(0), get_global_id(1)}, width_, height_, in_view, out_view);
-  if (trap) atomic_max(&traps[slot], trap);
-}
-
-static inline void stencil_fn2(Index2_struct at_, long width_, long height_, global_float_slice in_, global_float_slice out_) {
-  if ((((at_.X_ == 0L) || (at_.Y_ == 0L)) || (at_.X_ == sub_long(width_, 1L))) || (at_.Y_ == sub_long(height_, 1L))) {
-    return;
-  }
-  long i_ = add_long(at_.X_, mul_long(at_.Y_, width_));
-  long t1 = sub_long(i_, 1L);
-  long t2 = add_long(i_, 1L);
-  long t3 = sub_long(i_, width_);
-  long t4 = add_long(i_, width_);
-  out_.p[i_] = 0.25f * (((in_.p[t1] + in_.p[t2]) + in_.p[t3]) + in_.p[t4]);
-}
-
-kernel void goinside_stencil(
-    long width_,
-    long height_,
-    global float *in_, long in_offset, long in_len,
-    global float *out_, long out_offset, long out_len,
-    long size0, long size1, long size2, global uint *traps, uint slot) {
-  global_float_slice in_view = {in_ + in_offset, in_len, in_len};
-  global_float_slice out_view = {out_ + out_offset, out_len, out_len};
-  #if !defined(__NV_CL_C_VERSION) && !defined(__NVPTX__)
-  if ((get_group_id(0) + 1) * get_local_size(0) <= size0 && (get_group_id(1) + 1) * get_local_size(1) <= size1) stencil_fn2((Index2_struct){get_global_id(0), get_global_id(1)}, width_, height_, in_view, out_view); else
-  #endif
-  if (get_global_id(0) < size0 && get_global_id(1) < size1) stencil_fn2((Index2_struct){get_global_id(0), get_global_id(1)}, width_, height_, in_view, out_view);
-}
-
-typedef struct { long X_; long Y_; long Z_; } Index3_struct;
-
-typedef struct { long a[3]; } long_x3;
-
-typedef struct { global long_x3 *p; long len, cap; } global_long_x3_slice;
-
-static inline uint number_fn(Index3_struct at_, long_x3 size_, global_long_x3_slice out_) {
-  size_.a[0L] = mul_long(size_.a[0L], add_long(at_.Y_, mul_long(at_.Z_, size_.a[1L])));
-  long t1 = add_long(at_.X_, size_.a[0L]);
-  if ((ulong)t1 >= (ulong)out_.len) return SLUICE_INDEX;
-  out_.p[t1] = (long_x3){{at_.X_, at_.Y_, at_.Z_}};
-  return 0;
-}
-
-kernel void go_number(
-    long_x3 size_,
-    global long_x3 *out_, long out_offset, long out_len,
-    long size0, long size1, long size2, global uint *traps, uint slot) {
-  global_long_x3_slice out_view = {out_ + out_offset, out_len, out_len};
-  if (!(get_global_id(0) < size0 && get_global_id(1) < size1 && get_global_id(2) < size2)) return;
-  uint trap = number_fn((Index3_struct){get_global_id(0), get_global_id(1), get_global_id(2)}, size_, out_view);
-  if (trap) atomic_max(&traps[slot], trap);
-}
-
-typedef struct { uchar a[4]; } uchar_x4;
-
-typedef struct { global uchar_x4 *p; long width, height, pitch; } uchar_x4_image;
-
-typedef struct { global float *p; long width, height, pitch; } float_image;
-
-static inline uint brightness_fn(uchar_x4_image m_, long x_, long y_, float *r0) {
-  float sum_ = 0.0f;
-  if ((ulong)x_ >= (ulong)m_.width || (ulong)y_ >= (ulong)m_.height) return SLUICE_INDEX;
-  uchar_x4 t3 = m_.p[x_ + y_ * m_.pitch];
-  for (long i4 = 0; i4 < 4L; i4++) {
-    uchar channel_ = t3.a[i4];
-    sum_ = sum_ + ((float)channel_);
-  }
-  *r0 = sum_;
-  return 0;
-}
-
-static inline uint mirror_fn(Index2_struct at_, uchar_x4_image in_, float_image out_) {
-  if ((ulong)at_.X_ >= (ulong)out_.width || (ulong)at_.Y_ >= (ulong)out_.height) return SLUICE_INDEX;
-  float t1;
-  uint trap2 = brightness_fn(in_, sub_long(sub_long(in_.width, 1L), at_.X_), at_.Y_, &t1);
-  if (trap2) return trap2;
-  if ((ulong)at_.X_ >= (ulong)out_.width || (ulong)at_.Y_ >= (ulong)out_.height) return SLUICE_INDEX;
-  out_.p[at_.X_ + at_.Y_ * out_.pitch] = out_.p[at_.X_ + at_.Y_ * out_.pitch] + t1;
-  return 0;
-}
-
-kernel void go_mirror(
-    global uchar_x4 *in_, long in_offset, long in_width, long in_height, long in_pitch,
-    global float *out_, long out_offset, long out_width, long out_height, long out_pitch,
-    long size0, long size1, long size2, global uint *traps, uint slot) {
-  uchar_x4_image in_view = {in_ + in_offset, in_width, in_height, in_pitch};
-  float_image out_view = {out_ + out_offset, out_width, out_height, out_pitch};
-  if (!(get_global_id(0) < size0 && get_global_id(1) < size1)) return;
-  uint trap = mirror_fn((Index2_struct){get_global_id(0), get_global_id(1)}, in_view, out_view);
-  if (trap) atomic_max(&traps[slot], trap);
-}
-
-typedef struct { long first_; long row_; long plane_; } walk_struct;
-
-static inline uint stride_fn(Index3_struct at_, walk_struct w_, global_int_slice from_, global_int_slice bias_, global_int_slice to_) {
-  long start_ = add_long(w_.first_, mul_long(at_.Z_, w_.plane_));
-  long t1 = add_long(at_.X_, mul_long(4L, add_long(at_.Y_, mul_long(5L, at_.Z_))));
-  if ((ulong)t1 >= (ulong)to_.len) return SLUICE_INDEX;
-  long t2 = add_long(sub_long(start_, mul_long(mul_long(-1L, at_.Y_), w_.row_)), at_.X_);
-  if ((ulong)t2 >= (ulong)from_.len) return SLUICE_INDEX;
-  if ((ulong)at_.Z_ >= (ulong)bias_.len) return SLUICE_INDEX;
-  to_.p[t1] = add_int(from_.p[t2], bias_.p[at_.Z_]);
-  return 0;
-}
-
-kernel void go_stride(
-    walk_struct w_,
-    global int *from_, long from_offset, long from_len,
-    global int *bias_, long bias_offset, long bias_len,
-    global int *to_, long to_offset, long to_len,
-    long size0, long size1, long size2, global uint *traps, uint slot) {
-  global_int_slice from_view = {from_ + from_offset, from_len, from_len};
-  global_int_slice bias_view = {bias_ + bias_offset, bias_len, bias_len};
-  global_int_slice to_view = {to_ + to_offset, to_len, to_len};
-  if (!(get_global_id(0) < size0 && get_global_id(1) < size1 && get_global_id(2) < size2)) return;
-  uint trap = stride_fn((Index3_struct){get_global_id(0), get_global_id(1), get_global_id(2)}, w_, from_view, bias_view, to_view);
-  if (trap) atomic_max(&traps[slot], trap);
-}
-
-static inline void stride_fn2(Index3_struct at_, walk_struct w_, global_int_slice from_, global_int_slice bias_, global_int_slice to_) {
-  long start_ = add_long(w_.first_, mul_long(at_.Z_, w_.plane_));
-  long t1 = add_long(at_.X_, mul_long(4L, add_long(at_.Y_, mul_long(5L, at_.Z_))));
-  long t2 = add_long(sub_long(start_, mul_long(mul_long(-1L, at_.Y_), w_.row_)), at_.X_);
-  to_.p[t1] = add_int(from_.p[t2], bias_.p[at_.Z_]);
-}
-
-kernel void goinside_stride(
-    walk_struct w_,
-    global int *from_, long from_offset, long from_len,
-    global int *bias_, long bias_offset, long bias_len,
-    global int *to_, long to_offset, long to_len,
-    long size0, long size1, long size2, global uint *traps, uint slot) {
-  global_int_slice from_view = {from_ + from_offset, from_len, from_len};
-  global_int_slice bias_view = {bias_ + bias_offset, bias_len, bias_len};
-  global_int_slice to_view = {to_ + to_offset, to_len, to_len};
-  #if !defined(__NV_CL_C_VERSION) && !defined(__NVPTX__)
-  if ((get_group_id(0) + 1) * get_local_size(0) <= size0 && (get_group_id(1) + 1) * get_local_size(1) <= size1 && (get_group_id(2) + 1) * get_local_size(2) <= size2) stride_fn2((Index3_struct){get_global_id(0), get_global_id(1), get_global_id(2)}, w_, from_view, bias_view, to_view); else
-  #endif
-  if (get_global_id(0) < size0 && get_global_id(1) < size1 && get_global_id(2) < size2) stride_fn2((Index3_struct){get_global_id(0), get_global_id(1), get_global_id(2)}, w_, from_view, bias_view, to_view);
-}
-
-#if defined(cl_khr_fp64)
-typedef struct { double v_; } box_struct;
-#endif
-
-#if defined(cl_khr_fp64)
-static inline double get_float64_fn(box_struct b_) {
-  return b_.v_;
-}
-#endif
-
-#if defined(cl_khr_fp64)
-static inline double twice_float64_fn(double x_) {
-  return 2.0 * x_;
-}
-#endif
-
-#if defined(cl_khr_fp64)
-static inline uint scale_float64_fn(long i_, double by_, global_double_slice x_) {
-  if ((ulong)i_ >= (ulong)x_.len) return SLUICE_INDEX;
-  if ((ulong)i_ >= (ulong)x_.len) return SLUICE_INDEX;
-  x_.p[i_] = (twice_float64_fn(get_float64_fn((box_struct){x_.p[i_]})) * by_) + 3.0;
-  return 0;
-}
-#endif
-
-#if defined(cl_khr_fp64)
-kernel void go_scale_float64(
-    double by_,
-    global double *x_, long x_offset, long x_len,
-    long size0, long size1, long size2, global uint *traps, uint slot) {
-  global_double_slice x_view = {x_ + x_offset, x_len, x_len};
-  if (!(get_global_id(0) < size0)) return;
-  uint trap = scale_float64_fn(get_global_id(0), by_, x_view);
-  if (trap) atomic_max(&traps[slot], trap);
-}
-#endif
-
-#if defined(cl_khr_fp64)
-static inline void scale_float64_fn2(long i_, double by_, global_double_slice x_) {
-  x_.p[i_] = (twice_float64_fn(get_float64_fn((box_struct){x_.p[i_]})) * by_) + 3.0;
-}
-#endif
-
-#if defined(cl_khr_fp64)
-kernel void goinside_scale_float64(
-    double by_,
-    global double *x_, long x_offset, long x_len,
-    long size0, long size1, long size2, global uint *traps, uint slot) {
-  global_double_slice x_view = {x_ + x_offset, x_len, x_len};
-  #if !defined(__NV_CL_C_VERSION) && !defined(__NVPTX__)
-  if ((get_group_id(0) + 1) * get_local_size(0) <= size0) scale_float64_fn2(get_global_id(0), by_, x_view); else
-  #endif
-  if (get_global_id(0) < size0) scale_float64_fn2(get_global_id(0), by_, x_view);
-}
-#endif
-
-typedef struct { float v_; } box_struct2;
-
-static inline float get_celsius_fn(box_struct2 b_) {
-  return b_.v_;
-}
-
-static inline float twice_celsius_fn(float x_) {
-  return 2.0f * x_;
-}
-
-static inline uint scale_celsius_fn(long i_, float by_, global_float_slice x_) {
-  if ((ulong)i_ >= (ulong)x_.len) return SLUICE_INDEX;
-  if ((ulong)i_ >= (ulong)x_.len) return SLUICE_INDEX;
-  x_.p[i_] = (twice_celsius_fn(get_celsius_fn((box_struct2){x_.p[i_]})) * by_) + 3.0f;
-  return 0;
-}
-
-kernel void go_scale_celsius(
-    float by_,
-    global float *x_, long x_offset, long x_len,
-    long size0, long size1, long size2, global uint *traps, uint slot) {
-  global_float_slice x_view = {x_ + x_offset, x_len, x_len};
-  if (!(get_global_id(0) < size0)) return;
-  uint trap = scale_celsius_fn(get_global_id(0), by_, x_view);
-  if (trap) atomic_max(&traps[slot], trap);
-}
-
-static inline void scale_celsius_fn2(long i_, float by_, global_float_slice x_) {
-  x_.p[i_] = (twice_celsius_fn(get_celsius_fn((box_struct2){x_.p[i_]})) * by_) + 3.0f;
-}
-
-kernel void goinside_scale_celsius(
-    float by_,
-    global float *x_, long x_offset, long x_len,
-    long size0, long size1, long size2, global uint *traps, uint slot) {
-  global_float_slice x_view = {x_ + x_offset, x_len, x_len};
-  #if !defined(__NV_CL_C_VERSION) && !defined(__NVPTX__)
-  if ((get_group_id(0) + 1) * get_local_size(0) <= size0) scale_celsius_fn2(get_global_id(0), by_, x_view); else
-  #endif
-  if (get_global_id(0) < size0) scale_celsius_fn2(get_global_id(0), by_, x_view);
-}
-
-typedef struct { global char *p; long len, cap; } global_char_slice;
-
-typedef struct { char v_; } box_struct3;
-
-static inline char get_int8_fn(box_struct3 b_) {
-  return b_.v_;
-}
-
-static inline char mul_char(char a, char b) { return (char)((uint)a * (uint)b); }
-
-static inline char twice_int8_fn(char x_) {
-  return mul_char(2, x_);
-}
-
-static inline char add_char(char a, char b) { return (char)((uint)a + (uint)b); }
-
-static inline uint scale_int8_fn(long i_, char by_, global_char_slice x_) {
-  if ((ulong)i_ >= (ulong)x_.len) return SLUICE_INDEX;
-  if ((ulong)i_ >= (ulong)x_.len) return SLUICE_INDEX;
-  x_.p[i_] = add_char(mul_char(twice_int8_fn(get_int8_fn((box_struct3){x_.p[i_]})), by_), 3);
-  return 0;
-}
-
-kernel void go_scale_int8(
-    char by_,
-    global char *x_, long x_offset, long x_len,
-    long size0, long size1, long size2, global uint *traps, uint slot) {
-  global_char_slice x_view = {x_ + x_offset, x_len, x_len};
-  if (!(get_global_id(0) < size0)) return;
-  uint trap = scale_int8_fn(get_global_id(0), by_, x_view);
-  if (trap) atomic_max(&traps[slot], trap);
-}
-
-static inline void scale_int8_fn2(long i_, char by_, global_char_slice x_) {
-  x_.p[i_] = add_char(mul_char(twice_int8_fn(get_int8_fn((box_struct3){x_.p[i_]})), by_), 3);
-}
-
-kernel void goinside_scale_int8(
-    char by_,
-    global char *x_, long x_offset, long x_len,
-    long size0, long size1, long size2, global uint *traps, uint slot) {
-  global_char_slice x_view = {x_ + x_offset, x_len, x_len};
-  #if !defined(__NV_CL_C_VERSION) && !defined(__NVPTX__)
-  if ((get_group_id(0) + 1) * get_local_size(0) <= size0) scale_int8_fn2(get_global_id(0), by_, x_view); else
-  #endif
-  if (get_global_id(0) < size0) scale_int8_fn2(get_global_id(0), by_, x_view);
-}
-
-static inline uint length_fn(long i_, global_float_slice x_) {
-  if ((ulong)i_ >= (ulong)x_.len) return SLUICE_INDEX;
-  uchar t1 = !(isnan(x_.p[i_]) != 0);
-  if (t1) {
-    if ((ulong)i_ >= (ulong)x_.len) return SLUICE_INDEX;
-    t1 = fabs(x_.p[i_]) > 0.5f;
-  }
-  if (t1) {
-    if ((ulong)i_ >= (ulong)x_.len) return SLUICE_INDEX;
-    if ((ulong)i_ >= (ulong)x_.len) return SLUICE_INDEX;
-    if ((ulong)i_ >= (ulong)x_.len) return SLUICE_INDEX;
-    x_.p[i_] = sqrt(x_.p[i_]) + ((float)convert_long_sat(-ceil(-x_.p[i_])));
-  }
-  return 0;
-}
-
-kernel void go_length(
-    global float *x_, long x_offset, long x_len,
-    long size0, long size1, long size2, global uint *traps, uint slot) {
-  global_float_slice x_view = {x_ + x_offset, x_len, x_len};
-  if (!(get_global_id(0) < size0)) return;
-  uint trap = length_fn(get_global_id(0), x_view);
-  if (trap) atomic_max(&traps[slot], trap);
-}
-
-static inline void length_fn2(long i_, global_float_slice x_) {
-  if ((!(isnan(x_.p[i_]) != 0)) && (fabs(x_.p[i_]) > 0.5f)) {
-    x_.p[i_] = sqrt(x_.p[i_]) + ((float)convert_long_sat(-ceil(-x_.p[i_])));
-  }
-}
-
-kernel void goinside_length(
-    global float *x_, long x_offset, long x_len,
-    long size0, long size1, long size2, global uint *traps, uint slot) {
-  global_float_slice x_view = {x_ + x_offset, x_len, x_len};
-  #if !defined(__NV_CL_C_VERSION) && !defined(__NVPTX__)
-  if ((get_group_id(0) + 1) * get_local_size(0) <= size0) length_fn2(get_global_id(0), x_view); else
-  #endif
-  if (get_global_id(0) < size0) length_fn2(get_global_id(0), x_view);
-}
-
-typedef struct { long count_; uint sum_; uint bits_; ulong wide_; int most_; int last_; } tally_struct;
-
-typedef struct { global tally_struct *p; long len, cap; } global_tally_struct_slice;
-
-typedef struct { global uchar *p; long len, cap; } global_uchar_slice;
-
-static inline uint shl_uint(uint a, ulong n) { return n < 32 ? (uint)((uint)a << n) : 0; }
-
-static inline ulong shl_ulong(ulong a, ulong n) { return n < 64 ? (ulong)((ulong)a << n) : 0; }
-
-#if defined(cl_khr_int64_base_atomics)
-static inline ulong or_global_ulong(volatile global ulong *p, ulong a) { ulong old = 0, was; while ((was = atom_cmpxchg(p, old, old | a)) != old) old = was; return old; }
-#endif
-
-#if defined(cl_khr_int64_base_atomics)
-static inline uint count_fn(long i_, global_tally_struct_slice t_, global_uchar_slice tickets_) {
-  if ((ulong)0L >= (ulong)t_.len) return SLUICE_INDEX;
-  global long *t1 = &t_.p[0L].count_;
-  long t2 = atom_add(t1, 1L);
-  long t3 = sub_long(add_long(t2, 1L), 1L);
-  if ((ulong)t3 >= (ulong)tickets_.len) return SLUICE_INDEX;
-  tickets_.p[t3] = true;
-  if ((ulong)0L >= (ulong)t_.len) return SLUICE_INDEX;
-  global uint *t4 = &t_.p[0L].sum_;
-  uint t5 = (uint)i_;
-  uint t6 = atomic_add(t4, t5);
-  if ((ulong)0L >= (ulong)t_.len) return SLUICE_INDEX;
-  long t7 = i_ % 20L;
-  if (t7 < 0) return SLUICE_SHIFT;
-  global uint *t8 = &t_.p[0L].bits_;
-  uint t9 = shl_uint(1U, t7);
-  uint t10 = atomic_or(t8, t9);
-  if ((ulong)0L >= (ulong)t_.len) return SLUICE_INDEX;
-  long t11 = i_ % 50L;
-  if (t11 < 0) return SLUICE_SHIFT;
-  global ulong *t12 = &t_.p[0L].wide_;
-  ulong t13 = shl_ulong(1UL, t11);
-  ulong t14 = or_global_ulong(t12, t13);
-  if ((ulong)0L >= (ulong)t_.len) return SLUICE_INDEX;
-  global int *t15 = &t_.p[0L].last_;
-  int t16 = atomic_xchg(t15, 7);
-  for (; ; ) {
-    if ((ulong)0L >= (ulong)t_.len) return SLUICE_INDEX;
-    global int *t19 = &t_.p[0L].most_;
-    int t20 = atomic_add(t19, (int)0);
-    int old_ = t20;
-    uchar t24 = old_ >= ((int)i_);
-    if (!t24) {
-      if ((ulong)0L >= (ulong)t_.len) return SLUICE_INDEX;
-      global int *t21 = &t_.p[0L].most_;
-      int t22 = (int)i_;
-      int t23 = atomic_cmpxchg(t21, old_, t22);
-      t24 = t23 == old_;
-    }
-    if (t24) {
-      return 0;
-    }
-  }
-  return 0;
-}
-#endif
-
-#if defined(cl_khr_int64_base_atomics)
-kernel void go_count(
-    global tally_struct *t_, long t_offset, long t_len,
-    global uchar *tickets_, long tickets_offset, long tickets_len,
-    long size0, long size1, long size2, global uint *traps, uint slot) {
-  global_tally_struct_slice t_view = {t_ + t_offset, t_len, t_len};
-  global_uchar_slice tickets_view = {tickets_ + tickets_offset, tickets_len, tickets_len};
-  if (!(get_global_id(0) < size0)) return;
-  uint trap = count_fn(get_global_id(0), t_view, tickets_view);
-  if (trap) atomic_max(&traps[slot], trap);
-}
-#endif
-
-#if defined(cl_khr_int64_base_atomics)
-static inline uint count_fn2(long i_, global_tally_struct_slice t_, global_uchar_slice tickets_) {
-  global long *t1 = &t_.p[0L].count_;
-  long t2 = atom_add(t1, 1L);
-  long t3 = sub_long(add_long(t2, 1L), 1L);
-  if ((ulong)t3 >= (ulong)tickets_.len) return SLUICE_INDEX;
-  tickets_.p[t3] = true;
-  global uint *t4 = &t_.p[0L].sum_;
-  uint t5 = (uint)i_;
-  uint t6 = atomic_add(t4, t5);
-  long t7 = i_ % 20L;
-  if (t7 < 0) return SLUICE_SHIFT;
-  global uint *t8 = &t_.p[0L].bits_;
-  uint t9 = shl_uint(1U, t7);
-  uint t10 = atomic_or(t8, t9);
-  long t11 = i_ % 50L;
-  if (t11 < 0) return SLUICE_SHIFT;
-  global ulong *t12 = &t_.p[0L].wide_;
-  ulong t13 = shl_ulong(1UL, t11);
-  ulong t14 = or_global_ulong(t12, t13);
-  global int *t15 = &t_.p[0L].last_;
-  int t16 = atomic_xchg(t15, 7);
-  for (; ; ) {
-    global int *t19 = &t_.p[0L].most_;
-    int t20 = atomic_add(t19, (int)0);
-    int old_ = t20;
-    uchar t24 = old_ >= ((int)i_);
-    if (!t24) {
-      global int *t21 = &t_.p[0L].most_;
-      int t22 = (int)i_;
-      int t23 = atomic_cmpxchg(t21, old_, t22);
-      t24 = t23 == old_;
-    }
-    if (t24) {
-      return 0;
-    }
-  }
-  return 0;
-}
-#endif
-
-#if defined(cl_khr_int64_base_atomics)
-kernel void goinside_count(
-    global tally_struct *t_, long t_offset, long t_len,
-    global uchar *tickets_, long tickets_offset, long tickets_len,
-    long size0, long size1, long size2, global uint *traps, uint slot) {
-  global_tally_struct_slice t_view = {t_ + t_offset, t_len, t_len};
-  global_uchar_slice tickets_view = {tickets_ + tickets_offset, tickets_len, tickets_len};
-  if (!(get_global_id(0) < size0)) return;
-  uint trap = count_fn2(get_global_id(0), t_view, tickets_view);
-  if (trap) atomic_max(&traps[slot], trap);
-}
-#endif
-
-static inline void report_fn(sluice_stream out_, float x_, char n_) {
-  sluice_statement line1;
-  sluice_begin(&line1);
-  sluice_text(&line1, "x is");
-  sluice_space(&line1);
-  sluice_float(&line1, x_);
-  sluice_space(&line1);
-  sluice_long(&line1, n_);
-  sluice_space(&line1);
-  sluice_ulong(&line1, (ulong)n_);
-  sluice_space(&line1);
-  sluice_bool(&line1, x_ > 0.0f);
-  sluice_newline(&line1);
-  sluice_print(out_, &line1);
-  sluice_statement line2;
-  sluice_begin(&line2);
-  sluice_text(&line2, "%d \042\140\134\077\077/ \303\251");
-  sluice_long(&line2, 1L);
-  sluice_text(&line2, "\012");
-  sluice_print(out_, &line2);
-}
-
-kernel void go_report(
-    sluice_stream out_,
-    float x_,
-    char n_,
-    long size0, long size1, long size2, global uint *traps, uint slot) {
-  report_fn(out_, x_, n_);
-}
-
-typedef struct { global uchar *p; long width, height, pitch; } uchar_image;
-
-typedef struct { int a[4]; } int_x4;
-
-static inline uint set_fn(global_int_slice x_, long i_) {
-  if ((ulong)i_ >= (ulong)x_.len) return SLUICE_INDEX;
-  x_.p[i_] = 1;
-  return 0;
-}
-
-static inline int div_int(int a, int b) { return b == -1 ? (int)-(uint)a : a / b; }
-
-static inline int shl_int(int a, ulong n) { return n < 32 ? (int)((uint)a << n) : 0; }
-
-static inline uint misbehave_fn(long i_, long fault_, long zero_, global_int_slice x_, uchar_image m_) {
-  int_x4 a_ = (int_x4){0};
-  long t3 = fault_;
-  int clause4 = -1;
-  if (clause4 < 0 && (t3 == 1L)) clause4 = 0;
-  if (clause4 < 0 && (t3 == 2L)) clause4 = 1;
-  if (clause4 < 0 && (t3 == 3L)) clause4 = 2;
-  if (clause4 < 0 && (t3 == 4L)) clause4 = 3;
-  if (clause4 < 0 && (t3 == 5L)) clause4 = 4;
-  if (clause4 < 0 && (t3 == 6L)) clause4 = 5;
-  if (clause4 < 0 && (t3 == 7L)) clause4 = 6;
-  if (clause4 < 0 && (t3 == 8L)) clause4 = 7;
-  if (clause4 < 0 && (t3 == 9L)) clause4 = 8;
-  if (clause4 < 0 && (t3 == 10L)) clause4 = 9;
-  switch (clause4) {
-    case 0: {
-      if ((ulong)i_ >= (ulong)x_.len) return SLUICE_INDEX;
-      char t5 = (char)sub_long(zero_, 1L);
-      if ((ulong)t5 >= (ulong)x_.len) return SLUICE_INDEX;
-      x_.p[i_] = x_.p[t5];
-      break;
-    }
-    case 1: {
-      long t6 = add_long(x_.len, i_);
-      if ((ulong)t6 >= (ulong)x_.len) return SLUICE_INDEX;
-      x_.p[t6] = 1;
-      break;
-    }
-    case 2: {
-      long t7 = add_long(4L, zero_);
-      if ((ulong)t7 >= (ulong)4L) return SLUICE_INDEX;
-      a_.a[t7] = 1;
-      break;
-    }
-    case 3: {
-      long t8 = add_long(x_.len, 1L);
-      if ((ulong)t8 > (ulong)x_.cap) return SLUICE_INDEX;
-      global_int_slice t9 = (global_int_slice){x_.p + 0, t8 - 0, x_.cap - 0};
-      long t10 = x_.len;
-      if ((ulong)t10 >= (ulong)t9.len) return SLUICE_INDEX;
-      t9.p[t10] = 1;
-      break;
-    }
-    case 4: {
-      if ((ulong)1L > (ulong)x_.cap) return SLUICE_INDEX;
-      uint trap11 = set_fn((global_int_slice){x_.p + 0, 1L - 0, x_.cap - 0}, 1L);
-      if (trap11) return trap11;
-      break;
-    }
-    case 5: {
-      long t12 = m_.width;
-      if ((ulong)t12 >= (ulong)m_.width || (ulong)0L >= (ulong)m_.height) return SLUICE_INDEX;
-      m_.p[t12 + 0L * m_.pitch] = 1;
-      break;
-    }
-    case 6: {
-      long j_ = x_.len;
-      for (;; j_ = add_long(j_, 1L)) {
-        if ((ulong)j_ >= (ulong)x_.len) return SLUICE_INDEX;
-        if (!(x_.p[j_] != 12345)) break;
-        a_.a[0L] = add_int(a_.a[0L], 1);
-      }
-      break;
-    }
-    case 7: {
-      if ((ulong)i_ >= (ulong)x_.len) return SLUICE_INDEX;
-      int t15 = (int)zero_;
-      if (t15 == 0) return SLUICE_DIVIDE;
-      x_.p[i_] = div_int(x_.p[i_], t15);
-      break;
-    }
-    case 8: {
-      if ((ulong)i_ >= (ulong)x_.len) return SLUICE_INDEX;
-      uchar t16 = (uchar)zero_;
-      if (t16 == 0) return SLUICE_DIVIDE;
-      x_.p[i_] = (int)(((uchar)i_) % t16);
-      break;
-    }
-    case 9: {
-      if ((ulong)i_ >= (ulong)x_.len) return SLUICE_INDEX;
-      long t17 = sub_long(zero_, 1L);
-      if (t17 < 0) return SLUICE_SHIFT;
-      x_.p[i_] = shl_int(x_.p[i_], t17);
-      break;
-    }
-  }
-  if ((ulong)i_ >= (ulong)x_.len) return SLUICE_INDEX;
-  x_.p[i_] = add_int(x_.p[i_], a_.a[0L]);
-  return 0;
-}
-
-kernel void go_misbehave(
-    long fault_,
-    long zero_,
-    global int *x_, long x_offset, long x_len,
-    global uchar *m_, long m_offset, long m_width, long m_height, long m_pitch,
-    long size0, long size1, long size2, global uint *traps, uint slot) {
-  global_int_slice x_view = {x_ + x_offset, x_len, x_len};
-  uchar_image m_view = {m_ + m_offset, m_width, m_height, m_pitch};
-  if (!(get_global_id(0) < size0)) return;
-  uint trap = misbehave_fn(get_global_id(0), fault_, zero_, x_view, m_view);
-  if (trap) atomic_max(&traps[slot], trap);
-}
-
-static inline uint misbehave_fn2(long i_, long fault_, long zero_, global_int_slice x_, uchar_image m_) {
-  int_x4 a_ = (int_x4){0};
-  long t3 = fault_;
-  int clause4 = -1;
-  if (clause4 < 0 && (t3 == 1L)) clause4 = 0;
-  if (clause4 < 0 && (t3 == 2L)) clause4 = 1;
-  if (clause4 < 0 && (t3 == 3L)) clause4 = 2;
-  if (clause4 < 0 && (t3 == 4L)) clause4 = 3;
-  if (clause4 < 0 && (t3 == 5L)) clause4 = 4;
-  if (clause4 < 0 && (t3 == 6L)) clause4 = 5;
-  if (clause4 < 0 && (t3 == 7L)) clause4 = 6;
-  if (clause4 < 0 && (t3 == 8L)) clause4 = 7;
-  if (clause4 < 0 && (t3 == 9L)) clause4 = 8;
-  if (clause4 < 0 && (t3 == 10L)) clause4 = 9;
-  switch (clause4) {
-    case 0: {
-      char t5 = (char)sub_long(zero_, 1L);
-      if ((ulong)t5 >= (ulong)x_.len) return SLUICE_INDEX;
-      x_.p[i_] = x_.p[t5];
-      break;
-    }
-    case 1: {
-      long t6 = add_long(x_.len, i_);
-      if ((ulong)t6 >= (ulong)x_.len) return SLUICE_INDEX;
-      x_.p[t6] = 1;
-      break;
-    }
-    case 2: {
-      long t7 = add_long(4L, zero_);
-      if ((ulong)t7 >= (ulong)4L) return SLUICE_INDEX;
-      a_.a[t7] = 1;
-      break;
-    }
-    case 3: {
-      long t8 = add_long(x_.len, 1L);
-      if ((ulong)t8 > (ulong)x_.cap) return SLUICE_INDEX;
-      global_int_slice t9 = (global_int_slice){x_.p + 0, t8 - 0, x_.cap - 0};
-      long t10 = x_.len;
-      if ((ulong)t10 >= (ulong)t9.len) return SLUICE_INDEX;
-      t9.p[t10] = 1;
-      break;
-    }
-    case 4: {
-      if ((ulong)1L > (ulong)x_.cap) return SLUICE_INDEX;
-      uint trap11 = set_fn((global_int_slice){x_.p + 0, 1L - 0, x_.cap - 0}, 1L);
-      if (trap11) return trap11;
-      break;
-    }
-    case 5: {
-      long t12 = m_.width;
-      if ((ulong)t12 >= (ulong)m_.width || (ulong)0L >= (ulong)m_.height) return SLUICE_INDEX;
-      m_.p[t12 + 0L * m_.pitch] = 1;
-      break;
-    }
-    case 6: {
-      long j_ = x_.len;
-      for (;; j_ = add_long(j_, 1L)) {
-        if ((ulong)j_ >= (ulong)x_.len) return SLUICE_INDEX;
-        if (!(x_.p[j_] != 12345)) break;
-        a_.a[0L] = add_int(a_.a[0L], 1);
-      }
-      break;
-    }
-    case 7: {
-      int t15 = (int)zero_;
-      if (t15 == 0) return SLUICE_DIVIDE;
-      x_.p[i_] = div_int(x_.p[i_], t15);
-      break;
-    }
-    case 8: {
-      uchar t16 = (uchar)zero_;
-      if (t16 == 0) return SLUICE_DIVIDE;
-      x_.p[i_] = (int)(((uchar)i_) % t16);
-      break;
-    }
-    case 9: {
-      long t17 = sub_long(zero_, 1L);
-      if (t17 < 0) return SLUICE_SHIFT;
-      x_.p[i_] = shl_int(x_.p[i_], t17);
-      break;
-    }
-  }
-  x_.p[i_] = add_int(x_.p[i_], a_.a[0L]);
-  return 0;
-}
-
-kernel void goinside_misbehave(
-    long fault_,
-    long zero_,
-    global int *x_, long x_offset, long x_len,
-    global uchar *m_, long m_offset, long m_width, long m_height, long m_pitch,
-    long size0, long size1, long size2, global uint *traps, uint slot) {
-  global_int_slice x_view = {x_ + x_offset, x_len, x_len};
-  uchar_image m_view = {m_ + m_offset, m_width, m_height, m_pitch};
-  if (!(get_global_id(0) < size0)) return;
-  uint trap = misbehave_fn2(get_global_id(0), fault_, zero_, x_view, m_view);
-  if (trap) atomic_max(&traps[slot], trap);
-}
-
-typedef struct { global ushort *p; long len, cap; } global_ushort_slice;
-
-typedef struct { global long *p; long len, cap; } global_long_slice;
-
-static inline void gather_fn(long i_, global_ushort_slice from_, global_long_slice at_, global_ushort_slice to_) {
-  long t1 = at_.p[i_];
-  to_.p[i_] = from_.p[t1];
-}
-
-kernel void go_gather(
-    global ushort *from_, long from_offset, long from_len,
-    global long *at_, long at_offset, long at_len,
-    global ushort *to_, long to_offset, long to_len,
-    long size0, long size1, long size2, global uint *traps, uint slot) {
-  global_ushort_slice from_view = {from_ + from_offset, from_len, from_len};
-  global_long_slice at_view = {at_ + at_offset, at_len, at_len};
-  global_ushort_slice to_view = {to_ + to_offset, to_len, to_len};
-  #if !defined(__NV_CL_C_VERSION) && !defined(__NVPTX__)
-  if ((get_group_id(0) + 1) * get_local_size(0) <= size0) gather_fn(get_global_id(0), from_view, at_view, to_view); else
-  #endif
-  if (get_global_id(0) < size0) gather_fn(get_global_id(0), from_view, at_view, to_view);
-}
-
-typedef struct { int float_; int uint_; } half_struct;
-
-static inline int mul_int(int a, int b) { return (int)((uint)a * (uint)b); }
-
-static inline uint dot_fn(long n_, int local_, int queue_, uchar u__, half_struct h_, global_int_slice kernel_) {
-  int global_ = local_;
-  int u__constant_ = queue_;
-  int NAN_ = h_.float_;
-  int gru00f6u00dfe_ = h_.uint_;
-  long chunk_ = n_;
-  long args_ = 1L;
-  if ((ulong)chunk_ >= (ulong)kernel_.len) return SLUICE_INDEX;
-  kernel_.p[chunk_] = add_int(add_int(global_, mul_int(u__constant_, NAN_)), mul_int(gru00f6u00dfe_, (int)args_));
-  return 0;
-}
-
-kernel void go_dot(
-    int local_,
-    int queue_,
-    uchar u__,
-    half_struct h_,
-    global int *kernel_, long kernel_offset, long kernel_len,
-    long size0, long size1, long size2, global uint *traps, uint slot) {
-  global_int_slice kernel_view = {kernel_ + kernel_offset, kernel_len, kernel_len};
-  if (!(get_global_id(0) < size0)) return;
-  uint trap = dot_fn(get_global_id(0), local_, queue_, u__, h_, kernel_view);
-  if (trap) atomic_max(&traps[slot], trap);
-}
+const dotSources = `
+. "basic_test.go" 6137bb544da615c6 e665ca1e993c2f4e 6d1c367411fc8b5e
 `
+
+const dotIR = `
+kir 1
+file "basic_test.go"
+kernel dot 1
+	value local 4 4
+	value queue 4 4
+	value _ 1 1
+	value h 8 4
+	buffer kernel 4 4 write
+	%0 = dim.i64 kernel 0
+	%1 = id.i64 0
+	%2 = load.i32 local 0
+	%3 = load.i32 queue 0
+	%4 = load.i32 h 0
+	%5 = load.i32 h 1
+	%6 = mul.i32 %3 %4
+	%7 = add.i32 %2 %6
+	%8 = add.i32 %7 %5
+	checkindex 0:171 %1 %0
+	store kernel %1 %8
+return
+`
+
+func dotGo(c abi.Call) error {
+	x0 := c.Corner(0)
+	x1 := c.Corner(1)
+	m0_kernel := abi.Memory[int32](&c, 4)
+	m1_local := abi.Memory[int32](&c, 0)
+	m2_queue := abi.Memory[int32](&c, 1)
+	m3_h := abi.Memory[int32](&c, 3)
+	v1 := int64(len(m0_kernel))
+	v2 := m1_local[0]
+	v3 := m2_queue[0]
+	v4 := m3_h[0]
+	v5 := m3_h[1]
+	v6 := (v2 + (v3 * v4)) + v5
+	for v7 := x0; v7 < x1; v7++ {
+		if uint64(v7) >= uint64(v1) {
+			return c.Fail("checkindex", "basic_test.go", 171, v7, v1, v7)
+		}
+		m0_kernel[v7] = v6
+	}
+	return nil
+}

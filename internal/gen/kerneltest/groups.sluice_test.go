@@ -7,516 +7,717 @@ import (
 
 	"github.com/sluice/sluice/buffer"
 	"github.com/sluice/sluice/kernel"
+	"github.com/sluice/sluice/kernel/abi"
 	"github.com/sluice/sluice/queue"
 )
 
+// Totals stores each group's sum, largest element and count of odd elements.
+//
 // Totals returns a command that runs the kernel totals on groups work-groups of 32 items.
 func Totals(groups int, x *buffer.Buffer[int32], out *buffer.Buffer[[3]int32]) queue.Group {
 	return func(h *queue.Handler) {
-		totalsKernel.Launch(h, queue.Range1(groups), totalsArgs{groups, x.Read(h), out.Overwrite(h)})
+		totalsKernel.Launch(h, queue.Range1(groups), totalsArgs{x.Read(h), out.Overwrite(h)})
 	}
 }
 
 type totalsArgs struct {
-	groups int
-	x      buffer.Reader[int32]
-	out    buffer.Writer[[3]int32]
+	x   buffer.Reader[int32]
+	out buffer.Writer[[3]int32]
 }
 
 var totalsKernel = kernel.Define(kernel.Spec[totalsArgs]{
-	Name: "totals", Host: totalsHost, OpenCL: groupsOpenCL, Generated: 1,
+	Name: "totals", Generated: 2,
+	Program: abi.New[totalsArgs](totalsIR, totalsGo, totalsSources),
 })
 
 // If this does not compile, run go generate.
 var _ func(kernel.Group, kernel.In[int32], kernel.Overwrite[[3]int32]) = totals
 
-func totalsHost(args *totalsArgs, chunk queue.Chunk) {
-	x := kernel.In[int32](args.x.Slice())
-	out := kernel.Overwrite[[3]int32](args.out.Slice())
-	for g := (kernel.Group{ID: chunk.Lo, Count: args.groups, Size: 32}); g.ID < chunk.Hi; g.ID++ {
-		var tree [32]int32
-		var odd int32
-		for i := 0; i < 32; i++ {
-			if at := g.ID*g.Size + i; at < len(x) {
-				tree[i] = x[at]
+const totalsSources = `
+. "groups_test.go" 8f6b79beff6d2cc5 6137bb544da615c6 b1c3fd67e254021f
+`
+
+const totalsIR = `
+kir 1
+file "groups_test.go"
+kernel totals 1 group 32 1 1
+	buffer x 4 4 read
+	buffer out 12 4 overwrite
+	local tree 128 4
+	local odd 4 4
+	%0 = dim.i64 x 0
+	%1 = dim.i64 out 0
+	%2 = id.i64 0
+	%3 = size.i64 0
+	zero tree
+	zero odd
+	store odd 0 i32:0
+	phase
+		%4 = item.i64 0
+		%5 = mul.i64 %2 32
+		%6 = add.i64 %5 %4
+		%7 = lt.bool %6 %0
+		if %7
+			checkindex 0:17 %6 %0
+			%8 = load.i32 x %6
+			store tree %4 %8
+		end
+		%9 = load.i32 tree %4
+		%10 = rem.i32 %9 i32:2
+		%11 = eq.bool %10 i32:0
+		if %11
+		else
+			%12 = atomicadd.i32 odd 0 i32:1
+		end
+	end
+	%13 = load.i32 tree 0
+	%14 = var.i32 %13
+	%15 = for.i64 0 32
+		%16 = load.i32 tree %15
+		%17 = get.i32 %14
+		%18 = max.i32 %17 %16
+		set %14 %18
+	end
+	%19 = var.i64 16
+	%20 = loop
+		%21 = get.i64 %19
+		%22 = lt.bool 0 %21
+		if %22
+		else
+			break %20
+		end
+		phase
+			%23 = item.i64 0
+			%24 = lt.bool %23 %21
+			if %24
+				%25 = load.i32 tree %23
+				%26 = add.i64 %23 %21
+				checkindex 0:31 %26 32
+				%27 = load.i32 tree %26
+				%28 = add.i32 %25 %27
+				store tree %23 %28
+			end
+		end
+		%29 = div.i64 %21 2
+		set %19 %29
+	end
+	%30 = load.i32 tree 0
+	%31 = convert.i32 %3
+	%32 = add.i32 %30 %31
+	store tree 0 %32
+	%33 = get.i32 %14
+	%34 = load.i32 odd 0
+	checkindex 0:36 %2 %1
+	%35 = mul.i64 %2 3
+	store out %35 %32
+	%36 = add.i64 %35 1
+	store out %36 %33
+	%37 = add.i64 %35 2
+	store out %37 %34
+return
+`
+
+func totalsGo(c abi.Call) error {
+	x0 := c.Corner(0)
+	x1 := c.Corner(1)
+	m0_x := abi.Memory[int32](&c, 0)
+	m1_out := abi.Memory[int32](&c, 1)
+	var m2_tree [32]int32
+	var m3_odd [1]int32
+	v1 := int64(len(m0_x))
+	v2 := c.Dim(1, 0)
+	v3 := c.Size(0)
+	v4 := int32(v3)
+	for v5 := x0; v5 < x1; v5++ {
+		m2_tree = [32]int32{}
+		m3_odd = [1]int32{}
+		m3_odd[0] = int32(0)
+		v6 := v5 * 32
+		for v7 := int64(0); v7 < int64(32); v7++ {
+			v8 := v6 + v7
+			if v8 < v1 {
+				if uint64(v8) >= uint64(v1) {
+					return c.Fail("checkindex", "groups_test.go", 17, v8, v1, v5, v7)
+				}
+				v10 := m0_x[v8]
+				m2_tree[v7] = v10
 			}
-			if tree[i]%2 == 0 {
-				continue
+			v11 := m2_tree[v7]
+			if !((v11 % 2) == 0) {
+				_ = (atomic.AddInt32(&m3_odd[0], int32(1)) - int32(1))
 			}
-			atomic.AddInt32(&odd, 1)
 		}
-		largest := tree[0]
-		for _, v := range tree {
-			largest = max(largest, v)
+		v13 := m2_tree[0]
+		v14 := v13
+		for v15 := int64(0); v15 < int64(32); v15++ {
+			v16 := m2_tree[v15]
+			v17 := v14
+			v14 = abi.Max(v17, v16)
 		}
-		for step := g.Size / 2; step > 0; step /= 2 {
-			for i := 0; i < 32; i++ {
-				if i < step {
-					tree[i] += tree[i+step]
+		v18 := int64(16)
+	v19:
+		for {
+			v20 := v18
+			if !(int64(0) < v20) {
+				break v19
+			}
+			for v22 := int64(0); v22 < int64(32); v22++ {
+				if v22 < v20 {
+					v24 := m2_tree[v22]
+					v25 := v22 + v20
+					v26 := int64(32)
+					if uint64(v25) >= uint64(v26) {
+						return c.Fail("checkindex", "groups_test.go", 31, v25, int64(32), v5, v22)
+					}
+					v27 := m2_tree[v25]
+					m2_tree[v22] = v24 + v27
 				}
 			}
+			v18 = v20 / 2
 		}
-		tree[0] += int32(g.Count)
-		out[g.ID] = [3]int32{tree[0], largest, odd}
+		v28 := m2_tree[0]
+		v29 := v28 + v4
+		m2_tree[0] = v29
+		v30 := v14
+		v31 := m3_odd[0]
+		if uint64(v5) >= uint64(v2) {
+			return c.Fail("checkindex", "groups_test.go", 36, v5, v2, v5)
+		}
+		v32 := v5 * 3
+		m1_out[v32] = v29
+		m1_out[v32+1] = v30
+		m1_out[v32+2] = v31
 	}
+	return nil
 }
 
+// Settle repeats a phase until the item at index last says that it is done.
+//
 // Settle returns a command that runs the kernel settle on groupsX by groupsY by groupsZ work-groups of 2 by 2 by 2 items.
 func Settle(groupsX, groupsY, groupsZ int, last int, rounds *buffer.Buffer[int32]) queue.Group {
 	return func(h *queue.Handler) {
-		settleKernel.Launch(h, queue.Range3(groupsX, groupsY, groupsZ), settleArgs{kernel.Index3{X: groupsX, Y: groupsY, Z: groupsZ}, last, rounds.ReadWrite(h)})
+		settleKernel.Launch(h, queue.Range3(groupsX, groupsY, groupsZ), settleArgs{last, rounds.ReadWrite(h)})
 	}
 }
 
 type settleArgs struct {
-	groups kernel.Index3
 	last   int
 	rounds buffer.Writer[int32]
 }
 
 var settleKernel = kernel.Define(kernel.Spec[settleArgs]{
-	Name: "settle", Host: settleHost, OpenCL: groupsOpenCL, Generated: 1,
+	Name: "settle", Generated: 2,
+	Program: abi.New[settleArgs](settleIR, settleGo, settleSources),
 })
 
 // If this does not compile, run go generate.
 var _ func(kernel.Group3, int, kernel.InOut[int32]) = settle
 
-func settleHost(args *settleArgs, chunk queue.Chunk) {
-	last := args.last
-	rounds := kernel.InOut[int32](args.rounds.Slice())
-	for g := (kernel.Group3{ID: kernel.Index3{X: chunk.Lo, Y: chunk.Y, Z: chunk.Z}, Count: args.groups, Size: kernel.Index3{X: 2, Y: 2, Z: 2}}); g.ID.X < chunk.Hi; g.ID.X++ {
-		done := false
-		for !done {
-			for it := (kernel.Index3{}); it.Z < 2; it.Z++ {
-				for it.Y = 0; it.Y < 2; it.Y++ {
-					for it.X = 0; it.X < 2; it.X++ {
-						if it == (kernel.Index3{X: 1, Y: 1, Z: 1}) {
-							rounds[last+g.ID.Z]++
-							done = rounds[last+g.ID.Z] == 3
+const settleSources = `
+. "groups_test.go" 6137bb544da615c6 e5d2525f809eeb05
+`
+
+const settleIR = `
+kir 1
+file "groups_test.go"
+kernel settle 3 group 2 2 2
+	value last 8 8
+	buffer rounds 4 4 write
+	local shared:0 1 1
+	%0 = dim.i64 rounds 0
+	%1 = id.i64 2
+	%2 = load.i64 last 0
+	store shared:0 0 bool:0
+	%3 = loop
+		%4 = load.bool shared:0 0
+		if %4
+			break %3
+		end
+		phase
+			%5 = item.i64 0
+			%6 = item.i64 1
+			%7 = item.i64 2
+			%8 = eq.bool %5 1
+			%9 = eq.bool %6 1
+			%10 = and.bool %9 %8
+			%11 = eq.bool %7 1
+			%12 = and.bool %11 %10
+			if %12
+				%13 = add.i64 %2 %1
+				checkindex 0:47 %13 %0
+				%14 = load.i32 rounds %13
+				%15 = add.i32 %14 i32:1
+				store rounds %13 %15
+				%16 = eq.bool %15 i32:3
+				store shared:0 0 %16
+			end
+		end
+	end
+return
+`
+
+func settleGo(c abi.Call) error {
+	x0 := c.Corner(0)
+	x1 := c.Corner(1)
+	y0 := c.Corner(2)
+	y1 := c.Corner(3)
+	z := c.Corner(4)
+	m0_rounds := abi.Memory[int32](&c, 1)
+	m1_last := abi.Memory[int64](&c, 0)
+	var m2_shared_0 [1]bool
+	v1 := int64(len(m0_rounds))
+	v2 := m1_last[0]
+	v3 := v2 + z
+	for v4 := y0; v4 < y1; v4++ {
+		for v5 := x0; v5 < x1; v5++ {
+			m2_shared_0[0] = false
+		v6:
+			for {
+				v7 := m2_shared_0[0]
+				if v7 {
+					break v6
+				}
+				for v9 := int64(0); v9 < int64(2); v9++ {
+					v10 := v9 == 1
+					for v11 := int64(0); v11 < int64(2); v11++ {
+						v12 := v11 == 1
+						for v13 := int64(0); v13 < int64(2); v13++ {
+							if v10 && (v12 && (v13 == 1)) {
+								if uint64(v3) >= uint64(v1) {
+									return c.Fail("checkindex", "groups_test.go", 47, v3, v1, v5, v4, z, v13, v11, v9)
+								}
+								v15 := m0_rounds[v3]
+								v16 := v15 + 1
+								m0_rounds[v3] = v16
+								m2_shared_0[0] = v16 == 3
+							}
 						}
 					}
 				}
 			}
 		}
 	}
+	return nil
 }
 
+// Scan has phases under branches, and slices of local memory that change places.
+//
 // Scan returns a command that runs the kernel scan on groups work-groups of 8 items.
 func Scan(groups int, x *buffer.Buffer[int64]) queue.Group {
 	return func(h *queue.Handler) {
-		scanKernel.Launch(h, queue.Range1(groups), scanArgs{groups, x.ReadWrite(h)})
+		scanKernel.Launch(h, queue.Range1(groups), scanArgs{x.ReadWrite(h)})
 	}
 }
 
 type scanArgs struct {
-	groups int
-	x      buffer.Writer[int64]
+	x buffer.Writer[int64]
 }
 
 var scanKernel = kernel.Define(kernel.Spec[scanArgs]{
-	Name: "scan", Host: scanHost, OpenCL: groupsOpenCL, Generated: 1,
+	Name: "scan", Generated: 2,
+	Program: abi.New[scanArgs](scanIR, scanGo, scanSources),
 })
 
 // If this does not compile, run go generate.
 var _ func(kernel.Group, kernel.InOut[int64]) = scan
 
-func scanHost(args *scanArgs, chunk queue.Chunk) {
-	x := kernel.InOut[int64](args.x.Slice())
-items:
-	for g := (kernel.Group{ID: chunk.Lo, Count: args.groups, Size: 8}); g.ID < chunk.Hi; g.ID++ {
-		if g.ID == 1 {
-			continue items
-		}
-		var a, b [8]int64
-		var progress vec
-		from, to, mine := a[:], b[:], x[g.ID*8:][:8]
-		for i := 0; i < 8; i++ {
-			from[i] = mine[i]
-		}
-		for d := 1; d < 8; d *= 2 {
-			for i := 0; i < 8; i++ {
-				if to[i] = from[i]; i >= d {
-					to[i] += from[i-d]
+const scanSources = `
+. "groups_test.go" 6137bb544da615c6 97eaa7a2c6e73f64
+. "language_test.go" 9e16778ba2a1beb1 059bf5dd3406b2ad 2323764c985aab8f
+`
+
+const scanIR = `
+kir 1
+file "groups_test.go"
+file "language_test.go"
+kernel scan 1 group 8 1 1
+	buffer x 8 8 write
+	local a 64 8
+	local b 64 8
+	%0 = dim.i64 x 0
+	%1 = id.i64 0
+	%2 = eq.bool %1 1
+	if %2
+	else
+		zero a
+		zero b
+		%3 = var.i64 0
+		%4 = mul.i64 %1 8
+		checkslice 0:63 %4 %0
+		%5 = sub.i64 %0 %4
+		checkslice 0:63 8 %5
+		%6 = var.i64 2
+		%7 = var.i64 0
+		%8 = var.i64 8
+		%9 = var.i64 3
+		%10 = var.i64 0
+		%11 = var.i64 8
+		phase
+			%12 = item.i64 0
+			%13 = add.i64 %4 %12
+			%14 = load.i64 x %13
+			store a %12 %14
+		end
+		%15 = var.i64 1
+		%16 = loop
+			%17 = get.i64 %15
+			%18 = lt.bool %17 8
+			if %18
+			else
+				break %16
+			end
+			%19 = get.i64 %6
+			%20 = get.i64 %7
+			%21 = get.i64 %8
+			%22 = get.i64 %9
+			%23 = get.i64 %10
+			%24 = get.i64 %11
+			phase
+				%25 = item.i64 0
+				checkindex 0:69 %25 %21
+				%26 = add.i64 %20 %25
+				%27 = var.i64 0
+				%28 = eq.bool %19 2
+				if %28
+					%29 = load.i64 a %26
+					set %27 %29
+				else
+					%30 = load.i64 b %26
+					set %27 %30
+				end
+				%31 = get.i64 %27
+				checkindex 0:69 %25 %24
+				%32 = add.i64 %23 %25
+				%33 = eq.bool %22 2
+				if %33
+					store a %32 %31
+				else
+					store b %32 %31
+				end
+				%34 = le.bool %17 %25
+				if %34
+					%35 = var.i64 0
+					if %33
+						%36 = load.i64 a %32
+						set %35 %36
+					else
+						%37 = load.i64 b %32
+						set %35 %37
+					end
+					%38 = get.i64 %35
+					%39 = sub.i64 %25 %17
+					checkindex 0:70 %39 %21
+					%40 = add.i64 %20 %39
+					%41 = var.i64 0
+					if %28
+						%42 = load.i64 a %40
+						set %41 %42
+					else
+						%43 = load.i64 b %40
+						set %41 %43
+					end
+					%44 = get.i64 %41
+					%45 = add.i64 %38 %44
+					if %33
+						store a %32 %45
+					else
+						store b %32 %45
+					end
+				end
+			end
+			set %6 %22
+			set %7 %23
+			set %8 %24
+			set %9 %19
+			set %10 %20
+			set %11 %21
+			%46 = var.i64 %23
+			%47 = var.i64 %24
+			%48 = var.i64 0
+			%49 = loop
+				%50 = get.i64 %46
+				%51 = get.i64 %47
+				%52 = lt.bool 0 %51
+				if %52
+				else
+					break %49
+				end
+				%53 = get.i64 %48
+				checkindex 1:160 0 %51
+				%54 = var.i64 0
+				%55 = eq.bool %22 2
+				if %55
+					%56 = load.i64 a %50
+					set %54 %56
+				else
+					%57 = load.i64 b %50
+					set %54 %57
+				end
+				%58 = get.i64 %54
+				%59 = add.i64 %53 %58
+				checkslice 1:160 1 %51
+				%60 = add.i64 %50 1
+				%61 = add.i64 %51 -1
+				set %48 %59
+				set %46 %60
+				set %47 %61
+			end
+			%62 = get.i64 %48
+			%63 = get.i64 %3
+			%64 = add.i64 %63 %62
+			set %3 %64
+			%65 = rem.i64 %64 3
+			%66 = eq.bool %65 0
+			if %66
+				break %16
+			end
+			%67 = eq.bool %1 2
+			if %67
+				phase
+					%68 = item.i64 0
+					checkindex 0:79 %68 %24
+					%69 = add.i64 %23 %68
+					%70 = var.i64 0
+					%71 = eq.bool %22 2
+					if %71
+						%72 = load.i64 a %69
+						set %70 %72
+					else
+						%73 = load.i64 b %69
+						set %70 %73
+					end
+					%74 = get.i64 %70
+					%75 = add.i64 %74 1
+					if %71
+						store a %69 %75
+					else
+						store b %69 %75
+					end
+				end
+			end
+			%76 = mul.i64 %17 2
+			set %15 %76
+		end
+		%77 = get.i64 %6
+		%78 = get.i64 %7
+		%79 = get.i64 %8
+		%80 = get.i64 %3
+		phase
+			%81 = item.i64 0
+			checkindex 0:84 %81 %79
+			%82 = add.i64 %78 %81
+			%83 = var.i64 0
+			%84 = eq.bool %77 2
+			if %84
+				%85 = load.i64 a %82
+				set %83 %85
+			else
+				%86 = load.i64 b %82
+				set %83 %86
+			end
+			%87 = get.i64 %83
+			%88 = add.i64 %87 %80
+			%89 = add.i64 %4 %81
+			store x %89 %88
+		end
+	end
+return
+`
+
+func scanGo(c abi.Call) error {
+	x0 := c.Corner(0)
+	x1 := c.Corner(1)
+	m0_x := abi.Memory[int64](&c, 0)
+	var m1_a [8]int64
+	var m2_b [8]int64
+	v1 := int64(len(m0_x))
+	for v2 := x0; v2 < x1; v2++ {
+		if !(v2 == 1) {
+			m1_a = [8]int64{}
+			m2_b = [8]int64{}
+			v4 := int64(0)
+			v5 := v2 * 8
+			if uint64(v5) > uint64(v1) {
+				return c.Fail("checkslice", "groups_test.go", 63, v5, v1, v2)
+			}
+			v6 := v1 - v5
+			v7 := int64(8)
+			if uint64(v7) > uint64(v6) {
+				return c.Fail("checkslice", "groups_test.go", 63, v7, v6, v2)
+			}
+			v8 := int64(2)
+			v9 := int64(0)
+			v10 := int64(8)
+			v11 := int64(3)
+			v12 := int64(0)
+			v13 := int64(8)
+			for v14 := int64(0); v14 < int64(8); v14++ {
+				v15 := m0_x[v5+v14]
+				m1_a[v14] = v15
+			}
+			v16 := int64(1)
+			v17 := v2 == 2
+		v18:
+			for {
+				v19 := v16
+				if !(v19 < 8) {
+					break v18
 				}
-			}
-			from, to = to, from
-			if progress.grow(sum(from)); progress.x%3 == 0 {
-				break
-			}
-			if g.ID == 2 {
-				for i := 0; i < 8; i++ {
-					from[i]++
+				v21 := v8
+				v22 := v9
+				v23 := v10
+				v24 := v11
+				v25 := v12
+				v26 := v13
+				v27 := v21 == 2
+				v28 := v24 == 2
+				for v29 := int64(0); v29 < int64(8); v29++ {
+					if uint64(v29) >= uint64(v23) {
+						return c.Fail("checkindex", "groups_test.go", 69, v29, v23, v2, v29)
+					}
+					v30 := v22 + v29
+					v31 := int64(0)
+					if v27 {
+						v33 := m1_a[v30]
+						v31 = v33
+					} else {
+						v34 := m2_b[v30]
+						v31 = v34
+					}
+					v35 := v31
+					if uint64(v29) >= uint64(v26) {
+						return c.Fail("checkindex", "groups_test.go", 69, v29, v26, v2, v29)
+					}
+					v36 := v25 + v29
+					if v28 {
+						m1_a[v36] = v35
+					} else {
+						m2_b[v36] = v35
+					}
+					if v19 <= v29 {
+						v39 := int64(0)
+						if v28 {
+							v41 := m1_a[v36]
+							v39 = v41
+						} else {
+							v42 := m2_b[v36]
+							v39 = v42
+						}
+						v43 := v39
+						v44 := v29 - v19
+						if uint64(v44) >= uint64(v23) {
+							return c.Fail("checkindex", "groups_test.go", 70, v44, v23, v2, v29)
+						}
+						v45 := v22 + v44
+						v46 := int64(0)
+						if v27 {
+							v48 := m1_a[v45]
+							v46 = v48
+						} else {
+							v49 := m2_b[v45]
+							v46 = v49
+						}
+						v50 := v46
+						v51 := v43 + v50
+						if v28 {
+							m1_a[v36] = v51
+						} else {
+							m2_b[v36] = v51
+						}
+					}
 				}
+				v8 = v24
+				v9 = v25
+				v10 = v26
+				v11 = v21
+				v12 = v22
+				v13 = v23
+				v53 := v25
+				v54 := v26
+				v55 := int64(0)
+			v56:
+				for {
+					v57 := v53
+					v58 := v54
+					if !(int64(0) < v58) {
+						break v56
+					}
+					v60 := v55
+					v61 := int64(0)
+					if uint64(v61) >= uint64(v58) {
+						return c.Fail("checkindex", "language_test.go", 160, v61, v58, v2)
+					}
+					v62 := int64(0)
+					if v28 {
+						v64 := m1_a[v57]
+						v62 = v64
+					} else {
+						v65 := m2_b[v57]
+						v62 = v65
+					}
+					v66 := v62
+					v67 := int64(1)
+					if uint64(v67) > uint64(v58) {
+						return c.Fail("checkslice", "language_test.go", 160, v67, v58, v2)
+					}
+					v55 = v60 + v66
+					v53 = v57 + 1
+					v54 = v58 + -1
+				}
+				v68 := v55
+				v69 := v4
+				v70 := v69 + v68
+				v4 = v70
+				if (v70 % 3) == 0 {
+					break v18
+				}
+				if v17 {
+					for v73 := int64(0); v73 < int64(8); v73++ {
+						if uint64(v73) >= uint64(v26) {
+							return c.Fail("checkindex", "groups_test.go", 79, v73, v26, v2, v73)
+						}
+						v74 := v25 + v73
+						v75 := int64(0)
+						if v28 {
+							v77 := m1_a[v74]
+							v75 = v77
+						} else {
+							v78 := m2_b[v74]
+							v75 = v78
+						}
+						v79 := v75
+						v80 := v79 + 1
+						if v28 {
+							m1_a[v74] = v80
+						} else {
+							m2_b[v74] = v80
+						}
+					}
+				}
+				v16 = v19 * 2
 			}
-		}
-		for i := 0; i < 8; i++ {
-			mine[i] = from[i] + progress.x
+			v82 := v8
+			v83 := v9
+			v84 := v10
+			v85 := v4
+			v86 := v82 == 2
+			for v87 := int64(0); v87 < int64(8); v87++ {
+				if uint64(v87) >= uint64(v84) {
+					return c.Fail("checkindex", "groups_test.go", 84, v87, v84, v2, v87)
+				}
+				v88 := v83 + v87
+				v89 := int64(0)
+				if v86 {
+					v91 := m1_a[v88]
+					v89 = v91
+				} else {
+					v92 := m2_b[v88]
+					v89 = v92
+				}
+				v93 := v89
+				m0_x[v5+v87] = v93 + v85
+			}
 		}
 	}
+	return nil
 }
-
-const groupsOpenCL = `#ifdef __clang__
-#pragma clang diagnostic ignored "-Weverything"
-#endif
-
-typedef struct { long ID_; long Count_; long Size_; } Group_struct;
-
-typedef struct { global int *p; long len, cap; } global_int_slice;
-
-typedef struct { int a[3]; } int_x3;
-
-typedef struct { global int_x3 *p; long len, cap; } global_int_x3_slice;
-
-static inline long mul_long(long a, long b) { return (long)((ulong)a * (ulong)b); }
-
-static inline long add_long(long a, long b) { return (long)((ulong)a + (ulong)b); }
-
-enum { SLUICE_INDEX = 1, SLUICE_DIVIDE = 2, SLUICE_SHIFT = 3 };
-
-static inline int add_int(int a, int b) { return (int)((uint)a + (uint)b); }
-
-typedef struct { int a[32]; } int_x32;
-
-static inline int max_int(int a, int b) { return a > b ? a : b; }
-
-typedef struct { int_x32 tree_; int odd_; uint trap[2]; } totals_fn_shared;
-
-static inline uint totals_fn(Group_struct g_, global_int_slice x_, global_int_x3_slice out_, local totals_fn_shared *shared) {
-  #ifdef POCL_DEVICE_ADDRESS_BITS
-  volatile
-  #endif
-  uint skip = 0;
-  uint item = get_local_id(0) + 32 * (get_local_id(1) + get_local_size(1) * get_local_id(2));
-  uint turn = 0;
-  if (item == 0) shared->trap[0] = shared->trap[1] = 0;
-  barrier(CLK_LOCAL_MEM_FENCE | CLK_GLOBAL_MEM_FENCE);
-  hop1:;
-  barrier(CLK_LOCAL_MEM_FENCE | CLK_GLOBAL_MEM_FENCE);
-  if (skip) goto hop2;
-  for (uint i = item; i < 32; i += 32) shared->tree_.a[i / 1 % 32] = 0;
-  hop2:;
-  barrier(CLK_LOCAL_MEM_FENCE | CLK_GLOBAL_MEM_FENCE);
-  if (skip) goto hop4;
-  for (uint i = item; i < 1; i += 32) shared->odd_ = 0;
-  hop4:;
-  barrier(CLK_LOCAL_MEM_FENCE | CLK_GLOBAL_MEM_FENCE);
-  if (skip) goto hop8;
-  {
-    long i_ = (long)(get_local_id(0) % 32);
-    long at_ = add_long(mul_long(g_.ID_, g_.Size_), i_);
-    if (at_ < x_.len) {
-      if ((ulong)at_ >= (ulong)x_.len) { atomic_max(&shared->trap[turn], SLUICE_INDEX); goto hop8; }
-      shared->tree_.a[i_] = x_.p[at_];
-    }
-    if ((shared->tree_.a[i_] % 2) == 0) {
-      goto next6;
-    }
-    local int *t9 = &shared->odd_;
-    int t10 = atomic_add(t9, 1);
-    next6:;
-  }
-  hop8:;
-  barrier(CLK_LOCAL_MEM_FENCE | CLK_GLOBAL_MEM_FENCE);
-  if (shared->trap[turn]) skip = shared->trap[turn];
-  turn ^= 1;
-  if (skip) goto hop11;
-  int largest_ = shared->tree_.a[0L];
-  int_x32 t14 = shared->tree_;
-  for (long i15 = 0; i15 < 32L; i15++) {
-    int v_ = t14.a[i15];
-    largest_ = max_int(largest_, v_);
-  }
-  long step_ = g_.Size_ / 2L;
-  hop11:;
-  for (;;) {
-    if (skip) goto hop18;
-    if (!(step_ > 0L)) skip = 104;
-    hop18:;
-    if (skip) break;
-    hop19:;
-    barrier(CLK_LOCAL_MEM_FENCE | CLK_GLOBAL_MEM_FENCE);
-    if (skip) goto hop22;
-    {
-      long i_2 = (long)(get_local_id(0) % 32);
-      if (i_2 < step_) {
-        long t23 = add_long(i_2, step_);
-        if ((ulong)t23 >= (ulong)32L) { atomic_max(&shared->trap[turn], SLUICE_INDEX); goto hop22; }
-        shared->tree_.a[i_2] = add_int(shared->tree_.a[i_2], shared->tree_.a[t23]);
-      }
-    }
-    hop22:;
-    barrier(CLK_LOCAL_MEM_FENCE | CLK_GLOBAL_MEM_FENCE);
-    if (shared->trap[turn]) skip = shared->trap[turn];
-    turn ^= 1;
-    if (skip) goto hop24;
-    step_ = step_ / 2L;
-    hop24:;
-  }
-  if (skip == 104) skip = 0;
-  barrier(CLK_LOCAL_MEM_FENCE | CLK_GLOBAL_MEM_FENCE);
-  if (skip) goto hop26;
-  if (item == 0) {
-    shared->tree_.a[0L] = add_int(shared->tree_.a[0L], (int)g_.Count_);
-  }
-  hop26:;
-  barrier(CLK_LOCAL_MEM_FENCE | CLK_GLOBAL_MEM_FENCE);
-  if (skip) goto hop28;
-  if (item == 0) {
-    if ((ulong)g_.ID_ >= (ulong)out_.len) { atomic_max(&shared->trap[turn], SLUICE_INDEX); goto hop28; }
-    out_.p[g_.ID_] = (int_x3){{shared->tree_.a[0L], largest_, shared->odd_}};
-  }
-  hop28:;
-  barrier(CLK_LOCAL_MEM_FENCE | CLK_GLOBAL_MEM_FENCE);
-  if (shared->trap[turn]) skip = shared->trap[turn];
-  turn ^= 1;
-  return skip == 100 ? 0 : skip;
-}
-
-__attribute__((reqd_work_group_size(32, 1, 1))) kernel void go_totals(
-    long count,
-    global int *x_, long x_offset, long x_len,
-    global int_x3 *out_, long out_offset, long out_len,
-    long size0, long size1, long size2, global uint *traps, uint slot) {
-  global_int_slice x_view = {x_ + x_offset, x_len, x_len};
-  global_int_x3_slice out_view = {out_ + out_offset, out_len, out_len};
-  local totals_fn_shared shared;
-  uint trap = totals_fn((Group_struct){get_group_id(0), count, 32}, x_view, out_view, &shared);
-  if (trap) atomic_max(&traps[slot], trap);
-}
-
-typedef struct { long X_; long Y_; long Z_; } Index3_struct;
-
-typedef struct { Index3_struct ID_; Index3_struct Count_; Index3_struct Size_; } Group3_struct;
-
-static inline uchar equal_Index3_struct(Index3_struct a, Index3_struct b) {
-  return true && (a.X_ == b.X_) && (a.Y_ == b.Y_) && (a.Z_ == b.Z_);
-}
-
-typedef struct { uchar done_; uint trap[2]; } settle_fn_shared;
-
-static inline uint settle_fn(Group3_struct g_, long last_, global_int_slice rounds_, local settle_fn_shared *shared) {
-  #ifdef POCL_DEVICE_ADDRESS_BITS
-  volatile
-  #endif
-  uint skip = 0;
-  uint item = get_local_id(0) + 2 * (get_local_id(1) + get_local_size(1) * get_local_id(2));
-  uint turn = 0;
-  if (item == 0) shared->trap[0] = shared->trap[1] = 0;
-  barrier(CLK_LOCAL_MEM_FENCE | CLK_GLOBAL_MEM_FENCE);
-  hop1:;
-  barrier(CLK_LOCAL_MEM_FENCE | CLK_GLOBAL_MEM_FENCE);
-  if (skip) goto hop2;
-  if (item == 0) {
-    shared->done_ = false;
-  }
-  hop2:;
-  barrier(CLK_LOCAL_MEM_FENCE | CLK_GLOBAL_MEM_FENCE);
-  for (;;) {
-    if (skip) goto hop6;
-    if (!(!shared->done_)) skip = 102;
-    hop6:;
-    if (skip) break;
-    hop7:;
-    barrier(CLK_LOCAL_MEM_FENCE | CLK_GLOBAL_MEM_FENCE);
-    if (skip) goto hop10;
-    {
-      Index3_struct it_ = (Index3_struct){(long)(get_local_id(0) % 2), (long)(get_local_id(1) % 2), (long)(get_local_id(2) % 2)};
-      if (equal_Index3_struct(it_, (Index3_struct){.X_ = 1L, .Y_ = 1L, .Z_ = 1L})) {
-        long t11 = add_long(last_, g_.ID_.Z_);
-        if ((ulong)t11 >= (ulong)rounds_.len) { atomic_max(&shared->trap[turn], SLUICE_INDEX); goto hop10; }
-        rounds_.p[t11] = add_int(rounds_.p[t11], 1);
-        long t12 = add_long(last_, g_.ID_.Z_);
-        if ((ulong)t12 >= (ulong)rounds_.len) { atomic_max(&shared->trap[turn], SLUICE_INDEX); goto hop10; }
-        shared->done_ = rounds_.p[t12] == 3;
-      }
-    }
-    hop10:;
-    barrier(CLK_LOCAL_MEM_FENCE | CLK_GLOBAL_MEM_FENCE);
-    if (shared->trap[turn]) skip = shared->trap[turn];
-    turn ^= 1;
-  }
-  if (skip == 102) skip = 0;
-  return skip == 100 ? 0 : skip;
-}
-
-__attribute__((reqd_work_group_size(2, 2, 2))) kernel void go_settle(
-    Index3_struct count,
-    long last_,
-    global int *rounds_, long rounds_offset, long rounds_len,
-    long size0, long size1, long size2, global uint *traps, uint slot) {
-  global_int_slice rounds_view = {rounds_ + rounds_offset, rounds_len, rounds_len};
-  local settle_fn_shared shared;
-  uint trap = settle_fn((Group3_struct){(Index3_struct){get_group_id(0), get_group_id(1), get_group_id(2)}, count, (Index3_struct){2, 2, 2}}, last_, rounds_view, &shared);
-  if (trap) atomic_max(&traps[slot], trap);
-}
-
-typedef struct { global long *p; long len, cap; } global_long_slice;
-
-typedef struct { long x_; long y_; } vec_struct;
-
-typedef struct { long a[8]; } long_x8;
-
-typedef struct { local long *p; long len, cap; } local_long_slice;
-
-static inline long sub_long(long a, long b) { return (long)((ulong)a - (ulong)b); }
-
-static inline uint sum_fn2(local_long_slice x_, long *r0) {
-  long total_ = 0L;
-  while (x_.len > 0L) {
-    if ((ulong)0L >= (ulong)x_.len) return SLUICE_INDEX;
-    if ((ulong)1L > (ulong)x_.len) return SLUICE_INDEX;
-    local_long_slice t3 = (local_long_slice){x_.p + 1L, x_.len - 1L, x_.cap - 1L};
-    total_ = add_long(total_, x_.p[0L]);
-    x_ = t3;
-  }
-  *r0 = total_;
-  return 0;
-}
-
-static inline void grow_fn2(local vec_struct *v_, long by_) {
-  (*v_).x_ = add_long((*v_).x_, by_);
-}
-
-typedef struct { long_x8 a_; long_x8 b_; vec_struct progress_; uint trap[2]; } scan_fn_shared;
-
-static inline uint scan_fn(Group_struct g_, global_long_slice x_, local scan_fn_shared *shared) {
-  #ifdef POCL_DEVICE_ADDRESS_BITS
-  volatile
-  #endif
-  uint skip = 0;
-  uint item = get_local_id(0) + 8 * (get_local_id(1) + get_local_size(1) * get_local_id(2));
-  uint turn = 0;
-  if (item == 0) shared->trap[0] = shared->trap[1] = 0;
-  barrier(CLK_LOCAL_MEM_FENCE | CLK_GLOBAL_MEM_FENCE);
-  if (g_.ID_ == 1L) {
-    skip = 100; goto hop1;
-  }
-  hop1:;
-  barrier(CLK_LOCAL_MEM_FENCE | CLK_GLOBAL_MEM_FENCE);
-  if (skip) goto hop2;
-  for (uint i = item; i < 8; i += 8) shared->a_.a[i / 1 % 8] = 0L;
-  hop2:;
-  barrier(CLK_LOCAL_MEM_FENCE | CLK_GLOBAL_MEM_FENCE);
-  if (skip) goto hop4;
-  for (uint i = item; i < 8; i += 8) shared->b_.a[i / 1 % 8] = 0L;
-  hop4:;
-  barrier(CLK_LOCAL_MEM_FENCE | CLK_GLOBAL_MEM_FENCE);
-  if (skip) goto hop6;
-  for (uint i = item; i < 1; i += 8) shared->progress_ = (vec_struct){0};
-  hop6:;
-  barrier(CLK_LOCAL_MEM_FENCE | CLK_GLOBAL_MEM_FENCE);
-  if (skip) goto hop7;
-  long t8 = mul_long(g_.ID_, 8L);
-  if ((ulong)t8 > (ulong)x_.len) { skip = SLUICE_INDEX; goto hop7; }
-  global_long_slice t9 = (global_long_slice){x_.p + t8, x_.len - t8, x_.cap - t8};
-  if ((ulong)8L > (ulong)t9.cap) { skip = SLUICE_INDEX; goto hop7; }
-  local_long_slice from_ = (local_long_slice){shared->a_.a + 0, 8L - 0, 8L - 0};
-  local_long_slice to_ = (local_long_slice){shared->b_.a + 0, 8L - 0, 8L - 0};
-  global_long_slice mine_ = (global_long_slice){t9.p + 0, 8L - 0, t9.cap - 0};
-  hop7:;
-  barrier(CLK_LOCAL_MEM_FENCE | CLK_GLOBAL_MEM_FENCE);
-  if (skip) goto hop12;
-  {
-    long i_ = (long)(get_local_id(0) % 8);
-    if ((ulong)i_ >= (ulong)from_.len) { atomic_max(&shared->trap[turn], SLUICE_INDEX); goto hop12; }
-    if ((ulong)i_ >= (ulong)mine_.len) { atomic_max(&shared->trap[turn], SLUICE_INDEX); goto hop12; }
-    from_.p[i_] = mine_.p[i_];
-  }
-  hop12:;
-  barrier(CLK_LOCAL_MEM_FENCE | CLK_GLOBAL_MEM_FENCE);
-  if (shared->trap[turn]) skip = shared->trap[turn];
-  turn ^= 1;
-  if (skip) goto hop13;
-  long d_ = 1L;
-  hop13:;
-  for (;;) {
-    if (skip) goto hop16;
-    if (!(d_ < 8L)) skip = 104;
-    hop16:;
-    if (skip) break;
-    hop17:;
-    barrier(CLK_LOCAL_MEM_FENCE | CLK_GLOBAL_MEM_FENCE);
-    if (skip) goto hop20;
-    {
-      long i_2 = (long)(get_local_id(0) % 8);
-      if ((ulong)i_2 >= (ulong)to_.len) { atomic_max(&shared->trap[turn], SLUICE_INDEX); goto hop20; }
-      if ((ulong)i_2 >= (ulong)from_.len) { atomic_max(&shared->trap[turn], SLUICE_INDEX); goto hop20; }
-      to_.p[i_2] = from_.p[i_2];
-      if (i_2 >= d_) {
-        if ((ulong)i_2 >= (ulong)to_.len) { atomic_max(&shared->trap[turn], SLUICE_INDEX); goto hop20; }
-        long t21 = sub_long(i_2, d_);
-        if ((ulong)t21 >= (ulong)from_.len) { atomic_max(&shared->trap[turn], SLUICE_INDEX); goto hop20; }
-        to_.p[i_2] = add_long(to_.p[i_2], from_.p[t21]);
-      }
-    }
-    hop20:;
-    barrier(CLK_LOCAL_MEM_FENCE | CLK_GLOBAL_MEM_FENCE);
-    if (shared->trap[turn]) skip = shared->trap[turn];
-    turn ^= 1;
-    if (skip) goto hop22;
-    local_long_slice t23 = from_;
-    from_ = to_;
-    to_ = t23;
-    hop22:;
-    barrier(CLK_LOCAL_MEM_FENCE | CLK_GLOBAL_MEM_FENCE);
-    if (skip) goto hop24;
-    if (item == 0) {
-      long t25;
-      uint trap26 = sum_fn2(from_, &t25);
-      if (trap26) { atomic_max(&shared->trap[turn], trap26); goto hop24; }
-      grow_fn2(&shared->progress_, t25);
-    }
-    hop24:;
-    barrier(CLK_LOCAL_MEM_FENCE | CLK_GLOBAL_MEM_FENCE);
-    if (shared->trap[turn]) skip = shared->trap[turn];
-    turn ^= 1;
-    if (skip) goto hop27;
-    if (!((shared->progress_.x_ % 3L) == 0L)) { skip = 107; goto hop27; }
-    skip = 104; goto hop27;
-    hop27:;
-    if (skip == 107) skip = 0;
-    if (skip) goto hop28;
-    if (!(g_.ID_ == 2L)) { skip = 108; goto hop28; }
-    hop28:;
-    barrier(CLK_LOCAL_MEM_FENCE | CLK_GLOBAL_MEM_FENCE);
-    if (skip) goto hop31;
-    {
-      long i_3 = (long)(get_local_id(0) % 8);
-      if ((ulong)i_3 >= (ulong)from_.len) { atomic_max(&shared->trap[turn], SLUICE_INDEX); goto hop31; }
-      from_.p[i_3] = add_long(from_.p[i_3], 1L);
-    }
-    hop31:;
-    barrier(CLK_LOCAL_MEM_FENCE | CLK_GLOBAL_MEM_FENCE);
-    if (shared->trap[turn]) skip = shared->trap[turn];
-    turn ^= 1;
-    if (skip == 108) skip = 0;
-    if (skip) goto hop33;
-    d_ = mul_long(d_, 2L);
-    hop33:;
-  }
-  if (skip == 104) skip = 0;
-  barrier(CLK_LOCAL_MEM_FENCE | CLK_GLOBAL_MEM_FENCE);
-  if (skip) goto hop37;
-  {
-    long i_4 = (long)(get_local_id(0) % 8);
-    if ((ulong)i_4 >= (ulong)mine_.len) { atomic_max(&shared->trap[turn], SLUICE_INDEX); goto hop37; }
-    if ((ulong)i_4 >= (ulong)from_.len) { atomic_max(&shared->trap[turn], SLUICE_INDEX); goto hop37; }
-    mine_.p[i_4] = add_long(from_.p[i_4], shared->progress_.x_);
-  }
-  hop37:;
-  barrier(CLK_LOCAL_MEM_FENCE | CLK_GLOBAL_MEM_FENCE);
-  if (shared->trap[turn]) skip = shared->trap[turn];
-  turn ^= 1;
-  return skip == 100 ? 0 : skip;
-}
-
-__attribute__((reqd_work_group_size(8, 1, 1))) kernel void go_scan(
-    long count,
-    global long *x_, long x_offset, long x_len,
-    long size0, long size1, long size2, global uint *traps, uint slot) {
-  global_long_slice x_view = {x_ + x_offset, x_len, x_len};
-  local scan_fn_shared shared;
-  uint trap = scan_fn((Group_struct){get_group_id(0), count, 8}, x_view, &shared);
-  if (trap) atomic_max(&traps[slot], trap);
-}
-`

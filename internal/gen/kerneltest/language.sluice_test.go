@@ -4,12 +4,17 @@ package kerneltest
 
 import (
 	"math"
+	"math/bits"
 
 	"github.com/sluice/sluice/buffer"
 	"github.com/sluice/sluice/kernel"
+	"github.com/sluice/sluice/kernel/abi"
+	"github.com/sluice/sluice/kernel/kmath"
 	"github.com/sluice/sluice/queue"
 )
 
+// Language runs each of the functions below on a pair of numbers.
+//
 // Language returns a command that runs the kernel language on n items.
 func Language(n int, pairs *buffer.Buffer[[2]int64], out *buffer.Buffer[[8][12]int64]) queue.Group {
 	return func(h *queue.Handler) {
@@ -23,42 +28,1556 @@ type languageArgs struct {
 }
 
 var languageKernel = kernel.Define(kernel.Spec[languageArgs]{
-	Name: "language", Host: languageHost, OpenCL: languageOpenCL, Generated: 1, Inside: languageInside,
+	Name: "language", Generated: 2,
+	Program: abi.New[languageArgs](languageIR, languageGo, languageSources),
 })
 
 // If this does not compile, run go generate.
 var _ func(kernel.Index, kernel.In[[2]int64], kernel.Overwrite[[8][12]int64]) = language
 
-func languageHost(args *languageArgs, chunk queue.Chunk) {
-	pairs := kernel.In[[2]int64](args.pairs.Slice())
-	out := kernel.Overwrite[[8][12]int64](args.out.Slice())
-	lo, hi := chunk.Lo, chunk.Hi
-	hi = min(hi, len(pairs))
-	hi = min(hi, len(out))
-	if lo < hi { // these items stay within the windows
-		pairsWindow := pairs[lo:][:hi-lo]
-		outWindow := out[lo:][:hi-lo]
-		for j := range hi - lo {
-			i := lo + j
-			_ = i
-			a, b := pairsWindow[j][0], pairsWindow[j][1]
-			outWindow[j] = [8][12]int64{
-				wrapping(a, b), shifts(a, uint8(b)), order(a, b), copies(a, b),
-				control(a, b), references(a, pairsWindow[j][:]), extremes(a, b), bitCounts(uint64(a), int(b)),
+const languageSources = `
+. "language_test.go" 85be5886bf477ea6 7b87ad69f85844c7 6137bb544da615c6 48a0d46a345f3579 fa4665d0b1a75e1b 50ee88c339d7ab3c 272b980d7bfdeaca 0069e93f24afd430 3ae18e3d0995b3d7 2e554b47bf727328 9e16778ba2a1beb1 0e1bf5d4761c3521 059bf5dd3406b2ad ad20ad0e5961b5b5 b33b4bf1561603eb b1f1b229f89cc3f9 7a00065d4a550890 2323764c985aab8f d87f30f5c06471f0 12c35d316f1ffac8 df379661f621083a
+`
+
+const languageIR = `
+kir 1
+file "language_test.go"
+kernel language 1
+	buffer pairs 16 8 read
+	buffer out 768 8 overwrite
+	private r.2 96 8
+	private r.3 96 8
+	private q 56 8
+	private literal.4 24 8
+	private copy 24 8
+	table table.2 32 8 10 20 30 40
+	table table.3 32 8 5 6 7 8
+	private literal.5 56 8
+	private r.4 96 8
+	private literal.6 32 8
+	private r.6 96 8
+	private literal.7 32 4
+	private literal.8 24 4
+	private literal.10 768 8
+	%0 = dim.i64 pairs 0
+	%1 = dim.i64 out 0
+	%2 = id.i64 0
+	checkindex 0:14 %2 %0
+	%3 = mul.i64 %2 2
+	%4 = load.i64 pairs %3
+	%5 = add.i64 %3 1
+	%6 = load.i64 pairs %5
+	%7 = var.i64 0
+	%8 = var.i64 0
+	%9 = var.i64 0
+	%10 = var.i64 0
+	%11 = add.i64 %4 %6
+	%12 = mul.i64 %4 %6
+	%13 = neg.i64 %4
+	%14 = convert.u16 %4
+	%15 = convert.u16 %6
+	%16 = mul.u16 %14 %15
+	%17 = div.u16 %16 u16:3
+	%18 = convert.i64 %17
+	%19 = convert.i8 %4
+	%20 = convert.i8 %6
+	%21 = add.i8 %19 %20
+	%22 = div.i8 %21 i8:2
+	%23 = convert.i64 %22
+	%24 = convert.u8 %4
+	%25 = not.u8 %24
+	%26 = shr.u8 %25 u8:1
+	%27 = convert.i64 %26
+	%28 = convert.i16 %4
+	%29 = convert.i16 %6
+	%30 = not.i16 %29
+	%31 = and.i16 %28 %30
+	%32 = convert.i64 %31
+	%33 = add.i64 %27 %32
+	%34 = add.i64 %4 1
+	%35 = lt.bool %4 %34
+	%36 = select.i64 %35 1 0
+	%37 = convert.i32 %6
+	%38 = eq.bool %37 i32:0
+	if %38
+	else
+		checkdivide 0:30 %6
+		%39 = div.i64 %4 %6
+		%40 = rem.i64 %4 %6
+		set %7 %39
+		set %8 %40
+		%41 = convert.i32 %4
+		checkdivide 0:31 %37
+		%42 = div.i32 %41 %37
+		%43 = convert.i64 %42
+		%44 = rem.i32 %41 %37
+		%45 = convert.i64 %44
+		set %9 %43
+		set %10 %45
+	end
+	%46 = div.i64 %4 -1
+	%47 = convert.i32 %4
+	%48 = xor.i32 %47 i32:-2147483648
+	%49 = convert.i64 %48
+	%50 = add.i64 %46 %49
+	%51 = add.i64 %50 -9223372036854775808
+	%52 = get.i64 %7
+	%53 = get.i64 %8
+	%54 = get.i64 %9
+	%55 = get.i64 %10
+	%56 = convert.u8 %6
+	%57 = convert.u64 %56
+	%58 = shl.u64 %57 u64:32
+	%59 = convert.i64 %56
+	%60 = shl.i64 %4 %59
+	%61 = shr.i64 %4 %59
+	%62 = convert.u64 %4
+	%63 = shr.u64 %62 %57
+	%64 = convert.i64 %63
+	%65 = convert.i32 %56
+	%66 = shl.i32 %47 %65
+	%67 = convert.i64 %66
+	%68 = shr.i32 %47 %65
+	%69 = convert.i64 %68
+	%70 = shr.i8 %19 %20
+	%71 = convert.i64 %70
+	%72 = shl.u8 %24 %56
+	%73 = shr.u8 %72 u8:1
+	%74 = convert.i64 %73
+	%75 = convert.i64 %58
+	%76 = shl.i64 %4 %75
+	%77 = shl.i64 1 %59
+	%78 = shr.i64 %4 2
+	zero r.2
+	%79 = mul.i64 %4 3
+	%80 = mul.i64 %4 9
+	%81 = mul.i64 %4 18
+	%82 = sub.i64 %79 %81
+	%83 = add.i64 %82 -7
+	store r.2 0 %83
+	%84 = mul.i64 %4 27
+	%85 = add.i64 %84 13
+	%86 = sub.i64 %80 %84
+	%87 = add.i64 %86 -9
+	store r.2 1 %87
+	%88 = lt.bool 0 %6
+	%89 = mul.i64 %4 81
+	%90 = add.i64 %89 40
+	%91 = lt.bool 0 %90
+	%92 = select.i64 %88 %90 %85
+	%93 = and.bool %88 %91
+	%94 = mul.i64 %6 3
+	%95 = add.i64 %94 1
+	%96 = lt.bool %95 0
+	%97 = select.i64 %93 %6 %95
+	%98 = or.bool %93 %96
+	if %98
+		store r.2 2 1
+	end
+	store r.2 3 %92
+	%99 = load.i64 r.2 4
+	store r.2 4 %97
+	store r.2 5 %99
+	%100 = div.i64 %97 7
+	%101 = rem.i64 %97 7
+	store r.2 6 %101
+	store r.2 7 %100
+	%102 = div.i64 %92 -9
+	%103 = rem.i64 %92 -9
+	%104 = sub.i64 %103 %102
+	store r.2 8 %104
+	%105 = mul.i64 %92 3
+	%106 = add.i64 %105 1
+	%107 = and.i64 %106 1
+	%108 = add.i64 %107 9
+	%109 = load.i64 r.2 %108
+	%110 = add.i64 %109 5
+	store r.2 %108 %110
+	%111 = add.i64 %97 1
+	%112 = eq.bool %111 0
+	if %112
+	else
+		%113 = sub.i64 %105 %97
+		store r.2 11 %113
+	end
+	%114 = load.i64 r.2 0
+	store r.2 0 %114
+	%115 = load.i64 r.2 1
+	store r.2 1 %115
+	%116 = load.i64 r.2 2
+	store r.2 2 %116
+	%117 = load.i64 r.2 3
+	store r.2 3 %117
+	%118 = load.i64 r.2 4
+	store r.2 4 %118
+	%119 = load.i64 r.2 5
+	store r.2 5 %119
+	%120 = load.i64 r.2 6
+	store r.2 6 %120
+	%121 = load.i64 r.2 7
+	store r.2 7 %121
+	%122 = load.i64 r.2 8
+	store r.2 8 %122
+	%123 = load.i64 r.2 9
+	store r.2 9 %123
+	%124 = load.i64 r.2 10
+	store r.2 10 %124
+	%125 = load.i64 r.2 11
+	store r.2 11 %125
+	zero r.3
+	zero q
+	store q 0 %4
+	store q 1 %6
+	store q 16 u8:0
+	store q 3 0
+	store q 4 0
+	store q 5 0
+	store q 6 4
+	%126 = load.i64 q 0
+	%127 = add.i64 %126 2
+	store q 0 %127
+	%128 = load.i64 q 1
+	store q 3 %128
+	store q 4 %127
+	%129 = load.i64 q 1
+	%130 = load.i64 q 0
+	store q 0 %129
+	store q 1 %130
+	%131 = load.i64 q 0
+	%132 = and.i64 %4 1
+	%133 = mul.i64 %132 2
+	%134 = add.i64 %133 4
+	%135 = load.i64 q %134
+	%136 = load.u8 q 16
+	%137 = convert.i64 %136
+	%138 = add.i64 %135 %137
+	store r.3 0 %4
+	store r.3 1 %131
+	store r.3 2 %130
+	store r.3 3 %138
+	%139 = load.i64 q 0
+	%140 = eq.bool %4 %139
+	%141 = load.i64 q 1
+	%142 = eq.bool %6 %141
+	%143 = and.bool %142 %140
+	%144 = load.u8 q 16
+	%145 = eq.bool %144 u8:0
+	%146 = and.bool %145 %143
+	%147 = load.i64 q 3
+	%148 = eq.bool %147 0
+	%149 = load.i64 q 4
+	%150 = eq.bool %149 0
+	%151 = and.bool %150 %148
+	%152 = load.i64 q 5
+	%153 = eq.bool %152 0
+	%154 = load.i64 q 6
+	%155 = eq.bool %154 4
+	%156 = and.bool %155 %153
+	%157 = and.bool %156 %151
+	%158 = and.bool %157 %146
+	%159 = eq.bool %4 %6
+	%160 = or.bool %158 %159
+	if %160
+		store r.3 4 1
+	end
+	zero literal.4
+	store literal.4 0 %4
+	store literal.4 1 %6
+	store literal.4 2 3
+	zero copy
+	%161 = load.i64 literal.4 0
+	store copy 0 %161
+	%162 = load.i64 literal.4 1
+	store copy 1 %162
+	%163 = load.i64 literal.4 2
+	store copy 2 %163
+	%164 = for.i64 0 3
+		%165 = load.i64 copy %164
+		store literal.4 2 9
+		%166 = add.i64 %164 5
+		store r.3 %166 %165
+	end
+	%167 = for.i64 0 3
+		%168 = load.i64 literal.4 %167
+		store literal.4 2 10
+		%169 = add.i64 %167 8
+		store r.3 %169 %168
+	end
+	%170 = and.i64 %6 3
+	%171 = load.i64 table.2 %170
+	%172 = and.i64 %4 3
+	%173 = load.i64 table.3 %172
+	%174 = add.i64 %173 %171
+	zero literal.5
+	store literal.5 3 1
+	store literal.5 4 2
+	store literal.5 5 3
+	store literal.5 6 4
+	%175 = and.i64 %6 1
+	%176 = mul.i64 %175 2
+	%177 = add.i64 %176 3
+	%178 = load.i64 literal.5 %177
+	%179 = add.i64 %174 %178
+	store r.3 11 %179
+	%180 = load.i64 r.3 0
+	store r.3 0 %180
+	%181 = load.i64 r.3 1
+	store r.3 1 %181
+	%182 = load.i64 r.3 2
+	store r.3 2 %182
+	%183 = load.i64 r.3 3
+	store r.3 3 %183
+	%184 = load.i64 r.3 4
+	store r.3 4 %184
+	%185 = load.i64 r.3 5
+	store r.3 5 %185
+	%186 = load.i64 r.3 6
+	store r.3 6 %186
+	%187 = load.i64 r.3 7
+	store r.3 7 %187
+	%188 = load.i64 r.3 8
+	store r.3 8 %188
+	%189 = load.i64 r.3 9
+	store r.3 9 %189
+	%190 = load.i64 r.3 10
+	store r.3 10 %190
+	%191 = load.i64 r.3 11
+	store r.3 11 %191
+	%192 = var.i64 %4
+	zero r.4
+	%193 = var.i64 0
+	%194 = loop
+		%195 = get.i64 %193
+		checkindex 0:120 %195 12
+		%196 = load.i64 r.4 %195
+		%197 = lt.bool %196 99
+		%198 = lt.bool %195 6
+		%199 = and.bool %197 %198
+		if %199
+		else
+			break %194
+		end
+		%200 = block
+			%201 = get.i64 %192
+			%202 = for.u8 u8:0 u8:4
+				%203 = block
+					%204 = convert.i64 %202
+					%205 = add.i64 %201 %204
+					%206 = and.i64 %205 7
+					%207 = eq.bool %206 0
+					%208 = and.i64 %6 7
+					%209 = eq.bool %206 %208
+					%210 = or.bool %207 %209
+					if %210
+						%211 = load.i64 r.4 %195
+						%212 = add.i64 %211 1
+						store r.4 %195 %212
+						%213 = add.i64 %211 11
+						store r.4 %195 %213
+						%214 = eq.bool %202 u8:1
+						if %214
+						else
+							%215 = add.i64 %211 111
+							store r.4 %195 %215
+						end
+					else
+						%216 = eq.bool %206 2
+						if %216
+							break %200
+						end
+						%217 = eq.bool %206 3
+						if %217
+							break %203
+						end
+						%218 = eq.bool %206 6
+						if %218
+							break %194
+						end
+						%219 = load.i64 r.4 %195
+						%220 = add.i64 %219 10
+						store r.4 %195 %220
+						%221 = eq.bool %202 u8:1
+						if %221
+						else
+							%222 = add.i64 %219 110
+							store r.4 %195 %222
+						end
+					end
+					%223 = add.u8 %202 u8:1
+					%224 = load.i64 r.4 6
+					%225 = convert.i64 %223
+					%226 = add.i64 %224 %225
+					store r.4 6 %226
+				end
+			end
+		end
+		%227 = add.i64 %195 1
+		%228 = get.i64 %192
+		%229 = shr.i64 %228 1
+		set %193 %227
+		set %192 %229
+	end
+	%230 = get.i64 %192
+	%231 = lt.bool %230 %6
+	if %231
+		store r.4 7 1
+	else
+		%232 = lt.bool 0 %95
+		if %232
+			store r.4 7 %95
+		end
+	end
+	%233 = var.i64 0
+	%234 = for.i64 0 5
+		set %233 %234
+		%235 = load.i64 r.4 8
+		%236 = add.i64 %235 1
+		store r.4 8 %236
+	end
+	%237 = get.i64 %233
+	store r.4 9 %237
+	%238 = load.i64 r.4 0
+	store r.4 0 %238
+	%239 = load.i64 r.4 1
+	store r.4 1 %239
+	%240 = load.i64 r.4 2
+	store r.4 2 %240
+	%241 = load.i64 r.4 3
+	store r.4 3 %241
+	%242 = load.i64 r.4 4
+	store r.4 4 %242
+	%243 = load.i64 r.4 5
+	store r.4 5 %243
+	%244 = load.i64 r.4 6
+	store r.4 6 %244
+	%245 = load.i64 r.4 7
+	store r.4 7 %245
+	%246 = load.i64 r.4 8
+	store r.4 8 %246
+	%247 = load.i64 r.4 9
+	store r.4 9 %247
+	%248 = load.i64 r.4 10
+	store r.4 10 %248
+	%249 = load.i64 r.4 11
+	store r.4 11 %249
+	zero literal.6
+	store literal.6 0 %4
+	store literal.6 1 2
+	store literal.6 2 3
+	store literal.6 3 4
+	store literal.6 1 7
+	%250 = load.i64 literal.6 %172
+	%251 = add.i64 %250 1
+	store literal.6 %172 %251
+	%252 = var.i64 0
+	%253 = var.i64 4
+	%254 = var.i64 0
+	%255 = loop
+		%256 = get.i64 %252
+		%257 = get.i64 %253
+		%258 = lt.bool 0 %257
+		if %258
+		else
+			break %255
+		end
+		%259 = get.i64 %254
+		checkindex 0:160 0 %257
+		%260 = load.i64 literal.6 %256
+		%261 = add.i64 %259 %260
+		checkslice 0:160 1 %257
+		%262 = add.i64 %256 1
+		%263 = add.i64 %257 -1
+		set %254 %261
+		set %252 %262
+		set %253 %263
+	end
+	%264 = get.i64 %254
+	%265 = var.i64 %3
+	%266 = var.i64 2
+	%267 = var.i64 0
+	%268 = loop
+		%269 = get.i64 %265
+		%270 = get.i64 %266
+		%271 = lt.bool 0 %270
+		if %271
+		else
+			break %268
+		end
+		%272 = get.i64 %267
+		checkindex 0:160 0 %270
+		%273 = load.i64 pairs %269
+		%274 = add.i64 %272 %273
+		checkslice 0:160 1 %270
+		%275 = add.i64 %269 1
+		%276 = add.i64 %270 -1
+		set %267 %274
+		set %265 %275
+		set %266 %276
+	end
+	%277 = get.i64 %267
+	%278 = var.i64 1
+	%279 = var.i64 2
+	%280 = var.i64 0
+	%281 = loop
+		%282 = get.i64 %278
+		%283 = get.i64 %279
+		%284 = lt.bool 0 %283
+		if %284
+		else
+			break %281
+		end
+		%285 = get.i64 %280
+		checkindex 0:160 0 %283
+		%286 = load.i64 literal.6 %282
+		%287 = add.i64 %285 %286
+		checkslice 0:160 1 %283
+		%288 = add.i64 %282 1
+		%289 = add.i64 %283 -1
+		set %280 %287
+		set %278 %288
+		set %279 %289
+	end
+	%290 = get.i64 %280
+	%291 = var.i64 0
+	%292 = loop
+		%293 = get.i64 %291
+		%294 = lt.bool 0 %293
+		if %294
+		else
+			break %292
+		end
+		checkindex 0:160 0 %293
+		checkslice 0:160 1 %293
+		%295 = add.i64 %293 -1
+		set %291 %295
+	end
+	zero r.6
+	zero literal.7
+	store literal.7 0 f32:0
+	store literal.7 1 f32:-0
+	store literal.7 2 f32:1.5
+	store literal.7 3 f32:-2
+	store literal.7 4 f32:#7fc00000
+	store literal.7 5 f32:+Inf
+	store literal.7 6 f32:-Inf
+	store literal.7 7 f32:0.1
+	%296 = and.i64 %4 7
+	%297 = load.f32 literal.7 %296
+	%298 = and.i64 %6 7
+	%299 = load.f32 literal.7 %298
+	%300 = min.f32 %297 %299
+	%301 = max.f32 %297 %299
+	%302 = max.f32 %301 f32:-3
+	%303 = call.f32 Min.f32 %297 %299
+	%304 = call.f32 Max.f32 %297 %299
+	%305 = load.f32 literal.7 %172
+	%306 = call.f32 Copysign.f32 f32:2 %305
+	zero literal.8
+	store literal.8 0 %300
+	store literal.8 1 %302
+	store literal.8 2 %303
+	store literal.8 3 %304
+	%307 = neg.f32 %297
+	store literal.8 4 %307
+	store literal.8 5 %306
+	%308 = for.i64 0 6
+		%309 = load.f32 literal.8 %308
+		store r.6 %308 -1
+		%310 = call.bool IsNaN.f32 %309
+		if %310
+		else
+			%311 = bitcast.u32 %309
+			%312 = convert.i64 %311
+			store r.6 %308 %312
+		end
+	end
+	%313 = call.bool IsInf.f32 %297 -1
+	%314 = var.bool %313
+	if %313
+	else
+		%315 = load.f32 literal.7 %170
+		%316 = call.bool Signbit.f32 %315
+		set %314 %316
+	end
+	%317 = get.bool %314
+	if %317
+		store r.6 6 1
+	end
+	%318 = min.i64 %4 %6
+	%319 = min.i64 %318 5
+	%320 = convert.u32 %4
+	%321 = convert.u32 %6
+	%322 = max.u32 %320 %321
+	%323 = convert.i64 %322
+	store r.6 7 %319
+	store r.6 8 %323
+	%324 = convert.f32 %4
+	%325 = bitcast.u32 %324
+	%326 = convert.f32 %62
+	%327 = bitcast.u32 %326
+	%328 = convert.i64 %325
+	%329 = convert.i64 %327
+	store r.6 9 %328
+	store r.6 10 %329
+	%330 = convert.f32 %19
+	%331 = mul.f32 %330 f32:1.75
+	%332 = convert.i16 %331
+	%333 = convert.i64 %332
+	store r.6 11 %333
+	%334 = load.i64 r.6 0
+	store r.6 0 %334
+	%335 = load.i64 r.6 1
+	store r.6 1 %335
+	%336 = load.i64 r.6 2
+	store r.6 2 %336
+	%337 = load.i64 r.6 3
+	store r.6 3 %337
+	%338 = load.i64 r.6 4
+	store r.6 4 %338
+	%339 = load.i64 r.6 5
+	store r.6 5 %339
+	%340 = load.i64 r.6 6
+	store r.6 6 %340
+	%341 = load.i64 r.6 7
+	store r.6 7 %341
+	%342 = load.i64 r.6 8
+	store r.6 8 %342
+	%343 = load.i64 r.6 9
+	store r.6 9 %343
+	%344 = load.i64 r.6 10
+	store r.6 10 %344
+	%345 = load.i64 r.6 11
+	store r.6 11 %345
+	%346 = onescount.u64 %62
+	%347 = convert.i64 %346
+	%348 = leadingzeros.u8 %24
+	%349 = convert.i64 %348
+	%350 = leadingzeros.u32 %320
+	%351 = sub.u32 u32:32 %350
+	%352 = convert.i64 %351
+	%353 = not.u16 %14
+	%354 = add.u16 %14 u16:65535
+	%355 = and.u16 %353 %354
+	%356 = onescount.u16 %355
+	%357 = convert.i64 %356
+	%358 = not.u64 %62
+	%359 = add.u64 %62 u64:18446744073709551615
+	%360 = and.u64 %358 %359
+	%361 = onescount.u64 %360
+	%362 = convert.i64 %361
+	%363 = convert.u64 %6
+	%364 = and.u64 %363 u64:63
+	%365 = shl.u64 %62 %364
+	%366 = sub.u64 u64:64 %364
+	%367 = shr.u64 %62 %366
+	%368 = or.u64 %365 %367
+	%369 = and.u8 %56 u8:7
+	%370 = shl.u8 %24 %369
+	%371 = sub.u8 u8:8 %369
+	%372 = shr.u8 %24 %371
+	%373 = or.u8 %370 %372
+	%374 = and.u16 %14 u16:21845
+	%375 = shl.u16 %374 u16:1
+	%376 = shr.u16 %14 u16:1
+	%377 = and.u16 %376 u16:21845
+	%378 = or.u16 %375 %377
+	%379 = and.u16 %378 u16:13107
+	%380 = shl.u16 %379 u16:2
+	%381 = shr.u16 %378 u16:2
+	%382 = and.u16 %381 u16:13107
+	%383 = or.u16 %380 %382
+	%384 = and.u16 %383 u16:3855
+	%385 = shl.u16 %384 u16:4
+	%386 = shr.u16 %383 u16:4
+	%387 = and.u16 %386 u16:3855
+	%388 = or.u16 %385 %387
+	%389 = and.u16 %388 u16:255
+	%390 = shl.u16 %389 u16:8
+	%391 = shr.u16 %388 u16:8
+	%392 = or.u16 %390 %391
+	%393 = and.u64 %62 u64:71777214294589695
+	%394 = shl.u64 %393 u64:8
+	%395 = shr.u64 %62 u64:8
+	%396 = and.u64 %395 u64:71777214294589695
+	%397 = or.u64 %394 %396
+	%398 = and.u64 %397 u64:281470681808895
+	%399 = shl.u64 %398 u64:16
+	%400 = shr.u64 %397 u64:16
+	%401 = and.u64 %400 u64:281470681808895
+	%402 = or.u64 %399 %401
+	%403 = and.u64 %402 u64:4294967295
+	%404 = shl.u64 %403 u64:32
+	%405 = shr.u64 %402 u64:32
+	%406 = or.u64 %404 %405
+	%407 = convert.i64 %368
+	%408 = convert.i64 %373
+	%409 = convert.i64 %392
+	%410 = convert.i64 %406
+	zero literal.10
+	store literal.10 0 %11
+	store literal.10 1 %12
+	store literal.10 2 %13
+	store literal.10 3 %18
+	store literal.10 4 %23
+	store literal.10 5 %33
+	store literal.10 6 %36
+	store literal.10 7 %52
+	store literal.10 8 %53
+	store literal.10 9 %54
+	store literal.10 10 %55
+	store literal.10 11 %51
+	store literal.10 12 %60
+	store literal.10 13 %61
+	store literal.10 14 %64
+	store literal.10 15 %67
+	store literal.10 16 %69
+	store literal.10 17 %71
+	store literal.10 18 %74
+	store literal.10 19 %76
+	store literal.10 20 %77
+	store literal.10 21 %78
+	store literal.10 22 0
+	store literal.10 23 4
+	%411 = load.i64 r.2 0
+	store literal.10 24 %411
+	%412 = load.i64 r.2 1
+	store literal.10 25 %412
+	%413 = load.i64 r.2 2
+	store literal.10 26 %413
+	%414 = load.i64 r.2 3
+	store literal.10 27 %414
+	%415 = load.i64 r.2 4
+	store literal.10 28 %415
+	%416 = load.i64 r.2 5
+	store literal.10 29 %416
+	%417 = load.i64 r.2 6
+	store literal.10 30 %417
+	%418 = load.i64 r.2 7
+	store literal.10 31 %418
+	%419 = load.i64 r.2 8
+	store literal.10 32 %419
+	%420 = load.i64 r.2 9
+	store literal.10 33 %420
+	%421 = load.i64 r.2 10
+	store literal.10 34 %421
+	%422 = load.i64 r.2 11
+	store literal.10 35 %422
+	%423 = load.i64 r.3 0
+	store literal.10 36 %423
+	%424 = load.i64 r.3 1
+	store literal.10 37 %424
+	%425 = load.i64 r.3 2
+	store literal.10 38 %425
+	%426 = load.i64 r.3 3
+	store literal.10 39 %426
+	%427 = load.i64 r.3 4
+	store literal.10 40 %427
+	%428 = load.i64 r.3 5
+	store literal.10 41 %428
+	%429 = load.i64 r.3 6
+	store literal.10 42 %429
+	%430 = load.i64 r.3 7
+	store literal.10 43 %430
+	%431 = load.i64 r.3 8
+	store literal.10 44 %431
+	%432 = load.i64 r.3 9
+	store literal.10 45 %432
+	%433 = load.i64 r.3 10
+	store literal.10 46 %433
+	%434 = load.i64 r.3 11
+	store literal.10 47 %434
+	%435 = load.i64 r.4 0
+	store literal.10 48 %435
+	%436 = load.i64 r.4 1
+	store literal.10 49 %436
+	%437 = load.i64 r.4 2
+	store literal.10 50 %437
+	%438 = load.i64 r.4 3
+	store literal.10 51 %438
+	%439 = load.i64 r.4 4
+	store literal.10 52 %439
+	%440 = load.i64 r.4 5
+	store literal.10 53 %440
+	%441 = load.i64 r.4 6
+	store literal.10 54 %441
+	%442 = load.i64 r.4 7
+	store literal.10 55 %442
+	%443 = load.i64 r.4 8
+	store literal.10 56 %443
+	%444 = load.i64 r.4 9
+	store literal.10 57 %444
+	%445 = load.i64 r.4 10
+	store literal.10 58 %445
+	%446 = load.i64 r.4 11
+	store literal.10 59 %446
+	store literal.10 60 %264
+	store literal.10 61 %277
+	store literal.10 62 %290
+	store literal.10 63 0
+	store literal.10 64 1
+	store literal.10 65 2
+	store literal.10 66 0
+	store literal.10 67 0
+	store literal.10 68 0
+	store literal.10 69 0
+	store literal.10 70 0
+	store literal.10 71 0
+	%447 = load.i64 r.6 0
+	store literal.10 72 %447
+	%448 = load.i64 r.6 1
+	store literal.10 73 %448
+	%449 = load.i64 r.6 2
+	store literal.10 74 %449
+	%450 = load.i64 r.6 3
+	store literal.10 75 %450
+	%451 = load.i64 r.6 4
+	store literal.10 76 %451
+	%452 = load.i64 r.6 5
+	store literal.10 77 %452
+	%453 = load.i64 r.6 6
+	store literal.10 78 %453
+	%454 = load.i64 r.6 7
+	store literal.10 79 %454
+	%455 = load.i64 r.6 8
+	store literal.10 80 %455
+	%456 = load.i64 r.6 9
+	store literal.10 81 %456
+	%457 = load.i64 r.6 10
+	store literal.10 82 %457
+	%458 = load.i64 r.6 11
+	store literal.10 83 %458
+	store literal.10 84 %347
+	store literal.10 85 %349
+	store literal.10 86 %352
+	store literal.10 87 %357
+	store literal.10 88 %362
+	store literal.10 89 %407
+	store literal.10 90 %408
+	store literal.10 91 %409
+	store literal.10 92 %410
+	store literal.10 93 0
+	store literal.10 94 0
+	store literal.10 95 0
+	checkindex 0:15 %2 %1
+	%459 = mul.i64 %2 96
+	%460 = for.i64 0 8
+		%461 = mul.i64 %460 12
+		%462 = add.i64 %459 %461
+		%463 = load.i64 literal.10 %461
+		store out %462 %463
+		%464 = add.i64 %462 1
+		%465 = add.i64 %461 1
+		%466 = load.i64 literal.10 %465
+		store out %464 %466
+		%467 = add.i64 %462 2
+		%468 = add.i64 %461 2
+		%469 = load.i64 literal.10 %468
+		store out %467 %469
+		%470 = add.i64 %462 3
+		%471 = add.i64 %461 3
+		%472 = load.i64 literal.10 %471
+		store out %470 %472
+		%473 = add.i64 %462 4
+		%474 = add.i64 %461 4
+		%475 = load.i64 literal.10 %474
+		store out %473 %475
+		%476 = add.i64 %462 5
+		%477 = add.i64 %461 5
+		%478 = load.i64 literal.10 %477
+		store out %476 %478
+		%479 = add.i64 %462 6
+		%480 = add.i64 %461 6
+		%481 = load.i64 literal.10 %480
+		store out %479 %481
+		%482 = add.i64 %462 7
+		%483 = add.i64 %461 7
+		%484 = load.i64 literal.10 %483
+		store out %482 %484
+		%485 = add.i64 %462 8
+		%486 = add.i64 %461 8
+		%487 = load.i64 literal.10 %486
+		store out %485 %487
+		%488 = add.i64 %462 9
+		%489 = add.i64 %461 9
+		%490 = load.i64 literal.10 %489
+		store out %488 %490
+		%491 = add.i64 %462 10
+		%492 = add.i64 %461 10
+		%493 = load.i64 literal.10 %492
+		store out %491 %493
+		%494 = add.i64 %462 11
+		%495 = add.i64 %461 11
+		%496 = load.i64 literal.10 %495
+		store out %494 %496
+	end
+return
+`
+
+func languageGo(c abi.Call) error {
+	x0 := c.Corner(0)
+	x1 := c.Corner(1)
+	m0_pairs := abi.Memory[int64](&c, 0)
+	m1_out := abi.Memory[int64](&c, 1)
+	var m2_r_2 [12]int64
+	var m3_r_3 [12]int64
+	var m4_q [7]int64
+	var m5_q [56]uint8
+	var m6_literal_4 [3]int64
+	var m7_copy [3]int64
+	var m10_literal_5 [7]int64
+	var m11_r_4 [12]int64
+	var m12_literal_6 [4]int64
+	var m13_r_6 [12]int64
+	var m14_literal_7 [8]float32
+	var m15_literal_8 [6]float32
+	var m16_literal_10 [96]int64
+	v1 := c.Dim(0, 0)
+	v2 := c.Dim(1, 0)
+	for v3 := x0; v3 < x1; v3++ {
+		if uint64(v3) >= uint64(v1) {
+			return c.Fail("checkindex", "language_test.go", 14, v3, v1, v3)
+		}
+		v4 := v3 * 2
+		v5 := m0_pairs[v4]
+		v6 := m0_pairs[v4+1]
+		v7 := int64(0)
+		v8 := int64(0)
+		v9 := int64(0)
+		v10 := int64(0)
+		v11 := uint16(v5)
+		v12 := int8(v5)
+		v13 := int8(v6)
+		v14 := uint8(v5)
+		v15 := int32(v6)
+		if !(v15 == 0) {
+			if v6 == 0 {
+				return c.Fail("checkdivide", "language_test.go", 30, v6, v3)
+			}
+			v7 = v5 / v6
+			v8 = v5 % v6
+			v17 := int32(v5)
+			if v15 == 0 {
+				return c.Fail("checkdivide", "language_test.go", 31, int64(v15), v3)
+			}
+			v9 = int64(v17 / v15)
+			v10 = int64(v17 % v15)
+		}
+		v18 := int32(v5)
+		v19 := ((v5 / -1) + int64(v18^-2147483648)) + -9223372036854775808
+		v20 := v7
+		v21 := v8
+		v22 := v9
+		v23 := v10
+		v24 := uint8(v6)
+		v25 := uint64(v24)
+		v26 := int64(v24)
+		v27 := uint64(v5)
+		v28 := int32(v24)
+		m2_r_2 = [12]int64{}
+		m2_r_2[0] = ((v5 * 3) - (v5 * 18)) + -7
+		v29 := v5 * 27
+		m2_r_2[1] = ((v5 * 9) - v29) + -9
+		v30 := int64(0) < v6
+		v31 := (v5 * 81) + 40
+		v32 := abi.Select(v30, v31, v29+13)
+		v33 := v30 && (int64(0) < v31)
+		v34 := (v6 * 3) + 1
+		v35 := abi.Select(v33, v6, v34)
+		if v33 || (v34 < 0) {
+			m2_r_2[2] = int64(1)
+		}
+		m2_r_2[3] = v32
+		v37 := m2_r_2[4]
+		m2_r_2[4] = v35
+		m2_r_2[5] = v37
+		m2_r_2[6] = v35 % 7
+		m2_r_2[7] = v35 / 7
+		m2_r_2[8] = (v32 % -9) - (v32 / -9)
+		v38 := v32 * 3
+		v39 := ((v38 + 1) & 1) + 9
+		v40 := m2_r_2[v39]
+		m2_r_2[v39] = v40 + 5
+		if !((v35 + 1) == 0) {
+			m2_r_2[11] = v38 - v35
+		}
+		v42 := m2_r_2[0]
+		m2_r_2[0] = v42
+		v43 := m2_r_2[1]
+		m2_r_2[1] = v43
+		v44 := m2_r_2[2]
+		m2_r_2[2] = v44
+		v45 := m2_r_2[3]
+		m2_r_2[3] = v45
+		v46 := m2_r_2[4]
+		m2_r_2[4] = v46
+		v47 := m2_r_2[5]
+		m2_r_2[5] = v47
+		v48 := m2_r_2[6]
+		m2_r_2[6] = v48
+		v49 := m2_r_2[7]
+		m2_r_2[7] = v49
+		v50 := m2_r_2[8]
+		m2_r_2[8] = v50
+		v51 := m2_r_2[9]
+		m2_r_2[9] = v51
+		v52 := m2_r_2[10]
+		m2_r_2[10] = v52
+		v53 := m2_r_2[11]
+		m2_r_2[11] = v53
+		m3_r_3 = [12]int64{}
+		m4_q = [7]int64{}
+		m5_q = [56]uint8{}
+		m4_q[0] = v5
+		m4_q[1] = v6
+		m5_q[16] = uint8(0)
+		m4_q[3] = int64(0)
+		m4_q[4] = int64(0)
+		m4_q[5] = int64(0)
+		m4_q[6] = int64(4)
+		v54 := m4_q[0]
+		v55 := v54 + 2
+		m4_q[0] = v55
+		v56 := m4_q[1]
+		m4_q[3] = v56
+		m4_q[4] = v55
+		v57 := m4_q[1]
+		v58 := m4_q[0]
+		m4_q[0] = v57
+		m4_q[1] = v58
+		v59 := m4_q[0]
+		v60 := m4_q[((v5&1)*2)+4]
+		v61 := m5_q[16]
+		m3_r_3[0] = v5
+		m3_r_3[1] = v59
+		m3_r_3[2] = v58
+		m3_r_3[3] = v60 + int64(v61)
+		v62 := m4_q[0]
+		v63 := m4_q[1]
+		v64 := m5_q[16]
+		v65 := m4_q[3]
+		v66 := m4_q[4]
+		v67 := m4_q[5]
+		v68 := m4_q[6]
+		v69 := (((v68 == 4) && (v67 == 0)) && ((v66 == 0) && (v65 == 0))) && ((v64 == 0) && ((v6 == v63) && (v5 == v62)))
+		if v69 || (v5 == v6) {
+			m3_r_3[4] = int64(1)
+		}
+		m6_literal_4 = [3]int64{}
+		m6_literal_4[0] = v5
+		m6_literal_4[1] = v6
+		m6_literal_4[2] = int64(3)
+		m7_copy = [3]int64{}
+		v71 := m6_literal_4[0]
+		m7_copy[0] = v71
+		v72 := m6_literal_4[1]
+		m7_copy[1] = v72
+		v73 := m6_literal_4[2]
+		m7_copy[2] = v73
+		for v74 := int64(0); v74 < int64(3); v74++ {
+			v75 := m7_copy[v74]
+			m6_literal_4[2] = int64(9)
+			m3_r_3[v74+5] = v75
+		}
+		for v76 := int64(0); v76 < int64(3); v76++ {
+			v77 := m6_literal_4[v76]
+			m6_literal_4[2] = int64(10)
+			m3_r_3[v76+8] = v77
+		}
+		v78 := v6 & 3
+		v79 := languageGoTable[v78]
+		v80 := v5 & 3
+		v81 := languageGoTable2[v80]
+		m10_literal_5 = [7]int64{}
+		m10_literal_5[3] = int64(1)
+		m10_literal_5[4] = int64(2)
+		m10_literal_5[5] = int64(3)
+		m10_literal_5[6] = int64(4)
+		v82 := m10_literal_5[((v6&1)*2)+3]
+		m3_r_3[11] = (v81 + v79) + v82
+		v83 := m3_r_3[0]
+		m3_r_3[0] = v83
+		v84 := m3_r_3[1]
+		m3_r_3[1] = v84
+		v85 := m3_r_3[2]
+		m3_r_3[2] = v85
+		v86 := m3_r_3[3]
+		m3_r_3[3] = v86
+		v87 := m3_r_3[4]
+		m3_r_3[4] = v87
+		v88 := m3_r_3[5]
+		m3_r_3[5] = v88
+		v89 := m3_r_3[6]
+		m3_r_3[6] = v89
+		v90 := m3_r_3[7]
+		m3_r_3[7] = v90
+		v91 := m3_r_3[8]
+		m3_r_3[8] = v91
+		v92 := m3_r_3[9]
+		m3_r_3[9] = v92
+		v93 := m3_r_3[10]
+		m3_r_3[10] = v93
+		v94 := m3_r_3[11]
+		m3_r_3[11] = v94
+		v95 := v5
+		m11_r_4 = [12]int64{}
+		v96 := int64(0)
+		v97 := v6 & 7
+	v98:
+		for {
+			v99 := v96
+			v100 := int64(12)
+			if uint64(v99) >= uint64(v100) {
+				return c.Fail("checkindex", "language_test.go", 120, v99, int64(12), v3)
+			}
+			v101 := m11_r_4[v99]
+			if !((v101 < 99) && (v99 < 6)) {
+				break v98
+			}
+		v103:
+			switch {
+			default:
+				v104 := v95
+				for v105 := uint8(0); v105 < uint8(4); v105++ {
+				v106:
+					switch {
+					default:
+						v107 := (v104 + int64(v105)) & 7
+						if (v107 == 0) || (v107 == v97) {
+							v109 := m11_r_4[v99]
+							m11_r_4[v99] = v109 + 1
+							m11_r_4[v99] = v109 + 11
+							if !(v105 == 1) {
+								m11_r_4[v99] = v109 + 111
+							}
+						} else {
+							if v107 == 2 {
+								break v103
+							}
+							if v107 == 3 {
+								break v106
+							}
+							if v107 == 6 {
+								break v98
+							}
+							v114 := m11_r_4[v99]
+							m11_r_4[v99] = v114 + 10
+							if !(v105 == 1) {
+								m11_r_4[v99] = v114 + 110
+							}
+						}
+						v116 := m11_r_4[6]
+						m11_r_4[6] = v116 + int64(v105+1)
+					}
+				}
+			}
+			v117 := v95
+			v96 = v99 + 1
+			v95 = v117 >> 1
+		}
+		v118 := v95
+		if v118 < v6 {
+			m11_r_4[7] = int64(1)
+		} else {
+			if int64(0) < v34 {
+				m11_r_4[7] = v34
 			}
 		}
+		v121 := int64(0)
+		for v122 := int64(0); v122 < int64(5); v122++ {
+			v121 = v122
+			v123 := m11_r_4[8]
+			m11_r_4[8] = v123 + 1
+		}
+		v124 := v121
+		m11_r_4[9] = v124
+		v125 := m11_r_4[0]
+		m11_r_4[0] = v125
+		v126 := m11_r_4[1]
+		m11_r_4[1] = v126
+		v127 := m11_r_4[2]
+		m11_r_4[2] = v127
+		v128 := m11_r_4[3]
+		m11_r_4[3] = v128
+		v129 := m11_r_4[4]
+		m11_r_4[4] = v129
+		v130 := m11_r_4[5]
+		m11_r_4[5] = v130
+		v131 := m11_r_4[6]
+		m11_r_4[6] = v131
+		v132 := m11_r_4[7]
+		m11_r_4[7] = v132
+		v133 := m11_r_4[8]
+		m11_r_4[8] = v133
+		v134 := m11_r_4[9]
+		m11_r_4[9] = v134
+		v135 := m11_r_4[10]
+		m11_r_4[10] = v135
+		v136 := m11_r_4[11]
+		m11_r_4[11] = v136
+		m12_literal_6 = [4]int64{}
+		m12_literal_6[0] = v5
+		m12_literal_6[1] = int64(2)
+		m12_literal_6[2] = int64(3)
+		m12_literal_6[3] = int64(4)
+		m12_literal_6[1] = int64(7)
+		v137 := m12_literal_6[v80]
+		m12_literal_6[v80] = v137 + 1
+		v138 := int64(0)
+		v139 := int64(4)
+		v140 := int64(0)
+	v141:
+		for {
+			v142 := v138
+			v143 := v139
+			if !(int64(0) < v143) {
+				break v141
+			}
+			v145 := v140
+			v146 := int64(0)
+			if uint64(v146) >= uint64(v143) {
+				return c.Fail("checkindex", "language_test.go", 160, v146, v143, v3)
+			}
+			v147 := m12_literal_6[v142]
+			v148 := int64(1)
+			if uint64(v148) > uint64(v143) {
+				return c.Fail("checkslice", "language_test.go", 160, v148, v143, v3)
+			}
+			v140 = v145 + v147
+			v138 = v142 + 1
+			v139 = v143 + -1
+		}
+		v149 := v140
+		v150 := v4
+		v151 := int64(2)
+		v152 := int64(0)
+	v153:
+		for {
+			v154 := v150
+			v155 := v151
+			if !(int64(0) < v155) {
+				break v153
+			}
+			v157 := v152
+			v158 := int64(0)
+			if uint64(v158) >= uint64(v155) {
+				return c.Fail("checkindex", "language_test.go", 160, v158, v155, v3)
+			}
+			v159 := m0_pairs[v154]
+			v160 := int64(1)
+			if uint64(v160) > uint64(v155) {
+				return c.Fail("checkslice", "language_test.go", 160, v160, v155, v3)
+			}
+			v152 = v157 + v159
+			v150 = v154 + 1
+			v151 = v155 + -1
+		}
+		v161 := v152
+		v162 := int64(1)
+		v163 := int64(2)
+		v164 := int64(0)
+	v165:
+		for {
+			v166 := v162
+			v167 := v163
+			if !(int64(0) < v167) {
+				break v165
+			}
+			v169 := v164
+			v170 := int64(0)
+			if uint64(v170) >= uint64(v167) {
+				return c.Fail("checkindex", "language_test.go", 160, v170, v167, v3)
+			}
+			v171 := m12_literal_6[v166]
+			v172 := int64(1)
+			if uint64(v172) > uint64(v167) {
+				return c.Fail("checkslice", "language_test.go", 160, v172, v167, v3)
+			}
+			v164 = v169 + v171
+			v162 = v166 + 1
+			v163 = v167 + -1
+		}
+		v173 := v164
+		v174 := int64(0)
+	v175:
+		for {
+			v176 := v174
+			if !(int64(0) < v176) {
+				break v175
+			}
+			v178 := int64(0)
+			if uint64(v178) >= uint64(v176) {
+				return c.Fail("checkindex", "language_test.go", 160, v178, v176, v3)
+			}
+			v179 := int64(1)
+			if uint64(v179) > uint64(v176) {
+				return c.Fail("checkslice", "language_test.go", 160, v179, v176, v3)
+			}
+			v174 = v176 + -1
+		}
+		m13_r_6 = [12]int64{}
+		m14_literal_7 = [8]float32{}
+		m14_literal_7[0] = float32(0)
+		m14_literal_7[1] = float32(math.Float32frombits(0x80000000))
+		m14_literal_7[2] = float32(1.5)
+		m14_literal_7[3] = float32(-2)
+		m14_literal_7[4] = float32(math.Float32frombits(0x7fc00000))
+		m14_literal_7[5] = float32(math.Float32frombits(0x7f800000))
+		m14_literal_7[6] = float32(math.Float32frombits(0xff800000))
+		m14_literal_7[7] = float32(0.1)
+		v180 := m14_literal_7[v5&7]
+		v181 := m14_literal_7[v97]
+		v182 := kmath.Min(v180, v181)
+		v183 := kmath.Max(v180, v181)
+		v184 := m14_literal_7[v80]
+		v185 := kmath.Copysign(float32(2), v184)
+		m15_literal_8 = [6]float32{}
+		m15_literal_8[0] = abi.Min(v180, v181)
+		m15_literal_8[1] = abi.Max(abi.Max(v180, v181), float32(-3))
+		m15_literal_8[2] = v182
+		m15_literal_8[3] = v183
+		m15_literal_8[4] = -v180
+		m15_literal_8[5] = v185
+		for v186 := int64(0); v186 < int64(6); v186++ {
+			v187 := m15_literal_8[v186]
+			m13_r_6[v186] = int64(-1)
+			v188 := kmath.IsNaN(v187)
+			if !v188 {
+				m13_r_6[v186] = int64(math.Float32bits(v187))
+			}
+		}
+		v190 := kmath.IsInf(v180, int(int64(-1)))
+		v191 := v190
+		if !v190 {
+			v193 := m14_literal_7[v78]
+			v194 := kmath.Signbit(v193)
+			v191 = v194
+		}
+		v195 := v191
+		if v195 {
+			m13_r_6[6] = int64(1)
+		}
+		v197 := uint32(v5)
+		m13_r_6[7] = abi.Min(abi.Min(v5, v6), int64(5))
+		m13_r_6[8] = int64(abi.Max(v197, uint32(v6)))
+		m13_r_6[9] = int64(math.Float32bits(float32(v5)))
+		m13_r_6[10] = int64(math.Float32bits(float32(v27)))
+		m13_r_6[11] = int64(int16(float32(float32(v12) * 1.75)))
+		v198 := m13_r_6[0]
+		m13_r_6[0] = v198
+		v199 := m13_r_6[1]
+		m13_r_6[1] = v199
+		v200 := m13_r_6[2]
+		m13_r_6[2] = v200
+		v201 := m13_r_6[3]
+		m13_r_6[3] = v201
+		v202 := m13_r_6[4]
+		m13_r_6[4] = v202
+		v203 := m13_r_6[5]
+		m13_r_6[5] = v203
+		v204 := m13_r_6[6]
+		m13_r_6[6] = v204
+		v205 := m13_r_6[7]
+		m13_r_6[7] = v205
+		v206 := m13_r_6[8]
+		m13_r_6[8] = v206
+		v207 := m13_r_6[9]
+		m13_r_6[9] = v207
+		v208 := m13_r_6[10]
+		m13_r_6[10] = v208
+		v209 := m13_r_6[11]
+		m13_r_6[11] = v209
+		v210 := uint64(bits.OnesCount64((^v27) & (v27 + 18446744073709551615)))
+		v211 := uint64(v6) & 63
+		v212 := v24 & 7
+		v213 := ((v11 & 21845) << 1) | ((v11 >> 1) & 21845)
+		v214 := ((v213 & 13107) << 2) | ((v213 >> 2) & 13107)
+		v215 := ((v214 & 3855) << 4) | ((v214 >> 4) & 3855)
+		v216 := ((v27 & 71777214294589695) << 8) | ((v27 >> 8) & 71777214294589695)
+		v217 := ((v216 & 281470681808895) << 16) | ((v216 >> 16) & 281470681808895)
+		m16_literal_10 = [96]int64{}
+		m16_literal_10[0] = v5 + v6
+		m16_literal_10[1] = v5 * v6
+		m16_literal_10[2] = -v5
+		m16_literal_10[3] = int64((v11 * uint16(v6)) / 3)
+		m16_literal_10[4] = int64((v12 + v13) / 2)
+		m16_literal_10[5] = int64((^v14)>>1) + int64(int16(v5)&(^int16(v6)))
+		m16_literal_10[6] = abi.Select(v5 < (v5+1), int64(1), int64(0))
+		m16_literal_10[7] = v20
+		m16_literal_10[8] = v21
+		m16_literal_10[9] = v22
+		m16_literal_10[10] = v23
+		m16_literal_10[11] = v19
+		m16_literal_10[12] = v5 << uint64(v26)
+		m16_literal_10[13] = v5 >> uint64(v26)
+		m16_literal_10[14] = int64(v27 >> v25)
+		m16_literal_10[15] = int64(v18 << uint32(v28))
+		m16_literal_10[16] = int64(v18 >> uint32(v28))
+		m16_literal_10[17] = int64(v12 >> uint8(v13))
+		m16_literal_10[18] = int64((v14 << v24) >> 1)
+		m16_literal_10[19] = v5 << uint64(int64(v25<<32))
+		m16_literal_10[20] = int64(1) << uint64(v26)
+		m16_literal_10[21] = v5 >> 2
+		m16_literal_10[22] = int64(0)
+		m16_literal_10[23] = int64(4)
+		v218 := m2_r_2[0]
+		m16_literal_10[24] = v218
+		v219 := m2_r_2[1]
+		m16_literal_10[25] = v219
+		v220 := m2_r_2[2]
+		m16_literal_10[26] = v220
+		v221 := m2_r_2[3]
+		m16_literal_10[27] = v221
+		v222 := m2_r_2[4]
+		m16_literal_10[28] = v222
+		v223 := m2_r_2[5]
+		m16_literal_10[29] = v223
+		v224 := m2_r_2[6]
+		m16_literal_10[30] = v224
+		v225 := m2_r_2[7]
+		m16_literal_10[31] = v225
+		v226 := m2_r_2[8]
+		m16_literal_10[32] = v226
+		v227 := m2_r_2[9]
+		m16_literal_10[33] = v227
+		v228 := m2_r_2[10]
+		m16_literal_10[34] = v228
+		v229 := m2_r_2[11]
+		m16_literal_10[35] = v229
+		v230 := m3_r_3[0]
+		m16_literal_10[36] = v230
+		v231 := m3_r_3[1]
+		m16_literal_10[37] = v231
+		v232 := m3_r_3[2]
+		m16_literal_10[38] = v232
+		v233 := m3_r_3[3]
+		m16_literal_10[39] = v233
+		v234 := m3_r_3[4]
+		m16_literal_10[40] = v234
+		v235 := m3_r_3[5]
+		m16_literal_10[41] = v235
+		v236 := m3_r_3[6]
+		m16_literal_10[42] = v236
+		v237 := m3_r_3[7]
+		m16_literal_10[43] = v237
+		v238 := m3_r_3[8]
+		m16_literal_10[44] = v238
+		v239 := m3_r_3[9]
+		m16_literal_10[45] = v239
+		v240 := m3_r_3[10]
+		m16_literal_10[46] = v240
+		v241 := m3_r_3[11]
+		m16_literal_10[47] = v241
+		v242 := m11_r_4[0]
+		m16_literal_10[48] = v242
+		v243 := m11_r_4[1]
+		m16_literal_10[49] = v243
+		v244 := m11_r_4[2]
+		m16_literal_10[50] = v244
+		v245 := m11_r_4[3]
+		m16_literal_10[51] = v245
+		v246 := m11_r_4[4]
+		m16_literal_10[52] = v246
+		v247 := m11_r_4[5]
+		m16_literal_10[53] = v247
+		v248 := m11_r_4[6]
+		m16_literal_10[54] = v248
+		v249 := m11_r_4[7]
+		m16_literal_10[55] = v249
+		v250 := m11_r_4[8]
+		m16_literal_10[56] = v250
+		v251 := m11_r_4[9]
+		m16_literal_10[57] = v251
+		v252 := m11_r_4[10]
+		m16_literal_10[58] = v252
+		v253 := m11_r_4[11]
+		m16_literal_10[59] = v253
+		m16_literal_10[60] = v149
+		m16_literal_10[61] = v161
+		m16_literal_10[62] = v173
+		m16_literal_10[63] = int64(0)
+		m16_literal_10[64] = int64(1)
+		m16_literal_10[65] = int64(2)
+		m16_literal_10[66] = int64(0)
+		m16_literal_10[67] = int64(0)
+		m16_literal_10[68] = int64(0)
+		m16_literal_10[69] = int64(0)
+		m16_literal_10[70] = int64(0)
+		m16_literal_10[71] = int64(0)
+		v254 := m13_r_6[0]
+		m16_literal_10[72] = v254
+		v255 := m13_r_6[1]
+		m16_literal_10[73] = v255
+		v256 := m13_r_6[2]
+		m16_literal_10[74] = v256
+		v257 := m13_r_6[3]
+		m16_literal_10[75] = v257
+		v258 := m13_r_6[4]
+		m16_literal_10[76] = v258
+		v259 := m13_r_6[5]
+		m16_literal_10[77] = v259
+		v260 := m13_r_6[6]
+		m16_literal_10[78] = v260
+		v261 := m13_r_6[7]
+		m16_literal_10[79] = v261
+		v262 := m13_r_6[8]
+		m16_literal_10[80] = v262
+		v263 := m13_r_6[9]
+		m16_literal_10[81] = v263
+		v264 := m13_r_6[10]
+		m16_literal_10[82] = v264
+		v265 := m13_r_6[11]
+		m16_literal_10[83] = v265
+		m16_literal_10[84] = int64(uint64(bits.OnesCount64(v27)))
+		m16_literal_10[85] = int64(uint8(bits.LeadingZeros8(v14)))
+		m16_literal_10[86] = int64(uint32(32) - uint32(bits.LeadingZeros32(v197)))
+		m16_literal_10[87] = int64(uint16(bits.OnesCount16((^v11) & (v11 + 65535))))
+		m16_literal_10[88] = int64(v210)
+		m16_literal_10[89] = int64((v27 << v211) | (v27 >> (uint64(64) - v211)))
+		m16_literal_10[90] = int64((v14 << v212) | (v14 >> (uint8(8) - v212)))
+		m16_literal_10[91] = int64(((v215 & 255) << 8) | (v215 >> 8))
+		m16_literal_10[92] = int64(((v217 & 4294967295) << 32) | (v217 >> 32))
+		m16_literal_10[93] = int64(0)
+		m16_literal_10[94] = int64(0)
+		m16_literal_10[95] = int64(0)
+		if uint64(v3) >= uint64(v2) {
+			return c.Fail("checkindex", "language_test.go", 15, v3, v2, v3)
+		}
+		v266 := v3 * 96
+		for v267 := int64(0); v267 < int64(8); v267++ {
+			v268 := v267 * 12
+			v269 := v266 + v268
+			v270 := m16_literal_10[v268]
+			m1_out[v269] = v270
+			v271 := m16_literal_10[v268+1]
+			m1_out[v269+1] = v271
+			v272 := m16_literal_10[v268+2]
+			m1_out[v269+2] = v272
+			v273 := m16_literal_10[v268+3]
+			m1_out[v269+3] = v273
+			v274 := m16_literal_10[v268+4]
+			m1_out[v269+4] = v274
+			v275 := m16_literal_10[v268+5]
+			m1_out[v269+5] = v275
+			v276 := m16_literal_10[v268+6]
+			m1_out[v269+6] = v276
+			v277 := m16_literal_10[v268+7]
+			m1_out[v269+7] = v277
+			v278 := m16_literal_10[v268+8]
+			m1_out[v269+8] = v278
+			v279 := m16_literal_10[v268+9]
+			m1_out[v269+9] = v279
+			v280 := m16_literal_10[v268+10]
+			m1_out[v269+10] = v280
+			v281 := m16_literal_10[v268+11]
+			m1_out[v269+11] = v281
+		}
 	}
-	for j := max(lo, hi); j < chunk.Hi; j++ {
-		language(j, pairs, out)
-	}
+	return nil
 }
 
-func languageInside(args *languageArgs, chunk queue.Chunk) (lo, hi int) {
-	lo, hi = chunk.Lo, chunk.Hi
-	hi = min(hi, args.pairs.Len())
-	hi = min(hi, args.out.Len())
-	return lo, hi
-}
+var languageGoTable = [...]int64{10, 20, 30, 40}
+
+var languageGoTable2 = [...]int64{5, 6, 7, 8}
 
 // Layout returns a command that runs the kernel layout on n items.
 func Layout(n int, by padded, x *buffer.Buffer[padded]) queue.Group {
@@ -73,40 +1592,107 @@ type layoutArgs struct {
 }
 
 var layoutKernel = kernel.Define(kernel.Spec[layoutArgs]{
-	Name: "layout", Host: layoutHost, OpenCL: languageOpenCL, Generated: 1, Inside: layoutInside,
+	Name: "layout", Generated: 2,
+	Program: abi.New[layoutArgs](layoutIR, layoutGo, layoutSources),
 })
 
 // If this does not compile, run go generate.
 var _ func(kernel.Index, padded, kernel.InOut[padded]) = layout
 
-func layoutHost(args *layoutArgs, chunk queue.Chunk) {
-	by := args.by
-	x := kernel.InOut[padded](args.x.Slice())
-	lo, hi := chunk.Lo, chunk.Hi
-	hi = min(hi, len(x))
-	if lo < hi { // these items stay within the windows
-		xWindow := x[lo:][:hi-lo]
-		for j := range hi - lo {
-			i := lo + j
-			_ = i
-			p := &xWindow[j]
-			p.a = p.a != by.a
-			p.b += by.b
-			p.c[2] += by.c[2]
-			p.d.e += by.d.e
-			p.d.f += by.d.f
-			p.g += by.g
-		}
-	}
-	for j := max(lo, hi); j < chunk.Hi; j++ {
-		layout(j, by, x)
-	}
-}
+const layoutSources = `
+. "language_test.go" 6137bb544da615c6 5d5304ba0f1fee0f a57074a18050c8f4
+`
 
-func layoutInside(args *layoutArgs, chunk queue.Chunk) (lo, hi int) {
-	lo, hi = chunk.Lo, chunk.Hi
-	hi = min(hi, args.x.Len())
-	return lo, hi
+const layoutIR = `
+kir 1
+file "language_test.go"
+kernel layout 1
+	value by 32 8
+	buffer x 32 8 write
+	%0 = dim.i64 x 0
+	%1 = id.i64 0
+	checkindex 0:219 %1 %0
+	%2 = mul.i64 %1 4
+	%3 = mul.i64 %1 32
+	%4 = load.bool x %3
+	%5 = load.bool by 0
+	%6 = eq.bool %4 %5
+	%7 = not.bool %6
+	store x %3 %7
+	%8 = add.i64 %2 1
+	%9 = load.i64 x %8
+	%10 = load.i64 by 1
+	%11 = add.i64 %9 %10
+	store x %8 %11
+	%12 = add.i64 %3 18
+	%13 = load.u8 x %12
+	%14 = load.u8 by 18
+	%15 = add.u8 %13 %14
+	store x %12 %15
+	%16 = mul.i64 %1 8
+	%17 = mul.i64 %1 16
+	%18 = add.i64 %17 10
+	%19 = load.i16 x %18
+	%20 = load.i16 by 10
+	%21 = add.i16 %19 %20
+	store x %18 %21
+	%22 = add.i64 %16 6
+	%23 = load.f32 x %22
+	%24 = load.f32 by 6
+	%25 = add.f32 %23 %24
+	store x %22 %25
+	%26 = add.i64 %3 28
+	%27 = load.u8 x %26
+	%28 = load.u8 by 28
+	%29 = add.u8 %27 %28
+	store x %26 %29
+return
+`
+
+func layoutGo(c abi.Call) error {
+	x0 := c.Corner(0)
+	x1 := c.Corner(1)
+	m0_x := abi.Memory[bool](&c, 1)
+	m1_x := abi.Memory[int64](&c, 1)
+	m2_x := abi.Memory[uint8](&c, 1)
+	m3_x := abi.Memory[int16](&c, 1)
+	m4_x := abi.Memory[float32](&c, 1)
+	m5_by := abi.Memory[bool](&c, 0)
+	m6_by := abi.Memory[int64](&c, 0)
+	m7_by := abi.Memory[uint8](&c, 0)
+	m8_by := abi.Memory[int16](&c, 0)
+	m9_by := abi.Memory[float32](&c, 0)
+	v1 := c.Dim(1, 0)
+	v2 := m5_by[0]
+	v3 := m6_by[1]
+	v4 := m7_by[18]
+	v5 := m8_by[10]
+	v6 := m9_by[6]
+	v7 := m7_by[28]
+	for v8 := x0; v8 < x1; v8++ {
+		if uint64(v8) >= uint64(v1) {
+			return c.Fail("checkindex", "language_test.go", 219, v8, v1, v8)
+		}
+		v9 := v8 * 32
+		v10 := m0_x[v9]
+		m0_x[v9] = !(v10 == v2)
+		v11 := (v8 * 4) + 1
+		v12 := m1_x[v11]
+		m1_x[v11] = v12 + v3
+		v13 := v9 + 18
+		v14 := m2_x[v13]
+		m2_x[v13] = v14 + v4
+		v15 := (v8 * 16) + 10
+		v16 := m3_x[v15]
+		m3_x[v15] = v16 + v5
+		v17 := (v8 * 8) + 6
+		v18 := m4_x[v17]
+		m4_x[v17] = v18 + v6
+		v19 := v9 + 28
+		v20 := m2_x[v19]
+		m2_x[v19] = v20 + v7
+	}
+	return nil
 }
 
 // Functions returns a command that runs the kernel functions on n items.
@@ -122,764 +1708,214 @@ type functionsArgs struct {
 }
 
 var functionsKernel = kernel.Define(kernel.Spec[functionsArgs]{
-	Name: "functions", Host: functionsHost, OpenCL: languageOpenCL, Generated: 1, Inside: functionsInside,
+	Name: "functions", Generated: 2,
+	Program: abi.New[functionsArgs](functionsIR, functionsGo, functionsSources),
 })
 
 // If this does not compile, run go generate.
 var _ func(kernel.Index, kernel.In[float64], kernel.Overwrite[[38]float64]) = functions
 
-func functionsHost(args *functionsArgs, chunk queue.Chunk) {
-	in := kernel.In[float64](args.in.Slice())
-	out := kernel.Overwrite[[38]float64](args.out.Slice())
-	lo, hi := chunk.Lo, chunk.Hi
-	hi = min(hi, len(in))
-	hi = min(hi, len(out))
-	if lo < hi { // these items stay within the windows
-		inWindow := in[lo:][:hi-lo]
-		outWindow := out[lo:][:hi-lo]
-		for j := range hi - lo {
-			i := lo + j
-			_ = i
-			x := inWindow[j] // between 0 and 1
-			sin, cos := math.Sincos(x)
-			outWindow[j] = [...]float64{
-				math.Abs(-x), math.Ceil(9 * x), math.Floor(-9 * x), math.Trunc(-9 * x), math.Round(4 * x), math.RoundToEven(4 * x),
-				math.Mod(7, x), math.Remainder(7, x), math.Sqrt(x), math.Cbrt(x), math.Hypot(x, 2), math.Pow(x, 2.2), math.FMA(x, x, 1),
-				math.Exp(x), math.Exp2(x), math.Expm1(x), math.Log(x), math.Log2(x), math.Log10(x), math.Log1p(x), math.Logb(x),
-				sin, cos, math.Tan(x), math.Asin(x), math.Acos(x), math.Atan(x), math.Atan2(x, -math.Pi),
-				math.Sinh(x), math.Cosh(x), math.Tanh(x), math.Asinh(x), math.Acosh(1 + x), math.Atanh(x),
-				math.Erf(x), math.Erfc(x), math.Gamma(x), math.Dim(x, 0.5),
-			}
+const functionsSources = `
+. "language_test.go" 85be5886bf477ea6 6137bb544da615c6 de16f5d8d3a4687f
+`
+
+const functionsIR = `
+kir 1
+file "language_test.go"
+kernel functions 1
+	buffer in 8 8 read
+	buffer out 304 8 overwrite
+	private literal 304 8
+	%0 = dim.i64 in 0
+	%1 = dim.i64 out 0
+	%2 = id.i64 0
+	checkindex 0:230 %2 %0
+	%3 = load.f64 in %2
+	%4 = call.f64 Sincos.f64 %3
+	%5 = result.f64 1 %4
+	%6 = neg.f64 %3
+	%7 = abs.f64 %6
+	%8 = mul.f64 %3 f64:9
+	%9 = ceil.f64 %8
+	%10 = mul.f64 %3 f64:-9
+	%11 = floor.f64 %10
+	%12 = trunc.f64 %10
+	%13 = mul.f64 %3 f64:4
+	%14 = call.f64 Round.f64 %13
+	%15 = roundeven.f64 %13
+	%16 = call.f64 Mod.f64 f64:7 %3
+	%17 = call.f64 Remainder.f64 f64:7 %3
+	%18 = sqrt.f64 %3
+	%19 = call.f64 Cbrt.f64 %3
+	%20 = call.f64 Hypot.f64 %3 f64:2
+	%21 = call.f64 Pow.f64 %3 f64:2.2
+	%22 = fma.f64 %3 %3 f64:1
+	%23 = call.f64 Exp.f64 %3
+	%24 = call.f64 Exp2.f64 %3
+	%25 = call.f64 Expm1.f64 %3
+	%26 = call.f64 Log.f64 %3
+	%27 = call.f64 Log2.f64 %3
+	%28 = call.f64 Log10.f64 %3
+	%29 = call.f64 Log1p.f64 %3
+	%30 = call.f64 Logb.f64 %3
+	%31 = call.f64 Tan.f64 %3
+	%32 = call.f64 Asin.f64 %3
+	%33 = call.f64 Acos.f64 %3
+	%34 = call.f64 Atan.f64 %3
+	%35 = call.f64 Atan2.f64 %3 f64:-3.141592653589793
+	%36 = call.f64 Sinh.f64 %3
+	%37 = call.f64 Cosh.f64 %3
+	%38 = call.f64 Tanh.f64 %3
+	%39 = call.f64 Asinh.f64 %3
+	%40 = add.f64 %3 f64:1
+	%41 = call.f64 Acosh.f64 %40
+	%42 = call.f64 Atanh.f64 %3
+	%43 = call.f64 Erf.f64 %3
+	%44 = call.f64 Erfc.f64 %3
+	%45 = call.f64 Gamma.f64 %3
+	%46 = call.f64 Dim.f64 %3 f64:0.5
+	zero literal
+	store literal 0 %7
+	store literal 1 %9
+	store literal 2 %11
+	store literal 3 %12
+	store literal 4 %14
+	store literal 5 %15
+	store literal 6 %16
+	store literal 7 %17
+	store literal 8 %18
+	store literal 9 %19
+	store literal 10 %20
+	store literal 11 %21
+	store literal 12 %22
+	store literal 13 %23
+	store literal 14 %24
+	store literal 15 %25
+	store literal 16 %26
+	store literal 17 %27
+	store literal 18 %28
+	store literal 19 %29
+	store literal 20 %30
+	store literal 21 %4
+	store literal 22 %5
+	store literal 23 %31
+	store literal 24 %32
+	store literal 25 %33
+	store literal 26 %34
+	store literal 27 %35
+	store literal 28 %36
+	store literal 29 %37
+	store literal 30 %38
+	store literal 31 %39
+	store literal 32 %41
+	store literal 33 %42
+	store literal 34 %43
+	store literal 35 %44
+	store literal 36 %45
+	store literal 37 %46
+	checkindex 0:232 %2 %1
+	%47 = mul.i64 %2 38
+	%48 = for.i64 0 38
+		%49 = add.i64 %47 %48
+		%50 = load.f64 literal %48
+		store out %49 %50
+	end
+return
+`
+
+func functionsGo(c abi.Call) error {
+	x0 := c.Corner(0)
+	x1 := c.Corner(1)
+	m0_in := abi.Memory[float64](&c, 0)
+	m1_out := abi.Memory[float64](&c, 1)
+	var m2_literal [38]float64
+	v1 := int64(len(m0_in))
+	v2 := c.Dim(1, 0)
+	for v3 := x0; v3 < x1; v3++ {
+		if uint64(v3) >= uint64(v1) {
+			return c.Fail("checkindex", "language_test.go", 230, v3, v1, v3)
+		}
+		v4 := m0_in[v3]
+		v5, v5_1 := kmath.Sincos(v4)
+		_, _ = v5, v5_1
+		v6 := float64(v4 * -9)
+		v7 := float64(v4 * 4)
+		v8 := kmath.Round(v7)
+		v9 := kmath.Mod(float64(7), v4)
+		v10 := kmath.Remainder(float64(7), v4)
+		v11 := kmath.Cbrt(v4)
+		v12 := kmath.Hypot(v4, float64(2))
+		v13 := kmath.Pow(v4, float64(2.2))
+		v14 := kmath.Exp(v4)
+		v15 := kmath.Exp2(v4)
+		v16 := kmath.Expm1(v4)
+		v17 := kmath.Log(v4)
+		v18 := kmath.Log2(v4)
+		v19 := kmath.Log10(v4)
+		v20 := kmath.Log1p(v4)
+		v21 := kmath.Logb(v4)
+		v22 := kmath.Tan(v4)
+		v23 := kmath.Asin(v4)
+		v24 := kmath.Acos(v4)
+		v25 := kmath.Atan(v4)
+		v26 := kmath.Atan2(v4, float64(-3.141592653589793))
+		v27 := kmath.Sinh(v4)
+		v28 := kmath.Cosh(v4)
+		v29 := kmath.Tanh(v4)
+		v30 := kmath.Asinh(v4)
+		v31 := kmath.Acosh(v4 + 1)
+		v32 := kmath.Atanh(v4)
+		v33 := kmath.Erf(v4)
+		v34 := kmath.Erfc(v4)
+		v35 := kmath.Gamma(v4)
+		v36 := kmath.Dim(v4, float64(0.5))
+		m2_literal = [38]float64{}
+		m2_literal[0] = kmath.Abs(-v4)
+		m2_literal[1] = kmath.Ceil(float64(v4 * 9))
+		m2_literal[2] = kmath.Floor(v6)
+		m2_literal[3] = kmath.Trunc(v6)
+		m2_literal[4] = v8
+		m2_literal[5] = kmath.RoundToEven(v7)
+		m2_literal[6] = v9
+		m2_literal[7] = v10
+		m2_literal[8] = kmath.Sqrt(v4)
+		m2_literal[9] = v11
+		m2_literal[10] = v12
+		m2_literal[11] = v13
+		m2_literal[12] = kmath.FMA(v4, v4, float64(1))
+		m2_literal[13] = v14
+		m2_literal[14] = v15
+		m2_literal[15] = v16
+		m2_literal[16] = v17
+		m2_literal[17] = v18
+		m2_literal[18] = v19
+		m2_literal[19] = v20
+		m2_literal[20] = v21
+		m2_literal[21] = v5
+		m2_literal[22] = v5_1
+		m2_literal[23] = v22
+		m2_literal[24] = v23
+		m2_literal[25] = v24
+		m2_literal[26] = v25
+		m2_literal[27] = v26
+		m2_literal[28] = v27
+		m2_literal[29] = v28
+		m2_literal[30] = v29
+		m2_literal[31] = v30
+		m2_literal[32] = v31
+		m2_literal[33] = v32
+		m2_literal[34] = v33
+		m2_literal[35] = v34
+		m2_literal[36] = v35
+		m2_literal[37] = v36
+		if uint64(v3) >= uint64(v2) {
+			return c.Fail("checkindex", "language_test.go", 232, v3, v2, v3)
+		}
+		v37 := v3 * 38
+		for v38 := int64(0); v38 < int64(38); v38++ {
+			v39 := m2_literal[v38]
+			m1_out[v37+v38] = v39
 		}
 	}
-	for j := max(lo, hi); j < chunk.Hi; j++ {
-		functions(j, in, out)
-	}
+	return nil
 }
-
-func functionsInside(args *functionsArgs, chunk queue.Chunk) (lo, hi int) {
-	lo, hi = chunk.Lo, chunk.Hi
-	hi = min(hi, args.in.Len())
-	hi = min(hi, args.out.Len())
-	return lo, hi
-}
-
-const languageOpenCL = `#ifdef __clang__
-#pragma clang diagnostic ignored "-Weverything"
-#endif
-#ifdef cl_khr_fp64
-#pragma OPENCL EXTENSION cl_khr_fp64 : enable
-#endif
-
-typedef struct { long a[2]; } long_x2;
-
-typedef struct { global long_x2 *p; long len, cap; } global_long_x2_slice;
-
-typedef struct { long a[12]; } long_x12;
-
-typedef struct { long_x12 a[8]; } long_x12_x8;
-
-typedef struct { global long_x12_x8 *p; long len, cap; } global_long_x12_x8_slice;
-
-enum { SLUICE_INDEX = 1, SLUICE_DIVIDE = 2, SLUICE_SHIFT = 3 };
-
-static inline long add_long(long a, long b) { return (long)((ulong)a + (ulong)b); }
-
-static inline long mul_long(long a, long b) { return (long)((ulong)a * (ulong)b); }
-
-static inline long neg_long(long a) { return (long)-(ulong)a; }
-
-static inline ushort mul_ushort(ushort a, ushort b) { return (ushort)((uint)a * (uint)b); }
-
-static inline char add_char(char a, char b) { return (char)((uint)a + (uint)b); }
-
-static inline uchar shr_uchar(uchar a, ulong n) { return n < 8 ? a >> n : 0; }
-
-static inline long div_long(long a, long b) { return b == -1 ? (long)-(ulong)a : a / b; }
-
-static inline long rem_long(long a, long b) { return b == -1 ? 0 : a % b; }
-
-static inline int div_int(int a, int b) { return b == -1 ? (int)-(uint)a : a / b; }
-
-static inline int rem_int(int a, int b) { return b == -1 ? 0 : a % b; }
-
-static inline uint wrapping_fn(long a_, long b_, long_x12 *r0) {
-  long_x12 r_ = (long_x12){0};
-  long t1 = mul_long(a_, b_);
-  long t2 = neg_long(a_);
-  r_.a[0L] = add_long(a_, b_);
-  r_.a[1L] = t1;
-  r_.a[2L] = t2;
-  r_.a[3L] = (long)(mul_ushort((ushort)a_, (ushort)b_) / 3);
-  r_.a[4L] = (long)(add_char((char)a_, (char)b_) / 2);
-  r_.a[5L] = add_long((long)shr_uchar((uchar)~((uchar)a_), 1UL), (long)(((short)a_) & ~((short)b_)));
-  if (add_long(a_, 1L) > a_) {
-    r_.a[6L] = 1L;
-  }
-  if (((int)b_) != 0) {
-    if (b_ == 0) return SLUICE_DIVIDE;
-    if (b_ == 0) return SLUICE_DIVIDE;
-    long t3 = rem_long(a_, b_);
-    r_.a[7L] = div_long(a_, b_);
-    r_.a[8L] = t3;
-    int t4 = (int)b_;
-    if (t4 == 0) return SLUICE_DIVIDE;
-    int t5 = (int)b_;
-    if (t5 == 0) return SLUICE_DIVIDE;
-    long t6 = (long)rem_int((int)a_, t5);
-    r_.a[9L] = (long)div_int((int)a_, t4);
-    r_.a[10L] = t6;
-  }
-  r_.a[11L] = add_long(add_long(div_long(a_, -1L), LONG_MIN), (long)(((int)a_) ^ INT_MIN));
-  *r0 = r_;
-  return 0;
-}
-
-static inline ulong shl_ulong(ulong a, ulong n) { return n < 64 ? (ulong)((ulong)a << n) : 0; }
-
-static inline long shl_long(long a, ulong n) { return n < 64 ? (long)((ulong)a << n) : 0; }
-
-static inline long shr_long(long a, ulong n) { return a >> (n < 64 ? n : 64 - 1); }
-
-static inline ulong shr_ulong(ulong a, ulong n) { return n < 64 ? a >> n : 0; }
-
-static inline int shl_int(int a, ulong n) { return n < 32 ? (int)((uint)a << n) : 0; }
-
-static inline int shr_int(int a, ulong n) { return a >> (n < 32 ? n : 32 - 1); }
-
-static inline char shr_char(char a, ulong n) { return a >> (n < 8 ? n : 8 - 1); }
-
-static inline uchar shl_uchar(uchar a, ulong n) { return n < 8 ? (uchar)((uint)a << n) : 0; }
-
-static inline long_x12 shifts_fn(long a_, uchar n_) {
-  ulong wide_ = shl_ulong((ulong)n_, 32UL);
-  long_x12 t1 = (long_x12){{shl_long(a_, n_), shr_long(a_, n_), (long)shr_ulong((ulong)a_, n_), (long)shl_int((int)a_, n_), (long)shr_int((int)a_, n_), (long)shr_char((char)a_, n_), (long)shr_uchar(shl_uchar((uchar)a_, n_), 1UL), shl_long(a_, wide_), shl_long(1L, n_), shr_long(a_, 2UL), [11] = 4L}};
-  return t1;
-}
-
-static inline long next_fn(private long *p_) {
-  *p_ = add_long(mul_long(*p_, 3L), 1L);
-  return *p_;
-}
-
-static inline long sub_long(long a, long b) { return (long)((ulong)a - (ulong)b); }
-
-static inline long minus_fn(long a_, long b_) {
-  return sub_long(a_, b_);
-}
-
-static inline uint divmod_fn(long a_, long b_, long *r0, long *r1) {
-  long q_ = 0L;
-  long r_ = 0L;
-  if (b_ == 0) return SLUICE_DIVIDE;
-  if (b_ == 0) return SLUICE_DIVIDE;
-  long t1 = rem_long(a_, b_);
-  q_ = div_long(a_, b_);
-  r_ = t1;
-  *r0 = r_;
-  *r1 = q_;
-  return 0;
-}
-
-static inline uint order_fn(long a_, long b_, long_x12 *r0) {
-  long_x12 r_ = (long_x12){0};
-  long t1 = next_fn(&a_);
-  long t2 = next_fn(&a_);
-  r_.a[0L] = sub_long(t1, mul_long(2L, t2));
-  long t3 = minus_fn(a_, 0L);
-  long t4 = next_fn(&a_);
-  r_.a[1L] = sub_long(t3, t4);
-  uchar t6 = b_ > 0L;
-  if (t6) {
-    long t5 = next_fn(&a_);
-    t6 = t5 > 0L;
-  }
-  uchar t8 = t6;
-  if (!t8) {
-    long t7 = next_fn(&b_);
-    t8 = t7 < 0L;
-  }
-  if (t8) {
-    r_.a[2L] = 1L;
-  }
-  long i_ = 3L;
-  long t9 = i_;
-  if ((ulong)t9 >= (ulong)12L) return SLUICE_INDEX;
-  long t10 = a_;
-  i_ = add_long(i_, 1L);
-  r_.a[t9] = t10;
-  long t11 = i_;
-  if ((ulong)t11 >= (ulong)12L) return SLUICE_INDEX;
-  if ((ulong)i_ >= (ulong)12L) return SLUICE_INDEX;
-  long t12 = r_.a[i_];
-  r_.a[t11] = b_;
-  r_.a[5L] = t12;
-  long t13 = a_;
-  a_ = b_;
-  b_ = t13;
-  long t14;
-  long t15;
-  uint trap16 = divmod_fn(a_, 7L, &t14, &t15);
-  if (trap16) return trap16;
-  r_.a[6L] = t14;
-  r_.a[7L] = t15;
-  long t17;
-  long t18;
-  uint trap19 = divmod_fn(b_, -9L, &t17, &t18);
-  if (trap19) return trap19;
-  r_.a[8L] = minus_fn(t17, t18);
-  long t20 = next_fn(&b_);
-  long t21 = add_long(9L, t20 & 1L);
-  if ((ulong)t21 >= (ulong)12L) return SLUICE_INDEX;
-  r_.a[t21] = add_long(r_.a[t21], 5L);
-  long a_2 = add_long(a_, 1L);
-  if (a_2 != 0L) {
-    long a_3 = b_;
-    long b_2 = a_2;
-    r_.a[11L] = sub_long(a_3, b_2);
-  }
-  *r0 = r_;
-  return 0;
-}
-
-typedef struct { long x_; long y_; } vec_struct;
-
-typedef struct { vec_struct a[2]; } vec_struct_x2;
-
-typedef struct { vec_struct vec_; uchar tag_; vec_struct_x2 path_; } body_struct;
-
-static inline void grow_fn(private vec_struct *v_, long by_) {
-  (*v_).x_ = add_long((*v_).x_, by_);
-}
-
-static inline vec_struct swapped_fn(vec_struct v_) {
-  long t1 = v_.x_;
-  v_.x_ = v_.y_;
-  v_.y_ = t1;
-  return v_;
-}
-
-static inline uchar equal_vec_struct(vec_struct a, vec_struct b) {
-  return true && (a.x_ == b.x_) && (a.y_ == b.y_);
-}
-
-static inline uchar equal_vec_struct_x2(vec_struct_x2 a, vec_struct_x2 b) {
-  for (long i = 0; i < 2; i++) if (!equal_vec_struct(a.a[i], b.a[i])) return false;
-  return true;
-}
-
-static inline uchar equal_body_struct(body_struct a, body_struct b) {
-  return true && equal_vec_struct(a.vec_, b.vec_) && (a.tag_ == b.tag_) && equal_vec_struct_x2(a.path_, b.path_);
-}
-
-typedef struct { long a[3]; } long_x3;
-
-typedef struct { long a[4]; } long_x4;
-
-static inline uint pick_fn(long_x4 table_, long i_, long *r0) {
-  long t1 = i_ & 3L;
-  if ((ulong)t1 >= (ulong)4L) return SLUICE_INDEX;
-  *r0 = table_.a[t1];
-  return 0;
-}
-
-static inline uint copies_fn(long a_, long b_, long_x12 *r0) {
-  long_x12 r_ = (long_x12){0};
-  vec_struct_x2 t1 = (vec_struct_x2){{[1] = (vec_struct){.y_ = 4L}}};
-  body_struct t2 = (body_struct){.vec_ = (vec_struct){a_, b_}, .path_ = t1};
-  body_struct p_ = t2;
-  body_struct q_ = p_;
-  grow_fn(&q_.vec_, 2L);
-  q_.path_.a[0L] = swapped_fn(q_.vec_);
-  q_.vec_ = (vec_struct){q_.vec_.y_, q_.vec_.x_};
-  long t3 = a_ & 1L;
-  if ((ulong)t3 >= (ulong)2L) return SLUICE_INDEX;
-  long t4 = q_.vec_.x_;
-  long t5 = q_.vec_.y_;
-  long t6 = add_long(q_.path_.a[t3].y_, (long)q_.tag_);
-  r_.a[0L] = p_.vec_.x_;
-  r_.a[1L] = t4;
-  r_.a[2L] = t5;
-  r_.a[3L] = t6;
-  uchar t8 = equal_body_struct(p_, q_);
-  if (!t8) {
-    vec_struct_x2 t7 = (vec_struct_x2){{[1] = (vec_struct){.y_ = 4L}}};
-    t8 = !equal_vec_struct_x2(p_.path_, t7);
-  }
-  if (t8 || equal_vec_struct(p_.vec_, swapped_fn(p_.vec_))) {
-    r_.a[4L] = 1L;
-  }
-  long_x3 list_ = (long_x3){{a_, b_, 3L}};
-  long_x3 t11 = list_;
-  for (long i12 = 0; i12 < 3L; i12++) {
-    long i_ = i12;
-    long v_ = t11.a[i12];
-    list_.a[2L] = 9L;
-    long t13 = add_long(5L, i_);
-    if ((ulong)t13 >= (ulong)12L) return SLUICE_INDEX;
-    r_.a[t13] = v_;
-  }
-  private long_x3 *t16 = &list_;
-  for (long i17 = 0; i17 < 3L; i17++) {
-    long i_2 = i17;
-    long v_2 = (*t16).a[i17];
-    list_.a[2L] = 10L;
-    long t18 = add_long(8L, i_2);
-    if ((ulong)t18 >= (ulong)12L) return SLUICE_INDEX;
-    r_.a[t18] = v_2;
-  }
-  long_x4 t19 = (long_x4){{5L, 6L, 7L, 8L}};
-  long t20 = a_ & 3L;
-  if ((ulong)t20 >= (ulong)4L) return SLUICE_INDEX;
-  long_x4 t21 = (long_x4){{10L, 20L, 30L, 40L}};
-  long t22;
-  uint trap23 = pick_fn(t21, b_, &t22);
-  if (trap23) return trap23;
-  vec_struct_x2 t24 = (vec_struct_x2){{(vec_struct){1L, 2L}, (vec_struct){3L, 4L}}};
-  body_struct t25 = (body_struct){.path_ = t24};
-  long t26 = b_ & 1L;
-  if ((ulong)t26 >= (ulong)2L) return SLUICE_INDEX;
-  r_.a[11L] = add_long(add_long(t19.a[t20], t22), t25.path_.a[t26].x_);
-  *r0 = r_;
-  return 0;
-}
-
-static inline uchar add_uchar(uchar a, uchar b) { return (uchar)((uint)a + (uint)b); }
-
-static inline uint control_fn(long a_, long b_, long_x12 *r0) {
-  long_x12 r_ = (long_x12){0};
-  long i_ = 0L;
-  for (;; ) {
-    if ((ulong)i_ >= (ulong)12L) return SLUICE_INDEX;
-    if (!((r_.a[i_] < 99L) && (i_ < 6L))) break;
-    for (uchar i6 = 0; i6 < 4; i6++) {
-      uchar j_ = i6;
-      long k_ = add_long(a_, (long)j_) & 7L;
-      long t9 = k_;
-      int clause10 = -1;
-      if (clause10 < 0 && (t9 == 0L)) clause10 = 0;
-      if (clause10 < 0 && (t9 == (b_ & 7L))) clause10 = 0;
-      if (clause10 < 0 && (t9 == 2L)) clause10 = 2;
-      if (clause10 < 0 && (t9 == 3L)) clause10 = 3;
-      if (clause10 < 0 && (t9 == 6L)) clause10 = 4;
-      switch (clause10) {
-        case 0: {
-          if ((ulong)i_ >= (ulong)12L) return SLUICE_INDEX;
-          r_.a[i_] = add_long(r_.a[i_], 1L);
-        }
-        default: {
-          if ((ulong)i_ >= (ulong)12L) return SLUICE_INDEX;
-          r_.a[i_] = add_long(r_.a[i_], 10L);
-          if (j_ == 1) {
-            break;
-          }
-          if ((ulong)i_ >= (ulong)12L) return SLUICE_INDEX;
-          r_.a[i_] = add_long(r_.a[i_], 100L);
-          break;
-        }
-        case 2: {
-          goto next1;
-          break;
-        }
-        case 3: {
-          continue;
-          break;
-        }
-        case 4: {
-          goto end2;
-          break;
-        }
-      }
-      j_ = add_uchar(j_, 1);
-      r_.a[6L] = add_long(r_.a[6L], (long)j_);
-    }
-    next1:;
-    long t3 = shr_long(a_, 1UL);
-    i_ = add_long(i_, 1L);
-    a_ = t3;
-  }
-  end2:;
-  int clause13 = -1;
-  if (clause13 < 0 && (a_ < b_)) clause13 = 0;
-  if (clause13 < 0) {
-    long t14 = next_fn(&b_);
-    if (t14 > 0L) clause13 = 1;
-  }
-  switch (clause13) {
-    case 0: {
-      r_.a[7L] = 1L;
-      break;
-    }
-    case 1: {
-      r_.a[7L] = b_;
-      break;
-    }
-  }
-  long last_ = 0L;
-  for (long i17 = 0; i17 < 5L; i17++) {
-    last_ = i17;
-    long fresh_ = 0L;
-    fresh_ = add_long(fresh_, 1L);
-    r_.a[8L] = add_long(r_.a[8L], fresh_);
-  }
-  r_.a[9L] = last_;
-  *r0 = r_;
-  return 0;
-}
-
-typedef struct { global long *p; long len, cap; } global_long_slice;
-
-typedef struct { private long *p; long len, cap; } private_long_slice;
-
-static inline uint sum_fn(private_long_slice x_, long *r0) {
-  long total_ = 0L;
-  while (x_.len > 0L) {
-    if ((ulong)0L >= (ulong)x_.len) return SLUICE_INDEX;
-    if ((ulong)1L > (ulong)x_.len) return SLUICE_INDEX;
-    private_long_slice t3 = (private_long_slice){x_.p + 1L, x_.len - 1L, x_.cap - 1L};
-    total_ = add_long(total_, x_.p[0L]);
-    x_ = t3;
-  }
-  *r0 = total_;
-  return 0;
-}
-
-static inline uint sum_fn2(global_long_slice x_, long *r0) {
-  long total_ = 0L;
-  while (x_.len > 0L) {
-    if ((ulong)0L >= (ulong)x_.len) return SLUICE_INDEX;
-    if ((ulong)1L > (ulong)x_.len) return SLUICE_INDEX;
-    global_long_slice t3 = (global_long_slice){x_.p + 1L, x_.len - 1L, x_.cap - 1L};
-    total_ = add_long(total_, x_.p[0L]);
-    x_ = t3;
-  }
-  *r0 = total_;
-  return 0;
-}
-
-static inline uint sum_fn3(global_long_slice x_, long *r0) {
-  long total_ = 0L;
-  while (x_.len > 0L) {
-    if ((ulong)0L >= (ulong)x_.len) return SLUICE_INDEX;
-    if ((ulong)1L > (ulong)x_.len) return SLUICE_INDEX;
-    global_long_slice t3 = (global_long_slice){x_.p + 1L, x_.len - 1L, x_.cap - 1L};
-    total_ = add_long(total_, x_.p[0L]);
-    x_ = t3;
-  }
-  *r0 = total_;
-  return 0;
-}
-
-static inline uint references_fn(long a_, global_long_slice pair_, long_x12 *r0) {
-  long_x12 r_ = (long_x12){0};
-  long_x4 own_ = (long_x4){{a_, 2L, 3L, 4L}};
-  if ((ulong)1L > (ulong)2L || (ulong)2L > (ulong)3L || (ulong)3L > (ulong)4L) return SLUICE_INDEX;
-  private_long_slice part_ = (private_long_slice){own_.a + 1L, 2L - 1L, 3L - 1L};
-  if ((ulong)0L >= (ulong)part_.len) return SLUICE_INDEX;
-  part_.p[0L] = 7L;
-  long t1 = a_ & 3L;
-  if ((ulong)t1 >= (ulong)4L) return SLUICE_INDEX;
-  private long *p_ = &own_.a[t1];
-  *p_ = add_long(*p_, 1L);
-  global_long_slice none_ = (global_long_slice){0};
-  long t2;
-  uint trap3 = sum_fn((private_long_slice){own_.a + 0, 4L - 0, 4L - 0}, &t2);
-  if (trap3) return trap3;
-  long t4;
-  uint trap5 = sum_fn2(pair_, &t4);
-  if (trap5) return trap5;
-  if ((ulong)2L > (ulong)part_.cap) return SLUICE_INDEX;
-  long t6;
-  uint trap7 = sum_fn((private_long_slice){part_.p + 0, 2L - 0, part_.cap - 0}, &t6);
-  if (trap7) return trap7;
-  long t8;
-  uint trap9 = sum_fn3(none_, &t8);
-  if (trap9) return trap9;
-  r_.a[0L] = t2;
-  r_.a[1L] = t4;
-  r_.a[2L] = t6;
-  r_.a[3L] = t8;
-  long t10 = part_.cap;
-  r_.a[4L] = part_.len;
-  r_.a[5L] = t10;
-  *r0 = r_;
-  return 0;
-}
-
-typedef struct { float a[8]; } float_x8;
-
-static inline float min_float(float a, float b) { return a == b ? as_float(as_uint(a) | as_uint(b)) : a < b || a != a ? a : b; }
-
-static inline float max_float(float a, float b) { return a == b ? as_float(as_uint(a) & as_uint(b)) : a > b || a != a ? a : b; }
-
-static inline float math_min_float(float a, float b) { return a == b ? as_float(as_uint(a) | as_uint(b)) : a < b || isinf(a) && a < 0 || a != a && !(isinf(b) && b < 0) ? a : b; }
-
-static inline float math_max_float(float a, float b) { return a == b ? as_float(as_uint(a) & as_uint(b)) : a > b || isinf(a) && a > 0 || a != a && !(isinf(b) && b > 0) ? a : b; }
-
-typedef struct { float a[6]; } float_x6;
-
-static inline long min_long(long a, long b) { return a < b ? a : b; }
-
-static inline uint max_uint(uint a, uint b) { return a > b ? a : b; }
-
-static inline uint extremes_fn(long a_, long b_, long_x12 *r0) {
-  long_x12 r_ = (long_x12){0};
-  float_x8 t1 = (float_x8){{0.0f, as_float(2147483648U), 1.5f, -2.0f, (float)NAN, (float)(1L >= 0 ? INFINITY : -INFINITY), (float)((-1L) >= 0 ? INFINITY : -INFINITY), 0.1f}};
-  float_x8 special_ = t1;
-  long t2 = a_ & 7L;
-  if ((ulong)t2 >= (ulong)8L) return SLUICE_INDEX;
-  long t3 = b_ & 7L;
-  if ((ulong)t3 >= (ulong)8L) return SLUICE_INDEX;
-  float x_ = special_.a[t2];
-  float y_ = special_.a[t3];
-  long t6 = a_ & 3L;
-  if ((ulong)t6 >= (ulong)8L) return SLUICE_INDEX;
-  float_x6 t7 = (float_x6){{min_float(x_, y_), max_float(max_float(x_, y_), -3.0f), math_min_float(x_, y_), math_max_float(x_, y_), -x_, copysign(2.0f, special_.a[t6])}};
-  for (long i8 = 0; i8 < 6L; i8++) {
-    long i_ = i8;
-    float v_ = t7.a[i8];
-    r_.a[i_] = -1L;
-    if (!(isnan(v_) != 0)) {
-      r_.a[i_] = (long)as_uint(v_);
-    }
-  }
-  uchar t10 = isinf(x_) && (x_ > 0 ? (-1L) >= 0 : (-1L) <= 0);
-  if (!t10) {
-    long t9 = b_ & 3L;
-    if ((ulong)t9 >= (ulong)8L) return SLUICE_INDEX;
-    t10 = signbit(special_.a[t9]) != 0;
-  }
-  if (t10) {
-    r_.a[6L] = 1L;
-  }
-  long t11 = (long)max_uint((uint)a_, (uint)b_);
-  r_.a[7L] = min_long(min_long(a_, b_), 5L);
-  r_.a[8L] = t11;
-  long t12 = (long)as_uint((float)((ulong)a_));
-  r_.a[9L] = (long)as_uint((float)a_);
-  r_.a[10L] = t12;
-  r_.a[11L] = (long)((short)convert_int_sat(((float)((char)a_)) * 1.75f));
-  *r0 = r_;
-  return 0;
-}
-
-static inline ulong bits_onescount_ulong(ulong a) { return popcount(a); }
-
-static inline uchar bits_leadingzeros_uchar(uchar a) { return clz(a); }
-
-static inline uint bits_len_uint(uint a) { return 32 - clz(a); }
-
-static inline ushort bits_trailingzeros_ushort(ushort a) { return popcount((ushort)(~a & (a - 1))); }
-
-static inline ulong bits_trailingzeros_ulong(ulong a) { return popcount((ulong)(~a & (a - 1))); }
-
-static inline ulong bits_rotateleft_ulong(ulong a, long n) { return rotate(a, (ulong)(n & (64 - 1))); }
-
-static inline uchar bits_rotateleft_uchar(uchar a, long n) { return rotate(a, (uchar)(n & (8 - 1))); }
-
-static inline ushort bits_reverse_ushort(ushort a) { ushort r = 0; for (int i = 0; i < 16; i++) r = r << 1 | (a >> i & 1); return r; }
-
-static inline ulong bits_reversebytes_ulong(ulong a) { ulong r = 0; for (int i = 0; i < 64; i += 8) r = r << 8 | (a >> i & 255); return r; }
-
-static inline long_x12 bitCounts_fn(ulong a_, long n_) {
-  long_x12 t1 = (long_x12){{(long)bits_onescount_ulong(a_), (long)bits_leadingzeros_uchar((uchar)a_), (long)bits_len_uint((uint)a_), (long)bits_trailingzeros_ushort((ushort)a_), (long)bits_trailingzeros_ulong(a_), (long)bits_rotateleft_ulong(a_, n_), (long)bits_rotateleft_uchar((uchar)a_, n_), (long)bits_reverse_ushort((ushort)a_), (long)bits_reversebytes_ulong(a_)}};
-  return t1;
-}
-
-static inline uint language_fn(long i_, global_long_x2_slice pairs_, global_long_x12_x8_slice out_) {
-  if ((ulong)i_ >= (ulong)pairs_.len) return SLUICE_INDEX;
-  if ((ulong)i_ >= (ulong)pairs_.len) return SLUICE_INDEX;
-  long a_ = pairs_.p[i_].a[0L];
-  long b_ = pairs_.p[i_].a[1L];
-  if ((ulong)i_ >= (ulong)out_.len) return SLUICE_INDEX;
-  long_x12 t1;
-  uint trap2 = wrapping_fn(a_, b_, &t1);
-  if (trap2) return trap2;
-  long_x12 t3;
-  uint trap4 = order_fn(a_, b_, &t3);
-  if (trap4) return trap4;
-  long_x12 t5;
-  uint trap6 = copies_fn(a_, b_, &t5);
-  if (trap6) return trap6;
-  long_x12 t7;
-  uint trap8 = control_fn(a_, b_, &t7);
-  if (trap8) return trap8;
-  if ((ulong)i_ >= (ulong)pairs_.len) return SLUICE_INDEX;
-  long_x12 t9;
-  uint trap10 = references_fn(a_, (global_long_slice){pairs_.p[i_].a + 0, 2L - 0, 2L - 0}, &t9);
-  if (trap10) return trap10;
-  long_x12 t11;
-  uint trap12 = extremes_fn(a_, b_, &t11);
-  if (trap12) return trap12;
-  long_x12_x8 t13 = (long_x12_x8){{t1, shifts_fn(a_, (uchar)b_), t3, t5, t7, t9, t11, bitCounts_fn((ulong)a_, b_)}};
-  out_.p[i_] = t13;
-  return 0;
-}
-
-kernel void go_language(
-    global long_x2 *pairs_, long pairs_offset, long pairs_len,
-    global long_x12_x8 *out_, long out_offset, long out_len,
-    long size0, long size1, long size2, global uint *traps, uint slot) {
-  global_long_x2_slice pairs_view = {pairs_ + pairs_offset, pairs_len, pairs_len};
-  global_long_x12_x8_slice out_view = {out_ + out_offset, out_len, out_len};
-  if (!(get_global_id(0) < size0)) return;
-  uint trap = language_fn(get_global_id(0), pairs_view, out_view);
-  if (trap) atomic_max(&traps[slot], trap);
-}
-
-static inline uint language_fn2(long i_, global_long_x2_slice pairs_, global_long_x12_x8_slice out_) {
-  long a_ = pairs_.p[i_].a[0L];
-  long b_ = pairs_.p[i_].a[1L];
-  long_x12 t1;
-  uint trap2 = wrapping_fn(a_, b_, &t1);
-  if (trap2) return trap2;
-  long_x12 t3;
-  uint trap4 = order_fn(a_, b_, &t3);
-  if (trap4) return trap4;
-  long_x12 t5;
-  uint trap6 = copies_fn(a_, b_, &t5);
-  if (trap6) return trap6;
-  long_x12 t7;
-  uint trap8 = control_fn(a_, b_, &t7);
-  if (trap8) return trap8;
-  long_x12 t9;
-  uint trap10 = references_fn(a_, (global_long_slice){pairs_.p[i_].a + 0, 2L - 0, 2L - 0}, &t9);
-  if (trap10) return trap10;
-  long_x12 t11;
-  uint trap12 = extremes_fn(a_, b_, &t11);
-  if (trap12) return trap12;
-  long_x12_x8 t13 = (long_x12_x8){{t1, shifts_fn(a_, (uchar)b_), t3, t5, t7, t9, t11, bitCounts_fn((ulong)a_, b_)}};
-  out_.p[i_] = t13;
-  return 0;
-}
-
-kernel void goinside_language(
-    global long_x2 *pairs_, long pairs_offset, long pairs_len,
-    global long_x12_x8 *out_, long out_offset, long out_len,
-    long size0, long size1, long size2, global uint *traps, uint slot) {
-  global_long_x2_slice pairs_view = {pairs_ + pairs_offset, pairs_len, pairs_len};
-  global_long_x12_x8_slice out_view = {out_ + out_offset, out_len, out_len};
-  if (!(get_global_id(0) < size0)) return;
-  uint trap = language_fn2(get_global_id(0), pairs_view, out_view);
-  if (trap) atomic_max(&traps[slot], trap);
-}
-
-typedef struct { uchar a[3]; } uchar_x3;
-
-typedef struct { short e_; char blank1; float f_; } anonymous_struct;
-
-typedef struct { uchar a_; long b_; uchar_x3 c_; anonymous_struct d_; uchar g_; } padded_struct;
-
-typedef struct { global padded_struct *p; long len, cap; } global_padded_struct_slice;
-
-static inline short add_short(short a, short b) { return (short)((uint)a + (uint)b); }
-
-static inline uint layout_fn(long i_, padded_struct by_, global_padded_struct_slice x_) {
-  if ((ulong)i_ >= (ulong)x_.len) return SLUICE_INDEX;
-  global padded_struct *p_ = &x_.p[i_];
-  (*p_).a_ = (*p_).a_ != by_.a_;
-  (*p_).b_ = add_long((*p_).b_, by_.b_);
-  (*p_).c_.a[2L] = add_uchar((*p_).c_.a[2L], by_.c_.a[2L]);
-  (*p_).d_.e_ = add_short((*p_).d_.e_, by_.d_.e_);
-  (*p_).d_.f_ = (*p_).d_.f_ + by_.d_.f_;
-  (*p_).g_ = add_uchar((*p_).g_, by_.g_);
-  return 0;
-}
-
-kernel void go_layout(
-    padded_struct by_,
-    global padded_struct *x_, long x_offset, long x_len,
-    long size0, long size1, long size2, global uint *traps, uint slot) {
-  global_padded_struct_slice x_view = {x_ + x_offset, x_len, x_len};
-  if (!(get_global_id(0) < size0)) return;
-  uint trap = layout_fn(get_global_id(0), by_, x_view);
-  if (trap) atomic_max(&traps[slot], trap);
-}
-
-static inline void layout_fn2(long i_, padded_struct by_, global_padded_struct_slice x_) {
-  global padded_struct *p_ = &x_.p[i_];
-  (*p_).a_ = (*p_).a_ != by_.a_;
-  (*p_).b_ = add_long((*p_).b_, by_.b_);
-  (*p_).c_.a[2L] = add_uchar((*p_).c_.a[2L], by_.c_.a[2L]);
-  (*p_).d_.e_ = add_short((*p_).d_.e_, by_.d_.e_);
-  (*p_).d_.f_ = (*p_).d_.f_ + by_.d_.f_;
-  (*p_).g_ = add_uchar((*p_).g_, by_.g_);
-}
-
-kernel void goinside_layout(
-    padded_struct by_,
-    global padded_struct *x_, long x_offset, long x_len,
-    long size0, long size1, long size2, global uint *traps, uint slot) {
-  global_padded_struct_slice x_view = {x_ + x_offset, x_len, x_len};
-  #if !defined(__NV_CL_C_VERSION) && !defined(__NVPTX__)
-  if ((get_group_id(0) + 1) * get_local_size(0) <= size0) layout_fn2(get_global_id(0), by_, x_view); else
-  #endif
-  if (get_global_id(0) < size0) layout_fn2(get_global_id(0), by_, x_view);
-}
-
-#if defined(cl_khr_fp64)
-typedef struct { global double *p; long len, cap; } global_double_slice;
-#endif
-
-#if defined(cl_khr_fp64)
-typedef struct { double a[38]; } double_x38;
-#endif
-
-#if defined(cl_khr_fp64)
-typedef struct { global double_x38 *p; long len, cap; } global_double_x38_slice;
-#endif
-
-#if defined(cl_khr_fp64)
-static inline double math_dim_double(double a, double b) { return a - b <= 0 ? 0 : a - b; }
-#endif
-
-#if defined(cl_khr_fp64)
-static inline uint functions_fn(long i_, global_double_slice in_, global_double_x38_slice out_) {
-  if ((ulong)i_ >= (ulong)in_.len) return SLUICE_INDEX;
-  double x_ = in_.p[i_];
-  double t1 = x_;
-  double sin_ = sin(t1);
-  double cos_ = cos(t1);
-  if ((ulong)i_ >= (ulong)out_.len) return SLUICE_INDEX;
-  out_.p[i_] = (double_x38){{fabs(-x_), ceil(9.0 * x_), floor((-9.0) * x_), trunc((-9.0) * x_), round(4.0 * x_), rint(4.0 * x_), fmod(7.0, x_), remainder(7.0, x_), sqrt(x_), cbrt(x_), hypot(x_, 2.0), pow(x_, 2.2), fma(x_, x_, 1.0), exp(x_), exp2(x_), expm1(x_), log(x_), log2(x_), log10(x_), log1p(x_), logb(x_), sin_, cos_, tan(x_), asin(x_), acos(x_), atan(x_), atan2(x_, -3.141592653589793), sinh(x_), cosh(x_), tanh(x_), asinh(x_), acosh(1.0 + x_), atanh(x_), erf(x_), erfc(x_), tgamma(x_), math_dim_double(x_, 0.5)}};
-  return 0;
-}
-#endif
-
-#if defined(cl_khr_fp64)
-kernel void go_functions(
-    global double *in_, long in_offset, long in_len,
-    global double_x38 *out_, long out_offset, long out_len,
-    long size0, long size1, long size2, global uint *traps, uint slot) {
-  global_double_slice in_view = {in_ + in_offset, in_len, in_len};
-  global_double_x38_slice out_view = {out_ + out_offset, out_len, out_len};
-  if (!(get_global_id(0) < size0)) return;
-  uint trap = functions_fn(get_global_id(0), in_view, out_view);
-  if (trap) atomic_max(&traps[slot], trap);
-}
-#endif
-
-#if defined(cl_khr_fp64)
-static inline void functions_fn2(long i_, global_double_slice in_, global_double_x38_slice out_) {
-  double x_ = in_.p[i_];
-  double t1 = x_;
-  double sin_ = sin(t1);
-  double cos_ = cos(t1);
-  out_.p[i_] = (double_x38){{fabs(-x_), ceil(9.0 * x_), floor((-9.0) * x_), trunc((-9.0) * x_), round(4.0 * x_), rint(4.0 * x_), fmod(7.0, x_), remainder(7.0, x_), sqrt(x_), cbrt(x_), hypot(x_, 2.0), pow(x_, 2.2), fma(x_, x_, 1.0), exp(x_), exp2(x_), expm1(x_), log(x_), log2(x_), log10(x_), log1p(x_), logb(x_), sin_, cos_, tan(x_), asin(x_), acos(x_), atan(x_), atan2(x_, -3.141592653589793), sinh(x_), cosh(x_), tanh(x_), asinh(x_), acosh(1.0 + x_), atanh(x_), erf(x_), erfc(x_), tgamma(x_), math_dim_double(x_, 0.5)}};
-}
-#endif
-
-#if defined(cl_khr_fp64)
-kernel void goinside_functions(
-    global double *in_, long in_offset, long in_len,
-    global double_x38 *out_, long out_offset, long out_len,
-    long size0, long size1, long size2, global uint *traps, uint slot) {
-  global_double_slice in_view = {in_ + in_offset, in_len, in_len};
-  global_double_x38_slice out_view = {out_ + out_offset, out_len, out_len};
-  #if !defined(__NV_CL_C_VERSION) && !defined(__NVPTX__)
-  if ((get_group_id(0) + 1) * get_local_size(0) <= size0) functions_fn2(get_global_id(0), in_view, out_view); else
-  #endif
-  if (get_global_id(0) < size0) functions_fn2(get_global_id(0), in_view, out_view);
-}
-#endif
-`

@@ -5,6 +5,7 @@ package kerneltest
 import (
 	"github.com/sluice/sluice/buffer"
 	"github.com/sluice/sluice/kernel"
+	"github.com/sluice/sluice/kernel/abi"
 	"github.com/sluice/sluice/queue"
 	"github.com/sluice/sluice/reduction"
 )
@@ -30,37 +31,392 @@ type surveyReducers struct {
 }
 
 var surveyKernel = reduction.Define(reduction.Spec[surveyArgs, surveyReducers]{
-	Name: "survey", Host: surveyHost, OpenCL: surveyOpenCL, Generated: 1,
+	Name: "survey", Generated: 2,
+	Program: abi.New[surveyArgs](surveyIR, surveyGo, surveySources),
 })
 
 // If this does not compile, run go generate.
 var _ func(kernel.Index, kernel.In[int32], *reduction.Var[int64, reduction.Plus], *reduction.Var[extent, union], *reduction.Array[int32, reduction.Plus]) = survey
 
-func surveyHost(args *surveyArgs, reducers *surveyReducers, chunk queue.Chunk) {
-	x, total, box, bins := kernel.In[int32](args.x.Slice()),
-		&reducers.total,
-		&reducers.box,
-		&reducers.bins
-	lo, hi := chunk.Lo, chunk.Hi
-	hi = min(hi, len(x))
-	if lo < hi { // these items stay within the windows
-		xWindow := x[lo:][:hi-lo]
-		for j := range hi - lo {
-			i := lo + j
-			_ = i
-			total := total
-			_ = total
-			box := box
-			_ = box
-			total.Combine(int64(xWindow[j]))
-			point := [2]int32{xWindow[j], int32(i)}
-			box.Combine(extent{point, point})
-			mark(bins, int(xWindow[j]))
+const surveySources = `
+. "reducers_test.go" 6137bb544da615c6 d91587f98dbeb004 18ffc4e3c95ed2ea af6b6b7516ab047c 236bfd5d8e543a3a 4fa318eb6ec3b303 3da6b37352fc9860
+`
+
+const surveyIR = `
+kir 1
+file "reducers_test.go"
+func total.combine i64 i64
+	%2 = add.i64 %0 %1
+return %2
+func box.combine i32 i32 i32 i32 i32 i32 i32 i32
+	private value 16 4
+	private value.2 16 4
+	zero value
+	store value 0 %0
+	store value 1 %1
+	store value 2 %2
+	store value 3 %3
+	zero value.2
+	store value.2 0 %4
+	store value.2 1 %5
+	store value.2 2 %6
+	store value.2 3 %7
+	%8 = for.i64 0 2
+		%9 = load.i32 value %8
+		%10 = load.i32 value.2 %8
+		%11 = min.i32 %9 %10
+		%12 = add.i64 %8 2
+		%13 = load.i32 value %12
+		%14 = load.i32 value.2 %12
+		%15 = max.i32 %13 %14
+		store value %8 %11
+		store value %12 %15
+	end
+	%16 = load.i32 value 0
+	%17 = load.i32 value 1
+	%18 = load.i32 value 2
+	%19 = load.i32 value 3
+return %16 %17 %18 %19
+func bins.combine i32 i32
+	%2 = add.i32 %0 %1
+return %2
+kernel survey 1
+	buffer x 4 4 read
+	reducer total 8 8 total.combine true 0
+	reducer box 16 4 box.combine true 0 4 8 12
+	reducers bins 4 4 bins.combine true 0
+	%0 = dim.i64 x 0
+	%1 = id.i64 0
+	checkindex 0:27 %1 %0
+	%2 = load.i32 x %1
+	%3 = convert.i64 %2
+	combine total %3
+	%4 = convert.i32 %1
+	combine box %2 %4 %2 %4
+	%5 = dim.i64 bins 0
+	%6 = lt.bool 0 %5
+	if %6
+		checkindex 0:35 %3 %5
+		combine bins %3 i32:1
+	end
+return
+`
+
+func surveyGo(c abi.Call) error {
+	x0 := c.Corner(0)
+	x1 := c.Corner(1)
+	m0_total := abi.Memory[int64](&c, 1)
+	var m1_total_0 [256]int64
+	m2_box := abi.Memory[int32](&c, 2)
+	var m3_box_0 [256]int32
+	var m4_box_1 [256]int32
+	var m5_box_2 [256]int32
+	var m6_box_3 [256]int32
+	m7_x := abi.Memory[int32](&c, 0)
+	m8_bins := abi.Memory[int32](&c, 3)
+	var m9_value [4]int32
+	var m10_value_2 [4]int32
+	var m11_value [4]int32
+	var m12_value_2 [4]int32
+	var m13_value [4]int32
+	var m14_value_2 [4]int32
+	var m15_value [4]int32
+	var m16_value_2 [4]int32
+	v1 := x1 - x0
+	v2 := (abi.Max(abi.Min(v1, int64(256)), int64(1)) + 31) & -32
+	v3 := m0_total[0]
+	v4 := v2 >> 5
+	for v5 := int64(0); v5 < v4; v5++ {
+		v6 := v5 * 32
+		for v7 := int64(0); v7 < int64(32); v7++ {
+			m1_total_0[v7+v6] = v3
 		}
 	}
-	for j := max(lo, hi); j < chunk.Hi; j++ {
-		survey(j, x, total, box, bins)
+	v8 := m2_box[0]
+	v9 := m2_box[1]
+	v10 := m2_box[2]
+	v11 := m2_box[3]
+	for v12 := int64(0); v12 < v4; v12++ {
+		v13 := v12 * 32
+		for v14 := int64(0); v14 < int64(32); v14++ {
+			v15 := v14 + v13
+			m3_box_0[v15] = v8
+			m4_box_1[v15] = v9
+			m5_box_2[v15] = v10
+			m6_box_3[v15] = v11
+		}
 	}
+	v16 := ((v1 + -1) / 256) + 1
+	v17 := int64(len(m7_x))
+	v18 := int64(len(m8_bins))
+	v19 := int64(0) < v18
+	for v20 := int64(0); v20 < v16; v20++ {
+		v21 := x0 + (v20 * 256)
+		v22 := abi.Max(v21, x0)
+		v23 := abi.Min(v21+abi.Min(x1-v21, int64(256)), x1)
+		for v24 := v22; v24 < v23; v24++ {
+			v25 := v24 - v21
+			if uint64(v24) >= uint64(v17) {
+				return c.Fail("checkindex", "reducers_test.go", 27, v24, v17, v24)
+			}
+			v26 := m7_x[v24]
+			v27 := int64(v26)
+			v28 := m1_total_0[v25]
+			m1_total_0[v25] = v28 + v27
+			v29 := int32(v24)
+			v30 := m3_box_0[v25]
+			v31 := m4_box_1[v25]
+			v32 := m5_box_2[v25]
+			v33 := m6_box_3[v25]
+			m9_value = [4]int32{}
+			m9_value[0] = v30
+			m9_value[1] = v31
+			m9_value[2] = v32
+			m9_value[3] = v33
+			m10_value_2 = [4]int32{}
+			m10_value_2[0] = v26
+			m10_value_2[1] = v29
+			m10_value_2[2] = v26
+			m10_value_2[3] = v29
+			for v34 := int64(0); v34 < int64(2); v34++ {
+				v35 := m9_value[v34]
+				v36 := m10_value_2[v34]
+				v37 := v34 + 2
+				v38 := m9_value[v37]
+				v39 := m10_value_2[v37]
+				m9_value[v34] = abi.Min(v35, v36)
+				m9_value[v37] = abi.Max(v38, v39)
+			}
+			v40 := m9_value[0]
+			v41 := m9_value[1]
+			v42 := m9_value[2]
+			v43 := m9_value[3]
+			m3_box_0[v25] = v40
+			m4_box_1[v25] = v41
+			m5_box_2[v25] = v42
+			m6_box_3[v25] = v43
+			if v19 {
+				if uint64(v27) >= uint64(v18) {
+					return c.Fail("checkindex", "reducers_test.go", 35, v27, v18, v24)
+				}
+				v46 := m8_bins[v27]
+				m8_bins[v27] = v46 + 1
+			}
+		}
+	}
+	v47 := v2 / 32
+	for v48 := int64(0); v48 < int64(32); v48++ {
+		v49 := m1_total_0[v48]
+		v50 := v49
+		for v51 := int64(1); v51 < v47; v51++ {
+			v52 := v50
+			v53 := m1_total_0[v48+(v51*32)]
+			v50 = v52 + v53
+		}
+		v54 := v50
+		m1_total_0[v48] = v54
+	}
+	for v55 := int64(0); v55 < int64(8); v55++ {
+		v56 := m1_total_0[v55]
+		v57 := v56
+		for v58 := int64(1); v58 < int64(4); v58++ {
+			v59 := v57
+			v60 := m1_total_0[v55+(v58*8)]
+			v57 = v59 + v60
+		}
+		v61 := v57
+		m1_total_0[v55] = v61
+	}
+	for v62 := int64(0); v62 < int64(1); v62++ {
+		v63 := m1_total_0[v62]
+		v64 := v63
+		for v65 := int64(1); v65 < int64(8); v65++ {
+			v66 := v64
+			v67 := m1_total_0[v62+v65]
+			v64 = v66 + v67
+		}
+		v68 := v64
+		m1_total_0[v62] = v68
+	}
+	v69 := m1_total_0[0]
+	m0_total[1] = v69
+	for v70 := int64(0); v70 < int64(32); v70++ {
+		v71 := m3_box_0[v70]
+		v72 := m4_box_1[v70]
+		v73 := m5_box_2[v70]
+		v74 := m6_box_3[v70]
+		v75 := v71
+		v76 := v72
+		v77 := v73
+		v78 := v74
+		for v79 := int64(1); v79 < v47; v79++ {
+			v80 := v75
+			v81 := v76
+			v82 := v77
+			v83 := v78
+			v84 := v70 + (v79 * 32)
+			v85 := m3_box_0[v84]
+			v86 := m4_box_1[v84]
+			v87 := m5_box_2[v84]
+			v88 := m6_box_3[v84]
+			m11_value = [4]int32{}
+			m11_value[0] = v80
+			m11_value[1] = v81
+			m11_value[2] = v82
+			m11_value[3] = v83
+			m12_value_2 = [4]int32{}
+			m12_value_2[0] = v85
+			m12_value_2[1] = v86
+			m12_value_2[2] = v87
+			m12_value_2[3] = v88
+			for v89 := int64(0); v89 < int64(2); v89++ {
+				v90 := m11_value[v89]
+				v91 := m12_value_2[v89]
+				v92 := v89 + 2
+				v93 := m11_value[v92]
+				v94 := m12_value_2[v92]
+				m11_value[v89] = abi.Min(v90, v91)
+				m11_value[v92] = abi.Max(v93, v94)
+			}
+			v95 := m11_value[0]
+			v96 := m11_value[1]
+			v97 := m11_value[2]
+			v98 := m11_value[3]
+			v75 = v95
+			v76 = v96
+			v77 = v97
+			v78 = v98
+		}
+		v99 := v75
+		v100 := v76
+		v101 := v77
+		v102 := v78
+		m3_box_0[v70] = v99
+		m4_box_1[v70] = v100
+		m5_box_2[v70] = v101
+		m6_box_3[v70] = v102
+	}
+	for v103 := int64(0); v103 < int64(8); v103++ {
+		v104 := m3_box_0[v103]
+		v105 := m4_box_1[v103]
+		v106 := m5_box_2[v103]
+		v107 := m6_box_3[v103]
+		v108 := v104
+		v109 := v105
+		v110 := v106
+		v111 := v107
+		for v112 := int64(1); v112 < int64(4); v112++ {
+			v113 := v108
+			v114 := v109
+			v115 := v110
+			v116 := v111
+			v117 := v103 + (v112 * 8)
+			v118 := m3_box_0[v117]
+			v119 := m4_box_1[v117]
+			v120 := m5_box_2[v117]
+			v121 := m6_box_3[v117]
+			m13_value = [4]int32{}
+			m13_value[0] = v113
+			m13_value[1] = v114
+			m13_value[2] = v115
+			m13_value[3] = v116
+			m14_value_2 = [4]int32{}
+			m14_value_2[0] = v118
+			m14_value_2[1] = v119
+			m14_value_2[2] = v120
+			m14_value_2[3] = v121
+			for v122 := int64(0); v122 < int64(2); v122++ {
+				v123 := m13_value[v122]
+				v124 := m14_value_2[v122]
+				v125 := v122 + 2
+				v126 := m13_value[v125]
+				v127 := m14_value_2[v125]
+				m13_value[v122] = abi.Min(v123, v124)
+				m13_value[v125] = abi.Max(v126, v127)
+			}
+			v128 := m13_value[0]
+			v129 := m13_value[1]
+			v130 := m13_value[2]
+			v131 := m13_value[3]
+			v108 = v128
+			v109 = v129
+			v110 = v130
+			v111 = v131
+		}
+		v132 := v108
+		v133 := v109
+		v134 := v110
+		v135 := v111
+		m3_box_0[v103] = v132
+		m4_box_1[v103] = v133
+		m5_box_2[v103] = v134
+		m6_box_3[v103] = v135
+	}
+	for v136 := int64(0); v136 < int64(1); v136++ {
+		v137 := m3_box_0[v136]
+		v138 := m4_box_1[v136]
+		v139 := m5_box_2[v136]
+		v140 := m6_box_3[v136]
+		v141 := v137
+		v142 := v138
+		v143 := v139
+		v144 := v140
+		for v145 := int64(1); v145 < int64(8); v145++ {
+			v146 := v141
+			v147 := v142
+			v148 := v143
+			v149 := v144
+			v150 := v136 + v145
+			v151 := m3_box_0[v150]
+			v152 := m4_box_1[v150]
+			v153 := m5_box_2[v150]
+			v154 := m6_box_3[v150]
+			m15_value = [4]int32{}
+			m15_value[0] = v146
+			m15_value[1] = v147
+			m15_value[2] = v148
+			m15_value[3] = v149
+			m16_value_2 = [4]int32{}
+			m16_value_2[0] = v151
+			m16_value_2[1] = v152
+			m16_value_2[2] = v153
+			m16_value_2[3] = v154
+			for v155 := int64(0); v155 < int64(2); v155++ {
+				v156 := m15_value[v155]
+				v157 := m16_value_2[v155]
+				v158 := v155 + 2
+				v159 := m15_value[v158]
+				v160 := m16_value_2[v158]
+				m15_value[v155] = abi.Min(v156, v157)
+				m15_value[v158] = abi.Max(v159, v160)
+			}
+			v161 := m15_value[0]
+			v162 := m15_value[1]
+			v163 := m15_value[2]
+			v164 := m15_value[3]
+			v141 = v161
+			v142 = v162
+			v143 = v163
+			v144 = v164
+		}
+		v165 := v141
+		v166 := v142
+		v167 := v143
+		v168 := v144
+		m3_box_0[v136] = v165
+		m4_box_1[v136] = v166
+		m5_box_2[v136] = v167
+		m6_box_3[v136] = v168
+	}
+	v169 := m3_box_0[0]
+	v170 := m4_box_1[0]
+	v171 := m5_box_2[0]
+	v172 := m6_box_3[0]
+	m2_box[4] = v169
+	m2_box[5] = v170
+	m2_box[6] = v171
+	m2_box[7] = v172
+	return nil
 }
 
 // CombineAll combines each value into the element that at gives for it.
@@ -73,14 +429,13 @@ func (op union) CombineAll(into []extent, at []int, values []extent) {
 // Census returns a command that runs the kernel census on groupsX by groupsY work-groups of 4 by 2 items.
 func Census[T int](groupsX, groupsY int, items *buffer.Buffer[T], groups *buffer.Buffer[T], options ...reduction.Option) queue.Group {
 	return func(h *queue.Handler) {
-		censusKernel[T]().Launch(h, queue.Range2(groupsX*4, groupsY*2).InGroups(4, 2), censusArgs[T]{kernel.Index2{X: groupsX, Y: groupsY}},
+		censusKernel[T]().Launch(h, queue.Range2(groupsX, groupsY), censusArgs[T]{},
 			reduction.Into(h, items, options...),
 			reduction.Into(h, groups, options...))
 	}
 }
 
 type censusArgs[T int] struct {
-	groups2 kernel.Index2
 }
 
 type censusReducers[T int] struct {
@@ -90,11 +445,15 @@ type censusReducers[T int] struct {
 
 var censusKernels = [...]any{
 	reduction.Define(reduction.Spec[censusArgs[int], censusReducers[int]]{
-		Name: "census_int", Host: censusHost[int], OpenCL: censusOpenCL, Generated: 1,
+		Name: "census_int", Generated: 2,
+		Program: abi.New[censusArgs[int]](census_intIR, census_intGo, census_intSources),
 	}),
 }
 
 func censusKernel[T int]() *reduction.Def[censusArgs[T], censusReducers[T]] {
+	// If this does not compile, run go generate.
+	var _ func(kernel.Group2, *reduction.Var[T, reduction.Plus], *reduction.Var[T, reduction.Plus]) = census[T]
+
 	for _, def := range &censusKernels {
 		if def, ok := def.(*reduction.Def[censusArgs[T], censusReducers[T]]); ok {
 			return def
@@ -103,170 +462,150 @@ func censusKernel[T int]() *reduction.Def[censusArgs[T], censusReducers[T]] {
 	return nil
 }
 
-func censusHost[T int](args *censusArgs[T], reducers *censusReducers[T], chunk queue.Chunk) {
-	// If this does not compile, run go generate.
-	var _ func(kernel.Group2, *reduction.Var[T, reduction.Plus], *reduction.Var[T, reduction.Plus]) = census[T]
+const census_intSources = `
+. "reducers_test.go" 6137bb544da615c6 d91587f98dbeb004 6b1872afbb885eb9
+`
 
-	items := &reducers.items
-	groups := &reducers.groups
-	for g := (kernel.Group2{ID: kernel.Index2{X: (chunk.Lo + 3) / 4, Y: chunk.Y / 2}, Count: args.groups2, Size: kernel.Index2{X: 4, Y: 2}}); g.ID.X*4 < chunk.Hi && chunk.Y%2 == 0; g.ID.X++ {
-		items := items
-		_ = items
-		groups := groups
-		_ = groups
-		var numbers [2][4]T
-		for it := (kernel.Index2{}); it.Y < 2; it.Y++ {
-			for it.X = 0; it.X < 4; it.X++ {
-				numbers[it.Y][it.X] = T(it.X + 4*it.Y)
-			}
+const census_intIR = `
+kir 1
+file "reducers_test.go"
+func items.combine i64 i64
+	%2 = add.i64 %0 %1
+return %2
+func groups.combine i64 i64
+	%2 = add.i64 %0 %1
+return %2
+kernel census_int 2 group 4 2 1
+	reducer items 8 8 items.combine true 0
+	reducer groups 8 8 groups.combine true 0
+	local numbers 64 8
+	%0 = id.i64 0
+	%1 = id.i64 1
+	%2 = size.i64 0
+	zero numbers
+	phase
+		%3 = item.i64 0
+		%4 = item.i64 1
+		%5 = mul.i64 %4 4
+		%6 = add.i64 %3 %5
+		store numbers %6 %6
+	end
+	phase
+		%7 = item.i64 0
+		%8 = item.i64 1
+		%9 = sub.i64 1 %8
+		%10 = mul.i64 %9 4
+		%11 = add.i64 %10 %7
+		%12 = load.i64 numbers %11
+		combine items %12
+	end
+	%13 = mul.i64 %1 %2
+	%14 = add.i64 %0 %13
+	combine groups %14
+return
+`
+
+func census_intGo(c abi.Call) error {
+	x0 := c.Corner(0)
+	x1 := c.Corner(1)
+	y0 := c.Corner(2)
+	y1 := c.Corner(3)
+	m0_items := abi.Memory[int64](&c, 0)
+	var m1_items_0 [256]int64
+	m2_groups := abi.Memory[int64](&c, 1)
+	var m3_groups_0 [256]int64
+	var m4_numbers [8]int64
+	v1 := m0_items[0]
+	for v2 := int64(0); v2 < int64(1); v2++ {
+		for v3 := int64(0); v3 < int64(32); v3++ {
+			m1_items_0[v3] = v1
 		}
-		for it := (kernel.Index2{}); it.Y < 2; it.Y++ {
-			for it.X = 0; it.X < 4; it.X++ {
-				items.Combine(numbers[1-it.Y][it.X])
-			}
-		}
-		groups.Combine(T(g.ID.X + g.ID.Y*g.Count.X))
 	}
+	v4 := m2_groups[0]
+	for v5 := int64(0); v5 < int64(1); v5++ {
+		for v6 := int64(0); v6 < int64(32); v6++ {
+			m3_groups_0[v6] = v4
+		}
+	}
+	v7 := c.Size(0)
+	for v8 := y0; v8 < y1; v8++ {
+		v9 := v8 * v7
+		for v10 := x0; v10 < x1; v10++ {
+			m4_numbers = [8]int64{}
+			for v11 := int64(0); v11 < int64(2); v11++ {
+				v12 := v11 * 4
+				for v13 := int64(0); v13 < int64(4); v13++ {
+					v14 := v13 + v12
+					m4_numbers[v14] = v14
+				}
+			}
+			for v15 := int64(0); v15 < int64(2); v15++ {
+				v16 := (int64(1) - v15) * 4
+				for v17 := int64(0); v17 < int64(4); v17++ {
+					v18 := m4_numbers[v16+v17]
+					v19 := m1_items_0[v17]
+					m1_items_0[v17] = v19 + v18
+				}
+			}
+			v20 := m3_groups_0[0]
+			m3_groups_0[0] = v20 + (v10 + v9)
+		}
+	}
+	for v21 := int64(0); v21 < int64(32); v21++ {
+		v22 := m1_items_0[v21]
+		m1_items_0[v21] = v22
+	}
+	for v23 := int64(0); v23 < int64(8); v23++ {
+		v24 := m1_items_0[v23]
+		v25 := v24
+		for v26 := int64(1); v26 < int64(4); v26++ {
+			v27 := v25
+			v28 := m1_items_0[v23+(v26*8)]
+			v25 = v27 + v28
+		}
+		v29 := v25
+		m1_items_0[v23] = v29
+	}
+	for v30 := int64(0); v30 < int64(1); v30++ {
+		v31 := m1_items_0[v30]
+		v32 := v31
+		for v33 := int64(1); v33 < int64(8); v33++ {
+			v34 := v32
+			v35 := m1_items_0[v30+v33]
+			v32 = v34 + v35
+		}
+		v36 := v32
+		m1_items_0[v30] = v36
+	}
+	v37 := m1_items_0[0]
+	m0_items[1] = v37
+	for v38 := int64(0); v38 < int64(32); v38++ {
+		v39 := m3_groups_0[v38]
+		m3_groups_0[v38] = v39
+	}
+	for v40 := int64(0); v40 < int64(8); v40++ {
+		v41 := m3_groups_0[v40]
+		v42 := v41
+		for v43 := int64(1); v43 < int64(4); v43++ {
+			v44 := v42
+			v45 := m3_groups_0[v40+(v43*8)]
+			v42 = v44 + v45
+		}
+		v46 := v42
+		m3_groups_0[v40] = v46
+	}
+	for v47 := int64(0); v47 < int64(1); v47++ {
+		v48 := m3_groups_0[v47]
+		v49 := v48
+		for v50 := int64(1); v50 < int64(8); v50++ {
+			v51 := v49
+			v52 := m3_groups_0[v47+v50]
+			v49 = v51 + v52
+		}
+		v53 := v49
+		m3_groups_0[v47] = v53
+	}
+	v54 := m3_groups_0[0]
+	m2_groups[1] = v54
+	return nil
 }
-
-const surveyOpenCL = `#ifdef __clang__
-#pragma clang diagnostic ignored "-Weverything"
-#endif
-
-typedef struct { global int *p; long len, cap; } global_int_slice;
-
-#pragma sluice reducer(reducer1, long)
-
-typedef struct { int a[2]; } int_x2;
-
-typedef struct { int_x2 lo_; int_x2 hi_; } extent_struct;
-
-static inline int min_int(int a, int b) { return a < b ? a : b; }
-
-static inline int max_int(int a, int b) { return a > b ? a : b; }
-
-static inline extent_struct Combine_fn(uchar _, extent_struct a_, extent_struct b_) {
-  for (long i3 = 0; i3 < 2L; i3++) {
-    long d_ = i3;
-    int t4 = max_int(a_.hi_.a[d_], b_.hi_.a[d_]);
-    a_.lo_.a[d_] = min_int(a_.lo_.a[d_], b_.lo_.a[d_]);
-    a_.hi_.a[d_] = t4;
-  }
-  return a_;
-}
-
-static inline extent_struct union_operator(extent_struct a, extent_struct b) { return Combine_fn(0, a, b); }
-
-#pragma sluice reducer(reducer2, extent_struct, union_operator)
-
-#pragma sluice reducer(reducer3, int)
-
-enum { SLUICE_INDEX = 1, SLUICE_DIVIDE = 2, SLUICE_SHIFT = 3 };
-
-static inline uint mark_fn(reducer3_reducer *bins_, long k_) {
-  if (bins_->len > 0L) {
-    if (!reducer3_combine(bins_, k_, 1)) return SLUICE_INDEX;
-  }
-  return 0;
-}
-
-static inline uint survey_fn(long i_, global_int_slice x_, reducer1_reducer *total_, reducer2_reducer *box_, reducer3_reducer *bins_) {
-  if ((ulong)i_ >= (ulong)x_.len) return SLUICE_INDEX;
-  reducer1_combine(total_, (long)x_.p[i_]);
-  if ((ulong)i_ >= (ulong)x_.len) return SLUICE_INDEX;
-  int_x2 t1 = (int_x2){{x_.p[i_], (int)i_}};
-  int_x2 point_ = t1;
-  reducer2_combine(box_, (extent_struct){point_, point_});
-  if ((ulong)i_ >= (ulong)x_.len) return SLUICE_INDEX;
-  uint trap2 = mark_fn(bins_, (long)x_.p[i_]);
-  if (trap2) return trap2;
-  return 0;
-}
-
-kernel void go_survey(
-    global int *x_, long x_offset, long x_len,
-    SLUICE_REDUCERS,
-    long size0, long size1, long size2, global uint *traps, uint slot) {
-  global_int_slice x_view = {x_ + x_offset, x_len, x_len};
-  SLUICE_BEGIN
-  uint trap = survey_fn(sluice_x, x_view, reducer1, reducer2, reducer3);
-  if (trap) atomic_max(&traps[slot], trap);
-  SLUICE_END
-}
-`
-
-const censusOpenCL = `#ifdef __clang__
-#pragma clang diagnostic ignored "-Weverything"
-#endif
-
-typedef struct { long X_; long Y_; } Index2_struct;
-
-typedef struct { Index2_struct ID_; Index2_struct Count_; Index2_struct Size_; } Group2_struct;
-
-#pragma sluice reducer(reducer0, long)
-
-#pragma sluice reducer(reducer1, long)
-
-static inline long mul_long(long a, long b) { return (long)((ulong)a * (ulong)b); }
-
-static inline long add_long(long a, long b) { return (long)((ulong)a + (ulong)b); }
-
-static inline long sub_long(long a, long b) { return (long)((ulong)a - (ulong)b); }
-
-enum { SLUICE_INDEX = 1, SLUICE_DIVIDE = 2, SLUICE_SHIFT = 3 };
-
-typedef struct { long a[4]; } long_x4;
-
-typedef struct { long_x4 a[2]; } long_x4_x2;
-
-typedef struct { long_x4_x2 numbers_; uint trap[2]; } census_int_fn_shared;
-
-static inline uint census_int_fn(Group2_struct g_, reducer0_reducer *items_, reducer1_reducer *groups_, local census_int_fn_shared *shared) {
-  uint skip = 0;
-  uint item = get_local_id(0) + 4 * (get_local_id(1) + get_local_size(1) * get_local_id(2));
-  uint turn = 0;
-  if (item == 0) shared->trap[0] = shared->trap[1] = 0;
-  barrier(CLK_LOCAL_MEM_FENCE | CLK_GLOBAL_MEM_FENCE);
-  hop1:;
-  if (skip) goto hop2;
-  for (uint i = item; i < 8; i += 8) shared->numbers_.a[i / 4 % 2].a[i / 1 % 4] = 0L;
-  hop2:;
-  barrier(CLK_LOCAL_MEM_FENCE | CLK_GLOBAL_MEM_FENCE);
-  if (skip) goto hop6;
-  {
-    Index2_struct it_ = (Index2_struct){(long)(get_local_id(0) % 4), (long)(get_local_id(1) % 2)};
-    shared->numbers_.a[it_.Y_].a[it_.X_] = add_long(it_.X_, mul_long(4L, it_.Y_));
-  }
-  hop6:;
-  barrier(CLK_LOCAL_MEM_FENCE | CLK_GLOBAL_MEM_FENCE);
-  if (skip) goto hop10;
-  {
-    Index2_struct it_2 = (Index2_struct){(long)(get_local_id(0) % 4), (long)(get_local_id(1) % 2)};
-    long t11 = sub_long(1L, it_2.Y_);
-    if ((ulong)t11 >= (ulong)2L) { atomic_max(&shared->trap[turn], SLUICE_INDEX); goto hop10; }
-    reducer0_combine(items_, shared->numbers_.a[t11].a[it_2.X_]);
-  }
-  hop10:;
-  barrier(CLK_LOCAL_MEM_FENCE | CLK_GLOBAL_MEM_FENCE);
-  if (shared->trap[turn]) skip = shared->trap[turn];
-  turn ^= 1;
-  if (skip) goto hop13;
-  if (item == 0) {
-    reducer1_combine(groups_, add_long(g_.ID_.X_, mul_long(g_.ID_.Y_, g_.Count_.X_)));
-  }
-  hop13:;
-  barrier(CLK_LOCAL_MEM_FENCE | CLK_GLOBAL_MEM_FENCE);
-  return skip == 100 ? 0 : skip;
-}
-
-__attribute__((reqd_work_group_size(4, 2, 1))) kernel void go_census_int(
-    Index2_struct count,
-    SLUICE_REDUCERS,
-    long size0, long size1, long size2, global uint *traps, uint slot) {
-  local census_int_fn_shared shared;
-  SLUICE_BEGIN
-  uint trap = census_int_fn((Group2_struct){(Index2_struct){sluice_group(0), sluice_group(1)}, count, (Index2_struct){4, 2}}, reducer0, reducer1, &shared);
-  if (trap) atomic_max(&traps[slot], trap);
-  SLUICE_END
-}
-`

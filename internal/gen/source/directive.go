@@ -3,8 +3,10 @@ package source
 import (
 	"go/ast"
 	"go/constant"
+	"go/parser"
 	"go/token"
 	"go/types"
+	"maps"
 	"slices"
 	"strings"
 	"unicode"
@@ -91,7 +93,14 @@ func (k *Kernel) readOption(o ast.DirectiveArg) *Error {
 
 // eval evaluates text in the scope of the kernel's file.
 func (k *Kernel) eval(text string) (types.TypeAndValue, error) {
-	return types.Eval(k.Pkg.Fset, k.Pkg.Types, k.Decl.Doc.Pos(), text)
+	e, err := parser.ParseExpr(text)
+	if err != nil {
+		return types.TypeAndValue{}, err
+	}
+	info := &types.Info{Types: make(map[ast.Expr]types.TypeAndValue), Uses: make(map[*ast.Ident]types.Object)}
+	err = types.CheckExpr(k.Pkg.Fset, k.Pkg.Types, k.Decl.Doc.Pos(), e, info)
+	k.named = slices.AppendSeq(k.named, maps.Values(info.Uses))
+	return info.Types[e], err
 }
 
 func (k *Kernel) readGroup(pos token.Pos, list string) *Error {

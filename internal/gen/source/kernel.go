@@ -21,6 +21,7 @@ type Kernel struct {
 	Group       []int          // the size of a work-group, if Index is one
 	Params      []Param        // all but Index
 	Types       [][]types.Type // the list for each type parameter
+	named       []types.Object // by the directive
 }
 
 // A Param is a parameter of a kernel that the caller supplies.
@@ -111,13 +112,10 @@ func reducer(t *types.Pointer) *types.Named {
 	return nil
 }
 
-// Operator returns the operator of a reducer's type, or nil if it is built in.
-func Operator(t types.Type) *types.Named {
-	op, _ := types.Unalias(reducer(t.Underlying().(*types.Pointer)).TypeArgs().At(1)).(*types.Named)
-	if op == nil || strings.HasPrefix(Name(op.Obj()), "reduction.") {
-		return nil
-	}
-	return op
+// Operator returns the operator of a reducer's type, and whether that is an Array.
+func Operator(t types.Type) (op types.Type, isArray bool) {
+	r := reducer(t.Underlying().(*types.Pointer))
+	return r.TypeArgs().At(1), r.Obj().Name() == "Array"
 }
 
 // Reduces reports whether the kernel has a reducer.

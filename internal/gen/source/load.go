@@ -32,12 +32,12 @@ type Program struct {
 	Files []*File  // of the packages that were asked for, but for generated files
 	Dirs  []string // of the same packages
 	funcs map[*types.Func]*Func
+	files map[*token.File]declaration // with no node
 }
 
 // A File is a source file.
 type File struct {
 	Path   string
-	Text   []byte
 	Syntax *ast.File
 	Pkg    *packages.Package
 }
@@ -56,9 +56,9 @@ func Load(dir string, patterns ...string) (*Program, error) {
 	if err != nil {
 		return nil, err
 	}
-	p := &Program{Fset: token.NewFileSet(), funcs: make(map[*types.Func]*Func)}
+	p := &Program{Fset: token.NewFileSet(), funcs: make(map[*types.Func]*Func), files: make(map[*token.File]declaration)}
 	pkgs, err := packages.Load(&packages.Config{
-		Mode: packages.LoadAllSyntax, Dir: dir, Fset: p.Fset, Tests: true, ParseFile: parseFile(root),
+		Mode: packages.LoadAllSyntax | packages.NeedModule, Dir: dir, Fset: p.Fset, Tests: true, ParseFile: parseFile(root),
 	}, patterns...)
 	if err != nil {
 		return nil, err
@@ -113,6 +113,7 @@ func parseFile(standard string) func(*token.FileSet, string, []byte) (*ast.File,
 
 func (p *Program) index(pkg *packages.Package) {
 	for _, file := range pkg.Syntax {
+		p.files[p.Fset.File(file.FileStart)] = declaration{file: file, pkg: pkg}
 		for _, decl := range file.Decls {
 			if fn, ok := decl.(*ast.FuncDecl); ok && fn.Body != nil {
 				if obj, ok := pkg.TypesInfo.Defs[fn.Name].(*types.Func); ok {
@@ -148,7 +149,7 @@ func (p *Program) add(pkg *packages.Package) error {
 			return err
 		}
 		if !IsGenerated(text) {
-			p.Files = append(p.Files, &File{Path: path, Text: text, Syntax: syntax, Pkg: pkg})
+			p.Files = append(p.Files, &File{Path: path, Syntax: syntax, Pkg: pkg})
 		}
 	}
 	return nil

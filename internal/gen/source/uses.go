@@ -11,16 +11,15 @@ type Use uint8
 
 // The uses. Doing one to a field or to an array's element counts.
 const (
-	Mentioned Use = 1 << iota
-	Assigned
+	Assigned Use = 1 << iota
 	Addressed
 
 	Changed = Assigned | Addressed
 )
 
-// Uses returns what the function's body does to each variable.
-func (f *Func) Uses() map[types.Object]Use {
-	info, uses := f.Info(), make(map[types.Object]Use)
+// Uses returns what some code does to each variable.
+func Uses(info *types.Info, code ast.Node) map[types.Object]Use {
+	uses := make(map[types.Object]Use)
 	mark := func(use Use, list ...ast.Expr) {
 		for _, e := range list {
 			if obj := info.Uses[holder(info, e)]; obj != nil {
@@ -28,10 +27,8 @@ func (f *Func) Uses() map[types.Object]Use {
 			}
 		}
 	}
-	for node := range ast.Preorder(f.Decl.Body) {
+	for node := range ast.Preorder(code) {
 		switch n := node.(type) {
-		case *ast.Ident:
-			mark(Mentioned, n)
 		case *ast.AssignStmt:
 			mark(Assigned, n.Lhs...)
 		case *ast.IncDecStmt:
@@ -43,11 +40,11 @@ func (f *Func) Uses() map[types.Object]Use {
 				mark(Addressed, n.X)
 			}
 		case *ast.SliceExpr:
-			if !isSlice(info, n.X) {
+			if !leadsAway(info, n.X) {
 				mark(Addressed, n.X)
 			}
 		case *ast.SelectorExpr:
-			if takesPointer(info.Selections[n]) {
+			if takesPointer(info.Selections[n]) && !leadsAway(info, n.X) {
 				mark(Addressed, n.X)
 			}
 		}
@@ -61,18 +58,24 @@ func holder(info *types.Info, e ast.Expr) *ast.Ident {
 	case *ast.Ident:
 		return e
 	case *ast.SelectorExpr:
-		return holder(info, e.X)
+		if !leadsAway(info, e.X) {
+			return holder(info, e.X)
+		}
 	case *ast.IndexExpr:
-		if !isSlice(info, e.X) {
+		if !leadsAway(info, e.X) {
 			return holder(info, e.X)
 		}
 	}
 	return nil
 }
 
-func isSlice(info *types.Info, e ast.Expr) bool {
-	_, ok := info.TypeOf(e).Underlying().(*types.Slice)
-	return ok
+// leadsAway reports whether e is a slice or a pointer, whose parts are not its own.
+func leadsAway(info *types.Info, e ast.Expr) bool {
+	switch info.TypeOf(e).Underlying().(type) {
+	case *types.Slice, *types.Pointer:
+		return true
+	}
+	return false
 }
 
 func takesPointer(s *types.Selection) bool {

@@ -74,3 +74,12 @@ func (t *Tree) Total() []byte {
 	t.leaves = 0
 	return t.at(0)
 }
+
+// Deliver empties the tree into a cell.
+func (t *Tree) Deliver(cell Cells) {
+	if total := t.Total(); total != nil {
+		cell.Set(0, total)
+	} else {
+		cell.Clear()
+	}
+}

@@ -1,0 +1,55 @@
+package compiled
+
+import (
+	"github.com/sluice/sluice/internal/emit/cpu"
+	"github.com/sluice/sluice/internal/kir"
+	"github.com/sluice/sluice/internal/port"
+	"github.com/sluice/sluice/internal/raw"
+)
+
+// A Tile is a rectangle of a range, as package cpu describes it.
+type Tile [cpu.Params]int
+
+// A Call is a launch's arguments, and the tile that is to be run.
+type Call struct {
+	Kernel *Kernel
+	Args   []byte // the struct of arguments
+	Cells  []Cells
+	Size   [3]int
+	Tile   Tile
+}
+
+// Cells is the memory that a worker has for one reducer.
+type Cells struct{ Values, Flags []byte }
+
+// Ref returns the access or the scratch of an argument that is a handle.
+func (c *Call) Ref(arg int) port.Ref { return *raw.At[port.Ref](c.Args, c.Kernel.slots[arg].offset) }
+
+// Bytes returns the memory of an argument of the host's code.
+func (c *Call) Bytes(arg int) []byte {
+	switch s := &c.Kernel.slots[arg]; {
+	case s.Space.Global():
+		return raw.At[port.Ref](c.Args, s.offset).Data()
+	case s.Space == kir.Value:
+		return c.Args[s.offset:][:s.Size]
+	case s.Space == kir.Stream:
+		return nil
+	case s.flags:
+		return c.Cells[s.reducer].Flags
+	default:
+		return c.Cells[s.reducer].Values
+	}
+}
+
+// Dim returns a dimension of a buffer, an image or a reducer.
+func (c *Call) Dim(arg, dimension int) int {
+	switch s := &c.Kernel.slots[arg]; s.Space {
+	case kir.Buffer:
+		return c.Ref(arg).Access().Span.Len() / s.Size
+	case kir.Image:
+		box := c.Ref(arg).Access().Buffer.Box
+		return [...]int{kir.Width: box.Size[0] / s.Size, kir.Height: box.Size[1], kir.Pitch: box.RowPitch / s.Size}[dimension]
+	default:
+		return len(c.Cells[s.reducer].Values) / s.Size
+	}
+}

@@ -1,0 +1,108 @@
+// Package compiled runs the kernels of calling convention 2, which generated files
+// carry as IR and as portable Go. On the host it chooses between that Go and machine
+// code, and for a device it supplies OpenCL C.
+package compiled
+
+import (
+	"reflect"
+	"sync"
+
+	"github.com/sluice/sluice/internal/emit/clc"
+	"github.com/sluice/sluice/internal/kir"
+	"github.com/sluice/sluice/internal/port"
+	"github.com/sluice/sluice/internal/stale"
+)
+
+// A Program is a generated kernel. It is safe for concurrent use.
+type Program struct {
+	load     func() (*Kernel, error)
+	reducers func([]clc.Reducer) string
+	sources  sources
+}
+
+// A Kernel is what the text of a Program holds.
+type Kernel struct {
+	*kir.Kernel
+	Loops    bool // the work of an item is not bounded by the length of its code
+	rounds   bool // see [Kernel.tile]
+	portable func(Call) error
+	slots    []slot
+	native   natives
+	proof    func() *proof
+}
+
+// A slot says where an argument of the host's code is found.
+type slot struct {
+	*kir.Memory
+	offset  int // in the struct of arguments
+	reducer int // or among the cells
+	flags   bool
+}
+
+// New returns the program for some IR, whose arguments are the fields of a struct.
+// The text is not read until the first launch.
+func New(ir string, args reflect.Type, portable func(Call) error, verdict stale.Verdict) *Program {
+	return &Program{load: sync.OnceValues(func() (*Kernel, error) {
+		if err := verdict.Err(); err != nil {
+			return nil, port.Invalidf("%w", err)
+		}
+		code, err := kir.Parse(ir)
+		if err != nil {
+			return nil, port.Invalidf("%w", err)
+		}
+		k := &Kernel{Kernel: code, Loops: kir.Holds(code.Body, kir.Loop, kir.For), rounds: hasRounds(code), portable: portable}
+		k.proof = sync.OnceValue(func() *proof { return newProof(code) })
+		return k, k.bind(args)
+	})}
+}
+
+// WithReducers returns the program with a function that supplies the OpenCL C of its reducers.
+func (p *Program) WithReducers(code func([]clc.Reducer) string) *Program {
+	return &Program{load: p.load, reducers: code}
+}
+
+// Load returns the kernel, or what is wrong with the generated file.
+func (p *Program) Load() (*Kernel, error) {
+	if p.load == nil {
+		return nil, port.Invalidf("the program was not written by sluice gen")
+	}
+	return p.load()
+}
+
+// ErrMismatch means that a generated file does not fit the types around it.
+var ErrMismatch = port.Invalidf("the kernel's types are not those that it was generated for: run go generate")
+
+// bind finds the field for each argument.
+func (k *Kernel) bind(args reflect.Type) error {
+	var flags []slot
+	for i, m := range k.Args {
+		if m.Space.Reduces() {
+			k.slots = append(k.slots, slot{Memory: m, reducer: len(flags)})
+			flags = append(flags, slot{Memory: m, reducer: len(flags), flags: true})
+			continue
+		}
+		if i -= len(flags); args.Kind() != reflect.Struct || i >= args.NumField() || !holds(args.Field(i).Type, m) {
+			return ErrMismatch
+		}
+		k.slots = append(k.slots, slot{Memory: m, offset: int(args.Field(i).Offset)})
+	}
+	k.slots = append(k.slots, flags...)
+	return nil
+}
+
+// holds reports whether a field can be the argument m.
+func holds(field reflect.Type, m *kir.Memory) bool {
+	role, elem, isHandle := port.Inspect(field)
+	if !isHandle {
+		return m.Space == kir.Value && int(field.Size()) == m.Size
+	}
+	switch role {
+	case reflect.TypeFor[port.Reads](), reflect.TypeFor[port.Writes]():
+		isHandle = m.Space == kir.Buffer
+	case reflect.TypeFor[port.ReadsImage](), reflect.TypeFor[port.WritesImage]():
+		isHandle = m.Space == kir.Image
+	default:
+		return m.Space == kir.Stream && role == reflect.TypeFor[port.Prints]()
+	}
+	return isHandle && int(elem.Size()) == m.Size
+}

@@ -1,0 +1,127 @@
+package translate
+
+import (
+	"fmt"
+	"go/ast"
+	goconstant "go/constant"
+	"go/token"
+	"go/types"
+	"iter"
+	"math"
+	"slices"
+
+	"github.com/sluice/sluice/internal/gen/source"
+	"github.com/sluice/sluice/internal/kir"
+)
+
+func (f *frame) constant(pos token.Pos, typ types.Type, k goconstant.Value) operand {
+	checkPlain(pos, typ)
+	var bits uint64
+	switch t := scalarOf(typ); {
+	case t == kir.Bool && goconstant.BoolVal(k):
+		bits = 1
+	case t == kir.F32:
+		if x, _ := goconstant.Float32Val(goconstant.ToFloat(k)); x != 0 { // one that underflows has no sign
+			bits = uint64(math.Float32bits(x))
+		}
+	case t == kir.F64:
+		if x, _ := goconstant.Float64Val(goconstant.ToFloat(k)); x != 0 {
+			bits = math.Float64bits(x)
+		}
+	case t.IsInt():
+		n, fits := goconstant.Int64Val(goconstant.ToInt(k))
+		if bits = uint64(n); !fits {
+			bits, _ = goconstant.Uint64Val(goconstant.ToInt(k))
+		}
+	}
+	return direct(typ, f.Const(scalarOf(typ), bits))
+}
+
+func (f *frame) composite(e *ast.CompositeLit) operand {
+	typ := f.typeOf(e)
+	if refers(typ) {
+		unsupported(e.Pos(), "a literal of type "+source.Describe(typ), "write an array, such as [...]int{1, 2, 3}")
+	}
+	checkType(e.Pos(), typ)
+	if table := f.table(e, typ); table != nil {
+		return operand{typ: typ, mode: inMemory, parts: []*kir.Instr{f.number(table), f.Int(0)}, hold: constant}
+	}
+	x := f.zero(e.Pos(), "literal", typ)
+	for offset, element := range f.elements(e, typ, 0) {
+		value := f.expr(element)
+		f.write(element.Pos(), f.part(x, value.typ, offset), value)
+	}
+	return x
+}
+
+// elements yields the parts of a literal at some offset, and their own offsets. It
+// looks into the literals that it holds.
+func (f *frame) elements(e *ast.CompositeLit, typ types.Type, base int) iter.Seq2[int, ast.Expr] {
+	return func(yield func(int, ast.Expr) bool) {
+		i := 0
+		for _, element := range e.Elts {
+			pair, keyed := element.(*ast.KeyValueExpr)
+			offset := base
+			if s, ok := typ.Underlying().(*types.Struct); ok {
+				if keyed {
+					i = slices.IndexFunc(slices.Collect(s.Fields()), func(v *types.Var) bool { return v.Name() == pair.Key.(*ast.Ident).Name })
+				}
+				offset += int(offsetsOf(s)[i])
+			} else {
+				if keyed {
+					i = int(f.integer(pair.Key).Aux)
+				}
+				offset += i * sizeOf(typ.Underlying().(*types.Array).Elem())
+			}
+			if i++; keyed {
+				element = pair.Value
+			}
+			inner, nested := element.(*ast.CompositeLit)
+			if !nested {
+				if !yield(offset, element) {
+					return
+				}
+				continue
+			}
+			for offset, element := range f.elements(inner, f.typeOf(inner), offset) {
+				if !yield(offset, element) {
+					return
+				}
+			}
+		}
+	}
+}
+
+// maxTables is the most bytes in a kernel's tables. Every OpenCL device has twice
+// as much constant memory.
+const maxTables = 32 << 10
+
+// table returns constant memory for a literal of constants of one type, or nil.
+func (f *frame) table(e *ast.CompositeLit, typ types.Type) *kir.Memory {
+	used := 0
+	for _, m := range f.tables {
+		used += m.Size
+	}
+	if len(e.Elts) == 0 || sizeOf(typ) > maxTables {
+		return nil
+	}
+	fields := appendFields(nil, typ, 0)
+	t := fields[0].Type
+	if slices.ContainsFunc(fields, func(f kir.Field) bool { return f.Type != t }) {
+		return nil
+	}
+	data, bits := slices.Repeat([]*kir.Instr{f.Const(t, 0)}, len(fields)), make([]uint64, len(fields))
+	for offset, element := range f.elements(e, typ, 0) {
+		if f.info.Types[element].Value == nil {
+			return nil
+		}
+		i := offset / t.Size()
+		data[i] = f.scalar(f.expr(element))
+		bits[i] = data[i].Aux
+	}
+	key := fmt.Sprint(t, bits)
+	if f.tables[key] == nil && used+sizeOf(typ) <= maxTables {
+		f.tables[key] = &kir.Memory{Name: f.fresh("table"), Space: kir.Table, Size: sizeOf(typ), Align: t.Size(), Data: data}
+	}
+	return f.tables[key]
+}

@@ -1,0 +1,133 @@
+package translate
+
+import (
+	"go/ast"
+	"go/token"
+	"go/types"
+	"slices"
+
+	"github.com/sluice/sluice/internal/gen/source"
+	"github.com/sluice/sluice/internal/kir"
+)
+
+// maxReduced is the most bytes in a reducer's value, as package reduction has it.
+const maxReduced = 1024
+
+var builtinOperators = map[string]kir.Op{
+	"reduction.Plus": kir.Add, "reduction.Multiplies": kir.Mul, "reduction.Minimum": kir.Min, "reduction.Maximum": kir.Max,
+	"reduction.BitAnd": kir.And, "reduction.BitOr": kir.Or, "reduction.BitXor": kir.Xor,
+}
+
+// These operators on an Indexed are generic functions of package reduction.
+var indexedOperators = map[string]string{"reduction.ArgMinimum": "argMinimum", "reduction.ArgMaximum": "argMaximum"}
+
+// reducer fills in the memory for a parameter of type *Var or *Array.
+func (t *translator) reducer(pos token.Pos, m *kir.Memory, typ, elem types.Type) {
+	if m.Size > maxReduced {
+		refuse(pos, "cannot reduce %s, which is larger than %d bytes: use an Array", source.Describe(elem), maxReduced)
+	}
+	op, isArray := source.Operator(typ)
+	if m.Space = kir.VarReducer; isArray {
+		m.Space = kir.ArrayReducer
+	}
+	m.Fields, m.Identity = appendFields(nil, elem, 0), true
+	combine := t.combiner(pos, m, op, elem)
+	m.Operator = t.unit.function(m.Name+".combine", func(t *translator) []*kir.Instr {
+		var params []*kir.Instr
+		for _, f := range slices.Concat(m.Fields, m.Fields) {
+			params = append(params, t.Param(f.Type, kir.Whole(f.Type)))
+		}
+		return combine(t, params[:len(m.Fields)], params[len(m.Fields):])
+	})
+	for in := range kir.Walk(m.Operator.Body) {
+		if in.Op.Checks() {
+			unsupported(t.places[in.Pos], "an operator that can fail",
+				"index arrays with constants or in a loop with range, divide integers by constants, and shift by unsigned counts")
+		}
+	}
+}
+
+// A combiner translates an operator, given the fields of two values.
+type combiner func(t *translator, a, b []*kir.Instr) []*kir.Instr
+
+func (t *translator) combiner(pos token.Pos, m *kir.Memory, op, elem types.Type) combiner {
+	named, _ := types.Unalias(op).(*types.Named)
+	if named == nil {
+		refuseOperator(pos, op, elem)
+	}
+	if builtin, ok := builtinOperators[source.Name(named.Obj())]; ok {
+		return fieldwise(pos, named, builtin, m.Fields)
+	}
+	var receiver []operand
+	var typeArgs *types.TypeList
+	var fn *types.Func
+	indexed, _ := types.Unalias(elem).(*types.Named)
+	if name := indexedOperators[source.Name(named.Obj())]; name != "" && indexed != nil && source.Name(indexed.Obj()) == "reduction.Indexed" {
+		fn, typeArgs = named.Obj().Pkg().Scope().Lookup(name).(*types.Func), indexed.TypeArgs()
+	} else {
+		fn, typeArgs, receiver = methodOf(op, "Combine", elem, elem, elem), named.TypeArgs(), []operand{direct(op)}
+		m.Identity = methodOf(types.NewPointer(op), "Identity", elem) != nil
+	}
+	if fn == nil || !isEmpty(op) || t.source.Func(fn) == nil {
+		refuseOperator(pos, op, elem)
+	}
+	return func(t *translator, a, b []*kir.Instr) []*kir.Instr {
+		args := append(slices.Clone(receiver), t.assemble(pos, elem, a), t.assemble(pos, elem, b))
+		return t.disassemble(t.inline(pos, t.source.Func(fn), slices.Collect(typeArgs.Types()), args)[0])
+	}
+}
+
+func refuseOperator(pos token.Pos, op, elem types.Type) {
+	refuse(pos, "%s is not an operator: make it an empty struct with the method Combine(a, b %s) %[2]s", source.Describe(op), source.Describe(elem))
+}
+
+// methodOf returns a type's method if it has a name, a result and some parameters, or nil.
+func methodOf(t types.Type, name string, result types.Type, params ...types.Type) *types.Func {
+	tuple := func(list ...types.Type) *types.Tuple {
+		var vars []*types.Var
+		for _, t := range list {
+			vars = append(vars, types.NewParam(token.NoPos, nil, "", t))
+		}
+		return types.NewTuple(vars...)
+	}
+	obj, _, _ := types.LookupFieldOrMethod(t, false, nil, name)
+	fn, _ := obj.(*types.Func)
+	if fn == nil || !types.Identical(fn.Signature().Params(), tuple(params...)) || !types.Identical(fn.Signature().Results(), tuple(result)) {
+		return nil
+	}
+	return fn
+}
+
+// fieldwise returns the combiner for a built-in operator.
+func fieldwise(pos token.Pos, name types.Type, op kir.Op, fields []kir.Field) combiner {
+	onBits := op == kir.And || op == kir.Or || op == kir.Xor
+	for _, f := range fields {
+		if onBits && f.Type.IsFloat() || !onBits && f.Type == kir.Bool {
+			refuse(pos, "%s does not apply to %s", source.Describe(name), goTypes[f.Type])
+		}
+	}
+	return func(t *translator, a, b []*kir.Instr) (results []*kir.Instr) {
+		for i := range a {
+			results = append(results, t.Op(op, a[i], b[i]))
+		}
+		return results
+	}
+}
+
+// reduce translates the methods of reducers: Len, which takes nothing, and Combine.
+func (f *frame) reduce(e *ast.CallExpr, reducer *kir.Instr, args []operand) []operand {
+	length := func() *kir.Instr { return f.access(kir.Instr{Op: kir.Dim, Type: kir.I64}, reducer) }
+	if len(args) == 0 {
+		return f.results(e, length())
+	}
+	if len(args) == 2 {
+		f.check(e.Lparen, kir.CheckIndex, args[0].parts[0], length())
+	}
+	in := kir.Instr{Op: kir.Combine}
+	for _, arg := range args {
+		in.Args = append(in.Args, f.disassemble(arg)...)
+	}
+	f.at(e.Pos())
+	f.access(in, reducer)
+	return nil
+}

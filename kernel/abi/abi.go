@@ -1,0 +1,68 @@
+// Package abi is what the files that "sluice gen" writes are made of. It is calling
+// convention 2, and stays as it is for their sake. Nothing in it is for code that is
+// written by hand.
+package abi
+
+import (
+	"cmp"
+	"reflect"
+	"runtime"
+
+	"github.com/sluice/sluice/internal/compiled"
+	"github.com/sluice/sluice/internal/port"
+	"github.com/sluice/sluice/internal/raw"
+	"github.com/sluice/sluice/internal/stale"
+	"github.com/sluice/sluice/stream"
+)
+
+// A Program is a generated kernel whose arguments are the fields of A.
+type Program[A any] compiled.Program
+
+// New returns a kernel, given its IR, its portable Go, and the digests of the
+// declarations that they were made from.
+func New[A any](ir string, portable func(Call) error, sources string) *Program[A] {
+	_, generated, _, _ := runtime.Caller(1)
+	run := func(c compiled.Call) error { return portable(Call{call: c}) }
+	return (*Program[A])(compiled.New(ir, reflect.TypeFor[A](), run, stale.Check(generated, sources)))
+}
+
+// A Call is one run of a kernel's portable Go, over a tile of its range.
+type Call struct{ call compiled.Call }
+
+// Corner returns one of the bounds of the tile.
+func (c *Call) Corner(i int) int64 { return int64(c.call.Tile[i]) }
+
+// Size returns that of the range in a dimension.
+func (c *Call) Size(dimension int) int64 { return int64(c.call.Size[dimension]) }
+
+// Dim returns a dimension of an argument.
+func (c *Call) Dim(arg, dimension int) int64 { return int64(c.call.Dim(arg, dimension)) }
+
+// Printer returns an argument that is a stream.
+func (c *Call) Printer(arg int) stream.Printer {
+	return stream.Printer(port.NewHandle[port.Prints, byte](c.call.Ref(arg)))
+}
+
+// Fail returns the error for a check that has failed.
+func (c *Call) Fail(check, file string, line int, operands ...int64) error {
+	return c.call.Kernel.Fault(check, file, line, operands)
+}
+
+// Memory returns an argument as scalars of one type.
+func Memory[T bool | int8 | int16 | int32 | int64 | uint8 | uint16 | uint32 | uint64 | float32 | float64](c *Call, arg int) []T {
+	return raw.Slice[T](c.call.Bytes(arg))
+}
+
+// Select returns yes if the condition holds, and otherwise no.
+func Select[T any](condition bool, yes, no T) T {
+	if condition {
+		return yes
+	}
+	return no
+}
+
+// Min is the built-in min, which the kernel's package may have hidden.
+func Min[T cmp.Ordered](x, y T) T { return min(x, y) }
+
+// Max is the built-in max, which the kernel's package may have hidden.
+func Max[T cmp.Ordered](x, y T) T { return max(x, y) }

@@ -1,0 +1,141 @@
+package reduction
+
+import (
+	"math"
+	"slices"
+
+	"github.com/sluice/sluice/internal/compiled"
+	"github.com/sluice/sluice/internal/driver"
+	"github.com/sluice/sluice/internal/emit/cpu"
+	"github.com/sluice/sluice/internal/kir"
+	"github.com/sluice/sluice/internal/port"
+	"github.com/sluice/sluice/internal/raw"
+	"github.com/sluice/sluice/queue"
+	"github.com/sluice/sluice/reduction/internal/operator"
+)
+
+// A generated kernel brings its own code for its operators, on the host too. So there it
+// needs no Var or Array: each block gives it cells, and takes the total of each tile.
+
+const (
+	// blockWork is the fewest items that are worth a block, if they hold no loop.
+	blockWork = 8 << 10
+	// loopWork is how many such items one with a loop is taken for.
+	loopWork = 64
+	// maxBlocks is enough to keep any number of workers busy to the end.
+	maxBlocks = 1024
+)
+
+// gridOf cuts a range in a way that does not depend on the number of workers.
+func gridOf(k *compiled.Kernel, size [3]int) compiled.Grid { return k.Grid(size, minBlocks) }
+
+// itemsOf returns the range of a work-group kernel in items, as a device needs it.
+func itemsOf(k *compiled.Kernel, r queue.Range) (queue.Range, error) {
+	x, y, z := r.Size()
+	groups, err := (*port.Range)(&r).Items()
+	if g := k.Group; err == nil && groups <= math.MaxInt/k.GroupItems() {
+		return queue.Range3(x*g[0], y*g[1], z*g[2]).InGroups(g[:]...), nil
+	} else if err == nil {
+		err = port.Invalidf("the work-groups have more items than an int can count")
+	}
+	return r, err
+}
+
+// shareUnits chooses the blocks for a generated kernel that runs in Go.
+func (l *launch) shareUnits(k *compiled.Kernel, info *driver.Info, items int, slots []slot, targets []Target) {
+	units, work := gridOf(k, l.size).Units(), min(items, 1<<40)*k.GroupItems()
+	if l.groups = ceilDiv(work, blockWork); k.Loops {
+		work = min(work, 1<<50) * loopWork
+		l.groups = max(ceilDiv(work, blockWork), minBlocks)
+	}
+	cells, bytes := 0, 0
+	for i := range slots {
+		if slots[i].array {
+			cells, bytes = cells+targets[i].len, bytes+targets[i].len*slots[i].op.CellSize()
+		}
+	}
+	if cells > 0 {
+		// Clearing and merging a copy must not outweigh filling it. If no order can
+		// show, a copy for each worker will do.
+		enough := info.Units
+		if slices.ContainsFunc(k.Args, func(m *kir.Memory) bool { return m.Space.Reduces() && cpu.Inexact(m) }) {
+			enough = minBlocks
+		}
+		l.groups = min(l.groups, max(work/(64*cells), min(enough, work/(4*cells)), 2), max(arrayBudget/bytes, 1))
+	}
+	l.groups = min(l.groups, maxBlocks, units)
+	l.each, l.extra = units/l.groups, units%l.groups
+}
+
+// A tiler is what one goroutine needs to run blocks of a generated kernel.
+type tiler struct {
+	call  compiled.Call
+	trees []operator.Tree // for each Var, of the totals of a block's tiles
+}
+
+func newTiler(slots []slot) *tiler {
+	t := &tiler{call: compiled.Call{Cells: make([]compiled.Cells, len(slots))}, trees: make([]operator.Tree, len(slots))}
+	for i, s := range slots {
+		if !s.array {
+			t.call.Cells[i] = compiled.Cells{Values: raw.Alloc(2 * s.op.Size), Flags: make([]byte, 2)}
+			copy(t.call.Cells[i].Values, s.op.Identity)
+		}
+	}
+	return t
+}
+
+// run does some blocks of a plan.
+func (t *tiler) run(slots []slot, p *plan, partials []byte, blocks queue.Chunk, native bool) error {
+	grid := gridOf(t.call.Kernel, p.size)
+	collect := func() {
+		for i := range slots {
+			if s, total := &slots[i], &t.call.Cells[i]; !s.array && (s.op.Identity != nil || total.Flags[1] != 0) {
+				copy(t.trees[i].Next(), total.Values[s.op.Size:])
+				t.trees[i].Push()
+			}
+		}
+	}
+	for block := blocks.Lo; block < blocks.Hi; block++ {
+		for i, s := range slots {
+			if cells := p.cellsOf(i, s.op, partials, block); s.array {
+				cells.Clear()
+				t.call.Cells[i] = compiled.Cells{Values: cells.Values, Flags: cells.Full}
+			} else {
+				t.trees[i].Reset(s.op)
+			}
+		}
+		lo, hi := p.block(block)
+		if err := t.call.Run(grid, lo, hi, native, collect); err != nil {
+			return err
+		}
+		for i, s := range slots {
+			if s.array {
+				t.call.Cells[i] = compiled.Cells{}
+			} else {
+				t.trees[i].Deliver(p.cellsOf(i, s.op, partials, block))
+			}
+		}
+	}
+	return nil
+}
+
+// walkTiles is [reducers.walk] for a generated kernel.
+func (rs *reducers[R]) walkTiles(k *compiled.Kernel, args []byte, p *plan, partials []byte, blocks queue.Chunk, native bool) {
+	t, ok := rs.tilers.Get().(*tiler)
+	if !ok {
+		t = newTiler(rs.slots)
+	}
+	t.call.Kernel, t.call.Args, t.call.Size = k, args, p.size
+	if err := t.run(rs.slots, p, partials, blocks, native); err != nil {
+		panic(port.Fault{Err: err})
+	}
+	t.call.Args = nil
+	rs.tilers.Put(t)
+}
+
+// matches reports whether a kernel was generated for these reducers.
+func matches(k *compiled.Kernel, slots []slot) bool {
+	return slices.EqualFunc(k.Reducers(), slots, func(m *kir.Memory, s slot) bool {
+		return m.Size == s.op.Size && m.Identity == (s.op.Identity != nil) && (m.Space == kir.ArrayReducer) == s.array
+	})
+}
