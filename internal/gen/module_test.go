@@ -14,6 +14,13 @@ import (
 // newModule returns the folder of a user's module that requires this checkout.
 func newModule(t *testing.T, files map[string]string) string {
 	t.Helper()
+	return newModuleAt(t, "example.com/user", files)
+}
+
+const self = "github.com/sluice/sluice"
+
+func newModuleAt(t *testing.T, path string, files map[string]string) string {
+	t.Helper()
 	if _, err := exec.LookPath("go"); err != nil && os.Getenv("CI") == "" {
 		t.Skip("the go command is missing")
 	}
@@ -21,9 +28,8 @@ func newModule(t *testing.T, files map[string]string) string {
 	if err != nil {
 		t.Fatal(err)
 	}
-	const self = "github.com/sluice/sluice"
 	dir := t.TempDir()
-	mod := strings.Replace(read(t, root, "go.mod"), "module "+self, "module example.com/user", 1)
+	mod := strings.Replace(read(t, root, "go.mod"), "module "+self, "module "+path, 1)
 	write(t, dir, "go.mod", mod+"\nrequire "+self+" v0.0.0\n\nreplace "+self+" => "+strconv.Quote(root)+"\n")
 	write(t, dir, "go.sum", read(t, root, "go.sum"))
 	for name, text := range files {

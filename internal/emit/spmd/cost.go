@@ -1,0 +1,222 @@
+package spmd
+
+import (
+	"slices"
+
+	"github.com/sluice/sluice/internal/emit/cpu"
+	"github.com/sluice/sluice/internal/kir"
+)
+
+// A Method is how a gang does an instruction.
+type Method uint8
+
+// The methods, from the cheapest.
+const (
+	Once     Method = iota // for all lanes, whose values are uniform or evenly stepped
+	InVector               // with vector instructions
+	Strided                // by loading all the memory that the lanes span, and shuffling it
+	Gather                 // by loading from each lane's address, in one instruction
+	ByLane                 // for one lane after another
+)
+
+// maxSpan is the most bytes from one lane's element to the next for which it pays to load all between.
+const maxSpan = 4
+
+// Method returns that for an instruction that has no Body.
+func (s *Shapes) Method(in *kir.Instr) Method {
+	stepped := !slices.ContainsFunc(in.Args, func(arg *kir.Instr) bool { return s.Shape(arg).Varying })
+	switch {
+	case in.Op.Atomic():
+		return ByLane
+	case in.Op == kir.Load || in.Op == kir.Store:
+		return s.access(in)
+	case in.Op == kir.Set:
+		stepped = !s.Shape(in.Args[0]).Varying
+	case in.Op.Checks():
+		stepped = !slices.ContainsFunc(in.Tested(), func(arg *kir.Instr) bool { return s.Shape(arg).Varying })
+	case in.Type != kir.Void:
+		stepped = !s.Shape(in).Varying
+	}
+	switch {
+	case stepped:
+		return Once
+	case in.Op == kir.Call && in.Func.Outline, in.Op == kir.MulHigh && in.Type.Size() == 8:
+		return ByLane
+	}
+	return InVector
+}
+
+func (s *Shapes) access(in *kir.Instr) Method {
+	index, size := s.Shape(in.Args[0]), int64(in.Accessed().Size())
+	span := max(index.Stride, -index.Stride)
+	switch {
+	case index.Uniform() && (in.Op == kir.Load && !s.Shape(in).Varying || in.Op == kir.Store && s.Shape(in.Args[1]).Uniform()):
+		return Once
+	case !index.Varying && index.Stride == 1, index.Uniform() && in.Mem.Space == kir.Private:
+		return InVector
+	case in.Op == kir.Store:
+		return ByLane
+	case !index.Varying && span <= maxSpan:
+		return Strided
+	case size >= 4:
+		return Gather
+	}
+	return ByLane
+}
+
+// A Choice is the width that a Lanes has been given, and why.
+type Choice struct {
+	Lanes  *kir.Instr
+	Width  int
+	Reason string // for a width of 1
+	shapes *Shapes
+	row    *row
+}
+
+// maxPrivate is the most bytes in the private memory of a gang.
+const maxPrivate = 256 << 10
+
+// choose picks the width for a row.
+func (a *analysis) choose(r *row) Choice {
+	lanes := r.lanes
+	a.assumed = r.pieces
+	a.gang(lanes)
+	c := Choice{Lanes: lanes, Width: 1, shapes: &a.Shapes, row: r}
+	private := 0
+	for _, m := range (&kir.Func{Body: lanes.Body}).Memories() {
+		if m.Space == kir.Private {
+			private += m.Size
+		}
+	}
+	items, filled := rounds(lanes), 1.0
+	if 0 < items && items < VectorLanes {
+		filled = float64(items) / VectorLanes
+	}
+	switch scalar, vector := a.cost(r, lanes.Body); {
+	case lanes.Aux == cpu.InOrder:
+		c.Reason = "an item gives several floats to an Array, whose order must be kept"
+	case private*VectorLanes > maxPrivate:
+		c.Reason = "its arrays are too large to keep for several items"
+	case vector >= scalar*VectorLanes*filled:
+		c.Reason = "vectors would be slower"
+	default:
+		c.Width = a.widest(lanes)
+		for c.Width > VectorLanes && (private*c.Width > maxPrivate || items >= 0 && items%int64(c.Width) != 0) {
+			c.Width /= 2
+		}
+	}
+	return c
+}
+
+// vectors returns how many a value of some type takes.
+func vectors(t kir.Type) float64 { return max(float64(t.Size())/4, 1) }
+
+// cost estimates the cycles that some code takes for one item, and for one vector of them.
+func (a *analysis) cost(r *row, list []*kir.Instr) (scalar, vector float64) {
+	const unknownRounds, divergence = 16, 1.4
+	for _, in := range list {
+		if p, ok := r.pieces[in]; ok && p.stride == 0 {
+			continue
+		}
+		s, v := a.costOf(in)
+		if in.Op.Nests() {
+			bodyS, bodyV := a.cost(r, in.Body)
+			elseS, elseV := a.cost(r, in.Else)
+			s, v = 0.5+bodyS+elseS, 0.5+bodyV+elseV
+			switch {
+			case in.Op == kir.Serial:
+				v = VectorLanes * (s + 0.5)
+			case in.Op == kir.If && a.Divergent(in): // an item takes one side, and may guess wrong
+				s, v = s*0.6+1, v+1.5
+			case in.Op.Repeats() && a.Divergent(in):
+				s, v = s*unknownRounds, (v+2)*unknownRounds*divergence
+			case in.Op.Repeats():
+				s, v = s*unknownRounds, v*unknownRounds
+			}
+		}
+		scalar, vector = scalar+s, vector+v
+	}
+	return scalar, vector
+}
+
+// costOf is cost for an instruction that has no Body.
+func (a *analysis) costOf(in *kir.Instr) (scalar, vector float64) {
+	t := max(in.Type, in.Accessed())
+	if in.Op.Compares() || in.Op.Checks() || in.Op == kir.Set {
+		t = in.Args[0].Type
+	}
+	scalar, factor := 0.35, vectors(t)
+	switch {
+	case in.Op == kir.Var, in.Op == kir.Get, in.Op == kir.Set && !a.Divergent(in), in.Op == kir.Convert && t.IsInt() && in.Args[0].Type.IsInt():
+		scalar = 0.1
+	case in.Op == kir.Call:
+		scalar = 0.5 * callSize
+	case in.Op.Atomic():
+		scalar = 8
+	case (in.Op == kir.Div || in.Op == kir.Rem) && t.IsInt() && in.Args[1].Op == kir.Const:
+		if scalar, factor = 1.5, 2; t.Size() == 8 && !in.Args[0].Fits(kir.I32) {
+			factor = 1.5 * VectorLanes
+		}
+	case in.Op == kir.Div, in.Op == kir.Rem, in.Op == kir.Sqrt:
+		scalar, factor = 4, 2*factor
+	case in.Op == kir.Mul && t.IsInt() && t.Size() == 8:
+		scalar, factor = 0.7, 7
+	case t.IsFloat(), in.Op == kir.Store:
+		scalar = 0.5
+	}
+	switch a.Method(in) {
+	case Once:
+		return scalar, scalar
+	case Strided:
+		return scalar, float64(max(a.Shape(in.Args[0]).Stride, 1)) * factor
+	case Gather:
+		return scalar, 6 + 3*factor
+	case ByLane:
+		return scalar, VectorLanes * (scalar + 0.7)
+	}
+	return scalar, scalar * factor * 1.2
+}
+
+// widest returns the largest gang whose values would mostly stay in registers. More
+// vectors in flight hide more latency, but leave more lanes idle where they part ways.
+func (a *analysis) widest(lanes *kir.Instr) int {
+	lastUse := make(map[*kir.Instr]int32)
+	var loops []*kir.Instr
+	for in := range kir.Walk(lanes.Body) {
+		loops = slices.DeleteFunc(loops, func(loop *kir.Instr) bool { return a.end[loop.ID] < a.start[in.ID] })
+		for _, arg := range in.Args {
+			if a.Shape(arg).Varying {
+				lastUse[arg] = max(lastUse[arg], a.start[in.ID])
+				if i := slices.IndexFunc(loops, func(loop *kir.Instr) bool { return a.start[loop.ID] > a.start[arg.ID] }); i >= 0 && arg.Op == kir.Var {
+					lastUse[arg] = a.end[loops[i].ID] + 1
+				}
+			}
+		}
+		if in.Op.Repeats() {
+			loops = append(loops, in)
+		}
+	}
+	first := a.start[lanes.ID]
+	change := make([]float64, a.end[lanes.ID]-first+2)
+	for value, last := range lastUse {
+		change[a.start[value.ID]-first] += vectors(value.Type)
+		change[last-first] -= vectors(value.Type)
+	}
+	var live, peak float64
+	wasteful := false
+	for in := range kir.Walk(lanes.Body) {
+		live += change[a.start[in.ID]-first]
+		peak = max(peak, live)
+		if in.Op == kir.Call && a.Shape(in).Varying {
+			peak = max(peak, live+2*vectors(in.Type))
+		}
+		wasteful = wasteful || in.Op.Repeats() && a.Divergent(in) || in.Op == kir.Load && in.Depth > lanes.Depth && a.Method(in) >= Gather
+	}
+	switch {
+	case peak <= 4 && !wasteful:
+		return 4 * VectorLanes
+	case peak <= 12:
+		return 2 * VectorLanes
+	}
+	return VectorLanes
+}
