@@ -5,6 +5,7 @@
 //	bench run [-device D] [-tasks N] [-replay] WORKLOAD
 //	bench cleanup [-device D] [-tasks N] [-json] [-chart FILE.svg]
 //	bench kernels [-device D] [-json]
+//	bench loops [-rounds N] [-json] [KERNEL...]
 //	bench cg [-device D] [-json] [matrix.mtx]
 //	bench peers [-rounds N] [-json] [-chart FILE.svg] [SECTION...]
 //	bench timeline [-chart FILE.svg] TRACE
@@ -36,6 +37,7 @@ var commands = []command{
 	{"run", "WORKLOAD", "time one workload and print a line of JSON", runWorkload},
 	{"cleanup", "", "compare the cleanup strategies", runCleanup},
 	{"kernels", "", "compare generated kernels with hand-written ones", runKernels},
+	{"loops", "[KERNEL...]", "time kernels on the host beside C, goroutines and gonum", runLoops},
 	{"cg", "[matrix.mtx]", "time the example solver beside a sequential one", runSolvers},
 	{"peers", "[SECTION...]", "run Sluice beside other runtimes, and judge the ratios", runPeers},
 	{"timeline", "TRACE", "say how far the transfers in a trace overlap commands", runTimeline},

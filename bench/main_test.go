@@ -106,6 +106,7 @@ func TestMistakesAreNamed(t *testing.T) {
 		"run upload":               "another device",
 		"cleanup -tasks 5":         "from 100",
 		"kernels -side 100":        "multiple of 256",
+		"loops fft":                `unknown kernel "fft"`,
 		"cg no-such.mtx":           "no-such.mtx",
 		"peers cloud":              `unknown section "cloud"`,
 	} {

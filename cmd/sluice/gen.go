@@ -5,15 +5,17 @@ import (
 	"flag"
 	"fmt"
 	"io"
+	"path/filepath"
 	"strings"
 
+	"github.com/sluice/sluice/internal/emit/explain"
 	"github.com/sluice/sluice/internal/gen"
 )
 
-func generate(args []string) error {
+func generate(args []string, stdout io.Writer) error {
 	flags := flag.NewFlagSet("gen", flag.ContinueOnError)
 	flags.SetOutput(io.Discard)
-	check := flags.Bool("check", false, "")
+	check, explains := flags.Bool("check", false, ""), flags.Bool("explain", false, "")
 	if err := flags.Parse(args); err != nil {
 		return usageError(err.Error())
 	}
@@ -26,7 +28,7 @@ func generate(args []string) error {
 	if len(patterns) == 0 {
 		patterns = []string{"."}
 	}
-	changes, _, err := gen.Plan(".", patterns...)
+	changes, kernels, err := gen.Plan(".", patterns...)
 	errs := []error{err}
 	for _, c := range changes {
 		if *check {
@@ -35,5 +37,21 @@ func generate(args []string) error {
 			errs = append(errs, c.Apply())
 		}
 	}
+	if *explains {
+		for _, k := range kernels {
+			printExplanation(stdout, k)
+		}
+	}
 	return errors.Join(errs...)
+}
+
+func printExplanation(w io.Writer, k gen.Kernel) {
+	verdict, notes := explain.Kernel(k.Kernel)
+	fmt.Fprintf(w, "%s:%d: %s %s\n", k.Position.Filename, k.Position.Line, k.Name, verdict)
+	for _, n := range notes {
+		if !strings.Contains(n.File, "/") { // it is in the kernel's own package
+			n.File = filepath.Join(filepath.Dir(k.Position.Filename), n.File)
+		}
+		fmt.Fprintf(w, "\t%s:%d: %s\n", n.File, n.Line, n.Text)
+	}
 }

@@ -3,7 +3,7 @@
 // Usage:
 //
 //	sluice devices
-//	sluice gen [-check] [packages]
+//	sluice gen [-check] [-explain] [packages]
 package main
 
 import (
@@ -14,11 +14,12 @@ import (
 )
 
 const usage = `Usage:
-  sluice devices                  list the devices that kernels can run on
-  sluice gen [-check] [packages]  write the code for each function marked //sluice:kernel
+  sluice devices                             list the devices that kernels can run on
+  sluice gen [-check] [-explain] [packages]  write the code for each function marked //sluice:kernel
 
 gen works on the package in the current folder unless it is given others, such
-as ./... With -check it writes nothing, and fails if a file is out of date.
+as ./... With -check it writes nothing, and fails if a file is out of date. With
+-explain it also says whether each kernel is vectorised, and what in it costs.
 `
 
 // A usageError is a mistake in the command line.
@@ -51,7 +52,7 @@ func dispatch(args []string, stdout io.Writer) error {
 		fmt.Fprint(stdout, usage)
 		return nil
 	case command == "gen":
-		return generate(args[1:])
+		return generate(args[1:], stdout)
 	case command != "devices":
 		return usageError(fmt.Sprintf("unknown command %q", command))
 	case len(args) > 1:

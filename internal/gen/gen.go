@@ -45,13 +45,13 @@ func Plan(dir string, patterns ...string) ([]Change, []Kernel, error) {
 	if err != nil {
 		return nil, nil, err
 	}
-	g := &generator{Program: program, declared: make(map[string]names), batched: make(map[token.Pos]bool)}
+	g := &generator{Program: program, dir: dir, declared: make(map[string]names), batched: make(map[token.Pos]bool)}
 	var wanted []Change
 	for _, file := range program.Files {
 		wanted = append(wanted, Change{outputPath(file.Path), g.generate(file)})
 	}
 	if g.faults != nil {
-		return nil, nil, g.report(dir)
+		return nil, nil, g.report()
 	}
 	for _, dir := range program.Dirs {
 		orphans, err := orphansIn(dir)
@@ -67,6 +67,7 @@ func Plan(dir string, patterns ...string) ([]Change, []Kernel, error) {
 // A generator holds what the files of one run have in common.
 type generator struct {
 	*source.Program
+	dir      string
 	kernels  []Kernel
 	faults   []*source.Error
 	declared map[string]names   // at the top level of each package
@@ -85,15 +86,20 @@ func (g *generator) topLevel(pkg *types.Package) names {
 	return taken
 }
 
-func (g *generator) report(dir string) error {
-	base, _ := filepath.Abs(dir) // without it, paths stay absolute
+// position returns a place in the source, with a path relative to the folder if it is inside that.
+func (g *generator) position(pos token.Pos) token.Position {
+	at := g.Fset.Position(pos)
+	base, _ := filepath.Abs(g.dir) // without it, paths stay absolute
+	if path, err := filepath.Rel(base, at.Filename); err == nil && filepath.IsLocal(path) {
+		at.Filename = path
+	}
+	return at
+}
+
+func (g *generator) report() error {
 	var lines []string
 	for _, fault := range g.faults {
-		at := g.Fset.Position(fault.Pos)
-		if path, err := filepath.Rel(base, at.Filename); err == nil && filepath.IsLocal(path) {
-			at.Filename = path
-		}
-		if line := fmt.Sprintf("%v: %s", at, fault.Text); !slices.Contains(lines, line) {
+		if line := fmt.Sprintf("%v: %s", g.position(fault.Pos), fault.Text); !slices.Contains(lines, line) {
 			lines = append(lines, line)
 		}
 	}

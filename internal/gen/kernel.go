@@ -48,7 +48,7 @@ func (o *output) kernel(src *source.Kernel) *source.Error {
 			return source.Errorf(src.Decl.Pos(), "%v", err)
 		}
 		instances = append(instances, instance{ir, bracket(o.typeNames(args)), manifest})
-		o.kernels = append(o.kernels, Kernel{ir, o.Fset.Position(src.Decl.Pos())})
+		o.kernels = append(o.kernels, Kernel{ir, o.position(src.Decl.Pos())})
 	}
 	k := newKernel(o, src)
 	k.writeConstructor()

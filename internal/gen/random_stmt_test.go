@@ -12,9 +12,6 @@ func (w *writer) block(statements, depth int) {
 
 func (w *writer) statement(depth int) {
 	t := w.pick(w.pick(numbers...), w.pick(w.out[:]...), "int")
-	if t == "" {
-		t = "int"
-	}
 	switch choice := w.IntN(11 + 6*min(depth, 1)); {
 	case choice < 2:
 		w.printf("v%d := %s\n_ = v%[1]d", len(w.vars), w.number(t, 2))

@@ -13,7 +13,7 @@ var (
 	seed    = flag.Uint64("random.seed", 1, "the seed of the first random kernel; each next one has the next")
 	kernels = flag.Int("random.kernels", 40, "how many random kernels to try")
 	every   = flag.Int("random.opencl", 5, "run one in so many on OpenCL too, or none for 0")
-	binary  = flag.String("random.binary", "", "build their program at this absolute path, to run elsewhere")
+	binary  = flag.String("random.binary", "", "build their program, and keep its source, at this absolute path and the seed")
 )
 
 // Each kernel runs as plain Go, as portable Go, as machine code and on OpenCL, over ranges
@@ -36,6 +36,7 @@ func TestRandomKernelsGiveWhatPlainGoGives(t *testing.T) {
 			args := []string{"run", ".", fmt.Sprint("-opencl=", *every)}
 			if *binary != "" {
 				args = []string{"build", "-ldflags=-s", "-o", fmt.Sprint(*binary, first)}
+				write(t, "/", fmt.Sprint(*binary, first, ".go.txt"), w.String())
 			}
 			out, err := goCommand(t, dir, args...)
 			if t.Log(out); err != nil {
@@ -107,15 +108,15 @@ func (w *writer) program(first uint64, kernels int) {
 // kernel writes one, and returns its entry in the list.
 func (w *writer) kernel(seed uint64) string {
 	w.reduces, w.risky, w.helpers = w.IntN(3) == 0, w.IntN(5) == 0, nil
-	for range w.IntN(3) {
-		w.helpers = append(w.helpers, w.helper())
-	}
 	params := "w, n, c int, value state, states kernel.InOut[state], counts kernel.InOut[int64]"
 	args := "e.width, e.items, e.small, e.value, get[state](e, 6), get[int64](e, 7)"
 	for i := range w.in {
 		w.in[i], w.out[i] = w.pick(numbers...), w.pick(numbers...)
 		params += fmt.Sprintf(", in%d kernel.In[%s], out%[1]d kernel.InOut[%[3]s]", i, w.in[i], w.out[i])
 		args += fmt.Sprintf(", get[%s](e, %d), get[%s](e, %d)", w.in[i], i, w.out[i], 3+i)
+	}
+	for range w.IntN(3) {
+		w.helpers = append(w.helpers, w.helper())
 	}
 	plain, launched := args, strings.ReplaceAll(args, "get[", "share[")
 	if w.reduces {

@@ -21,6 +21,7 @@ func Declarations(text []byte) (list []Declaration) {
 	var s scanner.Scanner
 	s.Init(file, text, nil, scanner.ScanComments)
 	hash, depth, imports := fnv.New64a(), 0, false
+	empty := hash.Sum64()
 	var held token.Token // a separator, which counts unless a closing bracket follows
 	for {
 		pos, tok, literal := s.Scan()
@@ -34,12 +35,14 @@ func Declarations(text []byte) (list []Declaration) {
 		}
 		switch {
 		case tok == token.SEMICOLON && (depth == 0 || imports):
-			list = append(list, Declaration{file.Offset(pos) + 1, fmt.Sprintf("%016x", hash.Sum64())})
+			if hash.Sum64() != empty {
+				list = append(list, Declaration{file.Offset(pos) + 1, fmt.Sprintf("%016x", hash.Sum64())})
+			}
 			imports = imports && depth > 0
 			hash.Reset()
 		case tok == token.SEMICOLON || tok == token.COMMA:
 			held = tok
-		case tok == token.IMPORT, imports && tok == token.LPAREN:
+		case tok == token.IMPORT, imports && (tok == token.LPAREN || tok == token.RPAREN):
 			imports = true
 		case tok != token.COMMENT || strings.HasPrefix(literal, "//sluice:"):
 			if held != 0 {

@@ -265,7 +265,6 @@ var (
 	vinsert    = avx("vinserti128", ternary, 0x66, 3, 0x38, 1, 16, l)
 	vextract   = avx("vextracti128", extract, 0x66, 3, 0x39, 1, 16, l)
 	vtestps    = avx("vtestps", compare, 0x66, 2, 0x0e, 0, 32, tests)
-	vptest     = avx("vptest", compare, 0x66, 2, 0x17, 0, 32, tests)
 	vmovmskps  = avx("vmovmskps", unary, 0, 1, 0x50, 0, 0, l)
 	vbroadcast = pair{avx("vpbroadcastd", unary, 0x66, 2, 0x58, 0, 4, l), avx("vpbroadcastq", unary, 0x66, 2, 0x59, 0, 8, l)}
 

@@ -49,8 +49,11 @@ func (c *compiler) scalarOp(in *kir.Instr) []reg {
 
 // overflows reports whether an operation on small integers can leave bits above their own.
 func overflows(in *kir.Instr) bool {
-	return in.Type.IsInt() && in.Range == kir.Whole(in.Type) &&
-		slices.Contains([]kir.Op{kir.Add, kir.Sub, kir.Mul, kir.Div, kir.Shl, kir.Neg, kir.Not}, in.Op)
+	if in.Type.Size() >= 4 || !slices.Contains([]kir.Op{kir.Add, kir.Sub, kir.Mul, kir.Div, kir.Shl, kir.Neg, kir.Not}, in.Op) {
+		return false
+	}
+	// Its own range may be known to be narrow, though it gets there by wrapping around.
+	return in.Type.IsInt() && kir.Bound(in, [3]kir.Interval{in.Args[0].Range, in.Args[len(in.Args)-1].Range}) == kir.Whole(in.Type)
 }
 
 var extensions = map[kir.Type]*form{kir.Bool: movzx8, kir.I8: movsx8, kir.U8: movzx8, kir.I16: movsx16, kir.U16: movzx16}

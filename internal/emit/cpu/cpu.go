@@ -24,8 +24,11 @@ const (
 	Params
 )
 
-// InOrder is the Aux of a Lanes whose rounds must run one after the other.
-const InOrder = 1
+// The Aux of a Lanes is zero, or one of these.
+const (
+	InOrder     = 1 + iota // its rounds must run one after the other
+	Bookkeeping            // it works on a reducer's slots, and has none of the user's code
+)
 
 // A lowering is the state of [Lower].
 type lowering struct {
@@ -107,6 +110,7 @@ func (l *lowering) phase(in *kir.Instr, dimension int) {
 	size := l.Int(int64(l.kernel.Group[dimension]))
 	switch {
 	case dimension == 0:
+		l.Pos = in.Pos
 		l.Lanes(l.Int(0), size, order(in.Body), func(x *kir.Instr) {
 			l.item[0], l.slot = x, x
 			l.List(in.Body)

@@ -105,7 +105,7 @@ func (r *reducer) open() {
 		r.slots = append(r.slots, local(fmt.Sprint(i), x.Type))
 	}
 	r.For(r.Int(0), r.OpInt(kir.Shr, r.total(), 5), func(strip *kir.Instr) {
-		r.Lanes(r.Int(0), r.Int(stages[0]), 0, func(i *kir.Instr) {
+		r.Lanes(r.Int(0), r.Int(stages[0]), Bookkeeping, func(i *kir.Instr) {
 			r.storeSlot(r.Op(kir.Add, i, r.OpInt(kir.Mul, strip, stages[0])), r.identity)
 		})
 	})
@@ -127,7 +127,7 @@ func (r *reducer) close() {
 	n := r.total()
 	for _, width := range stages {
 		rows := r.OpInt(kir.Div, n, width)
-		r.Lanes(r.Int(0), r.Int(width), 0, func(i *kir.Instr) {
+		r.Lanes(r.Int(0), r.Int(width), Bookkeeping, func(i *kir.Instr) {
 			sum := r.vars(r.loadSlot(i))
 			r.For(r.Int(1), rows, func(row *kir.Instr) {
 				r.set(sum, r.combine(r.get(sum), r.loadSlot(r.Op(kir.Add, i, r.OpInt(kir.Mul, row, width)))))

@@ -66,11 +66,17 @@ func (s *Shapes) access(in *kir.Instr) Method {
 
 // A Choice is the width that a Lanes has been given, and why.
 type Choice struct {
-	Lanes  *kir.Instr
-	Width  int
-	Reason string // for a width of 1
-	shapes *Shapes
-	row    *row
+	Lanes   *kir.Instr
+	Width   int
+	Reason  string // for a width of 1
+	*Shapes        // that it would have in vectors
+	row     *row
+}
+
+// Settled reports whether an instruction is a check, or a value, that is worked out once for a segment.
+func (c Choice) Settled(in *kir.Instr) bool {
+	_, ok := c.row.pieces[in]
+	return ok
 }
 
 // maxPrivate is the most bytes in the private memory of a gang.
@@ -81,7 +87,7 @@ func (a *analysis) choose(r *row) Choice {
 	lanes := r.lanes
 	a.assumed = r.pieces
 	a.gang(lanes)
-	c := Choice{Lanes: lanes, Width: 1, shapes: &a.Shapes, row: r}
+	c := Choice{Lanes: lanes, Width: 1, Shapes: &a.Shapes, row: r}
 	private := 0
 	for _, m := range (&kir.Func{Body: lanes.Body}).Memories() {
 		if m.Space == kir.Private {

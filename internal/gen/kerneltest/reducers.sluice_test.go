@@ -3,6 +3,8 @@
 package kerneltest
 
 import (
+	"math"
+
 	"github.com/sluice/sluice/buffer"
 	"github.com/sluice/sluice/kernel"
 	"github.com/sluice/sluice/kernel/abi"
@@ -87,7 +89,7 @@ kernel survey 1
 	reducers bins 4 4 bins.combine true 0
 	%0 = dim.i64 x 0
 	%1 = id.i64 0
-	checkindex 0:27 %1 %0
+	checkindex 0:28 %1 %0
 	%2 = load.i32 x %1
 	%3 = convert.i64 %2
 	combine total %3
@@ -96,7 +98,7 @@ kernel survey 1
 	%5 = dim.i64 bins 0
 	%6 = lt.bool 0 %5
 	if %6
-		checkindex 0:35 %3 %5
+		checkindex 0:36 %3 %5
 		combine bins %3 i32:1
 	end
 return
@@ -157,7 +159,7 @@ func surveyGo(c abi.Call) error {
 		for v24 := v22; v24 < v23; v24++ {
 			v25 := v24 - v21
 			if uint64(v24) >= uint64(v17) {
-				return c.Fail("checkindex", "reducers_test.go", 27, v24, v17, v24)
+				return c.Fail("checkindex", "reducers_test.go", 28, v24, v17, v24)
 			}
 			v26 := m7_x[v24]
 			v27 := int64(v26)
@@ -197,7 +199,7 @@ func surveyGo(c abi.Call) error {
 			m6_box_3[v25] = v43
 			if v19 {
 				if uint64(v27) >= uint64(v18) {
-					return c.Fail("checkindex", "reducers_test.go", 35, v27, v18, v24)
+					return c.Fail("checkindex", "reducers_test.go", 36, v27, v18, v24)
 				}
 				v46 := m8_bins[v27]
 				m8_bins[v27] = v46 + 1
@@ -608,4 +610,802 @@ func census_intGo(c abi.Call) error {
 	v54 := m3_groups_0[0]
 	m2_groups[1] = v54
 	return nil
+}
+
+// Compare returns a command that runs the kernel compare on n items.
+func Compare(n int, x *buffer.Buffer[float32], highest *buffer.Buffer[reduction.Indexed[float32]], lowest *buffer.Buffer[reduction.Indexed[int8]], common *buffer.Buffer[uint32], each *buffer.Buffer[uint32], seen *buffer.Buffer[[2]bool], options ...reduction.Option) queue.Group {
+	return func(h *queue.Handler) {
+		compareKernel.Launch(h, queue.Range1(n), compareArgs{x.Read(h)},
+			reduction.Into(h, highest, options...),
+			reduction.Into(h, lowest, options...),
+			reduction.Into(h, common, options...),
+			reduction.Into(h, each, options...),
+			reduction.Into(h, seen, options...))
+	}
+}
+
+type compareArgs struct {
+	x buffer.Reader[float32]
+}
+
+type compareReducers struct {
+	highest reduction.Var[reduction.Indexed[float32], reduction.ArgMaximum]
+	lowest  reduction.Array[reduction.Indexed[int8], reduction.ArgMinimum]
+	common  reduction.Var[uint32, gcd]
+	each    reduction.Array[uint32, gcd]
+	seen    reduction.Var[[2]bool, reduction.BitOr]
+}
+
+var compareKernel = reduction.Define(reduction.Spec[compareArgs, compareReducers]{
+	Name: "compare", Generated: 2,
+	Program: abi.New[compareArgs](compareIR, compareGo, compareSources),
+})
+
+// If this does not compile, run go generate.
+var _ func(kernel.Index, kernel.In[float32], *reduction.Var[reduction.Indexed[float32], reduction.ArgMaximum], *reduction.Array[reduction.Indexed[int8], reduction.ArgMinimum], *reduction.Var[uint32, gcd], *reduction.Array[uint32, gcd], *reduction.Var[[2]bool, reduction.BitOr]) = compare
+
+const compareSources = `
+. "reducers_test.go" 6137bb544da615c6 d91587f98dbeb004 f391ca206fde3add f82cce14408e89c5 7f0d98e89a319b8b
+`
+
+const compareIR = `
+kir 1
+file "reducers_test.go"
+file "github.com/sluice/sluice/reduction/extremum.go"
+func highest.combine i64 f32 i64 f32
+	%4 = max.f32 %1 %3
+	%5 = le.bool 0 %2
+	%6 = var.bool %5
+	if %5
+		%7 = lt.bool %0 0
+		%8 = var.bool %7
+		if %7
+		else
+			%9 = var.bool bool:0
+			%10 = eq.bool %1 %4
+			if %10
+				%11 = eq.bool %1 f32:0
+				%12 = not.bool %11
+				%13 = var.bool %12
+				if %11
+					%14 = call.bool Signbit.f32 %1
+					%15 = call.bool Signbit.f32 %4
+					%16 = eq.bool %14 %15
+					set %13 %16
+				end
+				%17 = get.bool %13
+				set %9 %17
+			else
+				%18 = call.bool IsNaN.f32 %1
+				%19 = var.bool %18
+				if %18
+					%20 = call.bool IsNaN.f32 %4
+					set %19 %20
+				end
+				%21 = get.bool %19
+				set %9 %21
+			end
+			%22 = get.bool %9
+			%23 = not.bool %22
+			set %8 %23
+		end
+		%24 = get.bool %8
+		%25 = var.bool %24
+		if %24
+		else
+			%26 = lt.bool %2 %0
+			%27 = var.bool %26
+			if %26
+				%28 = var.bool bool:0
+				%29 = eq.bool %3 %4
+				if %29
+					%30 = eq.bool %3 f32:0
+					%31 = not.bool %30
+					%32 = var.bool %31
+					if %30
+						%33 = call.bool Signbit.f32 %3
+						%34 = call.bool Signbit.f32 %4
+						%35 = eq.bool %33 %34
+						set %32 %35
+					end
+					%36 = get.bool %32
+					set %28 %36
+				else
+					%37 = call.bool IsNaN.f32 %3
+					%38 = var.bool %37
+					if %37
+						%39 = call.bool IsNaN.f32 %4
+						set %38 %39
+					end
+					%40 = get.bool %38
+					set %28 %40
+				end
+				%41 = get.bool %28
+				set %27 %41
+			end
+			%42 = get.bool %27
+			set %25 %42
+		end
+		%43 = get.bool %25
+		set %6 %43
+	end
+	%44 = get.bool %6
+	%45 = select.i64 %44 %2 %0
+	%46 = select.f32 %44 %3 %1
+return %45 %46
+func lowest.combine i64 i8 i64 i8
+	%4 = min.i8 %1 %3
+	%5 = le.bool 0 %2
+	%6 = lt.bool %0 0
+	%7 = eq.bool %1 %4
+	%8 = not.bool %7
+	%9 = or.bool %6 %8
+	%10 = lt.bool %2 %0
+	%11 = eq.bool %3 %4
+	%12 = and.bool %10 %11
+	%13 = or.bool %9 %12
+	%14 = and.bool %5 %13
+	%15 = select.i64 %14 %2 %0
+	%16 = select.i8 %14 %3 %1
+return %15 %16
+func common.combine u32 u32
+	%2 = var.u32 %0
+	%3 = var.u32 %1
+	%4 = loop
+		%5 = get.u32 %3
+		%6 = eq.bool %5 u32:0
+		if %6
+			break %4
+		end
+		%7 = max.u32 %5 u32:1
+		%8 = get.u32 %2
+		%9 = rem.u32 %8 %7
+		set %2 %5
+		set %3 %9
+	end
+	%10 = get.u32 %2
+return %10
+func each.combine u32 u32
+	%2 = var.u32 %0
+	%3 = var.u32 %1
+	%4 = loop
+		%5 = get.u32 %3
+		%6 = eq.bool %5 u32:0
+		if %6
+			break %4
+		end
+		%7 = max.u32 %5 u32:1
+		%8 = get.u32 %2
+		%9 = rem.u32 %8 %7
+		set %2 %5
+		set %3 %9
+	end
+	%10 = get.u32 %2
+return %10
+func seen.combine bool bool bool bool
+	%4 = or.bool %0 %2
+	%5 = or.bool %1 %3
+return %4 %5
+kernel compare 1
+	buffer x 4 4 read
+	reducer highest 16 8 highest.combine true 0 8
+	reducers lowest 16 8 lowest.combine true 0 8
+	reducer common 4 4 common.combine false 0
+	reducers each 4 4 each.combine false 0
+	reducer seen 2 1 seen.combine true 0 1
+	%0 = dim.i64 x 0
+	%1 = id.i64 0
+	checkindex 0:67 %1 %0
+	%2 = load.f32 x %1
+	combine highest %1 %2
+	%3 = rem.i64 %1 2
+	%4 = convert.i8 %2
+	%5 = dim.i64 lowest 0
+	checkindex 0:68 %3 %5
+	combine lowest %3 %1 %4
+	%6 = rem.i64 %1 3
+	%7 = eq.bool %6 1
+	if %7
+		%8 = mul.f32 %2 f32:12
+		%9 = convert.u32 %8
+		combine common %9
+		%10 = add.i64 %1 8
+		%11 = convert.u32 %10
+		%12 = dim.i64 each 0
+		checkindex 0:71 %3 %12
+		combine each %3 %11
+	end
+	%13 = eq.bool %2 f32:7
+	%14 = lt.bool %2 f32:0
+	combine seen %13 %14
+return
+`
+
+func compareGo(c abi.Call) error {
+	x0 := c.Corner(0)
+	x1 := c.Corner(1)
+	m0_highest := abi.Memory[int64](&c, 1)
+	m1_highest := abi.Memory[float32](&c, 1)
+	var m2_highest_0 [256]int64
+	var m3_highest_1 [256]float32
+	m4_common := abi.Memory[uint32](&c, 3)
+	m5_common_flags := abi.Memory[bool](&c, 8)
+	var m6_common_0 [256]uint32
+	var m7_common_1 [256]bool
+	m8_seen := abi.Memory[bool](&c, 5)
+	var m9_seen_0 [256]bool
+	var m10_seen_1 [256]bool
+	m11_x := abi.Memory[float32](&c, 0)
+	m12_lowest := abi.Memory[int64](&c, 2)
+	m13_lowest := abi.Memory[int8](&c, 2)
+	m14_each := abi.Memory[uint32](&c, 4)
+	m15_each_flags := abi.Memory[bool](&c, 9)
+	v1 := x1 - x0
+	v2 := (abi.Max(abi.Min(v1, int64(256)), int64(1)) + 31) & -32
+	v3 := m0_highest[0]
+	v4 := m1_highest[2]
+	v5 := v2 >> 5
+	for v6 := int64(0); v6 < v5; v6++ {
+		v7 := v6 * 32
+		for v8 := int64(0); v8 < int64(32); v8++ {
+			v9 := v8 + v7
+			m2_highest_0[v9] = v3
+			m3_highest_1[v9] = v4
+		}
+	}
+	v10 := m4_common[0]
+	v11 := m5_common_flags[0]
+	for v12 := int64(0); v12 < v5; v12++ {
+		v13 := v12 * 32
+		for v14 := int64(0); v14 < int64(32); v14++ {
+			v15 := v14 + v13
+			m6_common_0[v15] = v10
+			m7_common_1[v15] = v11
+		}
+	}
+	v16 := m8_seen[0]
+	v17 := m8_seen[1]
+	for v18 := int64(0); v18 < v5; v18++ {
+		v19 := v18 * 32
+		for v20 := int64(0); v20 < int64(32); v20++ {
+			v21 := v20 + v19
+			m9_seen_0[v21] = v16
+			m10_seen_1[v21] = v17
+		}
+	}
+	v22 := ((v1 + -1) / 256) + 1
+	v23 := int64(len(m11_x))
+	v24 := c.Dim(2, 0)
+	v25 := int64(len(m14_each))
+	for v26 := int64(0); v26 < v22; v26++ {
+		v27 := x0 + (v26 * 256)
+		v28 := abi.Max(v27, x0)
+		v29 := abi.Min(v27+abi.Min(x1-v27, int64(256)), x1)
+		for v30 := v28; v30 < v29; v30++ {
+			v31 := v30 - v27
+			if uint64(v30) >= uint64(v23) {
+				return c.Fail("checkindex", "reducers_test.go", 67, v30, v23, v30)
+			}
+			v32 := m11_x[v30]
+			v33 := m2_highest_0[v31]
+			v34 := m3_highest_1[v31]
+			v35 := abi.Max(v34, v32)
+			v36 := v33 < 0
+			v37 := v36
+			if !v36 {
+				v39 := false
+				if v34 == v35 {
+					v41 := v34 == 0
+					v42 := (int32(math.Float32bits(v34)) < 0) == (int32(math.Float32bits(v35)) < 0)
+					v39 = abi.Select(v41, v42, !v41)
+				} else {
+					v43 := v34 == v34
+					v39 = abi.Select(v43, !v43, !(v35 == v35))
+				}
+				v44 := v39
+				v37 = !v44
+			}
+			v45 := v37
+			v46 := v45
+			if !v45 {
+				v48 := v30 < v33
+				v49 := v48
+				if v48 {
+					v51 := false
+					if v32 == v35 {
+						v53 := v32 == 0
+						v54 := (int32(math.Float32bits(v32)) < 0) == (int32(math.Float32bits(v35)) < 0)
+						v51 = abi.Select(v53, v54, !v53)
+					} else {
+						v55 := v32 == v32
+						v51 = abi.Select(v55, !v55, !(v35 == v35))
+					}
+					v56 := v51
+					v49 = v56
+				}
+				v57 := v49
+				v46 = v57
+			}
+			v58 := v46
+			m2_highest_0[v31] = abi.Select(v58, v30, v33)
+			m3_highest_1[v31] = abi.Select(v58, v32, v34)
+			v59 := v30 % 2
+			v60 := int8(v32)
+			if uint64(v59) >= uint64(v24) {
+				return c.Fail("checkindex", "reducers_test.go", 68, v59, v24, v30)
+			}
+			v62 := v59 * 2
+			v63 := m12_lowest[v62]
+			v64 := (v59 * 16) + 8
+			v65 := m13_lowest[v64]
+			v66 := abi.Min(v65, v60)
+			v67 := ((v63 < 0) || (!(v65 == v66))) || ((v30 < v63) && (v60 == v66))
+			m12_lowest[v62] = abi.Select(v67, v30, v63)
+			m13_lowest[v64] = abi.Select(v67, v60, v65)
+			if (v30 % 3) == 1 {
+				v69 := uint32(float32(v32 * 12))
+				v70 := m6_common_0[v31]
+				v71 := m7_common_1[v31]
+				v72 := v70
+				v73 := v71
+				if v71 {
+					v75 := v70
+					v76 := v69
+				v77:
+					for {
+						v78 := v76
+						if v78 == 0 {
+							break v77
+						}
+						v80 := v75
+						v75 = v78
+						v76 = v80 % abi.Max(v78, uint32(1))
+					}
+					v81 := v75
+					v72 = v81
+				} else {
+					v72 = v69
+					v73 = true
+				}
+				v82 := v72
+				v83 := v73
+				m6_common_0[v31] = v82
+				m7_common_1[v31] = v83
+				v84 := uint32(v30 + 8)
+				if uint64(v59) >= uint64(v25) {
+					return c.Fail("checkindex", "reducers_test.go", 71, v59, v25, v30)
+				}
+				v86 := m14_each[v59]
+				v87 := m15_each_flags[v59]
+				v88 := v86
+				v89 := v87
+				if v87 {
+					v91 := v86
+					v92 := v84
+				v93:
+					for {
+						v94 := v92
+						if v94 == 0 {
+							break v93
+						}
+						v96 := v91
+						v91 = v94
+						v92 = v96 % abi.Max(v94, uint32(1))
+					}
+					v97 := v91
+					v88 = v97
+				} else {
+					v88 = v84
+					v89 = true
+				}
+				v98 := v88
+				v99 := v89
+				m14_each[v59] = v98
+				m15_each_flags[v59] = v99
+			}
+			v100 := m9_seen_0[v31]
+			v101 := m10_seen_1[v31]
+			m9_seen_0[v31] = v100 || (v32 == 7)
+			m10_seen_1[v31] = v101 || (v32 < 0)
+		}
+	}
+	v102 := v2 / 32
+	for v103 := int64(0); v103 < int64(32); v103++ {
+		v104 := m2_highest_0[v103]
+		v105 := m3_highest_1[v103]
+		v106 := v104
+		v107 := v105
+		for v108 := int64(1); v108 < v102; v108++ {
+			v109 := v106
+			v110 := v107
+			v111 := v103 + (v108 * 32)
+			v112 := m2_highest_0[v111]
+			v113 := m3_highest_1[v111]
+			v114 := abi.Max(v110, v113)
+			v115 := int64(0) <= v112
+			v116 := v115
+			if v115 {
+				v118 := v109 < 0
+				v119 := v118
+				if !v118 {
+					v121 := false
+					if v110 == v114 {
+						v123 := v110 == 0
+						v124 := (int32(math.Float32bits(v110)) < 0) == (int32(math.Float32bits(v114)) < 0)
+						v121 = abi.Select(v123, v124, !v123)
+					} else {
+						v125 := v110 == v110
+						v121 = abi.Select(v125, !v125, !(v114 == v114))
+					}
+					v126 := v121
+					v119 = !v126
+				}
+				v127 := v119
+				v128 := v127
+				if !v127 {
+					v130 := v112 < v109
+					v131 := v130
+					if v130 {
+						v133 := false
+						if v113 == v114 {
+							v135 := v113 == 0
+							v136 := (int32(math.Float32bits(v113)) < 0) == (int32(math.Float32bits(v114)) < 0)
+							v133 = abi.Select(v135, v136, !v135)
+						} else {
+							v137 := v113 == v113
+							v133 = abi.Select(v137, !v137, !(v114 == v114))
+						}
+						v138 := v133
+						v131 = v138
+					}
+					v139 := v131
+					v128 = v139
+				}
+				v140 := v128
+				v116 = v140
+			}
+			v141 := v116
+			v106 = abi.Select(v141, v112, v109)
+			v107 = abi.Select(v141, v113, v110)
+		}
+		v142 := v106
+		v143 := v107
+		m2_highest_0[v103] = v142
+		m3_highest_1[v103] = v143
+	}
+	for v144 := int64(0); v144 < int64(8); v144++ {
+		v145 := m2_highest_0[v144]
+		v146 := m3_highest_1[v144]
+		v147 := v145
+		v148 := v146
+		for v149 := int64(1); v149 < int64(4); v149++ {
+			v150 := v147
+			v151 := v148
+			v152 := v144 + (v149 * 8)
+			v153 := m2_highest_0[v152]
+			v154 := m3_highest_1[v152]
+			v155 := abi.Max(v151, v154)
+			v156 := int64(0) <= v153
+			v157 := v156
+			if v156 {
+				v159 := v150 < 0
+				v160 := v159
+				if !v159 {
+					v162 := false
+					if v151 == v155 {
+						v164 := v151 == 0
+						v165 := (int32(math.Float32bits(v151)) < 0) == (int32(math.Float32bits(v155)) < 0)
+						v162 = abi.Select(v164, v165, !v164)
+					} else {
+						v166 := v151 == v151
+						v162 = abi.Select(v166, !v166, !(v155 == v155))
+					}
+					v167 := v162
+					v160 = !v167
+				}
+				v168 := v160
+				v169 := v168
+				if !v168 {
+					v171 := v153 < v150
+					v172 := v171
+					if v171 {
+						v174 := false
+						if v154 == v155 {
+							v176 := v154 == 0
+							v177 := (int32(math.Float32bits(v154)) < 0) == (int32(math.Float32bits(v155)) < 0)
+							v174 = abi.Select(v176, v177, !v176)
+						} else {
+							v178 := v154 == v154
+							v174 = abi.Select(v178, !v178, !(v155 == v155))
+						}
+						v179 := v174
+						v172 = v179
+					}
+					v180 := v172
+					v169 = v180
+				}
+				v181 := v169
+				v157 = v181
+			}
+			v182 := v157
+			v147 = abi.Select(v182, v153, v150)
+			v148 = abi.Select(v182, v154, v151)
+		}
+		v183 := v147
+		v184 := v148
+		m2_highest_0[v144] = v183
+		m3_highest_1[v144] = v184
+	}
+	for v185 := int64(0); v185 < int64(1); v185++ {
+		v186 := m2_highest_0[v185]
+		v187 := m3_highest_1[v185]
+		v188 := v186
+		v189 := v187
+		for v190 := int64(1); v190 < int64(8); v190++ {
+			v191 := v188
+			v192 := v189
+			v193 := v185 + v190
+			v194 := m2_highest_0[v193]
+			v195 := m3_highest_1[v193]
+			v196 := abi.Max(v192, v195)
+			v197 := int64(0) <= v194
+			v198 := v197
+			if v197 {
+				v200 := v191 < 0
+				v201 := v200
+				if !v200 {
+					v203 := false
+					if v192 == v196 {
+						v205 := v192 == 0
+						v206 := (int32(math.Float32bits(v192)) < 0) == (int32(math.Float32bits(v196)) < 0)
+						v203 = abi.Select(v205, v206, !v205)
+					} else {
+						v207 := v192 == v192
+						v203 = abi.Select(v207, !v207, !(v196 == v196))
+					}
+					v208 := v203
+					v201 = !v208
+				}
+				v209 := v201
+				v210 := v209
+				if !v209 {
+					v212 := v194 < v191
+					v213 := v212
+					if v212 {
+						v215 := false
+						if v195 == v196 {
+							v217 := v195 == 0
+							v218 := (int32(math.Float32bits(v195)) < 0) == (int32(math.Float32bits(v196)) < 0)
+							v215 = abi.Select(v217, v218, !v217)
+						} else {
+							v219 := v195 == v195
+							v215 = abi.Select(v219, !v219, !(v196 == v196))
+						}
+						v220 := v215
+						v213 = v220
+					}
+					v221 := v213
+					v210 = v221
+				}
+				v222 := v210
+				v198 = v222
+			}
+			v223 := v198
+			v188 = abi.Select(v223, v194, v191)
+			v189 = abi.Select(v223, v195, v192)
+		}
+		v224 := v188
+		v225 := v189
+		m2_highest_0[v185] = v224
+		m3_highest_1[v185] = v225
+	}
+	v226 := m2_highest_0[0]
+	v227 := m3_highest_1[0]
+	m0_highest[2] = v226
+	m1_highest[6] = v227
+	for v228 := int64(0); v228 < int64(32); v228++ {
+		v229 := m6_common_0[v228]
+		v230 := m7_common_1[v228]
+		v231 := v229
+		v232 := v230
+		for v233 := int64(1); v233 < v102; v233++ {
+			v234 := v231
+			v235 := v232
+			v236 := v228 + (v233 * 32)
+			v237 := m6_common_0[v236]
+			v238 := m7_common_1[v236]
+			v239 := v234
+			v240 := v235
+			if v238 {
+				if v235 {
+					v243 := v234
+					v244 := v237
+				v245:
+					for {
+						v246 := v244
+						if v246 == 0 {
+							break v245
+						}
+						v248 := v243
+						v243 = v246
+						v244 = v248 % abi.Max(v246, uint32(1))
+					}
+					v249 := v243
+					v239 = v249
+				} else {
+					v239 = v237
+					v240 = v238
+				}
+			}
+			v250 := v239
+			v251 := v240
+			v231 = v250
+			v232 = v251
+		}
+		v252 := v231
+		v253 := v232
+		m6_common_0[v228] = v252
+		m7_common_1[v228] = v253
+	}
+	for v254 := int64(0); v254 < int64(8); v254++ {
+		v255 := m6_common_0[v254]
+		v256 := m7_common_1[v254]
+		v257 := v255
+		v258 := v256
+		for v259 := int64(1); v259 < int64(4); v259++ {
+			v260 := v257
+			v261 := v258
+			v262 := v254 + (v259 * 8)
+			v263 := m6_common_0[v262]
+			v264 := m7_common_1[v262]
+			v265 := v260
+			v266 := v261
+			if v264 {
+				if v261 {
+					v269 := v260
+					v270 := v263
+				v271:
+					for {
+						v272 := v270
+						if v272 == 0 {
+							break v271
+						}
+						v274 := v269
+						v269 = v272
+						v270 = v274 % abi.Max(v272, uint32(1))
+					}
+					v275 := v269
+					v265 = v275
+				} else {
+					v265 = v263
+					v266 = v264
+				}
+			}
+			v276 := v265
+			v277 := v266
+			v257 = v276
+			v258 = v277
+		}
+		v278 := v257
+		v279 := v258
+		m6_common_0[v254] = v278
+		m7_common_1[v254] = v279
+	}
+	for v280 := int64(0); v280 < int64(1); v280++ {
+		v281 := m6_common_0[v280]
+		v282 := m7_common_1[v280]
+		v283 := v281
+		v284 := v282
+		for v285 := int64(1); v285 < int64(8); v285++ {
+			v286 := v283
+			v287 := v284
+			v288 := v280 + v285
+			v289 := m6_common_0[v288]
+			v290 := m7_common_1[v288]
+			v291 := v286
+			v292 := v287
+			if v290 {
+				if v287 {
+					v295 := v286
+					v296 := v289
+				v297:
+					for {
+						v298 := v296
+						if v298 == 0 {
+							break v297
+						}
+						v300 := v295
+						v295 = v298
+						v296 = v300 % abi.Max(v298, uint32(1))
+					}
+					v301 := v295
+					v291 = v301
+				} else {
+					v291 = v289
+					v292 = v290
+				}
+			}
+			v302 := v291
+			v303 := v292
+			v283 = v302
+			v284 = v303
+		}
+		v304 := v283
+		v305 := v284
+		m6_common_0[v280] = v304
+		m7_common_1[v280] = v305
+	}
+	v306 := m6_common_0[0]
+	v307 := m7_common_1[0]
+	m4_common[1] = v306
+	m5_common_flags[1] = v307
+	for v308 := int64(0); v308 < int64(32); v308++ {
+		v309 := m9_seen_0[v308]
+		v310 := m10_seen_1[v308]
+		v311 := v309
+		v312 := v310
+		for v313 := int64(1); v313 < v102; v313++ {
+			v314 := v311
+			v315 := v312
+			v316 := v308 + (v313 * 32)
+			v317 := m9_seen_0[v316]
+			v318 := m10_seen_1[v316]
+			v311 = v314 || v317
+			v312 = v315 || v318
+		}
+		v319 := v311
+		v320 := v312
+		m9_seen_0[v308] = v319
+		m10_seen_1[v308] = v320
+	}
+	for v321 := int64(0); v321 < int64(8); v321++ {
+		v322 := m9_seen_0[v321]
+		v323 := m10_seen_1[v321]
+		v324 := v322
+		v325 := v323
+		for v326 := int64(1); v326 < int64(4); v326++ {
+			v327 := v324
+			v328 := v325
+			v329 := v321 + (v326 * 8)
+			v330 := m9_seen_0[v329]
+			v331 := m10_seen_1[v329]
+			v324 = v327 || v330
+			v325 = v328 || v331
+		}
+		v332 := v324
+		v333 := v325
+		m9_seen_0[v321] = v332
+		m10_seen_1[v321] = v333
+	}
+	for v334 := int64(0); v334 < int64(1); v334++ {
+		v335 := m9_seen_0[v334]
+		v336 := m10_seen_1[v334]
+		v337 := v335
+		v338 := v336
+		for v339 := int64(1); v339 < int64(8); v339++ {
+			v340 := v337
+			v341 := v338
+			v342 := v334 + v339
+			v343 := m9_seen_0[v342]
+			v344 := m10_seen_1[v342]
+			v337 = v340 || v343
+			v338 = v341 || v344
+		}
+		v345 := v337
+		v346 := v338
+		m9_seen_0[v334] = v345
+		m10_seen_1[v334] = v346
+	}
+	v347 := m9_seen_0[0]
+	v348 := m10_seen_1[0]
+	m8_seen[2] = v347
+	m8_seen[3] = v348
+	return nil
+}
+
+// CombineAll combines each value into the element that at gives for it.
+func (op gcd) CombineAll(into []uint32, at []int, values []uint32) {
+	for j, k := range at {
+		into[k] = op.Combine(into[k], values[j])
+	}
 }

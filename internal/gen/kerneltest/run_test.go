@@ -108,6 +108,13 @@ var rules = []struct {
 	{"a fault in a phase ends the whole group", testFaultInPhase},
 	{"reducers combine what the items give", testReducers},
 	{"work-group kernels can reduce", testGroupReducers},
+	{"operators need no identity, and may pick an index", testOtherOperators},
+	{"local types, loop variables and pointers mean what they do in Go", testMeaning},
+	{"helpers have phases, and one item can change the group's variables", testTurns},
+	{"an item can have a large array", testLargeArrays},
+	{"math is exact where Go's is", testExactMath},
+	{"math gives the same bits everywhere", testSameMath},
+	{"a fault names its line, its item and its operands", testFaultsAreDescribed},
 }
 
 func testViews(r rig) {

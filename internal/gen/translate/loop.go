@@ -190,6 +190,7 @@ func (f *frame) phase(s *ast.RangeStmt, t *target) {
 	// An item's variables do not outlast the phase, whatever loop that is in.
 	loops := f.loops
 	t.phase, f.shared, f.loops = true, false, -1
+	f.at(s.Pos())
 	f.Phase(func() {
 		f.round(t, s.Body, func() {
 			if s.Key == nil {

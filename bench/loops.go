@@ -1,0 +1,72 @@
+package main
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"math"
+	"runtime"
+	"slices"
+	"text/tabwriter"
+	"time"
+
+	"github.com/sluice/sluice/bench/internal/compare"
+	"github.com/sluice/sluice/bench/internal/loops"
+	"github.com/sluice/sluice/bench/internal/stats"
+)
+
+func runLoops(ctx context.Context, c *call) (err error) {
+	asJSON, rounds := c.jsonFlag(), c.Int("rounds", 7, "take the median of this `number` of turns")
+	if err := c.parse(0, math.MaxInt); err != nil {
+		return err
+	}
+	if *rounds < 1 {
+		return c.misuse("-rounds must be at least 1")
+	}
+	chosen := loops.Kernels
+	if c.NArg() > 0 {
+		chosen = nil
+	}
+	for _, name := range c.Args() {
+		i := slices.IndexFunc(loops.Kernels, func(k loops.Kernel) bool { return k.Name == name })
+		if i < 0 {
+			return c.misuse("unknown kernel %q", name)
+		}
+		chosen = append(chosen, loops.Kernels[i])
+	}
+	config := loops.Config{Side: loops.Side, Rounds: *rounds, Round: 100 * time.Millisecond}
+	if config.C, err = loops.BuildC(ctx); err != nil {
+		fmt.Fprintln(c.stderr, "bench loops: leaving out the peers in C:", err)
+	} else {
+		defer func() { err = errors.Join(err, config.C.Close()) }()
+	}
+	var rows []loops.Row
+	for _, k := range chosen {
+		row, err := k.Measure(ctx, config)
+		if err != nil {
+			return fmt.Errorf("%s: %w", k.Name, err)
+		}
+		rows = append(rows, row)
+	}
+	if *asJSON {
+		return printJSON(c.stdout, rows...)
+	}
+	return printLoops(c, rows)
+}
+
+func printLoops(c *call, rows []loops.Row) error {
+	fmt.Fprintf(c.stdout, "One launch and the wait for it, on %d cores. A ratio is Sluice's time over the peer's.\n\n", runtime.GOMAXPROCS(0))
+	table := tabwriter.NewWriter(c.stdout, 0, 0, 2, ' ', 0)
+	fmt.Fprintln(table, "kernel\tSluice\tpeer\t\tratio\ttarget\tverdict\tfirst launch")
+	for _, r := range rows {
+		verdict := compare.Met
+		if r.PeerNs == 0 {
+			verdict = compare.Skipped
+		} else if r.Ratio > r.Target {
+			verdict = compare.Missed
+		}
+		fmt.Fprintf(table, "%s\t%s\t%s\t%s\t%.2f\t≤ %v\t%s\t+%s\n",
+			r.Kernel, stats.Time(r.Ns), r.Peer, stats.Time(r.PeerNs), r.Ratio, r.Target, verdict, stats.Time(max(r.Compiled, 0)))
+	}
+	return table.Flush()
+}

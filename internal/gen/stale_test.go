@@ -1,0 +1,111 @@
+package gen_test
+
+import (
+	"os"
+	"os/exec"
+	"path/filepath"
+	"strings"
+	"testing"
+)
+
+var staleModule = map[string]string{
+	"main.go": `package main
+
+import (
+	"context"
+	"fmt"
+
+	"example.com/user/units"
+	"github.com/sluice/sluice/buffer"
+	"github.com/sluice/sluice/device"
+	"github.com/sluice/sluice/graph"
+	"github.com/sluice/sluice/kernel"
+	"github.com/sluice/sluice/queue"
+)
+
+// fill fills a buffer, by a cunning method.
+//
+//sluice:kernel group=width
+func fill(g kernel.Group, out kernel.Overwrite[cell]) {
+	for i := range g.Items() {
+		out[g.ID*g.Size+i] = cell(units.Scale(offset + 1)) // the cunning
+	}
+}
+
+func run() ([]cell, error) {
+	g := graph.New()
+	defer g.Close()
+	q, _ := queue.New(g, device.Host())
+	out := buffer.New[cell](g, 8)
+	if err := q.Submit(Fill(1, out)); err != nil {
+		return nil, err
+	}
+	return out.Load(context.Background())
+}
+
+func main() { fmt.Println(run()) }
+`,
+	"sizes.go":       "package main\n\nconst width = 8\n\nconst offset = 2\n\ntype cell int32\n\nconst unused = 1\n",
+	"units/units.go": "package units\n\nfunc Scale(x int) int { return 10 * x }\n",
+	"main_test.go":   "package main\n\nimport \"testing\"\n\nfunc TestRun(t *testing.T) {\n\tif _, err := run(); err != nil {\n\t\tt.Fatal(err)\n\t}\n}\n",
+}
+
+const (
+	fresh = "[30 30 30 30 30 30 30 30] <nil>\n"
+	stale = "has changed: run go generate"
+)
+
+func TestAnEditIsAnErrorUnderTheGoCommand(t *testing.T) {
+	t.Parallel()
+	dir := newModule(t, staleModule)
+	generate(t, dir)
+	run := []string{"run", "."}
+	for _, c := range []struct {
+		file, old, with string
+		command         []string
+		want            string
+	}{
+		{"main.go", "// the cunning", "\n\n// a comment", run, fresh},
+		{"sizes.go", "unused = 1", "unused = 2", run, fresh},
+		{"main.go", "offset + 1", "offset + 2", run, "main.sluice.go is out of date, since " + filepath.Join(dir, "main.go") + " " + stale},
+		{"main.go", "offset + 1", "offset + 2", run, stale}, // from the go command's cache
+		{"sizes.go", "offset = 2", "offset = 3", run, stale},
+		{"sizes.go", "width = 8", "width = 4", run, stale},
+		{"sizes.go", "cell int32", "cell float32", run, stale},
+		{"units/units.go", "10 *", "11 *", run, stale},
+		{"main.go", "", "", []string{"test", "."}, "ok"},
+		{"main.go", "group=width", "group=4", []string{"test", "."}, stale}, // though the binary is the same
+	} {
+		write(t, dir, c.file, strings.Replace(staleModule[c.file], c.old, c.with, 1))
+		if out, _ := goCommand(t, dir, c.command...); !strings.Contains(out, c.want) {
+			t.Errorf("with %q, go %s printed %q, want %q", c.with, c.command[0], out, c.want)
+		}
+		write(t, dir, c.file, staleModule[c.file])
+	}
+}
+
+func TestABuiltProgramNeitherNeedsNorHoldsItsSource(t *testing.T) {
+	t.Parallel()
+	dir, program := newModule(t, staleModule), filepath.Join(t.TempDir(), "program.exe")
+	generate(t, dir)
+	if out, err := goCommand(t, dir, "build", "-o", program); err != nil {
+		t.Fatal(out)
+	}
+	if binary := read(t, "", program); strings.Contains(binary, "cunning") || strings.Contains(binary, "offset + 1") {
+		t.Error("the program holds some of its source")
+	}
+	if text := read(t, dir, "main.sluice.go"); !strings.Contains(text, "// Fill fills a buffer, by a cunning method.\n//\n// Fill returns a command") {
+		t.Errorf("the constructor lacks the kernel's comment:\n%s", text)
+	}
+	for _, change := range []func() error{
+		func() error { return os.WriteFile(filepath.Join(dir, "sizes.go"), []byte("package main\n"), 0o666) },
+		func() error { return os.RemoveAll(dir) },
+	} {
+		if err := change(); err != nil {
+			t.Fatal(err)
+		}
+		if out, err := exec.CommandContext(t.Context(), program).CombinedOutput(); string(out) != fresh {
+			t.Errorf("got %q, %v", out, err)
+		}
+	}
+}
