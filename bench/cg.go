@@ -5,6 +5,7 @@ import (
 	"errors"
 	"fmt"
 	"path/filepath"
+	"runtime"
 	"text/tabwriter"
 	"time"
 
@@ -77,7 +78,7 @@ func runSolvers(ctx context.Context, c *call) error {
 	return table.Flush()
 }
 
-// timeSolvers runs the sequential solver and Sluice's in turn.
+// timeSolvers runs the solvers in plain Go and Sluice's in turn.
 func timeSolvers(ctx context.Context, g *graph.Graph, d device.Device, a *sparse.Matrix, rounds int) ([]solverRow, error) {
 	problem, err := solver.NewProblem(a)
 	if err != nil {
@@ -87,9 +88,14 @@ func timeSolvers(ctx context.Context, g *graph.Graph, d device.Device, a *sparse
 	if err != nil {
 		return nil, err
 	}
-	rows := []solverRow{{Solver: "sequential", Device: "one goroutine"}, {Solver: "sluice", Device: d.String()}}
+	rows := []solverRow{
+		{Solver: "sequential", Device: "one goroutine"},
+		{Solver: "goroutines", Device: "one for each core"},
+		{Solver: "sluice", Device: d.String()},
+	}
 	solvers := []func() (solver.Solution, error){
-		func() (solver.Solution, error) { return problem.SolveSequentially(ctx) },
+		func() (solver.Solution, error) { return problem.SolveInGo(ctx, 1) },
+		func() (solver.Solution, error) { return problem.SolveInGo(ctx, runtime.GOMAXPROCS(0)) },
 		func() (solver.Solution, error) { return problem.Solve(ctx, q, nil) },
 	}
 	ns := make([][]float64, len(rows))

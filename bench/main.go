@@ -38,7 +38,7 @@ var commands = []command{
 	{"cleanup", "", "compare the cleanup strategies", runCleanup},
 	{"kernels", "", "compare generated kernels with hand-written ones", runKernels},
 	{"loops", "[KERNEL...]", "time kernels on the host beside C, goroutines and gonum", runLoops},
-	{"cg", "[matrix.mtx]", "time the example solver beside a sequential one", runSolvers},
+	{"cg", "[matrix.mtx]", "time the example solver beside plain Go", runSolvers},
 	{"peers", "[SECTION...]", "run Sluice beside other runtimes, and judge the ratios", runPeers},
 	{"timeline", "TRACE", "say how far the transfers in a trace overlap commands", runTimeline},
 }

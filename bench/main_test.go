@@ -69,9 +69,9 @@ func TestCleanupShowsWhichStrategyKeepsNodes(t *testing.T) {
 	}
 }
 
-func TestBothSolversAreTimed(t *testing.T) {
+func TestEachSolverIsTimed(t *testing.T) {
 	rows := lines(t, "ns speedup true_residual", "cg", "-grid", "6", "-json")
-	if len(rows) != 2 || rows[0]["iterations"] != rows[1]["iterations"] {
+	if len(rows) != 3 || rows[0]["iterations"] != rows[1]["iterations"] || rows[0]["iterations"] != rows[2]["iterations"] {
 		t.Errorf("got %v", rows)
 	}
 }

@@ -55,7 +55,7 @@ type Solution struct {
 // Residual returns the true relative residual of x, |b - A x| / |b|.
 func (p *Problem) Residual(x []float64) float64 {
 	product := make([]float64, len(x))
-	p.a.Multiply(product, x)
+	p.a.Multiply(product, 0, x)
 	var sum float64
 	for _, y := range product {
 		sum += (1 - y) * (1 - y)

@@ -89,7 +89,7 @@ func TestTheSequentialSolverAgrees(t *testing.T) {
 	if err != nil {
 		t.Fatal(err)
 	}
-	want, plainErr := p.SolveSequentially(t.Context())
+	want, plainErr := p.SolveInGo(t.Context(), 3)
 	got, err := p.Solve(t.Context(), newQueue(t, device.Host()), nil)
 	if err := errors.Join(plainErr, err); err != nil {
 		t.Fatal(err)

@@ -31,11 +31,12 @@ func (m *Matrix) At(i, j int) float64 {
 	return 0
 }
 
-// Multiply sets y to the product of m and x.
-func (m *Matrix) Multiply(y, x []float64) {
+// Multiply sets y to the elements of the product of m and x, from that of row first.
+func (m *Matrix) Multiply(y []float64, first int, x []float64) {
+	starts := m.Starts[first:][:len(y)+1]
 	for i := range y {
-		columns := m.Columns[m.Starts[i]:m.Starts[i+1]]
-		values := m.Values[m.Starts[i]:][:len(columns)]
+		columns := m.Columns[starts[i]:starts[i+1]]
+		values := m.Values[starts[i]:][:len(columns)]
 		var sum float64
 		for k, j := range columns {
 			sum += values[k] * x[j]

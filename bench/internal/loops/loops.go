@@ -9,13 +9,13 @@ import (
 	"math"
 	"math/rand/v2"
 	"runtime"
-	"sync"
 	"time"
 
 	"github.com/sluice/sluice/bench/internal/stats"
 	"github.com/sluice/sluice/buffer"
 	"github.com/sluice/sluice/device"
 	"github.com/sluice/sluice/graph"
+	"github.com/sluice/sluice/internal/forkjoin"
 	"github.com/sluice/sluice/queue"
 )
 
@@ -168,12 +168,7 @@ func random[T number](seed uint64, n int, limit float64) []T {
 
 // parallel gives a goroutine on each core an equal share of n items, and waits for them.
 func parallel(n int, do func(lo, hi int)) {
-	var wg sync.WaitGroup
-	workers := runtime.GOMAXPROCS(0)
-	for w := range workers {
-		wg.Go(func() { do(n*w/workers, n*(w+1)/workers) })
-	}
-	wg.Wait()
+	forkjoin.For(runtime.GOMAXPROCS(0), n, func(_, lo, hi int) { do(lo, hi) })
 }
 
 // Kernels lists the comparisons.
