@@ -46,9 +46,9 @@ kernel saxpy 1
 	%1 = dim.i64 y 0
 	%2 = id.i64 0
 	%3 = load.f32 a 0
-	checkindex 0:13 %2 %1
+	checkindex 0:12 %2 %1
 	%4 = load.f32 y %2
-	checkindex 0:13 %2 %0
+	checkindex 0:12 %2 %0
 	%5 = load.f32 x %2
 	%6 = mul.f32 %3 %5
 	%7 = add.f32 %4 %6
@@ -67,11 +67,11 @@ func saxpyGo(c abi.Call) error {
 	v3 := m2_a[0]
 	for v4 := x0; v4 < x1; v4++ {
 		if uint64(v4) >= uint64(v2) {
-			return c.Fail("checkindex", "kernels_test.go", 13, v4, v2, v4)
+			return c.Fail("checkindex", "kernels_test.go", 12, v4, v2, v4)
 		}
 		v5 := m1_y[v4]
 		if uint64(v4) >= uint64(v1) {
-			return c.Fail("checkindex", "kernels_test.go", 13, v4, v1, v4)
+			return c.Fail("checkindex", "kernels_test.go", 12, v4, v1, v4)
 		}
 		v6 := m0_x[v4]
 		m1_y[v4] = v5 + float32(v3*v6)
@@ -116,7 +116,7 @@ func hypotKernel[T float32 | float64]() *kernel.Def[hypotArgs[T]] {
 }
 
 const hypot_float32Sources = `
-. "kernels_test.go" 85be5886bf477ea6 6137bb544da615c6 4368d1fd9ba29564
+. "kernels_test.go" 6137bb544da615c6 f78443f0633ad976 343d5db493735e56
 `
 
 const hypot_float32IR = `
@@ -130,12 +130,12 @@ kernel hypot_float32 1
 	%1 = dim.i64 y 0
 	%2 = dim.i64 out 0
 	%3 = id.i64 0
-	checkindex 0:18 %3 %0
+	checkindex 0:17 %3 %0
 	%4 = load.f32 x %3
-	checkindex 0:18 %3 %1
+	checkindex 0:17 %3 %1
 	%5 = load.f32 y %3
 	%6 = call.f32 Hypot.f32 %4 %5
-	checkindex 0:18 %3 %2
+	checkindex 0:17 %3 %2
 	store out %3 %6
 return
 `
@@ -151,16 +151,16 @@ func hypot_float32Go(c abi.Call) error {
 	v3 := int64(len(m2_out))
 	for v4 := x0; v4 < x1; v4++ {
 		if uint64(v4) >= uint64(v1) {
-			return c.Fail("checkindex", "kernels_test.go", 18, v4, v1, v4)
+			return c.Fail("checkindex", "kernels_test.go", 17, v4, v1, v4)
 		}
 		v5 := m0_x[v4]
 		if uint64(v4) >= uint64(v2) {
-			return c.Fail("checkindex", "kernels_test.go", 18, v4, v2, v4)
+			return c.Fail("checkindex", "kernels_test.go", 17, v4, v2, v4)
 		}
 		v6 := m1_y[v4]
 		v7 := kmath.Hypot(v5, v6)
 		if uint64(v4) >= uint64(v3) {
-			return c.Fail("checkindex", "kernels_test.go", 18, v4, v3, v4)
+			return c.Fail("checkindex", "kernels_test.go", 17, v4, v3, v4)
 		}
 		m2_out[v4] = v7
 	}
@@ -168,7 +168,7 @@ func hypot_float32Go(c abi.Call) error {
 }
 
 const hypot_float64Sources = `
-. "kernels_test.go" 85be5886bf477ea6 6137bb544da615c6 4368d1fd9ba29564
+. "kernels_test.go" 6137bb544da615c6 f78443f0633ad976 343d5db493735e56
 `
 
 const hypot_float64IR = `
@@ -182,12 +182,12 @@ kernel hypot_float64 1
 	%1 = dim.i64 y 0
 	%2 = dim.i64 out 0
 	%3 = id.i64 0
-	checkindex 0:18 %3 %0
+	checkindex 0:17 %3 %0
 	%4 = load.f64 x %3
-	checkindex 0:18 %3 %1
+	checkindex 0:17 %3 %1
 	%5 = load.f64 y %3
 	%6 = call.f64 Hypot.f64 %4 %5
-	checkindex 0:18 %3 %2
+	checkindex 0:17 %3 %2
 	store out %3 %6
 return
 `
@@ -203,16 +203,16 @@ func hypot_float64Go(c abi.Call) error {
 	v3 := int64(len(m2_out))
 	for v4 := x0; v4 < x1; v4++ {
 		if uint64(v4) >= uint64(v1) {
-			return c.Fail("checkindex", "kernels_test.go", 18, v4, v1, v4)
+			return c.Fail("checkindex", "kernels_test.go", 17, v4, v1, v4)
 		}
 		v5 := m0_x[v4]
 		if uint64(v4) >= uint64(v2) {
-			return c.Fail("checkindex", "kernels_test.go", 18, v4, v2, v4)
+			return c.Fail("checkindex", "kernels_test.go", 17, v4, v2, v4)
 		}
 		v6 := m1_y[v4]
 		v7 := kmath.Hypot(v5, v6)
 		if uint64(v4) >= uint64(v3) {
-			return c.Fail("checkindex", "kernels_test.go", 18, v4, v3, v4)
+			return c.Fail("checkindex", "kernels_test.go", 17, v4, v3, v4)
 		}
 		m2_out[v4] = v7
 	}
@@ -289,7 +289,7 @@ kernel product 2 group 16 16 1
 			if %19
 				%20 = mul.i64 %14 %5
 				%21 = add.i64 %20 %15
-				checkindex 0:51 %21 %0
+				checkindex 0:50 %21 %0
 				%22 = load.f32 a %21
 				set %16 %22
 			end
@@ -306,7 +306,7 @@ kernel product 2 group 16 16 1
 			if %31
 				%32 = mul.i64 %26 %5
 				%33 = add.i64 %32 %27
-				checkindex 0:51 %33 %1
+				checkindex 0:50 %33 %1
 				%34 = load.f32 b %33
 				set %28 %34
 			end
@@ -353,7 +353,7 @@ kernel product 2 group 16 16 1
 			%64 = load.f32 sum %63
 			%65 = mul.i64 %57 %5
 			%66 = add.i64 %65 %58
-			checkindex 0:44 %66 %2
+			checkindex 0:43 %66 %2
 			store c %66 %64
 		end
 	end
@@ -403,7 +403,7 @@ func productGo(c abi.Call) error {
 						if v15 && ((v11 + v21) < v4) {
 							v24 := v21 + v16
 							if uint64(v24) >= uint64(v1) {
-								return c.Fail("checkindex", "kernels_test.go", 51, v24, v1, v7, v5, v21, v13)
+								return c.Fail("checkindex", "kernels_test.go", 50, v24, v1, v7, v5, v21, v13)
 							}
 							v25 := m0_a[v24]
 							v22 = v25
@@ -415,7 +415,7 @@ func productGo(c abi.Call) error {
 						if v19 && ((v8 + v21) < v4) {
 							v30 := v21 + v20
 							if uint64(v30) >= uint64(v2) {
-								return c.Fail("checkindex", "kernels_test.go", 51, v30, v2, v7, v5, v21, v13)
+								return c.Fail("checkindex", "kernels_test.go", 50, v30, v2, v7, v5, v21, v13)
 							}
 							v31 := m1_b[v30]
 							v28 = v31
@@ -452,7 +452,7 @@ func productGo(c abi.Call) error {
 						v51 := m6_sum[v47+v49]
 						v52 := v49 + v48
 						if uint64(v52) >= uint64(v3) {
-							return c.Fail("checkindex", "kernels_test.go", 44, v52, v3, v7, v5, v49, v44)
+							return c.Fail("checkindex", "kernels_test.go", 43, v52, v3, v7, v5, v49, v44)
 						}
 						m2_c[v52] = v51
 					}

@@ -1,9 +1,8 @@
 package kernel_test
 
 import (
-	"math"
-
 	"github.com/sluice/sluice/kernel"
+	"github.com/sluice/sluice/kernel/kmath"
 )
 
 //go:generate go run github.com/sluice/sluice/cmd/sluice gen
@@ -15,7 +14,7 @@ func saxpy(i kernel.Index, a float32, x kernel.In[float32], y kernel.InOut[float
 
 //sluice:kernel
 func hypot[T float32 | float64](i kernel.Index, x, y kernel.In[T], out kernel.Overwrite[T]) {
-	out[i] = T(math.Hypot(float64(x[i]), float64(y[i])))
+	out[i] = kmath.Hypot(x[i], y[i])
 }
 
 const tile = 16
