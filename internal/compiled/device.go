@@ -47,7 +47,7 @@ func (p *Program) Source(k *Kernel, c *Call) *Source {
 		return i >= 0 && proven&(1<<i) != 0
 	}
 	s := &Source{Program: clc.Print(k.Kernel, clc.Options{Omit: omit, Reducers: p.reducers}), proven: proven}
-	s.Entry = port.Entry{Source: s.Program.Source, Name: s.Program.Entry, Explain: func(t driver.Trap) error {
+	s.Entry = port.Entry{Source: s.Source, Name: s.Program.Entry, Explain: func(t driver.Trap) error {
 		if check, operands := s.Failure(t.Code, t.Detail[:], k.Dims); check != nil {
 			return k.faultOf(check, operands)
 		}

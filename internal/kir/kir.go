@@ -140,7 +140,7 @@ func Walk(list []*Instr) iter.Seq[*Instr] {
 
 func walk(list []*Instr, yield func(*Instr) bool) bool {
 	for _, in := range list {
-		if !yield(in) || in.Op.Nests() && !(walk(in.Body, yield) && walk(in.Else, yield)) {
+		if !yield(in) || in.Op.Nests() && (!walk(in.Body, yield) || !walk(in.Else, yield)) {
 			return false
 		}
 	}

@@ -91,8 +91,10 @@ func Compile(plan *spmd.Plan) (*Code, error) {
 	c.emit(inst{form: loadImm, d: rax, imm: Done})
 	c.jump(p.exit)
 	c.assemble()
-	for i := 0; i < len(p.pending); i++ {
-		p.compileRoutine(p.pending[i])
+	for len(p.pending) > 0 { // a routine can call others
+		next := p.pending[0]
+		p.pending = p.pending[1:]
+		p.compileRoutine(next)
 	}
 	resume := p.compileExits()
 	if p.frameSize > maxFrame {

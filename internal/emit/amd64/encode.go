@@ -74,9 +74,10 @@ func (e *encoder) encode(f *form, c cond, middle, extra reg, rm location, imm in
 		return
 	}
 	e.operand(field&7<<3, rm, int32(immSize))
-	if immSize == 1 {
+	switch immSize {
+	case 1:
 		e.code = append(e.code, byte(imm))
-	} else if immSize == 4 {
+	case 4:
 		e.int32(int32(imm))
 	}
 }

@@ -100,9 +100,10 @@ func (tr trial) operands(f *form) string {
 	case strings.HasPrefix(f.name, "vblendv"):
 		return strings.Join(append(list, fmt.Sprint(byte(tr.imm)>>4)), ",")
 	}
-	if f.imm == 4 {
+	switch f.imm {
+	case 4:
 		list = append(list, fmt.Sprintf("%#x", tr.imm))
-	} else if f.imm == 1 {
+	case 1:
 		list = append(list, fmt.Sprintf("%#x", byte(tr.imm)))
 	}
 	return strings.Join(list, ",")

@@ -75,13 +75,7 @@ func inLane(t kir.Type) kir.Type {
 func (c *compiler) laneOf(in *kir.Instr) reg {
 	t, l, shape := in.Type, c.lane, c.shapes.Shape(in)
 	if !shape.Varying {
-		first, step := c.firstOf(in), none
-		if l.index == none {
-			step = c.immediate(int64(l.number) * shape.Stride)
-		} else {
-			step = c.intImm(imulImm[1], l.index, shape.Stride)
-		}
-		return c.extendScalar(t, c.int(add[size(t)], first, step))
+		return c.extendScalar(t, c.int(add[size(t)], c.firstOf(in), c.laneTimes(shape.Stride)))
 	}
 	if narrow := narrowIndex(in); narrow != nil && t.IsInt() && size(t) == 1 {
 		return c.int(movsxd, none, c.laneOf(narrow))
@@ -100,6 +94,14 @@ func (c *compiler) laneOf(in *kir.Instr) reg {
 		return c.intImm(andImm[0], r, 1)
 	}
 	return r
+}
+
+// laneTimes returns the product of the current lane's number and a constant.
+func (c *compiler) laneTimes(n int64) reg {
+	if c.lane.index == none {
+		return c.immediate(int64(c.lane.number) * n)
+	}
+	return c.intImm(imulImm[1], c.lane.index, n)
 }
 
 // byLane does an instruction for each active lane, and returns its results.

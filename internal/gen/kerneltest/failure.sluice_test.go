@@ -344,8 +344,8 @@ kernel paint 2
 	%2 = dim.i64 m 2
 	%3 = id.i64 0
 	%4 = id.i64 1
-	checkindex 0:68 %3 %0
-	checkindex 0:68 %4 %1
+	checkindex 0:69 %3 %0
+	checkindex 0:69 %4 %1
 	%5 = mul.i64 %4 %2
 	%6 = add.i64 %3 %5
 	%7 = mul.i64 %6 4
@@ -372,10 +372,10 @@ func paintGo(c abi.Call) error {
 		v5 := v4 * v3
 		for v6 := x0; v6 < x1; v6++ {
 			if uint64(v6) >= uint64(v1) {
-				return c.Fail("checkindex", "failure_test.go", 68, v6, v1, v6, v4)
+				return c.Fail("checkindex", "failure_test.go", 69, v6, v1, v6, v4)
 			}
 			if uint64(v4) >= uint64(v2) {
-				return c.Fail("checkindex", "failure_test.go", 68, v4, v2, v6, v4)
+				return c.Fail("checkindex", "failure_test.go", 69, v4, v2, v6, v4)
 			}
 			v7 := (v6 + v5) * 4
 			m0_m[v7] = uint8(1)
@@ -419,13 +419,13 @@ kernel enormous 1
 	%0 = dim.i64 out 0
 	%1 = id.i64 0
 	zero t
-	checkindex 0:95 %1 524288
+	checkindex 0:97 %1 524288
 	store t %1 3
 	%2 = sub.i64 524287 %1
-	checkindex 0:96 %2 524288
+	checkindex 0:98 %2 524288
 	%3 = load.i64 t %2
 	%4 = add.i64 %3 3
-	checkindex 0:96 %1 %0
+	checkindex 0:98 %1 %0
 	store out %1 %4
 return
 `
@@ -440,17 +440,17 @@ func enormousGo(c abi.Call) error {
 		m1_t = [524288]int64{}
 		v3 := int64(524288)
 		if uint64(v2) >= uint64(v3) {
-			return c.Fail("checkindex", "failure_test.go", 95, v2, int64(524288), v2)
+			return c.Fail("checkindex", "failure_test.go", 97, v2, int64(524288), v2)
 		}
 		m1_t[v2] = int64(3)
 		v4 := int64(524287) - v2
 		v5 := int64(524288)
 		if uint64(v4) >= uint64(v5) {
-			return c.Fail("checkindex", "failure_test.go", 96, v4, int64(524288), v2)
+			return c.Fail("checkindex", "failure_test.go", 98, v4, int64(524288), v2)
 		}
 		v6 := m1_t[v4]
 		if uint64(v2) >= uint64(v1) {
-			return c.Fail("checkindex", "failure_test.go", 96, v2, v1, v2)
+			return c.Fail("checkindex", "failure_test.go", 98, v2, v1, v2)
 		}
 		m0_out[v2] = v6 + 3
 	}
@@ -495,9 +495,9 @@ kernel hoarding 1 group 4 1 1
 		store t %3 3
 	end
 	%4 = add.i64 %1 1
-	checkindex 0:105 %4 2097152
+	checkindex 0:107 %4 2097152
 	%5 = load.i64 t %4
-	checkindex 0:105 %1 %0
+	checkindex 0:107 %1 %0
 	store out %1 %5
 return
 `
@@ -516,11 +516,11 @@ func hoardingGo(c abi.Call) error {
 		v4 := v2 + 1
 		v5 := int64(2097152)
 		if uint64(v4) >= uint64(v5) {
-			return c.Fail("checkindex", "failure_test.go", 105, v4, int64(2097152), v2)
+			return c.Fail("checkindex", "failure_test.go", 107, v4, int64(2097152), v2)
 		}
 		v6 := m1_t[v4]
 		if uint64(v2) >= uint64(v1) {
-			return c.Fail("checkindex", "failure_test.go", 105, v2, v1, v2)
+			return c.Fail("checkindex", "failure_test.go", 107, v2, v1, v2)
 		}
 		m0_out[v2] = v6
 	}

@@ -65,7 +65,9 @@ func pairs(i kernel.Index, out kernel.Overwrite[int32], count *reduction.Var[int
 }
 
 //sluice:kernel
-func paint(at kernel.Index2, m kernel.ImageOverwrite[[4]uint8]) { m.Set(at.X, at.Y, [4]uint8{1, 2, 3, 4}) }
+func paint(at kernel.Index2, m kernel.ImageOverwrite[[4]uint8]) {
+	m.Set(at.X, at.Y, [4]uint8{1, 2, 3, 4})
+}
 
 func TestDebuggingFindsARangeTooSmallToOverwrite(t *testing.T) {
 	sluicetest.Each(t, func(t *testing.T, d device.Device) {

@@ -153,7 +153,7 @@ var accumulateKernel = reduction.Define(reduction.Spec[accumulateArgs, accumulat
 var _ func(kernel.Index2, int, float32, *reduction.Var[float32, reduction.Plus]) = accumulate
 
 const accumulateSources = `
-. "host_test.go" 6137bb544da615c6 d91587f98dbeb004 9a616379118333ff
+. "host_test.go" 6137bb544da615c6 d91587f98dbeb004 4a51144fe1777207
 `
 
 const accumulateIR = `

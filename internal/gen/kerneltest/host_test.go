@@ -44,7 +44,7 @@ func TestALongKernelHoldsUpNeitherGoroutinesNorTheCollector(t *testing.T) {
 }
 
 //sluice:kernel
-func accumulate(at kernel.Index2, each int, v float32, sum *reduction.Var[float32, reduction.Plus]) {
+func accumulate(_ kernel.Index2, each int, v float32, sum *reduction.Var[float32, reduction.Plus]) {
 	for range each {
 		sum.Combine(v)
 	}

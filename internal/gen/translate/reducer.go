@@ -32,7 +32,7 @@ func (t *translator) reducer(pos token.Pos, m *kir.Memory, typ, elem types.Type)
 	}
 	m.Fields, m.Identity = appendFields(nil, elem, 0), true
 	combine := t.combiner(pos, m, op, elem)
-	m.Operator = t.unit.function(m.Name+".combine", func(t *translator) []*kir.Instr {
+	m.Operator = t.function(m.Name+".combine", func(t *translator) []*kir.Instr {
 		var params []*kir.Instr
 		for _, f := range slices.Concat(m.Fields, m.Fields) {
 			params = append(params, t.Param(f.Type, kir.Whole(f.Type)))
