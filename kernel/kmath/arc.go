@@ -2,7 +2,7 @@ package kmath
 
 import "math"
 
-// Asin returns the arcsine of x, in radians. The error is below 2 ulp.
+// Asin returns the arcsine of x, in radians. The error is below 1.5 ulp.
 //
 // Special cases are:
 //
@@ -20,7 +20,7 @@ func Asin[T Float](x T) T {
 	return nanUnless(a <= 1, flipSign(asinSum(n, w, z), x))
 }
 
-// Acos returns the arccosine of x, in radians. The error is below 2 ulp.
+// Acos returns the arccosine of x, in radians. The error is below 1.5 ulp.
 //
 // Special cases are:
 //
@@ -28,7 +28,7 @@ func Asin[T Float](x T) T {
 //	Acos(NaN) = NaN
 func Acos[T Float](x T) T {
 	a := Abs(x)
-	n, w, z := T(1), -x, a*a
+	n, w, z := T(1), -unfused(x), a*a
 	if a > 0.5 {
 		// acos a = 2·asin √((1-a)/2), and acos -a = π - acos a.
 		z = FMA(a, -0.5, 0.5)
@@ -58,8 +58,8 @@ func Atan[T Float](x T) T {
 	return nanIf(IsNaN(x), flipSign(addQuadrants(n, atanUnit(q)), x))
 }
 
-// Atan2 returns the angle of the point (x, y), in radians from -Pi to Pi.
-// The error is below 2 ulp.
+// Atan2 returns the angle of the point (x, y), in radians from -Pi to Pi. The
+// error is below 2 ulp.
 //
 // Special cases are, in order:
 //

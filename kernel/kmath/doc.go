@@ -1,5 +1,5 @@
-// Package kmath has the functions of package [math] for both sizes of float,
-// in a form that kernels can call on any device.
+// Package kmath has the functions of package [math] for both sizes of float, in
+// a form that kernels can call on any device.
 //
 // A function gives the same bits in plain Go, in vector code and on a GPU. It
 // has the special cases of its namesake in package math, signed zeros included.

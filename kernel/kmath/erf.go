@@ -24,8 +24,8 @@ func Erf[T Float](x T) T {
 	return nanIf(IsNaN(x), flipSign(y, x))
 }
 
-// Erfc returns 1 - Erf(x), which it does accurately even if x is large.
-// The error is below 4 ulp.
+// Erfc returns 1 - Erf(x), which it does accurately even if x is large. The
+// error is below 4 ulp.
 //
 // Special cases are:
 //
@@ -114,7 +114,8 @@ func erfcRootPoly[T Float](t T) T {
 
 // erfcPoly returns P(q) for (1+2a)·e^(a²)·erfc a ≈ 1 + P(q), where q is
 // (a-c)/(a+c). In float32 c is 2 and 1/2 ≤ a ≤ 10.1, and in float64 c is 4 and
-// 1/2 ≤ a ≤ 27.3. The relative error is 2^-25.9 in float32 and 2^-55.0 in float64.
+// 1/2 ≤ a ≤ 27.3. The relative error is 2^-25.9 in float32 and 2^-55.0 in
+// float64.
 func erfcPoly[T Float](q T) T {
 	if single[T]() {
 		p := FMA(q, -0.0013245217, 0.00095431774)

@@ -22,8 +22,8 @@ func Exp2[T Float](x T) T {
 	return scale(FMA(exp2Poly(r), r, 1), t, k)
 }
 
-// Expm1 returns e^x - 1, which it does accurately even if x is near zero.
-// The error is below 2 ulp.
+// Expm1 returns e^x - 1, which it does accurately even if x is near zero. The
+// error is below 1.5 ulp.
 //
 // Special cases are:
 //
@@ -83,7 +83,7 @@ func scale[T Float](p, t, k T) T {
 func staysNormal[T Float](k T) bool { return Abs(k) < bias[T]()-1 }
 
 // exp2Wide returns p and k for which 2^(hi+lo) = p·2^k, and k as the shifted
-// integer t. Before its last rounding p is within a third of an ulp, so it is
+// integer t. Before its last rounding p is within a fifth of an ulp, so it is
 // exact if the true value is representable.
 func exp2Wide[T Float](hi, lo T) (p, t, k T) {
 	t, k, r := reduceInteger(hi)

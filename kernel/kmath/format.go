@@ -4,8 +4,8 @@ import "math"
 
 // This file holds what depends on the layout of a float's bits.
 
-// single reports whether T has the precision of float32. Compilers fold it to
-// a constant.
+// single reports whether T has the precision of float32. Compilers fold it to a
+// constant.
 func single[T Float]() bool {
 	one := T(1)
 	return one+T(0x1p-30) == one
@@ -28,8 +28,8 @@ func minNormal[T Float]() T { return pick[T](0x1p-126, 0x1p-1022) }
 // bias returns the exponent's bias, which is also the greatest exponent.
 func bias[T Float]() T { return pick[T](127, 1023) }
 
-// shifter returns a number whose last place is 1. Adding it to a number of
-// less than a third its size rounds that number to an integer, and leaves the
+// shifter returns a number whose last place is 1. Adding it to a number of less
+// than a third its size rounds that number to an integer, and leaves the
 // integer in the low bits of the sum, in two's complement. Such a sum is called
 // a shifted integer. Subtracting the shifter again gives the integer as a T.
 func shifter[T Float]() T { return pick[T](0x1.8p23, 0x1.8p52) }
@@ -70,8 +70,8 @@ func isOdd[T Float](t T) bool {
 	return flipIfOdd(1, t) < 0 // AVX2 is better at comparing floats than uint64s.
 }
 
-// flipIfHalfOdd returns -x if half the shifted integer t, rounded down, is
-// odd, and x otherwise.
+// flipIfHalfOdd returns -x if half the shifted integer t, rounded down, is odd,
+// and x otherwise.
 func flipIfHalfOdd[T Float](x, t T) T {
 	if single[T]() {
 		return flipSign(x, T(math.Float32frombits(math.Float32bits(float32(t))<<30)))
@@ -79,8 +79,8 @@ func flipIfHalfOdd[T Float](x, t T) T {
 	return flipSign(x, T(math.Float64frombits(math.Float64bits(float64(t))<<62)))
 }
 
-// addExponent returns x·2^t for a shifted integer t. Both x and the result
-// must be normal.
+// addExponent returns x·2^t for a shifted integer t. Both x and the result must
+// be normal.
 func addExponent[T Float](x, t T) T {
 	if single[T]() {
 		return T(math.Float32frombits(math.Float32bits(float32(x)) + math.Float32bits(float32(t))<<23))

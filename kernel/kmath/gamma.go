@@ -2,8 +2,8 @@ package kmath
 
 import "math"
 
-// Gamma returns the gamma function of x. The error is below 4 ulp. The
-// result is exact if x is an integer and (x-1)! is representable.
+// Gamma returns the gamma function of x. The error is below 4 ulp. The result
+// is exact if x is an integer and (x-1)! is representable.
 //
 // Special cases are:
 //
@@ -49,7 +49,8 @@ func gammaByRecurrence[T Float](x T) T {
 	return 1 / (hi + FMA(hi, g, FMA(lo, g, lo)))
 }
 
-// gammaByStirling returns Γ(x) for |x| ≥ 8. For positive x, Stirling's series is
+// gammaByStirling returns Γ(x) for |x| ≥ 8. For positive x, Stirling's series
+// is
 //
 //	log₂ Γ(x) = x·(log₂|x| - log₂ e) - (log₂|x|)/2 + log₂ √(2π) + P(1/x²)/x.
 //
@@ -115,8 +116,8 @@ func inverseGammaPoly[T Float](f T) T {
 }
 
 // stirlingPoly returns P(z) for the series of gammaByStirling, where z = 1/x²,
-// on 8 ≤ x ≤ 200. The absolute error of the series is
-// 2^-28.7 in float32 and 2^-58.0 in float64.
+// on 8 ≤ x ≤ 200. The absolute error of the series is 2^-28.7 in float32 and
+// 2^-58.0 in float64.
 func stirlingPoly[T Float](z T) T {
 	if single[T]() {
 		return FMA(z, -0.003985059, 0.1202245)

@@ -17,7 +17,7 @@ func Sinh[T Float](x T) T {
 	return nanIf(IsNaN(x), flipSign(y*excess, x))
 }
 
-// Cosh returns the hyperbolic cosine of x. The error is below 2 ulp.
+// Cosh returns the hyperbolic cosine of x. The error is below 1.5 ulp.
 //
 // Special cases are:
 //
@@ -31,8 +31,9 @@ func Cosh[T Float](x T) T {
 	return nanIf(IsNaN(x), unfused(y*excess))
 }
 
-// reduceHyperbolic writes a ≥ 0 as k·ln 2 + r. It returns r, and two numbers whose
-// difference and sum, times excess, are the hyperbolic sine and cosine of k·ln 2.
+// reduceHyperbolic writes a ≥ 0 as k·ln 2 + r. It returns r, and two numbers
+// whose difference and sum, times excess, are the hyperbolic sine and cosine of
+// k·ln 2.
 func reduceHyperbolic[T Float](a T) (up, down, r, excess T) {
 	_, k, r := reduceLn2(atMost(a, pastOverflow[T]()))
 	r = FMA(k, -ln2Lo[T](), r)
@@ -68,7 +69,7 @@ func Tanh[T Float](x T) T {
 	return nanIf(IsNaN(x), flipSign(y, x))
 }
 
-// Asinh returns the inverse hyperbolic sine of x. The error is below 2 ulp.
+// Asinh returns the inverse hyperbolic sine of x. The error is below 1.5 ulp.
 //
 // Special cases are:
 //
@@ -87,7 +88,7 @@ func Asinh[T Float](x T) T {
 	return y
 }
 
-// Acosh returns the inverse hyperbolic cosine of x. The error is below 2 ulp.
+// Acosh returns the inverse hyperbolic cosine of x. The error is below 1.5 ulp.
 //
 // Special cases are:
 //
@@ -119,7 +120,8 @@ func logOfSumWithRoot[T Float](a, hi, lo T) T {
 // negligibleSquare returns a number whose square is lost when added to 1.
 func negligibleSquare[T Float]() T { return pick[T](0x1p-12, 0x1p-27) }
 
-// Atanh returns the inverse hyperbolic tangent of x. The error is below 2 ulp.
+// Atanh returns the inverse hyperbolic tangent of x. The error is below
+// 1.5 ulp.
 //
 // Special cases are:
 //

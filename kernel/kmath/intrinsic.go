@@ -54,8 +54,8 @@ func FMA[T Float](x, y, z T) T {
 	return T(math.FMA(float64(x), float64(y), float64(z)))
 }
 
-// apply calls f. Go's inliner charges less for this than for a direct call, which
-// is what lets FMA be inlined, and become one instruction for float64.
+// apply calls f. Go's inliner charges less for this than for a direct call,
+// which is what lets FMA be inlined, and become one instruction for float64.
 func apply(f func(x, y, z float32) float32, x, y, z float32) float32 { return f(x, y, z) }
 
 // fma32 is FMA for float32. The product is exact in float64, but the sum is

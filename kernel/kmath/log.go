@@ -4,7 +4,7 @@ import "math"
 
 const log10Of2 = math.Ln2 / math.Ln10
 
-// Log returns the natural logarithm of x. The error is below 2 ulp.
+// Log returns the natural logarithm of x. The error is below 1.5 ulp.
 //
 // Special cases are:
 //
@@ -22,7 +22,7 @@ func Log[T Float](x T) T {
 	return y
 }
 
-// Log2 returns the binary logarithm of x. The error is below 2 ulp. The
+// Log2 returns the binary logarithm of x. The error is below 1.5 ulp. The
 // result is exact if x is a power of two. Special cases are as for [Log].
 func Log2[T Float](x T) T {
 	m, k, unit := splitScaled(x)
@@ -33,7 +33,7 @@ func Log2[T Float](x T) T {
 	return y
 }
 
-// Log10 returns the decimal logarithm of x. The error is below 2 ulp. The
+// Log10 returns the decimal logarithm of x. The error is below 1.5 ulp. The
 // result is exact if x is a power of ten. Special cases are as for [Log].
 func Log10[T Float](x T) T {
 	log10ELo := pick[T](math.Log10E-0x1.bcb7b2p-2, math.Log10E-0x1.bcb7b1526e50ep-2)
@@ -47,7 +47,7 @@ func Log10[T Float](x T) T {
 }
 
 // Log1p returns the natural logarithm of 1+x, which it does accurately even if
-// x is near zero. The error is below 2 ulp.
+// x is near zero. The error is below 1.5 ulp.
 //
 // Special cases are:
 //
@@ -170,8 +170,8 @@ func logPoly64[T Float](z T) T {
 }
 
 // log2WidePoly returns P(z) for the series of log2Wide on z ≤ 0.02944. It was
-// fitted together with c₃, and the relative error of the series is
-// 2^-36.3 in float32 and 2^-66.5 in float64.
+// fitted together with c₃, and the relative error of the series is 2^-36.3 in
+// float32 and 2^-66.5 in float64.
 func log2WidePoly[T Float](z T) T {
 	if single[T]() {
 		p := FMA(z, 0.33648837, 0.4119273)

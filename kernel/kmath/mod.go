@@ -19,8 +19,8 @@ func Mod[T Float](x, y T) T {
 	return r
 }
 
-// Remainder returns x - n·y, where n is the integer nearest to x/y, and the even
-// one in a tie. The result is exact. Special cases are as for [Mod].
+// Remainder returns x - n·y, where n is the integer nearest to x/y, and the
+// even one in a tie. The result is exact. Special cases are as for [Mod].
 func Remainder[T Float](x, y T) T {
 	a, b := Abs(x), Abs(y)
 	r := flipSign(remainderShort(a, b), x)

@@ -1,6 +1,6 @@
 package kmath
 
-// Pow returns x^y. The error is below 2 ulp. The result is exact whenever x^y
+// Pow returns x^y. The error is below 1.5 ulp. The result is exact whenever x^y
 // is representable, and for x > 0 Pow(x, 0.5) is Sqrt(x).
 //
 // Special cases are, in order:
@@ -39,7 +39,8 @@ func powParts[T Float](m, e, y T) (p, t, k T) {
 	return exp2Wide(mulWide(hi, lo, y))
 }
 
-// powMagnitude returns a^y for any a ≥ 0, given that it is p·2^k if a is normal.
+// powMagnitude returns a^y for any a ≥ 0, given that it is p·2^k if a is
+// normal.
 func powMagnitude[T Float](a, y, p, k T) T {
 	if !isPositiveNormal(a) {
 		k = unfused(y * logLimit(a))

@@ -1,6 +1,6 @@
 package kmath
 
-// Cbrt returns the cube root of x. The error is below 2 ulp. The result is
+// Cbrt returns the cube root of x. The error is below 0.51 ulp. The result is
 // exact if x is a cube.
 //
 // Special cases are:
@@ -49,7 +49,7 @@ func inverseCbrtPoly[T Float](w T) T {
 }
 
 // Hypot returns Sqrt(p*p + q*q), without overflow or underflow in the squares.
-// The error is below 2 ulp.
+// The error is below 1.5 ulp.
 //
 // Special cases are:
 //

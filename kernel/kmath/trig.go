@@ -37,8 +37,8 @@ func Cos[T Float](x T) T {
 }
 
 // Sincos returns the sine and cosine of x radians, for less work than [Sin] and
-// [Cos] together. The error is below 2 ulp. The results may differ from
-// theirs in the last places.
+// [Cos] together. The error is below 2 ulp. The results may differ from theirs
+// in the last places.
 //
 // Special cases are:
 //
@@ -104,7 +104,8 @@ func sinHalfTurn[T Float](r T) T {
 }
 
 // cube returns r·z for z = r², but +0 for -0. Its product with the negative
-// coefficient of r³ is then -0, which leaves either zero alone when added to it.
+// coefficient of r³ is then -0, which leaves either zero alone when added to
+// it.
 func cube[T Float](r, z T) T { return FMA(r, z, 0) }
 
 // sincosQuadrant returns the sine and cosine of r + t·π/2, for |r| ≤ π/4 and a
@@ -135,16 +136,16 @@ func tanQuadrant[T Float](t, hi, lo T) T {
 // The intervals below are a little wider than π/2 and π/4, because the multiple
 // of π to subtract is chosen in rounded arithmetic.
 
-// sinPoly32 returns P(z) for (1 - 0.14·2^-24·(2r/π)⁸)·sin r ≈ r + r·z·P(z), where
-// z = r², on |r| ≤ π/2 + 0.012. The relative error is 2^-27.1.
+// sinPoly32 returns P(z) for (1 - 0.14·2^-24·(2r/π)⁸)·sin r ≈ r + r·z·P(z),
+// where z = r², on |r| ≤ π/2 + 0.012. The relative error is 2^-27.1.
 func sinPoly32[T Float](z T) T {
 	p := FMA(z, 2.6047321e-6, -0.00019809342)
 	p = FMA(p, z, 0.008333066)
 	return FMA(p, z, -0.1666666)
 }
 
-// sinPoly64 returns P(z) for sin r ≈ r - r·z·T(1/6) + r·z²·P(z), where z = r², on
-// |r| ≤ π/2 + 0.0001. The relative error is 2^-61.5.
+// sinPoly64 returns P(z) for sin r ≈ r - r·z·T(1/6) + r·z²·P(z), where z = r²,
+// on |r| ≤ π/2 + 0.0001. The relative error is 2^-61.5.
 func sinPoly64[T Float](z T) T {
 	p := FMA(z, 2.7214197022053108e-15, -7.643019378512747e-13)
 	p = FMA(p, z, 1.605894100242737e-10)

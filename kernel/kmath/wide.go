@@ -17,8 +17,9 @@ func halfPiLo[T Float]() T {
 	return pick[T](math.Pi/2-0x1.921fb6p0, math.Pi/2-0x1.921fb54442d18p0)
 }
 
-// unfused returns x. If x is a product, the conversion forbids Go to fuse it with
-// a later sum, which it would otherwise do on some processors and not on others.
+// unfused returns x. If x is a product, the conversion forbids Go to fuse it
+// with a later sum, which it would otherwise do on some processors and not on
+// others.
 func unfused[T Float](x T) T {
 	return T(x) //nolint:unconvert // The conversion forces a rounding.
 }
