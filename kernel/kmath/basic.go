@@ -39,7 +39,7 @@ func Signbit[T Float](x T) bool {
 }
 
 // Copysign returns f with the sign bit of sign.
-func Copysign[T Float](f, sign T) T { return flipSign(Abs(f), sign) }
+func Copysign[T Float](f, sign T) T { return flipSign(flipSign(f, f), sign) }
 
 // Round returns the integer nearest to x, and the one farther from zero in a
 // tie. It keeps the sign of x, and returns an infinity or NaN for one.

@@ -4,7 +4,7 @@
 // A function gives the same bits in plain Go, in vector code and on a GPU. It
 // has the special cases of its namesake in package math, signed zeros included.
 // When the result is not a number it is T(math.NaN()), whatever NaN went in.
-// The exceptions are [Abs] and [Copysign], which only move bits, and [Ceil],
+// The exceptions are [Copysign], which only moves bits, and [Abs], [Ceil],
 // [Floor], [Trunc], [RoundToEven], [Sqrt] and [FMA], which are single
 // instructions and, like the arithmetic operators, give the device's own NaN.
 //

@@ -91,7 +91,7 @@ func (f *function) expression(in *kir.Instr) string {
 	if name, ok := builtins[in.Op]; ok {
 		return fmt.Sprintf("%s(%s)", name, f.operands(in.Args))
 	}
-	if code := helperFor(in); code != "" {
+	if code := f.helperFor(in); code != "" {
 		return fmt.Sprintf("%s(%s)", f.helper(in.Op.String(), code, in.Type), f.operands(in.Args))
 	}
 	switch in.Op {
@@ -125,8 +125,18 @@ func (f *function) expression(in *kir.Instr) string {
 	return result
 }
 
+// wrap returns what converts a wider integer to t, given in parentheses. NVIDIA's assembler
+// negates the least integer of 16 bits wrongly, so there the compiler is kept from narrowing
+// any arithmetic to that width.
+func (p *program) wrap(t kir.Type) string {
+	if t.Size() != 2 {
+		return "(" + p.typeName(t) + ")"
+	}
+	return p.helper("wrap", "(uint a) {\n#ifdef __NV_CL_C_VERSION\nasm(\"\" : \"+r\"(a));\n#endif\nreturn a;\n}", t)
+}
+
 // helperFor returns the code of a helper for an operation that C's own would get wrong.
-func helperFor(in *kir.Instr) string {
+func (p *program) helperFor(in *kir.Instr) string {
 	t := in.Type
 	switch {
 	case in.Op == kir.Min && t.IsFloat(): // NaN wins, and -0 is less than 0
@@ -142,10 +152,10 @@ func helperFor(in *kir.Instr) string {
 	case kir.Max:
 		return "(T a, T b) { return a > b ? a : b; }"
 	case kir.Neg:
-		return "(T a) { return (T)-(U)a; }"
+		return fmt.Sprintf("(T a) { return %s(-(U)a); }", p.wrap(t))
 	case kir.Add, kir.Sub, kir.Mul:
 		if t != kir.U32 && t != kir.U64 { // overflow is undefined in the others
-			return fmt.Sprintf("(T a, T b) { return (T)((U)a %s (U)b); }", operators[in.Op])
+			return fmt.Sprintf("(T a, T b) { return %s((U)a %s (U)b); }", p.wrap(t), operators[in.Op])
 		}
 	case kir.Shl:
 		return "(T a, T n) { return (U)n < BITS ? (T)((U)a << n) : 0; }"
@@ -156,9 +166,10 @@ func helperFor(in *kir.Instr) string {
 		return "(T a, T n) { return n < BITS ? a >> n : 0; }"
 	case kir.Div, kir.Rem:
 		if t.IsSigned() && in.Args[1].Range.Has(-1) { // the least integer has no negative
-			return map[kir.Op]string{
-				kir.Div: "(T a, T b) { return b == -1 ? (T)-(U)a : a / b; }", kir.Rem: "(T a, T b) { return b == -1 ? 0 : a % b; }",
-			}[in.Op]
+			if in.Op == kir.Rem {
+				return "(T a, T b) { return b == -1 ? 0 : a % b; }"
+			}
+			return fmt.Sprintf("(T a, T b) { return b == -1 ? %s(-(U)a) : a / b; }", p.wrap(t))
 		}
 	}
 	return ""
@@ -169,6 +180,8 @@ func helperFor(in *kir.Instr) string {
 func (f *function) convert(to kir.Type, x *kir.Instr) string {
 	name := f.typeName(to)
 	switch {
+	case x.Type.IsInt() && to.Size() == 2 && x.Type.Size() > 2:
+		return fmt.Sprintf("%s(%s)", f.wrap(to), f.bare(x))
 	case !x.Type.IsFloat() || to.IsFloat():
 		return fmt.Sprintf("((%s)%s)", name, f.operand(x))
 	case to.Size() == 8 || to == kir.I32:

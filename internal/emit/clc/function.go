@@ -89,10 +89,21 @@ func (f *function) list(list []*kir.Instr) {
 			f.effect(in)
 		default:
 			if expression := f.expression(in); !f.values.Fold(in, expression) {
-				f.lines.Printf("%s %s = %s;", f.typeName(in.Type), f.values.Name(in), text.Bare(expression))
+				f.define(in.Type, f.values.Name(in), text.Bare(expression))
 			}
 		}
 	}
+}
+
+// define gives a name its value. If a group can skip the definition, the name is declared
+// at the top: NVIDIA's assembler miscompiles values that are undefined on some path.
+func (f *function) define(t kir.Type, name, value string) {
+	if f.skipping == nil || f.inPhase {
+		f.lines.Printf("%s %s = %s;", f.typeName(t), name, value)
+		return
+	}
+	f.variables.Printf("%s %s = 0;", f.typeName(t), name)
+	f.lines.Printf("%s = %s;", name, value)
 }
 
 func (f *function) effect(in *kir.Instr) {
@@ -140,8 +151,8 @@ func (f *function) construct(in *kir.Instr) {
 func (f *function) call(in *kir.Instr) {
 	name, args := f.values.Name(in), f.operands(in.Args)
 	for i, r := range in.Func.Results[1:] {
-		f.lines.Printf("%s %s_%d;", f.typeName(r.Type), name, i+1)
+		f.define(r.Type, fmt.Sprint(name, "_", i+1), "0")
 		args += fmt.Sprintf(", &%s_%d", name, i+1)
 	}
-	f.lines.Printf("%s %s = %s(%s);", f.typeName(in.Type), name, f.callee(in.Func), args)
+	f.define(in.Type, name, fmt.Sprintf("%s(%s)", f.callee(in.Func), args))
 }

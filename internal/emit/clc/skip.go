@@ -4,6 +4,7 @@ import (
 	"fmt"
 	"slices"
 
+	"github.com/sluice/sluice/internal/emit/text"
 	"github.com/sluice/sluice/internal/kir"
 )
 
@@ -29,6 +30,8 @@ type skipping struct {
 	traps   bool // some phase can fail
 	loops   bool // some loop holds a barrier
 	jumps   bool // skip is set otherwise than by a loop's condition
+
+	variables text.Lines // the declarations of the values outside the phases
 }
 
 const (
@@ -52,7 +55,7 @@ func (f *function) groupBody() {
 	f.list(f.code.Body)
 	f.land()
 	body := f.lines
-	f.lines = head
+	f.lines = append(head, f.variables...)
 	if f.loops && (f.jumps || f.traps) { // or PoCL's optimiser turns jumps back into exits from a loop
 		f.lines = append(f.lines, "#ifdef POCL_DEVICE_ADDRESS_BITS", "volatile", "#endif")
 	}
@@ -132,7 +135,7 @@ func (f *function) skippingLoop(in *kir.Instr, end int) {
 	f.loops = true
 	counter, body := f.values.Name(in), in.Body
 	if in.Op == kir.For {
-		f.lines.Printf("%s %s = %s;", f.typeName(in.Type), counter, f.bare(in.Args[0]))
+		f.define(in.Type, counter, f.bare(in.Args[0]))
 	}
 	f.stop("for (;;) {")
 	if in.Op == kir.For {

@@ -1675,3 +1675,95 @@ func exactlyGo(c abi.Call) error {
 	m1_out[4] = int64(v19)
 	return nil
 }
+
+// Negate returns a command that runs the kernel negate on n items.
+func Negate(n int, x *buffer.Buffer[int16], out *buffer.Buffer[[4]bool]) queue.Group {
+	return func(h *queue.Handler) {
+		negateKernel.Launch(h, queue.Range1(n), negateArgs{x.Read(h), out.Overwrite(h)})
+	}
+}
+
+type negateArgs struct {
+	x   buffer.Reader[int16]
+	out buffer.Writer[[4]bool]
+}
+
+var negateKernel = kernel.Define(kernel.Spec[negateArgs]{
+	Name: "negate", Generated: 2,
+	Program: abi.New[negateArgs](negateIR, negateGo, negateSources),
+})
+
+// If this does not compile, run go generate.
+var _ func(kernel.Index, kernel.In[int16], kernel.Overwrite[[4]bool]) = negate
+
+const negateSources = `
+. "meaning_test.go" 6137bb544da615c6 1255563302b67c14
+`
+
+const negateIR = `
+kir 1
+file "meaning_test.go"
+kernel negate 1
+	buffer x 2 2 read
+	buffer out 4 1 overwrite
+	%0 = dim.i64 x 0
+	%1 = dim.i64 out 0
+	%2 = id.i64 0
+	checkindex 0:147 %2 %0
+	%3 = load.i16 x %2
+	%4 = add.i64 %2 1
+	checkindex 0:147 %4 %0
+	%5 = load.i16 x %4
+	%6 = neg.i16 %3
+	%7 = max.i16 %3 %6
+	%8 = lt.bool %3 %6
+	%9 = convert.u16 %3
+	%10 = convert.u16 %5
+	%11 = add.u16 %9 %10
+	%12 = eq.bool %11 u16:0
+	%13 = lt.bool %7 i16:0
+	%14 = convert.i32 %5
+	%15 = neg.i32 %14
+	%16 = convert.i16 %15
+	%17 = eq.bool %16 %3
+	checkindex 0:148 %2 %1
+	%18 = mul.i64 %2 4
+	store out %18 %8
+	%19 = add.i64 %18 1
+	store out %19 %12
+	%20 = add.i64 %18 2
+	store out %20 %13
+	%21 = add.i64 %18 3
+	store out %21 %17
+return
+`
+
+func negateGo(c abi.Call) error {
+	x0 := c.Corner(0)
+	x1 := c.Corner(1)
+	m0_x := abi.Memory[int16](&c, 0)
+	m1_out := abi.Memory[bool](&c, 1)
+	v1 := int64(len(m0_x))
+	v2 := c.Dim(1, 0)
+	for v3 := x0; v3 < x1; v3++ {
+		if uint64(v3) >= uint64(v1) {
+			return c.Fail("checkindex", "meaning_test.go", 147, v3, v1, v3)
+		}
+		v4 := m0_x[v3]
+		v5 := v3 + 1
+		if uint64(v5) >= uint64(v1) {
+			return c.Fail("checkindex", "meaning_test.go", 147, v5, v1, v3)
+		}
+		v6 := m0_x[v5]
+		v7 := -v4
+		if uint64(v3) >= uint64(v2) {
+			return c.Fail("checkindex", "meaning_test.go", 148, v3, v2, v3)
+		}
+		v8 := v3 * 4
+		m1_out[v8] = v4 < v7
+		m1_out[v8+1] = (uint16(v4) + uint16(v6)) == 0
+		m1_out[v8+2] = abi.Max(v4, v7) < 0
+		m1_out[v8+3] = int16(-int32(v6)) == v4
+	}
+	return nil
+}

@@ -141,3 +141,21 @@ func testExactMath(r rig) {
 	r.run(Exactly(buffer.Clone(r.g, []float64{-17, 2, 8, 710}), out))
 	expect(r, out, 289, 3, int64(math.Float64bits(math.NaN())), 1116, -4913)
 }
+
+//sluice:kernel
+func negate(i kernel.Index, x kernel.In[int16], out kernel.Overwrite[[4]bool]) {
+	a, b := x[i], x[i+1]
+	out[i] = [4]bool{-a > a, uint16(a)+uint16(b) == 0, max(a, -a) < 0, int16(-int32(b)) == a}
+}
+
+func testLeastInteger(r rig) {
+	x := []int16{math.MinInt16, math.MinInt16, math.MaxInt16, -math.MaxInt16, 0}
+	out, want := buffer.New[[4]bool](r.g, len(x)-1), make([][4]bool, len(x)-1)
+	r.run(Negate(len(want), buffer.Clone(r.g, x), out))
+	for i := range want {
+		negate(i, x, want)
+	}
+	if got := load(r, out); !slices.Equal(got, want) {
+		r.Errorf("got %v, want %v", got, want)
+	}
+}

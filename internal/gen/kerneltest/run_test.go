@@ -111,6 +111,7 @@ var rules = []struct {
 	{"operators need no identity, and may pick an index", testOtherOperators},
 	{"local types, loop variables and pointers mean what they do in Go", testMeaning},
 	{"helpers have phases, and one item can change the group's variables", testTurns},
+	{"the least integer of 16 bits is its own negative", testLeastInteger},
 	{"an item can have a large array", testLargeArrays},
 	{"math is exact where Go's is", testExactMath},
 	{"math gives the same bits everywhere", testSameMath},
