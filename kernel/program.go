@@ -25,9 +25,9 @@ func (d *definition) planProgram(c *port.Command, r *port.Range, args arguments,
 		return err
 	}
 	info := c.Target.Info
-	var call *compiled.Call
+	var proven compiled.Checks
 	if !d.hasHost { // package reduction has a range of its own, and its own way to walk it
-		call = &run.call
+		call := &run.call
 		call.Kernel, call.Args, call.Size = k, args, r.Size()
 		if err := call.Vet(c); err != nil {
 			return err
@@ -35,12 +35,14 @@ func (d *definition) planProgram(c *port.Command, r *port.Range, args arguments,
 		if info.RunsGo {
 			run.grid, run.native = k.Grid(call.Size, info.Units), info.Kind == driver.Host
 			c.Passes[len(c.Passes)-1].Units = run.grid.Units()
+		} else {
+			proven = d.program.Prove(call)
 		}
 	}
 	if info.Kind == driver.Host {
 		return nil
 	}
-	source := d.program.Source(k, call)
+	source := d.program.Source(k, proven)
 	if err := (needs{source.Float64, source.Atomics64}).check(info); err != nil {
 		return err
 	}

@@ -60,14 +60,21 @@ type Spec[A, R any] struct {
 // A Def is a defined kernel that reduces. It belongs to no graph or device, and
 // is safe for concurrent use. Keep it in a package-level variable.
 type Def[A, R any] struct {
-	name     string
 	grain    int
-	program  *compiled.Program // or nil
 	reducers func() (*reducers[R], error)
-	variants [styles]func() (variant[A], error)
+	spec     Spec[A, R]
+
+	lock     sync.Mutex
+	variants map[form]variant[A]
 }
 
-// A variant is a kernel and its last passes, for one style.
+// A form is what the code for a launch depends on.
+type form struct {
+	style  style
+	proven compiled.Checks
+}
+
+// A variant is a kernel and its last passes, for one form.
 type variant[A any] struct {
 	walk   *kernel.Def[walkArgs[A]]
 	finish []*kernel.Def[finishArgs]
@@ -82,21 +89,33 @@ type walkArgs[A any] struct {
 // Define returns the kernel that spec describes. If spec is wrong, submitting
 // the kernel says how.
 func Define[A, R any](spec Spec[A, R]) *Def[A, R] {
-	d := &Def[A, R]{name: spec.Name, grain: 1, program: (*compiled.Program)(spec.Program), reducers: sync.OnceValues(newReducers[R])}
-	for s := range styles {
-		d.variants[s] = sync.OnceValues(func() (variant[A], error) { return d.define(&spec, s) })
-	}
-	return d
+	return &Def[A, R]{spec: spec, grain: 1, reducers: sync.OnceValues(newReducers[R]), variants: make(map[form]variant[A])}
 }
 
-func (d *Def[A, R]) define(spec *Spec[A, R], s style) (v variant[A], err error) {
+// program returns the generated one, or nil.
+func (d *Def[A, R]) program() *compiled.Program { return (*compiled.Program)(d.spec.Program) }
+
+func (d *Def[A, R]) variant(f form) (v variant[A], err error) {
+	d.lock.Lock()
+	defer d.lock.Unlock()
+	v, ok := d.variants[f]
+	if !ok {
+		if v, err = d.define(f); err == nil {
+			d.variants[f] = v
+		}
+	}
+	return v, err
+}
+
+func (d *Def[A, R]) define(f form) (v variant[A], err error) {
+	spec := &d.spec
 	rs, err := d.reducers()
 	if err != nil {
 		return v, err
 	}
 	walk := kernel.Spec[walkArgs[A]]{Name: spec.Name, Generated: spec.Generated}
 	if spec.OpenCL != "" {
-		if walk.OpenCL, err = expand(spec.OpenCL, rs.slots, s); err != nil {
+		if walk.OpenCL, err = expand(spec.OpenCL, rs.slots, f.style); err != nil {
 			return v, err
 		}
 	}
@@ -106,8 +125,8 @@ func (d *Def[A, R]) define(spec *Spec[A, R], s style) (v variant[A], err error) 
 		}
 	}
 	source := walk.OpenCL
-	if d.program != nil {
-		if source, err = d.adopt(&walk, rs, s); err != nil {
+	if spec.Program != nil {
+		if source, err = d.adopt(&walk, rs, f); err != nil {
 			return v, err
 		}
 	}
@@ -119,23 +138,23 @@ func (d *Def[A, R]) define(spec *Spec[A, R], s style) (v variant[A], err error) 
 }
 
 // adopt makes walk run a generated program, and returns the OpenCL C that holds its last passes.
-func (d *Def[A, R]) adopt(walk *kernel.Spec[walkArgs[A]], rs *reducers[R], s style) (source string, _ error) {
-	k, err := d.program.Load()
+func (d *Def[A, R]) adopt(walk *kernel.Spec[walkArgs[A]], rs *reducers[R], f form) (source string, _ error) {
+	k, err := d.program().Load()
 	if err != nil {
 		return "", err
 	}
 	if !matches(k, rs.slots) {
 		return "", compiled.ErrMismatch
 	}
-	program := d.program.WithReducers(func(list []clc.Reducer) string { return reducersCode(list, rs.slots, s) })
+	program := d.program().WithReducers(func(list []clc.Reducer) string { return reducersCode(list, rs.slots, f.style) }, f.proven)
 	walk.Program = (*abi.Program[walkArgs[A]])(program)
 	walk.Host = func(a *walkArgs[A], blocks queue.Chunk) {
-		rs.walkTiles(k, raw.BytesOf(a), &a.plan, a.partials.Slice(), blocks, s == onHost)
+		rs.walkTiles(k, raw.BytesOf(a), &a.plan, a.partials.Slice(), blocks, f.style == onHost)
 	}
-	if s == onHost {
+	if f.style == onHost {
 		return "", nil
 	}
-	return program.Source(k, nil).Entry.Source, nil
+	return program.Source(k, 0).Entry.Source, nil
 }
 
 // Launch makes the kernel the group's command, to run once for each item of r.
@@ -150,19 +169,19 @@ func (d *Def[A, R]) launch(h *queue.Handler, c *port.Command, r queue.Range, arg
 	if d == nil || d.reducers == nil {
 		return port.Invalidf("the kernel was not made by reduction.Define")
 	}
-	c.Name = cmp.Or(c.Name, d.name)
+	c.Name = cmp.Or(c.Name, d.spec.Name)
 	rs, err := d.reducers()
 	if err != nil {
 		return err
 	}
 	l, walk := launch{grain: d.grain}, walkArgs[A]{args: *args}
-	if d.program != nil {
-		if l.kernel, err = d.program.Load(); err != nil {
+	var proven compiled.Checks
+	if d.spec.Program != nil {
+		if l.kernel, err = d.program().Load(); err != nil {
 			return err
 		}
-		if c.Target.Debug {
-			call := compiled.Call{Kernel: l.kernel, Args: raw.BytesOf(new(*args)), Size: (*port.Range)(&r).Size()}
-			if err := call.Vet(c); err != nil {
+		if c.Target.Debug || !c.Target.Info.RunsGo {
+			if proven, err = d.examine(c, l.kernel, &r, *args); err != nil {
 				return err
 			}
 		}
@@ -170,7 +189,7 @@ func (d *Def[A, R]) launch(h *queue.Handler, c *port.Command, r queue.Range, arg
 	if err := rs.prepare(&l, c, r, targets); err != nil {
 		return err
 	}
-	v, err := d.variants[l.style]()
+	v, err := d.variant(form{l.style, proven})
 	if err != nil {
 		return err
 	}
@@ -179,6 +198,15 @@ func (d *Def[A, R]) launch(h *queue.Handler, c *port.Command, r queue.Range, arg
 	v.walk.Launch(h, l.shape(c.Target.Info), walk)
 	l.finish(h, v.finish, partials, targets)
 	return nil
+}
+
+// examine vets a launch of a generated kernel, and returns the checks that a device may leave out.
+func (d *Def[A, R]) examine(c *port.Command, k *compiled.Kernel, r *queue.Range, args A) (compiled.Checks, error) {
+	call := compiled.Call{Kernel: k, Args: raw.BytesOf(&args), Size: (*port.Range)(r).Size()}
+	if err := call.Vet(c); err != nil || c.Target.Info.RunsGo {
+		return 0, err
+	}
+	return d.program().Prove(&call), nil
 }
 
 // ParallelFor is [queue.Handler.ParallelFor] with reducers, and likewise runs only
@@ -202,7 +230,7 @@ func parallelFor[R any](h *queue.Handler, c *port.Command, r queue.Range, body f
 	if err := rs.prepare(&l, c, r, targets); err != nil {
 		return err
 	}
-	v, err := d.variants[serial]()
+	v, err := d.variant(form{style: serial})
 	if err != nil {
 		return err
 	}

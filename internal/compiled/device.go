@@ -14,32 +14,43 @@ import (
 type Source struct {
 	*clc.Program
 	Entry  port.Entry
-	proven checkSet
+	proven Checks
 }
 
-// maxSources bounds the builds that one kernel's launches can cause.
-const maxSources = 4
+// maxProofs bounds the builds that one kernel's launches can cause.
+const maxProofs = 4
 
 type sources struct {
 	sync.Mutex
-	list []*Source
+	proofs []Checks
+	list   []*Source
 }
 
-// Source returns the OpenCL C for a launch. Without a call, it keeps every check.
-func (p *Program) Source(k *Kernel, c *Call) *Source {
-	var proven checkSet
-	if c != nil && !k.Unchecked {
-		proven = k.proof().run(c)
+// Prove returns checks that a launch cannot fail. Once it has given a few different
+// answers, any other one is that there are none.
+func (p *Program) Prove(c *Call) Checks {
+	if c.Kernel.Unchecked {
+		return 0
 	}
+	proven := c.Kernel.proof().run(c)
 	p.sources.Lock()
 	defer p.sources.Unlock()
-	find := func() int {
-		return slices.IndexFunc(p.sources.list, func(s *Source) bool { return s.proven == proven })
+	switch {
+	case slices.Contains(p.sources.proofs, proven):
+	case len(p.sources.proofs) < maxProofs:
+		p.sources.proofs = append(p.sources.proofs, proven)
+	default:
+		return 0
 	}
-	if find() < 0 && len(p.sources.list) >= maxSources {
-		proven = 0
-	}
-	if i := find(); i >= 0 {
+	return proven
+}
+
+// Source returns the OpenCL C that has all checks but those proven, here or to [Program.WithReducers].
+func (p *Program) Source(k *Kernel, proven Checks) *Source {
+	proven |= p.proven
+	p.sources.Lock()
+	defer p.sources.Unlock()
+	if i := slices.IndexFunc(p.sources.list, func(s *Source) bool { return s.proven == proven }); i >= 0 {
 		return p.sources.list[i]
 	}
 	omit := func(check *kir.Instr) bool {

@@ -17,6 +17,7 @@ import (
 type Program struct {
 	load     func() (*Kernel, error)
 	reducers func([]clc.Reducer) string
+	proven   Checks // for all its launches
 	sources  sources
 }
 
@@ -56,9 +57,10 @@ func New(ir string, args reflect.Type, portable func(Call) error, verdict stale.
 	})}
 }
 
-// WithReducers returns the program with a function that supplies the OpenCL C of its reducers.
-func (p *Program) WithReducers(code func([]clc.Reducer) string) *Program {
-	return &Program{load: p.load, reducers: code}
+// WithReducers returns the program with a function that supplies the OpenCL C of its
+// reducers, for launches that cannot fail some checks.
+func (p *Program) WithReducers(code func([]clc.Reducer) string, proven Checks) *Program {
+	return &Program{load: p.load, reducers: code, proven: proven}
 }
 
 // Load returns the kernel, or what is wrong with the generated file.

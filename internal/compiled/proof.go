@@ -7,8 +7,8 @@ import (
 	"github.com/sluice/sluice/internal/kir"
 )
 
-// A checkSet has a bit for each of a proof's checks.
-type checkSet uint64
+// Checks has a bit for each of a proof's checks.
+type Checks uint64
 
 // A proof finds the checks that cannot fail in a launch, by interval arithmetic on its
 // range and its arguments.
@@ -59,7 +59,7 @@ func newProof(k *kir.Kernel) *proof {
 	return p
 }
 
-func (p *proof) run(c *Call) (proven checkSet) {
+func (p *proof) run(c *Call) (proven Checks) {
 	var values [maxSteps]kir.Interval
 	for i := range p.steps {
 		s := &p.steps[i]
@@ -85,7 +85,7 @@ func (s *step) bound(c *Call, from [3]kir.Interval) kir.Interval {
 		return kir.Interval{Hi: int64(c.Kernel.Group[s.Aux]) - 1}
 	case s.Op == kir.Size:
 		return exactly(int64(c.Size[s.Aux]))
-	case s.Op == kir.Dim:
+	case s.Op == kir.Dim && s.Mem.Space.Global():
 		return exactly(int64(c.Dim(s.arg, int(s.Aux))))
 	case s.Op == kir.Load && s.Mem.Space == kir.Value && s.Args[0].Op == kir.Const && s.Harmless():
 		var bits [8]byte

@@ -34,7 +34,7 @@ func (f *function) check(in *kir.Instr) {
 		leave = f.fail()
 	}
 	f.sites = append(f.sites, site{in, f.skipping != nil && f.inPhase})
-	f.lines.Printf("if (%s) { site = %d; tested = %s; bound = %s; %s }", fmt.Sprintf(condition, x, y), len(f.sites), x, y, leave)
+	f.lines.Printf("if (rarely(%s)) { site = %d; tested = %s; bound = %s; %s }", fmt.Sprintf(condition, x, y), len(f.sites), x, y, leave)
 }
 
 func (f *function) report() {

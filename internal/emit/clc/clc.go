@@ -76,7 +76,8 @@ func Print(k *kir.Kernel, options Options) *Program {
 func (p *program) preamble() string {
 	lines := text.Lines{
 		"#pragma OPENCL FP_CONTRACT OFF",
-		"#ifdef __clang__", `#pragma clang diagnostic ignored "-Weverything"`, "#endif",
+		"#ifdef __clang__", `#pragma clang diagnostic ignored "-Weverything"`, "#define rarely(x) __builtin_expect(x, 0)",
+		"#else", "#define rarely(x) (x)", "#endif",
 	}
 	if p.Float64 {
 		lines.Printf("#pragma OPENCL EXTENSION cl_khr_fp64 : enable")

@@ -20,9 +20,18 @@ func (f *function) name(m *kir.Memory) string {
 	return f.names[m]
 }
 
+// unsigned returns the type of some bytes, or Void.
+func unsigned(size int) kir.Type {
+	return map[int]kir.Type{1: kir.U8, 2: kir.U16, 4: kir.U32, 8: kir.U64}[size]
+}
+
 // word returns the unsigned type that a memory is aligned for.
-func word(m *kir.Memory) kir.Type {
-	return [...]kir.Type{1: kir.U8, 2: kir.U16, 4: kir.U32, 8: kir.U64}[m.Align]
+func word(m *kir.Memory) kir.Type { return unsigned(m.Align) }
+
+// packed reports whether each element of a buffer, such as a pixel, is loaded whole and
+// then taken apart. A device's own memory is aligned for that.
+func packed(m *kir.Memory) bool {
+	return m.Space.Global() && m.Access == kir.Read && m.Align < 4 && m.Align < m.Size && unsigned(m.Size) != kir.Void
 }
 
 // single returns the one type that a value is read as, or its word if there are several.
@@ -46,7 +55,11 @@ func (f *function) parameter(m *kir.Memory) string {
 			return fmt.Sprintf("typedef struct { %s at[%d]; } %s_t;\n", f.stored(f.single(m)), m.Size/m.Align, name)
 		}) + " " + name
 	}
-	for _, t := range f.views[m] {
+	views := f.views[m]
+	if packed(m) {
+		views = []kir.Type{unsigned(m.Size)}
+	}
+	for _, t := range views {
 		f.lines.Printf("global %s *%s_%v = (global %[1]s *)(%[2]s + %[2]s_offset * %[4]d);", f.stored(t), name, t, m.Size/m.Align)
 	}
 	params := "global %s *%s, long %[2]s_offset, long %[2]s_0"
@@ -102,6 +115,9 @@ func (f *function) element(in *kir.Instr) string {
 	case kir.Private, kir.Local:
 		return fmt.Sprintf("%s.of_%v[%s]", f.name(m), t, index)
 	}
+	if index, each := f.operand(in.Args[0]), m.Size/t.Size(); packed(m) {
+		return f.extract(t, fmt.Sprintf("%s_%v[(ulong)%s / %d]", f.name(m), unsigned(m.Size), index, each), index, each)
+	}
 	return fmt.Sprintf("%s_%v[%s]", f.name(m), t, index)
 }
 
@@ -114,7 +130,12 @@ func (f *function) part(m *kir.Memory, t kir.Type, index string) string {
 	if f.single(m) == t {
 		return whole
 	}
-	return fmt.Sprintf("as_%s((%s)(%s >> (%s %% %d * %d)))", f.stored(t), f.stored(t.Unsigned()), whole, index, perWord, t.Bits())
+	return f.extract(t, whole, index, perWord)
+}
+
+// extract returns the scalar at an index from the word that holds it, among some others.
+func (f *function) extract(t kir.Type, word, index string, perWord int) string {
+	return fmt.Sprintf("as_%s((%s)(%s >> ((uint)%s %% %d * %d)))", f.stored(t), f.stored(t.Unsigned()), word, index, perWord, t.Bits())
 }
 
 // zero clears a memory. The items of a work-group share the work on a local one.
