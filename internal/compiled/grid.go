@@ -16,7 +16,7 @@ type Grid struct {
 
 // The grains that keep the lanes of machine code full, and that just fill one vector.
 const (
-	fullGrain   = 32
+	fullGrain   = 64
 	vectorGrain = 8
 )
 

@@ -15,6 +15,7 @@ type variant uint8
 
 const (
 	narrow variant = 1 << iota // no unit fills a vector
+	wide                       // units fill the processor's widest vectors
 	large                      // some size does not fit in 32 bits
 	variants
 )
@@ -29,7 +30,10 @@ type natives [variants]struct {
 func (k *Kernel) code(v variant) *native.Code {
 	n := &k.native[v]
 	n.once.Do(func() {
-		options := spmd.Options{MaxSize: math.MaxInt32, Narrow: v&narrow != 0}
+		options := spmd.Options{MaxSize: math.MaxInt32, Lanes: vectorGrain, Narrow: v&narrow != 0}
+		if v&wide != 0 {
+			options.Lanes = native.Lanes()
+		}
 		if v&large != 0 {
 			options.MaxSize = math.MaxInt64
 		}
@@ -46,7 +50,7 @@ const tiny = 8
 func (c Call) Run(g Grid, lo, hi int, machineCode bool, done func()) error {
 	k := c.Kernel
 	var frame *native.Frame
-	if machineCode && (k.Loops || k.Grouped() || g.Size[0]*g.Size[1]*g.Size[2] > tiny) && native.Available() {
+	if machineCode && (k.Loops || k.Grouped() || g.Size[0]*g.Size[1]*g.Size[2] > tiny) && native.Lanes() > 0 {
 		if frame = c.frame(g); frame != nil {
 			defer frame.Release()
 		}
@@ -71,8 +75,14 @@ func (c Call) Run(g Grid, lo, hi int, machineCode bool, done func()) error {
 // frame returns one that is bound to the call's arguments, or nil.
 func (c *Call) frame(g Grid) *native.Frame {
 	var v variant
-	if min(g.Grain, g.Size[0]) < spmd.VectorLanes && !c.Kernel.Grouped() {
+	row := min(g.Grain, g.Size[0])
+	if c.Kernel.Grouped() {
+		row = max(c.Kernel.Group[0], vectorGrain)
+	}
+	if row < vectorGrain {
 		v = narrow
+	} else if row > vectorGrain && native.Lanes() > vectorGrain {
+		v = wide
 	}
 	if max(g.Size[0], g.Size[1], g.Size[2]) > math.MaxInt32 {
 		v |= large

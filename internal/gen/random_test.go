@@ -4,6 +4,9 @@ import (
 	"flag"
 	"fmt"
 	"math/rand/v2"
+	"os"
+	"os/exec"
+	"path/filepath"
 	"runtime"
 	"strings"
 	"testing"
@@ -13,10 +16,10 @@ var (
 	seed    = flag.Uint64("random.seed", 1, "the seed of the first random kernel; each next one has the next")
 	kernels = flag.Int("random.kernels", 40, "how many random kernels to try")
 	every   = flag.Int("random.opencl", 5, "run one in so many on OpenCL too, or none for 0")
-	binary  = flag.String("random.binary", "", "build their program, and keep its source, at this absolute path and the seed")
+	binary  = flag.String("random.binary", "", "keep their program, and its source, at this absolute path and the seed")
 )
 
-// Each kernel runs as plain Go, as portable Go, as machine code and on OpenCL, over ranges
+// Each kernel runs as plain Go, as portable Go, as machine code of each width and on OpenCL, over ranges
 // of several sizes, with a page that cannot be touched at one end of each buffer. Floats must
 // agree bit for bit, but for the payload of a NaN. If an item fails in plain Go, the
 // command must fail, and name such an item.
@@ -33,14 +36,21 @@ func TestRandomKernelsGiveWhatPlainGoGives(t *testing.T) {
 			// The path lets the program use the strict driver, which runs the portable Go.
 			dir := newModuleAt(t, self+"/random", map[string]string{"main.go": read(t, "testdata", "compare.go.txt"), "kernels.go": w.String()})
 			generate(t, dir)
-			args := []string{"run", ".", fmt.Sprint("-opencl=", *every)}
+			program := filepath.Join(dir, "random")
 			if *binary != "" {
-				args = []string{"build", "-ldflags=-s", "-o", fmt.Sprint(*binary, first)}
-				write(t, "/", fmt.Sprint(*binary, first, ".go.txt"), w.String())
+				program = fmt.Sprint(*binary, first)
+				write(t, "/", program+".go.txt", w.String())
 			}
-			out, err := goCommand(t, dir, args...)
-			if t.Log(out); err != nil {
-				t.Fatalf("%v, for:\n%s", err, listing(w.String()))
+			if out, err := goCommand(t, dir, "build", "-ldflags=-s", "-o", program); err != nil {
+				t.Fatalf("%v: %s, for:\n%s", err, out, listing(w.String()))
+			}
+			for settings, every := range map[string]int{"": *every, "cpu.avx512f=off": 0} {
+				run := exec.CommandContext(t.Context(), program, fmt.Sprint("-opencl=", every))
+				run.Env = append(os.Environ(), "GODEBUG="+settings)
+				out, err := run.CombinedOutput()
+				if t.Logf("with GODEBUG=%s:\n%s", settings, out); err != nil {
+					t.Fatalf("%v, for:\n%s", err, listing(w.String()))
+				}
 			}
 		})
 	}

@@ -2,7 +2,7 @@
 
 package native
 
-// Available reports whether this build, on this processor, can run machine code.
-func Available() bool { return false }
+// Lanes returns 0, since this build cannot run machine code.
+func Lanes() int { return 0 }
 
 func enter(*byte, *int64) int { panic("native: there is no back end for this build") }

@@ -23,7 +23,7 @@ type Code struct {
 	frames sync.Pool
 }
 
-// Compile returns the code for a kernel, or why there is none. It needs [Available].
+// Compile returns the code for a kernel, or why there is none. Its vectors may have up to [Lanes].
 func Compile(k *kir.Kernel, options spmd.Options) (*Code, error) {
 	code, err := amd64.Compile(spmd.Vectorize(cpu.Lower(k, options.MaxSize), options))
 	if err != nil {

@@ -36,15 +36,17 @@ func (c *compiler) load(in *kir.Instr) []reg {
 	}
 	switch method := c.shapes.Method(in); {
 	case method == spmd.InVector && (c.gang.mask == nil || in.Mem.Space == kir.Private):
-		return c.loadRun(in)
+		return c.loadRun(in, nil)
+	case method == spmd.InVector && c.avx512:
+		return c.loadRun(in, c.activeMask(t))
 	case method == spmd.InVector && t.Size() >= 4:
 		m, results := c.address(in), slices.Clone(c.activeMask(t))
 		for i, mask := range results {
-			results[i] = c.emit(inst{form: vloadMasked, d: c.newReg(true), a: mask, mem: m.plus(i * vectorSize)})
+			results[i] = c.emit(inst{form: vloadMasked, d: c.newReg(true), a: mask, mem: m.plus(i * c.vectorSize())})
 		}
 		return results
 	case method == spmd.InVector:
-		return c.either(func() []reg { return c.loadRun(in) }, scattered)
+		return c.either(func() []reg { return c.loadRun(in, nil) }, scattered)
 	case method == spmd.Strided && c.spanOf(in) >= 16:
 		return c.either(func() []reg { return c.loadStrided(in) }, scattered)
 	}
@@ -53,14 +55,18 @@ func (c *compiler) load(in *kir.Instr) []reg {
 
 var extendingLoads = map[kir.Type]*form{kir.Bool: vpmovzxbd, kir.I8: vpmovsxbd, kir.U8: vpmovzxbd, kir.I16: vpmovsxwd, kir.U16: vpmovzxwd}
 
-// loadRun loads consecutive elements.
-func (c *compiler) loadRun(in *kir.Instr) []reg {
+// loadRun loads consecutive elements. With AVX-512 it can have a mask.
+func (c *compiler) loadRun(in *kir.Instr, mask []reg) []reg {
 	f, m, results := vload, c.address(in), make([]reg, c.count(in.Type))
 	if in.Type.Size() < 4 {
 		f = extendingLoads[in.Type]
 	}
 	for i := range results {
-		results[i] = c.read(f, m.plus(i*int(f.size)))
+		if at := m.plus(i * c.sizeOf(f)); mask == nil {
+			results[i] = c.read(f, at)
+		} else {
+			results[i] = c.emit(inst{form: f.underMask(), d: c.newReg(true), mem: at, c: mask[i]})
+		}
 	}
 	return c.fromMemory(in.Type, results)
 }
@@ -85,8 +91,8 @@ func (c *compiler) loadStrided(in *kir.Instr) []reg {
 	t, m, results := in.Type, c.address(in), make([]reg, c.count(in.Type))
 	step, lanes := int(c.shapes.Shape(in.Args[0]).Stride)*t.Size(), c.gang.width/len(results)
 	window, end := 16, min(0, step*(c.gang.width-1))+c.spanOf(in)
-	if t.Size() >= 4 {
-		window = vectorSize
+	if t.Size() >= 4 || c.avx512 && c.spanOf(in) >= c.vectorSize() {
+		window = c.vectorSize()
 	}
 	for i := range results {
 		left := make(map[int]int) // the offset of each lane that is still to be loaded
@@ -98,16 +104,16 @@ func (c *compiler) loadStrided(in *kir.Instr) []reg {
 			for _, offset := range left {
 				start = min(start, offset)
 			}
-			var from [vectorSize]int // the byte of the window for each of the result, from 1
+			from := make([]int, c.vectorSize()) // the byte of the window for each of the result, from 1
 			for lane, offset := range left {
 				if offset+t.Size() <= start+window {
 					for b := range t.Size() {
-						from[lane*vectorSize/lanes+b] = offset - start + b + 1
+						from[lane*c.vectorSize()/lanes+b] = offset - start + b + 1
 					}
 					delete(left, lane)
 				}
 			}
-			results[i] = c.shuffleIn(results[i], m.plus(start), window, &from)
+			results[i] = c.shuffleIn(results[i], m.plus(start), window, from)
 		}
 	}
 	if t.IsSigned() {
@@ -117,28 +123,32 @@ func (c *compiler) loadStrided(in *kir.Instr) []reg {
 }
 
 // shuffleIn adds some bytes of a window to a vector, which may be none.
-func (c *compiler) shuffleIn(into reg, m mem, window int, from *[vectorSize]int) reg {
-	order, taken := make([]byte, vectorSize), int64(0)
-	if window < vectorSize {
-		for i, b := range from {
-			order[i] = byte(b - 1) // the top bit asks for zero
+func (c *compiler) shuffleIn(into reg, m mem, window int, from []int) reg {
+	order, taken, words := make([]byte, len(from)), make([]byte, len(from)), int64(0)
+	for i, b := range from {
+		if order[i] = byte(b - 1); b > 0 { // otherwise the top bit asks vpshufb for zero
+			taken[i], words = 0xff, words|1<<(i/4)
 		}
-		part := c.vec(vpshufb, c.read(vloadTwice, m), c.constantVector(order))
-		if into == none {
-			return part
+	}
+	var part reg
+	switch {
+	case window < len(from):
+		part = c.vec(vpshufb, c.read(vloadTwice, m), c.constantVector(order))
+	case c.avx512:
+		if part = c.vec(vpermb, c.constantVector(order), c.read(vload, m)); into == none {
+			into = c.splat(kir.U32, 0)
 		}
+		return c.blend(kir.U32, []reg{c.constantVector(taken)}, []reg{part}, []reg{into})[0]
+	default:
+		part = c.vec(vpermd, c.table(kir.U32, func(i int) uint64 { return uint64(from[4*i] / 4) }), c.read(vload, m))
+	}
+	switch {
+	case into == none:
+		return part
+	case window < len(from):
 		return c.vec(vpor, into, part)
 	}
-	for i := 0; i < vectorSize; i += 4 {
-		if from[i] > 0 {
-			order[i], taken = byte(from[i]/4), taken|1<<(i/4)
-		}
-	}
-	part := c.vec(vpermd, c.constantVector(order), c.read(vload, m))
-	if into == none {
-		return part
-	}
-	return c.vecImm(vpblendd, into, part, taken)
+	return c.vecImm(vpblendd, into, part, words)
 }
 
 // narrowIndex returns an integer of at most 32 bits that is equal to a varying one, or nil.
@@ -191,9 +201,21 @@ func (c *compiler) store(in *kir.Instr) {
 	if t == kir.Bool {
 		x = c.eachImm(vpsrl[0], nil, x, 31)
 	}
+	step := min(c.vectorLanes()*t.Size(), c.vectorSize())
+	if c.avx512 {
+		f := [...]*form{1: vsaveSmall[0], 2: vsaveSmall[1], 4: vsave, 8: vsave}[t.Size()]
+		mask := make([]reg, len(x))
+		if c.gang.mask != nil {
+			f, mask = f.underMask(), c.activeMask(t)
+		}
+		for i, r := range x {
+			c.emit(inst{form: f, mem: m.plus(i * step), a: r, c: mask[i]})
+		}
+		return
+	}
 	c.either(func() []reg {
 		for i, r := range x {
-			c.storeRun(t, m.plus(i*min(8*t.Size(), vectorSize)), r)
+			c.storeRun(t, m.plus(i*step), r)
 		}
 		return nil
 	}, func() []reg {
@@ -202,20 +224,20 @@ func (c *compiler) store(in *kir.Instr) {
 			return nil
 		}
 		for i, mask := range c.activeMask(t) {
-			c.emit(inst{form: vsaveMasked, mem: m.plus(i * vectorSize), a: x[i], c: mask})
+			c.emit(inst{form: vsaveMasked, mem: m.plus(i * c.vectorSize()), a: x[i], c: mask})
 		}
 		return nil
 	})
 }
 
-// storeRun stores the lanes of one vector as consecutive elements.
+// storeRun stores the lanes of one vector as consecutive elements, with AVX2.
 func (c *compiler) storeRun(t kir.Type, m mem, x reg) {
 	bytes := t.Size()
 	if bytes >= 4 {
 		c.write(vsave, m, x)
 		return
 	}
-	order := make([]byte, vectorSize) // packs each half of the vector into its own start
+	order := make([]byte, c.vectorSize()) // packs each half of the vector into its own start
 	for i := range order {
 		order[i] = byte(i%16/bytes*4+i%bytes) & 15
 	}

@@ -7,15 +7,17 @@ import "slices"
 // among them the ones that are used most for their length. So what is spilled is mostly
 // a loop's constants, which instructions can read from memory at no cost.
 
-var (
-	generalRegs = []reg{rcx, rsi, rdi, r8, r9, r10, r11, r15, rbp, r12, r13}
-	vectorRegs  = func() (list []reg) {
-		for r := ymm0; r < scratch0; r++ {
+var generalRegs = []reg{rcx, rsi, rdi, r8, r9, r10, r11, r15, rbp, r12, r13}
+
+// vectorRegs returns those that can be allocated.
+func (e *encoder) vectorRegs() (list []reg) {
+	for r := ymm0; r < ymm0+16<<bit(e.avx512); r++ {
+		if r != scratch0 && r != scratch1 {
 			list = append(list, r)
 		}
-		return list
-	}()
-)
+	}
+	return list
+}
 
 // A location is a register, or else memory.
 type location struct {
@@ -54,7 +56,7 @@ func (t timeline) take(u *usage) bool {
 
 // allocate returns the location of each register, and those of the processor that are in use.
 func (s *listing) allocate(code []*inst) (locations []location, used []reg) {
-	all, words := s.usages(code), len(code)/32+1
+	all, words, vectorRegs := s.usages(code), len(code)/32+1, s.vectorRegs()
 	order, hints := s.rank(code, all)
 	taken := make(timeline, int(firstVirtual)*words)
 	locations = make([]location, len(s.virtuals))
@@ -129,7 +131,7 @@ func (in *inst) ties() [3]reg {
 	switch {
 	case in.layout == copying:
 		return [3]reg{in.b}
-	case in.layout == fused:
+	case in.layout == fused, in.layout == blend:
 		return [3]reg{in.b, in.a, in.c}
 	case in.layout == binary && in.traits&commutes != 0:
 		return [3]reg{in.b, in.a}
@@ -149,7 +151,7 @@ func (s *listing) spill(code []*inst, locations []location) {
 		case in.form == split && locations[in.b].reg == none:
 			at.mem = locations[in.b].mem
 		case v.vector:
-			at.mem = s.reserve(vectorSize)
+			at.mem = s.reserve(s.vectorSize())
 		default:
 			at.mem = s.reserve(8)
 		}

@@ -1,4 +1,5 @@
-// Package amd64 turns a planned kernel into machine code for x86-64 with AVX2, FMA and BMI2.
+// Package amd64 turns a planned kernel into machine code for x86-64 with AVX2, FMA and BMI2,
+// or with AVX-512 if the plan is for vectors of 16 lanes.
 //
 // The code goes through four steps. A compiler (compile.go, and the files that it names)
 // picks instructions on virtual registers. A few peephole passes tidy those, an allocator
@@ -38,8 +39,8 @@ const (
 )
 
 const (
-	vectorSize = 32
-	maxFrame   = 1 << 30
+	maxVector = 64 // bytes
+	maxFrame  = 1 << 30
 )
 
 // Code is a compiled kernel. It can be placed at any multiple of 64.
@@ -82,6 +83,7 @@ func Compile(plan *spmd.Plan) (*Code, error) {
 		kernel: plan.Kernel, frameSize: 8 * (ArgWord + WordsPerArg*len(plan.Args)), labels: []int32{0},
 		pooled: make(map[string]int32), memories: make(map[*kir.Memory]mem), routines: make(map[*kir.Func]*routine),
 	}
+	p.avx512 = plan.Lanes == 16
 	p.exit, p.yield = p.newLabel(), p.newLabel()
 	c := p.newCompiler(&plan.Func, plan.Shapes)
 	for i, param := range plan.Params {
@@ -114,7 +116,7 @@ func (p *program) newLabel() label {
 func (p *program) reserve(size int) mem {
 	align := 8
 	if size > align {
-		align = vectorSize
+		align = p.vectorSize()
 	}
 	at := (p.frameSize + align - 1) &^ (align - 1)
 	p.frameSize = at + (size+align-1)&^(align-1)
@@ -128,7 +130,7 @@ func (p *program) pool(data []byte) mem {
 		at = int32(len(p.constants))
 		p.pooled[string(data)] = at
 		p.constants = append(p.constants, data...)
-		p.constants = append(p.constants, make([]byte, -len(data)&(vectorSize-1))...)
+		p.constants = append(p.constants, make([]byte, -len(data)&(p.vectorSize()-1))...)
 	}
 	return mem{pooled: true, disp: at}
 }
@@ -162,7 +164,7 @@ func (p *program) compileRoutine(r *routine) {
 // compileExits adds the code that returns to Go, and returns the label that comes back from it.
 func (p *program) compileExits() (resume label) {
 	a, back, saved := assembler{listing: p.newListing()}, location{mem: p.reserve(8)}, p.reserve(savedSize)
-	all := slices.Concat(generalRegs, vectorRegs)
+	all := slices.Concat(generalRegs, p.vectorRegs())
 	p.labels[p.yield] = int32(len(p.code))
 	a.copy(back, location{reg: rax})
 	a.preserve(true, saved, all)

@@ -84,6 +84,11 @@ func (a *assembler) inst(in *inst) {
 // into encodes an instruction, with its result in d if it can. It returns where that is.
 func (a *assembler) into(d reg, in *inst) reg {
 	f, b := in.form, a.rm(in)
+	if a.avx512 {
+		if result, ok := a.throughMask(d, in, b); ok {
+			return result
+		}
+	}
 	switch f.layout {
 	case unary, shifted:
 		if f.size == 0 && f != lea || f.layout == shifted { // these take no memory
@@ -95,15 +100,17 @@ func (a *assembler) into(d reg, in *inst) reg {
 			a.encode(f, 0, none, d, b, in.imm)
 		}
 	case ternary:
-		imm := in.imm
-		if in.c != none {
-			imm = int64(a.inReg(in.c, scratch1).number()) << 4
-		}
 		first := in.a
 		if f.traits&commutes != 0 && a.locations[first].reg == none && b.reg != none {
 			first, b = in.b, a.locations[in.a]
 		}
-		a.encode(f, 0, d, a.inReg(first, a.scratch(first)), b, imm)
+		a.encode(f, 0, d, a.inReg(first, a.scratch(first)), b, in.imm)
+	case blend:
+		if a.avx512 {
+			a.ternaryLogic(d, in, b)
+		} else {
+			a.encode(f, 0, d, a.inReg(in.a, scratch0), b, int64(a.inReg(in.c, scratch1).number())<<4)
+		}
 	case binary:
 		return a.binary(d, in, b)
 	case inPlace:
@@ -166,7 +173,7 @@ func (a *assembler) fused(d reg, in *inst, y location) {
 		emit(order231, x, y)
 		return
 	}
-	if x.reg != d && y.reg == none && z.reg == none && in.size == vectorSize { // loading one of them takes the place of a move
+	if x.reg != d && y.reg == none && z.reg == none && in.traits&l != 0 { // loading one of them takes the place of a move
 		x, y = y, x
 	}
 	if a.copy(location{reg: d}, x); y.reg != none {
@@ -176,18 +183,24 @@ func (a *assembler) fused(d reg, in *inst, y location) {
 	}
 }
 
-// gather gives the instruction a mask to destroy, and a destination apart from its index.
+// gather gives the instruction a mask to destroy.
 func (a *assembler) gather(d reg, in *inst, from location) reg {
 	if in.c == none {
 		a.encode(vpcmpeq[0], 0, scratch1, scratch1, location{reg: scratch1}, 0)
 	} else {
 		a.copy(location{reg: scratch1}, a.locations[in.c])
 	}
-	if d == from.mem.index {
+	d = a.cleared(d, from.mem.index)
+	a.encode(in.form, 0, d, scratch1, from, 0)
+	return d
+}
+
+// cleared returns a destination for a gather, which is not its index and has no old value to wait for.
+func (a *assembler) cleared(d, index reg) reg {
+	if d == index {
 		d = scratch0
 	}
-	a.encode(vpxor, 0, d, d, location{reg: d}, 0) // so as not to wait for its old value
-	a.encode(in.form, 0, d, scratch1, from, 0)
+	a.encode(vpxor, 0, d, d, location{reg: d}, 0)
 	return d
 }
 
@@ -223,12 +236,12 @@ func (a *assembler) pseudo(d reg, in *inst, b location) reg {
 }
 
 // savedSize is the bytes that all the registers take.
-const savedSize = int(firstVirtual) * vectorSize
+const savedSize = int(firstVirtual) * maxVector
 
 // preserve saves some registers, or restores them.
 func (a *assembler) preserve(saves bool, area mem, regs []reg) {
 	for _, r := range regs {
-		if to, from := (location{reg: r}), (location{mem: area.plus(int(r) * vectorSize)}); saves {
+		if to, from := (location{reg: r}), (location{mem: area.plus(int(r) * maxVector)}); saves {
 			a.copy(from, to)
 		} else {
 			a.copy(to, from)

@@ -73,6 +73,9 @@ func (c *compiler) failing(in *kir.Instr) []reg {
 		limits := slices.Repeat([]reg{c.lowerHalves(limit)}, c.count(kir.I32))
 		return c.each(vpcmpeq[0], c.each(vpmaxud, c.vectors(narrow), limits), c.vectors(narrow))
 	}
+	if c.avx512 {
+		return c.eachImm(vpcmpu[1], c.vectors(x), c.vectors(limit), [...]int64{isAboveOrEqual, isAbove}[in.Op-kir.CheckIndex])
+	}
 	// A limit that has passed its own check is not negative, so a signed comparison serves.
 	negative := c.each(vpcmpgt[1], c.splats(x.Type, 0), c.vectors(x))
 	if in.Op == kir.CheckSlice {

@@ -12,12 +12,12 @@ import (
 //
 // A value that is uniform in a gang, or steps evenly through it, is kept as the first
 // lane's: in a general register, or in the low end of a vector register if it is a float
-// (scalar.go). A varying one takes a vector for each 8 lanes, or for each 4 if it has 64
-// bits (vector.go, convert.go). Either way an integer of fewer than 32 bits is extended
+// (scalar.go). A varying one takes as many vectors as the gang's lanes fill, at 32 or 64
+// bits each (vector.go, convert.go). Either way an integer of fewer than 32 bits is extended
 // to 32. A scalar bool is 0 or 1, and a varying one is a mask (mask.go).
 //
 // The other files cover memory (memory.go, access.go), branches and loops (control.go),
-// and what has no vector instruction (serial.go).
+// what has no vector instruction (serial.go), and AVX-512 (avx512.go).
 type compiler struct {
 	*listing
 	shapes  *spmd.Shapes
@@ -164,7 +164,10 @@ func (c *compiler) firstOf(in *kir.Instr) reg {
 }
 
 // count returns how many vectors a value of some type takes.
-func (c *compiler) count(t kir.Type) int { return c.gang.width / spmd.VectorLanes << size(t) }
+func (c *compiler) count(t kir.Type) int { return c.gang.width / c.vectorLanes() << size(t) }
+
+// vectorLanes returns how many of 32 bits a vector has.
+func (c *compiler) vectorLanes() int { return c.vectorSize() / 4 }
 
 // size returns 1 for a type of 64 bits, and 0 for the others. It chooses from a [pair].
 func size(t kir.Type) int { return t.Size() / 8 }
@@ -214,11 +217,11 @@ func (c *compiler) spread(in *kir.Instr, first reg) []reg {
 
 // table returns a constant vector, whose lanes are as wide as a type's are.
 func (c *compiler) table(t kir.Type, lane func(int) uint64) reg {
-	var data [vectorSize + 4]byte
-	for i, width := 0, 4<<size(t); i*width < vectorSize; i++ {
+	var data [maxVector + 4]byte
+	for i, width := 0, 4<<size(t); i*width < c.vectorSize(); i++ {
 		bytes.LittleEndian.PutUint64(data[i*width:], lane(i))
 	}
-	return c.constantVector(data[:vectorSize])
+	return c.constantVector(data[:c.vectorSize()])
 }
 
 func (c *compiler) constantVector(data []byte) reg {

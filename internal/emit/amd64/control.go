@@ -120,11 +120,6 @@ func (c *compiler) uniformIf(in *kir.Instr) {
 		c.branchIf(condition, when, c.open[c.target(exit)].end)
 		return
 	}
-	if len(in.Body) == 0 && len(in.Else) == 1 && in.Else[0].Op.Checks() { // one that its segment may fail
-		c.branchIf(condition, false, otherwise)
-		c.rarely(otherwise, func() { c.eachLane(1, func() { c.checkLane(in.Else[0]) }) })
-		return
-	}
 	first, second := in.Body, in.Else
 	if len(first) == 0 {
 		first, second = second, nil

@@ -67,7 +67,7 @@ func (c *compiler) integerOfScalar(to, from kir.Type, x reg) reg {
 	return c.choose(to, above, low, high)
 }
 
-// widen does an instruction that makes 4 lanes of 64 bits from the lower half of a vector, on both halves.
+// widen does an instruction that makes lanes of 64 bits from the lower half of a vector, on both halves.
 func (c *compiler) widen(f *form, x []reg) (results []reg) {
 	for _, r := range x {
 		results = append(results, c.vec(f, none, r), c.vec(f, none, c.upperHalf(r)))
@@ -75,12 +75,14 @@ func (c *compiler) widen(f *form, x []reg) (results []reg) {
 	return results
 }
 
-func (c *compiler) upperHalf(r reg) reg { return c.vecImm(vextract, r, none, 1) }
+func (c *compiler) upperHalf(r reg) reg {
+	return c.vecImm(pair{vextract, vextract8}[bit(c.avx512)], r, none, 1)
+}
 
 // join makes one vector from the lower halves of each two.
 func (c *compiler) join(halves []reg) (results []reg) {
 	for i := 0; i < len(halves); i += 2 {
-		results = append(results, c.vecImm(vinsert, halves[i], halves[i+1], 1))
+		results = append(results, c.vecImm(pair{vinsert, vinsert8}[bit(c.avx512)], halves[i], halves[i+1], 1))
 	}
 	return results
 }
@@ -88,7 +90,13 @@ func (c *compiler) join(halves []reg) (results []reg) {
 // narrow keeps the lower 32 bits of lanes of 64.
 func (c *compiler) narrow(x []reg) (results []reg) {
 	for i := 0; i < len(x); i += 2 {
-		results = append(results, c.vecImm(vpermq, none, c.vecImm(vshufps, x[i], x[i+1], 0x88), 0xd8))
+		mixed := c.vecImm(vshufps, x[i], x[i+1], 0x88) // has two lanes from each in turn
+		if c.avx512 {
+			order := c.table(kir.U32, func(lane int) uint64 { return uint64(lane%8/2*4 + lane/8*2 + lane%2) })
+			results = append(results, c.vec(vpermd, order, mixed))
+		} else {
+			results = append(results, c.vecImm(vpermq, none, mixed, 0xd8))
+		}
 	}
 	return results
 }
@@ -150,7 +158,7 @@ func (c *compiler) doublesOf(from *kir.Instr, x []reg) []reg {
 		bias += 1 << 63
 	}
 	high := c.each(vsub[0][1], c.each(vpxor, c.highHalves(x), constant(bias)), constant(bias+1<<52))
-	return c.each(vadd[0][1], high, c.eachImm(vpblendd, x, constant(1<<52), 0xaa))
+	return c.each(vadd[0][1], high, c.interleave(x, constant(1<<52)))
 }
 
 // roundToOdd folds the bits that a float64 has no room for into a sticky one, so that going

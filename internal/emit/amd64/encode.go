@@ -9,7 +9,14 @@ import (
 type encoder struct {
 	code   []byte
 	fixups []fixup
+	avx512 bool
 }
+
+// vectorSize returns the bytes in a vector.
+func (e *encoder) vectorSize() int { return 32 << bit(e.avx512) }
+
+// sizeOf returns the bytes that a form's operand takes in memory.
+func (e *encoder) sizeOf(f *form) int { return int(f.size) << bit(e.avx512 && f.traits&(l|fixed) == l) }
 
 // A fixup is four bytes that are to hold the distance to a label, or to a constant.
 type fixup struct {
@@ -42,13 +49,13 @@ func (e *encoder) encode(f *form, c cond, middle, extra reg, rm location, imm in
 	if base == none {
 		base = rm.mem.base
 	}
-	high := func(r reg) byte { return bit(r != none && r.number() >= 8) }
-	rxb, wide := field>>3<<2|high(index)<<1|high(base), bit(f.traits&w != 0)
-	if f.traits&vex != 0 {
-		last := 15<<3 | bit(f.traits&l != 0)<<2 | prefixes[f.prefix]
-		if extra != none {
-			last ^= extra.number() << 3
-		}
+	high := func(r reg) byte { return r.number() >> 3 & 1 }
+	rxb, wide, unit := high(middle)<<2|high(index)<<1|high(base), bit(f.traits&w != 0), 1
+	if e.avx512 && (f.traits&(l|toMask) != 0 || max(middle, extra, base) >= ymm0+16) {
+		e.evex(f, rxb, middle, extra, rm)
+		unit = e.sizeOf(f)
+	} else if f.traits&vex != 0 {
+		last := ^extra.number()&15<<3 | bit(f.traits&l != 0)<<2 | prefixes[f.prefix]
 		if rxb&3 == 0 && wide == 0 && f.escape == 1 {
 			e.code = append(e.code, 0xc5, ^rxb>>2<<7|last)
 		} else {
@@ -73,7 +80,7 @@ func (e *encoder) encode(f *form, c cond, middle, extra reg, rm location, imm in
 	if e.code = append(e.code, opcode); f.layout == bare || f.layout == branch {
 		return
 	}
-	e.operand(field&7<<3, rm, int32(immSize))
+	e.operand(field&7<<3, rm, int32(unit), int32(immSize))
 	switch immSize {
 	case 1:
 		e.code = append(e.code, byte(imm))
@@ -82,8 +89,20 @@ func (e *encoder) encode(f *form, c cond, middle, extra reg, rm location, imm in
 	}
 }
 
-// operand adds ModRM, and SIB and a displacement if they are needed.
-func (e *encoder) operand(field byte, rm location, immSize int32) {
+// evex adds the prefix of AVX-512, which has a fifth bit for each vector register.
+func (e *encoder) evex(f *form, rxb byte, middle, extra reg, rm location) {
+	fifth := func(r reg) byte { return r.number() >> 4 }
+	last := bit(f.traits&l != 0)<<6 | (1^fifth(max(extra, rm.mem.index)))<<3
+	if f.traits&masked != 0 {
+		last |= bit(f.layout == unary)<<7 | k1.number()
+	}
+	e.code = append(e.code, 0x62, ^((rxb|fifth(rm.reg)<<1)<<1|fifth(middle))<<4|f.escape,
+		bit(f.traits&(w|q) != 0)<<7|^extra.number()&15<<3|1<<2|prefixes[f.prefix], last)
+}
+
+// operand adds ModRM, and SIB and a displacement if they are needed. A short displacement
+// counts in some unit.
+func (e *encoder) operand(field byte, rm location, unit, immSize int32) {
 	const viaSIB, viaRIP = 4, 5
 	m := rm.mem
 	switch {
@@ -101,7 +120,7 @@ func (e *encoder) operand(field byte, rm location, immSize int32) {
 	switch {
 	case m.disp == 0 && base != viaRIP:
 		mod = 0
-	case m.disp == int32(int8(m.disp)):
+	case m.disp == int32(int8(m.disp/unit))*unit:
 		mod = 0x40
 	}
 	switch {
@@ -113,7 +132,7 @@ func (e *encoder) operand(field byte, rm location, immSize int32) {
 		e.code = append(e.code, mod|field|base)
 	}
 	if mod == 0x40 {
-		e.code = append(e.code, byte(m.disp))
+		e.code = append(e.code, byte(m.disp/unit))
 	} else if mod != 0 {
 		e.int32(m.disp)
 	}

@@ -10,7 +10,7 @@ type form struct {
 	opcode byte
 	digit  byte // in ModRM's reg field, where that is no operand
 	imm    byte // bytes of immediate
-	size   byte // bytes that b takes in memory
+	size   byte // bytes that b takes in memory, with AVX2
 	traits
 }
 
@@ -19,7 +19,8 @@ type layout uint8
 
 const (
 	unary   layout = iota // d = op(b)
-	ternary               // d = op(a, b), or op(a, b, c) for a blend, with VEX
+	ternary               // d = op(a, b), with VEX
+	blend                 // d = b where c is set, and a elsewhere
 	binary                // d = op(a, b), where the processor wants d and a to be one
 	inPlace               // d = op(a), likewise
 	shifted               // d = op(b), with d in VEX's vvvv and b in a register
@@ -48,7 +49,11 @@ type traits uint16
 const (
 	vex      traits = 1 << iota
 	w               // REX.W or VEX.W
-	l               // 256 bits
+	l               // on whole vectors: of 256 bits, or of 512 with AVX-512
+	q               // EVEX.W, for elements of 64 bits
+	fixed           // b is no larger with AVX-512
+	toMask          // with AVX-512, it compares into a mask register
+	masked          // with AVX-512, it works only on the lanes of the mask c
 	commutes        // a and b
 	acts            // it does more than define d
 	loads           // it only reads b from memory, and could be folded into its user
@@ -163,8 +168,8 @@ func packed(name string, escape, opcode byte, t traits) *form {
 	return avx(name, ternary, 0x66, escape, opcode, 0, 32, t)
 }
 
-func shift(name string, opcode, digit byte) *form {
-	f := avx(name, shifted, 0x66, 1, opcode, 1, 32, 0)
+func shift(name string, opcode, digit byte, t traits) *form {
+	f := avx(name, shifted, 0x66, 1, opcode, 1, 32, t)
 	f.digit = digit
 	return f
 }
@@ -174,8 +179,8 @@ type family [2]pair
 
 func floating(name string, opcode, imm byte, t traits) family {
 	return family{
-		{avx(name+"ps", ternary, 0, 1, opcode, imm, 32, t), avx(name+"pd", ternary, 0x66, 1, opcode, imm, 32, t)},
-		{avx(name+"ss", ternary, 0xf3, 1, opcode, imm, 4, t), avx(name+"sd", ternary, 0xf2, 1, opcode, imm, 8, t)},
+		{avx(name+"ps", ternary, 0, 1, opcode, imm, 32, t), avx(name+"pd", ternary, 0x66, 1, opcode, imm, 32, t|q)},
+		{avx(name+"ss", ternary, 0xf3, 1, opcode, imm, 4, t), avx(name+"sd", ternary, 0xf2, 1, opcode, imm, 8, t|q)},
 	}
 }
 
@@ -195,29 +200,29 @@ var (
 	vmin = floating("vmin", 0x5d, 0, 0) // a if a < b, and otherwise b
 	vdiv = floating("vdiv", 0x5e, 0, 0)
 	vmax = floating("vmax", 0x5f, 0, 0) // a if a > b, and otherwise b
-	vcmp = floating("vcmp", 0xc2, 1, 0)
+	vcmp = floating("vcmp", 0xc2, 1, toMask)
 
 	// By whether the product is negated, and then the addend.
 	vfma = [2][2]family{{fusing("vfmadd", 0x98), fusing("vfmsub", 0x9a)}, {fusing("vfnmadd", 0x9c), fusing("vfnmsub", 0x9e)}}
 
 	vsqrt = family{
-		{avx("vsqrtps", unary, 0, 1, 0x51, 0, 32, 0), avx("vsqrtpd", unary, 0x66, 1, 0x51, 0, 32, 0)},
-		{avx("vsqrtss", ternary, 0xf3, 1, 0x51, 0, 4, 0), avx("vsqrtsd", ternary, 0xf2, 1, 0x51, 0, 8, 0)},
+		{avx("vsqrtps", unary, 0, 1, 0x51, 0, 32, 0), avx("vsqrtpd", unary, 0x66, 1, 0x51, 0, 32, q)},
+		{avx("vsqrtss", ternary, 0xf3, 1, 0x51, 0, 4, 0), avx("vsqrtsd", ternary, 0xf2, 1, 0x51, 0, 8, q)},
 	}
 	vround = family{
-		{avx("vroundps", unary, 0x66, 3, 0x08, 1, 32, 0), avx("vroundpd", unary, 0x66, 3, 0x09, 1, 32, 0)},
-		{avx("vroundss", ternary, 0x66, 3, 0x0a, 1, 4, 0), avx("vroundsd", ternary, 0x66, 3, 0x0b, 1, 8, 0)},
+		{avx("vroundps", unary, 0x66, 3, 0x08, 1, 32, 0), avx("vroundpd", unary, 0x66, 3, 0x09, 1, 32, q)},
+		{avx("vroundss", ternary, 0x66, 3, 0x0a, 1, 4, 0), avx("vroundsd", ternary, 0x66, 3, 0x0b, 1, 8, q)},
 	}
-	vucomis = pair{avx("vucomiss", compare, 0, 1, 0x2e, 0, 4, tests), avx("vucomisd", compare, 0x66, 1, 0x2e, 0, 8, tests)}
+	vucomis = pair{avx("vucomiss", compare, 0, 1, 0x2e, 0, 4, tests), avx("vucomisd", compare, 0x66, 1, 0x2e, 0, 8, tests|q)}
 
 	vcvtss2sd  = avx("vcvtss2sd", ternary, 0xf3, 1, 0x5a, 0, 4, 0)
-	vcvtsd2ss  = avx("vcvtsd2ss", ternary, 0xf2, 1, 0x5a, 0, 8, 0)
+	vcvtsd2ss  = avx("vcvtsd2ss", ternary, 0xf2, 1, 0x5a, 0, 8, q)
 	vcvtps2pd  = avx("vcvtps2pd", unary, 0, 1, 0x5a, 0, 16, l)
-	vcvtpd2ps  = avx("vcvtpd2ps", unary, 0x66, 1, 0x5a, 0, 32, 0)
+	vcvtpd2ps  = avx("vcvtpd2ps", unary, 0x66, 1, 0x5a, 0, 32, q)
 	vcvtdq2ps  = avx("vcvtdq2ps", unary, 0, 1, 0x5b, 0, 32, 0)
 	vcvtdq2pd  = avx("vcvtdq2pd", unary, 0xf3, 1, 0xe6, 0, 16, l)
 	vcvttps2dq = avx("vcvttps2dq", unary, 0xf3, 1, 0x5b, 0, 32, 0)
-	vcvttpd2dq = avx("vcvttpd2dq", unary, 0x66, 1, 0xe6, 0, 32, 0)
+	vcvttpd2dq = avx("vcvttpd2dq", unary, 0x66, 1, 0xe6, 0, 32, q)
 
 	// By the size of the float, and then of the integer.
 	vcvtsi2s = [2]pair{
@@ -232,15 +237,15 @@ var (
 
 // Instructions on vectors of integers, or of any bits.
 var (
-	vpadd   = pair{packed("vpaddd", 1, 0xfe, commutes), packed("vpaddq", 1, 0xd4, commutes)}
-	vpsub   = pair{packed("vpsubd", 1, 0xfa, 0), packed("vpsubq", 1, 0xfb, 0)}
-	vpcmpeq = pair{packed("vpcmpeqd", 1, 0x76, commutes), packed("vpcmpeqq", 2, 0x29, commutes)}
-	vpcmpgt = pair{packed("vpcmpgtd", 1, 0x66, 0), packed("vpcmpgtq", 2, 0x37, 0)}
+	vpadd   = pair{packed("vpaddd", 1, 0xfe, commutes), packed("vpaddq", 1, 0xd4, commutes|q)}
+	vpsub   = pair{packed("vpsubd", 1, 0xfa, 0), packed("vpsubq", 1, 0xfb, q)}
+	vpcmpeq = pair{packed("vpcmpeqd", 1, 0x76, commutes|toMask), packed("vpcmpeqq", 2, 0x29, commutes|q|toMask)}
+	vpcmpgt = pair{packed("vpcmpgtd", 1, 0x66, toMask), packed("vpcmpgtq", 2, 0x37, q|toMask)}
 	vpsllv  = pair{packed("vpsllvd", 2, 0x47, 0), packed("vpsllvq", 2, 0x47, w)}
 	vpsrlv  = pair{packed("vpsrlvd", 2, 0x45, 0), packed("vpsrlvq", 2, 0x45, w)}
-	vpsll   = pair{shift("vpslld", 0x72, 6), shift("vpsllq", 0x73, 6)}
-	vpsrl   = pair{shift("vpsrld", 0x72, 2), shift("vpsrlq", 0x73, 2)}
-	vpsrad  = shift("vpsrad", 0x72, 4)
+	vpsll   = pair{shift("vpslld", 0x72, 6, 0), shift("vpsllq", 0x73, 6, q)}
+	vpsrl   = pair{shift("vpsrld", 0x72, 2, 0), shift("vpsrlq", 0x73, 2, q)}
+	vpsrad  = shift("vpsrad", 0x72, 4, 0)
 	vpsravd = packed("vpsravd", 2, 0x46, 0)
 
 	vpand      = packed("vpand", 1, 0xdb, commutes)
@@ -248,8 +253,8 @@ var (
 	vpor       = packed("vpor", 1, 0xeb, commutes)
 	vpxor      = packed("vpxor", 1, 0xef, commutes)
 	vpmulld    = packed("vpmulld", 2, 0x40, commutes)
-	vpmuludq   = packed("vpmuludq", 1, 0xf4, commutes)
-	vpmuldq    = packed("vpmuldq", 2, 0x28, commutes)
+	vpmuludq   = packed("vpmuludq", 1, 0xf4, commutes|q)
+	vpmuldq    = packed("vpmuldq", 2, 0x28, commutes|q)
 	vpminsd    = packed("vpminsd", 2, 0x39, commutes)
 	vpminud    = packed("vpminud", 2, 0x3b, commutes)
 	vpmaxsd    = packed("vpmaxsd", 2, 0x3d, commutes)
@@ -258,7 +263,7 @@ var (
 	vpsadbw    = packed("vpsadbw", 1, 0xf6, 0)
 	vpshufb    = packed("vpshufb", 2, 0x00, 0)
 	vpermd     = packed("vpermd", 2, 0x36, 0) // b in the order a
-	vblendv    = pair{avx("vblendvps", ternary, 0x66, 3, 0x4a, 1, 32, 0), avx("vblendvpd", ternary, 0x66, 3, 0x4b, 1, 32, 0)}
+	vblendv    = pair{avx("vblendvps", blend, 0x66, 3, 0x4a, 1, 32, 0), avx("vblendvpd", blend, 0x66, 3, 0x4b, 1, 32, 0)}
 	vpblendd   = avx("vpblendd", ternary, 0x66, 3, 0x02, 1, 32, 0)
 	vshufps    = avx("vshufps", ternary, 0, 1, 0xc6, 1, 32, 0)
 	vpermq     = avx("vpermq", unary, 0x66, 3, 0x00, 1, 32, w)
@@ -266,7 +271,7 @@ var (
 	vextract   = avx("vextracti128", extract, 0x66, 3, 0x39, 1, 16, l)
 	vtestps    = avx("vtestps", compare, 0x66, 2, 0x0e, 0, 32, tests)
 	vmovmskps  = avx("vmovmskps", unary, 0, 1, 0x50, 0, 0, l)
-	vbroadcast = pair{avx("vpbroadcastd", unary, 0x66, 2, 0x58, 0, 4, l), avx("vpbroadcastq", unary, 0x66, 2, 0x59, 0, 8, l)}
+	vbroadcast = pair{avx("vpbroadcastd", unary, 0x66, 2, 0x58, 0, 4, l|fixed), avx("vpbroadcastq", unary, 0x66, 2, 0x59, 0, 8, l|q|fixed)}
 
 	vpmovsxbd = avx("vpmovsxbd", unary, 0x66, 2, 0x21, 0, 8, l)
 	vpmovsxwd = avx("vpmovsxwd", unary, 0x66, 2, 0x23, 0, 16, l)
@@ -281,9 +286,9 @@ var (
 	vload       = avx("vmovups", unary, 0, 1, 0x10, 0, 32, loads)
 	vsave       = avx("vmovups", store, 0, 1, 0x11, 0, 32, acts)
 	vsave16     = avx("vmovups", store, 0, 1, 0x11, 0, 16, acts)
-	vloadTwice  = avx("vbroadcasti128", unary, 0x66, 2, 0x5a, 0, 16, l)
-	vloadFloat  = pair{avx("vmovss", unary, 0xf3, 1, 0x10, 0, 4, loads), avx("vmovsd", unary, 0xf2, 1, 0x10, 0, 8, loads)}
-	vsaveFloat  = pair{avx("vmovss", store, 0xf3, 1, 0x11, 0, 4, acts), avx("vmovsd", store, 0xf2, 1, 0x11, 0, 8, acts)}
+	vloadTwice  = avx("vbroadcasti128", unary, 0x66, 2, 0x5a, 0, 16, l|fixed)
+	vloadFloat  = pair{avx("vmovss", unary, 0xf3, 1, 0x10, 0, 4, loads), avx("vmovsd", unary, 0xf2, 1, 0x10, 0, 8, loads|q)}
+	vsaveFloat  = pair{avx("vmovss", store, 0xf3, 1, 0x11, 0, 4, acts), avx("vmovsd", store, 0xf2, 1, 0x11, 0, 8, acts|q)}
 	vfromInt    = pair{avx("vmovd", unary, 0x66, 1, 0x6e, 0, 4, 0), avx("vmovq", unary, 0x66, 1, 0x6e, 0, 8, w)}
 	vtoInt      = pair{avx("vmovd", extract, 0x66, 1, 0x7e, 0, 4, 0), avx("vmovq", extract, 0x66, 1, 0x7e, 0, 8, w)}
 	vloadMasked = avx("vmaskmovps", ternary, 0x66, 2, 0x2c, 0, 32, 0) // under the mask a
@@ -291,8 +296,8 @@ var (
 
 	// By the size of an index, and then of an element.
 	vgather = [2]pair{
-		{avx("vpgatherdd", gather, 0x66, 2, 0x90, 0, 4, l), avx("vpgatherdq", gather, 0x66, 2, 0x90, 0, 8, l|w)},
-		{avx("vpgatherqd", gather, 0x66, 2, 0x91, 0, 4, l), avx("vpgatherqq", gather, 0x66, 2, 0x91, 0, 8, l|w)},
+		{avx("vpgatherdd", gather, 0x66, 2, 0x90, 0, 4, l|fixed), avx("vpgatherdq", gather, 0x66, 2, 0x90, 0, 8, l|w|fixed)},
+		{avx("vpgatherqd", gather, 0x66, 2, 0x91, 0, 4, l|fixed), avx("vpgatherqq", gather, 0x66, 2, 0x91, 0, 8, l|w|fixed)},
 	}
 )
 

@@ -3,7 +3,7 @@ package amd64
 // A reg is a register: one of the processor's, or a virtual one from firstVirtual on.
 type reg int32
 
-// The general registers are in the order of their numbers, and the 16 vector registers follow.
+// The general registers are in the order of their numbers, and the 32 vector registers follow.
 const (
 	none reg = iota
 	rax
@@ -23,7 +23,7 @@ const (
 	r14
 	r15
 	ymm0
-	firstVirtual = ymm0 + 16
+	firstVirtual = ymm0 + 32
 )
 
 // The registers that are never allocated. The assembler brings spilled operands into
@@ -37,7 +37,12 @@ const (
 )
 
 // number returns that of one of the processor's registers.
-func (r reg) number() byte { return byte(r-rax) & 15 }
+func (r reg) number() byte {
+	if r >= ymm0 {
+		return byte(r - ymm0)
+	}
+	return byte(max(r-rax, 0))
+}
 
 // A mem is an operand in memory.
 type mem struct {

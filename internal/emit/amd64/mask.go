@@ -109,10 +109,13 @@ func (c *compiler) compareVectors(op kir.Op, x, y *kir.Instr) []reg {
 	return c.lessThan(x, y)
 }
 
-// lessThan compares integers. The processor takes them all to be signed.
+// lessThan compares integers. AVX2 takes them all to be signed.
 func (c *compiler) lessThan(x, y *kir.Instr) []reg {
 	t, a, b := x.Type, c.vectors(x), c.vectors(y)
 	if (t == kir.U32 || t == kir.U64) && (!x.Fits(t.Signed()) || !y.Fits(t.Signed())) {
+		if c.avx512 {
+			return c.eachImm(vpcmpu[size(t)], a, b, isBelow)
+		}
 		sign := c.splats(t, 1<<(t.Bits()-1))
 		a, b = c.each(vpxor, a, sign), c.each(vpxor, b, sign)
 	}

@@ -21,7 +21,7 @@ func (c *compiler) base(m *kir.Memory) mem {
 		}
 		c.memories[m] = c.pool(data)
 	} else if !ok && m.Space.Declared() {
-		c.memories[m] = c.reserve(max(m.Size, vectorSize))
+		c.memories[m] = c.reserve(max(m.Size, c.vectorSize()))
 	}
 	fetch := func() reg {
 		if m.Space == kir.Table {
@@ -120,10 +120,10 @@ func (c *compiler) storeScalar(t kir.Type, m mem, r reg) {
 
 // zero clears a memory of the frame, for all lanes.
 func (c *compiler) zero(m *kir.Memory) {
-	const unrolled = 8 * vectorSize
+	unrolled := 8 * c.vectorSize()
 	to, zeros, rest := c.base(m), c.splat(kir.U64, 0), m.Size
 	fill := func(to mem, bytes int) {
-		for at := 0; at < bytes; at += vectorSize {
+		for at := 0; at < bytes; at += c.vectorSize() {
 			c.write(vsave, to.plus(at), zeros)
 		}
 	}
@@ -131,7 +131,7 @@ func (c *compiler) zero(m *kir.Memory) {
 		at := c.clone(c.immediate(0))
 		c.loop(func(top label) {
 			fill(mem{base: to.base, index: at, scale: 1, disp: to.disp}, unrolled)
-			c.emit(inst{form: addImm[1], d: at, a: at, imm: unrolled})
+			c.emit(inst{form: addImm[1], d: at, a: at, imm: int64(unrolled)})
 			c.compareImm(kir.I64, at, int64(whole))
 			c.jumpIf(less, top)
 		})

@@ -1,7 +1,6 @@
 package amd64
 
 import (
-	"github.com/sluice/sluice/internal/emit/spmd"
 	"github.com/sluice/sluice/internal/kir"
 )
 
@@ -35,10 +34,10 @@ func (c *compiler) eachLane(instructions int, body func()) {
 	}
 	left := c.clone(c.activeBits())
 	c.loop(func(top label) {
-		l.index = c.int(tzcnt[0], none, left)
+		l.index = c.int(tzcnt[1], none, left)
 		body()
-		c.emit(inst{form: blsr[0], d: left, b: left})
-		c.emit(inst{form: test[0], a: left, b: left})
+		c.emit(inst{form: blsr[1], d: left, b: left})
+		c.emit(inst{form: test[1], a: left, b: left})
 		c.jumpIf(notEqual, top)
 	})
 }
@@ -50,7 +49,7 @@ func (c *compiler) activeBits() reg {
 	}
 	bits := c.int(vmovmskps, none, c.gang.mask[0])
 	for i, mask := range c.gang.mask[1:] {
-		bits = c.int(or[0], bits, c.intImm(shlImm[0], c.int(vmovmskps, none, mask), int64((i+1)*spmd.VectorLanes)))
+		bits = c.int(or[1], bits, c.intImm(shlImm[1], c.int(vmovmskps, none, mask), int64((i+1)*c.vectorLanes())))
 	}
 	return bits
 }
@@ -82,10 +81,10 @@ func (c *compiler) laneOf(in *kir.Instr) reg {
 	}
 	if _, ok := l.stored[in]; !ok {
 		vectors := c.vectors(in)
-		l.stored[in] = c.reserve(len(vectors) * vectorSize)
+		l.stored[in] = c.reserve(len(vectors) * c.vectorSize())
 		c.after(&l.before, func() {
 			for i, r := range vectors {
-				c.write(vsave, l.stored[in].plus(i*vectorSize), r)
+				c.write(vsave, l.stored[in].plus(i*c.vectorSize()), r)
 			}
 		})
 	}
@@ -116,7 +115,7 @@ func (c *compiler) byLane(in *kir.Instr) (values []*value) {
 	}
 	var results []mem
 	for _, t := range types {
-		results = append(results, c.reserve(c.count(t)*vectorSize))
+		results = append(results, c.reserve(c.count(t)*c.vectorSize()))
 	}
 	instructions := 3
 	if in.Op != kir.Load && in.Op != kir.Store {
@@ -133,7 +132,7 @@ func (c *compiler) byLane(in *kir.Instr) (values []*value) {
 	for i, t := range types {
 		vectors := make([]reg, c.count(t))
 		for j := range vectors {
-			vectors[j] = c.read(vload, results[i].plus(j*vectorSize))
+			vectors[j] = c.read(vload, results[i].plus(j*c.vectorSize()))
 		}
 		values = append(values, c.newValue(value{vectors: vectors}))
 	}

@@ -36,6 +36,11 @@ func (c *compiler) extend(t kir.Type, x []reg) []reg {
 
 // vectorOp does an instruction whose result is a varying number.
 func (c *compiler) vectorOp(in *kir.Instr) []reg {
+	if c.avx512 {
+		if results := c.direct(in); results != nil {
+			return results
+		}
+	}
 	switch {
 	case in.Op == kir.Convert:
 		return c.convertVectors(in)
@@ -84,7 +89,7 @@ func (c *compiler) integerVectors(in *kir.Instr) []reg {
 		return c.divide(in, x, y)
 	case kir.MulHigh:
 		f, odd := pair{vpmuldq, vpmuludq}[bit(!t.IsSigned())], c.highHalves
-		return c.eachImm(vpblendd, odd(c.each(f, x, y)), c.each(f, odd(x), odd(y)), 0xaa)
+		return c.interleave(odd(c.each(f, x, y)), c.each(f, odd(x), odd(y)))
 	case kir.Min, kir.Max:
 		if size(t) == 0 {
 			return c.each(extremes[in.Op][bit(t == kir.U32)], x, y)
@@ -101,24 +106,33 @@ func (c *compiler) integerVectors(in *kir.Instr) []reg {
 
 func (c *compiler) highHalves(x []reg) []reg { return c.eachImm(vpsrl[1], nil, x, 32) }
 
-func (c *compiler) shiftVectors(in *kir.Instr, x []reg) []reg {
-	t := in.Type
-	by := func(byImm, byVector *form, x []reg) []reg {
-		if n, ok := in.Args[1].Int(); ok {
-			return c.eachImm(byImm, nil, x, n)
-		}
-		return c.each(byVector, x, c.vectors(in.Args[1]))
+// interleave returns the lower half of each 64 bits from one value, and the upper from another.
+func (c *compiler) interleave(lower, upper []reg) []reg {
+	if c.avx512 {
+		return c.blend(kir.U64, c.splats(kir.U64, math.MaxUint32)[:len(lower)], lower, upper)
 	}
+	return c.eachImm(vpblendd, lower, upper, 0xaa)
+}
+
+func (c *compiler) shiftBy(count *kir.Instr, byImm, byVector *form, x []reg) []reg {
+	if n, ok := count.Int(); ok {
+		return c.eachImm(byImm, nil, x, n)
+	}
+	return c.each(byVector, x, c.vectors(count))
+}
+
+func (c *compiler) shiftVectors(in *kir.Instr, x []reg) []reg {
+	t, count := in.Type, in.Args[1]
 	switch {
 	case in.Op == kir.Shl:
-		return by(vpsll[size(t)], vpsllv[size(t)], x)
+		return c.shiftBy(count, vpsll[size(t)], vpsllv[size(t)], x)
 	case !t.IsSigned() || in.Args[0].Range.Lo >= 0:
-		return by(vpsrl[size(t)], vpsrlv[size(t)], x)
+		return c.shiftBy(count, vpsrl[size(t)], vpsrlv[size(t)], x)
 	case size(t) == 0:
-		return by(vpsrad, vpsravd, x)
+		return c.shiftBy(count, vpsrad, vpsravd, x)
 	}
 	negative := c.each(vpcmpgt[1], c.splats(t, 0), x)
-	return c.each(vpxor, by(vpsrl[1], vpsrlv[1], c.each(vpxor, x, negative)), negative)
+	return c.each(vpxor, c.shiftBy(count, vpsrl[1], vpsrlv[1], c.each(vpxor, x, negative)), negative)
 }
 
 // multiply builds a product of 64 bits from those of the halves that can matter.
@@ -179,7 +193,7 @@ func (c *compiler) divide(in *kir.Instr, x, y []reg) []reg {
 func (c *compiler) onesCount(t kir.Type, x []reg) []reg {
 	counts, nibbles := make([]reg, len(x)), c.splats(t, 0x0f0f0f0f0f0f0f0f)
 	for i := range counts {
-		counts[i] = c.constantVector(bytes.Repeat([]byte{0, 1, 1, 2, 1, 2, 2, 3, 1, 2, 2, 3, 2, 3, 3, 4}, 2))
+		counts[i] = c.constantVector(bytes.Repeat([]byte{0, 1, 1, 2, 1, 2, 2, 3, 1, 2, 2, 3, 2, 3, 3, 4}, c.vectorSize()/16))
 	}
 	low, high := c.each(vpand, x, nibbles), c.each(vpand, c.eachImm(vpsrl[0], nil, x, 4), nibbles)
 	sums := c.each(vpaddb, c.each(vpshufb, counts, low), c.each(vpshufb, counts, high))

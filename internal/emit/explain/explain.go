@@ -30,11 +30,11 @@ func (n *notes) add(at kir.Pos, text string) {
 }
 
 // Kernel returns a verdict on a kernel, and notes in the order of their lines. They are
-// for amd64, and for rows that are long enough to fill vectors.
+// for AVX2, and for rows that are long enough to fill vectors.
 func Kernel(k *kir.Kernel) (verdict string, _ []Note) {
 	n := notes{kernel: k}
 	n.precision()
-	plan := spmd.Vectorize(cpu.Lower(k, math.MaxInt32), spmd.Options{MaxSize: math.MaxInt32})
+	plan := spmd.Vectorize(cpu.Lower(k, math.MaxInt32), spmd.Options{MaxSize: math.MaxInt32, Lanes: 8})
 	if _, err := amd64.Compile(plan); err != nil {
 		return fmt.Sprint("runs as Go, since ", err), n.sorted()
 	}

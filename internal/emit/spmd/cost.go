@@ -82,8 +82,11 @@ func (c Choice) Settled(in *kir.Instr) bool {
 // maxPrivate is the most bytes in the private memory of a gang.
 const maxPrivate = 256 << 10
 
-// choose picks the width for a row.
-func (a *analysis) choose(r *row) Choice {
+// The costs are those of so many lanes. Wider vectors cost about as much for each lane.
+const costedLanes = 8
+
+// choose picks the width for a row, given the lanes in a vector.
+func (a *analysis) choose(r *row, vectorLanes int) Choice {
 	lanes := r.lanes
 	a.assumed = r.pieces
 	a.gang(lanes)
@@ -95,19 +98,19 @@ func (a *analysis) choose(r *row) Choice {
 		}
 	}
 	items, filled := rounds(lanes), 1.0
-	if 0 < items && items < VectorLanes {
-		filled = float64(items) / VectorLanes
+	if 0 < items {
+		filled = min(float64(items)/float64(vectorLanes), 1)
 	}
 	switch scalar, vector := a.cost(r, lanes.Body); {
 	case lanes.Aux == cpu.InOrder:
 		c.Reason = "an item gives several floats to an Array, whose order must be kept"
-	case private*VectorLanes > maxPrivate:
+	case private*vectorLanes > maxPrivate:
 		c.Reason = "its arrays are too large to keep for several items"
-	case vector >= scalar*VectorLanes*filled:
+	case vector >= scalar*costedLanes*filled:
 		c.Reason = "vectors would be slower"
 	default:
-		c.Width = a.widest(lanes)
-		for c.Width > VectorLanes && (private*c.Width > maxPrivate || items >= 0 && items%int64(c.Width) != 0) {
+		c.Width = a.inFlight(lanes, 2*vectorLanes) * vectorLanes
+		for c.Width > vectorLanes && (private*c.Width > maxPrivate || items >= 0 && items%int64(c.Width) != 0) {
 			c.Width /= 2
 		}
 	}
@@ -131,7 +134,7 @@ func (a *analysis) cost(r *row, list []*kir.Instr) (scalar, vector float64) {
 			s, v = 0.5+bodyS+elseS, 0.5+bodyV+elseV
 			switch {
 			case in.Op == kir.Serial:
-				v = VectorLanes * (s + 0.5)
+				v = costedLanes * (s + 0.5)
 			case in.Op == kir.If && a.Divergent(in): // an item takes one side, and may guess wrong
 				s, v = s*0.6+1, v+1.5
 			case in.Op.Repeats() && a.Divergent(in):
@@ -161,7 +164,7 @@ func (a *analysis) costOf(in *kir.Instr) (scalar, vector float64) {
 		scalar = 8
 	case (in.Op == kir.Div || in.Op == kir.Rem) && t.IsInt() && in.Args[1].Op == kir.Const:
 		if scalar, factor = 1.5, 2; t.Size() == 8 && !in.Args[0].Fits(kir.I32) {
-			factor = 1.5 * VectorLanes
+			factor = 1.5 * costedLanes
 		}
 	case in.Op == kir.Div, in.Op == kir.Rem, in.Op == kir.Sqrt:
 		scalar, factor = 4, 2*factor
@@ -178,14 +181,14 @@ func (a *analysis) costOf(in *kir.Instr) (scalar, vector float64) {
 	case Gather:
 		return scalar, 6 + 3*factor
 	case ByLane:
-		return scalar, VectorLanes * (scalar + 0.7)
+		return scalar, costedLanes * (scalar + 0.7)
 	}
 	return scalar, scalar * factor * 1.2
 }
 
-// widest returns the largest gang whose values would mostly stay in registers. More
-// vectors in flight hide more latency, but leave more lanes idle where they part ways.
-func (a *analysis) widest(lanes *kir.Instr) int {
+// inFlight returns the most vectors in a gang whose values would mostly stay in some registers.
+// More of them hide more latency, but leave more lanes idle where they part ways.
+func (a *analysis) inFlight(lanes *kir.Instr, registers int) int {
 	lastUse := make(map[*kir.Instr]int32)
 	var loops []*kir.Instr
 	for in := range kir.Walk(lanes.Body) {
@@ -219,10 +222,10 @@ func (a *analysis) widest(lanes *kir.Instr) int {
 		wasteful = wasteful || in.Op.Repeats() && a.Divergent(in) || in.Op == kir.Load && in.Depth > lanes.Depth && a.Method(in) >= Gather
 	}
 	switch {
-	case peak <= 4 && !wasteful:
-		return 4 * VectorLanes
-	case peak <= 12:
-		return 2 * VectorLanes
+	case 4*peak <= float64(registers) && !wasteful:
+		return 4
+	case 4*peak <= float64(3*registers):
+		return 2
 	}
-	return VectorLanes
+	return 1
 }

@@ -9,12 +9,12 @@ import (
 type planner struct {
 	*kir.Rewriter
 	analysis *analysis
-	narrow   bool
+	options  Options
 	choices  []Choice
 }
 
-func newPlanner(r *kir.Rewriter, f *kir.Func, narrow bool) *planner {
-	p := &planner{Rewriter: r, analysis: newAnalysis(f), narrow: narrow}
+func newPlanner(r *kir.Rewriter, f *kir.Func, options Options) *planner {
+	p := &planner{Rewriter: r, analysis: newAnalysis(f), options: options}
 	r.Visit = r.Inliner(func(in *kir.Instr) *kir.Instr {
 		if in.Op != kir.Lanes {
 			return r.Copy(in)
@@ -27,12 +27,12 @@ func newPlanner(r *kir.Rewriter, f *kir.Func, narrow bool) *planner {
 
 func (p *planner) plan(lanes *kir.Instr) {
 	lo, hi := p.Value(lanes.Args[0]), p.Value(lanes.Args[1])
-	if p.narrow && rounds(lanes) < 0 {
+	if p.options.Narrow && rounds(lanes) < 0 {
 		p.gangs(lanes, lo, hi, 1, nil)
 		return
 	}
 	row := newRow(lanes)
-	choice := p.analysis.choose(row)
+	choice := p.analysis.choose(row, p.options.Lanes)
 	p.choices = append(p.choices, choice)
 	if !row.limited() {
 		p.cover(row.measure(p.Rewriter, lo, p.Int(0)), p.Op(kir.Sub, hi, lo), choice.Width)
@@ -63,7 +63,7 @@ func (p *planner) plan(lanes *kir.Instr) {
 func (p *planner) cover(s *segment, length *kir.Instr, width int) {
 	middle, end := p.Op(kir.Add, s.start, p.OpInt(kir.And, length, -int64(width))), p.Op(kir.Add, s.start, length)
 	if p.gangs(s.lanes, s.start, middle, uint64(width), s); middle != end {
-		p.gangs(s.lanes, middle, end, VectorLanes|partial, s)
+		p.gangs(s.lanes, middle, end, uint64(p.options.Lanes)|partial, s)
 	}
 }
 

@@ -2,6 +2,7 @@ package spmd
 
 import (
 	"math/bits"
+	"slices"
 
 	"github.com/sluice/sluice/internal/kir"
 )
@@ -21,8 +22,14 @@ type piece struct {
 type row struct {
 	lanes  *kir.Instr
 	pieces map[*kir.Instr]piece
-	order  []*kir.Instr // the keys of pieces, as the body has them
-	sure   map[*kir.Instr]bool
+	order  []*kir.Instr           // the keys of pieces, as the body has them
+	guards map[*kir.Instr][]guard // for each check, some that hold for any item that gets to it
+}
+
+// A guard is a condition that is the same throughout a segment, and its value.
+type guard struct {
+	condition *kir.Instr
+	value     bool
 }
 
 const (
@@ -31,7 +38,7 @@ const (
 )
 
 func newRow(lanes *kir.Instr) *row {
-	r := &row{lanes: lanes, pieces: make(map[*kir.Instr]piece), sure: make(map[*kir.Instr]bool)}
+	r := &row{lanes: lanes, pieces: make(map[*kir.Instr]piece), guards: make(map[*kir.Instr][]guard)}
 	indices := make(map[*kir.Instr]bool)
 	for in := range kir.Walk(lanes.Body) {
 		if in.Accessed() != kir.Void {
@@ -43,11 +50,35 @@ func newRow(lanes *kir.Instr) *row {
 			r.pieces[in], r.order = p, append(r.order, in)
 		}
 	}
-	for _, in := range lanes.Body {
-		r.sure[in] = in.Op.Checks()
-	}
+	r.findGuards(lanes.Body, nil)
 	return r
 }
+
+func (r *row) findGuards(list []*kir.Instr, guards []guard) {
+	for _, in := range list {
+		if in.Op.Checks() {
+			r.guards[in] = guards
+		} else if in.Op != kir.If {
+			r.findGuards(in.Body, guards)
+		} else {
+			_, known := r.stride(in.Args[0])
+			sides := [2][]guard{guards, guards}
+			for i, side := range [][]*kir.Instr{in.Body, in.Else} {
+				if known {
+					sides[i] = append(slices.Clip(guards), guard{in.Args[0], i == 0})
+				}
+				r.findGuards(side, sides[i])
+			}
+			if leaves(in.Body) {
+				guards = sides[1]
+			} else if leaves(in.Else) {
+				guards = sides[0]
+			}
+		}
+	}
+}
+
+func leaves(list []*kir.Instr) bool { return len(list) > 0 && list[len(list)-1].Op == kir.Break }
 
 func markOperands(in *kir.Instr, marked map[*kir.Instr]bool) {
 	if in.Op.Computes() && !marked[in] {
@@ -145,8 +176,8 @@ type segment struct {
 	*kir.Rewriter
 	*row
 	start  *kir.Instr
-	first  map[*kir.Instr]*kir.Instr // for a check, whether it passes
-	length *kir.Instr                // a U64; zero if the first item needs the general code
+	first  map[*kir.Instr]*kir.Instr
+	length *kir.Instr // a U64; zero if the first item needs the general code
 }
 
 // measure builds the code for a segment of at most some items.
@@ -255,8 +286,8 @@ func (s *segment) period(in *kir.Instr) {
 	s.limit(s.unwrapped(in.Args[0]))
 }
 
-// check makes a segment all pass a check, or all fail it. If each item is sure to get to
-// it, one that fails is left to the general code, which reports it.
+// check makes a segment all pass a check, or all be kept from it. Any other item is left
+// to the general code.
 func (s *segment) check(in *kir.Instr) {
 	x := s.at(in.Args[0])
 	var passes *kir.Instr
@@ -270,14 +301,20 @@ func (s *segment) check(in *kir.Instr) {
 	default:
 		passes = s.Op(kir.Le, zero, x)
 	}
-	passing, failing := s.count(-1), s.count(-1)
+	items := s.count(-1)
 	if stride, _ := s.stride(in.Args[0]); stride != 0 {
-		passing, failing = s.until(in.Args[0], s.at(in.Args[1])), s.until(in.Args[0], s.Int(0))
+		items = s.until(in.Args[0], s.at(in.Args[1]))
 	}
-	if s.first[in] = passes; s.sure[in] {
-		failing = s.count(0)
+	items = s.Op(kir.Select, passes, items, s.count(0))
+	reached := s.Const(kir.Bool, 1)
+	for _, g := range s.guards[in] {
+		holds := s.at(g.condition)
+		if !g.value {
+			holds = s.Op(kir.Not, holds)
+		}
+		reached = s.Op(kir.And, reached, holds)
 	}
-	s.limit(s.Op(kir.Select, passes, passing, failing))
+	s.limit(s.Op(kir.Select, reached, items, s.count(-1)))
 }
 
 // simplify returns a [kir.Rewriter.Visit] for the items of the segment, given their counter.
@@ -287,9 +324,6 @@ func (s *segment) simplify(counter *kir.Instr, next func(*kir.Instr) *kir.Instr)
 		case !ok, p.stride != 0 && !p.limits && !widens(in):
 			return next(in)
 		case in.Op.Checks():
-			if !s.sure[in] {
-				s.If(s.first[in], nil, func() { next(in) })
-			}
 			return nil
 		case p.stride == 0:
 			return s.first[in]

@@ -1,5 +1,5 @@
 // Package spmd plans vector code in which each item is a lane, as ISPC does. It knows no
-// instruction set, only that a vector has 8 lanes of 32 bits.
+// instruction set, only how many lanes of 32 bits a vector has.
 //
 // [Vectorize] gives each Lanes loop a width, which is the number of items that run side
 // by side: a gang. It splits each row into segments within which comparisons with the
@@ -9,9 +9,6 @@
 package spmd
 
 import "github.com/sluice/sluice/internal/kir"
-
-// VectorLanes is the width of one vector. A wider gang keeps several in flight.
-const VectorLanes = 8
 
 // The Aux of a planned Lanes is its width. Its rounds are a multiple of that, unless
 // it also has this flag.
@@ -26,12 +23,14 @@ func Gang(lanes *kir.Instr) (width int, isPartial bool) {
 type Plan struct {
 	*kir.Kernel
 	*Shapes
+	Options
 	Choices []Choice
 }
 
 // Options describe the launches that a plan is for.
 type Options struct {
 	MaxSize int64 // of the range and of any argument
+	Lanes   int   // in a vector: 8 or 16. A wider gang keeps several in flight.
 	Narrow  bool  // rows are too short to fill a vector
 }
 
@@ -50,14 +49,15 @@ func Vectorize(k *kir.Kernel, options Options) *Plan {
 			f = r.Run(f)
 		}
 	}
-	p := newPlanner(rewriter(f), f, options.Narrow && !k.Grouped())
+	options.Narrow = options.Narrow && !k.Grouped()
+	p := newPlanner(rewriter(f), f, options)
 	f = p.Run(f)
 	shapes := Analyze(f)
 	if r := rewriter(f); reduceStrength(r, f, shapes) {
 		f = r.Run(f)
 		shapes = Analyze(f)
 	}
-	return &Plan{k.With(f), shapes, p.choices}
+	return &Plan{k.With(f), shapes, options, p.choices}
 }
 
 // The limits of a loop that is replaced by copies of its body.

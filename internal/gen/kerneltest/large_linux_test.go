@@ -19,7 +19,7 @@ func locate(i kernel.Index, x kernel.In[uint8], sum *reduction.Var[int, reductio
 }
 
 func TestIndicesBeyond32BitsAreRight(t *testing.T) {
-	if !native.Available() || testing.Short() {
+	if native.Lanes() == 0 || testing.Short() {
 		t.Skip("it would take too long")
 	}
 	// Pages that are never written take no memory.

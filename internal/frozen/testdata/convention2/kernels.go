@@ -11,7 +11,9 @@ import (
 )
 
 //sluice:kernel
-func axpy[T float32 | int64](i kernel.Index, a T, x kernel.In[T], y kernel.InOut[T]) { y[i] += a * x[i] }
+func axpy[T float32 | int64](i kernel.Index, a T, x kernel.In[T], y kernel.InOut[T]) {
+	y[i] += a * x[i]
+}
 
 //sluice:kernel
 func tint(p kernel.Index2, by [2]uint8, in kernel.ImageIn[[4]uint8], out kernel.ImageOverwrite[float32]) {
