@@ -18,8 +18,10 @@ import (
 // needs no Var or Array: each block gives it cells, and takes the total of each tile.
 
 const (
-	// blockWork is the fewest items that are worth a block, if they hold no loop.
-	blockWork = 8 << 10
+	// leastWork is the fewest items that are worth a block, if they hold no loop. Once there
+	// are ample blocks, each gets ampleWork, beside which starting it costs nothing.
+	leastWork, ampleWork = 8 << 10, 64 << 10
+	ampleBlocks          = 32
 	// loopWork is how many such items one with a loop is taken for.
 	loopWork = 64
 	// maxBlocks is enough to keep any number of workers busy to the end.
@@ -44,10 +46,10 @@ func itemsOf(k *compiled.Kernel, r queue.Range) (queue.Range, error) {
 // shareUnits chooses the blocks for a generated kernel that runs in Go.
 func (l *launch) shareUnits(k *compiled.Kernel, info *driver.Info, items int, slots []slot, targets []Target) {
 	units, work := gridOf(k, l.size).Units(), min(items, 1<<40)*k.GroupItems()
-	if l.groups = ceilDiv(work, blockWork); k.Loops {
-		work = min(work, 1<<50) * loopWork
-		l.groups = max(ceilDiv(work, blockWork), minBlocks)
+	if k.Loops {
+		work, l.groups = min(work, 1<<50)*loopWork, minBlocks
 	}
+	l.groups = max(l.groups, min(ceilDiv(work, leastWork), ampleBlocks), work/ampleWork)
 	cells, bytes := 0, 0
 	for i := range slots {
 		if slots[i].array {

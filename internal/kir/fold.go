@@ -242,6 +242,8 @@ func (b *Builder) foldConstant(op Op, x, y *Instr) *Instr {
 		return b.Const(t, 0)
 	case op == Shr && y.Aux >= uint64(t.Bits()):
 		return b.OpInt(Shr, x, int64(t.Bits()-1))
+	case (op == Eq || op == Ne) && n == 0 && x.Op == Rem && x.Args[1].IsPowerOfTwo():
+		return b.Op(op, b.OpInt(And, x.Args[0], int64(x.Args[1].Aux)-1), y) // whatever the sign
 	case op == Mul && offset != 0:
 		return b.OpInt(Add, b.Op(Mul, rest, y), offset*n)
 	case op == Mul && x.Op == Mul && x.Args[1].Op == Const:

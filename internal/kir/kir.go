@@ -113,6 +113,12 @@ func (in *Instr) Is(n int64) bool {
 	return ok && value == n
 }
 
+// IsPowerOfTwo reports whether in is an integer constant that is one.
+func (in *Instr) IsPowerOfTwo() bool {
+	n, ok := in.Int()
+	return ok && n > 0 && n&(n-1) == 0
+}
+
 // Accessed returns the type that a Load, a Store or an atomic operation takes its
 // memory to hold, and Void for any other instruction.
 func (in *Instr) Accessed() Type {

@@ -580,7 +580,7 @@ kernel collatz 1
 		if %7
 			break %5
 		end
-		%8 = rem.i64 %6 2
+		%8 = and.i64 %6 1
 		%9 = eq.bool %8 0
 		if %9
 			%10 = div.i64 %6 2
@@ -614,7 +614,7 @@ func collatzGo(c abi.Call) error {
 			if v6 == 1 {
 				break v5
 			}
-			if (v6 % 2) == 0 {
+			if (v6 & 1) == 0 {
 				v4 = v6 / 2
 			} else {
 				v4 = (v6 * 3) + 1

@@ -20,6 +20,10 @@ type construct struct {
 }
 
 func (c *compiler) construct(in *kir.Instr) {
+	if l := c.lane; l != nil {
+		l.nested++
+		defer func() { l.nested-- }()
+	}
 	switch divergent := c.shapes.Divergent(in); {
 	case in.Op == kir.Lanes:
 		c.lanes(in)

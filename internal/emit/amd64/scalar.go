@@ -34,6 +34,8 @@ func (c *compiler) scalarOp(in *kir.Instr) []reg {
 		r = c.int(vtoInt[size(t)], c.scalar(in.Args[0]), none)
 	case in.Op.Compares():
 		r = c.setIf(c.test(in))
+	case in.Op == kir.Select && c.shapes.Steers(in):
+		r = c.branchBetween(in)
 	case in.Op == kir.Select && !t.IsFloat():
 		yes, no := c.scalar(in.Args[1]), c.scalar(in.Args[2])
 		r = c.choose(t, c.test(in.Args[0]), yes, no)
@@ -71,6 +73,15 @@ func (c *compiler) setIf(when cond) reg {
 
 func (c *compiler) choose(t kir.Type, when cond, yes, no reg) reg {
 	return c.emit(inst{form: cmov[size(t)], d: c.newReg(false), a: no, b: yes, cond: when})
+}
+
+// branchBetween does a Select by a branch, so that the processor can guess its result.
+func (c *compiler) branchBetween(in *kir.Instr) reg {
+	yes, result, end := c.scalar(in.Args[1]), c.clone(c.scalar(in.Args[2])), c.newLabel()
+	c.branchIf(in.Args[0], false, end)
+	c.assign(result, yes)
+	c.place(end)
+	return result
 }
 
 // small returns a constant that can be an instruction's immediate.
@@ -116,6 +127,9 @@ func (c *compiler) test(in *kir.Instr) cond {
 	}
 	x, y := in.Args[0], in.Args[1]
 	switch {
+	case x.Op == kir.Const && x.Type.IsInt() && in.Op == kir.Lt:
+		c.compareInts(y, x)
+		return conditionFor(kir.Le, x.Type).not()
 	case !x.Type.IsFloat():
 		c.compareInts(x, y)
 		return conditionFor(in.Op, x.Type)
@@ -164,8 +178,8 @@ func (c *compiler) integerOp(in *kir.Instr) reg {
 	}
 	forms := arithmetic[in.Op]
 	switch n, ok := small(in.Args[1]); {
-	case ok && in.Op == kir.Mul && n > 0 && n&(n-1) == 0:
-		return c.intImm(shlImm[size(t)], x, int64(bits.TrailingZeros64(uint64(n))))
+	case in.Op == kir.Mul && in.Args[1].IsPowerOfTwo():
+		return c.intImm(shlImm[size(t)], x, int64(bits.TrailingZeros64(in.Args[1].Aux)))
 	case ok && in.Op != kir.Sub:
 		return c.intImm(forms.onImm[size(t)], x, n)
 	}

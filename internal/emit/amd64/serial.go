@@ -11,10 +11,12 @@ type lane struct {
 	number int
 	before *inst
 	stored map[*kir.Instr]mem
+	known  map[*kir.Instr]reg // what has been fetched for this lane, outside any branch
+	nested int                // the branches and loops that are open
 }
 
 // maxUnrolledLanes is the most instructions of the IR in all the copies for a gang's lanes.
-const maxUnrolledLanes = 128
+const maxUnrolledLanes = 192
 
 // eachLane compiles some instructions for each active lane, in order.
 func (c *compiler) eachLane(instructions int, body func()) {
@@ -23,12 +25,13 @@ func (c *compiler) eachLane(instructions int, body func()) {
 		body()
 		return
 	}
-	l := &lane{before: c.anchor(), stored: make(map[*kir.Instr]mem)}
+	l := &lane{before: c.anchor(), stored: make(map[*kir.Instr]mem), known: make(map[*kir.Instr]reg)}
 	c.lane = l
 	defer func() { c.lane = nil }()
 	if g.mask == nil && c.heat.cold == 0 && instructions*g.width <= maxUnrolledLanes {
 		for l.number = range g.width {
 			body()
+			clear(l.known)
 		}
 		return
 	}
@@ -72,6 +75,16 @@ func inLane(t kir.Type) kir.Type {
 
 // laneOf returns the current lane's value of one that is not uniform.
 func (c *compiler) laneOf(in *kir.Instr) reg {
+	r, ok := c.lane.known[in]
+	if !ok {
+		if r = c.fetchLane(in); c.lane.nested == 0 && c.heat.cold == 0 {
+			c.lane.known[in] = r
+		}
+	}
+	return r
+}
+
+func (c *compiler) fetchLane(in *kir.Instr) reg {
 	t, l, shape := in.Type, c.lane, c.shapes.Shape(in)
 	if !shape.Varying {
 		return c.extendScalar(t, c.int(add[size(t)], c.firstOf(in), c.laneTimes(shape.Stride)))

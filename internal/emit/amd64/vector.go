@@ -138,8 +138,8 @@ func (c *compiler) shiftVectors(in *kir.Instr, x []reg) []reg {
 // multiply builds a product of 64 bits from those of the halves that can matter.
 func (c *compiler) multiply(in *kir.Instr, x []reg) []reg {
 	t, a, b := in.Type, in.Args[0], in.Args[1]
-	if n, ok := b.Int(); ok && n > 0 && n&(n-1) == 0 {
-		return c.eachImm(vpsll[size(t)], nil, x, int64(bits.TrailingZeros64(uint64(n))))
+	if b.IsPowerOfTwo() {
+		return c.eachImm(vpsll[size(t)], nil, x, int64(bits.TrailingZeros64(b.Aux)))
 	}
 	y := c.vectors(b)
 	switch {

@@ -101,7 +101,7 @@ func (a *analysis) choose(r *row, vectorLanes int) Choice {
 	if 0 < items {
 		filled = min(float64(items)/float64(vectorLanes), 1)
 	}
-	switch scalar, vector := a.cost(r, lanes.Body); {
+	switch scalar, vector := a.cost(r, lanes.Body, false); {
 	case lanes.Aux == cpu.InOrder:
 		c.Reason = "an item gives several floats to an Array, whose order must be kept"
 	case private*vectorLanes > maxPrivate:
@@ -110,6 +110,11 @@ func (a *analysis) choose(r *row, vectorLanes int) Choice {
 		c.Reason = "vectors would be slower"
 	default:
 		c.Width = a.inFlight(lanes, 2*vectorLanes) * vectorLanes
+		if a.wasteful(lanes.Body, lanes, false) {
+			c.Width = min(c.Width, 16)
+		} else if kir.Holds(lanes.Body, kir.Serial) {
+			c.Width = min(c.Width, 32)
+		}
 		for c.Width > vectorLanes && (private*c.Width > maxPrivate || items >= 0 && items%int64(c.Width) != 0) {
 			c.Width /= 2
 		}
@@ -121,24 +126,26 @@ func (a *analysis) choose(r *row, vectorLanes int) Choice {
 func vectors(t kir.Type) float64 { return max(float64(t.Size())/4, 1) }
 
 // cost estimates the cycles that some code takes for one item, and for one vector of them.
-func (a *analysis) cost(r *row, list []*kir.Instr) (scalar, vector float64) {
-	const unknownRounds, divergence = 16, 1.4
+// In doubt it favours the item: scalar code is never much worse than plain Go.
+func (a *analysis) cost(r *row, list []*kir.Instr, masked bool) (scalar, vector float64) {
+	const unknownRounds, divergence = 16, 2.5
 	for _, in := range list {
 		if p, ok := r.pieces[in]; ok && p.stride == 0 {
 			continue
 		}
-		s, v := a.costOf(in)
+		s, v := a.costOf(in, r.lanes)
 		if in.Op.Nests() {
-			bodyS, bodyV := a.cost(r, in.Body)
-			elseS, elseV := a.cost(r, in.Else)
+			divergent := in.Op == kir.If && a.Divergent(in)
+			bodyS, bodyV := a.cost(r, in.Body, masked && !in.Op.Repeats() || divergent)
+			elseS, elseV := a.cost(r, in.Else, masked || divergent)
 			s, v = 0.5+bodyS+elseS, 0.5+bodyV+elseV
 			switch {
 			case in.Op == kir.Serial:
 				v = costedLanes * (s + 0.5)
-			case in.Op == kir.If && a.Divergent(in): // an item takes one side, and may guess wrong
+			case divergent && len(in.Body)+len(in.Else) > 1: // an item takes one side, and may guess wrong
 				s, v = s*0.6+1, v+1.5
-			case in.Op.Repeats() && a.Divergent(in):
-				s, v = s*unknownRounds, (v+2)*unknownRounds*divergence
+			case in.Op.Repeats() && (masked || a.Divergent(in)): // an item waits for each round, and misses the exit
+				s, v = (s+2)*unknownRounds, (v+1)*unknownRounds*divergence
 			case in.Op.Repeats():
 				s, v = s*unknownRounds, v*unknownRounds
 			}
@@ -149,7 +156,7 @@ func (a *analysis) cost(r *row, list []*kir.Instr) (scalar, vector float64) {
 }
 
 // costOf is cost for an instruction that has no Body.
-func (a *analysis) costOf(in *kir.Instr) (scalar, vector float64) {
+func (a *analysis) costOf(in, lanes *kir.Instr) (scalar, vector float64) {
 	t := max(in.Type, in.Accessed())
 	if in.Op.Compares() || in.Op.Checks() || in.Op == kir.Set {
 		t = in.Args[0].Type
@@ -167,27 +174,50 @@ func (a *analysis) costOf(in *kir.Instr) (scalar, vector float64) {
 			factor = 1.5 * costedLanes
 		}
 	case in.Op == kir.Div, in.Op == kir.Rem, in.Op == kir.Sqrt:
-		scalar, factor = 4, 2*factor
+		if scalar, factor = 4, 2*factor; t.IsInt() {
+			factor *= 2
+		}
 	case in.Op == kir.Mul && t.IsInt() && t.Size() == 8:
 		scalar, factor = 0.7, 7
 	case t.IsFloat(), in.Op == kir.Store:
 		scalar = 0.5
 	}
-	switch a.Method(in) {
-	case Once:
+	switch method := a.Method(in); {
+	case method == Once:
 		return scalar, scalar
-	case Strided:
+	case in.Op == kir.Select && a.Steers(in):
+		return 5, factor
+	case method >= Gather && in.Accessed() != kir.Void && in.Depth > lanes.Depth && a.farApart(in.Args[0], in.Accessed().Size()):
+		return scalar, costedLanes * 4
+	case method == Strided:
 		return scalar, float64(max(a.Shape(in.Args[0]).Stride, 1)) * factor
-	case Gather:
+	case method == Gather:
 		return scalar, 6 + 3*factor
-	case ByLane:
-		return scalar, costedLanes * (scalar + 0.7)
+	case method == ByLane:
+		return scalar, costedLanes * (scalar + 1)
 	}
 	return scalar, scalar * factor * 1.2
 }
 
+// farApart reports whether the lanes of an index may lie a multiple of a page apart, as the rows
+// of a matrix often do. If each then walks along its row, they keep evicting each other's lines.
+func (a *analysis) farApart(index *kir.Instr, size int) bool {
+	if s := a.Shape(index); !s.Varying {
+		return s.Stride != 0 && s.Stride*int64(size)%1024 == 0
+	}
+	switch index.Op {
+	case kir.Mul:
+		return !a.Shape(index.Args[0]).Varying && !a.Shape(index.Args[1]).Varying || index.Args[1].Op == kir.Const && a.farApart(index.Args[0], size)
+	case kir.Add, kir.Sub, kir.Convert:
+		return slices.ContainsFunc(index.Args, func(arg *kir.Instr) bool { return a.farApart(arg, size) })
+	case kir.For, kir.Get, kir.Var:
+		return a.farApart(index.Args[0], size)
+	}
+	return false
+}
+
 // inFlight returns the most vectors in a gang whose values would mostly stay in some registers.
-// More of them hide more latency, but leave more lanes idle where they part ways.
+// More of them hide more latency.
 func (a *analysis) inFlight(lanes *kir.Instr, registers int) int {
 	lastUse := make(map[*kir.Instr]int32)
 	var loops []*kir.Instr
@@ -212,20 +242,27 @@ func (a *analysis) inFlight(lanes *kir.Instr, registers int) int {
 		change[last-first] -= vectors(value.Type)
 	}
 	var live, peak float64
-	wasteful := false
 	for in := range kir.Walk(lanes.Body) {
 		live += change[a.start[in.ID]-first]
 		peak = max(peak, live)
 		if in.Op == kir.Call && a.Shape(in).Varying {
 			peak = max(peak, live+2*vectors(in.Type))
 		}
-		wasteful = wasteful || in.Op.Repeats() && a.Divergent(in) || in.Op == kir.Load && in.Depth > lanes.Depth && a.Method(in) >= Gather
 	}
 	switch {
-	case 4*peak <= float64(registers) && !wasteful:
+	case 4*peak <= float64(registers):
 		return 4
 	case 4*peak <= float64(3*registers):
 		return 2
 	}
 	return 1
+}
+
+// wasteful reports whether a wider gang would leave more lanes idle in a loop, or gain nothing in one.
+func (a *analysis) wasteful(list []*kir.Instr, lanes *kir.Instr, masked bool) bool {
+	return slices.ContainsFunc(list, func(in *kir.Instr) bool {
+		masked := masked || in.Op.Nests() && a.Divergent(in)
+		return in.Op.Repeats() && masked || in.Op == kir.Load && in.Depth > lanes.Depth && a.Method(in) >= Gather ||
+			a.wasteful(in.Body, lanes, masked) || a.wasteful(in.Else, lanes, masked)
+	})
 }

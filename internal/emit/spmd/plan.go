@@ -44,6 +44,9 @@ func (p *planner) plan(lanes *kir.Instr) {
 		start := p.Within(lanes.Range, func() *kir.Instr { return p.Get(next) })
 		left := p.Op(kir.Sub, hi, start)
 		s := row.measure(p.Rewriter, start, left)
+		if choice.Width > 1 && rounds(lanes) < 0 {
+			s.align(p.options.Lanes)
+		}
 		length := p.Convert(kir.I64, s.length)
 		p.If(p.OpInt(kir.Ne, length, 0), func() {
 			p.cover(s, length, choice.Width)

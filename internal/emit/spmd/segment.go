@@ -81,7 +81,7 @@ func (r *row) findGuards(list []*kir.Instr, guards []guard) {
 func leaves(list []*kir.Instr) bool { return len(list) > 0 && list[len(list)-1].Op == kir.Break }
 
 func markOperands(in *kir.Instr, marked map[*kir.Instr]bool) {
-	if in.Op.Computes() && !marked[in] {
+	if (in.Op.Computes() || in.Op == kir.Get || in.Op == kir.Var) && !marked[in] {
 		marked[in] = true
 		for _, arg := range in.Args {
 			markOperands(arg, marked)
@@ -315,6 +315,15 @@ func (s *segment) check(in *kir.Instr) {
 		reached = s.Op(kir.And, reached, holds)
 	}
 	s.limit(s.Op(kir.Select, reached, items, s.count(-1)))
+}
+
+// align ends a long segment early if that lets the next start at a multiple of some lanes.
+// Where rows are aligned, its vectors then do not straddle cache lines.
+func (s *segment) align(lanes int) {
+	const long = 256
+	short := s.OpInt(kir.And, s.Op(kir.Neg, s.Convert(kir.U64, s.start)), int64(lanes-1))
+	worthwhile := s.Op(kir.And, s.OpInt(kir.Ne, short, 0), s.Op(kir.Le, s.count(long), s.length))
+	s.length = s.Op(kir.Select, worthwhile, short, s.length)
 }
 
 // simplify returns a [kir.Rewriter.Visit] for the items of the segment, given their counter.

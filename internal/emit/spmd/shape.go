@@ -31,6 +31,7 @@ func join(a, b Shape) Shape {
 type Shapes struct {
 	shapes    []Shape
 	divergent []bool
+	steers    []bool
 }
 
 // Shape returns that of a value or a variable.
@@ -40,6 +41,25 @@ func (s *Shapes) Shape(in *kir.Instr) Shape { return s.shapes[in.ID] }
 // construct does if its lanes can part ways; a Break if only some lanes may leave; and a
 // Set if it must spare the inactive ones.
 func (s *Shapes) Divergent(in *kir.Instr) bool { return s.divergent[in.ID] }
+
+// Steers reports whether a Select decides what a later round of a loop loads. One item
+// by itself then does better to guess the choice than to wait for it.
+func (s *Shapes) Steers(in *kir.Instr) bool { return s.steers[in.ID] }
+
+func findSteering(f *kir.Func) []bool {
+	indices, steers := make(map[*kir.Instr]bool), make([]bool, f.IDs)
+	for in := range kir.Walk(f.Body) {
+		if in.Op == kir.Load {
+			markOperands(in.Args[0], indices)
+		}
+	}
+	for in := range kir.Walk(f.Body) {
+		if in.Op == kir.Set && indices[in.Args[0]] && in.Depth > in.Args[0].Depth && in.Args[1].Op == kir.Select {
+			steers[in.Args[1].ID] = true
+		}
+	}
+	return steers
+}
 
 // An analysis is the state of finding the shapes in a gang. They start as uniform, and
 // grow until nothing changes.
@@ -55,7 +75,7 @@ type analysis struct {
 }
 
 func newAnalysis(f *kir.Func) *analysis {
-	a := &analysis{Shapes: Shapes{make([]Shape, f.IDs), make([]bool, f.IDs)}}
+	a := &analysis{Shapes: Shapes{make([]Shape, f.IDs), make([]bool, f.IDs), findSteering(f)}}
 	numbers := make([]int32, 4*f.IDs)
 	a.start, a.middle, a.end, a.lastRead = numbers[:f.IDs], numbers[f.IDs:2*f.IDs], numbers[2*f.IDs:3*f.IDs], numbers[3*f.IDs:]
 	a.number(f.Body, 0)

@@ -110,7 +110,9 @@ func divideUnsigned(b *kir.Builder, x *kir.Instr, divisor uint64, spare bool) *k
 func divideSigned(b *kir.Builder, x *kir.Instr, divisor uint64) *kir.Instr {
 	width, log := x.Type.Bits(), bits.Len64(divisor-1)
 	sign := b.OpInt(kir.Shr, x, int64(width-1))
-	if divisor&(divisor-1) == 0 {
+	if divisor == 2 {
+		return b.OpInt(kir.Shr, b.Op(kir.Sub, x, sign), 1)
+	} else if divisor&(divisor-1) == 0 {
 		return b.OpInt(kir.Shr, b.Op(kir.Add, x, b.OpInt(kir.And, sign, int64(divisor-1))), int64(log))
 	}
 	high := b.Op(kir.Add, b.OpInt(kir.MulHigh, x, reciprocal(width, log-1, divisor)), x)

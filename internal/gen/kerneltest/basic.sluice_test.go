@@ -838,19 +838,20 @@ kernel length 1
 	checkindex 0:77 %1 %0
 	%2 = load.f32 x %1
 	%3 = call.bool IsNaN.f32 %2
-	%4 = not.bool %3
-	%5 = abs.f32 %2
-	%6 = lt.bool f32:0.5 %5
-	%7 = select.bool %3 %4 %6
-	if %7
-		%8 = sqrt.f32 %2
-		%9 = neg.f32 %2
-		%10 = ceil.f32 %9
-		%11 = neg.f32 %10
-		%12 = convert.i64 %11
-		%13 = convert.f32 %12
-		%14 = add.f32 %8 %13
-		store x %1 %14
+	if %3
+	else
+		%4 = abs.f32 %2
+		%5 = lt.bool f32:0.5 %4
+		if %5
+			%6 = sqrt.f32 %2
+			%7 = neg.f32 %2
+			%8 = ceil.f32 %7
+			%9 = neg.f32 %8
+			%10 = convert.i64 %9
+			%11 = convert.f32 %10
+			%12 = add.f32 %6 %11
+			store x %1 %12
+		end
 	end
 return
 `
@@ -866,8 +867,10 @@ func lengthGo(c abi.Call) error {
 		}
 		v3 := m0_x[v2]
 		v4 := kmath.IsNaN(v3)
-		if abi.Select(v4, !v4, float32(0.5) < kmath.Abs(v3)) {
-			m0_x[v2] = kmath.Sqrt(v3) + float32(int64(-kmath.Ceil(-v3)))
+		if !v4 {
+			if float32(0.5) < kmath.Abs(v3) {
+				m0_x[v2] = kmath.Sqrt(v3) + float32(int64(-kmath.Ceil(-v3)))
+			}
 		}
 	}
 	return nil

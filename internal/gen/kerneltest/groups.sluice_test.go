@@ -63,7 +63,7 @@ kernel totals 1 group 32 1 1
 			store tree %4 %8
 		end
 		%9 = load.i32 tree %4
-		%10 = rem.i32 %9 i32:2
+		%10 = and.i32 %9 i32:1
 		%11 = eq.bool %10 i32:0
 		if %11
 		else
@@ -143,7 +143,7 @@ func totalsGo(c abi.Call) error {
 				m2_tree[v7] = v10
 			}
 			v11 := m2_tree[v7]
-			if !((v11 % 2) == 0) {
+			if !((v11 & 1) == 0) {
 				_ = (atomic.AddInt32(&m3_odd[0], int32(1)) - int32(1))
 			}
 		}

@@ -67,7 +67,7 @@ kernel meaning 1
 	%3 = load.i64 in %2
 	%4 = add.i64 %3 %3
 	%5 = add.i64 %4 1
-	%6 = rem.i64 %3 2
+	%6 = and.i64 %3 1
 	%7 = eq.bool %6 0
 	%8 = select.i64 %7 0 3
 	%9 = select.i64 %7 %0 2
@@ -773,7 +773,7 @@ func meaningGo(c abi.Call) error {
 		}
 		v4 := m0_in[v3]
 		v5 := v4 + v4
-		v6 := (v4 % 2) == 0
+		v6 := (v4 & 1) == 0
 		v7 := abi.Select(v6, v1, int64(2))
 		m2_n = [1]int64{}
 		m2_n[0] = v4

@@ -34,7 +34,9 @@ func (f *frame) forStmt(s *ast.ForStmt, t *target) {
 		t.end = end
 		f.round(t, s.Body, func() {
 			if s.Cond != nil {
-				f.BreakIf(f.Op(kir.Not, f.evaluate(s.Cond)), end)
+				for _, condition := range stages(s.Cond) {
+					f.BreakIf(f.Op(kir.Not, f.evaluate(condition)), end)
+				}
 			}
 		})
 		for _, v := range f.declaredBy(s.Init) {

@@ -48,9 +48,7 @@ func (f *frame) stmt(stmt ast.Stmt, label string) {
 	case *ast.BranchStmt:
 		f.branch(s)
 	case *ast.IfStmt:
-		defer f.scope()()
-		f.stmt(s.Init, "")
-		f.If(f.evaluate(s.Cond), func() { f.block(s.Body.List) }, func() { f.stmt(s.Else, "") })
+		f.ifStmt(s)
 	case *ast.SwitchStmt:
 		f.within(label, func(t *target) { f.switchStmt(s, t) })
 	case *ast.ForStmt:
@@ -66,6 +64,36 @@ func (f *frame) stmt(stmt ast.Stmt, label string) {
 	default:
 		unsupported(s.Pos(), "a channel", "pass data in buffers")
 	}
+}
+
+func (f *frame) ifStmt(s *ast.IfStmt) {
+	defer f.scope()()
+	if f.stmt(s.Init, ""); s.Else != nil {
+		f.If(f.evaluate(s.Cond), func() { f.block(s.Body.List) }, func() { f.stmt(s.Else, "") })
+		return
+	}
+	var nest func(conditions []ast.Expr)
+	nest = func(conditions []ast.Expr) {
+		if len(conditions) == 0 {
+			f.block(s.Body.List)
+		} else {
+			f.If(f.evaluate(conditions[0]), func() { nest(conditions[1:]) }, nil)
+		}
+	}
+	nest(stages(s.Cond))
+}
+
+// stages splits a condition at each && that guards an index. That needs a branch anyway,
+// which may as well be the statement's own.
+func stages(condition ast.Expr) []ast.Expr {
+	if e, ok := ast.Unparen(condition).(*ast.BinaryExpr); ok && e.Op == token.LAND {
+		for node := range ast.Preorder(e.Y) {
+			if _, indexes := node.(*ast.IndexExpr); indexes {
+				return append(stages(e.X), e.Y)
+			}
+		}
+	}
+	return []ast.Expr{condition}
 }
 
 func isCall(e ast.Expr) bool {
