@@ -91,11 +91,11 @@ func auditGo(c abi.Call) error {
 	x0 := c.Corner(0)
 	x1 := c.Corner(1)
 	m0_coin := abi.Memory[int32](&c, 2)
-	var m1_coin_0 [256]int32
+	var m1_coin_0 [512]int32
 	m2_sales := abi.Memory[int32](&c, 0)
 	m3_shops := abi.Memory[int64](&c, 1)
 	v1 := x1 - x0
-	v2 := (abi.Max(abi.Min(v1, int64(256)), int64(1)) + 31) & -32
+	v2 := (abi.Max(abi.Min(v1, int64(512)), int64(1)) + 31) & -32
 	v3 := m0_coin[0]
 	v4 := v2 >> 5
 	for v5 := int64(0); v5 < v4; v5++ {
@@ -104,13 +104,13 @@ func auditGo(c abi.Call) error {
 			m1_coin_0[v7+v6] = v3
 		}
 	}
-	v8 := ((v1 + -1) / 256) + 1
+	v8 := ((v1 + -1) / 512) + 1
 	v9 := c.Dim(0, 0)
 	v10 := c.Dim(1, 0)
 	for v11 := int64(0); v11 < v8; v11++ {
-		v12 := x0 + (v11 * 256)
+		v12 := x0 + (v11 * 512)
 		v13 := abi.Max(v12, x0)
-		v14 := abi.Min(v12+abi.Min(x1-v12, int64(256)), x1)
+		v14 := abi.Min(v12+abi.Min(x1-v12, int64(512)), x1)
 		for v15 := v13; v15 < v14; v15++ {
 			v16 := v15 - v12
 			if uint64(v15) >= uint64(v9) {

@@ -136,13 +136,13 @@ func assignGo(c abi.Call) error {
 	x0 := c.Corner(0)
 	x1 := c.Corner(1)
 	m0_loss := abi.Memory[int64](&c, 4)
-	var m1_loss_0 [256]int64
+	var m1_loss_0 [512]int64
 	m2_pixels := abi.Memory[uint8](&c, 0)
 	m3_palette := abi.Memory[uint8](&c, 1)
 	m4_labels := abi.Memory[uint8](&c, 2)
 	m5_clusters := abi.Memory[int64](&c, 3)
 	v1 := x1 - x0
-	v2 := (abi.Max(abi.Min(v1, int64(256)), int64(1)) + 31) & -32
+	v2 := (abi.Max(abi.Min(v1, int64(512)), int64(1)) + 31) & -32
 	v3 := m0_loss[0]
 	v4 := v2 >> 5
 	for v5 := int64(0); v5 < v4; v5++ {
@@ -151,15 +151,15 @@ func assignGo(c abi.Call) error {
 			m1_loss_0[v7+v6] = v3
 		}
 	}
-	v8 := ((v1 + -1) / 256) + 1
+	v8 := ((v1 + -1) / 512) + 1
 	v9 := c.Dim(0, 0)
 	v10 := c.Dim(1, 0)
 	v11 := int64(len(m4_labels))
 	v12 := c.Dim(3, 0)
 	for v13 := int64(0); v13 < v8; v13++ {
-		v14 := x0 + (v13 * 256)
+		v14 := x0 + (v13 * 512)
 		v15 := abi.Max(v14, x0)
-		v16 := abi.Min(v14+abi.Min(x1-v14, int64(256)), x1)
+		v16 := abi.Min(v14+abi.Min(x1-v14, int64(512)), x1)
 		for v17 := v15; v17 < v16; v17++ {
 			v18 := v17 - v14
 			if uint64(v17) >= uint64(v9) {

@@ -112,7 +112,7 @@ func multiplyGo(c abi.Call) error {
 	x0 := c.Corner(0)
 	x1 := c.Corner(1)
 	m0_curvature := abi.Memory[float64](&c, 6)
-	var m1_curvature_0 [256]float64
+	var m1_curvature_0 [512]float64
 	m2_s := abi.Memory[int32](&c, 0)
 	m3_starts := abi.Memory[int32](&c, 1)
 	m4_columns := abi.Memory[int32](&c, 2)
@@ -120,7 +120,7 @@ func multiplyGo(c abi.Call) error {
 	m6_p := abi.Memory[float64](&c, 4)
 	m7_q := abi.Memory[float64](&c, 5)
 	v1 := x1 - x0
-	v2 := (abi.Max(abi.Min(v1, int64(256)), int64(1)) + 31) & -32
+	v2 := (abi.Max(abi.Min(v1, int64(512)), int64(1)) + 31) & -32
 	v3 := m0_curvature[0]
 	v4 := v2 >> 5
 	for v5 := int64(0); v5 < v4; v5++ {
@@ -129,7 +129,7 @@ func multiplyGo(c abi.Call) error {
 			m1_curvature_0[v7+v6] = v3
 		}
 	}
-	v8 := ((v1 + -1) / 256) + 1
+	v8 := ((v1 + -1) / 512) + 1
 	v9 := c.Dim(0, 0)
 	v10 := int64(len(m3_starts))
 	v11 := int64(len(m4_columns))
@@ -137,9 +137,9 @@ func multiplyGo(c abi.Call) error {
 	v13 := int64(len(m6_p))
 	v14 := int64(len(m7_q))
 	for v15 := int64(0); v15 < v8; v15++ {
-		v16 := x0 + (v15 * 256)
+		v16 := x0 + (v15 * 512)
 		v17 := abi.Max(v16, x0)
-		v18 := abi.Min(v16+abi.Min(x1-v16, int64(256)), x1)
+		v18 := abi.Min(v16+abi.Min(x1-v16, int64(512)), x1)
 		for v19 := v17; v19 < v18; v19++ {
 			v20 := v19 - v16
 			v21 := int64(0)
@@ -351,9 +351,9 @@ func descendGo(c abi.Call) error {
 	x0 := c.Corner(0)
 	x1 := c.Corner(1)
 	m0_rr := abi.Memory[float64](&c, 7)
-	var m1_rr_0 [256]float64
+	var m1_rr_0 [512]float64
 	m2_rz := abi.Memory[float64](&c, 8)
-	var m3_rz_0 [256]float64
+	var m3_rz_0 [512]float64
 	m4_s := abi.Memory[int32](&c, 0)
 	m5_s := abi.Memory[float64](&c, 0)
 	m6_curvature := abi.Memory[float64](&c, 1)
@@ -363,7 +363,7 @@ func descendGo(c abi.Call) error {
 	m10_x := abi.Memory[float64](&c, 5)
 	m11_r := abi.Memory[float64](&c, 6)
 	v1 := x1 - x0
-	v2 := (abi.Max(abi.Min(v1, int64(256)), int64(1)) + 31) & -32
+	v2 := (abi.Max(abi.Min(v1, int64(512)), int64(1)) + 31) & -32
 	v3 := m0_rr[0]
 	v4 := v2 >> 5
 	for v5 := int64(0); v5 < v4; v5++ {
@@ -379,7 +379,7 @@ func descendGo(c abi.Call) error {
 			m3_rz_0[v11+v10] = v8
 		}
 	}
-	v12 := ((v1 + -1) / 256) + 1
+	v12 := ((v1 + -1) / 512) + 1
 	v13 := c.Dim(0, 0)
 	v14 := int64(len(m6_curvature))
 	v15 := int64(len(m7_scale))
@@ -388,9 +388,9 @@ func descendGo(c abi.Call) error {
 	v18 := int64(len(m10_x))
 	v19 := int64(len(m11_r))
 	for v20 := int64(0); v20 < v12; v20++ {
-		v21 := x0 + (v20 * 256)
+		v21 := x0 + (v20 * 512)
 		v22 := abi.Max(v21, x0)
-		v23 := abi.Min(v21+abi.Min(x1-v21, int64(256)), x1)
+		v23 := abi.Min(v21+abi.Min(x1-v21, int64(512)), x1)
 		for v24 := v22; v24 < v23; v24++ {
 			v25 := v24 - v21
 			v26 := int64(0)

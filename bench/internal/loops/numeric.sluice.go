@@ -263,9 +263,9 @@ func optionGo(c abi.Call) error {
 	x0 := c.Corner(0)
 	x1 := c.Corner(1)
 	m0_sum := abi.Memory[float64](&c, 0)
-	var m1_sum_0 [256]float64
+	var m1_sum_0 [512]float64
 	v1 := x1 - x0
-	v2 := (abi.Max(abi.Min(v1, int64(256)), int64(1)) + 31) & -32
+	v2 := (abi.Max(abi.Min(v1, int64(512)), int64(1)) + 31) & -32
 	v3 := m0_sum[0]
 	v4 := v2 >> 5
 	for v5 := int64(0); v5 < v4; v5++ {
@@ -274,11 +274,11 @@ func optionGo(c abi.Call) error {
 			m1_sum_0[v7+v6] = v3
 		}
 	}
-	v8 := ((v1 + -1) / 256) + 1
+	v8 := ((v1 + -1) / 512) + 1
 	for v9 := int64(0); v9 < v8; v9++ {
-		v10 := x0 + (v9 * 256)
+		v10 := x0 + (v9 * 512)
 		v11 := abi.Max(v10, x0)
-		v12 := abi.Min(v10+abi.Min(x1-v10, int64(256)), x1)
+		v12 := abi.Min(v10+abi.Min(x1-v10, int64(512)), x1)
 		for v13 := v11; v13 < v12; v13++ {
 			v14 := v13 - v10
 			v15 := uint64(0)

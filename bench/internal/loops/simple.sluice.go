@@ -629,11 +629,11 @@ func dotGo(c abi.Call) error {
 	x0 := c.Corner(0)
 	x1 := c.Corner(1)
 	m0_sum := abi.Memory[float32](&c, 2)
-	var m1_sum_0 [256]float32
+	var m1_sum_0 [512]float32
 	m2_x := abi.Memory[float32](&c, 0)
 	m3_y := abi.Memory[float32](&c, 1)
 	v1 := x1 - x0
-	v2 := (abi.Max(abi.Min(v1, int64(256)), int64(1)) + 31) & -32
+	v2 := (abi.Max(abi.Min(v1, int64(512)), int64(1)) + 31) & -32
 	v3 := m0_sum[0]
 	v4 := v2 >> 5
 	for v5 := int64(0); v5 < v4; v5++ {
@@ -642,13 +642,13 @@ func dotGo(c abi.Call) error {
 			m1_sum_0[v7+v6] = v3
 		}
 	}
-	v8 := ((v1 + -1) / 256) + 1
+	v8 := ((v1 + -1) / 512) + 1
 	v9 := int64(len(m2_x))
 	v10 := int64(len(m3_y))
 	for v11 := int64(0); v11 < v8; v11++ {
-		v12 := x0 + (v11 * 256)
+		v12 := x0 + (v11 * 512)
 		v13 := abi.Max(v12, x0)
-		v14 := abi.Min(v12+abi.Min(x1-v12, int64(256)), x1)
+		v14 := abi.Min(v12+abi.Min(x1-v12, int64(512)), x1)
 		for v15 := v13; v15 < v14; v15++ {
 			v16 := v15 - v12
 			if uint64(v15) >= uint64(v9) {

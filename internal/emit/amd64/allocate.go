@@ -133,7 +133,7 @@ func (in *inst) ties() [3]reg {
 		return [3]reg{in.b}
 	case in.layout == fused, in.layout == blend:
 		return [3]reg{in.b, in.a, in.c}
-	case in.layout == binary && in.traits&commutes != 0:
+	case in.layout == binary && in.traits&(commutes|decides) != 0:
 		return [3]reg{in.b, in.a}
 	case in.layout == binary || in.layout == inPlace:
 		return [3]reg{in.a}

@@ -137,11 +137,11 @@ func (a *assembler) into(d reg, in *inst) reg {
 }
 
 func (a *assembler) binary(d reg, in *inst, b location) reg {
-	first := a.locations[in.a]
+	first, when := a.locations[in.a], in.cond
 	switch {
 	case first.reg == d:
-	case b.reg == d && in.traits&commutes != 0:
-		first, b = b, first
+	case b.reg == d && in.traits&(commutes|decides) != 0:
+		first, b, when = b, first, when.not()
 	case in.form == add[1] && first.reg != none && b.reg != none:
 		a.encode(lea, 0, d, none, location{mem: mem{base: first.reg, index: b.reg, scale: 1}}, 0)
 		return d
@@ -149,7 +149,7 @@ func (a *assembler) binary(d reg, in *inst, b location) reg {
 		d = scratchInt
 	}
 	a.copy(location{reg: d}, first)
-	a.encode(in.form, in.cond, d, none, b, 0)
+	a.encode(in.form, when, d, none, b, 0)
 	return d
 }
 

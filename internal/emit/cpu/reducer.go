@@ -10,10 +10,10 @@ import (
 const (
 	// Slots is how many neighbours in a row accumulate apart from each other. In a
 	// work-group it is the group's width.
-	Slots = 256
+	Slots = 512
 	// Rounds is the most items of a tile that may share a slot of floats. It keeps the
 	// rounding error small.
-	Rounds = 32
+	Rounds = 64
 
 	// A slot that can take any number of values, from a loop, carries its subtotal to
 	// the next of these levels after each 1<<levelBits of them.

@@ -44,9 +44,6 @@ func (p *planner) plan(lanes *kir.Instr) {
 		start := p.Within(lanes.Range, func() *kir.Instr { return p.Get(next) })
 		left := p.Op(kir.Sub, hi, start)
 		s := row.measure(p.Rewriter, start, left)
-		if choice.Width > 1 && rounds(lanes) < 0 {
-			s.align(p.options.Lanes)
-		}
 		length := p.Convert(kir.I64, s.length)
 		p.If(p.OpInt(kir.Ne, length, 0), func() {
 			p.cover(s, length, choice.Width)
@@ -62,10 +59,30 @@ func (p *planner) plan(lanes *kir.Instr) {
 	})
 }
 
-// cover runs the items of a segment.
+// cover runs the items of a segment. If it is long, they first run up to a multiple of a vector's
+// lanes. Where rows are aligned, the rest then do not straddle cache lines.
 func (p *planner) cover(s *segment, length *kir.Instr, width int) {
-	middle, end := p.Op(kir.Add, s.start, p.OpInt(kir.And, length, -int64(width))), p.Op(kir.Add, s.start, length)
-	if p.gangs(s.lanes, s.start, middle, uint64(width), s); middle != end {
+	const long = 256
+	end := p.Op(kir.Add, s.start, length)
+	if width == 1 || !s.limited() || s.lanes.Range.Hi < long {
+		p.span(s, s.start, length, width)
+		return
+	}
+	next := p.Var(s.start)
+	p.Loop(func(label *kir.Instr) {
+		start := p.Within(s.lanes.Range, func() *kir.Instr { return p.Get(next) })
+		left, short := p.Op(kir.Sub, end, start), p.OpInt(kir.And, p.Op(kir.Neg, start), int64(p.options.Lanes-1))
+		length := p.Op(kir.Select, p.Op(kir.And, p.OpInt(kir.Ne, short, 0), p.Op(kir.Le, p.Int(long), left)), short, left)
+		p.span(s, start, length, width)
+		p.Set(next, p.Op(kir.Add, start, length))
+		p.BreakIf(p.Op(kir.Eq, length, left), label)
+	})
+}
+
+// span runs some items of a segment, as whole gangs and then partial ones.
+func (p *planner) span(s *segment, start, length *kir.Instr, width int) {
+	middle, end := p.Op(kir.Add, start, p.OpInt(kir.And, length, -int64(width))), p.Op(kir.Add, start, length)
+	if p.gangs(s.lanes, start, middle, uint64(width), s); middle != end {
 		p.gangs(s.lanes, middle, end, uint64(p.options.Lanes)|partial, s)
 	}
 }

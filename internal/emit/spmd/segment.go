@@ -183,10 +183,11 @@ type segment struct {
 // measure builds the code for a segment of at most some items.
 func (r *row) measure(w *kir.Rewriter, start, most *kir.Instr) *segment {
 	s := &segment{w, r, start, map[*kir.Instr]*kir.Instr{r.lanes: start}, w.Convert(kir.U64, most)}
+	var checks []*kir.Instr
 	for _, in := range r.order {
 		switch {
 		case in.Op.Checks():
-			s.check(in)
+			checks = append(checks, in)
 		case r.pieces[in].limits && periodOf(in) != 0:
 			s.period(in)
 		default:
@@ -199,6 +200,7 @@ func (r *row) measure(w *kir.Rewriter, start, most *kir.Instr) *segment {
 			}
 		}
 	}
+	s.check(checks)
 	return s
 }
 
@@ -286,14 +288,45 @@ func (s *segment) period(in *kir.Instr) {
 	s.limit(s.unwrapped(in.Args[0]))
 }
 
-// check makes a segment all pass a check, or all be kept from it. Any other item is left
-// to the general code.
-func (s *segment) check(in *kir.Instr) {
+// check makes the items of a segment all pass each check, or all be kept from it. Any other
+// item is left to the general code.
+func (s *segment) check(checks []*kir.Instr) {
+	length := s.Var(s.length)
+	for len(checks) > 0 {
+		guards, reached := s.guards[checks[0]], s.Const(kir.Bool, 1)
+		for _, g := range guards {
+			holds := s.at(g.condition)
+			if !g.value {
+				holds = s.Op(kir.Not, holds)
+			}
+			reached = s.Op(kir.And, reached, holds)
+		}
+		n := 1
+		for n < len(checks) && slices.Equal(s.guards[checks[n]], guards) {
+			n++
+		}
+		s.If(reached, func() {
+			for _, in := range checks[:n] {
+				s.Set(length, s.Op(kir.Min, s.Get(length), s.passing(in)))
+			}
+		}, nil)
+		checks = checks[n:]
+	}
+	s.length = s.Get(length)
+}
+
+// passing returns how many items pass a check, from the first on.
+func (s *segment) passing(in *kir.Instr) *kir.Instr {
 	x := s.at(in.Args[0])
 	var passes *kir.Instr
 	switch zero := s.Const(x.Type, 0); in.Op {
 	case kir.CheckIndex:
-		passes = s.Op(kir.Lt, s.Convert(kir.U64, x), s.Convert(kir.U64, s.at(in.Args[1])))
+		index, length := s.Convert(kir.U64, x), s.Convert(kir.U64, s.at(in.Args[1]))
+		if stride, _ := s.stride(in.Args[0]); stride != 0 {
+			room := s.Op(kir.Sub, s.Op(kir.Max, index, length), index)
+			return s.OpInt(kir.Div, s.OpInt(kir.Add, room, stride-1), stride)
+		}
+		passes = s.Op(kir.Lt, index, length)
 	case kir.CheckSlice:
 		passes = s.Op(kir.Le, s.Convert(kir.U64, x), s.Convert(kir.U64, s.at(in.Args[1])))
 	case kir.CheckDivide:
@@ -301,29 +334,7 @@ func (s *segment) check(in *kir.Instr) {
 	default:
 		passes = s.Op(kir.Le, zero, x)
 	}
-	items := s.count(-1)
-	if stride, _ := s.stride(in.Args[0]); stride != 0 {
-		items = s.until(in.Args[0], s.at(in.Args[1]))
-	}
-	items = s.Op(kir.Select, passes, items, s.count(0))
-	reached := s.Const(kir.Bool, 1)
-	for _, g := range s.guards[in] {
-		holds := s.at(g.condition)
-		if !g.value {
-			holds = s.Op(kir.Not, holds)
-		}
-		reached = s.Op(kir.And, reached, holds)
-	}
-	s.limit(s.Op(kir.Select, reached, items, s.count(-1)))
-}
-
-// align ends a long segment early if that lets the next start at a multiple of some lanes.
-// Where rows are aligned, its vectors then do not straddle cache lines.
-func (s *segment) align(lanes int) {
-	const long = 256
-	short := s.OpInt(kir.And, s.Op(kir.Neg, s.Convert(kir.U64, s.start)), int64(lanes-1))
-	worthwhile := s.Op(kir.And, s.OpInt(kir.Ne, short, 0), s.Op(kir.Le, s.count(long), s.length))
-	s.length = s.Op(kir.Select, worthwhile, short, s.length)
+	return s.Op(kir.Select, passes, s.count(-1), s.count(0))
 }
 
 // simplify returns a [kir.Rewriter.Visit] for the items of the segment, given their counter.

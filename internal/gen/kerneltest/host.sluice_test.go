@@ -179,14 +179,14 @@ func accumulateGo(c abi.Call) error {
 	x1 := c.Corner(1)
 	y0 := c.Corner(2)
 	y1 := c.Corner(3)
-	var m0_sum_count [256]uint32
+	var m0_sum_count [512]uint32
 	m1_sum := abi.Memory[float32](&c, 2)
-	var m2_sum_0 [1024]float32
+	var m2_sum_0 [2048]float32
 	m3_each := abi.Memory[int64](&c, 0)
 	m4_v := abi.Memory[float32](&c, 1)
 	v1 := x1 - x0
-	v2 := (abi.Max(abi.Min(v1, int64(256)), int64(1)) + 31) & -32
-	m0_sum_count = [256]uint32{}
+	v2 := (abi.Max(abi.Min(v1, int64(512)), int64(1)) + 31) & -32
+	m0_sum_count = [512]uint32{}
 	v3 := m1_sum[0]
 	v4 := v2 * 4
 	v5 := v4 >> 5
@@ -196,14 +196,14 @@ func accumulateGo(c abi.Call) error {
 			m2_sum_0[v8+v7] = v3
 		}
 	}
-	v9 := ((v1 + -1) / 256) + 1
+	v9 := ((v1 + -1) / 512) + 1
 	v10 := m3_each[0]
 	v11 := m4_v[0]
 	for v12 := y0; v12 < y1; v12++ {
 		for v13 := int64(0); v13 < v9; v13++ {
-			v14 := x0 + (v13 * 256)
+			v14 := x0 + (v13 * 512)
 			v15 := abi.Max(v14, x0)
-			v16 := abi.Min(v14+abi.Min(x1-v14, int64(256)), x1)
+			v16 := abi.Min(v14+abi.Min(x1-v14, int64(512)), x1)
 			for v17 := v15; v17 < v16; v17++ {
 				v18 := v17 - v14
 				v19 := v18 - v2
@@ -334,11 +334,11 @@ func addUpGo(c abi.Call) error {
 	y0 := c.Corner(2)
 	y1 := c.Corner(3)
 	m0_sum := abi.Memory[float32](&c, 1)
-	var m1_sum_0 [256]float32
+	var m1_sum_0 [512]float32
 	m2_v := abi.Memory[float32](&c, 0)
 	m3_bins := abi.Memory[float32](&c, 2)
 	v1 := x1 - x0
-	v2 := (abi.Max(abi.Min(v1, int64(256)), int64(1)) + 31) & -32
+	v2 := (abi.Max(abi.Min(v1, int64(512)), int64(1)) + 31) & -32
 	v3 := m0_sum[0]
 	v4 := v2 >> 5
 	for v5 := int64(0); v5 < v4; v5++ {
@@ -347,15 +347,15 @@ func addUpGo(c abi.Call) error {
 			m1_sum_0[v7+v6] = v3
 		}
 	}
-	v8 := ((v1 + -1) / 256) + 1
+	v8 := ((v1 + -1) / 512) + 1
 	v9 := m2_v[0]
 	v10 := int64(len(m3_bins))
 	for v11 := y0; v11 < y1; v11++ {
 		v12 := float32(v9 * float32(v11%7))
 		for v13 := int64(0); v13 < v8; v13++ {
-			v14 := x0 + (v13 * 256)
+			v14 := x0 + (v13 * 512)
 			v15 := abi.Max(v14, x0)
-			v16 := abi.Min(v14+abi.Min(x1-v14, int64(256)), x1)
+			v16 := abi.Min(v14+abi.Min(x1-v14, int64(512)), x1)
 			for v17 := v15; v17 < v16; v17++ {
 				v18 := v17 - v14
 				v19 := m1_sum_0[v18]

@@ -70,10 +70,10 @@ func locateGo(c abi.Call) error {
 	x0 := c.Corner(0)
 	x1 := c.Corner(1)
 	m0_sum := abi.Memory[int64](&c, 1)
-	var m1_sum_0 [256]int64
+	var m1_sum_0 [512]int64
 	m2_x := abi.Memory[uint8](&c, 0)
 	v1 := x1 - x0
-	v2 := (abi.Max(abi.Min(v1, int64(256)), int64(1)) + 31) & -32
+	v2 := (abi.Max(abi.Min(v1, int64(512)), int64(1)) + 31) & -32
 	v3 := m0_sum[0]
 	v4 := v2 >> 5
 	for v5 := int64(0); v5 < v4; v5++ {
@@ -82,12 +82,12 @@ func locateGo(c abi.Call) error {
 			m1_sum_0[v7+v6] = v3
 		}
 	}
-	v8 := ((v1 + -1) / 256) + 1
+	v8 := ((v1 + -1) / 512) + 1
 	v9 := int64(len(m2_x))
 	for v10 := int64(0); v10 < v8; v10++ {
-		v11 := x0 + (v10 * 256)
+		v11 := x0 + (v10 * 512)
 		v12 := abi.Max(v11, x0)
-		v13 := abi.Min(v11+abi.Min(x1-v11, int64(256)), x1)
+		v13 := abi.Min(v11+abi.Min(x1-v11, int64(512)), x1)
 		for v14 := v12; v14 < v13; v14++ {
 			v15 := v14 - v11
 			if uint64(v14) >= uint64(v9) {

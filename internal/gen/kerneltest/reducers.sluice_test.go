@@ -108,12 +108,12 @@ func surveyGo(c abi.Call) error {
 	x0 := c.Corner(0)
 	x1 := c.Corner(1)
 	m0_total := abi.Memory[int64](&c, 1)
-	var m1_total_0 [256]int64
+	var m1_total_0 [512]int64
 	m2_box := abi.Memory[int32](&c, 2)
-	var m3_box_0 [256]int32
-	var m4_box_1 [256]int32
-	var m5_box_2 [256]int32
-	var m6_box_3 [256]int32
+	var m3_box_0 [512]int32
+	var m4_box_1 [512]int32
+	var m5_box_2 [512]int32
+	var m6_box_3 [512]int32
 	m7_x := abi.Memory[int32](&c, 0)
 	m8_bins := abi.Memory[int32](&c, 3)
 	var m9_value [4]int32
@@ -125,7 +125,7 @@ func surveyGo(c abi.Call) error {
 	var m15_value [4]int32
 	var m16_value_2 [4]int32
 	v1 := x1 - x0
-	v2 := (abi.Max(abi.Min(v1, int64(256)), int64(1)) + 31) & -32
+	v2 := (abi.Max(abi.Min(v1, int64(512)), int64(1)) + 31) & -32
 	v3 := m0_total[0]
 	v4 := v2 >> 5
 	for v5 := int64(0); v5 < v4; v5++ {
@@ -148,14 +148,14 @@ func surveyGo(c abi.Call) error {
 			m6_box_3[v15] = v11
 		}
 	}
-	v16 := ((v1 + -1) / 256) + 1
+	v16 := ((v1 + -1) / 512) + 1
 	v17 := int64(len(m7_x))
 	v18 := int64(len(m8_bins))
 	v19 := int64(0) < v18
 	for v20 := int64(0); v20 < v16; v20++ {
-		v21 := x0 + (v20 * 256)
+		v21 := x0 + (v20 * 512)
 		v22 := abi.Max(v21, x0)
-		v23 := abi.Min(v21+abi.Min(x1-v21, int64(256)), x1)
+		v23 := abi.Min(v21+abi.Min(x1-v21, int64(512)), x1)
 		for v24 := v22; v24 < v23; v24++ {
 			v25 := v24 - v21
 			if uint64(v24) >= uint64(v17) {
@@ -513,9 +513,9 @@ func census_intGo(c abi.Call) error {
 	y0 := c.Corner(2)
 	y1 := c.Corner(3)
 	m0_items := abi.Memory[int64](&c, 0)
-	var m1_items_0 [256]int64
+	var m1_items_0 [512]int64
 	m2_groups := abi.Memory[int64](&c, 1)
-	var m3_groups_0 [256]int64
+	var m3_groups_0 [512]int64
 	var m4_numbers [8]int64
 	v1 := m0_items[0]
 	for v2 := int64(0); v2 < int64(1); v2++ {
@@ -826,22 +826,22 @@ func compareGo(c abi.Call) error {
 	x1 := c.Corner(1)
 	m0_highest := abi.Memory[int64](&c, 1)
 	m1_highest := abi.Memory[float32](&c, 1)
-	var m2_highest_0 [256]int64
-	var m3_highest_1 [256]float32
+	var m2_highest_0 [512]int64
+	var m3_highest_1 [512]float32
 	m4_common := abi.Memory[uint32](&c, 3)
 	m5_common_flags := abi.Memory[bool](&c, 8)
-	var m6_common_0 [256]uint32
-	var m7_common_1 [256]bool
+	var m6_common_0 [512]uint32
+	var m7_common_1 [512]bool
 	m8_seen := abi.Memory[bool](&c, 5)
-	var m9_seen_0 [256]bool
-	var m10_seen_1 [256]bool
+	var m9_seen_0 [512]bool
+	var m10_seen_1 [512]bool
 	m11_x := abi.Memory[float32](&c, 0)
 	m12_lowest := abi.Memory[int64](&c, 2)
 	m13_lowest := abi.Memory[int8](&c, 2)
 	m14_each := abi.Memory[uint32](&c, 4)
 	m15_each_flags := abi.Memory[bool](&c, 9)
 	v1 := x1 - x0
-	v2 := (abi.Max(abi.Min(v1, int64(256)), int64(1)) + 31) & -32
+	v2 := (abi.Max(abi.Min(v1, int64(512)), int64(1)) + 31) & -32
 	v3 := m0_highest[0]
 	v4 := m1_highest[2]
 	v5 := v2 >> 5
@@ -873,14 +873,14 @@ func compareGo(c abi.Call) error {
 			m10_seen_1[v21] = v17
 		}
 	}
-	v22 := ((v1 + -1) / 256) + 1
+	v22 := ((v1 + -1) / 512) + 1
 	v23 := int64(len(m11_x))
 	v24 := c.Dim(2, 0)
 	v25 := int64(len(m14_each))
 	for v26 := int64(0); v26 < v22; v26++ {
-		v27 := x0 + (v26 * 256)
+		v27 := x0 + (v26 * 512)
 		v28 := abi.Max(v27, x0)
-		v29 := abi.Min(v27+abi.Min(x1-v27, int64(256)), x1)
+		v29 := abi.Min(v27+abi.Min(x1-v27, int64(512)), x1)
 		for v30 := v28; v30 < v29; v30++ {
 			v31 := v30 - v27
 			if uint64(v30) >= uint64(v23) {

@@ -65,9 +65,9 @@ kernel axpy_float32 1
 	%1 = dim.i64 y 0
 	%2 = id.i64 0
 	%3 = load.f32 a 0
-	checkindex 0:14 %2 %1
+	checkindex 0:15 %2 %1
 	%4 = load.f32 y %2
-	checkindex 0:14 %2 %0
+	checkindex 0:15 %2 %0
 	%5 = load.f32 x %2
 	%6 = mul.f32 %3 %5
 	%7 = add.f32 %4 %6
@@ -86,11 +86,11 @@ func axpy_float32Go(c abi.Call) error {
 	v3 := m2_a[0]
 	for v4 := x0; v4 < x1; v4++ {
 		if uint64(v4) >= uint64(v2) {
-			return c.Fail("checkindex", "kernels.go", 14, v4, v2, v4)
+			return c.Fail("checkindex", "kernels.go", 15, v4, v2, v4)
 		}
 		v5 := m1_y[v4]
 		if uint64(v4) >= uint64(v1) {
-			return c.Fail("checkindex", "kernels.go", 14, v4, v1, v4)
+			return c.Fail("checkindex", "kernels.go", 15, v4, v1, v4)
 		}
 		v6 := m0_x[v4]
 		m1_y[v4] = v5 + float32(v3*v6)
@@ -113,9 +113,9 @@ kernel axpy_int64 1
 	%1 = dim.i64 y 0
 	%2 = id.i64 0
 	%3 = load.i64 a 0
-	checkindex 0:14 %2 %1
+	checkindex 0:15 %2 %1
 	%4 = load.i64 y %2
-	checkindex 0:14 %2 %0
+	checkindex 0:15 %2 %0
 	%5 = load.i64 x %2
 	%6 = mul.i64 %3 %5
 	%7 = add.i64 %4 %6
@@ -134,11 +134,11 @@ func axpy_int64Go(c abi.Call) error {
 	v3 := m2_a[0]
 	for v4 := x0; v4 < x1; v4++ {
 		if uint64(v4) >= uint64(v2) {
-			return c.Fail("checkindex", "kernels.go", 14, v4, v2, v4)
+			return c.Fail("checkindex", "kernels.go", 15, v4, v2, v4)
 		}
 		v5 := m1_y[v4]
 		if uint64(v4) >= uint64(v1) {
-			return c.Fail("checkindex", "kernels.go", 14, v4, v1, v4)
+			return c.Fail("checkindex", "kernels.go", 15, v4, v1, v4)
 		}
 		v6 := m0_x[v4]
 		m1_y[v4] = v5 + (v3 * v6)
@@ -187,8 +187,8 @@ kernel tint 2
 	%5 = dim.i64 out 2
 	%6 = id.i64 0
 	%7 = id.i64 1
-	checkindex 0:19 %6 %0
-	checkindex 0:19 %7 %1
+	checkindex 0:21 %6 %0
+	checkindex 0:21 %7 %1
 	%8 = mul.i64 %7 %2
 	%9 = add.i64 %6 %8
 	%10 = mul.i64 %9 4
@@ -201,8 +201,8 @@ kernel tint 2
 	%17 = and.i64 %6 3
 	%18 = load.f32 table %17
 	%19 = mul.f32 %18 %16
-	checkindex 0:19 %6 %3
-	checkindex 0:19 %7 %4
+	checkindex 0:21 %6 %3
+	checkindex 0:21 %7 %4
 	%20 = mul.i64 %7 %5
 	%21 = add.i64 %6 %20
 	store out %21 %19
@@ -229,19 +229,19 @@ func tintGo(c abi.Call) error {
 		v10 := v8 * v6
 		for v11 := x0; v11 < x1; v11++ {
 			if uint64(v11) >= uint64(v1) {
-				return c.Fail("checkindex", "kernels.go", 19, v11, v1, v11, v8)
+				return c.Fail("checkindex", "kernels.go", 21, v11, v1, v11, v8)
 			}
 			if uint64(v8) >= uint64(v2) {
-				return c.Fail("checkindex", "kernels.go", 19, v8, v2, v11, v8)
+				return c.Fail("checkindex", "kernels.go", 21, v8, v2, v11, v8)
 			}
 			v12 := m0_in[((v11+v9)*4)+1]
 			v13 := kmath.Exp2(float32(v12 + v7))
 			v14 := tintGoTable[v11&3]
 			if uint64(v11) >= uint64(v4) {
-				return c.Fail("checkindex", "kernels.go", 19, v11, v4, v11, v8)
+				return c.Fail("checkindex", "kernels.go", 21, v11, v4, v11, v8)
 			}
 			if uint64(v8) >= uint64(v5) {
-				return c.Fail("checkindex", "kernels.go", 19, v8, v5, v11, v8)
+				return c.Fail("checkindex", "kernels.go", 21, v8, v5, v11, v8)
 			}
 			m1_out[v11+v10] = float32(v14 * v13)
 		}
@@ -291,7 +291,7 @@ kernel reverse 1 group 8 1 1
 		%4 = item.i64 0
 		%5 = mul.i64 %2 8
 		%6 = add.i64 %5 %4
-		checkindex 0:26 %6 %0
+		checkindex 0:28 %6 %0
 		%7 = load.i32 x %6
 		store shared %4 %7
 	end
@@ -301,14 +301,14 @@ kernel reverse 1 group 8 1 1
 		%10 = load.i32 shared %9
 		%11 = add.i64 %3 -1
 		%12 = convert.i32 %11
-		checkdivide 0:29 %12
+		checkdivide 0:31 %12
 		%13 = div.i32 %10 %12
 		%14 = mul.i64 %2 8
 		%15 = add.i64 %14 %8
-		checkindex 0:29 %15 %0
+		checkindex 0:31 %15 %0
 		store x %15 %13
 	end
-	checkindex 0:31 0 %1
+	checkindex 0:33 0 %1
 	%16 = atomicadd.i64 groups 0 1
 return
 `
@@ -329,7 +329,7 @@ func reverseGo(c abi.Call) error {
 		for v7 := int64(0); v7 < int64(8); v7++ {
 			v8 := v6 + v7
 			if uint64(v8) >= uint64(v1) {
-				return c.Fail("checkindex", "kernels.go", 26, v8, v1, v5, v7)
+				return c.Fail("checkindex", "kernels.go", 28, v8, v1, v5, v7)
 			}
 			v9 := m0_x[v8]
 			m2_shared[v7] = v9
@@ -337,17 +337,17 @@ func reverseGo(c abi.Call) error {
 		for v10 := int64(0); v10 < int64(8); v10++ {
 			v11 := m2_shared[int64(7)-v10]
 			if v4 == 0 {
-				return c.Fail("checkdivide", "kernels.go", 29, int64(v4), v5, v10)
+				return c.Fail("checkdivide", "kernels.go", 31, int64(v4), v5, v10)
 			}
 			v12 := v6 + v10
 			if uint64(v12) >= uint64(v1) {
-				return c.Fail("checkindex", "kernels.go", 29, v12, v1, v5, v10)
+				return c.Fail("checkindex", "kernels.go", 31, v12, v1, v5, v10)
 			}
 			m0_x[v12] = v11 / v4
 		}
 		v13 := int64(0)
 		if uint64(v13) >= uint64(v2) {
-			return c.Fail("checkindex", "kernels.go", 31, v13, v2, v5)
+			return c.Fail("checkindex", "kernels.go", 33, v13, v2, v5)
 		}
 		_ = (atomic.AddInt64(&m1_groups[0], int64(1)) - int64(1))
 	}
@@ -449,14 +449,14 @@ kernel survey 1 unchecked
 	%0 = dim.i64 x 0
 	%1 = id.i64 0
 	%2 = for.i64 0 2
-		checkindex 0:46 %1 %0
+		checkindex 0:48 %1 %0
 		%3 = load.f32 x %1
 		%4 = div.f32 %3 f32:3
 		combine sum %4
 	end
 	%5 = rem.i64 %1 3
 	%6 = dim.i64 bins 0
-	checkindex 0:48 %5 %6
+	checkindex 0:50 %5 %6
 	combine bins %5 i32:1
 	%7 = convert.u32 %1
 	combine last %7
@@ -466,18 +466,18 @@ return
 func surveyGo(c abi.Call) error {
 	x0 := c.Corner(0)
 	x1 := c.Corner(1)
-	var m0_sum_count [256]uint32
+	var m0_sum_count [512]uint32
 	m1_sum := abi.Memory[float32](&c, 1)
-	var m2_sum_0 [1024]float32
+	var m2_sum_0 [2048]float32
 	m3_last := abi.Memory[uint32](&c, 3)
 	m4_last_flags := abi.Memory[bool](&c, 6)
-	var m5_last_0 [256]uint32
-	var m6_last_1 [256]bool
+	var m5_last_0 [512]uint32
+	var m6_last_1 [512]bool
 	m7_x := abi.Memory[float32](&c, 0)
 	m8_bins := abi.Memory[int32](&c, 2)
 	v1 := x1 - x0
-	v2 := (abi.Max(abi.Min(v1, int64(256)), int64(1)) + 31) & -32
-	m0_sum_count = [256]uint32{}
+	v2 := (abi.Max(abi.Min(v1, int64(512)), int64(1)) + 31) & -32
+	m0_sum_count = [512]uint32{}
 	v3 := m1_sum[0]
 	v4 := v2 * 4
 	v5 := v4 >> 5
@@ -498,19 +498,19 @@ func surveyGo(c abi.Call) error {
 			m6_last_1[v15] = v10
 		}
 	}
-	v16 := ((v1 + -1) / 256) + 1
+	v16 := ((v1 + -1) / 512) + 1
 	v17 := int64(len(m7_x))
 	v18 := int64(len(m8_bins))
 	for v19 := int64(0); v19 < v16; v19++ {
-		v20 := x0 + (v19 * 256)
+		v20 := x0 + (v19 * 512)
 		v21 := abi.Max(v20, x0)
-		v22 := abi.Min(v20+abi.Min(x1-v20, int64(256)), x1)
+		v22 := abi.Min(v20+abi.Min(x1-v20, int64(512)), x1)
 		for v23 := v21; v23 < v22; v23++ {
 			v24 := v23 - v20
 			v25 := v24 - v2
 			for v26 := int64(0); v26 < int64(2); v26++ {
 				if uint64(v23) >= uint64(v17) {
-					return c.Fail("checkindex", "kernels.go", 46, v23, v17, v23)
+					return c.Fail("checkindex", "kernels.go", 48, v23, v17, v23)
 				}
 				v27 := m7_x[v23]
 				v28 := m2_sum_0[v24]
@@ -536,7 +536,7 @@ func surveyGo(c abi.Call) error {
 			}
 			v39 := v23 % 3
 			if uint64(v39) >= uint64(v18) {
-				return c.Fail("checkindex", "kernels.go", 48, v39, v18, v23)
+				return c.Fail("checkindex", "kernels.go", 50, v39, v18, v23)
 			}
 			v41 := m8_bins[v39]
 			m8_bins[v39] = v41 + 1
@@ -710,7 +710,7 @@ func censusGo(c abi.Call) error {
 	y0 := c.Corner(2)
 	y1 := c.Corner(3)
 	m0_items := abi.Memory[float32](&c, 0)
-	var m1_items_0 [256]float32
+	var m1_items_0 [512]float32
 	v1 := m0_items[0]
 	for v2 := int64(0); v2 < int64(1); v2++ {
 		for v3 := int64(0); v3 < int64(32); v3++ {
