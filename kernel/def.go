@@ -178,9 +178,7 @@ type body[A any] struct {
 
 func (b *body[A]) Run(lo, hi int) {
 	if b.def.host == nil {
-		if err := b.run.call.Run(b.run.grid, lo, hi, b.run.native, nil); err != nil {
-			panic(port.Fault{Err: err})
-		}
+		b.run.do(lo, hi)
 		return
 	}
 	for lo < hi {

@@ -17,6 +17,16 @@ type run struct {
 	native bool
 }
 
+// do runs some of its units.
+func (r *run) do(lo, hi int) {
+	runner := compiled.Runner{Call: r.call}
+	runner.Start(r.grid, r.native)
+	err := runner.Run(lo, hi, nil)
+	if runner.Stop(); err != nil {
+		panic(port.Fault{Err: err})
+	}
+}
+
 // planProgram checks a launch of a generated program. If the program's own Go is to run,
 // it also fills in the run.
 func (d *definition) planProgram(c *port.Command, r *port.Range, args arguments, run *run) error {

@@ -42,9 +42,6 @@ func (a *finishArgs) run(op *operator.Operator, first, n int) {
 		return
 	}
 	result := op.Values(out).Slice(first, n)
-	if !a.keep {
-		result.Clear()
-	}
 	copyAt := func(i int) operator.Cells { return partials.Slice(i*length+first, n) }
 	for reach := 1; reach < a.copies; reach *= 2 {
 		for i := 0; i+reach < a.copies; i += 2 * reach {
@@ -52,7 +49,9 @@ func (a *finishArgs) run(op *operator.Operator, first, n int) {
 		}
 	}
 	switch {
+	case a.copies == 0 && a.keep:
 	case a.copies == 0:
+		result.Clear()
 	case a.keep:
 		result.Merge(copyAt(0))
 	default:

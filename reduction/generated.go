@@ -71,54 +71,66 @@ func (l *launch) shareUnits(k *compiled.Kernel, info *driver.Info, items int, sl
 
 // A tiler is what one goroutine needs to run blocks of a generated kernel.
 type tiler struct {
-	call  compiled.Call
+	compiled.Runner
 	trees []operator.Tree // for each Var, of the totals of a block's tiles
 }
 
 func newTiler(slots []slot) *tiler {
-	t := &tiler{call: compiled.Call{Cells: make([]compiled.Cells, len(slots))}, trees: make([]operator.Tree, len(slots))}
+	t := &tiler{trees: make([]operator.Tree, len(slots))}
+	t.Cells = make([]compiled.Cells, len(slots))
 	for i, s := range slots {
 		if !s.array {
-			t.call.Cells[i] = compiled.Cells{Values: raw.Alloc(2 * s.op.Size), Flags: make([]byte, 2)}
-			copy(t.call.Cells[i].Values, s.op.Identity)
+			t.Cells[i] = compiled.Cells{Values: raw.Alloc(2 * s.op.Size), Flags: make([]byte, 2)}
+			copy(t.Cells[i].Values, s.op.Identity)
 		}
 	}
 	return t
 }
 
-// run does some blocks of a plan.
+// run does one or more blocks of a plan. If it fails, the tiler is not used again.
 func (t *tiler) run(slots []slot, p *plan, partials []byte, blocks queue.Chunk, native bool) error {
-	grid := gridOf(t.call.Kernel, p.size)
 	collect := func() {
 		for i := range slots {
-			if s, total := &slots[i], &t.call.Cells[i]; !s.array && (s.op.Identity != nil || total.Flags[1] != 0) {
+			if s, total := &slots[i], &t.Cells[i]; !s.array && (s.op.Identity != nil || total.Flags[1] != 0) {
 				copy(t.trees[i].Next(), total.Values[s.op.Size:])
 				t.trees[i].Push()
 			}
 		}
 	}
 	for block := blocks.Lo; block < blocks.Hi; block++ {
-		for i, s := range slots {
-			if cells := p.cellsOf(i, s.op, partials, block); s.array {
-				cells.Clear()
-				t.call.Cells[i] = compiled.Cells{Values: cells.Values, Flags: cells.Full}
-			} else {
-				t.trees[i].Reset(s.op)
-			}
+		if moved := t.begin(slots, p, partials, block); block == blocks.Lo {
+			t.Start(gridOf(t.Kernel, p.size), native)
+		} else if moved {
+			t.Rebind()
 		}
 		lo, hi := p.block(block)
-		if err := t.call.Run(grid, lo, hi, native, collect); err != nil {
+		if err := t.Run(lo, hi, collect); err != nil {
 			return err
 		}
 		for i, s := range slots {
 			if s.array {
-				t.call.Cells[i] = compiled.Cells{}
+				t.Cells[i] = compiled.Cells{}
 			} else {
 				t.trees[i].Deliver(p.cellsOf(i, s.op, partials, block))
 			}
 		}
 	}
+	t.Stop()
 	return nil
+}
+
+// begin empties the reducers for a block, and reports whether any has other cells than before.
+func (t *tiler) begin(slots []slot, p *plan, partials []byte, block int) (moved bool) {
+	for i, s := range slots {
+		if !s.array {
+			t.trees[i].Reset(s.op)
+			continue
+		}
+		cells := p.cellsOf(i, s.op, partials, block)
+		cells.Clear()
+		t.Cells[i], moved = compiled.Cells{Values: cells.Values, Flags: cells.Full}, true
+	}
+	return moved
 }
 
 // walkTiles is [reducers.walk] for a generated kernel.
@@ -127,11 +139,11 @@ func (rs *reducers[R]) walkTiles(k *compiled.Kernel, args []byte, p *plan, parti
 	if !ok {
 		t = newTiler(rs.slots)
 	}
-	t.call.Kernel, t.call.Args, t.call.Size = k, args, p.size
+	t.Kernel, t.Args, t.Size = k, args, p.size
 	if err := t.run(rs.slots, p, partials, blocks, native); err != nil {
 		panic(port.Fault{Err: err})
 	}
-	t.call.Args = nil
+	t.Args = nil
 	rs.tilers.Put(t)
 }
 

@@ -45,35 +45,58 @@ func (k *Kernel) code(v variant) *native.Code {
 // tiny is the most items for which machine code would not earn back the way into it.
 const tiny = 8
 
-// Run does the units of a grid from lo up to hi: as machine code if that is allowed and
-// can be had, and otherwise as portable Go. It calls done, which may be nil, after each tile.
-func (c Call) Run(g Grid, lo, hi int, machineCode bool, done func()) error {
-	k := c.Kernel
-	var frame *native.Frame
-	if machineCode && (k.Loops || k.Grouped() || g.Size[0]*g.Size[1]*g.Size[2] > tiny) && native.Lanes() > 0 {
-		if frame = c.frame(g); frame != nil {
-			defer frame.Release()
-		}
+// A Runner is one goroutine's use of a Call.
+type Runner struct {
+	Call
+	grid  Grid
+	frame *native.Frame // or nil, for portable Go
+}
+
+// Start chooses machine code for a grid if that is allowed and can be had, and otherwise
+// portable Go. The runner must be stopped.
+func (r *Runner) Start(g Grid, machineCode bool) {
+	r.grid = g
+	if k := r.Kernel; machineCode && (k.Loops || k.Grouped() || g.Size[0]*g.Size[1]*g.Size[2] > tiny) && native.Lanes() > 0 {
+		r.frame = r.newFrame(g)
 	}
-	for lo < hi {
-		tile, units := k.tile(g, lo, hi)
-		if c.Tile, lo = tile, lo+units; frame == nil {
-			if err := k.portable(c); err != nil {
+}
+
+// Stop ends the use of the call's memory.
+func (r *Runner) Stop() {
+	if r.frame != nil {
+		r.frame.Release()
+		r.frame = nil
+	}
+}
+
+// Rebind follows the cells to other memory of the same length.
+func (r *Runner) Rebind() {
+	if r.frame != nil {
+		r.bind(r.frame)
+	}
+}
+
+// Run does the units of the grid from lo up to hi. It calls done, which may be nil, after each tile.
+func (r *Runner) Run(lo, hi int, done func()) error {
+	for k := r.Kernel; lo < hi; {
+		tile, units := k.tile(r.grid, lo, hi)
+		if r.Tile, lo = tile, lo+units; r.frame == nil {
+			if err := k.portable(r.Call); err != nil {
 				return err
 			}
-		} else if check, operands := frame.Run((*[len(tile)]int)(&tile)); check != nil {
+		} else if check, operands := r.frame.Run((*[len(tile)]int)(&tile)); check != nil {
 			return k.faultOf(check, operands)
 		}
 		if done != nil {
 			done()
 		}
 	}
-	runtime.KeepAlive(c) // whose memory the frame refers to
+	runtime.KeepAlive(r) // whose memory the frame refers to
 	return nil
 }
 
-// frame returns one that is bound to the call's arguments, or nil.
-func (c *Call) frame(g Grid) *native.Frame {
+// newFrame returns one that is bound to the call's arguments, or nil.
+func (c *Call) newFrame(g Grid) *native.Frame {
 	var v variant
 	row := min(g.Grain, g.Size[0])
 	if c.Kernel.Grouped() {

@@ -46,14 +46,14 @@ func (s *scope) visible() bool {
 }
 
 // A key identifies a value that need be computed only once.
+// It has no padding, so that it hashes as plain bytes.
 type key struct {
-	op    Op
-	typ   Type
-	epoch int32
-	aux   uint64
-	args  [3]*Instr
-	mem   *Memory
-	fn    *Func
+	aux     uint64
+	mem     *Memory
+	fn      *Func
+	args    [3]int32 // their IDs
+	epoch   int32
+	op, typ int32
 }
 
 type entry struct {
@@ -128,9 +128,11 @@ func (b *Builder) place(in *Instr) *scope {
 }
 
 func (b *Builder) keyOf(in *Instr) key {
-	k := key{op: in.Op, typ: in.Type, aux: in.Aux, mem: in.Mem, fn: in.Func}
-	copy(k.args[:], in.Args)
-	if in.Op.commutes() && k.args[0].ID > k.args[1].ID {
+	k := key{op: int32(in.Op), typ: int32(in.Type), aux: in.Aux, mem: in.Mem, fn: in.Func}
+	for i, arg := range in.Args[:min(len(in.Args), len(k.args))] { // a check's others only name the item
+		k.args[i] = arg.ID
+	}
+	if in.Op.commutes() && k.args[0] > k.args[1] {
 		k.args[0], k.args[1] = k.args[1], k.args[0]
 	}
 	if in.Op == Load && in.Mem.Space != Value && in.Mem.Space != Table {

@@ -16,6 +16,9 @@ type Rewriter struct {
 
 // NewRewriter returns a rewriter that reads f and writes to b.
 func NewRewriter(f *Func, b *Builder) *Rewriter {
+	if len(b.values) == 0 {
+		b.values = make(map[key]entry, Count(f.Body))
+	}
 	return &Rewriter{Builder: b, values: make([]*Instr, f.IDs), labels: make(map[*Instr]*Instr)}
 }
 

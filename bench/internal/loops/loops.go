@@ -79,6 +79,7 @@ func (k Kernel) Measure(ctx context.Context, config Config) (row Row, err error)
 	}
 	const small = 64 // so that compiling stands out
 	first := launcher(k.build(g, small))
+	runtime.GC() // of what the kernel before has left
 	row = Row{Kernel: k.Name, Peer: k.Peer, Target: k.Target, Compiled: median(first, 0) - median(first, 0)}
 
 	w := k.build(g, config.Side)

@@ -15,7 +15,7 @@ type lane struct {
 	nested int                // the branches and loops that are open
 }
 
-// maxUnrolledLanes is the most instructions of the IR in all the copies for a gang's lanes.
+// maxUnrolledLanes bounds the instructions of the IR in all the copies for a gang's lanes.
 const maxUnrolledLanes = 192
 
 // eachLane compiles some instructions for each active lane, in order.
@@ -28,7 +28,7 @@ func (c *compiler) eachLane(instructions int, body func()) {
 	l := &lane{before: c.anchor(), stored: make(map[*kir.Instr]mem), known: make(map[*kir.Instr]reg)}
 	c.lane = l
 	defer func() { c.lane = nil }()
-	if g.mask == nil && c.heat.cold == 0 && instructions*g.width <= maxUnrolledLanes {
+	if g.mask == nil && c.heat.cold == 0 && instructions*g.width < maxUnrolledLanes {
 		for l.number = range g.width {
 			body()
 			clear(l.known)

@@ -241,16 +241,18 @@ func (a *analysis) inFlight(lanes *kir.Instr, registers int) int {
 		change[a.start[value.ID]-first] += vectors(value.Type)
 		change[last-first] -= vectors(value.Type)
 	}
-	var live, peak float64
+	var live, peak, widest float64
 	for in := range kir.Walk(lanes.Body) {
 		live += change[a.start[in.ID]-first]
-		peak = max(peak, live)
+		if peak = max(peak, live); a.Shape(in).Varying && in.Type.IsFloat() {
+			widest = max(widest, vectors(in.Type))
+		}
 		if in.Op == kir.Call && a.Shape(in).Varying {
 			peak = max(peak, live+2*vectors(in.Type))
 		}
 	}
 	switch {
-	case 4*peak <= float64(registers):
+	case 4*peak <= float64(registers) && widest < 2:
 		return 4
 	case 4*peak <= float64(3*registers):
 		return 2

@@ -75,7 +75,7 @@ func (b Builtin) On(t reflect.Type) (*Operator, error) {
 	o.Scatter = func(cells []byte, at []int, values []byte) { apply(cells, at, values, 1) }
 	o.prepend = func(x, left []byte, step int) { apply(x, indices[:len(x)/size], left, step) }
 	if o.fold = o.foldInOrder; parts[0].size == size {
-		o.fold, o.run, o.scan = parts[0].fold, vector.MaxBytes/size, parts[0].scan
+		o.fold, o.run, o.scan, o.merge = parts[0].fold, vector.MaxBytes/size, parts[0].scan, parts[0].merge
 	}
 	o.Code, o.Atomic = b.code(parts, size), b.atomic(parts)
 	return o, nil

@@ -74,7 +74,9 @@ func (c Cells) Scatter(at []int, values []byte) {
 // Merge combines each cell of from into the same cell of c. If c has no flags,
 // all its cells count as full.
 func (c Cells) Merge(from Cells) {
-	if from.Full == nil {
+	if from.Full == nil && c.op.merge != nil {
+		c.op.merge(c.Values, from.Values)
+	} else if from.Full == nil {
 		for at := 0; at < len(from.Values); at += Batch * c.op.Size {
 			n := min(Batch, (len(from.Values)-at)/c.op.Size)
 			c.op.Scatter(c.Values[at:], indices[:n], from.Values[at:])

@@ -41,6 +41,8 @@ type Operator struct {
 	run  int
 	// scan, if set, does for one batch what Scan does.
 	scan func(batch, carry []byte)
+	// merge, if set, does for values without flags what [Cells.Merge] does.
+	merge func(into, from []byte)
 }
 
 var (

@@ -18,6 +18,7 @@ type scalar struct {
 	loop     loop
 	fold     func(total, values []byte)
 	scan     func(batch, carry []byte) // nil unless it has a faster one than loop gives
+	merge    func(into, from []byte)   // likewise
 }
 
 func newScalar[T any](identity T, l loop, fold func([]T) T) scalar {
@@ -40,7 +41,7 @@ func number[T vector.Number](b Builtin) scalar {
 	switch b {
 	case Plus:
 		s := newScalar(0, plus[T], vector.Sum[T])
-		s.scan = prefixSum[T]
+		s.scan, s.merge = prefixSum[T], addEach[T]
 		return s
 	case Multiplies:
 		return newScalar(1, multiplies[T], vector.Product[T])
@@ -89,6 +90,13 @@ func prefixSum[T vector.Number](batch, carry []byte) {
 	for i, v := range x {
 		sum += v
 		x[i] = before + sum
+	}
+}
+
+func addEach[T vector.Number](into, from []byte) {
+	x := raw.Slice[T](into[:len(from)])
+	for i, v := range raw.Slice[T](from)[:len(x)] {
+		x[i] += v
 	}
 }
 
