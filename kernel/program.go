@@ -4,6 +4,7 @@ import (
 	"github.com/sluice/sluice/internal/compiled"
 	"github.com/sluice/sluice/internal/driver"
 	"github.com/sluice/sluice/internal/port"
+	"github.com/sluice/sluice/queue"
 )
 
 // convention is the latest calling convention of generated kernels. Committed code
@@ -19,7 +20,7 @@ type run struct {
 
 // do runs some of its units.
 func (r *run) do(lo, hi int) {
-	runner := compiled.Runner{Call: r.call}
+	runner := compiled.Runner{Call: &r.call}
 	runner.Start(r.grid, r.native)
 	err := runner.Run(lo, hi, nil)
 	if runner.Stop(); err != nil {
@@ -38,12 +39,13 @@ func (d *definition) planProgram(c *port.Command, r *port.Range, args arguments,
 	var proven compiled.Checks
 	if !d.hasHost { // package reduction has a range of its own, and its own way to walk it
 		call := &run.call
-		call.Kernel, call.Args, call.Size = k, args, r.Size()
+		call.Kernel, call.Args = k, args
+		call.Size[0], call.Size[1], call.Size[2] = (*queue.Range)(r).Size()
 		if err := call.Vet(c); err != nil {
 			return err
 		}
 		if info.RunsGo {
-			run.grid, run.native = k.Grid(call.Size, info.Units), info.Kind == driver.Host
+			run.grid, run.native = k.Grid(&call.Size, info.Units), info.Kind == driver.Host
 			c.Passes[len(c.Passes)-1].Units = run.grid.Units()
 		} else {
 			proven = d.program.Prove(call)

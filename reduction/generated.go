@@ -29,7 +29,7 @@ const (
 )
 
 // gridOf cuts a range in a way that does not depend on the number of workers.
-func gridOf(k *compiled.Kernel, size [3]int) compiled.Grid { return k.Grid(size, minBlocks) }
+func gridOf(k *compiled.Kernel, size [3]int) compiled.Grid { return k.Grid(&size, minBlocks) }
 
 // itemsOf returns the range of a work-group kernel in items, as a device needs it.
 func itemsOf(k *compiled.Kernel, r queue.Range) (queue.Range, error) {
@@ -77,7 +77,7 @@ type tiler struct {
 
 func newTiler(slots []slot) *tiler {
 	t := &tiler{trees: make([]operator.Tree, len(slots))}
-	t.Cells = make([]compiled.Cells, len(slots))
+	t.Call = &compiled.Call{Cells: make([]compiled.Cells, len(slots))}
 	for i, s := range slots {
 		if !s.array {
 			t.Cells[i] = compiled.Cells{Values: raw.Alloc(2 * s.op.Size), Flags: make([]byte, 2)}

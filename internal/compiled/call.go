@@ -1,22 +1,27 @@
 package compiled
 
 import (
-	"github.com/sluice/sluice/internal/emit/cpu"
 	"github.com/sluice/sluice/internal/kir"
 	"github.com/sluice/sluice/internal/port"
 	"github.com/sluice/sluice/internal/raw"
 )
 
-// A Tile is a rectangle of a range, as package cpu describes it.
-type Tile [cpu.Params]int
+// A Tile is a rectangle of a range, as package cpu describes it. Like a [Grid] it holds no
+// array, so that it travels in registers.
+type Tile struct {
+	X, Y Span
+	Z    int
+}
 
-// A Call is a launch's arguments, and the tile that is to be run.
+// A Span is the integers from Lo up to Hi.
+type Span struct{ Lo, Hi int }
+
+// A Call is a launch's arguments.
 type Call struct {
 	Kernel *Kernel
 	Args   []byte // the struct of arguments
 	Cells  []Cells
 	Size   [3]int
-	Tile   Tile
 }
 
 // Cells is the memory that a worker has for one reducer.

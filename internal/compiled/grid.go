@@ -2,6 +2,7 @@ package compiled
 
 import (
 	"math"
+	"math/bits"
 	"slices"
 
 	"github.com/sluice/sluice/internal/emit/cpu"
@@ -10,8 +11,8 @@ import (
 
 // A Grid is a range, cut into the units that workers share. A unit is part of one row.
 type Grid struct {
-	Size  [3]int
-	Grain int // the most items, or work-groups, in a unit
+	X, Y, Z int // the range's size
+	Grain   int // the most items, or work-groups, in a unit; a power of two
 }
 
 // The grains that keep the lanes of machine code full, and that just fill one vector.
@@ -21,20 +22,21 @@ const (
 )
 
 // Grid cuts a range for some workers. Few items that may each take long are cut finely.
-func (k *Kernel) Grid(size [3]int, workers int) Grid {
-	switch items := size[0] * size[1] * size[2]; {
+func (k *Kernel) Grid(size *[3]int, workers int) Grid {
+	g := Grid{size[0], size[1], size[2], fullGrain}
+	switch items := g.X * g.Y * g.Z; {
 	case k.Grouped(), k.Loops && items/vectorGrain < workers:
-		return Grid{size, 1}
+		g.Grain = 1
 	case k.Loops && items/fullGrain < 4*workers:
-		return Grid{size, vectorGrain}
+		g.Grain = vectorGrain
 	}
-	return Grid{size, fullGrain}
+	return g
 }
 
-func (g Grid) perRow() int { return g.Size[0]/g.Grain + min(g.Size[0]%g.Grain, 1) }
+func (g Grid) perRow() int { return (g.X-1)>>bits.TrailingZeros(uint(g.Grain)) + 1 }
 
 // Units returns their number.
-func (g Grid) Units() int { return g.perRow() * g.Size[1] * g.Size[2] }
+func (g Grid) Units() int { return g.perRow() * g.Y * g.Z }
 
 // tile returns the first tile of the units from lo up to hi, and how many of them it has.
 // No slot of an inexact reducer gets more than its share of items from one tile.
@@ -43,23 +45,23 @@ func (k *Kernel) tile(g Grid, lo, hi int) (t Tile, units int) {
 	if k.rounds {
 		if k.Grouped() {
 			most = max(cpu.Rounds/(k.Group[1]*k.Group[2]), 1)
-			rowsAtMost = most / g.Size[0]
+			rowsAtMost = most / g.X
 		} else {
 			most = cpu.Rounds * cpu.Slots / g.Grain
-			rowsAtMost = cpu.Rounds / ((g.Size[0]-1)/cpu.Slots + 1)
+			rowsAtMost = cpu.Rounds / ((g.X-1)/cpu.Slots + 1)
 		}
 	}
 	first, y, z, perRow := lo, 0, 0, hi
 	if k.Dims > 1 {
 		perRow = g.perRow()
-		first, y, z = lo%perRow, lo/perRow%g.Size[1], lo/perRow/g.Size[1]
-		if rows := min((hi-lo)/perRow, g.Size[1]-y, rowsAtMost); first == 0 && rows > 0 {
-			return Tile{0, g.Size[0], y, y + rows, z}, rows * perRow
+		first, y, z = lo%perRow, lo/perRow%g.Y, lo/perRow/g.Y
+		if rows := min((hi-lo)/perRow, g.Y-y, rowsAtMost); first == 0 && rows > 0 {
+			return Tile{Span{0, g.X}, Span{y, y + rows}, z}, rows * perRow
 		}
 	}
 	units = min(hi-lo, perRow-first, most)
 	x := first * g.Grain
-	return Tile{x, x + min(g.Size[0]-x, units*g.Grain), y, y + 1, z}, units
+	return Tile{Span{x, x + min(g.X-x, units*g.Grain)}, Span{y, y + 1}, z}, units
 }
 
 // hasRounds reports whether a kernel has a reducer that limits the size of a tile.

@@ -26,7 +26,7 @@ type Kernel struct {
 	*kir.Kernel
 	Loops    bool // the work of an item is not bounded by the length of its code
 	rounds   bool // see [Kernel.tile]
-	portable func(Call) error
+	portable func(*Call, Tile) error
 	slots    []slot
 	native   natives
 	proof    func() *proof
@@ -42,7 +42,7 @@ type slot struct {
 
 // New returns the program for some IR, whose arguments are the fields of a struct.
 // The text is not read until the first launch.
-func New(ir string, args reflect.Type, portable func(Call) error, verdict stale.Verdict) *Program {
+func New(ir string, args reflect.Type, portable func(*Call, Tile) error, verdict stale.Verdict) *Program {
 	return &Program{load: sync.OnceValues(func() (*Kernel, error) {
 		if err := verdict.Err(); err != nil {
 			return nil, port.Invalidf("%w", err)

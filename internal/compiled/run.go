@@ -47,7 +47,7 @@ const tiny = 8
 
 // A Runner is one goroutine's use of a Call.
 type Runner struct {
-	Call
+	*Call
 	grid  Grid
 	frame *native.Frame // or nil, for portable Go
 }
@@ -56,7 +56,7 @@ type Runner struct {
 // portable Go. The runner must be stopped.
 func (r *Runner) Start(g Grid, machineCode bool) {
 	r.grid = g
-	if k := r.Kernel; machineCode && (k.Loops || k.Grouped() || g.Size[0]*g.Size[1]*g.Size[2] > tiny) && native.Lanes() > 0 {
+	if k := r.Kernel; machineCode && (k.Loops || k.Grouped() || g.X*g.Y*g.Z > tiny) && native.Lanes() > 0 {
 		r.frame = r.newFrame(g)
 	}
 }
@@ -80,25 +80,25 @@ func (r *Runner) Rebind() {
 func (r *Runner) Run(lo, hi int, done func()) error {
 	for k := r.Kernel; lo < hi; {
 		tile, units := k.tile(r.grid, lo, hi)
-		if r.Tile, lo = tile, lo+units; r.frame == nil {
-			if err := k.portable(r.Call); err != nil {
+		if lo += units; r.frame == nil {
+			if err := k.portable(r.Call, tile); err != nil {
 				return err
 			}
-		} else if check, operands := r.frame.Run((*[len(tile)]int)(&tile)); check != nil {
+		} else if check, operands := r.frame.Run(&[...]int{tile.X.Lo, tile.X.Hi, tile.Y.Lo, tile.Y.Hi, tile.Z}); check != nil {
 			return k.faultOf(check, operands)
 		}
 		if done != nil {
 			done()
 		}
 	}
-	runtime.KeepAlive(r) // whose memory the frame refers to
+	runtime.KeepAlive(r.Call) // whose memory the frame refers to
 	return nil
 }
 
 // newFrame returns one that is bound to the call's arguments, or nil.
 func (c *Call) newFrame(g Grid) *native.Frame {
 	var v variant
-	row := min(g.Grain, g.Size[0])
+	row := min(g.Grain, g.X)
 	if c.Kernel.Grouped() {
 		row = max(c.Kernel.Group[0], vectorGrain)
 	}
@@ -107,7 +107,7 @@ func (c *Call) newFrame(g Grid) *native.Frame {
 	} else if row > vectorGrain && native.Lanes() > vectorGrain {
 		v = wide
 	}
-	if max(g.Size[0], g.Size[1], g.Size[2]) > math.MaxInt32 {
+	if max(g.X, g.Y, g.Z) > math.MaxInt32 {
 		v |= large
 	}
 	for {

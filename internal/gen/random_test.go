@@ -31,6 +31,7 @@ func TestRandomKernelsGiveWhatPlainGoGives(t *testing.T) {
 	const batch = 250
 	for first := *seed; first < *seed+uint64(*kernels); first += batch {
 		t.Run(fmt.Sprint("from seed ", first), func(t *testing.T) {
+			t.Parallel()
 			var w writer
 			w.program(first, min(batch, int(*seed+uint64(*kernels)-first)))
 			// The path lets the program use the strict driver, which runs the portable Go.
@@ -41,7 +42,7 @@ func TestRandomKernelsGiveWhatPlainGoGives(t *testing.T) {
 				program = fmt.Sprint(*binary, first)
 				write(t, "/", program+".go.txt", w.String())
 			}
-			if out, err := goCommand(t, dir, "build", "-ldflags=-s", "-o", program); err != nil {
+			if out, err := goCommand(t, dir, "build", "-gcflags=-l", "-ldflags=-s", "-o", program); err != nil {
 				t.Fatalf("%v: %s, for:\n%s", err, out, listing(w.String()))
 			}
 			for settings, every := range map[string]int{"": *every, "cpu.avx512f=off": 0} {

@@ -22,15 +22,21 @@ type Program[A any] compiled.Program
 // declarations that they were made from.
 func New[A any](ir string, portable func(Call) error, sources string) *Program[A] {
 	_, generated, _, _ := runtime.Caller(1)
-	run := func(c compiled.Call) error { return portable(Call{call: c}) }
+	run := func(c *compiled.Call, tile compiled.Tile) error { return portable(Call{call: c, tile: tile}) }
 	return (*Program[A])(compiled.New(ir, reflect.TypeFor[A](), run, stale.Check(generated, sources)))
 }
 
 // A Call is one run of a kernel's portable Go, over a tile of its range.
-type Call struct{ call compiled.Call }
+type Call struct {
+	_    [0]func() // not comparable
+	call *compiled.Call
+	tile compiled.Tile
+}
 
 // Corner returns one of the bounds of the tile.
-func (c *Call) Corner(i int) int64 { return int64(c.call.Tile[i]) }
+func (c *Call) Corner(i int) int64 {
+	return int64([...]int{c.tile.X.Lo, c.tile.X.Hi, c.tile.Y.Lo, c.tile.Y.Hi, c.tile.Z}[i])
+}
 
 // Size returns that of the range in a dimension.
 func (c *Call) Size(dimension int) int64 { return int64(c.call.Size[dimension]) }

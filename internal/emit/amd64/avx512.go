@@ -53,14 +53,13 @@ func (f form) underMask() *form {
 // or returns nil if it is not one of those.
 func (c *compiler) direct(in *kir.Instr) []reg {
 	x, y := in.Args[0], in.Args[len(in.Args)-1]
-	if in.Op == kir.Convert && in.Type == kir.I64 && x.Type == kir.F32 {
-		return c.widen(vcvtt2qq[0], c.vectors(x))
-	} else if in.Op == kir.Convert && in.Type == kir.I64 && x.Type == kir.F64 {
-		return c.each(vcvtt2qq[1], nil, c.vectors(x))
-	} else if !x.Type.IsInt() || size(x.Type) == 0 {
-		return nil
-	}
 	switch unsigned := bit(!x.Type.IsSigned()); {
+	case in.Op == kir.Convert && in.Type == kir.I64 && x.Type == kir.F32:
+		return c.widen(vcvtt2qq[0], c.vectors(x))
+	case in.Op == kir.Convert && in.Type == kir.I64 && x.Type == kir.F64:
+		return c.each(vcvtt2qq[1], nil, c.vectors(x))
+	case !x.Type.IsInt() || size(x.Type) == 0:
+		return nil
 	case in.Op == kir.Convert && in.Type == kir.F32:
 		return c.join(c.each(vcvtqq2ps[unsigned], nil, c.vectors(x)))
 	case in.Op == kir.Convert && in.Type == kir.F64:

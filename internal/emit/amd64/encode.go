@@ -51,17 +51,18 @@ func (e *encoder) encode(f *form, c cond, middle, extra reg, rm location, imm in
 	}
 	high := func(r reg) byte { return r.number() >> 3 & 1 }
 	rxb, wide, unit := high(middle)<<2|high(index)<<1|high(base), bit(f.traits&w != 0), 1
-	if e.avx512 && (f.traits&(l|toMask) != 0 || max(middle, extra, base) >= ymm0+16) {
+	switch {
+	case e.avx512 && (f.traits&(l|toMask) != 0 || max(middle, extra, base) >= ymm0+16):
 		e.evex(f, rxb, middle, extra, rm)
 		unit = e.sizeOf(f)
-	} else if f.traits&vex != 0 {
+	case f.traits&vex != 0:
 		last := ^extra.number()&15<<3 | bit(f.traits&l != 0)<<2 | prefixes[f.prefix]
 		if rxb&3 == 0 && wide == 0 && f.escape == 1 {
 			e.code = append(e.code, 0xc5, ^rxb>>2<<7|last)
 		} else {
 			e.code = append(e.code, 0xc4, ^rxb<<5|f.escape, wide<<7|last)
 		}
-	} else {
+	default:
 		if f.prefix != 0 {
 			e.code = append(e.code, f.prefix)
 		}

@@ -55,7 +55,7 @@ func (f *function) groupBody() {
 	f.list(f.code.Body)
 	f.land()
 	body := f.lines
-	f.lines = append(head, f.variables...)
+	f.lines = slices.Concat(head, f.variables)
 	if f.loops && (f.jumps || f.traps) { // or PoCL's optimiser turns jumps back into exits from a loop
 		f.lines = append(f.lines, "#ifdef POCL_DEVICE_ADDRESS_BITS", "volatile", "#endif")
 	}

@@ -56,11 +56,12 @@ func newRow(lanes *kir.Instr) *row {
 
 func (r *row) findGuards(list []*kir.Instr, guards []guard) {
 	for _, in := range list {
-		if in.Op.Checks() {
+		switch {
+		case in.Op.Checks():
 			r.guards[in] = guards
-		} else if in.Op != kir.If {
+		case in.Op != kir.If:
 			r.findGuards(in.Body, guards)
-		} else {
+		default:
 			_, known := r.stride(in.Args[0])
 			sides := [2][]guard{guards, guards}
 			for i, side := range [][]*kir.Instr{in.Body, in.Else} {
