@@ -32,6 +32,7 @@ var diffuseKernel = kernel.Define(kernel.Spec[diffuseArgs]{
 var _ func(kernel.Index, float32, kernel.In[float32], kernel.Overwrite[float32]) = diffuse
 
 const diffuseSources = `
+. "" max=0 min=0
 . "tutorial_test.go" 6137bb544da615c6 6ee397fc85b0327d
 `
 
@@ -39,9 +40,9 @@ const diffuseIR = `
 kir 1
 file "tutorial_test.go"
 kernel diffuse 1
-	value rate 4 4
-	buffer from 4 4 read
-	buffer to 4 4 overwrite
+	value rate 4 4 float32
+	buffer from 4 4 float32 read
+	buffer to 4 4 float32 overwrite
 	%0 = dim.i64 from 0
 	%1 = dim.i64 to 0
 	%2 = id.i64 0
@@ -70,9 +71,9 @@ return
 func diffuseGo(c abi.Call) error {
 	x0 := c.Corner(0)
 	x1 := c.Corner(1)
-	m0_from := abi.Memory[float32](&c, 1)
-	m1_to := abi.Memory[float32](&c, 2)
-	m2_rate := abi.Memory[float32](&c, 0)
+	m0_from := abi.Memory[float32](c.Bytes(1))
+	m1_to := abi.Memory[float32](c.Bytes(2))
+	m2_rate := abi.Memory[float32](c.Bytes(0))
 	v1 := int64(len(m0_from))
 	v2 := int64(len(m1_to))
 	v3 := m2_rate[0]
@@ -131,9 +132,9 @@ file "tutorial_test.go"
 text "cell"
 text "is at"
 kernel warn 1
-	value limit 4 4
-	buffer heat 4 4 read
-	stream out 1 1
+	value limit 4 4 float32
+	buffer heat 4 4 float32 read
+	stream out 1 1 uint8
 	%0 = dim.i64 heat 0
 	%1 = id.i64 0
 	%2 = load.f32 limit 0
@@ -149,8 +150,8 @@ return
 func warnGo(c abi.Call) error {
 	x0 := c.Corner(0)
 	x1 := c.Corner(1)
-	m0_heat := abi.Memory[float32](&c, 1)
-	m1_limit := abi.Memory[float32](&c, 0)
+	m0_heat := abi.Memory[float32](c.Bytes(1))
+	m1_limit := abi.Memory[float32](c.Bytes(0))
 	v1 := int64(len(m0_heat))
 	v2 := m1_limit[0]
 	for v3 := x0; v3 < x1; v3++ {

@@ -39,9 +39,9 @@ const saxpyIR = `
 kir 1
 file "kernels_test.go"
 kernel saxpy 1
-	value a 4 4
-	buffer x 4 4 read
-	buffer y 4 4 write
+	value a 4 4 float32
+	buffer x 4 4 float32 read
+	buffer y 4 4 float32 write
 	%0 = dim.i64 x 0
 	%1 = dim.i64 y 0
 	%2 = id.i64 0
@@ -59,9 +59,9 @@ return
 func saxpyGo(c abi.Call) error {
 	x0 := c.Corner(0)
 	x1 := c.Corner(1)
-	m0_x := abi.Memory[float32](&c, 1)
-	m1_y := abi.Memory[float32](&c, 2)
-	m2_a := abi.Memory[float32](&c, 0)
+	m0_x := abi.Memory[float32](c.Bytes(1))
+	m1_y := abi.Memory[float32](c.Bytes(2))
+	m2_a := abi.Memory[float32](c.Bytes(0))
 	v1 := int64(len(m0_x))
 	v2 := int64(len(m1_y))
 	v3 := m2_a[0]
@@ -123,9 +123,9 @@ const hypot_float32IR = `
 kir 1
 file "kernels_test.go"
 kernel hypot_float32 1
-	buffer x 4 4 read
-	buffer y 4 4 read
-	buffer out 4 4 overwrite
+	buffer x 4 4 float32 read
+	buffer y 4 4 float32 read
+	buffer out 4 4 float32 overwrite
 	%0 = dim.i64 x 0
 	%1 = dim.i64 y 0
 	%2 = dim.i64 out 0
@@ -143,9 +143,9 @@ return
 func hypot_float32Go(c abi.Call) error {
 	x0 := c.Corner(0)
 	x1 := c.Corner(1)
-	m0_x := abi.Memory[float32](&c, 0)
-	m1_y := abi.Memory[float32](&c, 1)
-	m2_out := abi.Memory[float32](&c, 2)
+	m0_x := abi.Memory[float32](c.Bytes(0))
+	m1_y := abi.Memory[float32](c.Bytes(1))
+	m2_out := abi.Memory[float32](c.Bytes(2))
 	v1 := int64(len(m0_x))
 	v2 := int64(len(m1_y))
 	v3 := int64(len(m2_out))
@@ -175,9 +175,9 @@ const hypot_float64IR = `
 kir 1
 file "kernels_test.go"
 kernel hypot_float64 1
-	buffer x 8 8 read
-	buffer y 8 8 read
-	buffer out 8 8 overwrite
+	buffer x 8 8 float64 read
+	buffer y 8 8 float64 read
+	buffer out 8 8 float64 overwrite
 	%0 = dim.i64 x 0
 	%1 = dim.i64 y 0
 	%2 = dim.i64 out 0
@@ -195,9 +195,9 @@ return
 func hypot_float64Go(c abi.Call) error {
 	x0 := c.Corner(0)
 	x1 := c.Corner(1)
-	m0_x := abi.Memory[float64](&c, 0)
-	m1_y := abi.Memory[float64](&c, 1)
-	m2_out := abi.Memory[float64](&c, 2)
+	m0_x := abi.Memory[float64](c.Bytes(0))
+	m1_y := abi.Memory[float64](c.Bytes(1))
+	m2_out := abi.Memory[float64](c.Bytes(2))
 	v1 := int64(len(m0_x))
 	v2 := int64(len(m1_y))
 	v3 := int64(len(m2_out))
@@ -251,10 +251,10 @@ const productIR = `
 kir 1
 file "kernels_test.go"
 kernel product 2 group 16 16 1
-	value n 8 8
-	buffer a 4 4 read
-	buffer b 4 4 read
-	buffer c 4 4 overwrite
+	value n 8 8 int
+	buffer a 4 4 float32 read
+	buffer b 4 4 float32 read
+	buffer c 4 4 float32 overwrite
 	local ta 1024 4
 	local tb 1024 4
 	local sum 1024 4
@@ -365,10 +365,10 @@ func productGo(c abi.Call) error {
 	x1 := c.Corner(1)
 	y0 := c.Corner(2)
 	y1 := c.Corner(3)
-	m0_a := abi.Memory[float32](&c, 1)
-	m1_b := abi.Memory[float32](&c, 2)
-	m2_c := abi.Memory[float32](&c, 3)
-	m3_n := abi.Memory[int64](&c, 0)
+	m0_a := abi.Memory[float32](c.Bytes(1))
+	m1_b := abi.Memory[float32](c.Bytes(2))
+	m2_c := abi.Memory[float32](c.Bytes(3))
+	m3_n := abi.Memory[int64](c.Bytes(0))
 	var m4_ta [256]float32
 	var m5_tb [256]float32
 	var m6_sum [256]float32

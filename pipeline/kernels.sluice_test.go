@@ -40,9 +40,9 @@ const addQuotientIR = `
 kir 1
 file "kernels_test.go"
 kernel addQuotient 1
-	buffer x 4 4 read
-	value by 4 4
-	buffer out 4 4 write
+	buffer x 4 4 int32 read
+	value by 4 4 int32
+	buffer out 4 4 int32 write
 	%0 = dim.i64 x 0
 	%1 = dim.i64 out 0
 	%2 = id.i64 0
@@ -61,9 +61,9 @@ return
 func addQuotientGo(c abi.Call) error {
 	x0 := c.Corner(0)
 	x1 := c.Corner(1)
-	m0_x := abi.Memory[int32](&c, 0)
-	m1_out := abi.Memory[int32](&c, 2)
-	m2_by := abi.Memory[int32](&c, 1)
+	m0_x := abi.Memory[int32](c.Bytes(0))
+	m1_out := abi.Memory[int32](c.Bytes(2))
+	m2_by := abi.Memory[int32](c.Bytes(1))
 	v1 := int64(len(m0_x))
 	v2 := int64(len(m1_out))
 	v3 := m2_by[0]

@@ -89,7 +89,15 @@ type walkArgs[A any] struct {
 // Define returns the kernel that spec describes. If spec is wrong, submitting
 // the kernel says how.
 func Define[A, R any](spec Spec[A, R]) *Def[A, R] {
-	return &Def[A, R]{spec: spec, grain: 1, reducers: sync.OnceValues(newReducers[R]), variants: make(map[form]variant[A])}
+	d := &Def[A, R]{spec: spec, grain: 1, variants: make(map[form]variant[A])}
+	d.reducers = sync.OnceValues(func() (*reducers[R], error) {
+		rs, err := newReducers[R]()
+		if err == nil && spec.Program != nil {
+			err = rs.adopt(d.program())
+		}
+		return rs, err
+	})
+	return d
 }
 
 // program returns the generated one, or nil.
@@ -126,7 +134,7 @@ func (d *Def[A, R]) define(f form) (v variant[A], err error) {
 	}
 	source := walk.OpenCL
 	if spec.Program != nil {
-		if source, err = d.adopt(&walk, rs, f); err != nil {
+		if source, err = d.delegate(&walk, rs, f); err != nil {
 			return v, err
 		}
 	}
@@ -137,14 +145,11 @@ func (d *Def[A, R]) define(f form) (v variant[A], err error) {
 	return v, nil
 }
 
-// adopt makes walk run a generated program, and returns the OpenCL C that holds its last passes.
-func (d *Def[A, R]) adopt(walk *kernel.Spec[walkArgs[A]], rs *reducers[R], f form) (source string, _ error) {
+// delegate makes walk run a generated program, and returns the OpenCL C that holds its last passes.
+func (d *Def[A, R]) delegate(walk *kernel.Spec[walkArgs[A]], rs *reducers[R], f form) (source string, _ error) {
 	k, err := d.program().Load()
 	if err != nil {
 		return "", err
-	}
-	if !matches(k, rs.slots) {
-		return "", compiled.ErrMismatch
 	}
 	program := d.program().WithReducers(func(list []clc.Reducer) string { return reducersCode(list, rs.slots, f.style) }, f.proven)
 	walk.Program = (*abi.Program[walkArgs[A]])(program)

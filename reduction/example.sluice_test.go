@@ -30,14 +30,15 @@ type auditReducers struct {
 
 var auditKernel = reduction.Define(reduction.Spec[auditArgs, auditReducers]{
 	Name: "audit", Generated: 2,
-	Program: abi.New[auditArgs](auditIR, auditGo, auditSources),
+	Program: abi.New[auditArgs](auditIR, auditGo, auditSources, abi.Operator{Reducer: 1, Merge: auditMerge, Identity: auditIdentity}),
 })
 
 // If this does not compile, run go generate.
 var _ func(kernel.Index, kernel.In[sale], *reduction.Array[takings, reduction.Plus], *reduction.Var[int32, gcd]) = audit
 
 const auditSources = `
-. "example_test.go" 6137bb544da615c6 d91587f98dbeb004 f45086252d7be889 d2f7604fa74fb062 f391ca206fde3add 03a0a72b20e01648 7fc90d8242f85df9
+. "" Combine=3 Identity=1
+. "example_test.go" 6137bb544da615c6 d91587f98dbeb004 f45086252d7be889 d2f7604fa74fb062 f391ca206fde3add 2a9d4d7396aebbe6 03a0a72b20e01648 7fc90d8242f85df9
 `
 
 const auditIR = `
@@ -68,9 +69,9 @@ func coin.combine i32 i32
 	%12 = get.i32 %2
 return %12
 kernel audit 1
-	buffer sales 8 4 read
-	reducers shops 16 8 shops.combine true 0 8
-	reducer coin 4 4 coin.combine true 0
+	buffer sales 8 4 struct7b2ac486 read
+	reducers shops 16 8 struct219151c0:Plus shops.combine true 0 8
+	reducer coin 4 4 int32:gcd coin.combine true 0
 	%0 = dim.i64 sales 0
 	%1 = id.i64 0
 	checkindex 0:81 %1 %0
@@ -90,10 +91,10 @@ return
 func auditGo(c abi.Call) error {
 	x0 := c.Corner(0)
 	x1 := c.Corner(1)
-	m0_coin := abi.Memory[int32](&c, 2)
+	m0_coin := abi.Memory[int32](c.Bytes(2))
 	var m1_coin_0 [512]int32
-	m2_sales := abi.Memory[int32](&c, 0)
-	m3_shops := abi.Memory[int64](&c, 1)
+	m2_sales := abi.Memory[int32](c.Bytes(0))
+	m3_shops := abi.Memory[int64](c.Bytes(1))
 	v1 := x1 - x0
 	v2 := (abi.Max(abi.Min(v1, int64(512)), int64(1)) + 31) & -32
 	v3 := m0_coin[0]
@@ -226,6 +227,35 @@ func auditGo(c abi.Call) error {
 	v81 := m1_coin_0[0]
 	m0_coin[1] = v81
 	return nil
+}
+
+func auditMerge(n int64, into, from []byte) {
+	m0_into := abi.Memory[int32](into)
+	m1_from := abi.Memory[int32](from)
+	for v1 := int64(0); v1 < n; v1++ {
+		v2 := m0_into[v1]
+		v3 := m1_from[v1]
+		v4 := v2
+		v5 := v3
+	v6:
+		for {
+			v7 := v5
+			if !(int32(0) < v7) {
+				break v6
+			}
+			v9 := v4
+			v10 := v7 <= v9
+			v4 = abi.Select(v10, v9-v7, v7)
+			v5 = abi.Select(v10, v7, v9)
+		}
+		v11 := v4
+		m0_into[v1] = v11
+	}
+}
+
+func auditIdentity(into []byte) {
+	m0_into := abi.Memory[int32](into)
+	m0_into[0] = int32(0)
 }
 
 // CombineAll combines each value into the element that at gives for it.

@@ -10,6 +10,7 @@ import (
 	"github.com/sluice/sluice/internal/kir"
 	"github.com/sluice/sluice/internal/port"
 	"github.com/sluice/sluice/internal/raw"
+	"github.com/sluice/sluice/internal/stale"
 	"github.com/sluice/sluice/queue"
 	"github.com/sluice/sluice/reduction/internal/operator"
 )
@@ -147,9 +148,28 @@ func (rs *reducers[R]) walkTiles(k *compiled.Kernel, args []byte, p *plan, parti
 	rs.tilers.Put(t)
 }
 
-// matches reports whether a kernel was generated for these reducers.
-func matches(k *compiled.Kernel, slots []slot) bool {
-	return slices.EqualFunc(k.Reducers(), slots, func(m *kir.Memory, s slot) bool {
-		return m.Size == s.op.Size && m.Identity == (s.op.Identity != nil) && (m.Space == kir.ArrayReducer) == s.array
-	})
+// adopt gives the reducers the custom operators of a generated program, which may be older
+// than their methods. It is an error if the program was generated for other types.
+func (rs *reducers[R]) adopt(program *compiled.Program) error {
+	k, err := program.Load()
+	if err != nil {
+		return err
+	}
+	if !slices.EqualFunc(k.Reducers(), rs.slots, func(m *kir.Memory, s slot) bool {
+		return m.Size == s.op.Size && m.Layout == stale.Layout(s.elem)+":"+s.name &&
+			m.Identity == (s.op.Identity != nil) && (m.Space == kir.ArrayReducer) == s.array
+	}) {
+		return compiled.ErrMismatch
+	}
+	for i := range rs.slots {
+		if custom, ok := k.Operators[i]; ok {
+			size, identity := rs.slots[i].op.Size, rs.slots[i].op.Identity
+			if custom.Identity != nil {
+				identity = raw.Alloc(size)
+				custom.Identity(identity)
+			}
+			rs.slots[i].op = operator.Generated(size, custom.Merge, identity)
+		}
+	}
+	return nil
 }

@@ -2,6 +2,7 @@ package reduction
 
 import (
 	"reflect"
+	"strings"
 
 	"github.com/sluice/sluice/internal/raw"
 	"github.com/sluice/sluice/reduction/internal/operator"
@@ -20,7 +21,14 @@ type reducer interface {
 type slot struct {
 	op    *operator.Operator
 	elem  reflect.Type
+	name  string // of the operator's type
 	array bool
+}
+
+func slotOf[T, Op any](array bool) (slot, error) {
+	op, err := operatorOf[T, Op]()
+	name, _, _ := strings.Cut(reflect.TypeFor[Op]().Name(), "[")
+	return slot{op, reflect.TypeFor[T](), name, array}, err
 }
 
 // A Var is what a kernel reduces values of type T into, with the operator Op.
@@ -48,10 +56,7 @@ func (r *Var[T, Op]) flush() {
 	}
 }
 
-func (*Var[T, Op]) describe() (slot, error) {
-	op, err := operatorOf[T, Op]()
-	return slot{op: op, elem: reflect.TypeFor[T]()}, err
-}
+func (*Var[T, Op]) describe() (slot, error) { return slotOf[T, Op](false) }
 
 func (r *Var[T, Op]) begin(op *operator.Operator, cell operator.Cells) {
 	r.tree.Reset(op)
@@ -93,10 +98,7 @@ func (r *Array[T, Op]) flush(n int) {
 	r.cells.Scatter(r.at[:n], raw.Bytes(r.batch[:n]))
 }
 
-func (*Array[T, Op]) describe() (slot, error) {
-	op, err := operatorOf[T, Op]()
-	return slot{op: op, elem: reflect.TypeFor[T](), array: true}, err
-}
+func (*Array[T, Op]) describe() (slot, error) { return slotOf[T, Op](true) }
 
 func (r *Array[T, Op]) begin(_ *operator.Operator, cells operator.Cells) {
 	cells.Clear()

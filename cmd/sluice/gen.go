@@ -31,9 +31,12 @@ func generate(args []string, stdout io.Writer) error {
 	changes, kernels, err := gen.Plan(".", patterns...)
 	errs := []error{err}
 	for _, c := range changes {
-		if *check {
+		switch {
+		case *check && c.Text == nil:
+			errs = append(errs, fmt.Errorf("%s is out of date, since its kernels are gone: delete it", c.Path))
+		case *check:
 			errs = append(errs, fmt.Errorf("%s is out of date: run go generate", c.Path))
-		} else {
+		default:
 			errs = append(errs, c.Apply())
 		}
 	}

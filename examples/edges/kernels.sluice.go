@@ -33,6 +33,7 @@ var blurRowsKernel = kernel.Define(kernel.Spec[blurRowsArgs]{
 var _ func(kernel.Index2, int, int, kernel.In[uint8], kernel.Overwrite[uint16]) = blurRows
 
 const blurRowsSources = `
+. "" max=0 min=0
 . "kernels.go" 6137bb544da615c6 ab3a2018b55a0da5 1cd6070312b63331 9e2acfed20f84363
 `
 
@@ -40,10 +41,10 @@ const blurRowsIR = `
 kir 1
 file "kernels.go"
 kernel blurRows 2
-	value w 8 8
-	value h 8 8
-	buffer in 1 1 read
-	buffer out 2 2 overwrite
+	value w 8 8 int
+	value h 8 8 int
+	buffer in 1 1 uint8 read
+	buffer out 2 2 uint16 overwrite
 	%0 = dim.i64 in 0
 	%1 = dim.i64 out 0
 	%2 = id.i64 0
@@ -106,10 +107,10 @@ func blurRowsGo(c abi.Call) error {
 	x1 := c.Corner(1)
 	y0 := c.Corner(2)
 	y1 := c.Corner(3)
-	m0_in := abi.Memory[uint8](&c, 2)
-	m1_out := abi.Memory[uint16](&c, 3)
-	m2_w := abi.Memory[int64](&c, 0)
-	m3_h := abi.Memory[int64](&c, 1)
+	m0_in := abi.Memory[uint8](c.Bytes(2))
+	m1_out := abi.Memory[uint16](c.Bytes(3))
+	m2_w := abi.Memory[int64](c.Bytes(0))
+	m3_h := abi.Memory[int64](c.Bytes(1))
 	v1 := int64(len(m0_in))
 	v2 := int64(len(m1_out))
 	v3 := m2_w[0]
@@ -179,6 +180,7 @@ var blurColumnsKernel = kernel.Define(kernel.Spec[blurColumnsArgs]{
 var _ func(kernel.Index2, int, int, kernel.In[uint16], kernel.Overwrite[uint16]) = blurColumns
 
 const blurColumnsSources = `
+. "" max=0 min=0
 . "kernels.go" 6137bb544da615c6 ab3a2018b55a0da5 1cd6070312b63331 445055d390c1e5a6
 `
 
@@ -186,10 +188,10 @@ const blurColumnsIR = `
 kir 1
 file "kernels.go"
 kernel blurColumns 2
-	value w 8 8
-	value h 8 8
-	buffer in 2 2 read
-	buffer out 2 2 overwrite
+	value w 8 8 int
+	value h 8 8 int
+	buffer in 2 2 uint16 read
+	buffer out 2 2 uint16 overwrite
 	%0 = dim.i64 in 0
 	%1 = dim.i64 out 0
 	%2 = id.i64 0
@@ -256,10 +258,10 @@ func blurColumnsGo(c abi.Call) error {
 	x1 := c.Corner(1)
 	y0 := c.Corner(2)
 	y1 := c.Corner(3)
-	m0_in := abi.Memory[uint16](&c, 2)
-	m1_out := abi.Memory[uint16](&c, 3)
-	m2_w := abi.Memory[int64](&c, 0)
-	m3_h := abi.Memory[int64](&c, 1)
+	m0_in := abi.Memory[uint16](c.Bytes(2))
+	m1_out := abi.Memory[uint16](c.Bytes(3))
+	m2_w := abi.Memory[int64](c.Bytes(0))
+	m3_h := abi.Memory[int64](c.Bytes(1))
 	v1 := int64(len(m0_in))
 	v2 := int64(len(m1_out))
 	v3 := m2_w[0]
@@ -336,6 +338,7 @@ var sobelKernel = kernel.Define(kernel.Spec[sobelArgs]{
 var _ func(kernel.Index2, int, int, kernel.In[uint16], kernel.Overwrite[float32]) = sobel
 
 const sobelSources = `
+. "" max=0 min=0
 . "kernels.go" 85be5886bf477ea6 6137bb544da615c6 ab3a2018b55a0da5 4853525f204e5453
 `
 
@@ -343,10 +346,10 @@ const sobelIR = `
 kir 1
 file "kernels.go"
 kernel sobel 2
-	value w 8 8
-	value h 8 8
-	buffer in 2 2 read
-	buffer out 4 4 overwrite
+	value w 8 8 int
+	value h 8 8 int
+	buffer in 2 2 uint16 read
+	buffer out 4 4 float32 overwrite
 	%0 = dim.i64 in 0
 	%1 = dim.i64 out 0
 	%2 = id.i64 0
@@ -430,10 +433,10 @@ func sobelGo(c abi.Call) error {
 	x1 := c.Corner(1)
 	y0 := c.Corner(2)
 	y1 := c.Corner(3)
-	m0_in := abi.Memory[uint16](&c, 2)
-	m1_out := abi.Memory[float32](&c, 3)
-	m2_w := abi.Memory[int64](&c, 0)
-	m3_h := abi.Memory[int64](&c, 1)
+	m0_in := abi.Memory[uint16](c.Bytes(2))
+	m1_out := abi.Memory[float32](c.Bytes(3))
+	m2_w := abi.Memory[int64](c.Bytes(0))
+	m3_h := abi.Memory[int64](c.Bytes(1))
 	v1 := int64(len(m0_in))
 	v2 := int64(len(m1_out))
 	v3 := m2_w[0]
@@ -528,6 +531,7 @@ var normaliseKernel = kernel.Define(kernel.Spec[normaliseArgs]{
 var _ func(kernel.Index, kernel.In[float32], kernel.In[float32], kernel.Overwrite[uint8]) = normalise
 
 const normaliseSources = `
+. "" max=0
 . "kernels.go" 6137bb544da615c6 9553a7dfa9e48210
 `
 
@@ -535,9 +539,9 @@ const normaliseIR = `
 kir 1
 file "kernels.go"
 kernel normalise 1
-	buffer strength 4 4 read
-	buffer strongest 4 4 read
-	buffer out 1 1 overwrite
+	buffer strength 4 4 float32 read
+	buffer strongest 4 4 float32 read
+	buffer out 1 1 uint8 overwrite
 	%0 = dim.i64 strength 0
 	%1 = dim.i64 strongest 0
 	%2 = dim.i64 out 0
@@ -559,9 +563,9 @@ return
 func normaliseGo(c abi.Call) error {
 	x0 := c.Corner(0)
 	x1 := c.Corner(1)
-	m0_strength := abi.Memory[float32](&c, 0)
-	m1_strongest := abi.Memory[float32](&c, 1)
-	m2_out := abi.Memory[uint8](&c, 2)
+	m0_strength := abi.Memory[float32](c.Bytes(0))
+	m1_strongest := abi.Memory[float32](c.Bytes(1))
+	m2_out := abi.Memory[uint8](c.Bytes(2))
 	v1 := int64(len(m0_strength))
 	v2 := int64(len(m1_strongest))
 	v3 := int64(len(m2_out))

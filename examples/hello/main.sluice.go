@@ -38,9 +38,9 @@ const saxpyIR = `
 kir 1
 file "main.go"
 kernel saxpy 1
-	value a 4 4
-	buffer x 4 4 read
-	buffer y 4 4 write
+	value a 4 4 float32
+	buffer x 4 4 float32 read
+	buffer y 4 4 float32 write
 	%0 = dim.i64 x 0
 	%1 = dim.i64 y 0
 	%2 = id.i64 0
@@ -58,9 +58,9 @@ return
 func saxpyGo(c abi.Call) error {
 	x0 := c.Corner(0)
 	x1 := c.Corner(1)
-	m0_x := abi.Memory[float32](&c, 1)
-	m1_y := abi.Memory[float32](&c, 2)
-	m2_a := abi.Memory[float32](&c, 0)
+	m0_x := abi.Memory[float32](c.Bytes(1))
+	m1_y := abi.Memory[float32](c.Bytes(2))
+	m2_a := abi.Memory[float32](c.Bytes(0))
 	v1 := int64(len(m0_x))
 	v2 := int64(len(m1_y))
 	v3 := m2_a[0]

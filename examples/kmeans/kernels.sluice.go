@@ -42,6 +42,7 @@ var assignKernel = reduction.Define(reduction.Spec[assignArgs, assignReducers]{
 var _ func(kernel.Index, kernel.In[colour], kernel.In[colour], kernel.Overwrite[uint8], *reduction.Array[cluster, reduction.Plus], *reduction.Var[int64, reduction.Plus]) = assign
 
 const assignSources = `
+. "" min=0
 . "kernels.go" 85be5886bf477ea6 6137bb544da615c6 d91587f98dbeb004 dc594d622da234c5 e32761c66ec9f208 75692d6ea89da5a3 c08fe6d608630083
 `
 
@@ -59,11 +60,11 @@ func loss.combine i64 i64
 	%2 = add.i64 %0 %1
 return %2
 kernel assign 1
-	buffer pixels 4 1 read
-	buffer palette 4 1 read
-	buffer labels 1 1 overwrite
-	reducers clusters 40 8 clusters.combine true 0 8 16 24 32
-	reducer loss 8 8 loss.combine true 0
+	buffer pixels 4 1 structc3994f05 read
+	buffer palette 4 1 structc3994f05 read
+	buffer labels 1 1 uint8 overwrite
+	reducers clusters 40 8 struct6b89d8d4:Plus clusters.combine true 0 8 16 24 32
+	reducer loss 8 8 int64:Plus loss.combine true 0
 	%0 = dim.i64 pixels 0
 	%1 = dim.i64 palette 0
 	%2 = dim.i64 labels 0
@@ -135,12 +136,12 @@ return
 func assignGo(c abi.Call) error {
 	x0 := c.Corner(0)
 	x1 := c.Corner(1)
-	m0_loss := abi.Memory[int64](&c, 4)
+	m0_loss := abi.Memory[int64](c.Bytes(4))
 	var m1_loss_0 [512]int64
-	m2_pixels := abi.Memory[uint8](&c, 0)
-	m3_palette := abi.Memory[uint8](&c, 1)
-	m4_labels := abi.Memory[uint8](&c, 2)
-	m5_clusters := abi.Memory[int64](&c, 3)
+	m2_pixels := abi.Memory[uint8](c.Bytes(0))
+	m3_palette := abi.Memory[uint8](c.Bytes(1))
+	m4_labels := abi.Memory[uint8](c.Bytes(2))
+	m5_clusters := abi.Memory[int64](c.Bytes(3))
 	v1 := x1 - x0
 	v2 := (abi.Max(abi.Min(v1, int64(512)), int64(1)) + 31) & -32
 	v3 := m0_loss[0]
@@ -286,8 +287,8 @@ const recentreIR = `
 kir 1
 file "kernels.go"
 kernel recentre 1
-	buffer clusters 40 8 read
-	buffer palette 4 1 write
+	buffer clusters 40 8 struct6b89d8d4 read
+	buffer palette 4 1 structc3994f05 write
 	%0 = dim.i64 clusters 0
 	%1 = dim.i64 palette 0
 	%2 = id.i64 0
@@ -334,8 +335,8 @@ return
 func recentreGo(c abi.Call) error {
 	x0 := c.Corner(0)
 	x1 := c.Corner(1)
-	m0_clusters := abi.Memory[int64](&c, 0)
-	m1_palette := abi.Memory[uint8](&c, 1)
+	m0_clusters := abi.Memory[int64](c.Bytes(0))
+	m1_palette := abi.Memory[uint8](c.Bytes(1))
 	v1 := c.Dim(0, 0)
 	v2 := c.Dim(1, 0)
 	for v3 := x0; v3 < x1; v3++ {

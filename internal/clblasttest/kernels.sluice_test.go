@@ -37,8 +37,8 @@ const shiftIR = `
 kir 1
 file "kernels_test.go"
 kernel shift 1
-	value by 4 4
-	buffer x 4 4 write
+	value by 4 4 float32
+	buffer x 4 4 float32 write
 	%0 = dim.i64 x 0
 	%1 = id.i64 0
 	%2 = load.f32 by 0
@@ -52,8 +52,8 @@ return
 func shiftGo(c abi.Call) error {
 	x0 := c.Corner(0)
 	x1 := c.Corner(1)
-	m0_x := abi.Memory[float32](&c, 1)
-	m1_by := abi.Memory[float32](&c, 0)
+	m0_x := abi.Memory[float32](c.Bytes(1))
+	m1_by := abi.Memory[float32](c.Bytes(0))
 	v1 := int64(len(m0_x))
 	v2 := m1_by[0]
 	for v3 := x0; v3 < x1; v3++ {

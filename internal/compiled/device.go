@@ -1,6 +1,7 @@
 package compiled
 
 import (
+	"math/bits"
 	"slices"
 	"sync"
 
@@ -27,7 +28,7 @@ type sources struct {
 }
 
 // Prove returns checks that a launch cannot fail. Once it has given a few different
-// answers, any other one is that there are none.
+// answers, it gives the best of those that holds.
 func (p *Program) Prove(c *Call) Checks {
 	if c.Kernel.Unchecked {
 		return 0
@@ -40,7 +41,13 @@ func (p *Program) Prove(c *Call) Checks {
 	case len(p.sources.proofs) < maxProofs:
 		p.sources.proofs = append(p.sources.proofs, proven)
 	default:
-		return 0
+		var best Checks
+		for _, old := range p.sources.proofs {
+			if old&^proven == 0 && bits.OnesCount64(uint64(old)) > bits.OnesCount64(uint64(best)) {
+				best = old
+			}
+		}
+		return best
 	}
 	return proven
 }

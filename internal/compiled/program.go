@@ -24,25 +24,33 @@ type Program struct {
 // A Kernel is what the text of a Program holds.
 type Kernel struct {
 	*kir.Kernel
-	Loops    bool // the work of an item is not bounded by the length of its code
-	rounds   bool // see [Kernel.tile]
-	portable func(*Call, Tile) error
-	slots    []slot
-	native   natives
-	proof    func() *proof
+	Loops     bool             // the work of an item is not bounded by the length of its code
+	Operators map[int]Operator // by the position among the reducers, for those that are custom
+	rounds    bool             // see [Kernel.tile]
+	portable  func(*Call, Tile) error
+	slots     []slot
+	native    natives
+	proof     func() *proof
+}
+
+// An Operator is the portable Go of one, as package abi describes it.
+type Operator struct {
+	Merge    func(n int64, into, from []byte)
+	Identity func(into []byte)
 }
 
 // A slot says where an argument of the host's code is found.
 type slot struct {
 	*kir.Memory
 	offset  int // in the struct of arguments
+	scalars int // in an element, that have names
 	reducer int // or among the cells
 	flags   bool
 }
 
 // New returns the program for some IR, whose arguments are the fields of a struct.
 // The text is not read until the first launch.
-func New(ir string, args reflect.Type, portable func(*Call, Tile) error, verdict stale.Verdict) *Program {
+func New(ir string, args reflect.Type, portable func(*Call, Tile) error, operators map[int]Operator, verdict stale.Verdict) *Program {
 	return &Program{load: sync.OnceValues(func() (*Kernel, error) {
 		if err := verdict.Err(); err != nil {
 			return nil, port.Invalidf("%w", err)
@@ -51,7 +59,7 @@ func New(ir string, args reflect.Type, portable func(*Call, Tile) error, verdict
 		if err != nil {
 			return nil, port.Invalidf("%w", err)
 		}
-		k := &Kernel{Kernel: code, Loops: kir.Holds(code.Body, kir.Loop, kir.For), rounds: hasRounds(code), portable: portable}
+		k := &Kernel{Kernel: code, Loops: kir.Holds(code.Body, kir.Loop, kir.For), Operators: operators, rounds: hasRounds(code), portable: portable}
 		k.proof = sync.OnceValue(func() *proof { return newProof(code) })
 		return k, k.bind(args)
 	})}
@@ -83,28 +91,29 @@ func (k *Kernel) bind(args reflect.Type) error {
 			flags = append(flags, slot{Memory: m, reducer: len(flags), flags: true})
 			continue
 		}
-		if i -= len(flags); args.Kind() != reflect.Struct || i >= args.NumField() || !holds(args.Field(i).Type, m) {
+		if i -= len(flags); args.Kind() != reflect.Struct || i >= args.NumField() {
 			return ErrMismatch
 		}
-		k.slots = append(k.slots, slot{Memory: m, offset: int(args.Field(i).Offset)})
+		elem := elementOf(args.Field(i).Type, m.Space)
+		if elem == nil || m.Space != kir.Stream && (int(elem.Size()) != m.Size || stale.Layout(elem) != m.Layout) {
+			return ErrMismatch
+		}
+		k.slots = append(k.slots, slot{Memory: m, offset: int(args.Field(i).Offset), scalars: scalarsIn(elem)})
 	}
 	k.slots = append(k.slots, flags...)
 	return nil
 }
 
-// holds reports whether a field can be the argument m.
-func holds(field reflect.Type, m *kir.Memory) bool {
+// elementOf returns the type of what a field holds, or nil if it cannot be an argument in some space.
+func elementOf(field reflect.Type, space kir.Space) reflect.Type {
 	role, elem, isHandle := port.Inspect(field)
-	if !isHandle {
-		return m.Space == kir.Value && int(field.Size()) == m.Size
+	switch {
+	case !isHandle && space == kir.Value:
+		return field
+	case space == kir.Buffer && (role == reflect.TypeFor[port.Reads]() || role == reflect.TypeFor[port.Writes]()),
+		space == kir.Image && (role == reflect.TypeFor[port.ReadsImage]() || role == reflect.TypeFor[port.WritesImage]()),
+		space == kir.Stream && role == reflect.TypeFor[port.Prints]():
+		return elem
 	}
-	switch role {
-	case reflect.TypeFor[port.Reads](), reflect.TypeFor[port.Writes]():
-		isHandle = m.Space == kir.Buffer
-	case reflect.TypeFor[port.ReadsImage](), reflect.TypeFor[port.WritesImage]():
-		isHandle = m.Space == kir.Image
-	default:
-		return m.Space == kir.Stream && role == reflect.TypeFor[port.Prints]()
-	}
-	return isHandle && int(elem.Size()) == m.Size
+	return nil
 }

@@ -30,7 +30,7 @@ type natives [variants]struct {
 func (k *Kernel) code(v variant) *native.Code {
 	n := &k.native[v]
 	n.once.Do(func() {
-		options := spmd.Options{MaxSize: math.MaxInt32, Lanes: vectorGrain, Narrow: v&narrow != 0}
+		options := spmd.Options{MaxSize: math.MaxInt32, Lanes: native.LeastLanes, Narrow: v&narrow != 0}
 		if v&wide != 0 {
 			options.Lanes = native.Lanes()
 		}
@@ -100,11 +100,11 @@ func (c *Call) newFrame(g Grid) *native.Frame {
 	var v variant
 	row := min(g.Grain, g.X)
 	if c.Kernel.Grouped() {
-		row = max(c.Kernel.Group[0], vectorGrain)
+		row = max(c.Kernel.Group[0], native.LeastLanes)
 	}
-	if row < vectorGrain {
+	if row < native.LeastLanes {
 		v = narrow
-	} else if row > vectorGrain && native.Lanes() > vectorGrain {
+	} else if row > native.LeastLanes && native.Lanes() > native.LeastLanes {
 		v = wide
 	}
 	if max(g.X, g.Y, g.Z) > math.MaxInt32 {

@@ -12,6 +12,7 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/sluice/sluice/internal/emit/golang"
 	"github.com/sluice/sluice/internal/gen/source"
 )
 
@@ -44,6 +45,11 @@ func (g *generator) generate(file *source.File) []byte {
 	kernels, faults := g.Kernels(file)
 	if g.faults = append(g.faults, faults...); len(kernels) == 0 {
 		return nil
+	}
+	for _, name := range golang.Predeclared {
+		if own := file.Pkg.Types.Scope().Lookup(name); own != nil {
+			g.faults = append(g.faults, source.Errorf(own.Pos(), "this hides Go's own %s, which generated code needs: rename it", name))
+		}
 	}
 	o := &output{generator: g, File: file, top: g.topLevel(file.Pkg.Types), inner: make(names), imports: make(map[imported]bool)}
 	for _, k := range kernels {

@@ -1,12 +1,14 @@
 package gen_test
 
 import (
+	"fmt"
 	"os"
 	"path/filepath"
 	"slices"
 	"strings"
 	"testing"
 
+	"github.com/sluice/sluice/internal/emit/clc"
 	"github.com/sluice/sluice/internal/gen"
 )
 
@@ -93,6 +95,21 @@ func TestGeneratedFilesFollowTheirSources(t *testing.T) {
 	write(t, dir, "b.sluice_test.go", "package user // mine\n")
 	if _, _, err := gen.Plan(dir, "."); err == nil || !strings.Contains(err.Error(), "not written by sluice gen") {
 		t.Errorf("over a file of the user's, got %v", err)
+	}
+}
+
+func TestALongSwitchIsNotNestedDeeperThanCAllows(t *testing.T) {
+	t.Parallel()
+	cases := ""
+	for i := range 300 {
+		cases += fmt.Sprintf("case %d: y[i] = x[i] / %d\n", i, i+1)
+	}
+	_, kernels, err := gen.Plan(newModule(t, map[string]string{"k.go": head + body("switch y[i] {"+cases+"}")}), ".")
+	if err != nil {
+		t.Fatal(err)
+	}
+	if strings.Contains(clc.Print(kernels[0].Kernel, clc.Options{}).Source, strings.Repeat("\t", 127)) {
+		t.Error("the OpenCL C has 127 levels of blocks")
 	}
 }
 

@@ -245,9 +245,17 @@ func (k *kernel) writeDefinitions(instances []instance) {
 	defer func() { k.printf("%s", &code) }()
 	for _, in := range instances {
 		ir, portable, sources := k.Declare(in.Name+"IR"), k.Declare(in.Name+"Go"), k.Declare(in.Name+"Sources")
-		program := fmt.Sprintf("%s.New[%s%s](%s, %s, %s)", k.Import(source.Module+"kernel/abi"), k.args, in.typeArgs, ir, portable, sources)
-		defs = append(defs, fmt.Sprintf("%s(%s{\nName: %q, Generated: 2,\nProgram: %s,\n})", k.sluice(define), k.entryPoint("Spec", in.typeArgs), in.Name, program))
 		fmt.Fprintf(&code, "const %s = `\n%s`\n\nconst %s = `\n%s`\n\n%s\n", sources, in.manifest, ir, in.Kernel, golang.Source(in.Kernel, portable, k))
+		args := []string{ir, portable, sources}
+		for i, m := range in.Reducers() {
+			if m.Custom {
+				operator, declarations := golang.Operator(in.Kernel, i, k)
+				args = append(args, operator)
+				code.WriteString(declarations)
+			}
+		}
+		program := fmt.Sprintf("%s.New[%s%s](%s)", k.Import(source.Module+"kernel/abi"), k.args, in.typeArgs, strings.Join(args, ", "))
+		defs = append(defs, fmt.Sprintf("%s(%s{\nName: %q, Generated: 2,\nProgram: %s,\n})", k.sluice(define), k.entryPoint("Spec", in.typeArgs), in.Name, program))
 	}
 	if k.typeArgs == "" {
 		k.printf("var %s = %s\n\n%s", k.def, defs[0], check)

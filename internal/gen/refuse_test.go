@@ -89,7 +89,12 @@ var refusals = [][2]string{
 		"func add(p *int32, v int32) { §*p += v }"), race},
 	{"//sluice:kernel group=4,4\nfunc k(g kernel.Group2, y kernel.InOut[int32]) { for it := range g.Items() { §y[it.Y] += int32(it.X) } }", race},
 	{"//sluice:kernel group=4,4\nfunc k(g kernel.Group2, y kernel.InOut[int32]) { for it := range g.Items() { if it.X == 0 { §y[0]++ } } }", race},
+	{inGroup("var sum int32; for i := range g.Items() { if j := g.ID*g.Size + i; j > 0 && j < n { §sum += y[j] } }; y[g.ID] = sum"), race},
+	{inGroup("var sum int32; for i := range g.Items() { if i == 0 || i >= len(y) { continue }; §sum += y[i] }; y[g.ID] = sum"), race},
 	{body("§y[0] += x[i]"), race},
+	{body("if i >= len(x) { return }; §y[0] += x[i]"), race},
+
+	{body("", "func §len() {}"), "this hides Go's own len"},
 
 	{"//sluice:kernel\nfunc k(§x []float32) {}", "a parameter of type []float32 does not say what the kernel does to it: use kernel.In[float32]"},
 	{"//sluice:kernel\nfunc k(§x *int) {}", "a kernel cannot take a pointer"},
@@ -103,7 +108,7 @@ var refusals = [][2]string{
 	{"//sluice:kernel T=bool\nfunc §k[T int | uint](x kernel.In[T]) {}", "bool does not satisfy"},
 	{"§//sluice:kernel\nfunc K() {}", "the constructor would also be called K"},
 	{"var K int\n//sluice:kernel\nfunc §k() {}", "the constructor's name, K, is taken"},
-	{"§//sluice:kernel\nfunc k(kernel.Group2) {}", "a work-group kernel needs its group's size in each dimension: add group=16,16"},
+	{"§//sluice:kernel\nfunc k(kernel.Group2) {}", "a work-group kernel needs its group's size in each dimension, and in no other: write group=16,16"},
 	{"//sluice:kernel §group=0\nfunc k(kernel.Group) {}", `"0" is not a work-group size`},
 	{"//sluice:kernel §fast\nfunc k() {}", `bad option "fast"`},
 	{"§//sluice:kernel\n\nfunc k() {}", "this directive marks nothing"},
@@ -114,11 +119,32 @@ var refusals = [][2]string{
 	{"type op struct{}\nfunc (op) Combine(a, b int) int { return a §/ b }\n//sluice:kernel\nfunc k(r *reduction.Var[int, op]) {}", "an operator that can fail is not"},
 }
 
-func TestWhatIsNotSupportedIsRefusedWithItsPosition(t *testing.T) {
-	const head = `package p
+const head = `package p
 import ("fmt"; "math"; "sync/atomic")
 import ("github.com/sluice/sluice/kernel"; "github.com/sluice/sluice/reduction"; "github.com/sluice/sluice/stream")
 `
+
+func TestOneItemMayChangeASharedPlace(t *testing.T) {
+	files := make(map[string]string)
+	for i, text := range []string{
+		body("if i == 0 { y[0] += x[i] }"),
+		body("if i+1 < len(x) { y[i+1] = x[i] } else { y[0] = x[i] }"),
+		body("if i >= len(x)-1 { y[0] += x[i] }"),
+		body("if i+1 < len(x) { return }; y[0] += x[i]"),
+		body("if i%len(x) == 3 { y[0] += x[i] }"),
+		body("if i > 0 && x[i-1] < 0 && x[i] >= 0 { y[0] = int32(i) }"),
+		inGroup("for i := range g.Items() { if i >= g.Size-1 { y[g.ID] += int32(i) } }"),
+		inGroup("for i := range g.Items() { if n <= i && i < n+1 { y[g.ID]++ } }"),
+		inGroup("for i := range g.Items() { if int32(i) == y[0] { y[g.ID+1]++ } }"),
+	} {
+		files[fmt.Sprintf("p%d/k.go", i)] = head + text
+	}
+	if _, _, err := gen.Plan(newModule(t, files), "./..."); err != nil {
+		t.Error(err)
+	}
+}
+
+func TestWhatIsNotSupportedIsRefusedWithItsPosition(t *testing.T) {
 	files := make(map[string]string)
 	for i, r := range refusals {
 		files[fmt.Sprintf("p%d/k.go", i)] = head + strings.Replace(r[0], "§", "", 1)

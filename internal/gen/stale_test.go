@@ -28,7 +28,7 @@ import (
 //sluice:kernel group=width
 func fill(g kernel.Group, out kernel.Overwrite[cell]) {
 	for i := range g.Items() {
-		out[g.ID*g.Size+i] = cell(units.Scale(offset + 1)) // the cunning
+		out[g.ID*g.Size+i] = cell(units.Scale(min(offset + 1, 9)) + outer{}.shift()) // the cunning
 	}
 }
 
@@ -46,6 +46,7 @@ func run() ([]cell, error) {
 func main() { fmt.Println(run()) }
 `,
 	"sizes.go":       "package main\n\nconst width = 8\n\nconst offset = 2\n\ntype cell int32\n\nconst unused = 1\n",
+	"shift.go":       "package main\n\ntype outer struct{ inner }\n\ntype inner int\n\nfunc (inner) shift() int { return 0 }\n",
 	"units/units.go": "package units\n\nfunc Scale(x int) int { return 10 * x }\n",
 	"main_test.go":   "package main\n\nimport \"testing\"\n\nfunc TestRun(t *testing.T) {\n\tif _, err := run(); err != nil {\n\t\tt.Fatal(err)\n\t}\n}\n",
 }
@@ -72,6 +73,8 @@ func TestAnEditIsAnErrorUnderTheGoCommand(t *testing.T) {
 		{"sizes.go", "offset = 2", "offset = 3", run, stale},
 		{"sizes.go", "width = 8", "width = 4", run, stale},
 		{"sizes.go", "cell int32", "cell float32", run, stale},
+		{"sizes.go", "const unused = 1", "func min(a, b int) int { return b }", run, stale},
+		{"sizes.go", "const unused = 1", "func (outer) shift() int { return 1 }", run, stale},
 		{"units/units.go", "10 *", "11 *", run, stale},
 		{"main.go", "", "", []string{"test", "."}, "ok"},
 		{"main.go", "group=width", "group=4", []string{"test", "."}, stale}, // though the binary is the same
@@ -106,6 +109,59 @@ func TestABuiltProgramNeitherNeedsNorHoldsItsSource(t *testing.T) {
 		}
 		if out, err := exec.CommandContext(t.Context(), program).CombinedOutput(); string(out) != fresh {
 			t.Errorf("got %q, %v", out, err)
+		}
+	}
+}
+
+const summing = `package main
+
+import (
+	"context"
+	"fmt"
+
+	"github.com/sluice/sluice/buffer"
+	"github.com/sluice/sluice/device"
+	"github.com/sluice/sluice/graph"
+	"github.com/sluice/sluice/kernel"
+	"github.com/sluice/sluice/queue"
+	"github.com/sluice/sluice/reduction"
+)
+
+type pair struct{ used, spare int }
+
+type op struct{}
+
+func (op) Identity() int { return 0 }; func (op) Combine(a, b int) int { return a + b }
+
+//sluice:kernel
+func sum(i kernel.Index, p pair, all *reduction.Var[int, op], halves *reduction.Array[int, op]) {
+	all.Combine(p.used)
+	halves.Combine(i%2, p.used)
+}
+
+func main() {
+	g := graph.New()
+	q, _ := queue.New(g, device.Host())
+	out := buffer.New[int](g, 3)
+	fmt.Print(q.Submit(Sum(1e6, pair{used: 1}, out.Slice(0, 1), out.Slice(1, 3))))
+	fmt.Print(out.Load(context.Background()))
+}
+`
+
+func TestABuiltProgramNeverMixesTwoVersions(t *testing.T) {
+	t.Parallel()
+	dir, program := newModule(t, map[string]string{"main.go": summing}), filepath.Join(t.TempDir(), "program.exe")
+	generate(t, dir)
+	for _, c := range []struct{ old, with, want string }{
+		{"0 }; func (op) Combine(a, b int) int { return a + b", "1 }; func (op) Combine(a, b int) int { return a * b", "[1000000 500000 500000]"},
+		{"used, spare", "spare, used", "run go generate"},
+	} {
+		write(t, dir, "main.go", strings.Replace(summing, c.old, c.with, 1))
+		if out, err := goCommand(t, dir, "build", "-o", program); err != nil {
+			t.Fatal(out)
+		}
+		if out, err := exec.CommandContext(t.Context(), program).CombinedOutput(); !strings.Contains(string(out), c.want) {
+			t.Errorf("with %q, got %q, %v", c.with, out, err)
 		}
 	}
 }

@@ -11,12 +11,17 @@ type Memory struct {
 	// Size and Align are in bytes. They are those of one element for a buffer, an
 	// image or a reducer, and of the whole otherwise.
 	Size, Align int
+	Layout      string // of an argument's Go type, as package stale has it
 
 	// A reducer's values are made of Fields. Its Operator takes those of two values
 	// and returns those of their combination.
 	Fields   []Field
 	Operator *Func
 	Identity bool // the operator has one
+	// The generator alone knows whether the operator is the user's, and then the function
+	// that gives its identity, if that is in the language of kernels.
+	Custom  bool
+	Neutral *Func
 
 	Data []*Instr // the constants in a table, which are of one type
 }

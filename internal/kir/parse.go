@@ -158,6 +158,9 @@ func (p *parser) body() (f Func, args []*Memory) {
 
 func (p *parser) memory(space string) *Memory {
 	m := &Memory{Space: Space(p.choice(spaceNames, space)), Name: p.word(), Size: p.int(p.word()), Align: p.int(p.word())}
+	if !m.Space.Declared() {
+		m.Layout = p.word()
+	}
 	switch p.memories[m.Name] = m; {
 	case m.Space.Global():
 		m.Access = Access(p.choice(accessNames, p.word()))

@@ -85,6 +85,9 @@ func (p *printer) body(f *Func) {
 
 func (p *printer) memory(m *Memory) {
 	p.printf("\t%v %s %d %d", m.Space, m.Name, m.Size, m.Align)
+	if !m.Space.Declared() {
+		p.printf(" %s", m.Layout)
+	}
 	switch {
 	case m.Space.Global():
 		p.printf(" %s", accessNames[m.Access])

@@ -14,11 +14,11 @@ func sum.combine f32 f32
 	%2 = add.f32 %0 %1
 return %2
 kernel k 2 group 4 2 1 unchecked
-	value n 8 8
-	buffer x 4 4 write
-	image m 1 1 read
-	stream out 1 1
-	reducer sum 4 4 sum.combine true 0
+	value n 8 8 int
+	buffer x 4 4 float32 write
+	image m 1 1 uint8 read
+	stream out 1 1 uint8
+	reducer sum 4 4 float32:Plus sum.combine true 0
 	local t 32 4
 	table table 8 4 f32:-0 f32:#7fc00001
 	%0 = load.i64 n 0

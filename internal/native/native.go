@@ -2,7 +2,7 @@
 //
 // It has the platform's side of that: which back end there is, memory that can be
 // executed, and the way in. Another architecture needs a back end like package amd64,
-// and a file like enter_amd64.s.
+// a file like enter_amd64.s, and its own version of the frame's layout here.
 package native
 
 import (
@@ -16,6 +16,9 @@ import (
 	"github.com/sluice/sluice/internal/kir"
 	"github.com/sluice/sluice/internal/raw"
 )
+
+// LeastLanes is how many of 32 bits the narrowest vectors have.
+const LeastLanes = 8
 
 // Code is a kernel that is ready to run, for as long as the process lives.
 type Code struct {

@@ -53,13 +53,13 @@ func curvature.combine f64 f64
 	%2 = add.f64 %0 %1
 return %2
 kernel multiply 1
-	buffer s 64 8 read
-	buffer starts 4 4 read
-	buffer columns 4 4 read
-	buffer values 8 8 read
-	buffer p 8 8 read
-	buffer q 8 8 write
-	reducer curvature 8 8 curvature.combine true 0
+	buffer s 64 8 struct59779f9f read
+	buffer starts 4 4 int32 read
+	buffer columns 4 4 int32 read
+	buffer values 8 8 float64 read
+	buffer p 8 8 float64 read
+	buffer q 8 8 float64 write
+	reducer curvature 8 8 float64:Plus curvature.combine true 0
 	%0 = dim.i64 s 0
 	%1 = dim.i64 starts 0
 	%2 = dim.i64 columns 0
@@ -111,14 +111,14 @@ return
 func multiplyGo(c abi.Call) error {
 	x0 := c.Corner(0)
 	x1 := c.Corner(1)
-	m0_curvature := abi.Memory[float64](&c, 6)
+	m0_curvature := abi.Memory[float64](c.Bytes(6))
 	var m1_curvature_0 [512]float64
-	m2_s := abi.Memory[int32](&c, 0)
-	m3_starts := abi.Memory[int32](&c, 1)
-	m4_columns := abi.Memory[int32](&c, 2)
-	m5_values := abi.Memory[float64](&c, 3)
-	m6_p := abi.Memory[float64](&c, 4)
-	m7_q := abi.Memory[float64](&c, 5)
+	m2_s := abi.Memory[int32](c.Bytes(0))
+	m3_starts := abi.Memory[int32](c.Bytes(1))
+	m4_columns := abi.Memory[int32](c.Bytes(2))
+	m5_values := abi.Memory[float64](c.Bytes(3))
+	m6_p := abi.Memory[float64](c.Bytes(4))
+	m7_q := abi.Memory[float64](c.Bytes(5))
 	v1 := x1 - x0
 	v2 := (abi.Max(abi.Min(v1, int64(512)), int64(1)) + 31) & -32
 	v3 := m0_curvature[0]
@@ -288,15 +288,15 @@ func rz.combine f64 f64
 	%2 = add.f64 %0 %1
 return %2
 kernel descend 1
-	buffer s 64 8 read
-	buffer curvature 8 8 read
-	buffer scale 8 8 read
-	buffer p 8 8 read
-	buffer q 8 8 read
-	buffer x 8 8 write
-	buffer r 8 8 write
-	reducer rr 8 8 rr.combine true 0
-	reducer rz 8 8 rz.combine true 0
+	buffer s 64 8 struct59779f9f read
+	buffer curvature 8 8 float64 read
+	buffer scale 8 8 float64 read
+	buffer p 8 8 float64 read
+	buffer q 8 8 float64 read
+	buffer x 8 8 float64 write
+	buffer r 8 8 float64 write
+	reducer rr 8 8 float64:Plus rr.combine true 0
+	reducer rz 8 8 float64:Plus rz.combine true 0
 	%0 = dim.i64 s 0
 	%1 = dim.i64 curvature 0
 	%2 = dim.i64 scale 0
@@ -350,18 +350,18 @@ return
 func descendGo(c abi.Call) error {
 	x0 := c.Corner(0)
 	x1 := c.Corner(1)
-	m0_rr := abi.Memory[float64](&c, 7)
+	m0_rr := abi.Memory[float64](c.Bytes(7))
 	var m1_rr_0 [512]float64
-	m2_rz := abi.Memory[float64](&c, 8)
+	m2_rz := abi.Memory[float64](c.Bytes(8))
 	var m3_rz_0 [512]float64
-	m4_s := abi.Memory[int32](&c, 0)
-	m5_s := abi.Memory[float64](&c, 0)
-	m6_curvature := abi.Memory[float64](&c, 1)
-	m7_scale := abi.Memory[float64](&c, 2)
-	m8_p := abi.Memory[float64](&c, 3)
-	m9_q := abi.Memory[float64](&c, 4)
-	m10_x := abi.Memory[float64](&c, 5)
-	m11_r := abi.Memory[float64](&c, 6)
+	m4_s := abi.Memory[int32](c.Bytes(0))
+	m5_s := abi.Memory[float64](c.Bytes(0))
+	m6_curvature := abi.Memory[float64](c.Bytes(1))
+	m7_scale := abi.Memory[float64](c.Bytes(2))
+	m8_p := abi.Memory[float64](c.Bytes(3))
+	m9_q := abi.Memory[float64](c.Bytes(4))
+	m10_x := abi.Memory[float64](c.Bytes(5))
+	m11_r := abi.Memory[float64](c.Bytes(6))
 	v1 := x1 - x0
 	v2 := (abi.Max(abi.Min(v1, int64(512)), int64(1)) + 31) & -32
 	v3 := m0_rr[0]
@@ -554,10 +554,10 @@ const decideIR = `
 kir 1
 file "kernels.go"
 kernel decide 0
-	buffer s 64 8 write
-	buffer curvature 8 8 read
-	buffer rr 8 8 read
-	buffer rz 8 8 read
+	buffer s 64 8 struct59779f9f write
+	buffer curvature 8 8 float64 read
+	buffer rr 8 8 float64 read
+	buffer rz 8 8 float64 read
 	%0 = dim.i64 s 0
 	%1 = dim.i64 curvature 0
 	%2 = dim.i64 rr 0
@@ -658,12 +658,12 @@ return
 `
 
 func decideGo(c abi.Call) error {
-	m0_s := abi.Memory[int32](&c, 0)
-	m1_s := abi.Memory[float64](&c, 0)
-	m2_s := abi.Memory[int64](&c, 0)
-	m3_curvature := abi.Memory[float64](&c, 1)
-	m4_rr := abi.Memory[float64](&c, 2)
-	m5_rz := abi.Memory[float64](&c, 3)
+	m0_s := abi.Memory[int32](c.Bytes(0))
+	m1_s := abi.Memory[float64](c.Bytes(0))
+	m2_s := abi.Memory[int64](c.Bytes(0))
+	m3_curvature := abi.Memory[float64](c.Bytes(1))
+	m4_rr := abi.Memory[float64](c.Bytes(2))
+	m5_rz := abi.Memory[float64](c.Bytes(3))
 	v1 := c.Dim(0, 0)
 	v2 := int64(len(m3_curvature))
 	v3 := int64(len(m4_rr))
@@ -790,10 +790,10 @@ const turnIR = `
 kir 1
 file "kernels.go"
 kernel turn 1
-	buffer s 64 8 read
-	buffer scale 8 8 read
-	buffer r 8 8 read
-	buffer p 8 8 write
+	buffer s 64 8 struct59779f9f read
+	buffer scale 8 8 float64 read
+	buffer r 8 8 float64 read
+	buffer p 8 8 float64 write
 	%0 = dim.i64 s 0
 	%1 = dim.i64 scale 0
 	%2 = dim.i64 r 0
@@ -821,11 +821,11 @@ return
 func turnGo(c abi.Call) error {
 	x0 := c.Corner(0)
 	x1 := c.Corner(1)
-	m0_s := abi.Memory[int32](&c, 0)
-	m1_s := abi.Memory[float64](&c, 0)
-	m2_scale := abi.Memory[float64](&c, 1)
-	m3_r := abi.Memory[float64](&c, 2)
-	m4_p := abi.Memory[float64](&c, 3)
+	m0_s := abi.Memory[int32](c.Bytes(0))
+	m1_s := abi.Memory[float64](c.Bytes(0))
+	m2_scale := abi.Memory[float64](c.Bytes(1))
+	m3_r := abi.Memory[float64](c.Bytes(2))
+	m4_p := abi.Memory[float64](c.Bytes(3))
 	v1 := c.Dim(0, 0)
 	v2 := int64(len(m2_scale))
 	v3 := int64(len(m3_r))

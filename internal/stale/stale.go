@@ -2,9 +2,12 @@
 //
 // The file carries a manifest with a digest of each declaration that went into a
 // kernel, and none of their text. Each line of it has a package, which is "." for the
-// kernel's own, a file's name in quotes, and the digests from that file. A program that
-// "go run" or "go test" has just built compares those with the source. Any other
-// program may be far from its source, and does not look.
+// kernel's own, a file's name in quotes, and the digests from that file. A new function
+// can also change a kernel, by hiding a built-in one or a promoted method. So a line
+// with an empty name has words such as "min=0", which count the package's functions.
+//
+// A program that "go run" or "go test" has just built compares those with the source.
+// Any other program may be far from its source, and does not look.
 package stale
 
 import (
@@ -14,7 +17,6 @@ import (
 	"os/exec"
 	"path/filepath"
 	"regexp"
-	"slices"
 	"strconv"
 	"strings"
 	"sync"
@@ -23,6 +25,7 @@ import (
 // The go command runs a program from its temporary folder, or from its cache.
 var (
 	justBuilt = regexp.MustCompile(`(/go-build\d+/b\d+/|/[0-9a-f]{64}-d/[^/]*$)`)
+	copied    = regexp.MustCompile(`@v\d+\.\d+\.\d+|/vendor/`)
 	underGo   = sync.OnceValue(func() bool {
 		path, err := os.Executable()
 		return err == nil && justBuilt.MatchString(filepath.ToSlash(path))
@@ -38,7 +41,7 @@ type Verdict struct {
 // Check compares the manifest in a generated file, whose path is as the runtime has it.
 // It is meant for a package's initialisation, when the source is still what was built.
 func Check(generated, manifest string) (v Verdict) {
-	if strings.Contains(generated, "@v") || !underGo() { // the module cache cannot be generated again
+	if !underGo() || copied.MatchString(generated) { // a copy of a module cannot be generated again
 		return v
 	}
 	for line := range strings.Lines(manifest) {
@@ -54,8 +57,8 @@ func Check(generated, manifest string) (v Verdict) {
 		}
 		path := filepath.Join(dir, name)
 		v.files = append(v.files, path)
-		for digest := range strings.FieldsSeq(rest[len(quoted):]) {
-			if v.err == nil && !slices.Contains(digestsOf(path), digest) {
+		for word := range strings.FieldsSeq(rest[len(quoted):]) {
+			if v.err == nil && !holds(path, word) {
 				v.err = fmt.Errorf("%s is out of date, since %s has changed: run go generate", filepath.Base(generated), path)
 			}
 		}
@@ -72,7 +75,7 @@ func (v Verdict) Err() error {
 	return v.err
 }
 
-var folders, digests sync.Map
+var folders, digests, funcs sync.Map
 
 // remember returns what compute gave for a key the first time.
 func remember[T any](cache *sync.Map, key string, compute func() T) T {
@@ -86,28 +89,41 @@ func remember[T any](cache *sync.Map, key string, compute func() T) T {
 // locate returns the folder of a package, or "" if it cannot be found.
 func locate(pkg, generated string) string {
 	home := filepath.Dir(generated)
-	if !filepath.IsAbs(home) { // with -trimpath it is the import path
-		if home = ""; pkg == "." {
-			pkg = filepath.ToSlash(filepath.Dir(generated))
+	switch trimmed := !filepath.IsAbs(home); { // with -trimpath, home is the import path
+	case pkg != "." && trimmed:
+		return find(pkg, "")
+	case pkg != ".":
+		return find(pkg, home)
+	case trimmed:
+		home = find(filepath.ToSlash(home), "")
+		if _, err := os.Stat(filepath.Join(home, filepath.Base(generated))); err != nil {
+			return ""
 		}
-	} else if pkg == "." {
-		return home
 	}
+	return home
+}
+
+// find asks the go command, in some folder, for that of a package.
+func find(pkg, from string) string {
 	return remember(&folders, pkg, func() string {
 		list := exec.Command("go", "list", "-find", "-f", "{{.Dir}}", "--", pkg)
-		list.Dir = home
+		list.Dir = from
 		out, _ := list.Output()
 		return string(bytes.TrimSpace(out))
 	})
 }
 
-// digestsOf returns those of a file's declarations. A file that is gone has none.
-func digestsOf(path string) []string {
-	return remember(&digests, path, func() (list []string) {
-		text, _ := os.ReadFile(path)
+// holds reports whether a word of the manifest is still true of a file or a folder.
+func holds(path, word string) bool {
+	if name, count, ok := strings.Cut(word, "="); ok {
+		return strconv.Itoa(remember(&funcs, path, func() map[string]int { return Funcs(path) })[name]) == count
+	}
+	return remember(&digests, path, func() map[string]bool {
+		text, _ := os.ReadFile(path) // a file that is gone has no declarations
+		found := make(map[string]bool)
 		for _, d := range Declarations(text) {
-			list = append(list, d.Digest)
+			found[d.Digest] = true
 		}
-		return list
-	})
+		return found
+	})[word]
 }

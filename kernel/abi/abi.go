@@ -18,12 +18,28 @@ import (
 // A Program is a generated kernel whose arguments are the fields of A.
 type Program[A any] compiled.Program
 
-// New returns a kernel, given its IR, its portable Go, and the digests of the
-// declarations that they were made from.
-func New[A any](ir string, portable func(Call) error, sources string) *Program[A] {
+// An Operator is the portable Go of a reducer's custom operator.
+type Operator struct {
+	// Reducer is its position among the kernel's reducers.
+	Reducer int
+	// Merge combines each of n values into the one at the same place.
+	Merge func(n int64, into, from []byte)
+	// Identity stores that. If it is nil, the operator's own method is asked.
+	Identity func(into []byte)
+
+	_ struct{}
+}
+
+// New returns a kernel, given its IR, its portable Go, the digests of the declarations
+// that they were made from, and its custom operators.
+func New[A any](ir string, portable func(Call) error, sources string, operators ...Operator) *Program[A] {
+	custom := make(map[int]compiled.Operator)
+	for _, o := range operators {
+		custom[o.Reducer] = compiled.Operator{Merge: o.Merge, Identity: o.Identity}
+	}
 	_, generated, _, _ := runtime.Caller(1)
 	run := func(c *compiled.Call, tile compiled.Tile) error { return portable(Call{call: c, tile: tile}) }
-	return (*Program[A])(compiled.New(ir, reflect.TypeFor[A](), run, stale.Check(generated, sources)))
+	return (*Program[A])(compiled.New(ir, reflect.TypeFor[A](), run, custom, stale.Check(generated, sources)))
 }
 
 // A Call is one run of a kernel's portable Go, over a tile of its range.
@@ -44,6 +60,9 @@ func (c *Call) Size(dimension int) int64 { return int64(c.call.Size[dimension]) 
 // Dim returns a dimension of an argument.
 func (c *Call) Dim(arg, dimension int) int64 { return int64(c.call.Dim(arg, dimension)) }
 
+// Bytes returns the memory of an argument.
+func (c *Call) Bytes(arg int) []byte { return c.call.Bytes(arg) }
+
 // Printer returns an argument that is a stream.
 func (c *Call) Printer(arg int) stream.Printer {
 	return stream.Printer(port.NewHandle[port.Prints, byte](c.call.Ref(arg)))
@@ -54,9 +73,9 @@ func (c *Call) Fail(check, file string, line int, operands ...int64) error {
 	return c.call.Kernel.Fault(check, file, line, operands)
 }
 
-// Memory returns an argument as scalars of one type.
-func Memory[T bool | int8 | int16 | int32 | int64 | uint8 | uint16 | uint32 | uint64 | float32 | float64](c *Call, arg int) []T {
-	return raw.Slice[T](c.call.Bytes(arg))
+// Memory returns some bytes as scalars of one type.
+func Memory[T bool | int8 | int16 | int32 | int64 | uint8 | uint16 | uint32 | uint64 | float32 | float64](bytes []byte) []T {
+	return raw.Slice[T](bytes)
 }
 
 // Select returns yes if the condition holds, and otherwise no.

@@ -38,9 +38,9 @@ const saxpyIR = `
 kir 1
 file "single.go"
 kernel saxpy 1
-	value a 4 4
-	buffer x 4 4 read
-	buffer y 4 4 write
+	value a 4 4 float32
+	buffer x 4 4 float32 read
+	buffer y 4 4 float32 write
 	%0 = dim.i64 x 0
 	%1 = dim.i64 y 0
 	%2 = id.i64 0
@@ -58,9 +58,9 @@ return
 func saxpyGo(c abi.Call) error {
 	x0 := c.Corner(0)
 	x1 := c.Corner(1)
-	m0_x := abi.Memory[float32](&c, 1)
-	m1_y := abi.Memory[float32](&c, 2)
-	m2_a := abi.Memory[float32](&c, 0)
+	m0_x := abi.Memory[float32](c.Bytes(1))
+	m1_y := abi.Memory[float32](c.Bytes(2))
+	m2_a := abi.Memory[float32](c.Bytes(0))
 	v1 := int64(len(m0_x))
 	v2 := int64(len(m1_y))
 	v3 := m2_a[0]
@@ -109,11 +109,11 @@ const spmvIR = `
 kir 1
 file "single.go"
 kernel spmv 1
-	buffer starts 4 4 read
-	buffer columns 4 4 read
-	buffer values 4 4 read
-	buffer x 4 4 read
-	buffer y 4 4 overwrite
+	buffer starts 4 4 int32 read
+	buffer columns 4 4 int32 read
+	buffer values 4 4 float32 read
+	buffer x 4 4 float32 read
+	buffer y 4 4 float32 overwrite
 	%0 = dim.i64 starts 0
 	%1 = dim.i64 columns 0
 	%2 = dim.i64 values 0
@@ -155,11 +155,11 @@ return
 func spmvGo(c abi.Call) error {
 	x0 := c.Corner(0)
 	x1 := c.Corner(1)
-	m0_starts := abi.Memory[int32](&c, 0)
-	m1_columns := abi.Memory[int32](&c, 1)
-	m2_values := abi.Memory[float32](&c, 2)
-	m3_x := abi.Memory[float32](&c, 3)
-	m4_y := abi.Memory[float32](&c, 4)
+	m0_starts := abi.Memory[int32](c.Bytes(0))
+	m1_columns := abi.Memory[int32](c.Bytes(1))
+	m2_values := abi.Memory[float32](c.Bytes(2))
+	m3_x := abi.Memory[float32](c.Bytes(3))
+	m4_y := abi.Memory[float32](c.Bytes(4))
 	v1 := int64(len(m0_starts))
 	v2 := int64(len(m1_columns))
 	v3 := int64(len(m2_values))
@@ -244,9 +244,9 @@ const stencilIR = `
 kir 1
 file "single.go"
 kernel stencil 2
-	value pitch 8 8
-	buffer in 4 4 read
-	buffer out 4 4 write
+	value pitch 8 8 int
+	buffer in 4 4 float32 read
+	buffer out 4 4 float32 write
 	%0 = dim.i64 in 0
 	%1 = dim.i64 out 0
 	%2 = id.i64 0
@@ -283,9 +283,9 @@ func stencilGo(c abi.Call) error {
 	x1 := c.Corner(1)
 	y0 := c.Corner(2)
 	y1 := c.Corner(3)
-	m0_in := abi.Memory[float32](&c, 1)
-	m1_out := abi.Memory[float32](&c, 2)
-	m2_pitch := abi.Memory[int64](&c, 0)
+	m0_in := abi.Memory[float32](c.Bytes(1))
+	m1_out := abi.Memory[float32](c.Bytes(2))
+	m2_pitch := abi.Memory[int64](c.Bytes(0))
 	v1 := int64(len(m0_in))
 	v2 := int64(len(m1_out))
 	v3 := m2_pitch[0]

@@ -40,11 +40,11 @@ const sparseIR = `
 kir 1
 file "awkward.go"
 kernel sparse 1
-	buffer starts 4 4 read
-	buffer columns 4 4 read
-	buffer values 8 8 read
-	buffer x 8 8 read
-	buffer y 8 8 overwrite
+	buffer starts 4 4 int32 read
+	buffer columns 4 4 int32 read
+	buffer values 8 8 float64 read
+	buffer x 8 8 float64 read
+	buffer y 8 8 float64 overwrite
 	%0 = dim.i64 starts 0
 	%1 = dim.i64 columns 0
 	%2 = dim.i64 values 0
@@ -89,11 +89,11 @@ return
 func sparseGo(c abi.Call) error {
 	x0 := c.Corner(0)
 	x1 := c.Corner(1)
-	m0_starts := abi.Memory[int32](&c, 0)
-	m1_columns := abi.Memory[int32](&c, 1)
-	m2_values := abi.Memory[float64](&c, 2)
-	m3_x := abi.Memory[float64](&c, 3)
-	m4_y := abi.Memory[float64](&c, 4)
+	m0_starts := abi.Memory[int32](c.Bytes(0))
+	m1_columns := abi.Memory[int32](c.Bytes(1))
+	m2_values := abi.Memory[float64](c.Bytes(2))
+	m3_x := abi.Memory[float64](c.Bytes(3))
+	m4_y := abi.Memory[float64](c.Bytes(4))
 	v1 := int64(len(m0_starts))
 	v2 := int64(len(m1_columns))
 	v3 := int64(len(m2_values))
@@ -172,8 +172,8 @@ const mandelbrotIR = `
 kir 1
 file "awkward.go"
 kernel mandelbrot 2
-	value side 8 8
-	buffer out 4 4 overwrite
+	value side 8 8 int
+	buffer out 4 4 int32 overwrite
 	%0 = dim.i64 out 0
 	%1 = id.i64 0
 	%2 = id.i64 1
@@ -228,8 +228,8 @@ func mandelbrotGo(c abi.Call) error {
 	x1 := c.Corner(1)
 	y0 := c.Corner(2)
 	y1 := c.Corner(3)
-	m0_out := abi.Memory[int32](&c, 1)
-	m1_side := abi.Memory[int64](&c, 0)
+	m0_out := abi.Memory[int32](c.Bytes(1))
+	m1_side := abi.Memory[int64](c.Bytes(0))
 	v1 := int64(len(m0_out))
 	v2 := m1_side[0]
 	v3 := float64(v2)
@@ -295,9 +295,9 @@ const transposeIR = `
 kir 1
 file "awkward.go"
 kernel transpose 2
-	value side 8 8
-	buffer in 4 4 read
-	buffer out 4 4 overwrite
+	value side 8 8 int
+	buffer in 4 4 float32 read
+	buffer out 4 4 float32 overwrite
 	%0 = dim.i64 in 0
 	%1 = dim.i64 out 0
 	%2 = id.i64 0
@@ -319,9 +319,9 @@ func transposeGo(c abi.Call) error {
 	x1 := c.Corner(1)
 	y0 := c.Corner(2)
 	y1 := c.Corner(3)
-	m0_in := abi.Memory[float32](&c, 1)
-	m1_out := abi.Memory[float32](&c, 2)
-	m2_side := abi.Memory[int64](&c, 0)
+	m0_in := abi.Memory[float32](c.Bytes(1))
+	m1_out := abi.Memory[float32](c.Bytes(2))
+	m2_side := abi.Memory[int64](c.Bytes(0))
 	v1 := int64(len(m0_in))
 	v2 := int64(len(m1_out))
 	v3 := m2_side[0]
@@ -374,9 +374,9 @@ const searchIR = `
 kir 1
 file "awkward.go"
 kernel search 1
-	buffer table 4 4 read
-	buffer keys 4 4 read
-	buffer out 4 4 overwrite
+	buffer table 4 4 float32 read
+	buffer keys 4 4 float32 read
+	buffer out 4 4 int32 overwrite
 	%0 = dim.i64 table 0
 	%1 = dim.i64 keys 0
 	%2 = dim.i64 out 0
@@ -414,9 +414,9 @@ return
 func searchGo(c abi.Call) error {
 	x0 := c.Corner(0)
 	x1 := c.Corner(1)
-	m0_table := abi.Memory[float32](&c, 0)
-	m1_keys := abi.Memory[float32](&c, 1)
-	m2_out := abi.Memory[int32](&c, 2)
+	m0_table := abi.Memory[float32](c.Bytes(0))
+	m1_keys := abi.Memory[float32](c.Bytes(1))
+	m2_out := abi.Memory[int32](c.Bytes(2))
 	v1 := int64(len(m0_table))
 	v2 := int64(len(m1_keys))
 	v3 := int64(len(m2_out))
@@ -480,8 +480,8 @@ const lumaIR = `
 kir 1
 file "awkward.go"
 kernel luma 1
-	buffer rgb 1 1 read
-	buffer out 1 1 overwrite
+	buffer rgb 1 1 uint8 read
+	buffer out 1 1 uint8 overwrite
 	%0 = dim.i64 rgb 0
 	%1 = dim.i64 out 0
 	%2 = id.i64 0
@@ -512,8 +512,8 @@ return
 func lumaGo(c abi.Call) error {
 	x0 := c.Corner(0)
 	x1 := c.Corner(1)
-	m0_rgb := abi.Memory[uint8](&c, 0)
-	m1_out := abi.Memory[uint8](&c, 1)
+	m0_rgb := abi.Memory[uint8](c.Bytes(0))
+	m1_out := abi.Memory[uint8](c.Bytes(1))
 	v1 := int64(len(m0_rgb))
 	v2 := int64(len(m1_out))
 	for v3 := x0; v3 < x1; v3++ {
@@ -568,7 +568,7 @@ const collatzIR = `
 kir 1
 file "awkward.go"
 kernel collatz 1
-	buffer out 4 4 overwrite
+	buffer out 4 4 int32 overwrite
 	%0 = dim.i64 out 0
 	%1 = id.i64 0
 	%2 = var.i32 i32:0
@@ -603,7 +603,7 @@ return
 func collatzGo(c abi.Call) error {
 	x0 := c.Corner(0)
 	x1 := c.Corner(1)
-	m0_out := abi.Memory[int32](&c, 0)
+	m0_out := abi.Memory[int32](c.Bytes(0))
 	v1 := int64(len(m0_out))
 	for v2 := x0; v2 < x1; v2++ {
 		v3 := int32(0)
@@ -660,9 +660,9 @@ const rowSumsIR = `
 kir 1
 file "awkward.go"
 kernel rowSums 1
-	value width 8 8
-	buffer in 4 4 read
-	buffer out 4 4 overwrite
+	value width 8 8 int
+	buffer in 4 4 int32 read
+	buffer out 4 4 int32 overwrite
 	%0 = dim.i64 in 0
 	%1 = dim.i64 out 0
 	%2 = id.i64 0
@@ -688,9 +688,9 @@ return
 func rowSumsGo(c abi.Call) error {
 	x0 := c.Corner(0)
 	x1 := c.Corner(1)
-	m0_in := abi.Memory[int32](&c, 1)
-	m1_out := abi.Memory[int32](&c, 2)
-	m2_width := abi.Memory[int64](&c, 0)
+	m0_in := abi.Memory[int32](c.Bytes(1))
+	m1_out := abi.Memory[int32](c.Bytes(2))
+	m2_width := abi.Memory[int64](c.Bytes(0))
 	v1 := int64(len(m0_in))
 	v2 := int64(len(m1_out))
 	v3 := m2_width[0]

@@ -41,8 +41,8 @@ const attractIR = `
 kir 1
 file "numeric.go"
 kernel attract 1
-	buffer bodies 16 4 read
-	buffer out 4 4 overwrite
+	buffer bodies 16 4 struct48d14954 read
+	buffer out 4 4 float32 overwrite
 	%0 = dim.i64 bodies 0
 	%1 = dim.i64 out 0
 	%2 = id.i64 0
@@ -108,8 +108,8 @@ return
 func attractGo(c abi.Call) error {
 	x0 := c.Corner(0)
 	x1 := c.Corner(1)
-	m0_bodies := abi.Memory[float32](&c, 0)
-	m1_out := abi.Memory[float32](&c, 1)
+	m0_bodies := abi.Memory[float32](c.Bytes(0))
+	m1_out := abi.Memory[float32](c.Bytes(1))
 	v1 := c.Dim(0, 0)
 	v2 := int64(len(m1_out))
 	for v3 := x0; v3 < x1; v3++ {
@@ -188,6 +188,7 @@ var optionKernel = reduction.Define(reduction.Spec[optionArgs, optionReducers]{
 var _ func(kernel.Index, *reduction.Var[float64, reduction.Plus]) = option
 
 const optionSources = `
+. "" max=0
 . "numeric.go" 85be5886bf477ea6 6137bb544da615c6 d91587f98dbeb004 b6a2c2d87f53b77f eee3cce03b047b6f ff4ad20fd069b1d1
 `
 
@@ -198,7 +199,7 @@ func sum.combine f64 f64
 	%2 = add.f64 %0 %1
 return %2
 kernel option 1
-	reducer sum 8 8 sum.combine true 0
+	reducer sum 8 8 float64:Plus sum.combine true 0
 	%0 = id.i64 0
 	%1 = convert.u64 %0
 	%2 = shl.u64 %1 u64:20
@@ -262,7 +263,7 @@ return
 func optionGo(c abi.Call) error {
 	x0 := c.Corner(0)
 	x1 := c.Corner(1)
-	m0_sum := abi.Memory[float64](&c, 0)
+	m0_sum := abi.Memory[float64](c.Bytes(0))
 	var m1_sum_0 [512]float64
 	v1 := x1 - x0
 	v2 := (abi.Max(abi.Min(v1, int64(512)), int64(1)) + 31) & -32
@@ -374,6 +375,7 @@ var softmaxKernel = kernel.Define(kernel.Spec[softmaxArgs]{
 var _ func(kernel.Group, int, kernel.In[float32], kernel.Overwrite[float32]) = softmax
 
 const softmaxSources = `
+. "" max=0
 . "numeric.go" 85be5886bf477ea6 6137bb544da615c6 b77f9e7a34bd61bc 7bc6d5aaf92e3d47
 `
 
@@ -381,9 +383,9 @@ const softmaxIR = `
 kir 1
 file "numeric.go"
 kernel softmax 1 group 64 1 1
-	value n 8 8
-	buffer in 4 4 read
-	buffer out 4 4 overwrite
+	value n 8 8 int
+	buffer in 4 4 float32 read
+	buffer out 4 4 float32 overwrite
 	local partial 256 4
 	%0 = dim.i64 in 0
 	%1 = dim.i64 out 0
@@ -503,9 +505,9 @@ return
 func softmaxGo(c abi.Call) error {
 	x0 := c.Corner(0)
 	x1 := c.Corner(1)
-	m0_in := abi.Memory[float32](&c, 1)
-	m1_out := abi.Memory[float32](&c, 2)
-	m2_n := abi.Memory[int64](&c, 0)
+	m0_in := abi.Memory[float32](c.Bytes(1))
+	m1_out := abi.Memory[float32](c.Bytes(2))
+	m2_n := abi.Memory[int64](c.Bytes(0))
 	var m3_partial [64]float32
 	v1 := int64(len(m0_in))
 	v2 := int64(len(m1_out))
@@ -652,10 +654,10 @@ const productIR = `
 kir 1
 file "numeric.go"
 kernel product 2 group 16 16 1
-	value n 8 8
-	buffer a 4 4 read
-	buffer b 4 4 read
-	buffer c 4 4 overwrite
+	value n 8 8 int
+	buffer a 4 4 float32 read
+	buffer b 4 4 float32 read
+	buffer c 4 4 float32 overwrite
 	local ta 1024 4
 	local tb 1024 4
 	local sum 1024 4
@@ -766,10 +768,10 @@ func productGo(c abi.Call) error {
 	x1 := c.Corner(1)
 	y0 := c.Corner(2)
 	y1 := c.Corner(3)
-	m0_a := abi.Memory[float32](&c, 1)
-	m1_b := abi.Memory[float32](&c, 2)
-	m2_c := abi.Memory[float32](&c, 3)
-	m3_n := abi.Memory[int64](&c, 0)
+	m0_a := abi.Memory[float32](c.Bytes(1))
+	m1_b := abi.Memory[float32](c.Bytes(2))
+	m2_c := abi.Memory[float32](c.Bytes(3))
+	m3_n := abi.Memory[int64](c.Bytes(0))
 	var m4_ta [256]float32
 	var m5_tb [256]float32
 	var m6_sum [256]float32

@@ -41,10 +41,10 @@ const axpyIR = `
 kir 1
 file "simple.go"
 kernel axpy 1
-	value a 4 4
-	buffer x 4 4 read
-	buffer y 4 4 read
-	buffer out 4 4 overwrite
+	value a 4 4 float32
+	buffer x 4 4 float32 read
+	buffer y 4 4 float32 read
+	buffer out 4 4 float32 overwrite
 	%0 = dim.i64 x 0
 	%1 = dim.i64 y 0
 	%2 = dim.i64 out 0
@@ -64,10 +64,10 @@ return
 func axpyGo(c abi.Call) error {
 	x0 := c.Corner(0)
 	x1 := c.Corner(1)
-	m0_x := abi.Memory[float32](&c, 1)
-	m1_y := abi.Memory[float32](&c, 2)
-	m2_out := abi.Memory[float32](&c, 3)
-	m3_a := abi.Memory[float32](&c, 0)
+	m0_x := abi.Memory[float32](c.Bytes(1))
+	m1_y := abi.Memory[float32](c.Bytes(2))
+	m2_out := abi.Memory[float32](c.Bytes(3))
+	m3_a := abi.Memory[float32](c.Bytes(0))
 	v1 := int64(len(m0_x))
 	v2 := int64(len(m1_y))
 	v3 := int64(len(m2_out))
@@ -119,10 +119,10 @@ const stencilIR = `
 kir 1
 file "simple.go"
 kernel stencil 2
-	value w 8 8
-	value h 8 8
-	buffer in 4 4 read
-	buffer out 4 4 write
+	value w 8 8 int
+	value h 8 8 int
+	buffer in 4 4 float32 read
+	buffer out 4 4 float32 write
 	%0 = dim.i64 in 0
 	%1 = dim.i64 out 0
 	%2 = id.i64 0
@@ -169,10 +169,10 @@ func stencilGo(c abi.Call) error {
 	x1 := c.Corner(1)
 	y0 := c.Corner(2)
 	y1 := c.Corner(3)
-	m0_in := abi.Memory[float32](&c, 2)
-	m1_out := abi.Memory[float32](&c, 3)
-	m2_w := abi.Memory[int64](&c, 0)
-	m3_h := abi.Memory[int64](&c, 1)
+	m0_in := abi.Memory[float32](c.Bytes(2))
+	m1_out := abi.Memory[float32](c.Bytes(3))
+	m2_w := abi.Memory[int64](c.Bytes(0))
+	m3_h := abi.Memory[int64](c.Bytes(1))
 	v1 := int64(len(m0_in))
 	v2 := int64(len(m1_out))
 	v3 := m2_w[0]
@@ -246,8 +246,8 @@ const polynomialIR = `
 kir 1
 file "simple.go"
 kernel polynomial 1
-	buffer x 4 4 read
-	buffer out 4 4 overwrite
+	buffer x 4 4 float32 read
+	buffer out 4 4 float32 overwrite
 	%0 = dim.i64 x 0
 	%1 = dim.i64 out 0
 	%2 = id.i64 0
@@ -272,8 +272,8 @@ return
 func polynomialGo(c abi.Call) error {
 	x0 := c.Corner(0)
 	x1 := c.Corner(1)
-	m0_x := abi.Memory[float32](&c, 0)
-	m1_out := abi.Memory[float32](&c, 1)
+	m0_x := abi.Memory[float32](c.Bytes(0))
+	m1_out := abi.Memory[float32](c.Bytes(1))
 	v1 := int64(len(m0_x))
 	v2 := int64(len(m1_out))
 	for v3 := x0; v3 < x1; v3++ {
@@ -325,8 +325,8 @@ const newtonIR = `
 kir 1
 file "simple.go"
 kernel newton 1
-	buffer x 4 4 read
-	buffer out 4 4 overwrite
+	buffer x 4 4 float32 read
+	buffer out 4 4 float32 overwrite
 	%0 = dim.i64 x 0
 	%1 = dim.i64 out 0
 	%2 = id.i64 0
@@ -352,8 +352,8 @@ return
 func newtonGo(c abi.Call) error {
 	x0 := c.Corner(0)
 	x1 := c.Corner(1)
-	m0_x := abi.Memory[float32](&c, 0)
-	m1_out := abi.Memory[float32](&c, 1)
+	m0_x := abi.Memory[float32](c.Bytes(0))
+	m1_out := abi.Memory[float32](c.Bytes(1))
 	v1 := int64(len(m0_x))
 	v2 := int64(len(m1_out))
 	for v3 := x0; v3 < x1; v3++ {
@@ -404,8 +404,8 @@ const gaussianIR = `
 kir 1
 file "simple.go"
 kernel gaussian 1
-	buffer x 4 4 read
-	buffer out 4 4 overwrite
+	buffer x 4 4 float32 read
+	buffer out 4 4 float32 overwrite
 	%0 = dim.i64 x 0
 	%1 = dim.i64 out 0
 	%2 = id.i64 0
@@ -423,8 +423,8 @@ return
 func gaussianGo(c abi.Call) error {
 	x0 := c.Corner(0)
 	x1 := c.Corner(1)
-	m0_x := abi.Memory[float32](&c, 0)
-	m1_out := abi.Memory[float32](&c, 1)
+	m0_x := abi.Memory[float32](c.Bytes(0))
+	m1_out := abi.Memory[float32](c.Bytes(1))
 	v1 := int64(len(m0_x))
 	v2 := int64(len(m1_out))
 	for v3 := x0; v3 < x1; v3++ {
@@ -469,8 +469,8 @@ const waveIR = `
 kir 1
 file "simple.go"
 kernel wave 1
-	buffer x 4 4 read
-	buffer out 4 4 overwrite
+	buffer x 4 4 float32 read
+	buffer out 4 4 float32 overwrite
 	%0 = dim.i64 x 0
 	%1 = dim.i64 out 0
 	%2 = id.i64 0
@@ -487,8 +487,8 @@ return
 func waveGo(c abi.Call) error {
 	x0 := c.Corner(0)
 	x1 := c.Corner(1)
-	m0_x := abi.Memory[float32](&c, 0)
-	m1_out := abi.Memory[float32](&c, 1)
+	m0_x := abi.Memory[float32](c.Bytes(0))
+	m1_out := abi.Memory[float32](c.Bytes(1))
 	v1 := int64(len(m0_x))
 	v2 := int64(len(m1_out))
 	for v3 := x0; v3 < x1; v3++ {
@@ -533,8 +533,8 @@ const softplusIR = `
 kir 1
 file "simple.go"
 kernel softplus 1
-	buffer x 4 4 read
-	buffer out 4 4 overwrite
+	buffer x 4 4 float32 read
+	buffer out 4 4 float32 overwrite
 	%0 = dim.i64 x 0
 	%1 = dim.i64 out 0
 	%2 = id.i64 0
@@ -555,8 +555,8 @@ return
 func softplusGo(c abi.Call) error {
 	x0 := c.Corner(0)
 	x1 := c.Corner(1)
-	m0_x := abi.Memory[float32](&c, 0)
-	m1_out := abi.Memory[float32](&c, 1)
+	m0_x := abi.Memory[float32](c.Bytes(0))
+	m1_out := abi.Memory[float32](c.Bytes(1))
 	v1 := int64(len(m0_x))
 	v2 := int64(len(m1_out))
 	for v3 := x0; v3 < x1; v3++ {
@@ -610,9 +610,9 @@ func sum.combine f32 f32
 	%2 = add.f32 %0 %1
 return %2
 kernel dot 1
-	buffer x 4 4 read
-	buffer y 4 4 read
-	reducer sum 4 4 sum.combine true 0
+	buffer x 4 4 float32 read
+	buffer y 4 4 float32 read
+	reducer sum 4 4 float32:Plus sum.combine true 0
 	%0 = dim.i64 x 0
 	%1 = dim.i64 y 0
 	%2 = id.i64 0
@@ -628,10 +628,10 @@ return
 func dotGo(c abi.Call) error {
 	x0 := c.Corner(0)
 	x1 := c.Corner(1)
-	m0_sum := abi.Memory[float32](&c, 2)
+	m0_sum := abi.Memory[float32](c.Bytes(2))
 	var m1_sum_0 [512]float32
-	m2_x := abi.Memory[float32](&c, 0)
-	m3_y := abi.Memory[float32](&c, 1)
+	m2_x := abi.Memory[float32](c.Bytes(0))
+	m3_y := abi.Memory[float32](c.Bytes(1))
 	v1 := x1 - x0
 	v2 := (abi.Max(abi.Min(v1, int64(512)), int64(1)) + 31) & -32
 	v3 := m0_sum[0]
@@ -737,8 +737,8 @@ func counts.combine i32 i32
 	%2 = add.i32 %0 %1
 return %2
 kernel histogram 1
-	buffer x 4 4 read
-	reducers counts 4 4 counts.combine true 0
+	buffer x 4 4 float32 read
+	reducers counts 4 4 int32:Plus counts.combine true 0
 	%0 = dim.i64 x 0
 	%1 = id.i64 0
 	%2 = dim.i64 counts 0
@@ -755,8 +755,8 @@ return
 func histogramGo(c abi.Call) error {
 	x0 := c.Corner(0)
 	x1 := c.Corner(1)
-	m0_x := abi.Memory[float32](&c, 0)
-	m1_counts := abi.Memory[int32](&c, 1)
+	m0_x := abi.Memory[float32](c.Bytes(0))
+	m1_counts := abi.Memory[int32](c.Bytes(1))
 	v1 := int64(len(m0_x))
 	v2 := int64(len(m1_counts))
 	v3 := float32(v2)

@@ -18,6 +18,7 @@ type function struct {
 	views  map[*kir.Memory][]kir.Type
 	names  map[*kir.Memory]string
 	labels string // goes before each label
+	chain  int    // the else branches around the current line
 	*skipping
 }
 
@@ -127,11 +128,21 @@ func (f *function) effect(in *kir.Instr) {
 	}
 }
 
+// maxChain keeps a long switch within what C compilers can nest. Beyond it, jumps take the place of else.
+const maxChain = 64
+
 func (f *function) construct(in *kir.Instr) {
 	name := f.values.Name(in)
 	switch in.Op {
 	case kir.If:
-		f.lines.Printf("if (%s) {", f.bare(in.Args[0]))
+		if f.lines.Printf("if (%s) {", f.bare(in.Args[0])); len(in.Else) > 0 && f.chain > maxChain {
+			f.list(in.Body)
+			f.lines.Printf("goto %safter_%s;", f.labels, name)
+			f.lines.Printf("}")
+			f.list(in.Else)
+			f.lines.Printf("%safter_%s:;", f.labels, name)
+			return
+		}
 	case kir.Block:
 		f.lines.Printf("{")
 	case kir.Loop:
@@ -141,7 +152,9 @@ func (f *function) construct(in *kir.Instr) {
 	}
 	if f.list(in.Body); len(in.Else) > 0 {
 		f.lines.Printf("} else {")
+		f.chain++
 		f.list(in.Else)
+		f.chain--
 	}
 	if f.lines.Printf("}"); in.Op != kir.If {
 		f.lines.Printf("%safter_%s:;", f.labels, name)

@@ -54,7 +54,7 @@ func Lower(k *kir.Kernel, maxSize int64) *kir.Kernel {
 	for i, m := range k.Args {
 		if m.Space.Reduces() {
 			r := l.newReducer(m)
-			l.reducers[m], args[i] = r, r.cells
+			l.reducers[m], args[i] = r, r.cells.Memory
 			args = append(args, r.flags)
 		}
 	}
@@ -142,7 +142,7 @@ func (l *lowering) visit(in *kir.Instr) *kir.Instr {
 		}
 		l.Emit(kir.Instr{Op: in.Op, Args: args})
 	case r != nil && in.Op == kir.Dim:
-		return l.Dim(r.cells, kir.Length)
+		return l.Dim(r.cells.Memory, kir.Length)
 	case r != nil:
 		r.add(l.Values(in.Args))
 	default:

@@ -33,7 +33,8 @@ const (
 type reducer struct {
 	*lowering
 	*kir.Memory
-	cells, flags *kir.Memory
+	cells cells
+	flags *kir.Memory
 
 	slots    []*kir.Memory // for each field, and then for the flag if there is one
 	width    *kir.Instr    // the slots in a level
@@ -75,7 +76,7 @@ var stages = []int64{32, 8, 1}
 func (l *lowering) newReducer(m *kir.Memory) *reducer {
 	r := &reducer{
 		lowering: l, Memory: m,
-		cells: &kir.Memory{Name: m.Name, Space: kir.Buffer, Access: kir.Write, Size: m.Size, Align: m.Align},
+		cells: cellsOf(m, m.Name),
 		flags: &kir.Memory{Name: m.Name + ":flags", Space: kir.Buffer, Access: kir.Write, Size: 1, Align: 1},
 	}
 	if m.Space == kir.VarReducer {
@@ -213,15 +214,8 @@ func (r *reducer) storeSlot(i *kir.Instr, value []*kir.Instr) {
 	}
 }
 
-// fieldOf returns the index of a field of cell i.
-func (r *reducer) fieldOf(i *kir.Instr, f kir.Field) *kir.Instr {
-	return r.OpInt(kir.Add, r.OpInt(kir.Mul, i, int64(r.Size/f.Type.Size())), int64(f.Offset/f.Type.Size()))
-}
-
-func (r *reducer) loadCell(i *kir.Instr) (value []*kir.Instr) {
-	for _, f := range r.Fields {
-		value = append(value, r.Load(f.Type, r.cells, r.fieldOf(i, f)))
-	}
+func (r *reducer) loadCell(i *kir.Instr) []*kir.Instr {
+	value := r.cells.load(r.Builder, i)
 	if !r.Identity {
 		value = append(value, r.Load(kir.Bool, r.flags, i))
 	}
@@ -229,10 +223,7 @@ func (r *reducer) loadCell(i *kir.Instr) (value []*kir.Instr) {
 }
 
 func (r *reducer) storeCell(i *kir.Instr, value []*kir.Instr) {
-	for j, f := range r.Fields {
-		r.Store(r.cells, r.fieldOf(i, f), value[j])
-	}
-	if !r.Identity {
+	if r.cells.store(r.Builder, i, value); !r.Identity {
 		r.Store(r.flags, i, value[len(r.Fields)])
 	}
 }

@@ -41,31 +41,61 @@ type view struct {
 	typ    kir.Type
 }
 
+// Predeclared lists the names that printed code takes to have their usual meaning.
+var Predeclared = append([]string{"byte", "error", "false", "int", "len", "nil", "true"}, typeNames[kir.Bool:]...)
+
 // Source returns the declaration of a function that runs a tile of k, and those of its tables.
 func Source(k *kir.Kernel, name string, file File) string {
-	k = cpu.Lower(k, math.MaxInt64)
-	p := printer{file: file, kernel: k, values: text.NewValues(&k.Func), views: k.Views(), names: make(map[view]string)}
+	p := newPrinter(cpu.Lower(k, math.MaxInt64), file)
 	p.lines.Printf("func %s(c %s) error {", name, p.qualify(abiPath, "Call"))
-	for i, param := range k.Params {
+	for i, param := range p.kernel.Params {
 		if p.values.Used(param) {
 			p.values.Bind(param, []string{"x0", "x1", "y0", "y1", "z"}[i])
 			p.lines.Printf("%s := c.Corner(%d)", p.values.Of(param), i)
 		}
 	}
-	for _, m := range k.Memories() {
+	p.body(name, func(m *kir.Memory) string { return fmt.Sprintf("c.Bytes(%d)", slices.Index(p.kernel.Args, m)) })
+	p.lines.Printf("return nil")
+	return p.end()
+}
+
+// Operator returns an abi.Operator for a kernel's i-th reducer, and the declarations that it names.
+func Operator(k *kir.Kernel, i int, file File) (expression, declarations string) {
+	declare := func(field, params string, code *kir.Kernel) {
+		name, p := file.Declare(k.Name+field), newPrinter(code, file)
+		for _, n := range code.Params {
+			p.values.Bind(n, "n")
+		}
+		p.lines.Printf("func %s(%s) {", name, params)
+		p.body(name, func(m *kir.Memory) string { return m.Name })
+		expression, declarations = expression+", "+field+": "+name, declarations+p.end()
+	}
+	m := k.Reducers()[i]
+	if declare("Merge", "n int64, into, from []byte", cpu.Merge(m)); m.Neutral != nil {
+		declare("Identity", "into []byte", cpu.Neutral(m))
+	}
+	return fmt.Sprintf("%s.Operator{Reducer: %d%s}", file.Import(abiPath), i, expression), declarations
+}
+
+func newPrinter(k *kir.Kernel, file File) *printer {
+	return &printer{file: file, kernel: k, values: text.NewValues(&k.Func), views: k.Views(), names: make(map[view]string)}
+}
+
+// body prints the statements of a function, given an expression for the bytes of each argument.
+func (p *printer) body(function string, bytes func(*kir.Memory) string) {
+	for _, m := range p.kernel.Memories() {
 		for _, t := range p.views[m] {
-			p.declare(name, view{m, t})
+			p.declare(function, view{m, t}, bytes)
 		}
 	}
-	p.list(k.Body)
-	p.lines.Printf("return nil")
-	p.lines.Printf("}")
-	return p.lines.String() + "\n" + p.tables.String()
+	p.list(p.kernel.Body)
 }
+
+func (p *printer) end() string { return p.lines.String() + "}\n\n" + p.tables.String() }
 
 func (p *printer) qualify(path, name string) string { return p.file.Import(path) + "." + name }
 
-func (p *printer) declare(function string, v view) {
+func (p *printer) declare(function string, v view, bytes func(*kir.Memory) string) {
 	m := v.memory
 	name := fmt.Sprintf("m%d_%s", len(p.names), text.Identifier(m.Name))
 	switch m.Space {
@@ -79,7 +109,7 @@ func (p *printer) declare(function string, v view) {
 	case kir.Private, kir.Local:
 		p.lines.Printf("var %s %s", name, v.array())
 	default:
-		p.lines.Printf("%s := %s[%s](&c, %d)", name, p.qualify(abiPath, "Memory"), typeNames[v.typ], slices.Index(p.kernel.Args, m))
+		p.lines.Printf("%s := %s[%s](%s)", name, p.qualify(abiPath, "Memory"), typeNames[v.typ], bytes(m))
 	}
 	p.names[v] = name
 }

@@ -104,6 +104,8 @@ func (a *analysis) choose(r *row, vectorLanes int) Choice {
 	switch scalar, vector := a.cost(r, lanes.Body, false); {
 	case lanes.Aux == cpu.InOrder:
 		c.Reason = "an item gives several floats to an Array, whose order must be kept"
+	case kir.Contains(lanes.Body, a.waits):
+		c.Reason = "its items may wait for each other in a loop of atomic operations"
 	case private*vectorLanes > maxPrivate:
 		c.Reason = "its arrays are too large to keep for several items"
 	case vector >= scalar*costedLanes*filled:
@@ -120,6 +122,12 @@ func (a *analysis) choose(r *row, vectorLanes int) Choice {
 		}
 	}
 	return c
+}
+
+// waits reports whether a loop could be a spin lock. A lane that had won the lock would
+// wait at the loop's exit for those that still want it.
+func (a *analysis) waits(loop *kir.Instr) bool {
+	return loop.Op.Repeats() && a.Divergent(loop) && kir.Contains(loop.Body, func(in *kir.Instr) bool { return in.Op.Atomic() })
 }
 
 // vectors returns how many a value of some type takes.

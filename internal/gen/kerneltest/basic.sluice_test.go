@@ -42,9 +42,9 @@ const saxpyIR = `
 kir 1
 file "basic_test.go"
 kernel saxpy 1
-	value a 4 4
-	buffer x 4 4 read
-	buffer y 4 4 write
+	value a 4 4 float32
+	buffer x 4 4 float32 read
+	buffer y 4 4 float32 write
 	%0 = dim.i64 x 0
 	%1 = dim.i64 y 0
 	%2 = id.i64 0
@@ -62,9 +62,9 @@ return
 func saxpyGo(c abi.Call) error {
 	x0 := c.Corner(0)
 	x1 := c.Corner(1)
-	m0_x := abi.Memory[float32](&c, 1)
-	m1_y := abi.Memory[float32](&c, 2)
-	m2_a := abi.Memory[float32](&c, 0)
+	m0_x := abi.Memory[float32](c.Bytes(1))
+	m1_y := abi.Memory[float32](c.Bytes(2))
+	m2_a := abi.Memory[float32](c.Bytes(0))
 	v1 := int64(len(m0_x))
 	v2 := int64(len(m1_y))
 	v3 := m2_a[0]
@@ -113,11 +113,11 @@ const spmvIR = `
 kir 1
 file "basic_test.go"
 kernel spmv 1
-	buffer starts 4 4 read
-	buffer columns 4 4 read
-	buffer values 8 8 read
-	buffer x 8 8 read
-	buffer y 8 8 overwrite
+	buffer starts 4 4 int32 read
+	buffer columns 4 4 int32 read
+	buffer values 8 8 float64 read
+	buffer x 8 8 float64 read
+	buffer y 8 8 float64 overwrite
 	%0 = dim.i64 starts 0
 	%1 = dim.i64 columns 0
 	%2 = dim.i64 values 0
@@ -153,11 +153,11 @@ return
 func spmvGo(c abi.Call) error {
 	x0 := c.Corner(0)
 	x1 := c.Corner(1)
-	m0_starts := abi.Memory[int32](&c, 0)
-	m1_columns := abi.Memory[int32](&c, 1)
-	m2_values := abi.Memory[float64](&c, 2)
-	m3_x := abi.Memory[float64](&c, 3)
-	m4_y := abi.Memory[float64](&c, 4)
+	m0_starts := abi.Memory[int32](c.Bytes(0))
+	m1_columns := abi.Memory[int32](c.Bytes(1))
+	m2_values := abi.Memory[float64](c.Bytes(2))
+	m3_x := abi.Memory[float64](c.Bytes(3))
+	m4_y := abi.Memory[float64](c.Bytes(4))
 	v1 := int64(len(m0_starts))
 	v2 := int64(len(m1_columns))
 	v3 := int64(len(m2_values))
@@ -231,10 +231,10 @@ const stencilIR = `
 kir 1
 file "basic_test.go"
 kernel stencil 2
-	value width 8 8
-	value height 8 8
-	buffer in 4 4 read
-	buffer out 4 4 write
+	value width 8 8 int
+	value height 8 8 int
+	buffer in 4 4 float32 read
+	buffer out 4 4 float32 write
 	%0 = dim.i64 in 0
 	%1 = dim.i64 out 0
 	%2 = id.i64 0
@@ -281,10 +281,10 @@ func stencilGo(c abi.Call) error {
 	x1 := c.Corner(1)
 	y0 := c.Corner(2)
 	y1 := c.Corner(3)
-	m0_in := abi.Memory[float32](&c, 2)
-	m1_out := abi.Memory[float32](&c, 3)
-	m2_width := abi.Memory[int64](&c, 0)
-	m3_height := abi.Memory[int64](&c, 1)
+	m0_in := abi.Memory[float32](c.Bytes(2))
+	m1_out := abi.Memory[float32](c.Bytes(3))
+	m2_width := abi.Memory[int64](c.Bytes(0))
+	m3_height := abi.Memory[int64](c.Bytes(1))
 	v1 := int64(len(m0_in))
 	v2 := int64(len(m1_out))
 	v3 := m2_width[0]
@@ -358,8 +358,8 @@ const numberIR = `
 kir 1
 file "basic_test.go"
 kernel number 3
-	value size 24 8
-	buffer out 24 8 overwrite
+	value size 24 8 [3]int
+	buffer out 24 8 [3]int overwrite
 	%0 = dim.i64 out 0
 	%1 = id.i64 0
 	%2 = id.i64 1
@@ -386,8 +386,8 @@ func numberGo(c abi.Call) error {
 	y0 := c.Corner(2)
 	y1 := c.Corner(3)
 	z := c.Corner(4)
-	m0_out := abi.Memory[int64](&c, 1)
-	m1_size := abi.Memory[int64](&c, 0)
+	m0_out := abi.Memory[int64](c.Bytes(1))
+	m1_size := abi.Memory[int64](c.Bytes(0))
 	v1 := c.Dim(1, 0)
 	v2 := m1_size[0]
 	v3 := m1_size[1]
@@ -436,8 +436,8 @@ const mirrorIR = `
 kir 1
 file "basic_test.go"
 kernel mirror 2
-	image in 4 1 read
-	image out 4 4 write
+	image in 4 1 [4]uint8 read
+	image out 4 4 float32 write
 	private copy 4 1
 	%0 = dim.i64 in 0
 	%1 = dim.i64 in 1
@@ -491,8 +491,8 @@ func mirrorGo(c abi.Call) error {
 	x1 := c.Corner(1)
 	y0 := c.Corner(2)
 	y1 := c.Corner(3)
-	m0_in := abi.Memory[uint8](&c, 0)
-	m1_out := abi.Memory[float32](&c, 1)
+	m0_in := abi.Memory[uint8](c.Bytes(0))
+	m1_out := abi.Memory[float32](c.Bytes(1))
 	var m2_copy [4]uint8
 	v1 := c.Dim(0, 0)
 	v2 := c.Dim(0, 1)
@@ -575,10 +575,10 @@ const strideIR = `
 kir 1
 file "basic_test.go"
 kernel stride 3
-	value w 24 8
-	buffer from 4 4 read
-	buffer bias 4 4 read
-	buffer to 4 4 write
+	value w 24 8 structe13c8a52
+	buffer from 4 4 int32 read
+	buffer bias 4 4 int32 read
+	buffer to 4 4 int32 write
 	%0 = dim.i64 from 0
 	%1 = dim.i64 bias 0
 	%2 = dim.i64 to 0
@@ -614,10 +614,10 @@ func strideGo(c abi.Call) error {
 	y0 := c.Corner(2)
 	y1 := c.Corner(3)
 	z := c.Corner(4)
-	m0_from := abi.Memory[int32](&c, 1)
-	m1_bias := abi.Memory[int32](&c, 2)
-	m2_to := abi.Memory[int32](&c, 3)
-	m3_w := abi.Memory[int64](&c, 0)
+	m0_from := abi.Memory[int32](c.Bytes(1))
+	m1_bias := abi.Memory[int32](c.Bytes(2))
+	m2_to := abi.Memory[int32](c.Bytes(3))
+	m3_w := abi.Memory[int64](c.Bytes(0))
 	v1 := int64(len(m0_from))
 	v2 := int64(len(m1_bias))
 	v3 := int64(len(m2_to))
@@ -689,6 +689,7 @@ func scaleKernel[T float64 | celsius | int8]() *kernelpkg.Def[scaleArgs[T]] {
 }
 
 const scale_float64Sources = `
+. "" get=0
 . "basic_test.go" 6137bb544da615c6 c31ad4833e9b305a 1f767153af401471 7432856b1c8e6318 eb10422ebee0879c 23d03c13ebaacf4b
 `
 
@@ -696,8 +697,8 @@ const scale_float64IR = `
 kir 1
 file "basic_test.go"
 kernel scale_float64 1
-	value by 8 8
-	buffer x 8 8 write
+	value by 8 8 float64
+	buffer x 8 8 float64 write
 	%0 = dim.i64 x 0
 	%1 = id.i64 0
 	%2 = load.f64 by 0
@@ -713,8 +714,8 @@ return
 func scale_float64Go(c abi.Call) error {
 	x0 := c.Corner(0)
 	x1 := c.Corner(1)
-	m0_x := abi.Memory[float64](&c, 1)
-	m1_by := abi.Memory[float64](&c, 0)
+	m0_x := abi.Memory[float64](c.Bytes(1))
+	m1_by := abi.Memory[float64](c.Bytes(0))
 	v1 := int64(len(m0_x))
 	v2 := m1_by[0]
 	for v3 := x0; v3 < x1; v3++ {
@@ -728,6 +729,7 @@ func scale_float64Go(c abi.Call) error {
 }
 
 const scale_celsiusSources = `
+. "" get=0
 . "basic_test.go" 6137bb544da615c6 c31ad4833e9b305a 1f767153af401471 7432856b1c8e6318 eb10422ebee0879c 23d03c13ebaacf4b
 `
 
@@ -735,8 +737,8 @@ const scale_celsiusIR = `
 kir 1
 file "basic_test.go"
 kernel scale_celsius 1
-	value by 4 4
-	buffer x 4 4 write
+	value by 4 4 float32
+	buffer x 4 4 float32 write
 	%0 = dim.i64 x 0
 	%1 = id.i64 0
 	%2 = load.f32 by 0
@@ -752,8 +754,8 @@ return
 func scale_celsiusGo(c abi.Call) error {
 	x0 := c.Corner(0)
 	x1 := c.Corner(1)
-	m0_x := abi.Memory[float32](&c, 1)
-	m1_by := abi.Memory[float32](&c, 0)
+	m0_x := abi.Memory[float32](c.Bytes(1))
+	m1_by := abi.Memory[float32](c.Bytes(0))
 	v1 := int64(len(m0_x))
 	v2 := m1_by[0]
 	for v3 := x0; v3 < x1; v3++ {
@@ -767,6 +769,7 @@ func scale_celsiusGo(c abi.Call) error {
 }
 
 const scale_int8Sources = `
+. "" get=0
 . "basic_test.go" 6137bb544da615c6 c31ad4833e9b305a 1f767153af401471 7432856b1c8e6318 eb10422ebee0879c 23d03c13ebaacf4b
 `
 
@@ -774,8 +777,8 @@ const scale_int8IR = `
 kir 1
 file "basic_test.go"
 kernel scale_int8 1
-	value by 1 1
-	buffer x 1 1 write
+	value by 1 1 int8
+	buffer x 1 1 int8 write
 	%0 = dim.i64 x 0
 	%1 = id.i64 0
 	%2 = load.i8 by 0
@@ -791,8 +794,8 @@ return
 func scale_int8Go(c abi.Call) error {
 	x0 := c.Corner(0)
 	x1 := c.Corner(1)
-	m0_x := abi.Memory[int8](&c, 1)
-	m1_by := abi.Memory[int8](&c, 0)
+	m0_x := abi.Memory[int8](c.Bytes(1))
+	m1_by := abi.Memory[int8](c.Bytes(0))
 	v1 := int64(len(m0_x))
 	v2 := m1_by[0]
 	for v3 := x0; v3 < x1; v3++ {
@@ -832,7 +835,7 @@ const lengthIR = `
 kir 1
 file "basic_test.go"
 kernel length 1
-	buffer x 4 4 write
+	buffer x 4 4 float32 write
 	%0 = dim.i64 x 0
 	%1 = id.i64 0
 	checkindex 0:77 %1 %0
@@ -859,7 +862,7 @@ return
 func lengthGo(c abi.Call) error {
 	x0 := c.Corner(0)
 	x1 := c.Corner(1)
-	m0_x := abi.Memory[float32](&c, 0)
+	m0_x := abi.Memory[float32](c.Bytes(0))
 	v1 := int64(len(m0_x))
 	for v2 := x0; v2 < x1; v2++ {
 		if uint64(v2) >= uint64(v1) {
@@ -904,8 +907,8 @@ const countIR = `
 kir 1
 file "basic_test.go"
 kernel count 1
-	buffer t 32 8 write
-	buffer tickets 1 1 write
+	buffer t 32 8 struct30d61a72 write
+	buffer tickets 1 1 bool write
 	%0 = dim.i64 t 0
 	%1 = dim.i64 tickets 0
 	%2 = id.i64 0
@@ -947,11 +950,11 @@ return
 func countGo(c abi.Call) error {
 	x0 := c.Corner(0)
 	x1 := c.Corner(1)
-	m0_t := abi.Memory[int64](&c, 0)
-	m1_t := abi.Memory[uint32](&c, 0)
-	m2_t := abi.Memory[uint64](&c, 0)
-	m3_t := abi.Memory[int32](&c, 0)
-	m4_tickets := abi.Memory[bool](&c, 1)
+	m0_t := abi.Memory[int64](c.Bytes(0))
+	m1_t := abi.Memory[uint32](c.Bytes(0))
+	m2_t := abi.Memory[uint64](c.Bytes(0))
+	m3_t := abi.Memory[int32](c.Bytes(0))
+	m4_tickets := abi.Memory[bool](c.Bytes(1))
 	v1 := c.Dim(0, 0)
 	v2 := int64(len(m4_tickets))
 	for v3 := x0; v3 < x1; v3++ {
@@ -1022,9 +1025,9 @@ text "x is"
 text "%d \"\x60\\??/ é"
 text "\n"
 kernel report 0
-	stream out 1 1
-	value x 4 4
-	value n 1 1
+	stream out 1 1 uint8
+	value x 4 4 float32
+	value n 1 1 int8
 	%0 = load.f32 x 0
 	%1 = load.i8 n 0
 	%2 = convert.u64 %1
@@ -1035,8 +1038,8 @@ return
 `
 
 func reportGo(c abi.Call) error {
-	m0_x := abi.Memory[float32](&c, 1)
-	m1_n := abi.Memory[int8](&c, 2)
+	m0_x := abi.Memory[float32](c.Bytes(1))
+	m1_n := abi.Memory[int8](c.Bytes(2))
 	v1 := m0_x[0]
 	v2 := m1_n[0]
 	c.Printer(0).Println("x is", v1, v2, uint64(v2), float32(0) < v1)
@@ -1074,10 +1077,10 @@ const misbehaveIR = `
 kir 1
 file "basic_test.go"
 kernel misbehave 1
-	value fault 8 8
-	value zero 8 8
-	buffer x 4 4 write
-	image m 1 1 write
+	value fault 8 8 int
+	value zero 8 8 int
+	buffer x 4 4 int32 write
+	image m 1 1 uint8 write
 	private a 16 4
 	%0 = dim.i64 x 0
 	%1 = dim.i64 m 0
@@ -1196,10 +1199,10 @@ return
 func misbehaveGo(c abi.Call) error {
 	x0 := c.Corner(0)
 	x1 := c.Corner(1)
-	m0_x := abi.Memory[int32](&c, 2)
-	m1_m := abi.Memory[uint8](&c, 3)
-	m2_fault := abi.Memory[int64](&c, 0)
-	m3_zero := abi.Memory[int64](&c, 1)
+	m0_x := abi.Memory[int32](c.Bytes(2))
+	m1_m := abi.Memory[uint8](c.Bytes(3))
+	m2_fault := abi.Memory[int64](c.Bytes(0))
+	m3_zero := abi.Memory[int64](c.Bytes(1))
 	var m4_a [4]int32
 	v1 := int64(len(m0_x))
 	v2 := c.Dim(3, 0)
@@ -1374,9 +1377,9 @@ const gatherIR = `
 kir 1
 file "basic_test.go"
 kernel gather 1 unchecked
-	buffer from 2 2 read
-	buffer at 8 8 read
-	buffer to 2 2 overwrite
+	buffer from 2 2 uint16 read
+	buffer at 8 8 int read
+	buffer to 2 2 uint16 overwrite
 	%0 = dim.i64 from 0
 	%1 = dim.i64 at 0
 	%2 = dim.i64 to 0
@@ -1393,9 +1396,9 @@ return
 func gatherGo(c abi.Call) error {
 	x0 := c.Corner(0)
 	x1 := c.Corner(1)
-	m0_from := abi.Memory[uint16](&c, 0)
-	m1_at := abi.Memory[int64](&c, 1)
-	m2_to := abi.Memory[uint16](&c, 2)
+	m0_from := abi.Memory[uint16](c.Bytes(0))
+	m1_at := abi.Memory[int64](c.Bytes(1))
+	m2_to := abi.Memory[uint16](c.Bytes(2))
 	v1 := int64(len(m0_from))
 	v2 := int64(len(m1_at))
 	v3 := int64(len(m2_to))
@@ -1449,11 +1452,11 @@ const dotIR = `
 kir 1
 file "basic_test.go"
 kernel dot 1
-	value local 4 4
-	value queue 4 4
-	value _ 1 1
-	value h 8 4
-	buffer kernel 4 4 write
+	value local 4 4 int32
+	value queue 4 4 int32
+	value _ 1 1 bool
+	value h 8 4 struct58ea4303
+	buffer kernel 4 4 int32 write
 	%0 = dim.i64 kernel 0
 	%1 = id.i64 0
 	%2 = load.i32 local 0
@@ -1471,10 +1474,10 @@ return
 func dotGo(c abi.Call) error {
 	x0 := c.Corner(0)
 	x1 := c.Corner(1)
-	m0_kernel := abi.Memory[int32](&c, 4)
-	m1_local := abi.Memory[int32](&c, 0)
-	m2_queue := abi.Memory[int32](&c, 1)
-	m3_h := abi.Memory[int32](&c, 3)
+	m0_kernel := abi.Memory[int32](c.Bytes(4))
+	m1_local := abi.Memory[int32](c.Bytes(0))
+	m2_queue := abi.Memory[int32](c.Bytes(1))
+	m3_h := abi.Memory[int32](c.Bytes(3))
 	v1 := int64(len(m0_kernel))
 	v2 := m1_local[0]
 	v3 := m2_queue[0]

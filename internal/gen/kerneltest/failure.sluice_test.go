@@ -40,10 +40,10 @@ const lookUpIR = `
 kir 1
 file "failure_test.go"
 kernel lookUp 2
-	value width 8 8
-	buffer from 4 4 read
-	buffer by 4 4 read
-	buffer to 4 4 overwrite
+	value width 8 8 int
+	buffer from 4 4 int32 read
+	buffer by 4 4 int32 read
+	buffer to 4 4 int32 overwrite
 	%0 = dim.i64 from 0
 	%1 = dim.i64 by 0
 	%2 = dim.i64 to 0
@@ -79,10 +79,10 @@ func lookUpGo(c abi.Call) error {
 	x1 := c.Corner(1)
 	y0 := c.Corner(2)
 	y1 := c.Corner(3)
-	m0_from := abi.Memory[int32](&c, 1)
-	m1_by := abi.Memory[int32](&c, 2)
-	m2_to := abi.Memory[int32](&c, 3)
-	m3_width := abi.Memory[int64](&c, 0)
+	m0_from := abi.Memory[int32](c.Bytes(1))
+	m1_by := abi.Memory[int32](c.Bytes(2))
+	m2_to := abi.Memory[int32](c.Bytes(3))
+	m3_width := abi.Memory[int64](c.Bytes(0))
 	v1 := int64(len(m0_from))
 	v2 := int64(len(m1_by))
 	v3 := int64(len(m2_to))
@@ -153,7 +153,7 @@ const overrunIR = `
 kir 1
 file "failure_test.go"
 kernel overrun 1 group 16 1 1
-	buffer x 4 4 write
+	buffer x 4 4 int32 write
 	%0 = dim.i64 x 0
 	%1 = id.i64 0
 	phase
@@ -171,7 +171,7 @@ return
 func overrunGo(c abi.Call) error {
 	x0 := c.Corner(0)
 	x1 := c.Corner(1)
-	m0_x := abi.Memory[int32](&c, 0)
+	m0_x := abi.Memory[int32](c.Bytes(0))
 	v1 := int64(len(m0_x))
 	for v2 := x0; v2 < x1; v2++ {
 		v3 := v2 * 16
@@ -222,8 +222,8 @@ func count.combine i64 i64
 	%2 = add.i64 %0 %1
 return %2
 kernel pairs 1
-	buffer out 4 4 overwrite
-	reducer count 8 8 count.combine true 0
+	buffer out 4 4 int32 overwrite
+	reducer count 8 8 int:Plus count.combine true 0
 	%0 = dim.i64 out 0
 	%1 = id.i64 0
 	%2 = for.i64 0 2
@@ -239,9 +239,9 @@ return
 func pairsGo(c abi.Call) error {
 	x0 := c.Corner(0)
 	x1 := c.Corner(1)
-	m0_count := abi.Memory[int64](&c, 1)
+	m0_count := abi.Memory[int64](c.Bytes(1))
 	var m1_count_0 [512]int64
-	m2_out := abi.Memory[int32](&c, 0)
+	m2_out := abi.Memory[int32](c.Bytes(0))
 	v1 := x1 - x0
 	v2 := (abi.Max(abi.Min(v1, int64(512)), int64(1)) + 31) & -32
 	v3 := m0_count[0]
@@ -338,7 +338,7 @@ const paintIR = `
 kir 1
 file "failure_test.go"
 kernel paint 2
-	image m 4 1 overwrite
+	image m 4 1 [4]uint8 overwrite
 	%0 = dim.i64 m 0
 	%1 = dim.i64 m 1
 	%2 = dim.i64 m 2
@@ -364,7 +364,7 @@ func paintGo(c abi.Call) error {
 	x1 := c.Corner(1)
 	y0 := c.Corner(2)
 	y1 := c.Corner(3)
-	m0_m := abi.Memory[uint8](&c, 0)
+	m0_m := abi.Memory[uint8](c.Bytes(0))
 	v1 := c.Dim(0, 0)
 	v2 := c.Dim(0, 1)
 	v3 := c.Dim(0, 2)
@@ -383,6 +383,112 @@ func paintGo(c abi.Call) error {
 			m0_m[v7+2] = uint8(3)
 			m0_m[v7+3] = uint8(4)
 		}
+	}
+	return nil
+}
+
+// Place returns a command that runs the kernel place on n items.
+func Place(n int, out *buffer.Buffer[spaced]) queue.Group {
+	return func(h *queue.Handler) {
+		placeKernel.Launch(h, queue.Range1(n), placeArgs{out.Overwrite(h)})
+	}
+}
+
+type placeArgs struct {
+	out buffer.Writer[spaced]
+}
+
+var placeKernel = kernel.Define(kernel.Spec[placeArgs]{
+	Name: "place", Generated: 2,
+	Program: abi.New[placeArgs](placeIR, placeGo, placeSources),
+})
+
+// If this does not compile, run go generate.
+var _ func(kernel.Index, kernel.Overwrite[spaced]) = place
+
+const placeSources = `
+. "failure_test.go" 6137bb544da615c6 2e02e56b3939803c 75957d39d5ce2805
+`
+
+const placeIR = `
+kir 1
+file "failure_test.go"
+kernel place 1
+	buffer out 12 4 struct5caa8b92 overwrite
+	%0 = dim.i64 out 0
+	%1 = id.i64 0
+	checkindex 0:76 %1 %0
+	%2 = mul.i64 %1 3
+	store out %2 f32:1
+	%3 = add.i64 %2 1
+	store out %3 f32:2
+return
+`
+
+func placeGo(c abi.Call) error {
+	x0 := c.Corner(0)
+	x1 := c.Corner(1)
+	m0_out := abi.Memory[float32](c.Bytes(0))
+	v1 := c.Dim(0, 0)
+	for v2 := x0; v2 < x1; v2++ {
+		if uint64(v2) >= uint64(v1) {
+			return c.Fail("checkindex", "failure_test.go", 76, v2, v1, v2)
+		}
+		v3 := v2 * 3
+		m0_out[v3] = float32(1)
+		m0_out[v3+1] = float32(2)
+	}
+	return nil
+}
+
+// Bump returns a command that runs the kernel bump on n items.
+func Bump(n int, out *buffer.Buffer[int32]) queue.Group {
+	return func(h *queue.Handler) {
+		bumpKernel.Launch(h, queue.Range1(n), bumpArgs{out.Overwrite(h)})
+	}
+}
+
+type bumpArgs struct {
+	out buffer.Writer[int32]
+}
+
+var bumpKernel = kernel.Define(kernel.Spec[bumpArgs]{
+	Name: "bump", Generated: 2,
+	Program: abi.New[bumpArgs](bumpIR, bumpGo, bumpSources),
+})
+
+// If this does not compile, run go generate.
+var _ func(kernel.Index, kernel.Overwrite[int32]) = bump
+
+const bumpSources = `
+. "failure_test.go" 6137bb544da615c6 cce468d121a886ce
+`
+
+const bumpIR = `
+kir 1
+file "failure_test.go"
+kernel bump 1
+	buffer out 4 4 int32 overwrite
+	%0 = dim.i64 out 0
+	%1 = id.i64 0
+	checkindex 0:81 %1 %0
+	%2 = load.i32 out %1
+	%3 = add.i32 %2 i32:1
+	store out %1 %3
+return
+`
+
+func bumpGo(c abi.Call) error {
+	x0 := c.Corner(0)
+	x1 := c.Corner(1)
+	m0_out := abi.Memory[int32](c.Bytes(0))
+	v1 := int64(len(m0_out))
+	for v2 := x0; v2 < x1; v2++ {
+		if uint64(v2) >= uint64(v1) {
+			return c.Fail("checkindex", "failure_test.go", 81, v2, v1, v2)
+		}
+		v3 := m0_out[v2]
+		m0_out[v2] = v3 + 1
 	}
 	return nil
 }
@@ -414,18 +520,18 @@ const enormousIR = `
 kir 1
 file "failure_test.go"
 kernel enormous 1
-	buffer out 8 8 overwrite
+	buffer out 8 8 int64 overwrite
 	private t 4194304 8
 	%0 = dim.i64 out 0
 	%1 = id.i64 0
 	zero t
-	checkindex 0:97 %1 524288
+	checkindex 0:111 %1 524288
 	store t %1 3
 	%2 = sub.i64 524287 %1
-	checkindex 0:98 %2 524288
+	checkindex 0:112 %2 524288
 	%3 = load.i64 t %2
 	%4 = add.i64 %3 3
-	checkindex 0:98 %1 %0
+	checkindex 0:112 %1 %0
 	store out %1 %4
 return
 `
@@ -433,24 +539,24 @@ return
 func enormousGo(c abi.Call) error {
 	x0 := c.Corner(0)
 	x1 := c.Corner(1)
-	m0_out := abi.Memory[int64](&c, 0)
+	m0_out := abi.Memory[int64](c.Bytes(0))
 	var m1_t [524288]int64
 	v1 := int64(len(m0_out))
 	for v2 := x0; v2 < x1; v2++ {
 		m1_t = [524288]int64{}
 		v3 := int64(524288)
 		if uint64(v2) >= uint64(v3) {
-			return c.Fail("checkindex", "failure_test.go", 97, v2, int64(524288), v2)
+			return c.Fail("checkindex", "failure_test.go", 111, v2, int64(524288), v2)
 		}
 		m1_t[v2] = int64(3)
 		v4 := int64(524287) - v2
 		v5 := int64(524288)
 		if uint64(v4) >= uint64(v5) {
-			return c.Fail("checkindex", "failure_test.go", 98, v4, int64(524288), v2)
+			return c.Fail("checkindex", "failure_test.go", 112, v4, int64(524288), v2)
 		}
 		v6 := m1_t[v4]
 		if uint64(v2) >= uint64(v1) {
-			return c.Fail("checkindex", "failure_test.go", 98, v2, v1, v2)
+			return c.Fail("checkindex", "failure_test.go", 112, v2, v1, v2)
 		}
 		m0_out[v2] = v6 + 3
 	}
@@ -484,7 +590,7 @@ const hoardingIR = `
 kir 1
 file "failure_test.go"
 kernel hoarding 1 group 4 1 1
-	buffer out 8 8 overwrite
+	buffer out 8 8 int64 overwrite
 	local t 16777216 8
 	%0 = dim.i64 out 0
 	%1 = id.i64 0
@@ -495,9 +601,9 @@ kernel hoarding 1 group 4 1 1
 		store t %3 3
 	end
 	%4 = add.i64 %1 1
-	checkindex 0:107 %4 2097152
+	checkindex 0:121 %4 2097152
 	%5 = load.i64 t %4
-	checkindex 0:107 %1 %0
+	checkindex 0:121 %1 %0
 	store out %1 %5
 return
 `
@@ -505,7 +611,7 @@ return
 func hoardingGo(c abi.Call) error {
 	x0 := c.Corner(0)
 	x1 := c.Corner(1)
-	m0_out := abi.Memory[int64](&c, 0)
+	m0_out := abi.Memory[int64](c.Bytes(0))
 	var m1_t [2097152]int64
 	v1 := int64(len(m0_out))
 	for v2 := x0; v2 < x1; v2++ {
@@ -516,11 +622,11 @@ func hoardingGo(c abi.Call) error {
 		v4 := v2 + 1
 		v5 := int64(2097152)
 		if uint64(v4) >= uint64(v5) {
-			return c.Fail("checkindex", "failure_test.go", 107, v4, int64(2097152), v2)
+			return c.Fail("checkindex", "failure_test.go", 121, v4, int64(2097152), v2)
 		}
 		v6 := m1_t[v4]
 		if uint64(v2) >= uint64(v1) {
-			return c.Fail("checkindex", "failure_test.go", 107, v2, v1, v2)
+			return c.Fail("checkindex", "failure_test.go", 121, v2, v1, v2)
 		}
 		m0_out[v2] = v6
 	}

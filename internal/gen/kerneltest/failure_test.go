@@ -69,7 +69,18 @@ func paint(at kernel.Index2, m kernel.ImageOverwrite[[4]uint8]) {
 	m.Set(at.X, at.Y, [4]uint8{1, 2, 3, 4})
 }
 
-func TestDebuggingFindsARangeTooSmallToOverwrite(t *testing.T) {
+type spaced struct{ x, y, _ float32 }
+
+//sluice:kernel
+func place(i kernel.Index, out kernel.Overwrite[spaced]) {
+	out[i].x = 1
+	out[i].y = 2
+}
+
+//sluice:kernel
+func bump(i kernel.Index, out kernel.Overwrite[int32]) { out[i]++ }
+
+func TestDebuggingFindsAMisusedOverwrite(t *testing.T) {
 	sluicetest.Each(t, func(t *testing.T, d device.Device) {
 		for _, debug := range []bool{true, false} {
 			var options []graph.Option
@@ -86,7 +97,10 @@ func TestDebuggingFindsARangeTooSmallToOverwrite(t *testing.T) {
 					t.Errorf("with debugging %v, got %v", debug, err)
 				}
 			}
-			sluicetest.Submit(t, q, Pairs(2, out, count), Paint(3, 2, m))
+			if err := q.Submit(Bump(4, out)); debug != errors.Is(err, graph.ErrInvalid) || debug && !strings.Contains(err.Error(), "reads out before") {
+				t.Errorf("with debugging %v, got %v", debug, err)
+			}
+			sluicetest.Submit(t, q, Pairs(2, out, count), Paint(3, 2, m), Place(2, buffer.New[spaced](g, 2)))
 		}
 	})
 }

@@ -34,6 +34,7 @@ var totalsKernel = kernel.Define(kernel.Spec[totalsArgs]{
 var _ func(kernel.Group, kernel.In[int32], kernel.Overwrite[[3]int32]) = totals
 
 const totalsSources = `
+. "" max=0
 . "groups_test.go" 8f6b79beff6d2cc5 6137bb544da615c6 b1c3fd67e254021f
 `
 
@@ -41,8 +42,8 @@ const totalsIR = `
 kir 1
 file "groups_test.go"
 kernel totals 1 group 32 1 1
-	buffer x 4 4 read
-	buffer out 12 4 overwrite
+	buffer x 4 4 int32 read
+	buffer out 12 4 [3]int32 overwrite
 	local tree 128 4
 	local odd 4 4
 	%0 = dim.i64 x 0
@@ -120,8 +121,8 @@ return
 func totalsGo(c abi.Call) error {
 	x0 := c.Corner(0)
 	x1 := c.Corner(1)
-	m0_x := abi.Memory[int32](&c, 0)
-	m1_out := abi.Memory[int32](&c, 1)
+	m0_x := abi.Memory[int32](c.Bytes(0))
+	m1_out := abi.Memory[int32](c.Bytes(1))
 	var m2_tree [32]int32
 	var m3_odd [1]int32
 	v1 := int64(len(m0_x))
@@ -221,8 +222,8 @@ const settleIR = `
 kir 1
 file "groups_test.go"
 kernel settle 3 group 2 2 2
-	value last 8 8
-	buffer rounds 4 4 write
+	value last 8 8 int
+	buffer rounds 4 4 int32 write
 	local shared:0 1 1
 	%0 = dim.i64 rounds 0
 	%1 = id.i64 2
@@ -262,8 +263,8 @@ func settleGo(c abi.Call) error {
 	y0 := c.Corner(2)
 	y1 := c.Corner(3)
 	z := c.Corner(4)
-	m0_rounds := abi.Memory[int32](&c, 1)
-	m1_last := abi.Memory[int64](&c, 0)
+	m0_rounds := abi.Memory[int32](c.Bytes(1))
+	m1_last := abi.Memory[int64](c.Bytes(0))
 	var m2_shared_0 [1]bool
 	v1 := int64(len(m0_rounds))
 	v2 := m1_last[0]
@@ -322,6 +323,7 @@ var scanKernel = kernel.Define(kernel.Spec[scanArgs]{
 var _ func(kernel.Group, kernel.InOut[int64]) = scan
 
 const scanSources = `
+. "" grow=0
 . "groups_test.go" 6137bb544da615c6 97eaa7a2c6e73f64
 . "language_test.go" 9e16778ba2a1beb1 059bf5dd3406b2ad 2323764c985aab8f
 `
@@ -331,7 +333,7 @@ kir 1
 file "groups_test.go"
 file "language_test.go"
 kernel scan 1 group 8 1 1
-	buffer x 8 8 write
+	buffer x 8 8 int64 write
 	local a 64 8
 	local b 64 8
 	%0 = dim.i64 x 0
@@ -527,7 +529,7 @@ return
 func scanGo(c abi.Call) error {
 	x0 := c.Corner(0)
 	x1 := c.Corner(1)
-	m0_x := abi.Memory[int64](&c, 0)
+	m0_x := abi.Memory[int64](c.Bytes(0))
 	var m1_a [8]int64
 	var m2_b [8]int64
 	v1 := int64(len(m0_x))

@@ -8,6 +8,7 @@ import (
 	"github.com/sluice/sluice/buffer"
 	"github.com/sluice/sluice/kernel"
 	"github.com/sluice/sluice/kernel/abi"
+	"github.com/sluice/sluice/kernel/kmath"
 	"github.com/sluice/sluice/queue"
 	"github.com/sluice/sluice/reduction"
 )
@@ -42,8 +43,8 @@ const spinIR = `
 kir 1
 file "host_test.go"
 kernel spin 1
-	buffer flags 4 4 write
-	buffer out 4 4 overwrite
+	buffer flags 4 4 int32 write
+	buffer out 4 4 float32 overwrite
 	%0 = dim.i64 flags 0
 	%1 = dim.i64 out 0
 	%2 = id.i64 0
@@ -53,10 +54,10 @@ kernel spin 1
 	%6 = var.f32 %3
 	%7 = var.f32 %5
 	%8 = var.i64 %2
-	checkindex 0:23 0 %0
+	checkindex 0:24 0 %0
 	%9 = atomicswap.i32 flags 0 i32:1
 	%10 = loop
-		checkindex 0:23 1 %0
+		checkindex 0:24 1 %0
 		%11 = atomicadd.i32 flags 1 i32:0
 		%12 = eq.bool %11 i32:0
 		if %12
@@ -78,7 +79,7 @@ kernel spin 1
 	%21 = mul.i64 %20 %20
 	%22 = convert.f32 %21
 	%23 = add.f32 %19 %22
-	checkindex 0:26 %2 %1
+	checkindex 0:27 %2 %1
 	store out %2 %23
 return
 `
@@ -86,8 +87,8 @@ return
 func spinGo(c abi.Call) error {
 	x0 := c.Corner(0)
 	x1 := c.Corner(1)
-	m0_flags := abi.Memory[int32](&c, 0)
-	m1_out := abi.Memory[float32](&c, 1)
+	m0_flags := abi.Memory[int32](c.Bytes(0))
+	m1_out := abi.Memory[float32](c.Bytes(1))
 	v1 := int64(len(m0_flags))
 	v2 := int64(len(m1_out))
 	for v3 := x0; v3 < x1; v3++ {
@@ -96,14 +97,14 @@ func spinGo(c abi.Call) error {
 		v6 := v3
 		v7 := int64(0)
 		if uint64(v7) >= uint64(v1) {
-			return c.Fail("checkindex", "host_test.go", 23, v7, v1, v3)
+			return c.Fail("checkindex", "host_test.go", 24, v7, v1, v3)
 		}
 		_ = atomic.SwapInt32(&m0_flags[0], int32(1))
 	v8:
 		for {
 			v9 := int64(1)
 			if uint64(v9) >= uint64(v1) {
-				return c.Fail("checkindex", "host_test.go", 23, v9, v1, v3)
+				return c.Fail("checkindex", "host_test.go", 24, v9, v1, v3)
 			}
 			v10 := atomic.AddInt32(&m0_flags[1], int32(0)) - int32(0)
 			if !(v10 == 0) {
@@ -120,9 +121,119 @@ func spinGo(c abi.Call) error {
 		v16 := v5
 		v17 := v6
 		if uint64(v3) >= uint64(v2) {
-			return c.Fail("checkindex", "host_test.go", 26, v3, v2, v3)
+			return c.Fail("checkindex", "host_test.go", 27, v3, v2, v3)
 		}
 		m1_out[v3] = (v15 + v16) + float32(v17*v17)
+	}
+	return nil
+}
+
+// Locked does enough work to be worth vectors, and then counts under a lock.
+//
+// Locked returns a command that runs the kernel locked on n items.
+func Locked(n int, x *buffer.Buffer[float32], lock *buffer.Buffer[int32], count *buffer.Buffer[int32]) queue.Group {
+	return func(h *queue.Handler) {
+		lockedKernel.Launch(h, queue.Range1(n), lockedArgs{x.ReadWrite(h), lock.ReadWrite(h), count.ReadWrite(h)})
+	}
+}
+
+type lockedArgs struct {
+	x     buffer.Writer[float32]
+	lock  buffer.Writer[int32]
+	count buffer.Writer[int32]
+}
+
+var lockedKernel = kernel.Define(kernel.Spec[lockedArgs]{
+	Name: "locked", Generated: 2,
+	Program: abi.New[lockedArgs](lockedIR, lockedGo, lockedSources),
+})
+
+// If this does not compile, run go generate.
+var _ func(kernel.Index, kernel.InOut[float32], kernel.InOut[int32], kernel.InOut[int32]) = locked
+
+const lockedSources = `
+. "host_test.go" 8f6b79beff6d2cc5 6137bb544da615c6 f78443f0633ad976 56d70052b8525956
+`
+
+const lockedIR = `
+kir 1
+file "host_test.go"
+kernel locked 1
+	buffer x 4 4 float32 write
+	buffer lock 4 4 int32 write
+	buffer count 4 4 int32 write
+	%0 = dim.i64 x 0
+	%1 = dim.i64 lock 0
+	%2 = dim.i64 count 0
+	%3 = id.i64 0
+	%4 = for.i64 0 100
+		checkindex 0:52 %3 %0
+		%5 = load.f32 x %3
+		%6 = call.f32 Sin.f32 %5
+		store x %3 %6
+	end
+	%7 = var.bool bool:0
+	%8 = loop
+		%9 = get.bool %7
+		if %9
+			break %8
+		end
+		checkindex 0:55 0 %1
+		%10 = atomiccas.bool lock 0 i32:0 i32:1
+		set %7 %10
+	end
+	checkindex 0:57 0 %2
+	%11 = atomicadd.i32 count 0 i32:0
+	%12 = add.i32 %11 i32:1
+	%13 = atomicswap.i32 count 0 %12
+	checkindex 0:58 0 %1
+	%14 = atomicswap.i32 lock 0 i32:0
+return
+`
+
+func lockedGo(c abi.Call) error {
+	x0 := c.Corner(0)
+	x1 := c.Corner(1)
+	m0_x := abi.Memory[float32](c.Bytes(0))
+	m1_lock := abi.Memory[int32](c.Bytes(1))
+	m2_count := abi.Memory[int32](c.Bytes(2))
+	v1 := int64(len(m0_x))
+	v2 := int64(len(m1_lock))
+	v3 := int64(len(m2_count))
+	for v4 := x0; v4 < x1; v4++ {
+		for v5 := int64(0); v5 < int64(100); v5++ {
+			if uint64(v4) >= uint64(v1) {
+				return c.Fail("checkindex", "host_test.go", 52, v4, v1, v4)
+			}
+			v6 := m0_x[v4]
+			v7 := kmath.Sin(v6)
+			m0_x[v4] = v7
+		}
+		v8 := false
+	v9:
+		for {
+			v10 := v8
+			if v10 {
+				break v9
+			}
+			v12 := int64(0)
+			if uint64(v12) >= uint64(v2) {
+				return c.Fail("checkindex", "host_test.go", 55, v12, v2, v4)
+			}
+			v13 := atomic.CompareAndSwapInt32(&m1_lock[0], int32(0), int32(1))
+			v8 = v13
+		}
+		v14 := int64(0)
+		if uint64(v14) >= uint64(v3) {
+			return c.Fail("checkindex", "host_test.go", 57, v14, v3, v4)
+		}
+		v15 := atomic.AddInt32(&m2_count[0], int32(0)) - int32(0)
+		_ = atomic.SwapInt32(&m2_count[0], v15+1)
+		v16 := int64(0)
+		if uint64(v16) >= uint64(v2) {
+			return c.Fail("checkindex", "host_test.go", 58, v16, v2, v4)
+		}
+		_ = atomic.SwapInt32(&m1_lock[0], int32(0))
 	}
 	return nil
 }
@@ -163,9 +274,9 @@ func sum.combine f32 f32
 	%2 = add.f32 %0 %1
 return %2
 kernel accumulate 2
-	value each 8 8
-	value v 4 4
-	reducer sum 4 4 sum.combine true 0
+	value each 8 8 int
+	value v 4 4 float32
+	reducer sum 4 4 float32:Plus sum.combine true 0
 	%0 = load.i64 each 0
 	%1 = load.f32 v 0
 	%2 = for.i64 0 %0
@@ -180,10 +291,10 @@ func accumulateGo(c abi.Call) error {
 	y0 := c.Corner(2)
 	y1 := c.Corner(3)
 	var m0_sum_count [512]uint32
-	m1_sum := abi.Memory[float32](&c, 2)
+	m1_sum := abi.Memory[float32](c.Bytes(2))
 	var m2_sum_0 [2048]float32
-	m3_each := abi.Memory[int64](&c, 0)
-	m4_v := abi.Memory[float32](&c, 1)
+	m3_each := abi.Memory[int64](c.Bytes(0))
+	m4_v := abi.Memory[float32](c.Bytes(1))
 	v1 := x1 - x0
 	v2 := (abi.Max(abi.Min(v1, int64(512)), int64(1)) + 31) & -32
 	m0_sum_count = [512]uint32{}
@@ -311,9 +422,9 @@ func bins.combine f32 f32
 	%2 = add.f32 %0 %1
 return %2
 kernel addUp 2
-	value v 4 4
-	reducer sum 4 4 sum.combine true 0
-	reducers bins 4 4 bins.combine true 0
+	value v 4 4 float32
+	reducer sum 4 4 float32:Plus sum.combine true 0
+	reducers bins 4 4 float32:Plus bins.combine true 0
 	%0 = id.i64 0
 	%1 = id.i64 1
 	%2 = load.f32 v 0
@@ -323,7 +434,7 @@ kernel addUp 2
 	%5 = convert.f32 %4
 	%6 = mul.f32 %2 %5
 	%7 = dim.i64 bins 0
-	checkindex 0:56 %3 %7
+	checkindex 0:79 %3 %7
 	combine bins %3 %6
 return
 `
@@ -333,10 +444,10 @@ func addUpGo(c abi.Call) error {
 	x1 := c.Corner(1)
 	y0 := c.Corner(2)
 	y1 := c.Corner(3)
-	m0_sum := abi.Memory[float32](&c, 1)
+	m0_sum := abi.Memory[float32](c.Bytes(1))
 	var m1_sum_0 [512]float32
-	m2_v := abi.Memory[float32](&c, 0)
-	m3_bins := abi.Memory[float32](&c, 2)
+	m2_v := abi.Memory[float32](c.Bytes(0))
+	m3_bins := abi.Memory[float32](c.Bytes(2))
 	v1 := x1 - x0
 	v2 := (abi.Max(abi.Min(v1, int64(512)), int64(1)) + 31) & -32
 	v3 := m0_sum[0]
@@ -362,7 +473,7 @@ func addUpGo(c abi.Call) error {
 				m1_sum_0[v18] = v19 + v9
 				v20 := v17 % 3
 				if uint64(v20) >= uint64(v10) {
-					return c.Fail("checkindex", "host_test.go", 56, v20, v10, v17, v11)
+					return c.Fail("checkindex", "host_test.go", 79, v20, v10, v17, v11)
 				}
 				v22 := m3_bins[v20]
 				m3_bins[v20] = v22 + v12

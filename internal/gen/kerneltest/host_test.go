@@ -12,6 +12,7 @@ import (
 	"github.com/sluice/sluice/graph"
 	"github.com/sluice/sluice/internal/sluicetest"
 	"github.com/sluice/sluice/kernel"
+	"github.com/sluice/sluice/kernel/kmath"
 	"github.com/sluice/sluice/reduction"
 )
 
@@ -41,6 +42,28 @@ func TestALongKernelHoldsUpNeitherGoroutinesNorTheCollector(t *testing.T) {
 	}
 	atomic.StoreInt32(&flags[1], 1)
 	expect(r, out, sequence(64, func(i int) float32 { return float32(3*i + i*i) })...)
+}
+
+// locked does enough work to be worth vectors, and then counts under a lock.
+//
+//sluice:kernel
+func locked(i kernel.Index, x kernel.InOut[float32], lock, count kernel.InOut[int32]) {
+	for range 100 {
+		x[i] = kmath.Sin(x[i])
+	}
+	for free := false; !free; {
+		free = atomic.CompareAndSwapInt32(&lock[0], 0, 1)
+	}
+	atomic.StoreInt32(&count[0], atomic.LoadInt32(&count[0])+1)
+	atomic.StoreInt32(&lock[0], 0)
+}
+
+// If the items were lanes, this test would hang.
+func TestItemsCanTakeALockInTurn(t *testing.T) {
+	r := newRig(t, device.Host())
+	count := buffer.New[int32](r.g, 1)
+	r.run(Locked(1000, buffer.New[float32](r.g, 1000), buffer.New[int32](r.g, 1), count))
+	expect(r, count, 1000)
 }
 
 //sluice:kernel

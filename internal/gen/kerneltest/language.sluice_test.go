@@ -36,6 +36,7 @@ var languageKernel = kernel.Define(kernel.Spec[languageArgs]{
 var _ func(kernel.Index, kernel.In[[2]int64], kernel.Overwrite[[8][12]int64]) = language
 
 const languageSources = `
+. "" grow=0 max=0 min=0 swapped=0
 . "language_test.go" 85be5886bf477ea6 7b87ad69f85844c7 6137bb544da615c6 48a0d46a345f3579 fa4665d0b1a75e1b 50ee88c339d7ab3c 272b980d7bfdeaca 0069e93f24afd430 3ae18e3d0995b3d7 2e554b47bf727328 9e16778ba2a1beb1 0e1bf5d4761c3521 059bf5dd3406b2ad ad20ad0e5961b5b5 b33b4bf1561603eb b1f1b229f89cc3f9 7a00065d4a550890 2323764c985aab8f d87f30f5c06471f0 12c35d316f1ffac8 df379661f621083a
 `
 
@@ -43,8 +44,8 @@ const languageIR = `
 kir 1
 file "language_test.go"
 kernel language 1
-	buffer pairs 16 8 read
-	buffer out 768 8 overwrite
+	buffer pairs 16 8 [2]int64 read
+	buffer out 768 8 [8][12]int64 overwrite
 	private r.2 96 8
 	private r.3 96 8
 	private q 56 8
@@ -916,8 +917,8 @@ return
 func languageGo(c abi.Call) error {
 	x0 := c.Corner(0)
 	x1 := c.Corner(1)
-	m0_pairs := abi.Memory[int64](&c, 0)
-	m1_out := abi.Memory[int64](&c, 1)
+	m0_pairs := abi.Memory[int64](c.Bytes(0))
+	m1_out := abi.Memory[int64](c.Bytes(1))
 	var m2_r_2 [12]int64
 	var m3_r_3 [12]int64
 	var m4_q [7]int64
@@ -1607,8 +1608,8 @@ const layoutIR = `
 kir 1
 file "language_test.go"
 kernel layout 1
-	value by 32 8
-	buffer x 32 8 write
+	value by 32 8 struct622670c9
+	buffer x 32 8 struct622670c9 write
 	%0 = dim.i64 x 0
 	%1 = id.i64 0
 	checkindex 0:219 %1 %0
@@ -1652,16 +1653,16 @@ return
 func layoutGo(c abi.Call) error {
 	x0 := c.Corner(0)
 	x1 := c.Corner(1)
-	m0_x := abi.Memory[bool](&c, 1)
-	m1_x := abi.Memory[int64](&c, 1)
-	m2_x := abi.Memory[uint8](&c, 1)
-	m3_x := abi.Memory[int16](&c, 1)
-	m4_x := abi.Memory[float32](&c, 1)
-	m5_by := abi.Memory[bool](&c, 0)
-	m6_by := abi.Memory[int64](&c, 0)
-	m7_by := abi.Memory[uint8](&c, 0)
-	m8_by := abi.Memory[int16](&c, 0)
-	m9_by := abi.Memory[float32](&c, 0)
+	m0_x := abi.Memory[bool](c.Bytes(1))
+	m1_x := abi.Memory[int64](c.Bytes(1))
+	m2_x := abi.Memory[uint8](c.Bytes(1))
+	m3_x := abi.Memory[int16](c.Bytes(1))
+	m4_x := abi.Memory[float32](c.Bytes(1))
+	m5_by := abi.Memory[bool](c.Bytes(0))
+	m6_by := abi.Memory[int64](c.Bytes(0))
+	m7_by := abi.Memory[uint8](c.Bytes(0))
+	m8_by := abi.Memory[int16](c.Bytes(0))
+	m9_by := abi.Memory[float32](c.Bytes(0))
 	v1 := c.Dim(1, 0)
 	v2 := m5_by[0]
 	v3 := m6_by[1]
@@ -1723,8 +1724,8 @@ const functionsIR = `
 kir 1
 file "language_test.go"
 kernel functions 1
-	buffer in 8 8 read
-	buffer out 304 8 overwrite
+	buffer in 8 8 float64 read
+	buffer out 304 8 [38]float64 overwrite
 	private literal 304 8
 	%0 = dim.i64 in 0
 	%1 = dim.i64 out 0
@@ -1826,8 +1827,8 @@ return
 func functionsGo(c abi.Call) error {
 	x0 := c.Corner(0)
 	x1 := c.Corner(1)
-	m0_in := abi.Memory[float64](&c, 0)
-	m1_out := abi.Memory[float64](&c, 1)
+	m0_in := abi.Memory[float64](c.Bytes(0))
+	m1_out := abi.Memory[float64](c.Bytes(1))
 	var m2_literal [38]float64
 	v1 := int64(len(m0_in))
 	v2 := c.Dim(1, 0)

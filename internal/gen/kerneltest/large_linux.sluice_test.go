@@ -45,8 +45,8 @@ func sum.combine i64 i64
 	%2 = add.i64 %0 %1
 return %2
 kernel locate 1
-	buffer x 1 1 read
-	reducer sum 8 8 sum.combine true 0
+	buffer x 1 1 uint8 read
+	reducer sum 8 8 int:Plus sum.combine true 0
 	%0 = dim.i64 x 0
 	%1 = id.i64 0
 	checkindex 0:16 %1 %0
@@ -69,9 +69,9 @@ return
 func locateGo(c abi.Call) error {
 	x0 := c.Corner(0)
 	x1 := c.Corner(1)
-	m0_sum := abi.Memory[int64](&c, 1)
+	m0_sum := abi.Memory[int64](c.Bytes(1))
 	var m1_sum_0 [512]int64
-	m2_x := abi.Memory[uint8](&c, 0)
+	m2_x := abi.Memory[uint8](c.Bytes(0))
 	v1 := x1 - x0
 	v2 := (abi.Max(abi.Min(v1, int64(512)), int64(1)) + 31) & -32
 	v3 := m0_sum[0]

@@ -55,10 +55,10 @@ const library_float32IR = `
 kir 1
 file "math_test.go"
 kernel library_float32 1
-	value n 8 8
-	buffer xs 4 4 read
-	buffer ys 4 4 read
-	buffer out 4 4 overwrite
+	value n 8 8 int
+	buffer xs 4 4 float32 read
+	buffer ys 4 4 float32 read
+	buffer out 4 4 float32 overwrite
 	private literal 144 4
 	%0 = dim.i64 xs 0
 	%1 = dim.i64 ys 0
@@ -155,10 +155,10 @@ return
 func library_float32Go(c abi.Call) error {
 	x0 := c.Corner(0)
 	x1 := c.Corner(1)
-	m0_xs := abi.Memory[float32](&c, 1)
-	m1_ys := abi.Memory[float32](&c, 2)
-	m2_out := abi.Memory[float32](&c, 3)
-	m3_n := abi.Memory[int64](&c, 0)
+	m0_xs := abi.Memory[float32](c.Bytes(1))
+	m1_ys := abi.Memory[float32](c.Bytes(2))
+	m2_out := abi.Memory[float32](c.Bytes(3))
+	m3_n := abi.Memory[int64](c.Bytes(0))
 	var m4_literal [36]float32
 	v1 := int64(len(m0_xs))
 	v2 := int64(len(m1_ys))
@@ -266,10 +266,10 @@ const library_float64IR = `
 kir 1
 file "math_test.go"
 kernel library_float64 1
-	value n 8 8
-	buffer xs 8 8 read
-	buffer ys 8 8 read
-	buffer out 8 8 overwrite
+	value n 8 8 int
+	buffer xs 8 8 float64 read
+	buffer ys 8 8 float64 read
+	buffer out 8 8 float64 overwrite
 	private literal 288 8
 	%0 = dim.i64 xs 0
 	%1 = dim.i64 ys 0
@@ -366,10 +366,10 @@ return
 func library_float64Go(c abi.Call) error {
 	x0 := c.Corner(0)
 	x1 := c.Corner(1)
-	m0_xs := abi.Memory[float64](&c, 1)
-	m1_ys := abi.Memory[float64](&c, 2)
-	m2_out := abi.Memory[float64](&c, 3)
-	m3_n := abi.Memory[int64](&c, 0)
+	m0_xs := abi.Memory[float64](c.Bytes(1))
+	m1_ys := abi.Memory[float64](c.Bytes(2))
+	m2_out := abi.Memory[float64](c.Bytes(3))
+	m3_n := abi.Memory[int64](c.Bytes(0))
 	var m4_literal [36]float64
 	v1 := int64(len(m0_xs))
 	v2 := int64(len(m1_ys))
@@ -512,8 +512,8 @@ const truncate_float32IR = `
 kir 1
 file "math_test.go"
 kernel truncate_float32 1
-	buffer x 4 4 read
-	buffer out 72 8 overwrite
+	buffer x 4 4 float32 read
+	buffer out 72 8 [9]uint64 overwrite
 	%0 = dim.i64 x 0
 	%1 = dim.i64 out 0
 	%2 = id.i64 0
@@ -563,8 +563,8 @@ return
 func truncate_float32Go(c abi.Call) error {
 	x0 := c.Corner(0)
 	x1 := c.Corner(1)
-	m0_x := abi.Memory[float32](&c, 0)
-	m1_out := abi.Memory[uint64](&c, 1)
+	m0_x := abi.Memory[float32](c.Bytes(0))
+	m1_out := abi.Memory[uint64](c.Bytes(1))
 	v1 := int64(len(m0_x))
 	v2 := c.Dim(1, 0)
 	for v3 := x0; v3 < x1; v3++ {
@@ -597,8 +597,8 @@ const truncate_float64IR = `
 kir 1
 file "math_test.go"
 kernel truncate_float64 1
-	buffer x 8 8 read
-	buffer out 72 8 overwrite
+	buffer x 8 8 float64 read
+	buffer out 72 8 [9]uint64 overwrite
 	%0 = dim.i64 x 0
 	%1 = dim.i64 out 0
 	%2 = id.i64 0
@@ -648,8 +648,8 @@ return
 func truncate_float64Go(c abi.Call) error {
 	x0 := c.Corner(0)
 	x1 := c.Corner(1)
-	m0_x := abi.Memory[float64](&c, 0)
-	m1_out := abi.Memory[uint64](&c, 1)
+	m0_x := abi.Memory[float64](c.Bytes(0))
+	m1_out := abi.Memory[uint64](c.Bytes(1))
 	v1 := int64(len(m0_x))
 	v2 := c.Dim(1, 0)
 	for v3 := x0; v3 < x1; v3++ {

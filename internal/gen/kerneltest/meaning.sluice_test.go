@@ -33,15 +33,15 @@ var meaningKernel = kernel.Define(kernel.Spec[meaningArgs]{
 var _ func(kernel.Index, kernel.In[int64], kernel.Overwrite[[10]int64]) = meaning
 
 const meaningSources = `
-. "meaning_test.go" 6137bb544da615c6 13f611f8785365ea 37e5d911383bcb31 289873387da2a825 c714afce956428a6 d5165982537e9b6b af6d02c78f458282 0e6b8fff3e51753f 245761b374b83520
+. "meaning_test.go" 6137bb544da615c6 13f611f8785365ea 37e5d911383bcb31 289873387da2a825 c714afce956428a6 d5165982537e9b6b 2c276fa22153ea57 af6d02c78f458282 0e6b8fff3e51753f f826b1edc8fef184
 `
 
 const meaningIR = `
 kir 1
 file "meaning_test.go"
 kernel meaning 1
-	buffer in 8 8 read
-	buffer out 80 8 overwrite
+	buffer in 8 8 int64 read
+	buffer out 80 8 [10]int64 overwrite
 	private n 8 8
 	private r 24 8
 	private j.7 8 8
@@ -60,10 +60,11 @@ kernel meaning 1
 	private square.6 16 8
 	private square.7 16 8
 	private square.8 16 8
+	private copy 32 8
 	%0 = dim.i64 in 0
 	%1 = dim.i64 out 0
 	%2 = id.i64 0
-	checkindex 0:54 %2 %0
+	checkindex 0:63 %2 %0
 	%3 = load.i64 in %2
 	%4 = add.i64 %3 %3
 	%5 = add.i64 %4 1
@@ -704,49 +705,63 @@ kernel meaning 1
 	end
 	%248 = get.i64 %230
 	%249 = add.i64 %227 %248
-	%250 = load.i64 r 0
-	%251 = load.i64 r 1
-	%252 = load.i64 r 2
-	%253 = sub.i64 %3 %108
-	checkindex 0:62 1 %9
-	%254 = var.i64 0
-	%255 = eq.bool %8 0
-	if %255
-		%256 = load.i64 in 1
-		set %254 %256
-	else
-		set %254 -2
+	%250 = var.i64 0
+	zero copy
+	store copy 0 %3
+	store copy 1 2
+	store copy 2 3
+	store copy 3 4
+	%251 = for.i64 0 4
+		%252 = load.i64 copy %251
+		%253 = get.i64 %250
+		%254 = mul.i64 %253 10
+		%255 = add.i64 %254 %252
+		set %250 %255
 	end
-	%257 = get.i64 %254
-	checkindex 0:62 %2 %1
-	%258 = mul.i64 %2 10
-	store out %258 %111
-	%259 = add.i64 %258 1
-	store out %259 %4
-	%260 = add.i64 %258 2
-	store out %260 %250
-	%261 = add.i64 %258 3
-	store out %261 %251
-	%262 = add.i64 %258 4
-	store out %262 %252
-	%263 = add.i64 %258 5
-	store out %263 %253
-	%264 = add.i64 %258 6
-	store out %264 %249
-	%265 = add.i64 %258 7
-	store out %265 %5
-	%266 = add.i64 %258 8
-	store out %266 %257
-	%267 = add.i64 %258 9
-	store out %267 0
+	%256 = get.i64 %250
+	%257 = load.i64 r 0
+	%258 = load.i64 r 1
+	%259 = load.i64 r 2
+	%260 = sub.i64 %3 %108
+	checkindex 0:71 1 %9
+	%261 = var.i64 0
+	%262 = eq.bool %8 0
+	if %262
+		%263 = load.i64 in 1
+		set %261 %263
+	else
+		set %261 -2
+	end
+	%264 = get.i64 %261
+	checkindex 0:71 %2 %1
+	%265 = mul.i64 %2 10
+	store out %265 %111
+	%266 = add.i64 %265 1
+	store out %266 %4
+	%267 = add.i64 %265 2
+	store out %267 %257
+	%268 = add.i64 %265 3
+	store out %268 %258
+	%269 = add.i64 %265 4
+	store out %269 %259
+	%270 = add.i64 %265 5
+	store out %270 %260
+	%271 = add.i64 %265 6
+	store out %271 %249
+	%272 = add.i64 %265 7
+	store out %272 %5
+	%273 = add.i64 %265 8
+	store out %273 %264
+	%274 = add.i64 %265 9
+	store out %274 %256
 return
 `
 
 func meaningGo(c abi.Call) error {
 	x0 := c.Corner(0)
 	x1 := c.Corner(1)
-	m0_in := abi.Memory[int64](&c, 0)
-	m1_out := abi.Memory[int64](&c, 1)
+	m0_in := abi.Memory[int64](c.Bytes(0))
+	m1_out := abi.Memory[int64](c.Bytes(1))
 	var m2_n [1]int64
 	var m3_r [3]int64
 	var m4_j_7 [1]int64
@@ -765,11 +780,12 @@ func meaningGo(c abi.Call) error {
 	var m17_square_6 [2]int64
 	var m18_square_7 [2]int64
 	var m19_square_8 [2]int64
+	var m20_copy [4]int64
 	v1 := int64(len(m0_in))
 	v2 := c.Dim(1, 0)
 	for v3 := x0; v3 < x1; v3++ {
 		if uint64(v3) >= uint64(v1) {
-			return c.Fail("checkindex", "meaning_test.go", 54, v3, v1, v3)
+			return c.Fail("checkindex", "meaning_test.go", 63, v3, v1, v3)
 		}
 		v4 := m0_in[v3]
 		v5 := v4 + v4
@@ -1291,35 +1307,47 @@ func meaningGo(c abi.Call) error {
 			}
 		}
 		v218 := v200
-		v219 := m3_r[0]
-		v220 := m3_r[1]
-		v221 := m3_r[2]
-		v222 := int64(1)
-		if uint64(v222) >= uint64(v7) {
-			return c.Fail("checkindex", "meaning_test.go", 62, v222, v7, v3)
+		v219 := int64(0)
+		m20_copy = [4]int64{}
+		m20_copy[0] = v4
+		m20_copy[1] = int64(2)
+		m20_copy[2] = int64(3)
+		m20_copy[3] = int64(4)
+		for v220 := int64(0); v220 < int64(4); v220++ {
+			v221 := m20_copy[v220]
+			v222 := v219
+			v219 = (v222 * 10) + v221
 		}
-		v223 := int64(0)
+		v223 := v219
+		v224 := m3_r[0]
+		v225 := m3_r[1]
+		v226 := m3_r[2]
+		v227 := int64(1)
+		if uint64(v227) >= uint64(v7) {
+			return c.Fail("checkindex", "meaning_test.go", 71, v227, v7, v3)
+		}
+		v228 := int64(0)
 		if abi.Select(v6, int64(0), int64(3)) == 0 {
-			v225 := m0_in[1]
-			v223 = v225
+			v230 := m0_in[1]
+			v228 = v230
 		} else {
-			v223 = int64(-2)
+			v228 = int64(-2)
 		}
-		v226 := v223
+		v231 := v228
 		if uint64(v3) >= uint64(v2) {
-			return c.Fail("checkindex", "meaning_test.go", 62, v3, v2, v3)
+			return c.Fail("checkindex", "meaning_test.go", 71, v3, v2, v3)
 		}
-		v227 := v3 * 10
-		m1_out[v227] = int64(v103 + v103)
-		m1_out[v227+1] = v5
-		m1_out[v227+2] = v219
-		m1_out[v227+3] = v220
-		m1_out[v227+4] = v221
-		m1_out[v227+5] = v4 - (v4 * 2)
-		m1_out[v227+6] = (v197 * 100) + v218
-		m1_out[v227+7] = v5 + 1
-		m1_out[v227+8] = v226
-		m1_out[v227+9] = int64(0)
+		v232 := v3 * 10
+		m1_out[v232] = int64(v103 + v103)
+		m1_out[v232+1] = v5
+		m1_out[v232+2] = v224
+		m1_out[v232+3] = v225
+		m1_out[v232+4] = v226
+		m1_out[v232+5] = v4 - (v4 * 2)
+		m1_out[v232+6] = (v197 * 100) + v218
+		m1_out[v232+7] = v5 + 1
+		m1_out[v232+8] = v231
+		m1_out[v232+9] = v223
 	}
 	return nil
 }
@@ -1354,10 +1382,10 @@ const takeTurnsIR = `
 kir 1
 file "meaning_test.go"
 kernel takeTurns 1 group 12 1 1
-	value n 4 4
-	buffer x 4 4 read
-	buffer tickets 4 4 write
-	buffer out 4 4 overwrite
+	value n 4 4 int32
+	buffer x 4 4 int32 read
+	buffer tickets 4 4 int32 write
+	buffer out 4 4 int32 overwrite
 	local shared:0 4 4
 	local shared:1 8 8
 	local shared:2 8 8
@@ -1368,7 +1396,7 @@ kernel takeTurns 1 group 12 1 1
 	%3 = id.i64 0
 	%4 = load.i32 n 0
 	store shared:0 0 %4
-	checkslice 0:88 %3 %0
+	checkslice 0:97 %3 %0
 	%5 = sub.i64 %0 %3
 	store shared:1 0 %3
 	store shared:2 0 %5
@@ -1380,12 +1408,12 @@ kernel takeTurns 1 group 12 1 1
 			%9 = load.i32 shared:0 0
 			%10 = load.i64 shared:1 0
 			%11 = load.i64 shared:2 0
-			checkindex 0:91 %7 %11
+			checkindex 0:100 %7 %11
 			%12 = add.i64 %10 %6
 			%13 = add.i64 %12 1
 			%14 = load.i32 x %13
 			%15 = add.i32 %9 %14
-			checkslice 0:91 1 %11
+			checkslice 0:100 1 %11
 			%16 = add.i64 %10 1
 			%17 = add.i64 %11 -1
 			store shared:0 0 %15
@@ -1393,7 +1421,7 @@ kernel takeTurns 1 group 12 1 1
 			store shared:2 0 %17
 		end
 	end
-	checkindex 0:94 0 %1
+	checkindex 0:103 0 %1
 	%18 = atomicadd.i32 tickets 0 i32:1
 	%19 = add.i32 %18 i32:1
 	%20 = lt.bool i32:0 %19
@@ -1404,7 +1432,7 @@ kernel takeTurns 1 group 12 1 1
 		store sum 0 i32:0
 		phase
 			%23 = item.i64 0
-			checkindex 0:81 %23 %22
+			checkindex 0:90 %23 %22
 			%24 = add.i64 %21 %23
 			%25 = load.i32 x %24
 			%26 = atomicadd.i32 sum 0 %25
@@ -1413,7 +1441,7 @@ kernel takeTurns 1 group 12 1 1
 		store sum 0 %27
 		%28 = load.i32 shared:0 0
 		%29 = add.i32 %28 %27
-		checkindex 0:95 %3 %2
+		checkindex 0:104 %3 %2
 		store out %3 %29
 	end
 return
@@ -1422,10 +1450,10 @@ return
 func takeTurnsGo(c abi.Call) error {
 	x0 := c.Corner(0)
 	x1 := c.Corner(1)
-	m0_x := abi.Memory[int32](&c, 1)
-	m1_tickets := abi.Memory[int32](&c, 2)
-	m2_out := abi.Memory[int32](&c, 3)
-	m3_n := abi.Memory[int32](&c, 0)
+	m0_x := abi.Memory[int32](c.Bytes(1))
+	m1_tickets := abi.Memory[int32](c.Bytes(2))
+	m2_out := abi.Memory[int32](c.Bytes(3))
+	m3_n := abi.Memory[int32](c.Bytes(0))
 	var m4_shared_0 [1]int32
 	var m5_shared_1 [1]int64
 	var m6_shared_2 [1]int64
@@ -1437,7 +1465,7 @@ func takeTurnsGo(c abi.Call) error {
 	for v5 := x0; v5 < x1; v5++ {
 		m4_shared_0[0] = v4
 		if uint64(v5) > uint64(v1) {
-			return c.Fail("checkslice", "meaning_test.go", 88, v5, v1, v5)
+			return c.Fail("checkslice", "meaning_test.go", 97, v5, v1, v5)
 		}
 		m5_shared_1[0] = v5
 		m6_shared_2[0] = v1 - v5
@@ -1448,12 +1476,12 @@ func takeTurnsGo(c abi.Call) error {
 				v10 := m5_shared_1[0]
 				v11 := m6_shared_2[0]
 				if uint64(v7) >= uint64(v11) {
-					return c.Fail("checkindex", "meaning_test.go", 91, v7, v11, v5, v6)
+					return c.Fail("checkindex", "meaning_test.go", 100, v7, v11, v5, v6)
 				}
 				v12 := m0_x[(v10+v6)+1]
 				v13 := int64(1)
 				if uint64(v13) > uint64(v11) {
-					return c.Fail("checkslice", "meaning_test.go", 91, v13, v11, v5, v6)
+					return c.Fail("checkslice", "meaning_test.go", 100, v13, v11, v5, v6)
 				}
 				m4_shared_0[0] = v9 + v12
 				m5_shared_1[0] = v10 + 1
@@ -1462,7 +1490,7 @@ func takeTurnsGo(c abi.Call) error {
 		}
 		v14 := int64(0)
 		if uint64(v14) >= uint64(v2) {
-			return c.Fail("checkindex", "meaning_test.go", 94, v14, v2, v5)
+			return c.Fail("checkindex", "meaning_test.go", 103, v14, v2, v5)
 		}
 		v15 := atomic.AddInt32(&m1_tickets[0], int32(1)) - int32(1)
 		if int32(0) < (v15 + 1) {
@@ -1472,7 +1500,7 @@ func takeTurnsGo(c abi.Call) error {
 			m7_sum[0] = int32(0)
 			for v19 := int64(0); v19 < int64(12); v19++ {
 				if uint64(v19) >= uint64(v18) {
-					return c.Fail("checkindex", "meaning_test.go", 81, v19, v18, v5, v19)
+					return c.Fail("checkindex", "meaning_test.go", 90, v19, v18, v5, v19)
 				}
 				v20 := m0_x[v17+v19]
 				_ = (atomic.AddInt32(&m7_sum[0], v20) - v20)
@@ -1481,7 +1509,7 @@ func takeTurnsGo(c abi.Call) error {
 			m7_sum[0] = v21
 			v22 := m4_shared_0[0]
 			if uint64(v5) >= uint64(v3) {
-				return c.Fail("checkindex", "meaning_test.go", 95, v5, v3, v5)
+				return c.Fail("checkindex", "meaning_test.go", 104, v5, v3, v5)
 			}
 			m2_out[v5] = v22 + v21
 		}
@@ -1516,7 +1544,7 @@ const bulkyIR = `
 kir 1
 file "meaning_test.go"
 kernel bulky 1
-	buffer out 8 8 overwrite
+	buffer out 8 8 int64 overwrite
 	private t 32768 8
 	%0 = dim.i64 out 0
 	%1 = id.i64 0
@@ -1528,7 +1556,7 @@ kernel bulky 1
 	%4 = mul.i64 %1 7
 	%5 = and.i64 %4 4095
 	%6 = load.i64 t %5
-	checkindex 0:117 %1 %0
+	checkindex 0:126 %1 %0
 	store out %1 %6
 return
 `
@@ -1536,7 +1564,7 @@ return
 func bulkyGo(c abi.Call) error {
 	x0 := c.Corner(0)
 	x1 := c.Corner(1)
-	m0_out := abi.Memory[int64](&c, 0)
+	m0_out := abi.Memory[int64](c.Bytes(0))
 	var m1_t [4096]int64
 	v1 := int64(len(m0_out))
 	for v2 := x0; v2 < x1; v2++ {
@@ -1546,7 +1574,7 @@ func bulkyGo(c abi.Call) error {
 		}
 		v4 := m1_t[(v2*7)&4095]
 		if uint64(v2) >= uint64(v1) {
-			return c.Fail("checkindex", "meaning_test.go", 117, v2, v1, v2)
+			return c.Fail("checkindex", "meaning_test.go", 126, v2, v1, v2)
 		}
 		m0_out[v2] = v4
 	}
@@ -1581,96 +1609,96 @@ const exactlyIR = `
 kir 1
 file "meaning_test.go"
 kernel exactly 0
-	buffer x 8 8 read
-	buffer out 8 8 overwrite
+	buffer x 8 8 float64 read
+	buffer out 8 8 int64 overwrite
 	%0 = dim.i64 x 0
 	%1 = dim.i64 out 0
-	checkindex 0:132 0 %0
+	checkindex 0:141 0 %0
 	%2 = load.f64 x 0
-	checkindex 0:132 1 %0
+	checkindex 0:141 1 %0
 	%3 = load.f64 x 1
 	%4 = call.f64 Pow.f64 %2 %3
 	%5 = convert.f32 %4
 	%6 = convert.i64 %5
-	checkindex 0:132 0 %1
+	checkindex 0:141 0 %1
 	store out 0 %6
-	checkindex 0:133 2 %0
+	checkindex 0:142 2 %0
 	%7 = load.f64 x 2
 	%8 = call.f64 Log2.f64 %7
 	%9 = convert.i64 %8
-	checkindex 0:133 1 %1
+	checkindex 0:142 1 %1
 	store out 1 %9
-	checkindex 0:134 2 %1
+	checkindex 0:143 2 %1
 	store out 2 9221120237041090561
-	checkindex 0:135 3 %0
+	checkindex 0:144 3 %0
 	%10 = load.f64 x 3
 	%11 = call.f64 Sinh.f64 %10
 	%12 = div.f64 %11 f64:1e+305
 	%13 = convert.i64 %12
-	checkindex 0:135 3 %1
+	checkindex 0:144 3 %1
 	store out 3 %13
 	%14 = load.f64 x 0
 	%15 = convert.f32 %14
 	%16 = call.f32 Pow.f32 %15 f32:3
 	%17 = convert.i64 %16
-	checkindex 0:136 4 %1
+	checkindex 0:145 4 %1
 	store out 4 %17
 return
 `
 
 func exactlyGo(c abi.Call) error {
-	m0_x := abi.Memory[float64](&c, 0)
-	m1_out := abi.Memory[int64](&c, 1)
+	m0_x := abi.Memory[float64](c.Bytes(0))
+	m1_out := abi.Memory[int64](c.Bytes(1))
 	v1 := int64(len(m0_x))
 	v2 := int64(len(m1_out))
 	v3 := int64(0)
 	if uint64(v3) >= uint64(v1) {
-		return c.Fail("checkindex", "meaning_test.go", 132, v3, v1)
+		return c.Fail("checkindex", "meaning_test.go", 141, v3, v1)
 	}
 	v4 := m0_x[0]
 	v5 := int64(1)
 	if uint64(v5) >= uint64(v1) {
-		return c.Fail("checkindex", "meaning_test.go", 132, v5, v1)
+		return c.Fail("checkindex", "meaning_test.go", 141, v5, v1)
 	}
 	v6 := m0_x[1]
 	v7 := kmath.Pow(v4, v6)
 	v8 := int64(0)
 	if uint64(v8) >= uint64(v2) {
-		return c.Fail("checkindex", "meaning_test.go", 132, v8, v2)
+		return c.Fail("checkindex", "meaning_test.go", 141, v8, v2)
 	}
 	m1_out[0] = int64(float32(v7))
 	v9 := int64(2)
 	if uint64(v9) >= uint64(v1) {
-		return c.Fail("checkindex", "meaning_test.go", 133, v9, v1)
+		return c.Fail("checkindex", "meaning_test.go", 142, v9, v1)
 	}
 	v10 := m0_x[2]
 	v11 := kmath.Log2(v10)
 	v12 := int64(1)
 	if uint64(v12) >= uint64(v2) {
-		return c.Fail("checkindex", "meaning_test.go", 133, v12, v2)
+		return c.Fail("checkindex", "meaning_test.go", 142, v12, v2)
 	}
 	m1_out[1] = int64(v11)
 	v13 := int64(2)
 	if uint64(v13) >= uint64(v2) {
-		return c.Fail("checkindex", "meaning_test.go", 134, v13, v2)
+		return c.Fail("checkindex", "meaning_test.go", 143, v13, v2)
 	}
 	m1_out[2] = int64(9221120237041090561)
 	v14 := int64(3)
 	if uint64(v14) >= uint64(v1) {
-		return c.Fail("checkindex", "meaning_test.go", 135, v14, v1)
+		return c.Fail("checkindex", "meaning_test.go", 144, v14, v1)
 	}
 	v15 := m0_x[3]
 	v16 := kmath.Sinh(v15)
 	v17 := int64(3)
 	if uint64(v17) >= uint64(v2) {
-		return c.Fail("checkindex", "meaning_test.go", 135, v17, v2)
+		return c.Fail("checkindex", "meaning_test.go", 144, v17, v2)
 	}
 	m1_out[3] = int64(float64(v16 / 1e+305))
 	v18 := m0_x[0]
 	v19 := kmath.Pow(float32(v18), float32(3))
 	v20 := int64(4)
 	if uint64(v20) >= uint64(v2) {
-		return c.Fail("checkindex", "meaning_test.go", 136, v20, v2)
+		return c.Fail("checkindex", "meaning_test.go", 145, v20, v2)
 	}
 	m1_out[4] = int64(v19)
 	return nil
@@ -1697,6 +1725,7 @@ var negateKernel = kernel.Define(kernel.Spec[negateArgs]{
 var _ func(kernel.Index, kernel.In[int16], kernel.Overwrite[[4]bool]) = negate
 
 const negateSources = `
+. "" max=0
 . "meaning_test.go" 6137bb544da615c6 1255563302b67c14
 `
 
@@ -1704,15 +1733,15 @@ const negateIR = `
 kir 1
 file "meaning_test.go"
 kernel negate 1
-	buffer x 2 2 read
-	buffer out 4 1 overwrite
+	buffer x 2 2 int16 read
+	buffer out 4 1 [4]bool overwrite
 	%0 = dim.i64 x 0
 	%1 = dim.i64 out 0
 	%2 = id.i64 0
-	checkindex 0:147 %2 %0
+	checkindex 0:156 %2 %0
 	%3 = load.i16 x %2
 	%4 = add.i64 %2 1
-	checkindex 0:147 %4 %0
+	checkindex 0:156 %4 %0
 	%5 = load.i16 x %4
 	%6 = neg.i16 %3
 	%7 = max.i16 %3 %6
@@ -1726,7 +1755,7 @@ kernel negate 1
 	%15 = neg.i32 %14
 	%16 = convert.i16 %15
 	%17 = eq.bool %16 %3
-	checkindex 0:148 %2 %1
+	checkindex 0:157 %2 %1
 	%18 = mul.i64 %2 4
 	store out %18 %8
 	%19 = add.i64 %18 1
@@ -1741,23 +1770,23 @@ return
 func negateGo(c abi.Call) error {
 	x0 := c.Corner(0)
 	x1 := c.Corner(1)
-	m0_x := abi.Memory[int16](&c, 0)
-	m1_out := abi.Memory[bool](&c, 1)
+	m0_x := abi.Memory[int16](c.Bytes(0))
+	m1_out := abi.Memory[bool](c.Bytes(1))
 	v1 := int64(len(m0_x))
 	v2 := c.Dim(1, 0)
 	for v3 := x0; v3 < x1; v3++ {
 		if uint64(v3) >= uint64(v1) {
-			return c.Fail("checkindex", "meaning_test.go", 147, v3, v1, v3)
+			return c.Fail("checkindex", "meaning_test.go", 156, v3, v1, v3)
 		}
 		v4 := m0_x[v3]
 		v5 := v3 + 1
 		if uint64(v5) >= uint64(v1) {
-			return c.Fail("checkindex", "meaning_test.go", 147, v5, v1, v3)
+			return c.Fail("checkindex", "meaning_test.go", 156, v5, v1, v3)
 		}
 		v6 := m0_x[v5]
 		v7 := -v4
 		if uint64(v3) >= uint64(v2) {
-			return c.Fail("checkindex", "meaning_test.go", 148, v3, v2, v3)
+			return c.Fail("checkindex", "meaning_test.go", 157, v3, v2, v3)
 		}
 		v8 := v3 * 4
 		m1_out[v8] = v4 < v7

@@ -45,6 +45,15 @@ func trailing(n int64) int64 {
 	return 100**last + *before
 }
 
+// overtaken ranges over a copy, which its own assignments leave alone.
+func overtaken(x int64) (digits int64) {
+	a := [4]int64{x, 2, 3, 4}
+	for _, a[2] = range a {
+		digits = 10*digits + a[2]
+	}
+	return digits
+}
+
 func boxed(v int64) *int64 { return &v }
 
 type lookalikes struct{ _x, u_x int64 } //nolint:revive // the names are the point
@@ -59,7 +68,7 @@ func meaning(i kernel.Index, in kernel.In[int64], out kernel.Overwrite[[10]int64
 		either = in
 	}
 	names, rounds := lookalikes{_x: x, u_x: 2 * x}, kept(x)
-	out[i] = [10]int64{doubleSmall(x), doubleLarge(x), rounds[0], rounds[1], rounds[2], names._x - names.u_x, trailing(x), *first, either[1]}
+	out[i] = [10]int64{doubleSmall(x), doubleLarge(x), rounds[0], rounds[1], rounds[2], names._x - names.u_x, trailing(x), *first, either[1], overtaken(x)}
 }
 
 func testMeaning(r rig) {

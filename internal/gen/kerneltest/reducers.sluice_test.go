@@ -34,14 +34,15 @@ type surveyReducers struct {
 
 var surveyKernel = reduction.Define(reduction.Spec[surveyArgs, surveyReducers]{
 	Name: "survey", Generated: 2,
-	Program: abi.New[surveyArgs](surveyIR, surveyGo, surveySources),
+	Program: abi.New[surveyArgs](surveyIR, surveyGo, surveySources, abi.Operator{Reducer: 1, Merge: surveyMerge, Identity: surveyIdentity}),
 })
 
 // If this does not compile, run go generate.
 var _ func(kernel.Index, kernel.In[int32], *reduction.Var[int64, reduction.Plus], *reduction.Var[extent, union], *reduction.Array[int32, reduction.Plus]) = survey
 
 const surveySources = `
-. "reducers_test.go" 6137bb544da615c6 d91587f98dbeb004 18ffc4e3c95ed2ea af6b6b7516ab047c 236bfd5d8e543a3a 4fa318eb6ec3b303 3da6b37352fc9860
+. "" Combine=0 Identity=0 max=0 min=0
+. "reducers_test.go" 85be5886bf477ea6 6137bb544da615c6 d91587f98dbeb004 18ffc4e3c95ed2ea af6b6b7516ab047c 39f2e809c1f80564 236bfd5d8e543a3a 4fa318eb6ec3b303 3da6b37352fc9860
 `
 
 const surveyIR = `
@@ -83,10 +84,10 @@ func bins.combine i32 i32
 	%2 = add.i32 %0 %1
 return %2
 kernel survey 1
-	buffer x 4 4 read
-	reducer total 8 8 total.combine true 0
-	reducer box 16 4 box.combine true 0 4 8 12
-	reducers bins 4 4 bins.combine true 0
+	buffer x 4 4 int32 read
+	reducer total 8 8 int64:Plus total.combine true 0
+	reducer box 16 4 structee0005c1:union box.combine true 0 4 8 12
+	reducers bins 4 4 int32:Plus bins.combine true 0
 	%0 = dim.i64 x 0
 	%1 = id.i64 0
 	checkindex 0:28 %1 %0
@@ -107,15 +108,15 @@ return
 func surveyGo(c abi.Call) error {
 	x0 := c.Corner(0)
 	x1 := c.Corner(1)
-	m0_total := abi.Memory[int64](&c, 1)
+	m0_total := abi.Memory[int64](c.Bytes(1))
 	var m1_total_0 [512]int64
-	m2_box := abi.Memory[int32](&c, 2)
+	m2_box := abi.Memory[int32](c.Bytes(2))
 	var m3_box_0 [512]int32
 	var m4_box_1 [512]int32
 	var m5_box_2 [512]int32
 	var m6_box_3 [512]int32
-	m7_x := abi.Memory[int32](&c, 0)
-	m8_bins := abi.Memory[int32](&c, 3)
+	m7_x := abi.Memory[int32](c.Bytes(0))
+	m8_bins := abi.Memory[int32](c.Bytes(3))
 	var m9_value [4]int32
 	var m10_value_2 [4]int32
 	var m11_value [4]int32
@@ -421,6 +422,62 @@ func surveyGo(c abi.Call) error {
 	return nil
 }
 
+func surveyMerge(n int64, into, from []byte) {
+	m0_into := abi.Memory[int32](into)
+	m1_from := abi.Memory[int32](from)
+	var m2_value [4]int32
+	var m3_value_2 [4]int32
+	for v1 := int64(0); v1 < n; v1++ {
+		v2 := v1 * 4
+		v3 := m0_into[v2]
+		v4 := v2 + 1
+		v5 := m0_into[v4]
+		v6 := v2 + 2
+		v7 := m0_into[v6]
+		v8 := v2 + 3
+		v9 := m0_into[v8]
+		v10 := m1_from[v2]
+		v11 := m1_from[v4]
+		v12 := m1_from[v6]
+		v13 := m1_from[v8]
+		m2_value = [4]int32{}
+		m2_value[0] = v3
+		m2_value[1] = v5
+		m2_value[2] = v7
+		m2_value[3] = v9
+		m3_value_2 = [4]int32{}
+		m3_value_2[0] = v10
+		m3_value_2[1] = v11
+		m3_value_2[2] = v12
+		m3_value_2[3] = v13
+		for v14 := int64(0); v14 < int64(2); v14++ {
+			v15 := m2_value[v14]
+			v16 := m3_value_2[v14]
+			v17 := v14 + 2
+			v18 := m2_value[v17]
+			v19 := m3_value_2[v17]
+			m2_value[v14] = abi.Min(v15, v16)
+			m2_value[v17] = abi.Max(v18, v19)
+		}
+		v20 := m2_value[0]
+		v21 := m2_value[1]
+		v22 := m2_value[2]
+		v23 := m2_value[3]
+		m0_into[v2] = v20
+		m0_into[v4] = v21
+		m0_into[v6] = v22
+		m0_into[v8] = v23
+	}
+}
+
+func surveyIdentity(into []byte) {
+	m0_into := abi.Memory[int32](into)
+	m0_into[0] = int32(2147483647)
+	m0_into[1] = int32(2147483647)
+	m0_into[2] = int32(0)
+	m0_into[3] = int32(0)
+}
+
 // CombineAll combines each value into the element that at gives for it.
 func (op union) CombineAll(into []extent, at []int, values []extent) {
 	for j, k := range at {
@@ -478,8 +535,8 @@ func groups.combine i64 i64
 	%2 = add.i64 %0 %1
 return %2
 kernel census_int 2 group 4 2 1
-	reducer items 8 8 items.combine true 0
-	reducer groups 8 8 groups.combine true 0
+	reducer items 8 8 int:Plus items.combine true 0
+	reducer groups 8 8 int:Plus groups.combine true 0
 	local numbers 64 8
 	%0 = id.i64 0
 	%1 = id.i64 1
@@ -512,9 +569,9 @@ func census_intGo(c abi.Call) error {
 	x1 := c.Corner(1)
 	y0 := c.Corner(2)
 	y1 := c.Corner(3)
-	m0_items := abi.Memory[int64](&c, 0)
+	m0_items := abi.Memory[int64](c.Bytes(0))
 	var m1_items_0 [512]int64
-	m2_groups := abi.Memory[int64](&c, 1)
+	m2_groups := abi.Memory[int64](c.Bytes(1))
 	var m3_groups_0 [512]int64
 	var m4_numbers [8]int64
 	v1 := m0_items[0]
@@ -638,13 +695,14 @@ type compareReducers struct {
 
 var compareKernel = reduction.Define(reduction.Spec[compareArgs, compareReducers]{
 	Name: "compare", Generated: 2,
-	Program: abi.New[compareArgs](compareIR, compareGo, compareSources),
+	Program: abi.New[compareArgs](compareIR, compareGo, compareSources, abi.Operator{Reducer: 2, Merge: compareMerge}, abi.Operator{Reducer: 3, Merge: compareMerge2}),
 })
 
 // If this does not compile, run go generate.
 var _ func(kernel.Index, kernel.In[float32], *reduction.Var[reduction.Indexed[float32], reduction.ArgMaximum], *reduction.Array[reduction.Indexed[int8], reduction.ArgMinimum], *reduction.Var[uint32, gcd], *reduction.Array[uint32, gcd], *reduction.Var[[2]bool, reduction.BitOr]) = compare
 
 const compareSources = `
+. "" Combine=0 max=0
 . "reducers_test.go" 6137bb544da615c6 d91587f98dbeb004 f391ca206fde3add f82cce14408e89c5 7f0d98e89a319b8b
 `
 
@@ -787,12 +845,12 @@ func seen.combine bool bool bool bool
 	%5 = or.bool %1 %3
 return %4 %5
 kernel compare 1
-	buffer x 4 4 read
-	reducer highest 16 8 highest.combine true 0 8
-	reducers lowest 16 8 lowest.combine true 0 8
-	reducer common 4 4 common.combine false 0
-	reducers each 4 4 each.combine false 0
-	reducer seen 2 1 seen.combine true 0 1
+	buffer x 4 4 float32 read
+	reducer highest 16 8 struct3875fba0:ArgMaximum highest.combine true 0 8
+	reducers lowest 16 8 structd3f518e2:ArgMinimum lowest.combine true 0 8
+	reducer common 4 4 uint32:gcd common.combine false 0
+	reducers each 4 4 uint32:gcd each.combine false 0
+	reducer seen 2 1 [2]bool:BitOr seen.combine true 0 1
 	%0 = dim.i64 x 0
 	%1 = id.i64 0
 	checkindex 0:67 %1 %0
@@ -824,22 +882,22 @@ return
 func compareGo(c abi.Call) error {
 	x0 := c.Corner(0)
 	x1 := c.Corner(1)
-	m0_highest := abi.Memory[int64](&c, 1)
-	m1_highest := abi.Memory[float32](&c, 1)
+	m0_highest := abi.Memory[int64](c.Bytes(1))
+	m1_highest := abi.Memory[float32](c.Bytes(1))
 	var m2_highest_0 [512]int64
 	var m3_highest_1 [512]float32
-	m4_common := abi.Memory[uint32](&c, 3)
-	m5_common_flags := abi.Memory[bool](&c, 8)
+	m4_common := abi.Memory[uint32](c.Bytes(3))
+	m5_common_flags := abi.Memory[bool](c.Bytes(8))
 	var m6_common_0 [512]uint32
 	var m7_common_1 [512]bool
-	m8_seen := abi.Memory[bool](&c, 5)
+	m8_seen := abi.Memory[bool](c.Bytes(5))
 	var m9_seen_0 [512]bool
 	var m10_seen_1 [512]bool
-	m11_x := abi.Memory[float32](&c, 0)
-	m12_lowest := abi.Memory[int64](&c, 2)
-	m13_lowest := abi.Memory[int8](&c, 2)
-	m14_each := abi.Memory[uint32](&c, 4)
-	m15_each_flags := abi.Memory[bool](&c, 9)
+	m11_x := abi.Memory[float32](c.Bytes(0))
+	m12_lowest := abi.Memory[int64](c.Bytes(2))
+	m13_lowest := abi.Memory[int8](c.Bytes(2))
+	m14_each := abi.Memory[uint32](c.Bytes(4))
+	m15_each_flags := abi.Memory[bool](c.Bytes(9))
 	v1 := x1 - x0
 	v2 := (abi.Max(abi.Min(v1, int64(512)), int64(1)) + 31) & -32
 	v3 := m0_highest[0]
@@ -1401,6 +1459,52 @@ func compareGo(c abi.Call) error {
 	m8_seen[2] = v347
 	m8_seen[3] = v348
 	return nil
+}
+
+func compareMerge(n int64, into, from []byte) {
+	m0_into := abi.Memory[uint32](into)
+	m1_from := abi.Memory[uint32](from)
+	for v1 := int64(0); v1 < n; v1++ {
+		v2 := m0_into[v1]
+		v3 := m1_from[v1]
+		v4 := v2
+		v5 := v3
+	v6:
+		for {
+			v7 := v5
+			if v7 == 0 {
+				break v6
+			}
+			v9 := v4
+			v4 = v7
+			v5 = v9 % abi.Max(v7, uint32(1))
+		}
+		v10 := v4
+		m0_into[v1] = v10
+	}
+}
+
+func compareMerge2(n int64, into, from []byte) {
+	m0_into := abi.Memory[uint32](into)
+	m1_from := abi.Memory[uint32](from)
+	for v1 := int64(0); v1 < n; v1++ {
+		v2 := m0_into[v1]
+		v3 := m1_from[v1]
+		v4 := v2
+		v5 := v3
+	v6:
+		for {
+			v7 := v5
+			if v7 == 0 {
+				break v6
+			}
+			v9 := v4
+			v4 = v7
+			v5 = v9 % abi.Max(v7, uint32(1))
+		}
+		v10 := v4
+		m0_into[v1] = v10
+	}
 }
 
 // CombineAll combines each value into the element that at gives for it.

@@ -29,8 +29,13 @@ type declaration struct {
 // out the standard library and Sluice's own, whose meaning does not change.
 func (p *Program) Manifest(k *Kernel, funcs []*Func) (string, error) {
 	found := make(map[ast.Node]declaration)
+	hidable := make(map[string]bool) // the names that a new function could take over
 	var add func(obj types.Object)
 	add = func(obj types.Object) {
+		if fn, ok := obj.(*types.Func); ok && p.Func(fn) != nil && fn.Signature().Recv() != nil && !library[fn.Pkg().Path()] ||
+			obj == types.Universe.Lookup("min") || obj == types.Universe.Lookup("max") {
+			hidable[obj.Name()] = true
+		}
 		d, ok := p.declarationOf(obj)
 		if _, seen := found[d.node]; !ok || seen {
 			return
@@ -48,7 +53,7 @@ func (p *Program) Manifest(k *Kernel, funcs []*Func) (string, error) {
 	for _, fn := range funcs {
 		add(fn.Obj)
 	}
-	return p.manifest(k.Pkg, slices.Collect(maps.Values(found)))
+	return p.manifest(k.Pkg, slices.Collect(maps.Values(found)), slices.Sorted(maps.Keys(hidable)))
 }
 
 // declarationOf returns the declaration or the import that holds an object.
@@ -57,50 +62,75 @@ func (p *Program) declarationOf(obj types.Object) (declaration, bool) {
 	if !ok || d.pkg.Module == nil || library[obj.Pkg().Path()] {
 		return d, false
 	}
-	nodes := make([]ast.Node, 0, len(d.file.Imports)+len(d.file.Decls))
-	for _, spec := range d.file.Imports {
-		nodes = append(nodes, spec)
+	if d.node = around(d.file.Imports, obj.Pos()); d.node == nil {
+		d.node = around(d.file.Decls, obj.Pos())
 	}
-	for _, decl := range d.file.Decls {
-		nodes = append(nodes, decl)
+	return d, d.node != nil
+}
+
+// around returns the node that holds a position, or nil.
+func around[N ast.Node](nodes []N, pos token.Pos) ast.Node {
+	i, _ := slices.BinarySearchFunc(nodes, pos, func(n N, pos token.Pos) int { return cmp.Compare(n.End()-1, pos) })
+	if i == len(nodes) || pos < nodes[i].Pos() {
+		return nil
 	}
-	i := slices.IndexFunc(nodes, func(n ast.Node) bool { return n.Pos() <= obj.Pos() && obj.Pos() < n.End() })
-	if i >= 0 {
-		d.node = nodes[i]
-	}
-	return d, i >= 0
+	return nodes[i]
 }
 
 var library = map[string]bool{
 	Module + "kernel": true, Module + "kernel/kmath": true, Module + "reduction": true, Module + "stream": true, Module + "buffer": true,
 }
 
-func (p *Program) manifest(home *packages.Package, list []declaration) (string, error) {
+func (p *Program) manifest(home *packages.Package, list []declaration, hidable []string) (string, error) {
 	lines := make(map[string][]string)
-	scanned := make(map[*token.File][]stale.Declaration)
 	slices.SortFunc(list, func(a, b declaration) int { return cmp.Compare(a.node.Pos(), b.node.Pos()) })
 	for _, d := range list {
-		file, pkg := p.Fset.File(d.node.Pos()), d.pkg.PkgPath
-		if !slices.Contains(d.pkg.GoFiles, file.Name()) {
-			continue // it is the work of cgo
-		}
-		if scanned[file] == nil {
-			text, err := os.ReadFile(file.Name())
-			if err != nil {
-				return "", err
+		at, pkg := p.Fset.PositionFor(d.node.Pos(), false), d.pkg.PkgPath
+		if !slices.Contains(d.pkg.GoFiles, at.Filename) { // cgo has rewritten the file, or made it
+			if at = p.Fset.Position(d.node.Pos()); !slices.Contains(d.pkg.GoFiles, at.Filename) {
+				continue
 			}
-			scanned[file] = stale.Declarations(text)
+		}
+		digests, err := p.digestsAt(at)
+		if err != nil {
+			return "", err
 		}
 		if d.pkg.Dir == home.Dir {
 			pkg = "."
 		}
-		i := slices.IndexFunc(scanned[file], func(s stale.Declaration) bool { return s.End > file.Offset(d.node.Pos()) })
-		key := fmt.Sprintf("%s %q", pkg, filepath.Base(file.Name()))
-		lines[key] = append(lines[key], scanned[file][i].Digest)
+		key := fmt.Sprintf("%s %q", pkg, filepath.Base(at.Filename))
+		lines[key] = append(lines[key], digests...)
+		if key = pkg + ` ""`; lines[key] == nil {
+			for _, name := range hidable {
+				lines[key] = append(lines[key], fmt.Sprint(name, "=", p.funcsIn(d.pkg.Dir)[name]))
+			}
+		}
 	}
 	var b strings.Builder
 	for _, key := range slices.Sorted(maps.Keys(lines)) {
 		fmt.Fprintln(&b, strings.ReplaceAll(key, "`", `\x60`), strings.Join(lines[key], " "))
 	}
 	return b.String(), nil
+}
+
+// digestsAt returns those of the declarations that start on a line.
+func (p *Program) digestsAt(at token.Position) ([]string, error) {
+	if p.digests[at.Filename] == nil {
+		text, err := os.ReadFile(at.Filename)
+		if err != nil {
+			return nil, err
+		}
+		p.digests[at.Filename] = make(map[int][]string)
+		for _, d := range stale.Declarations(text) {
+			p.digests[at.Filename][d.Line] = append(p.digests[at.Filename][d.Line], d.Digest)
+		}
+	}
+	return p.digests[at.Filename][at.Line], nil
+}
+
+func (p *Program) funcsIn(dir string) map[string]int {
+	if p.counts[dir] == nil {
+		p.counts[dir] = stale.Funcs(dir)
+	}
+	return p.counts[dir]
 }

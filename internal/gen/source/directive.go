@@ -55,7 +55,7 @@ func (k *Kernel) readOptions(d *ast.Directive) *Error {
 		return Errorf(d.Pos(), "the constructor would also be called %s: start the function's name in lower case, or add name=Other", k.Constructor)
 	}
 	if k.inGroups() && len(k.Group) != k.Dims {
-		return Errorf(d.Pos(), "a work-group kernel needs its group's size in each dimension: add %s",
+		return Errorf(d.Pos(), "a work-group kernel needs its group's size in each dimension, and in no other: write %s",
 			[]string{"group=256", "group=16,16", "group=8,8,4"}[k.Dims-1])
 	}
 	return nil
@@ -112,7 +112,7 @@ func (k *Kernel) readGroup(pos token.Pos, list string) *Error {
 			n, _ = constant.Int64Val(constant.ToInt(tv.Value))
 		}
 		if n < 1 || n > maxGroup/items {
-			return Errorf(pos, "%q is not a work-group size: write a positive constant, for at most %d items in all", text, maxGroup)
+			return Errorf(pos, "%q is not a work-group size: write positive constants with no spaces, for at most %d items in all", text, maxGroup)
 		}
 		k.Group, items = append(k.Group, int(n)), items*n
 	}

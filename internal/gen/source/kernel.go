@@ -180,7 +180,8 @@ func (k *Kernel) readSignature() *Error {
 			k.Index, k.Dims = p.Var, p.Role.Dims
 			continue
 		case p.Role.Kind == Index || p.Role.Kind == Group:
-			return Errorf(p.Pos(), "a %s must be the kernel's first parameter: for a plain value, use int or a struct of your own", Describe(p.Type()))
+			return Errorf(p.Pos(), "a %s must be the kernel's first parameter: use Index2 or Index3 for more dimensions, and int for a plain value",
+				Describe(p.Type()))
 		case i == 0 && p.Type() == types.Typ[types.Int]: // both meanings would give the same constructor
 			return Errorf(p.Pos(), "a plain int cannot come first: write kernel.Index for a kernel that runs for each item, or move it back in one that runs once")
 		case p.Role.Kind == Value:

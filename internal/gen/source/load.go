@@ -33,6 +33,9 @@ type Program struct {
 	Dirs  []string // of the same packages
 	funcs map[*types.Func]*Func
 	files map[*token.File]declaration // with no node
+
+	digests map[string]map[int][]string // by file and line
+	counts  map[string]map[string]int   // by folder and name
 }
 
 // A File is a source file.
@@ -56,7 +59,10 @@ func Load(dir string, patterns ...string) (*Program, error) {
 	if err != nil {
 		return nil, err
 	}
-	p := &Program{Fset: token.NewFileSet(), funcs: make(map[*types.Func]*Func), files: make(map[*token.File]declaration)}
+	p := &Program{
+		Fset: token.NewFileSet(), funcs: make(map[*types.Func]*Func), files: make(map[*token.File]declaration),
+		digests: make(map[string]map[int][]string), counts: make(map[string]map[string]int),
+	}
 	pkgs, err := packages.Load(&packages.Config{
 		Mode: packages.LoadAllSyntax | packages.NeedModule, Dir: dir, Fset: p.Fset, Tests: true, ParseFile: parseFile(root),
 	}, patterns...)

@@ -77,6 +77,8 @@ func (f *frame) builtin(e *ast.CallExpr, name string) *kir.Instr {
 		unsupported(e.Pos(), name, "write a status to a buffer, and return")
 	case "copy", "clear":
 		unsupported(e.Pos(), name, "write a loop, or assign a whole array")
+	case "complex", "real", "imag":
+		unsupported(e.Pos(), name, "use a struct of two floats")
 	}
 	unsupported(e.Pos(), name, "the built-in functions are len, cap, min and max")
 	return nil

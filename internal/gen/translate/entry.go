@@ -61,7 +61,7 @@ func (t *translator) parameter(p source.Param, binding binding) operand {
 	}
 	elem = binding.apply(elem)
 	checkPlain(p.Pos(), elem)
-	m := &kir.Memory{Name: t.fresh(cmp.Or(p.Name(), "_")), Access: accesses[p.Role.Access], Size: sizeOf(elem), Align: alignOf(elem)}
+	m := &kir.Memory{Name: t.fresh(cmp.Or(p.Name(), "_")), Access: accesses[p.Role.Access], Size: sizeOf(elem), Align: alignOf(elem), Layout: layoutOf(elem)}
 	t.kernel.Args = append(t.kernel.Args, m)
 	number := t.number(m)
 	switch p.Role.Kind {

@@ -157,7 +157,7 @@ func (f *frame) rangeOperand(s *ast.RangeStmt) (x, count operand) {
 		return x, x
 	case refers(typ):
 		f.holders = append(f.holders, x)
-	case s.Value != nil && (x.hold != unaliased || f.changes(s.Body, s.X)):
+	case s.Value != nil && (x.hold != unaliased || f.changes(s, s.X)):
 		x = f.snapshot(s.X.Pos(), x)
 	}
 	x = f.implicit(s.Pos(), x)

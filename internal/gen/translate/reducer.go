@@ -39,12 +39,35 @@ func (t *translator) reducer(pos token.Pos, m *kir.Memory, typ, elem types.Type)
 		}
 		return combine(t, params[:len(m.Fields)], params[len(m.Fields):])
 	})
-	for in := range kir.Walk(m.Operator.Body) {
+	if check := checkIn(m.Operator); check != nil {
+		unsupported(t.places[check.Pos], "an operator that can fail",
+			"index arrays with constants or in a loop with range, divide integers by constants, and shift by unsigned counts")
+	}
+}
+
+func checkIn(f *kir.Func) *kir.Instr {
+	for in := range kir.Walk(f.Body) {
 		if in.Op.Checks() {
-			unsupported(t.places[in.Pos], "an operator that can fail",
-				"index arrays with constants or in a loop with range, divide integers by constants, and shift by unsigned counts")
+			return in
 		}
 	}
+	return nil
+}
+
+// neutral translates a custom operator's Identity. That may be any Go, so it returns nil if it cannot.
+func (t *translator) neutral(pos token.Pos, op *types.Named, elem types.Type) *kir.Func {
+	defer func() { refusal(recover()) }()
+	method := methodOf(op, "Identity", elem)
+	if method == nil || t.source.Func(method) == nil {
+		return nil
+	}
+	f := t.function("identity", func(t *translator) []*kir.Instr {
+		return t.disassemble(t.inline(pos, t.source.Func(method), slices.Collect(op.TypeArgs().Types()), []operand{direct(op)})[0])
+	})
+	if checkIn(f) != nil {
+		return nil
+	}
+	return f
 }
 
 // A combiner translates an operator, given the fields of two values.
@@ -55,6 +78,7 @@ func (t *translator) combiner(pos token.Pos, m *kir.Memory, op, elem types.Type)
 	if named == nil {
 		refuseOperator(pos, op, elem)
 	}
+	m.Layout += ":" + named.Obj().Name()
 	if builtin, ok := builtinOperators[source.Name(named.Obj())]; ok {
 		return fieldwise(pos, named, builtin, m.Fields)
 	}
@@ -67,9 +91,13 @@ func (t *translator) combiner(pos token.Pos, m *kir.Memory, op, elem types.Type)
 	} else {
 		fn, typeArgs, receiver = methodOf(op, "Combine", elem, elem, elem), named.TypeArgs(), []operand{direct(op)}
 		m.Identity = methodOf(types.NewPointer(op), "Identity", elem) != nil
+		m.Custom = true
 	}
 	if fn == nil || !isEmpty(op) || t.source.Func(fn) == nil {
 		refuseOperator(pos, op, elem)
+	}
+	if m.Custom {
+		m.Neutral = t.neutral(pos, named, elem)
 	}
 	return func(t *translator, a, b []*kir.Instr) []*kir.Instr {
 		args := append(slices.Clone(receiver), t.assemble(pos, elem, a), t.assemble(pos, elem, b))
@@ -78,7 +106,8 @@ func (t *translator) combiner(pos token.Pos, m *kir.Memory, op, elem types.Type)
 }
 
 func refuseOperator(pos token.Pos, op, elem types.Type) {
-	refuse(pos, "%s is not an operator: make it an empty struct with the method Combine(a, b %s) %[2]s", source.Describe(op), source.Describe(elem))
+	refuse(pos, "%s is not an operator: make it an empty struct with the method Combine(a, b %s) %[2]s, whose receiver is no pointer",
+		source.Describe(op), source.Describe(elem))
 }
 
 // methodOf returns a type's method if it has a name, a result and some parameters, or nil.

@@ -33,7 +33,7 @@ type unit struct {
 	kernel  *kir.Kernel
 	library func(name string, t kir.Type) *kir.Func
 	outline func(fn *source.Func, typeArgs []types.Type) *kir.Func // nil unless this is the library
-	names   map[string]bool
+	names   map[string]int                                         // how often each has been asked for
 	places  map[kir.Pos]token.Pos
 	inlined []*source.Func
 
@@ -86,7 +86,7 @@ func Kernel(src *source.Program, k *source.Kernel, typeArgs []types.Type) (_ *ki
 func newUnit(src *source.Program, home *types.Package, instances map[*types.Var]int) *unit {
 	return &unit{
 		source: src, home: home, kernel: new(kir.Kernel), instances: instances,
-		names: make(map[string]bool), places: make(map[kir.Pos]token.Pos),
+		names: make(map[string]int), places: make(map[kir.Pos]token.Pos),
 		library: func(name string, t kir.Type) *kir.Func { return kir.Library(name + "." + t.String()) },
 	}
 }
@@ -103,12 +103,10 @@ func (u *unit) function(name string, build func(t *translator) []*kir.Instr) *ki
 
 // fresh returns a name like the one given that is not yet in use.
 func (u *unit) fresh(name string) string {
-	unique := name
-	for i := 2; u.names[unique]; i++ {
-		unique = fmt.Sprint(name, ".", i)
+	if u.names[name]++; u.names[name] > 1 {
+		return fmt.Sprint(name, ".", u.names[name])
 	}
-	u.names[unique] = true
-	return unique
+	return name
 }
 
 // at gives a position to the instructions that follow.

@@ -4,9 +4,11 @@ import (
 	"fmt"
 	"go/token"
 	"go/types"
+	"strings"
 
 	"github.com/sluice/sluice/internal/gen/source"
 	"github.com/sluice/sluice/internal/kir"
+	"github.com/sluice/sluice/internal/stale"
 )
 
 var (
@@ -139,6 +141,24 @@ func offsetsOf(s *types.Struct) []int64 {
 		fields[i] = s.Field(i)
 	}
 	return sizes.Offsetsof(fields)
+}
+
+// layoutOf returns what [stale.Layout] will for a plain type.
+func layoutOf(t types.Type) string {
+	switch u := t.Underlying().(type) {
+	case *types.Basic:
+		return types.Typ[u.Kind()].Name()
+	case *types.Array:
+		return stale.ArrayLayout(u.Len(), layoutOf(u.Elem()))
+	}
+	if scalarOf(t) != kir.Void { // it is from sync/atomic
+		return strings.ToLower(types.Unalias(t).(*types.Named).Obj().Name())
+	}
+	var fields []string
+	for f := range t.Underlying().(*types.Struct).Fields() {
+		fields = append(fields, f.Name(), layoutOf(f.Type()))
+	}
+	return stale.StructLayout(fields)
 }
 
 // appendFields appends the scalars that a value at some offset is made of.

@@ -80,6 +80,20 @@ func Custom[T any](combine func(a, b T) T, all func(into []T, at []int, values [
 	return o
 }
 
+// Generated returns the operator of a generated kernel, given its function that combines n
+// values into as many others.
+func Generated(size int, merge func(n int64, into, from []byte), identity []byte) *Operator {
+	o := &Operator{Size: size, Identity: identity, run: Batch}
+	o.fold = o.foldInOrder
+	o.merge = func(into, from []byte) { merge(int64(len(from)/size), into, from) }
+	o.Scatter = func(cells []byte, at []int, values []byte) {
+		for j, k := range at {
+			merge(1, cells[k*size:][:size], values[j*size:][:size])
+		}
+	}
+	return o
+}
+
 func (o *Operator) foldInOrder(total, values []byte) {
 	rest := values[copy(total, values[:o.Size]):]
 	o.Scatter(total, zeros[:len(rest)/o.Size], rest)

@@ -40,9 +40,15 @@ type larger struct{}
 
 func (larger) Combine(a, b uint32) uint32 { return max(a, b) }
 
+type total struct{}
+
+func (total) Identity() int32 { return 0 }
+
+func (total) Combine(a, b int32) int32 { return a + b }
+
 //sluice:kernel unchecked
 func survey(i kernel.Index, x kernel.In[float32],
-	sum *reduction.Var[float32, reduction.Plus], bins *reduction.Array[int32, reduction.Plus], last *reduction.Var[uint32, larger],
+	sum *reduction.Var[float32, reduction.Plus], bins *reduction.Array[int32, total], last *reduction.Var[uint32, larger],
 ) {
 	for range 2 {
 		sum.Combine(x[i] / 3)

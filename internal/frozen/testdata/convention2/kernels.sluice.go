@@ -58,9 +58,9 @@ const axpy_float32IR = `
 kir 1
 file "kernels.go"
 kernel axpy_float32 1
-	value a 4 4
-	buffer x 4 4 read
-	buffer y 4 4 write
+	value a 4 4 float32
+	buffer x 4 4 float32 read
+	buffer y 4 4 float32 write
 	%0 = dim.i64 x 0
 	%1 = dim.i64 y 0
 	%2 = id.i64 0
@@ -78,9 +78,9 @@ return
 func axpy_float32Go(c abi.Call) error {
 	x0 := c.Corner(0)
 	x1 := c.Corner(1)
-	m0_x := abi.Memory[float32](&c, 1)
-	m1_y := abi.Memory[float32](&c, 2)
-	m2_a := abi.Memory[float32](&c, 0)
+	m0_x := abi.Memory[float32](c.Bytes(1))
+	m1_y := abi.Memory[float32](c.Bytes(2))
+	m2_a := abi.Memory[float32](c.Bytes(0))
 	v1 := int64(len(m0_x))
 	v2 := int64(len(m1_y))
 	v3 := m2_a[0]
@@ -106,9 +106,9 @@ const axpy_int64IR = `
 kir 1
 file "kernels.go"
 kernel axpy_int64 1
-	value a 8 8
-	buffer x 8 8 read
-	buffer y 8 8 write
+	value a 8 8 int64
+	buffer x 8 8 int64 read
+	buffer y 8 8 int64 write
 	%0 = dim.i64 x 0
 	%1 = dim.i64 y 0
 	%2 = id.i64 0
@@ -126,9 +126,9 @@ return
 func axpy_int64Go(c abi.Call) error {
 	x0 := c.Corner(0)
 	x1 := c.Corner(1)
-	m0_x := abi.Memory[int64](&c, 1)
-	m1_y := abi.Memory[int64](&c, 2)
-	m2_a := abi.Memory[int64](&c, 0)
+	m0_x := abi.Memory[int64](c.Bytes(1))
+	m1_y := abi.Memory[int64](c.Bytes(2))
+	m2_a := abi.Memory[int64](c.Bytes(0))
 	v1 := int64(len(m0_x))
 	v2 := int64(len(m1_y))
 	v3 := m2_a[0]
@@ -175,9 +175,9 @@ const tintIR = `
 kir 1
 file "kernels.go"
 kernel tint 2
-	value by 2 1
-	image in 4 1 read
-	image out 4 4 overwrite
+	value by 2 1 [2]uint8
+	image in 4 1 [4]uint8 read
+	image out 4 4 float32 overwrite
 	table table 16 4 f32:1 f32:2 f32:4 f32:8
 	%0 = dim.i64 in 0
 	%1 = dim.i64 in 1
@@ -214,9 +214,9 @@ func tintGo(c abi.Call) error {
 	x1 := c.Corner(1)
 	y0 := c.Corner(2)
 	y1 := c.Corner(3)
-	m0_in := abi.Memory[uint8](&c, 1)
-	m1_out := abi.Memory[float32](&c, 2)
-	m2_by := abi.Memory[uint8](&c, 0)
+	m0_in := abi.Memory[uint8](c.Bytes(1))
+	m1_out := abi.Memory[float32](c.Bytes(2))
+	m2_by := abi.Memory[uint8](c.Bytes(0))
 	v1 := c.Dim(1, 0)
 	v2 := c.Dim(1, 1)
 	v3 := c.Dim(1, 2)
@@ -279,8 +279,8 @@ const reverseIR = `
 kir 1
 file "kernels.go"
 kernel reverse 1 group 8 1 1
-	buffer x 4 4 write
-	buffer groups 8 8 write
+	buffer x 4 4 int32 write
+	buffer groups 8 8 int64 write
 	local shared 32 4
 	%0 = dim.i64 x 0
 	%1 = dim.i64 groups 0
@@ -316,8 +316,8 @@ return
 func reverseGo(c abi.Call) error {
 	x0 := c.Corner(0)
 	x1 := c.Corner(1)
-	m0_x := abi.Memory[int32](&c, 0)
-	m1_groups := abi.Memory[int64](&c, 1)
+	m0_x := abi.Memory[int32](c.Bytes(0))
+	m1_groups := abi.Memory[int64](c.Bytes(1))
 	var m2_shared [8]int32
 	v1 := int64(len(m0_x))
 	v2 := int64(len(m1_groups))
@@ -383,15 +383,15 @@ kir 1
 file "kernels.go"
 text "x is"
 kernel report 0
-	stream out 1 1
-	value x 8 8
+	stream out 1 1 uint8
+	value x 8 8 float64
 	%0 = load.f64 x 0
 	print out 1 text:0 %0
 return
 `
 
 func reportGo(c abi.Call) error {
-	m0_x := abi.Memory[float64](&c, 1)
+	m0_x := abi.Memory[float64](c.Bytes(1))
 	v1 := m0_x[0]
 	c.Printer(0).Println("x is", v1)
 	return nil
@@ -413,20 +413,21 @@ type surveyArgs struct {
 
 type surveyReducers struct {
 	sum  reduction.Var[float32, reduction.Plus]
-	bins reduction.Array[int32, reduction.Plus]
+	bins reduction.Array[int32, total]
 	last reduction.Var[uint32, larger]
 }
 
 var surveyKernel = reduction.Define(reduction.Spec[surveyArgs, surveyReducers]{
 	Name: "survey", Generated: 2,
-	Program: abi.New[surveyArgs](surveyIR, surveyGo, surveySources),
+	Program: abi.New[surveyArgs](surveyIR, surveyGo, surveySources, abi.Operator{Reducer: 1, Merge: surveyMerge, Identity: surveyIdentity}, abi.Operator{Reducer: 2, Merge: surveyMerge2}),
 })
 
 // If this does not compile, run go generate.
-var _ func(kernel.Index, kernel.In[float32], *reduction.Var[float32, reduction.Plus], *reduction.Array[int32, reduction.Plus], *reduction.Var[uint32, larger]) = survey
+var _ func(kernel.Index, kernel.In[float32], *reduction.Var[float32, reduction.Plus], *reduction.Array[int32, total], *reduction.Var[uint32, larger]) = survey
 
 const surveySources = `
-. "kernels.go" 6137bb544da615c6 d91587f98dbeb004 2559db73aa6f1672 ed7c6accdd97e082 9aa01d91f95cfcc9
+. "" Combine=2 Identity=1 max=0
+. "kernels.go" 6137bb544da615c6 d91587f98dbeb004 2559db73aa6f1672 ed7c6accdd97e082 675d60d959655b35 bc5d3295eb32a24e 3128cad1385079e9 43565dd53d76235a
 `
 
 const surveyIR = `
@@ -442,21 +443,21 @@ func last.combine u32 u32
 	%2 = max.u32 %0 %1
 return %2
 kernel survey 1 unchecked
-	buffer x 4 4 read
-	reducer sum 4 4 sum.combine true 0
-	reducers bins 4 4 bins.combine true 0
-	reducer last 4 4 last.combine false 0
+	buffer x 4 4 float32 read
+	reducer sum 4 4 float32:Plus sum.combine true 0
+	reducers bins 4 4 int32:total bins.combine true 0
+	reducer last 4 4 uint32:larger last.combine false 0
 	%0 = dim.i64 x 0
 	%1 = id.i64 0
 	%2 = for.i64 0 2
-		checkindex 0:48 %1 %0
+		checkindex 0:54 %1 %0
 		%3 = load.f32 x %1
 		%4 = div.f32 %3 f32:3
 		combine sum %4
 	end
 	%5 = rem.i64 %1 3
 	%6 = dim.i64 bins 0
-	checkindex 0:50 %5 %6
+	checkindex 0:56 %5 %6
 	combine bins %5 i32:1
 	%7 = convert.u32 %1
 	combine last %7
@@ -467,14 +468,14 @@ func surveyGo(c abi.Call) error {
 	x0 := c.Corner(0)
 	x1 := c.Corner(1)
 	var m0_sum_count [512]uint32
-	m1_sum := abi.Memory[float32](&c, 1)
+	m1_sum := abi.Memory[float32](c.Bytes(1))
 	var m2_sum_0 [2048]float32
-	m3_last := abi.Memory[uint32](&c, 3)
-	m4_last_flags := abi.Memory[bool](&c, 6)
+	m3_last := abi.Memory[uint32](c.Bytes(3))
+	m4_last_flags := abi.Memory[bool](c.Bytes(6))
 	var m5_last_0 [512]uint32
 	var m6_last_1 [512]bool
-	m7_x := abi.Memory[float32](&c, 0)
-	m8_bins := abi.Memory[int32](&c, 2)
+	m7_x := abi.Memory[float32](c.Bytes(0))
+	m8_bins := abi.Memory[int32](c.Bytes(2))
 	v1 := x1 - x0
 	v2 := (abi.Max(abi.Min(v1, int64(512)), int64(1)) + 31) & -32
 	m0_sum_count = [512]uint32{}
@@ -510,7 +511,7 @@ func surveyGo(c abi.Call) error {
 			v25 := v24 - v2
 			for v26 := int64(0); v26 < int64(2); v26++ {
 				if uint64(v23) >= uint64(v17) {
-					return c.Fail("checkindex", "kernels.go", 48, v23, v17, v23)
+					return c.Fail("checkindex", "kernels.go", 54, v23, v17, v23)
 				}
 				v27 := m7_x[v23]
 				v28 := m2_sum_0[v24]
@@ -536,7 +537,7 @@ func surveyGo(c abi.Call) error {
 			}
 			v39 := v23 % 3
 			if uint64(v39) >= uint64(v18) {
-				return c.Fail("checkindex", "kernels.go", 50, v39, v18, v23)
+				return c.Fail("checkindex", "kernels.go", 56, v39, v18, v23)
 			}
 			v41 := m8_bins[v39]
 			m8_bins[v39] = v41 + 1
@@ -651,6 +652,38 @@ func surveyGo(c abi.Call) error {
 	return nil
 }
 
+func surveyMerge(n int64, into, from []byte) {
+	m0_into := abi.Memory[int32](into)
+	m1_from := abi.Memory[int32](from)
+	for v1 := int64(0); v1 < n; v1++ {
+		v2 := m0_into[v1]
+		v3 := m1_from[v1]
+		m0_into[v1] = v2 + v3
+	}
+}
+
+func surveyIdentity(into []byte) {
+	m0_into := abi.Memory[int32](into)
+	m0_into[0] = int32(0)
+}
+
+func surveyMerge2(n int64, into, from []byte) {
+	m0_into := abi.Memory[uint32](into)
+	m1_from := abi.Memory[uint32](from)
+	for v1 := int64(0); v1 < n; v1++ {
+		v2 := m0_into[v1]
+		v3 := m1_from[v1]
+		m0_into[v1] = abi.Max(v2, v3)
+	}
+}
+
+// CombineAll combines each value into the element that at gives for it.
+func (op total) CombineAll(into []int32, at []int, values []int32) {
+	for j, k := range at {
+		into[k] = op.Combine(into[k], values[j])
+	}
+}
+
 // CombineAll combines each value into the element that at gives for it.
 func (op larger) CombineAll(into []uint32, at []int, values []uint32) {
 	for j, k := range at {
@@ -692,7 +725,7 @@ func items.combine f32 f32
 	%2 = add.f32 %0 %1
 return %2
 kernel census 2 group 4 2 1
-	reducer items 4 4 items.combine true 0
+	reducer items 4 4 float32:Plus items.combine true 0
 	%0 = id.i64 1
 	phase
 		%1 = item.i64 0
@@ -709,7 +742,7 @@ func censusGo(c abi.Call) error {
 	x1 := c.Corner(1)
 	y0 := c.Corner(2)
 	y1 := c.Corner(3)
-	m0_items := abi.Memory[float32](&c, 0)
+	m0_items := abi.Memory[float32](c.Bytes(0))
 	var m1_items_0 [512]float32
 	v1 := m0_items[0]
 	for v2 := int64(0); v2 < int64(1); v2++ {
