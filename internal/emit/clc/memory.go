@@ -115,10 +115,15 @@ func (f *function) element(in *kir.Instr) string {
 	case kir.Private, kir.Local:
 		return fmt.Sprintf("%s.of_%v[%s]", f.name(m), t, index)
 	}
-	if index, each := f.operand(in.Args[0]), m.Size/t.Size(); packed(m) {
-		return f.extract(t, fmt.Sprintf("%s_%v[(ulong)%s / %d]", f.name(m), unsigned(m.Size), index, each), index, each)
+	if !packed(m) {
+		return fmt.Sprintf("%s_%v[%s]", f.name(m), t, index)
 	}
-	return fmt.Sprintf("%s_%v[%s]", f.name(m), t, index)
+	words, each := fmt.Sprintf("%s_%v", f.name(m), unsigned(m.Size)), m.Size/t.Size()
+	if scaled, field := in.Args[0].Offset(); scaled.Op == kir.Mul && scaled.Args[1].Is(int64(each)) && uint64(field) < uint64(each) {
+		return f.extract(t, fmt.Sprintf("%s[%s]", words, f.bare(scaled.Args[0])), fmt.Sprint(field), each) // a plain index, which compilers can step
+	}
+	index = f.operand(in.Args[0])
+	return f.extract(t, fmt.Sprintf("%s[(ulong)%s / %d]", words, index, each), index, each)
 }
 
 // part returns a scalar of an argument that is passed by value.
