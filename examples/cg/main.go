@@ -5,8 +5,9 @@
 //	cg [-device D] [-out x.mtx] [matrix.mtx]
 //
 // A is a symmetric positive definite matrix in a Matrix Market file or, with no
-// file, a 3-D Poisson problem. The kernels, and the loop that records and replays
-// them, are in the module's internal/solver, which the benchmarks share.
+// file, a 3-D Poisson problem. The file may end in .gz, and entries that repeat are
+// summed. The kernels, and the loop that records and replays them,
+// are in the module's internal/solver, which the benchmarks share.
 package main
 
 import (
@@ -129,6 +130,9 @@ func (j *job) load(ctx context.Context) (*solver.Problem, error) {
 	problem, err := solver.NewProblem(a)
 	if err != nil {
 		return nil, fmt.Errorf("%s: %w", name, err)
+	}
+	if problem.Asymmetry > 1e-12 { // which is more than float64's rounding
+		fmt.Fprintf(j.stderr, "cg: %s is symmetric only to within %.1e, as if rounded to float32; solving it as it stands\n", name, problem.Asymmetry)
 	}
 	if j.maxIterations > 0 {
 		problem.MaxIterations = j.maxIterations

@@ -50,6 +50,13 @@ func TestASolutionIsReportedAndSaved(t *testing.T) {
 	wantResult(t, "%%MatrixMarket matrix array real general\n2 1\n0.5\n0.25\n")
 }
 
+func TestAMatrixRoundedToFloat32IsSolvedWithANotice(t *testing.T) {
+	setUp(t, banner+"2 2 4\n1 1 2.5\n2 2 4\n1 2 1.554587\n2 1 1.5545869\n")
+	if status, _, stderr := cg(t.Context(), "a.mtx"); status != 0 || !strings.Contains(stderr, "symmetric only to within 3.2e-08") {
+		t.Errorf("status %d: %s", status, stderr)
+	}
+}
+
 func TestWithNoFileItSolvesAPoissonProblem(t *testing.T) {
 	if status, stdout, stderr := cg(t.Context(), "-grid 5"); status != 0 || !strings.Contains(stdout, "125 rows, 725 non-zeros") {
 		t.Errorf("status %d:\n%s%s", status, stdout, stderr)

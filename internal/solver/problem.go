@@ -15,6 +15,8 @@ const Tolerance = 1e-8
 type Problem struct {
 	// MaxIterations is where the solver gives up.
 	MaxIterations int
+	// Asymmetry is the largest relative difference between mirrored elements of A.
+	Asymmetry float64
 
 	a     *sparse.Matrix
 	scale []float64 // the inverse of the diagonal
@@ -23,11 +25,12 @@ type Problem struct {
 // NewProblem returns the problem for a matrix, which must not change afterwards.
 // It refuses one that is plainly not symmetric and positive definite.
 func NewProblem(a *sparse.Matrix) (*Problem, error) {
-	if err := a.CheckSymmetric(); err != nil {
+	asymmetry, err := a.Asymmetry()
+	if err != nil {
 		return nil, err
 	}
 	// Exact arithmetic needs one iteration for each row at most.
-	p := &Problem{MaxIterations: min(1000+10*a.Rows(), 50_000), a: a, scale: make([]float64, a.Rows())}
+	p := &Problem{MaxIterations: min(1000+10*a.Rows(), 50_000), Asymmetry: asymmetry, a: a, scale: make([]float64, a.Rows())}
 	for i := range p.scale {
 		diagonal := a.At(i, i)
 		if diagonal <= 0 {

@@ -42,7 +42,7 @@ func (h *header) parseBanner(line string) error {
 	words := strings.Fields(strings.ToLower(strings.TrimLeft(line, "%")))
 	switch {
 	case strings.HasPrefix(line, "\x1f\x8b"), strings.HasPrefix(line, "PK\x03\x04"):
-		return errors.New("the file is compressed: unpack it first")
+		return errors.New("the file is compressed: unpack it, or end its name in .gz if gzip made it")
 	case len(words) == 0 || words[0] != "matrixmarket":
 		return fmt.Errorf("not a Matrix Market file: it starts with %.30q, not %%%%MatrixMarket", line)
 	case len(words) != 5 || words[1] != "matrix":
@@ -95,8 +95,6 @@ func (h *header) parseSize(words []string) error {
 		return errors.New("the matrix has no rows")
 	case h.entries > maxEntries:
 		return fmt.Errorf("the matrix is too large: the limit on entries is %d, not %d", maxEntries, h.entries)
-	case h.entries > h.rows*h.rows:
-		return fmt.Errorf("%d entries are too many for a matrix of %d by %[2]d", h.entries, h.rows)
 	case h.entries < h.rows:
 		return fmt.Errorf("a size of %d rows is too large for %d entries: they cannot fill the diagonal", h.rows, h.entries)
 	}

@@ -3,18 +3,21 @@ package sparse
 import (
 	"bufio"
 	"cmp"
+	"compress/gzip"
 	"context"
 	"errors"
 	"fmt"
 	"io"
 	"math"
 	"os"
+	"path/filepath"
 	"slices"
 	"strconv"
 	"strings"
 )
 
-// ReadFile reads the matrix in a file, as [Read] does, unless ctx ends first.
+// ReadFile reads the matrix in a file, as [Read] does, unless ctx ends first. If its
+// name ends in ".gz", it is unpacked as it is read.
 func ReadFile(ctx context.Context, name string) (*Matrix, error) {
 	f, err := os.Open(name)
 	if err != nil {
@@ -23,11 +26,23 @@ func ReadFile(ctx context.Context, name string) (*Matrix, error) {
 	release := func() { _ = f.Close() } // the file is only read, and closing it ends a read
 	defer release()
 	defer context.AfterFunc(ctx, release)()
-	m, err := Read(f)
+	read := Read
+	if strings.EqualFold(filepath.Ext(name), ".gz") {
+		read = readGzip
+	}
+	m, err := read(f)
 	if err = cmp.Or(ctx.Err(), err); err != nil {
 		return nil, fmt.Errorf("%s: %w", name, err)
 	}
 	return m, nil
+}
+
+func readGzip(r io.Reader) (*Matrix, error) {
+	unpacked, err := gzip.NewReader(r)
+	if err != nil {
+		return nil, fmt.Errorf("cannot unpack it: %w", err)
+	}
+	return Read(unpacked)
 }
 
 // Read reads a square matrix of real or integer values in the Matrix Market
@@ -50,6 +65,7 @@ func Read(r io.Reader) (*Matrix, error) {
 type entry struct {
 	row, column int32
 	value       float64
+	mirrored    bool // the line has its row and column the other way round
 	line        int
 }
 
@@ -133,12 +149,12 @@ func parseValue(word string) (float64, error) {
 	return value, nil
 }
 
-// assemble mirrors and sorts the entries. It refuses two for one element, since
-// some programs mean their sum and others the last.
+// assemble mirrors and sorts the entries. Those for one element are summed, as in
+// a matrix that is saved straight from its assembly.
 func assemble(h header, entries []entry) (*Matrix, error) {
 	for _, e := range entries {
 		if h.symmetric && e.row != e.column {
-			entries = append(entries, entry{e.column, e.row, e.value, e.line})
+			entries = append(entries, entry{e.column, e.row, e.value, true, e.line})
 		}
 	}
 	if len(entries) > maxEntries {
@@ -147,27 +163,27 @@ func assemble(h header, entries []entry) (*Matrix, error) {
 	slices.SortFunc(entries, func(a, b entry) int {
 		return cmp.Or(int(a.row-b.row), int(a.column-b.column), a.line-b.line)
 	})
-	m := &Matrix{make([]int32, h.rows+1), make([]int32, len(entries)), make([]float64, len(entries))}
+	m := &Matrix{make([]int32, h.rows+1), make([]int32, 0, len(entries)), make([]float64, 0, len(entries))}
 	for k, e := range entries {
-		if before := entries[max(k-1, 0)]; k > 0 && before.row == e.row && before.column == e.column {
-			return nil, h.duplicate(before, e)
+		before := entries[max(k-1, 0)]
+		if k == 0 || before.row != e.row || before.column != e.column {
+			m.Starts[e.row+1]++
+			m.Columns, m.Values = append(m.Columns, e.column), append(m.Values, e.value)
+			continue
 		}
-		m.Starts[e.row+1]++
-		m.Columns[k], m.Values[k] = e.column, e.value
+		if before.mirrored != e.mirrored {
+			return nil, fmt.Errorf(`line %d: line %d has already set element (%d, %d); a file that holds both triangles must say "general"`,
+				e.line, before.line, e.row+1, e.column+1)
+		}
+		sum := &m.Values[len(m.Values)-1]
+		if *sum += e.value; math.IsInf(*sum, 0) {
+			return nil, fmt.Errorf("line %d: the entries for element (%d, %d) add up to more than a float64 holds", e.line, e.row+1, e.column+1)
+		}
 	}
 	for i := range h.rows {
 		m.Starts[i+1] += m.Starts[i]
 	}
 	return m, nil
-}
-
-func (h header) duplicate(first, second entry) error {
-	var hint string
-	if h.symmetric && first.row != first.column {
-		hint = `; a file that holds both triangles must say "general"`
-	}
-	return fmt.Errorf("line %d: duplicate entry: line %d has already set element (%d, %d)%s",
-		second.line, first.line, first.row+1, first.column+1, hint)
 }
 
 // WriteVector writes x as a Matrix Market array of one column, with enough digits

@@ -1,7 +1,13 @@
 package sparse
 
 import (
+	"bytes"
+	"compress/gzip"
+	"errors"
+	"io"
 	"math"
+	"os"
+	"path/filepath"
 	"reflect"
 	"runtime"
 	"strconv"
@@ -41,6 +47,7 @@ func TestFilesAsPeopleSaveThemReadAlike(t *testing.T) {
 		"comments":          strings.Replace(sample, "-1\n", "-1 % coupling\n%\n", 1) + "% the end\n",
 		"upper triangle":    strings.Replace(sample, "2 1 -1", "1 2 -1", 1),
 		"general":           general + "3 3 5\n3 3 60\n1 2 -1\n2 2 5\n2 1 -1\n1 1 4\n",
+		"repeated entries":  symmetric + "3 3 10\n2 1 -3\n2 2 5\n3 3 60\n2 1 2\n1 1 -1\n" + strings.Repeat("1 1 1\n", 5),
 		"array":             "%%MatrixMarket matrix array real general\n3 3\n4\n-1\n0\n-1\n5\n0\n0\n0\n60\n",
 		"symmetric array":   "%%MatrixMarket matrix array real symmetric\n3 3\n4\n-1\n0\n5\n0\n60\n",
 	} {
@@ -66,7 +73,6 @@ func TestBadFilesAreRefusedWithTheCause(t *testing.T) {
 		{edit("3 3 4", "3 3"), "rows, columns and entries"},
 		{edit("3 3 4", "-3 -3 4"), `"-3"`},
 		{edit("3 3 4", "0 0 0"), "no rows"},
-		{edit("3 3 4", "3 3 10"), "too many"},
 		{edit("3 3 4", "3 3 99999999999999999999"), "too large"},
 		{edit("3 3 4", "3 3 5"), "truncated: it ends after 4 of its 5"},
 		{edit("3 3 4", "3 3 3"), "line 7: there are more entries"},
@@ -77,11 +83,28 @@ func TestBadFilesAreRefusedWithTheCause(t *testing.T) {
 		{edit("-1", "1e999"), "not a finite"},
 		{edit("-1", "-1,5"), "decimal point"},
 		{edit("-1", "-1 0"), "a row, a column and a value"},
-		{edit("3 3 60", "2 2 60"), "line 7: duplicate entry: line 6"},
+		{edit("5\n3 3 60", "1e308\n2 2 1e308"), "line 7: the entries for element (2, 2) add up"},
 		{edit("3 3 60", "1 2 -1"), "both triangles"},
 	} {
 		if _, err := Read(strings.NewReader(c.text)); err == nil || !strings.Contains(err.Error(), c.want) {
 			t.Errorf("%.120q: got %v, want %q", c.text, err, c.want)
+		}
+	}
+}
+
+func TestAGzipFileIsUnpacked(t *testing.T) {
+	var packed bytes.Buffer
+	w := gzip.NewWriter(&packed)
+	if _, err := io.WriteString(w, sample); errors.Join(err, w.Close()) != nil {
+		t.Fatal("cannot pack the sample")
+	}
+	name, whole := filepath.Join(t.TempDir(), "a.mtx.gz"), packed.String()
+	for text, ok := range map[string]bool{whole: true, whole[:len(whole)-4]: false, sample: false} {
+		if err := os.WriteFile(name, []byte(text), 0o600); err != nil {
+			t.Fatal(err)
+		}
+		if m, err := ReadFile(t.Context(), name); (err == nil) != ok || ok && m.At(2, 2) != 60 {
+			t.Errorf("%q: got %v, %v", text, m, err)
 		}
 	}
 }
@@ -99,12 +122,12 @@ func TestAnAbsurdHeaderAllocatesNothing(t *testing.T) {
 }
 
 func TestSymmetryAllowsOnlyRounding(t *testing.T) {
-	for mirror, ok := range map[string]bool{"0.3": true, "0.30000000000000004": true, "0.3000001": false, "0": false} {
+	for mirror, ok := range map[string]bool{"0.3": true, "0.30000000000000004": true, "0.3000001": true, "0.30001": false, "0": false} {
 		m, err := Read(strings.NewReader(general + "2 2 4\n1 1 1\n2 2 1\n1 2 0.3\n2 1 " + mirror))
 		if err != nil {
 			t.Fatal(err)
 		}
-		if err := m.CheckSymmetric(); (err == nil) != ok {
+		if _, err := m.Asymmetry(); (err == nil) != ok {
 			t.Errorf("0.3 opposite %s: %v", mirror, err)
 		}
 	}

@@ -45,10 +45,11 @@ func (m *Matrix) Multiply(y []float64, first int, x []float64) {
 	}
 }
 
-// CheckSymmetric returns an error that names a pair of mirrored elements, if
-// any differ by more than the rounding of a program that computed them apart.
-func (m *Matrix) CheckSymmetric() error {
-	const rounding = 1e-12
+// Asymmetry returns the largest relative difference between mirrored elements. It is an
+// error, which names a pair, if that is more than the rounding of a program that computed
+// them apart in float32.
+func (m *Matrix) Asymmetry() (largest float64, _ error) {
+	const rounding = 2e-6
 	for i := range m.Rows() {
 		for k := m.Starts[i]; k < m.Starts[i+1]; k++ {
 			j := int(m.Columns[k])
@@ -58,12 +59,12 @@ func (m *Matrix) CheckSymmetric() error {
 			}
 			// What is left of a sum that cancelled is as large as the diagonal's rounding.
 			diagonal := math.Sqrt(math.Abs(m.At(i, i))) * math.Sqrt(math.Abs(m.At(j, j)))
-			if math.Abs(a-b) > rounding*max(math.Abs(a), math.Abs(b), diagonal) {
-				return fmt.Errorf("the matrix is not symmetric: element (%d, %d) is %g, but (%d, %d) is %g", i+1, j+1, a, j+1, i+1, b)
+			if largest = max(largest, math.Abs(a-b)/max(math.Abs(a), math.Abs(b), diagonal)); largest > rounding {
+				return 0, fmt.Errorf("the matrix is not symmetric: element (%d, %d) is %g, but (%d, %d) is %g", i+1, j+1, a, j+1, i+1, b)
 			}
 		}
 	}
-	return nil
+	return largest, nil
 }
 
 // Poisson returns the seven-point Laplacian of a cubic grid with side points
