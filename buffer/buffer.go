@@ -10,6 +10,7 @@
 package buffer
 
 import (
+	"errors"
 	"fmt"
 	"math"
 	"reflect"
@@ -57,7 +58,8 @@ func New[T any](g *graph.Graph, n int, options ...Option) *Buffer[T] {
 
 // From returns a buffer that starts as data and owns that memory until it is
 // closed. Then data holds the buffer's latest contents. Until then the caller
-// may touch it only through a host accessor, and make no other buffer over it.
+// may touch it only through a host accessor. Open buffers may share memory only where
+// none of them writes it: a command or a new buffer that breaks that rule is refused.
 func From[T any](g *graph.Graph, data []T, options ...Option) *Buffer[T] {
 	return create(g, len(data), data, options)
 }
@@ -66,9 +68,11 @@ func From[T any](g *graph.Graph, data []T, options ...Option) *Buffer[T] {
 func Clone[T any](g *graph.Graph, data []T, options ...Option) *Buffer[T] {
 	b := New[T](g, len(data), options...)
 	if b.port.Err == nil {
-		if err := b.port.Store.Preset(raw.Bytes(data)); err != nil {
-			return failed[T](err)
+		memory, err := b.port.Store.Memory().Host()
+		if err != nil {
+			return failed[T](errors.Join(err, b.Close()))
 		}
+		copy(memory.Bytes, raw.Bytes(data))
 	}
 	return b
 }
@@ -89,7 +93,7 @@ func create[T any](g *graph.Graph, n int, data []T, options []Option) *Buffer[T]
 	if err != nil {
 		return failed[T](err)
 	}
-	b := &Buffer[T]{port: port.Buffer{Store: store, Host: store.HostCopy(), Span: driver.Span{Hi: size}}}
+	b := &Buffer[T]{port: port.Buffer{Store: store, Span: driver.Span{Hi: size}}}
 	if data == nil {
 		runtime.AddCleanup(b, port.Store.Abandon, store)
 	}
@@ -143,7 +147,7 @@ func (b *Buffer[T]) Slice(lo, hi int) *Buffer[T] {
 		return failed[T](port.Invalidf("view [%d:%d] is outside a buffer of %d elements", lo, hi, b.Len()))
 	}
 	span := driver.Span{Lo: p.Span.Lo + lo*raw.Size[T](), Hi: p.Span.Lo + hi*raw.Size[T]()}
-	return &Buffer[T]{port: port.Buffer{Store: p.Store, Host: p.Host, Parent: p, Span: span}}
+	return &Buffer[T]{port: port.Buffer{Store: p.Store, Parent: p, Span: span}}
 }
 
 // Close ends the use of the buffer and of all views, windows and images of it.
@@ -151,8 +155,9 @@ func (b *Buffer[T]) Slice(lo, hi int) *Buffer[T] {
 // last of them.
 //
 // A buffer made by [From] first waits for those commands and writes its contents
-// back, or returns the failure that spoiled them; so a host task must not close
-// one that it uses. Other buffers, and views, do not wait.
+// back, or returns the failure that spoiled them. If the caller is itself a command that
+// this would wait for, Close returns [graph.ErrDeadlock] at once, and the write-back
+// follows that command. Other buffers, and views, do not wait.
 //
 // It is an error, and changes nothing, to close a buffer while a host accessor
 // of it is held. Close is safe to repeat, and the graph closes what is left open.

@@ -2,7 +2,6 @@ package buffer
 
 import (
 	"fmt"
-	"iter"
 	"strconv"
 
 	"github.com/sluice/sluice/internal/driver"
@@ -78,7 +77,7 @@ func copyBox(h *queue.Handler, dst, src *port.Buffer, elem int) {
 			c.Fail(port.Invalidf("cannot copy %s elements to %s", extent(src, elem), extent(dst, elem)))
 		}
 	}
-	if overlap(dst, src) {
+	if dst.Overlaps(src) {
 		c.Fail(port.Invalidf("the source and destination of a copy overlap"))
 	}
 }
@@ -89,26 +88,6 @@ func extent(p *port.Buffer, elem int) string {
 		return strconv.Itoa(p.Span.Len() / elem)
 	}
 	return fmt.Sprintf("%d by %d by %d", p.Box.Size[0]/elem, p.Box.Size[1], p.Box.Size[2])
-}
-
-// overlap reports whether a and b share a byte. Windows can interleave and not.
-func overlap(a, b *port.Buffer) bool {
-	return a.Store == b.Store && a.Span.Overlaps(b.Span) && runsMeet(a, b)
-}
-
-func runsMeet(a, b *port.Buffer) bool {
-	next, stop := iter.Pull(b.Runs())
-	defer stop()
-	other, ok := next()
-	for run := range a.Runs() {
-		for ok && other.Hi <= run.Lo {
-			other, ok = next()
-		}
-		if ok && other.Overlaps(run) {
-			return true
-		}
-	}
-	return false
 }
 
 // Rebind makes one replay use a buffer wherever its recording uses another, or a

@@ -7,6 +7,7 @@ import (
 
 	"go.uber.org/atomic"
 
+	"github.com/sluice/sluice/internal/driver/host"
 	"github.com/sluice/sluice/internal/port"
 	"github.com/sluice/sluice/internal/raw"
 )
@@ -45,7 +46,10 @@ func (b *Buffer[T]) Load(ctx context.Context) ([]T, error) {
 		return nil, err
 	}
 	defer a.Release()
-	return slices.Clone(a.Slice()), nil
+	if err := host.CheckRoom(len(raw.Bytes(a.data))); err != nil {
+		return nil, fmt.Errorf("copying %v: %w", b.port.Store, err)
+	}
+	return slices.Clone(a.data), nil
 }
 
 func (b *Buffer[T]) acquire(ctx context.Context, mode port.Mode) (*HostAccessor[T], error) {

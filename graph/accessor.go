@@ -6,188 +6,275 @@ import (
 	"runtime"
 
 	"github.com/sluice/sluice/cleanup"
+	"github.com/sluice/sluice/internal/fault"
+	"github.com/sluice/sluice/internal/mem"
 	"github.com/sluice/sluice/internal/port"
+	"github.com/sluice/sluice/internal/region"
 )
 
-// An accessor is the host's use of a store, as a node that its holder completes.
-// A write-back is one too.
+// An accessor is the host's use of a store, as two nodes. The grant follows the earlier uses and
+// brings the data. The hold follows the grant and the holder, and later uses follow the hold.
 type accessor struct {
-	node   *node // nil once released
-	store  *store
-	site   string
-	fetch  bool // it needs the contents
-	final  bool // it is the write-back: it takes what it can get, and reports the rest
-	waiter *waiter
+	// These are set once.
+	store   *store
+	request request
+	site    string
+	grant   ref
+	hold    *node
 
-	granted   bool
-	abandoned bool // its context ended first; it keeps its place and then goes
-	err       error
-	fault     *fault // behind err, if a command's failure is
+	// The store's lock guards these.
+	state accessorState
+	err   error // why it was not granted
+	used  bool  // the program has had it
 }
 
-// Release implements cleanup.Object.
-func (*accessor) Release() error { return nil }
-
-func (a *accessor) String() string {
-	if a.final {
-		return fmt.Sprintf("the write-back of %v", a.store)
-	}
-	return fmt.Sprintf("host accessor of %v%s", a.store, at(a.site))
+// A request is what an accessor is for.
+type request struct {
+	box  region.Box
+	mode port.Mode
 }
 
-// Acquire implements port.Store. It takes the lock.
+type accessorState uint8
+
+const (
+	awaited   accessorState = iota
+	abandoned               // its context ended first; it keeps its place and then goes
+	answered                // its grant is complete, or is about to be
+	held
+	released
+)
+
+// Acquire implements port.Store.
 func (st *store) Acquire(ctx context.Context, b *port.Buffer, mode port.Mode) ([]byte, func(), error) {
-	s := st.s
-	access := port.Access{Store: st, Span: b.Span, Mode: mode}
 	if ctx == nil {
 		return nil, nil, errNilContext
 	}
+	access := port.Access{Store: st, Span: b.Span}
 	if err := access.Bind(); err != nil {
 		return nil, nil, err
 	}
-	t, site := s.termsOf(ctx), ""
-	if s.config.debug {
-		site = callSite()
-	}
-
-	s.lock()
-	err := s.checkBuffer(st, b)
-	if s.closing {
-		err = errGraphClosed
-	}
+	a, err := st.request(use{st, b, mode})
 	if err != nil {
-		s.unlock()
 		return nil, nil, err
 	}
-	a := st.resume(access)
-	if a == nil {
-		a = s.newAccessor(access)
-	}
-	a.site, a.fetch = site, true
 	var handle *cleanup.Ref
 	defer func() {
 		if handle == nil {
-			s.abandon(a)
+			a.release()
 		}
 	}()
-	if err = s.awaitGrant(&t, a); err == nil {
-		if err = a.err; err == nil && s.closing {
-			err = errGraphClosed
-		}
+	if err := st.s.await(ctx, a.grant); err != nil {
+		return nil, nil, err
 	}
-	if err == nil {
-		handle, a.node.touched = s.handles.Add(cleanup.HostAccessor, a, nil), true
-	}
-	s.unlock()
-	if err != nil {
+	if handle, err = a.take(); err != nil {
 		return nil, nil, err
 	}
 	return access.Data, func() {
-		s.lock()
-		defer s.unlock()
 		handle.Close()
-		s.releaseAccessor(a)
+		a.release()
 		runtime.KeepAlive(b) // or the store could be abandoned while it is held
 	}, nil
 }
 
-// abandon gives up an accessor that the program will never get. It takes the lock.
-func (s *scheduler) abandon(a *accessor) {
-	s.lock()
-	defer s.unlock()
-	if a.granted {
-		s.releaseAccessor(a)
-		return
+// request adds an accessor to the graph.
+func (st *store) request(u use) (a *accessor, err error) {
+	s, trace := st.s, st.s.newTrace(false)
+	stripe := uint8(st.id % s.stripes)
+	var grant *node
+	s.internal.lock(stripe, false)
+	st.mu.Lock()
+	if s.closing.Load() {
+		err = port.ErrGraphClosed
+	} else if err = st.checkOpenLocked(u.buffer); err == nil {
+		err = checkLoansLocked([]use{u})
 	}
-	a.abandoned, a.waiter, a.store.abandoned = true, nil, a
-	a.store.held--
+	if err == nil {
+		st.held++
+		wanted := request{u.buffer.Shape(), u.mode}
+		if a = st.resumeLocked(wanted); a == nil {
+			a = &accessor{store: st, request: wanted, site: trace.callSite()}
+			grant = a.addLocked(u, trace, stripe)
+		}
+	}
+	st.mu.Unlock()
+	s.internal.unlock(stripe, false)
+	if grant != nil {
+		s.arm(grant)
+	}
+	return a, err
 }
 
-// resume takes up the store's last abandoned accessor again, if it is the same and
-// nothing has been ordered after it. So polling with a deadline piles up no nodes.
-func (st *store) resume(access port.Access) *accessor {
-	a := st.abandoned
-	if st.abandoned = nil; a == nil || a.node == nil || len(a.node.succ) > 0 || a.node.failed() {
+// addLocked makes an accessor's nodes, and returns its grant, which has yet to be armed.
+func (a *accessor) addLocked(u use, t *trace, stripe uint8) *node {
+	s := a.store.s
+	grant, hold := s.internal.newChore((*granting)(a)), s.internal.newChore(a)
+	grant.uses, grant.trace = append(grant.uses, u), t
+	hold.uses, hold.trace, hold.stripe = append(hold.uses, u), t, stripe
+	a.grant, a.hold = grant.Ref(), hold
+	hold.logNode()
+	grant.followConflictsLocked()
+	hold.Follow(a.grant)
+	hold.Expect(1)
+	hold.Arm()
+	s.internal.listLocked(hold)
+	hold.recordUsesLocked()
+	return grant
+}
+
+// resumeLocked takes up an abandoned accessor again, if nothing has been ordered after it. So
+// polling with a deadline piles up no nodes.
+func (st *store) resumeLocked(r request) *accessor {
+	a := st.abandoned[r]
+	if a == nil {
 		return nil
 	}
-	if old := &a.node.cmd.Accesses[0]; old.Span != access.Span || old.Mode != access.Mode {
+	delete(st.abandoned, r)
+	followed := false
+	if a.hold.Ref().Successors(func(*node, int) { followed = true }); followed {
 		return nil
 	}
-	a.abandoned = false
-	st.held++
+	a.state = awaited
 	return a
 }
 
-func (s *scheduler) newAccessor(access port.Access) *accessor {
-	n := s.takeNode()
-	a := &accessor{node: n, store: access.Store.(*store)}
-	n.more().accessor, n.cmd.Accesses = a, append(n.cmd.Accesses, access)
-	a.store.held++
-	return a
-}
-
-// awaitGrant adds an accessor to the graph, and waits until it has its data or
-// has been refused it.
-func (s *scheduler) awaitGrant(t *terms, a *accessor) error {
-	if a.node.seq == 0 {
-		s.admitInternal(a.node, kindAccessor)
-	}
-	if s.settle(); a.granted {
-		return nil
-	}
-	a.waiter = s.newWaiter()
-	a.waiter.node = a.node.ref()
-	err := s.await(t, a.waiter)
-	s.freeWaiter(a.waiter)
-	a.waiter = nil
-	return err
-}
-
-// prepareAccessor is prepare for an accessor.
-func (s *scheduler) prepareAccessor(n *node) {
-	a := n.accessor
-	if a.abandoned {
-		a.node = nil
-		s.complete(n)
-		return
-	}
-	var spoiled *fault
-	if a.fetch {
-		spoiled = markOn(n)
-	}
+// take gives the program an accessor whose grant is complete.
+func (a *accessor) take() (*cleanup.Ref, error) {
+	st := a.store
+	st.mu.Lock()
+	defer st.mu.Unlock()
 	switch {
-	case n.err != nil: // a transfer failed
-		a.err = n.err
-	case !a.final && s.closing:
-		a.err = errGraphClosed
-	case a.fetch && s.closer.aborted != nil:
-		if a.store.awayFromHost() {
-			a.err = s.closer.aborted.err
-		}
-	case a.fetch && (spoiled == nil || a.final):
-		if s.fetch(n); n.pending > 0 {
-			return
-		}
+	case a.err != nil:
+		return nil, a.err
+	case st.s.closing.Load():
+		return nil, port.ErrGraphClosed
 	}
-	if spoiled != nil && a.err == nil {
-		a.fault, a.err = spoiled, spoiled.err
+	a.state, a.used = held, true
+	return st.s.handles.Add(cleanup.HostAccessor, a, nil), nil
+}
+
+// release ends an accessor in any state.
+func (a *accessor) release() {
+	st := a.store
+	st.mu.Lock()
+	state := a.state
+	switch state {
+	case awaited:
+		if st.abandoned == nil {
+			st.abandoned = map[request]*accessor{}
+		}
+		a.state, st.abandoned[a.request] = abandoned, a
+		st.held--
+	case answered, held:
+		a.state = released
+		st.held--
 	}
-	n.stage, a.granted = stageStarted, true
-	if a.waiter != nil {
-		s.release(a.waiter)
+	st.mu.Unlock()
+	if (state == answered || state == held) && a.hold.Signal() {
+		st.s.advance(a.hold)
 	}
 }
 
-func (s *scheduler) releaseAccessor(a *accessor) {
-	n := a.node
-	if n == nil {
-		return
+// run is the chore of the hold.
+func (a *accessor) run(_ *cascade, n *node) bool {
+	if a.used {
+		n.commit()
 	}
-	a.node = nil
-	a.store.held--
-	if n.touched {
-		s.wrote(n, s.host)
-		s.clearMarks(n)
+	return true
+}
+
+func (a *accessor) describe() (name, state string) { return a.String(), "is still held" }
+
+func (a *accessor) String() string { return fmt.Sprintf("host accessor of %v%s", a.store, at(a.site)) }
+
+// Release implements cleanup.Object.
+func (*accessor) Release() error { return nil }
+
+// granting is the chore of an accessor's grant.
+type granting accessor
+
+func (g *granting) run(c *cascade, n *node) bool {
+	a := (*accessor)(g)
+	if a.answer(c, false, nil) {
+		return true
 	}
-	s.complete(n)
+	var err error
+	switch spoiled := n.spoiledData(); {
+	case n.s.closing.Load():
+		err = port.ErrGraphClosed
+	case spoiled != nil:
+		err = spoiled.Err
+	case !c.fetch(n):
+		return false
+	case n.failed():
+		err = n.failure.Load().err
+	}
+	return a.answer(c, true, err)
+}
+
+// answer ends an accessor that has been abandoned. It tells any other the outcome of its grant,
+// if that is known. It reports whether the grant is over.
+func (a *accessor) answer(c *cascade, known bool, err error) bool {
+	st := a.store
+	st.mu.Lock()
+	defer st.mu.Unlock()
+	if a.state == abandoned {
+		if a.state = released; st.abandoned[a.request] == a {
+			delete(st.abandoned, a.request)
+		}
+		c.signal(a.hold)
+		return true
+	}
+	if known {
+		a.state, a.err = answered, err
+	}
+	return known
+}
+
+func (g *granting) describe() (name, state string) {
+	return (*accessor)(g).String(), "is waiting for a download"
+}
+
+// A writeBack is the chore that gives the caller's memory back. It takes what contents it
+// can get, and reports the rest.
+type writeBack struct {
+	store  *store
+	fetch  bool // the caller wants the contents
+	detach bool // a recording may yet use the store
+
+	err     error
+	spoiled *fault.Fault // behind err, if a command's failure is
+}
+
+func (w *writeBack) run(c *cascade, n *node) bool {
+	st := w.store
+	switch aborted := n.s.aborted.Load(); {
+	case !w.fetch:
+	case aborted != nil && !n.failed():
+		if st.memory.Use(n.uses[0].buffer.Shape(), mem.Host, true) != 0 {
+			w.err = aborted.Err
+		}
+	case !c.fetch(n):
+		return false
+	case n.failed():
+		w.err = n.failure.Load().err
+	}
+	if w.fetch && w.err == nil {
+		if w.spoiled = n.spoiledData(); w.spoiled != nil {
+			w.err = w.spoiled.Err
+		}
+	}
+	if w.detach {
+		if err := st.memory.Detach(); w.err == nil {
+			w.err = err
+		}
+	}
+	st.mu.Lock()
+	defer st.mu.Unlock()
+	st.loan.Return()
+	st.loan = nil
+	return true
+}
+
+func (w *writeBack) describe() (name, state string) {
+	return fmt.Sprintf("the write-back of %v", w.store), "is waiting for a download"
 }

@@ -1,47 +1,95 @@
 package graph
 
-import "github.com/sluice/sluice/cleanup"
+import (
+	"fmt"
+	"time"
 
-// A collector is a queue as a cleanup strategy sees it. The internal queue stands
-// for the whole graph.
+	"github.com/sluice/sluice/cleanup"
+	"github.com/sluice/sluice/internal/dag"
+	"github.com/sluice/sluice/internal/port"
+	"github.com/sluice/sluice/internal/throttle"
+)
+
+// A collector is a queue as a cleanup strategy sees it. The internal queue stands for the
+// whole graph.
 type collector struct {
 	cleanup.Collector // nil, and here only for its seal
-	q                 *queue
+	queue             *queue
+	awaited           *ref // what a wait was for, or nil
 }
 
-// Drain implements cleanup.Collector.
-func (c *collector) Drain() {
-	s, q := c.q.s, c.q
-	t := terms{help: true, drain: true} // with no context, it cannot fail
-	s.lock()
-	if q == s.internal {
-		_ = s.awaitAll(&t)
-	} else {
-		_ = s.awaitQueue(&t, q, s.seq)
-	}
-	s.unlock()
-}
-
-// Sweep implements cleanup.Collector. It holds the lock for a few nodes at a time.
-func (c *collector) Sweep() {
-	for s, more := c.q.s, true; more; {
-		s.lock()
-		for i := 0; i < 256 && s.finished.len > 0; i++ {
-			n := s.finished.pop()
-			if n.special {
-				s.returnResources(n)
-			}
-			s.stats.Nodes--
-			s.recycle(n)
+// consult calls one of the strategy's methods. A panic in it is a failure of the queue.
+func (q *queue) consult(method func(cleanup.Collector), c *collector) {
+	defer func() {
+		if value := recover(); value != nil {
+			q.Misuse(fmt.Errorf("the cleanup strategy failed: %w", port.Recovered(value)))
 		}
-		more = s.finished.len > 0
-		s.unlock()
+	}()
+	method(c)
+}
+
+// afterWait tells the strategy of a wait for a node, which is zero if the wait has failed.
+func (q *queue) afterWait(target ref) {
+	c := &q.collector
+	if !q.s.eager {
+		c = &collector{queue: q, awaited: new(target)}
+	}
+	q.consult(q.s.config.strategy.AfterWait, c)
+}
+
+// all returns a node that follows all the commands in the collector's charge.
+func (c *collector) all() ref {
+	if q := c.queue; q != q.s.internal {
+		return q.join().ref
+	}
+	return c.queue.s.join().ref
+}
+
+// Drain implements cleanup.Collector. The writers of streams may block, so it gives them
+// only a moment.
+func (c *collector) Drain() {
+	const poll, forWriters = 500 * time.Microsecond, 10 * time.Millisecond
+	s, target := c.queue.s, c.all()
+	if s.pool.Watch(s.spinTurns(), target.Done) || s.pool.Self() != nil {
+		return
+	}
+	// Work may pass from a device to the workers during one look, and back during the next.
+	stalled := func() bool { return s.activity() != throttle.Working && s.activity() != throttle.Working } //nolint:staticcheck // see above
+	for quiet := time.Duration(0); ; {
+		if !stalled() {
+			quiet = 0
+		} else if quiet += poll; s.userCode.printing.Load() == 0 || quiet > forWriters {
+			return
+		}
+		select {
+		case <-target.Chan():
+			return
+		case <-time.After(poll):
+		}
 	}
 }
 
-// keep leaves a complete node in the graph, with its scratch, until a sweep. What
-// it holds of the user's goes now.
-func (s *scheduler) keep(n *node) {
-	n.resetCommand()
-	s.finished.push(n)
+// Sweep implements cleanup.Collector. It walks the edges back from what was waited for, or
+// else from the latest commands.
+func (c *collector) Sweep() {
+	switch s := c.queue.s; {
+	case s.eager:
+	case c.awaited != nil:
+		s.sweep(*c.awaited)
+	default:
+		s.sweep(c.all())
+	}
+}
+
+func (s *scheduler) sweep(root ref) {
+	s.window.Counts() // which notes the peak, before it falls
+	c := s.borrow()
+	defer c.end()
+	dag.Sweep(root, func(n *node) {
+		if n.kind != kindChore {
+			s.window.Drop(c.stripe)
+		}
+		n.releaseScratch()
+		c.recycle(n)
+	})
 }

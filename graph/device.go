@@ -1,199 +1,176 @@
 package graph
 
 import (
-	"errors"
-	"runtime"
-	"sync"
-	"time"
-
-	"go.uber.org/atomic"
-
-	"github.com/sluice/sluice/cleanup"
-	"github.com/sluice/sluice/internal/driver"
-	"github.com/sluice/sluice/internal/driver/host"
-	"github.com/sluice/sluice/internal/driver/relay"
+	"github.com/sluice/sluice/internal/engine"
+	"github.com/sluice/sluice/internal/observe"
 	"github.com/sluice/sluice/internal/port"
 )
 
-// A device is a graph's one context on a device, and the goroutines that feed it:
-// a pump for commands, a watcher for each of its lanes, and two movers. Each is
-// started when it is first needed. The host has none of them.
-type device struct {
-	// These are set once.
-	s       *scheduler
-	info    *driver.Info
-	context driver.Context
-	handle  *cleanup.Ref
-	bit     places
-	spin    time.Duration // how long its goroutines poll before they sleep
+// A flight is a node's stay on a device. It implements engine.Owner.
+//
+// When the command is enqueued, the node leaves the graph: its command goes back to the pool,
+// with its accessors and arguments, and its edges to the device's other commands are dropped.
+// What stays until it completes is the job, the node's uses, and its edges to the host.
+type flight struct {
+	engine.Job
+	node     *node
+	enqueued bool
+	// behind is the commands that it followed to the driver, and that may complete after it
+	// has ended. Those that simply come before it in its lane are not among them.
+	behind []ref
+	events []port.Signal // that its command named
 
-	ready        fifo
-	lanes        []*lane
-	garbage      []garbage
-	up, down     mover
-	lost         *fault
-	pumping      bool // the pump has been started
-	inNativeTask bool
-	stopped      bool
-
-	bell        bell // the pump's
-	pool        memoryPool
-	allocations atomic.Int64
-	freeing     sync.Mutex // held to free garbage
-	building    sync.Mutex // guards programs, and is held to compile
-	programs    map[string]*program
-	kernels     sync.Map // *port.Entry to *kernel
+	// The pump writes these, and reads them for the commands that follow.
+	ticket engine.Ticket
+	late   bool // it may complete some time after it has ended
 }
 
-// open returns the graph's context on a device. It takes the lock.
-func (s *scheduler) open(dev driver.Device) (*device, error) {
-	if dev.Info().Kind == driver.Host {
-		return s.host, nil
+func (c *cascade) sendToDevice(n *node) {
+	if n.flight == nil {
+		n.flight = &flight{node: n}
+		n.flight.Owner = n.flight
 	}
-	if err := s.enter(); err != nil {
-		return nil, err
-	}
-	defer s.goroutines.Done()
-	s.opening.Lock()
-	defer s.opening.Unlock()
-	if d := s.opened[dev]; d != nil {
-		return d, nil
-	}
-	if len(s.opened) == maxDevices {
-		return nil, port.Invalidf("a graph can use at most %d devices", maxDevices)
-	}
-	context, err := dev.Open()
-	if err != nil {
-		return nil, err
-	}
-	d := s.newDevice(dev.Info(), context, onHost<<(len(s.opened)+1))
-	d.handle = s.native.Add(cleanup.Context, d.context, nil)
-	s.opened[dev] = d
-
-	s.lock()
-	defer s.unlock()
-	s.devices = append(s.devices, d)
-	s.window.fit(d.info.Memory / 4)
-	return d, nil
+	f := n.flight
+	f.Command, f.Queue, f.Timed = n.cmd, &n.queue.lanes, n.trace.timed()
+	n.noteStreams()
+	c.noteWake(n.queue.device.Submit(&f.Job))
 }
 
-func (s *scheduler) openHost() {
-	s.host = s.newDevice(host.Device{}.Info(), host.Context{}, onHost)
-	s.devices = append(s.devices, s.host)
-}
-
-func (s *scheduler) newDevice(info *driver.Info, context driver.Context, bit places) *device {
-	d := &device{s: s, info: info, context: context, bit: bit, programs: map[string]*program{}}
-	// Polling would take cores from a device that is the processor.
-	if info.Kind == driver.GPU && runtime.GOMAXPROCS(0) >= 4 {
-		d.spin, d.context = 4*spinTime, relay.New(context)
+// followed returns the nodes that one which is not yet enqueued depends on.
+func (n *node) followed() []ref {
+	if n.step != nil {
+		return n.step.followed()
 	}
-	d.up.device, d.down.device, d.down.download = d, d, true
-	d.pool.limit = min(256<<20, info.Memory/4)
-	d.bell.init()
-	d.up.bell.init()
-	d.down.bell.init()
-	return d
+	return n.Predecessors()
 }
 
-// rest lets go of the lock until one of the device's bells rings.
-func (d *device) rest(b *bell) {
-	d.s.unlockAndYield()
-	b.wait(d.spin, nil)
-	d.s.lock()
-}
-
-// stop ends the goroutines of a device that has no work left.
-func (d *device) stop() {
-	d.stopped = true
-	d.s.later(&d.bell)
-	d.s.later(&d.up.bell)
-	d.s.later(&d.down.bell)
-	for _, l := range d.lanes {
-		d.s.later(&l.bell)
+// events returns those that a command named.
+func (n *node) events() []port.Signal {
+	switch {
+	case n.step != nil:
+		return n.step.command.After // not those of a command that replaces it
+	case n.cmd != nil:
+		return n.cmd.After
 	}
+	return n.flight.events
 }
 
-// notice looks at a driver's error, or nil, for news that the device is lost.
-func (d *device) notice(err error) {
-	if err != nil && d.lost == nil && errors.Is(err, driver.ErrLost) {
-		d.lost = &fault{err: err}
+// Issuing implements engine.Owner.
+func (f *flight) Issuing() bool {
+	n := f.node
+	if aborted := n.s.aborted.Load(); aborted != nil {
+		n.skip(aborted)
+		return false
 	}
-}
-
-func (d *device) lostError() error {
-	if d.lost == nil {
-		return nil
+	for _, r := range n.followed() {
+		r.Inspect(func(before *node) { f.After = append(f.After, before.flight.ticket) })
 	}
-	return d.lost.err
+	n.announce()
+	return true
 }
 
-// retry makes a driver call, and if memory is short, reclaims some and makes it
-// once more.
-func retry(reclaim func(), call func() error) error {
-	err := call()
-	if err != nil && errors.Is(err, driver.ErrOutOfMemory) {
-		reclaim()
-		err = call()
+// Awaited implements engine.Owner.
+func (f *flight) Awaited() (followed, watched bool) {
+	n := f.node
+	watched = n.signal != nil || n.prints()
+	if n.step != nil {
+		return len(n.step.Early) > 0, watched || len(n.step.Late) > 0
 	}
-	return err
+	n.Ref().Successors(func(next *node, unmet int) {
+		_, frees := next.chore.(*freeing)
+		followed = followed || next.Device == n.Device
+		watched = watched || next.Device != n.Device && unmet == 1 && !frees
+	})
+	return followed, watched
 }
 
-// reclaim frees all the memory that it can: it lets the commands that are with the
-// driver end, since they may hold scratch and closed buffers, and then empties the
-// pool. It takes the lock. The pump must fence its lanes first.
-func (d *device) reclaim() {
-	s := d.s
-	s.lock()
-	for _, l := range d.lanes {
-		for issued := l.issued; l.done < issued; {
-			s.unlock()
-			time.Sleep(50 * time.Microsecond) // rare enough not to earn a bell
-			s.lock()
+// RunNative implements engine.Owner.
+func (f *flight) RunNative(native port.Native) error {
+	n, code := f.node, &f.node.s.userCode
+	code.running.Inc()
+	defer code.running.Dec()
+	return port.Isolate(func() error {
+		code.enter(n)
+		defer code.leave()
+		return n.cmd.NativeTask(native)
+	})
+}
+
+// Enqueued implements engine.Owner.
+func (f *flight) Enqueued() (woke bool) {
+	n := f.node
+	c, d := n.s.borrow(), n.queue.device
+	if f.Touched {
+		n.wrote(d.Place)
+	}
+	for _, r := range n.followed() {
+		r.Inspect(func(before *node) {
+			if before.flight.late || before.flight.ticket.Lane() != f.Ticket.Lane() {
+				f.behind = append(f.behind, r)
+			}
+		})
+	}
+	f.enqueued, f.ticket, f.late = true, f.Ticket, len(f.behind) > 0 || n.prints()
+	if n.step != nil {
+		c.signalSteps(n.step.Early)
+		return c.end()
+	}
+	if n.s.eager {
+		if !d.Info.RunsGo { // such a device has yet to run the command's own code
+			c.dropCommand(n)
 		}
+		n.s.window.Drop(c.stripe)
 	}
-	s.unlock()
-	d.freeGarbage()
-	for _, b := range d.pool.empty() {
-		b.handle.Close()
-	}
+	n.Enqueue(c.ready)
+	return c.end()
 }
 
-// garbage is something to free that takes a driver call.
-type garbage interface{ free() }
-
-type (
-	dropRef     struct{ *cleanup.Ref }
-	freeReplica struct {
-		store  *store
-		device *device
-	}
-)
-
-func (g dropRef) free()     { g.Drop() }
-func (g freeReplica) free() { g.device.freeReplica(g.store) }
-
-// discard leaves garbage to the pump. A release can block in a driver, which must
-// not happen to a goroutine that has a context to honour.
-func (d *device) discard(g garbage) {
-	if d == d.s.host {
-		g.free() // only the tree has anything to do
-		return
-	}
-	if d.garbage = append(d.garbage, g); len(d.garbage) == 1 {
-		d.wakePump()
-	}
+// dropCommand takes away the command of a node that is enqueued.
+func (c *cascade) dropCommand(n *node) {
+	f := n.flight
+	f.events = append(f.events, n.cmd.After...)
+	n.resetCommand()
+	c.commands.Put(&c.s.stock.commands, n.cmd)
+	n.cmd, f.Command = nil, nil
 }
 
-// freeGarbage takes the lock.
-func (d *device) freeGarbage() {
-	d.freeing.Lock()
-	defer d.freeing.Unlock()
-	d.s.lock()
-	all := d.garbage
-	d.garbage = nil
-	d.s.unlock()
-	for _, g := range all {
-		g.free()
+// Ended implements engine.Owner.
+func (f *flight) Ended() (woke bool) {
+	n := f.node
+	if n.fail(f.Err); f.Lost != nil {
+		n.stop(f.Lost)
 	}
+	if t := n.trace; t.timed() && f.Ticket.Lane() > 0 {
+		t.start = min(max(f.Start, t.submit), observe.Now())
+		t.end = min(max(f.End, t.start), observe.Now())
+	}
+	n.touched, n.ran = f.Touched, true
+	return n.s.advance(n)
+}
+
+// enqueued reports whether a device has accepted the node's command.
+func (n *node) enqueued() bool { return n.kind == kindDevice && n.flight != nil && n.flight.enqueued }
+
+// settle reports whether all that a device's command depends on is complete. If not, the node
+// is waiting for that. One that went to the driver before their fate was known now shares it.
+func (n *node) settle() bool {
+	if !n.enqueued() {
+		n.Await(n.followed())
+		return n.Arm()
+	}
+	if n.Await(n.flight.behind); !n.Arm() {
+		return false
+	}
+	if cause := n.spoiler(); cause != nil {
+		n.skip(cause)
+	}
+	return true
+}
+
+// land ends a flight, whose job has ended or never began.
+func (f *flight) land() {
+	f.node.queue.device.Release(&f.Job)
+	clear(f.behind)
+	clear(f.events)
+	f.enqueued, f.behind, f.events = false, f.behind[:0], f.events[:0]
 }

@@ -2,101 +2,55 @@ package graph
 
 import (
 	"fmt"
-	"iter"
-	"maps"
 	"reflect"
 	"runtime"
-	"slices"
 	"strings"
 )
 
-// The code here is for when something has gone wrong, and may walk the graph.
-
-// downstream yields n and every node that cannot complete until it has.
-func downstream(n *node) iter.Seq[*node] {
-	return func(yield func(*node) bool) {
-		seen, stack := map[*node]bool{n: true}, []*node{n}
-		for len(stack) > 0 {
-			n, stack = stack[len(stack)-1], stack[:len(stack)-1]
-			if !yield(n) {
-				return
-			}
-			for _, succ := range append(slices.Clip(n.succ), n.owner()) {
-				if !seen[succ] {
-					seen[succ], stack = true, append(stack, succ)
-				}
-			}
-		}
-	}
-}
-
-// incomplete yields the nodes of all queues.
-func (s *scheduler) incomplete() iter.Seq[*node] {
-	return func(yield func(*node) bool) {
-		for _, q := range append(slices.Collect(maps.Keys(s.queues)), s.internal) {
-			for n := q.head; n != nil; n = n.next {
-				if !yield(n) {
-					return
-				}
-			}
-		}
-	}
-}
-
 // explain names a node, and what in the end it is waiting for.
-func (s *scheduler) explain(n *node) string {
-	blocker := map[*node]*node{}
-	for p := range s.incomplete() {
-		for _, succ := range p.succ {
-			if other := blocker[succ]; other == nil || p.seq < other.seq {
-				blocker[succ] = p
-			}
-		}
+func explain(target ref) string {
+	blocker := target.Blocker()
+	var replayed *recording
+	blocker.Inspect(func(n *node) { replayed = n.replays })
+	if replayed != nil {
+		blocker = replayed.unfinished(blocker)
 	}
-	root := n
-	for blocker[root] != nil {
-		root = blocker[root]
+	name, state := inspect(blocker)
+	var command bool
+	if target.Inspect(func(n *node) { command = n.kind != kindChore }); command && blocker != target {
+		return fmt.Sprintf("%s, which is behind %s, which %s", describe(target), name, state)
 	}
-	if root.kind == kindReplay && root.stage == stageStarted {
-		steps := root.cmd.Replay.Recording.(*recording).steps
-		if i := slices.IndexFunc(steps, func(n *node) bool { return n.stage >= stageReady }); i >= 0 {
-			root = steps[i]
-		}
-	}
-	if root == n {
-		return fmt.Sprintf("%s, which %s", describe(n), state(n))
-	}
-	return fmt.Sprintf("%s, which is behind %s, which %s", describe(n), describe(root), state(root))
+	return fmt.Sprintf("%s, which %s", name, state)
 }
 
-func describe(n *node) string {
-	switch n.kind {
-	case kindUser:
-		return "a user event" + at(n.site)
-	case kindAccessor:
-		return n.accessor.String()
-	case kindTransfer:
-		return fmt.Sprintf("the %v on %s", n.transfer, n.transfer.mover.device.info.Name)
-	case kindFree:
-		return fmt.Sprintf("the freeing of %v", n.store)
-	}
-	return fmt.Sprintf("command %q on %q%s", n.cmd.Label(), n.owner().queue.name, at(n.site))
+func describe(r ref) string {
+	name, _ := inspect(r)
+	return name
 }
 
-func state(n *node) string {
-	switch {
-	case n.kind == kindUser:
-		return "has not been set"
-	case n.kind == kindAccessor:
-		return "is still held"
-	case n.stage == stageEnded:
-		return "is writing its stream"
-	case n.kind == kindDevice:
-		return "is with " + n.device.info.Name
-	case n.stage < stageStarted:
-		return "is ready to run"
-	}
-	return "is running"
+// inspect names a node, and says what it is doing if it waits for no other.
+func inspect(r ref) (name, state string) {
+	name, state = "earlier work", "has just ended"
+	r.Inspect(func(n *node) {
+		if n.chore != nil {
+			name, state = n.chore.describe()
+		}
+		if n.kind == kindChore {
+			return
+		}
+		name = fmt.Sprintf("command %q on %q%s", n.name, n.queue.name, at(n.trace.callSite()))
+		switch {
+		case n.printing.Load():
+			state = "is writing its stream"
+		case n.Waiting() && n.kind != kindReplay:
+			state = "is waiting for the upload or download of its data"
+		case n.kind == kindDevice:
+			state = "is with " + n.queue.device.Info.Name
+		default:
+			state = "is running, or is next to run"
+		}
+	})
+	return name, state
 }
 
 // at words a call site, if there is one.
@@ -107,10 +61,13 @@ func at(site string) string {
 	return " (made at " + site + ")"
 }
 
-// callSite returns the line at which the program called into Sluice.
-func callSite() string {
+// callSite returns the line at which the program called into Sluice, if it is being debugged.
+func (s *scheduler) callSite() string {
+	if !s.config.debug {
+		return ""
+	}
 	module := strings.TrimSuffix(reflect.TypeFor[Graph]().PkgPath(), "graph")
-	var pcs [16]uintptr
+	var pcs [24]uintptr
 	frames := runtime.CallersFrames(pcs[:runtime.Callers(2, pcs[:])])
 	for {
 		frame, more := frames.Next()

@@ -1,7 +1,6 @@
 package graph_test
 
 import (
-	"bytes"
 	"errors"
 	"runtime"
 	"strings"
@@ -10,7 +9,6 @@ import (
 
 	"go.uber.org/atomic"
 
-	"github.com/sluice/sluice/buffer"
 	"github.com/sluice/sluice/device"
 	"github.com/sluice/sluice/internal/driver"
 	"github.com/sluice/sluice/internal/driver/strict"
@@ -39,18 +37,12 @@ func (c *tappedContext) NewLane(timed bool) (driver.Lane, error) {
 	return c.tap(l), err
 }
 
-// onGPU returns a rig on a tappedGPU, with enough processors for launches to be relayed.
+// onGPU returns a rig on a tappedGPU, with enough processors for its goroutines to poll.
 func onGPU(t *testing.T, tap func(driver.Lane) driver.Lane) (*st.Rig, *strict.Device) {
 	was := runtime.GOMAXPROCS(4)
 	t.Cleanup(func() { runtime.GOMAXPROCS(was) })
 	_, drv := st.Strict(t, asGPU)
 	return st.NewRig(t, device.Device(port.NewDevice(&tappedGPU{drv, tap}))), drv
-}
-
-// onStack reports whether this goroutine, or any, is in a function.
-func onStack(function string, all bool) bool {
-	stacks := make([]byte, 1<<16)
-	return bytes.Contains(stacks[:runtime.Stack(stacks, all)], []byte(function))
 }
 
 // burst has a number of commands that add one to x become ready at once.
@@ -64,46 +56,48 @@ func burst(r *st.Rig, x *st.Ints, commands int) {
 	gate.Event.Release()
 }
 
-// A refusingLane fails one of the launches that come from the relay's ring.
+// A refusingLane fails one of the launches, and perhaps the next ones too.
 type refusingLane struct {
 	driver.Lane
 	left   *atomic.Int32
+	times  int32
 	refuse func() error
 }
 
 func (l refusingLane) Launch(launch *driver.Launch, signal bool) (driver.Fence, error) {
-	if l.left.Load() > 0 && onStack("relay.(*ring).run(", false) && l.left.Dec() == 0 {
+	if left := l.left.Dec(); left <= 0 && left > -l.times {
 		return nil, l.refuse()
 	}
 	return l.Lane.Launch(launch, signal)
 }
 
-func TestARelayedLaunchThatFailsIsReportedOnce(t *testing.T) {
-	for _, failing := range []int32{1, 100, 112, 300} {
-		left := atomic.NewInt32(failing)
-		r, _ := onGPU(t, func(l driver.Lane) driver.Lane {
-			return refusingLane{l, left, func() error { return st.ErrBoom }}
-		})
-		x := r.Ints(0)
-		burst(r, x, 500)
-		err := r.Wait()
-		r.Is(err, st.ErrBoom)
-		st.Equal(r, "errors", strings.Count(err.Error(), st.ErrBoom.Error()), 1)
-		_, err = x.Load(r.Ctx)
-		r.Is(err, st.ErrBoom)
+func TestALaunchThatIsRefusedInABurstIsReportedOnceAndLeavesTheDataAsItWas(t *testing.T) {
+	for _, refusal := range []error{st.ErrBoom, device.ErrOutOfMemory} {
+		for _, failing := range []int32{1, 100, 128, 300} {
+			left := atomic.NewInt32(failing)
+			r, _ := onGPU(t, func(l driver.Lane) driver.Lane {
+				return refusingLane{l, left, 2, func() error { return refusal }} // the second is for a retry
+			})
+			x := r.Ints(0)
+			burst(r, x, 500)
+			err := r.Wait()
+			r.Is(err, refusal)
+			st.Equal(r, "errors", strings.Count(err.Error(), refusal.Error()), 1)
+			r.Want(x, failing-1)
 
-		r.Do(buffer.Fill(x, 0))
-		burst(r, x, 500)
-		r.Want(x, 500)
+			left.Store(-10)
+			burst(r, x, 500)
+			r.Want(x, failing+499)
+		}
 	}
 }
 
-func TestADeviceLostAmongRelayedLaunchesIsOneError(t *testing.T) {
+func TestADeviceLostInABurstIsOneError(t *testing.T) {
 	var r *st.Rig
 	var drv *strict.Device
 	left := atomic.NewInt32(40)
 	r, drv = onGPU(t, func(l driver.Lane) driver.Lane {
-		return refusingLane{l, left, func() error { drv.Lose(); return device.ErrLost }}
+		return refusingLane{l, left, 1, func() error { drv.Lose(); return device.ErrLost }}
 	})
 	burst(r, r.Ints(0), 100)
 	err := r.Wait()
@@ -111,7 +105,7 @@ func TestADeviceLostAmongRelayedLaunchesIsOneError(t *testing.T) {
 	st.Equal(r, "errors", strings.Count(err.Error(), device.ErrLost.Error()), 1)
 }
 
-func TestAnyCallInARelayedBurstCanFailWithNoHangAndNoLeak(t *testing.T) {
+func TestAnyCallInABurstCanFailWithNoHangAndNoLeak(t *testing.T) {
 	const commands = 300
 	for _, injected := range []error{st.ErrBoom, device.ErrOutOfMemory, device.ErrLost} {
 		for k := 1; k < commands+10; k++ {
@@ -130,16 +124,6 @@ func TestAnyCallInARelayedBurstCanFailWithNoHangAndNoLeak(t *testing.T) {
 				t.Fatalf("call %d failed with %v: got %v and %v", k, injected, got, told)
 			}
 		}
-	}
-}
-
-func TestTheRelayEndsWithItsGraph(t *testing.T) {
-	for range 20 {
-		r, _ := onGPU(t, func(l driver.Lane) driver.Lane { return l })
-		burst(r, r.Ints(0), 40)
-		r.OK(r.Wait())
-		r.OK(r.Graph.Close())
-		st.Equal(r, "the relay is polling", onStack("relay.(*ring).serve(", true), false)
 	}
 }
 

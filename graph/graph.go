@@ -28,7 +28,8 @@ var (
 	// ErrSkipped means that a command depended on one that failed, whose error
 	// is wrapped too.
 	ErrSkipped = errors.New("skipped")
-	// ErrDeadlock means that a host task began a wait that needed it to end.
+	// ErrDeadlock means that a host task began a wait that needed it to end, by
+	// itself or through other tasks that are waiting.
 	ErrDeadlock = errors.New("a host task would wait for itself")
 )
 
@@ -87,8 +88,8 @@ func (g *Graph) Stats() Stats {
 //
 // It returns the failures that nobody has been told of, and a
 // [*cleanup.LeakError] for events and host accessors that were never released.
-// Further calls wait for the first and return nil. A host task must use
-// [Graph.Shutdown], with its own context, to be told that it cannot do this.
+// Further calls wait for the first and return nil. A command cannot close its own
+// graph, and gets [ErrDeadlock].
 func (g *Graph) Close() error { return g.Shutdown(context.Background()) }
 
 // Shutdown is like [Graph.Close] until ctx ends. Then it cancels the contexts of

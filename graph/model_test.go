@@ -81,7 +81,7 @@ func runRandomProgram(t *rapid.T, opencl []device.Device) {
 	strategies := []cleanup.Strategy{cleanup.AfterEnqueue(), cleanup.FinishedSubgraph(), cleanup.FinishBeforeRelease()}
 	m.graph = graph.New(
 		graph.Cleanup(rapid.SampledFrom(strategies).Draw(t, "strategy")),
-		graph.Workers(m.number(1, 4, "workers")),
+		graph.Workers(rapid.SampledFrom([]int{1, 2, 8, 64}).Draw(t, "workers")),
 		graph.Window(rapid.SampledFrom([]int{0, 0, 16}).Draw(t, "window"), 0))
 	defer func() { _ = m.graph.Shutdown(ctx) }() // in case the program fails first
 
@@ -169,9 +169,6 @@ func (m *model) submitSome() {
 			after = pick(m, m.events)
 		}
 		group := func(h *queue.Handler) { h.DependsOn(after.Event); c.group(h) }
-		if m.chance(3, "hurry") {
-			group = hurried(group)
-		}
 		fails := m.apply(c, q.Device(), after.fails)
 		if !m.chance(4, "event") {
 			m.must(q.Submit(group))

@@ -1,238 +1,127 @@
 package graph
 
 import (
-	"time"
+	"go.uber.org/atomic"
 
-	"github.com/sluice/sluice/cleanup"
+	"github.com/sluice/sluice/internal/dag"
+	"github.com/sluice/sluice/internal/exec"
+	"github.com/sluice/sluice/internal/fault"
 	"github.com/sluice/sluice/internal/port"
 )
+
+// A node is a command, or some other thing that commands wait for. Nodes are reused.
+type node struct {
+	dag.Vertex[*node]
+
+	// These are set before the node gets its edges. Others may read them through [ref.Inspect].
+	s       *scheduler
+	kind    kind
+	queue   *queue
+	name    string
+	chore   chore      // of a node of kindChore, unless it is only a join
+	replays *recording // of a node of kindReplay
+	step    *step      // if it is part of a recording
+	trace   *trace     // nil unless it is logged, timed or being debugged
+
+	// The rest is its owner's.
+	ran     bool // it has run or never will, and is on its way to completion
+	touched bool // it may have changed its buffers
+	stripe  uint8
+	pass    int32       // of a host kernel: the one that is running
+	epoch   fault.Epoch // what the program had been told when it submitted the node
+	cmd     *port.Command
+	uses    []use
+	bytes   int64 // its share of the window
+	signal  *signal
+	scratch *scratch // made when it is first needed, and kept for the node's next use
+	flight  *flight  // likewise
+	next    *node    // in a cascade
+	task    exec.Task
+	// failure is set by whoever first knows of one, which may be any of a kernel's workers.
+	failure  atomic.Pointer[failure]
+	printing atomic.Bool // its streams are being written
+
+	fewUses [4]use
+}
+
+// A ref names one use of a node, and does not own it.
+type ref = dag.Ref[*node]
+
+// A link is a ref that can be the source of an edge, with the node's number in the log.
+type link struct {
+	ref
+	id uint64
+}
+
+func (n *node) link() link { return link{n.Ref(), n.trace.number()} }
 
 // A kind says who carries a node out.
 type kind uint8
 
 const (
-	kindEmpty    kind = iota // nobody: it only keeps its place in the order
-	kindHost                 // the worker pool
-	kindDevice               // a device's pump
-	kindTask                 // a goroutine of its own
-	kindReplay               // its recording's steps
-	kindUser                 // outside work; this and the rest are not commands
-	kindAccessor             // the holder of a host accessor
-	kindTransfer             // a device's mover
-	kindFree                 // the scheduler, which frees a store after its last use
+	kindChore  kind = iota // whoever meets its last dependency; it is no command
+	kindKernel             // the workers
+	kindTask               // a goroutine of its own
+	kindDevice             // a device's engine
+	kindReplay             // its recording's steps
 )
 
-// A stage is how far a node has come. See advance.
-type stage uint8
-
-const (
-	stageWaiting  stage = iota // for its dependencies, and then for its data
-	stageOrdered               // for its turn on a buffer that it shares with others
-	stageReady                 // for its executor
-	stageStarted               // running on the host, or being enqueued
-	stageEnqueued              // with a driver, and no longer in the graph
-	stageEnded                 // for the commands before it, and for its streams
-)
-
-// A node is a command, or some other thing that commands can wait for. Nodes are
-// pooled. The fields that a plain host kernel needs come first.
-type node struct {
-	// seq numbers nodes in order of submission, and is zero once the node is
-	// complete. So it is also the generation that a ref checks.
-	seq     uint64
-	succ    []*node // the nodes that count this one in their pending
-	pending int32
-	kind    kind
-	stage   stage
-	// plain is set for a host kernel, copy or fill that nothing but a store can
-	// complicate: it names no event, prints nothing and is not timed.
-	plain   bool
-	costly  bool   // it is counted in workerPool.costly
-	special bool   // some field of rare is in use
-	covered int32  // how many of pending are in the batch with this stamp
-	stamp   uint32 // see workerPool.claimSuccessors
-	weight  time.Duration
-	link    *node // in a fifo or a nodeStack
-
-	queue      *queue
-	prev, next *node         // among the queue's incomplete nodes, oldest first
-	cmd        *port.Command // in handler, unless a replay has replaced it
-	step       *step         // if the node is part of a recording
-	few        [3]*node      // backs succ
-
-	passes   [1]port.Pass // back the command's slices
-	handler  port.Handler
-	accesses [4]port.Access
-	s        *scheduler
-	rare
+// A chore is a small piece of the scheduler's own work that has to wait its turn in the graph.
+type chore interface {
+	// run is called when the node's dependencies are met. It must not block. It returns false
+	// if it has armed the node again, and then will be called again.
+	run(*cascade, *node) (done bool)
+	// describe names the node, and says what it is doing if it waits for no other.
+	describe() (name, state string)
 }
 
-// rare is the state of a node that a plain host kernel leaves alone. Write to it
-// through node.more.
-type rare struct {
-	signal *signal
-	site   string // the line that made it, in debug mode
-	bytes  int64  // its share of the window
-
-	err     error  // what went wrong in running it; its executor sets this
-	cause   *fault // or the failure elsewhere that stops it
-	skipped bool   // cause is a command that it depends on
-	touched bool   // it may have changed its buffers
-	drained bool   // its streams have been written out
-
-	leases []*block       // its scratch, by index, and then any staging memory
-	held   []*cleanup.Ref // other native objects that it uses
-
-	device *device
-	behind []ref // its dependencies that were with the device, and so gave no edge
-	// Taking turns on a store orders only the running of nodes, not their completion.
-	turns     []*node // are to it as succ is
-	offDevice bool    // its turn is over
-	beside    []ref   // are to it as behind is
-	lane      *lane
-	position  uint64 // in the lane
-
-	timed              bool
-	submit, start, end time.Duration
-	worker             int
-	job                *job
-	accessor           *accessor
-	transfer           *transfer
-	store              *store // to free
+// A use is a node's access to part of a store.
+type use struct {
+	store  *store
+	buffer *port.Buffer
+	mode   port.Mode
 }
 
-// more returns the rare fields, for writing. Only the node's executor may call it
-// without the lock, and only if the node is special already.
-func (n *node) more() *rare {
-	if !n.special {
-		n.special = true
-	}
-	return &n.rare
-}
-
-// A ref names one use of a pooled node, and does not own it.
-type ref struct {
-	node *node
-	seq  uint64
-}
-
-func (n *node) ref() ref { return ref{n, n.seq} }
-
-// live reports whether the node is not yet complete.
-func (r ref) live() bool { return r.node != nil && r.node.seq == r.seq }
-
-// owner returns the node that the program submitted: n, or the replay it is in.
+// owner returns the node that the program submitted: n, or the replay that is running it.
 func (n *node) owner() *node {
-	if n.step != nil && n.step.recording.active != nil {
-		return n.step.recording.active
+	if n.step != nil {
+		return n.step.recording.active.Load()
 	}
 	return n
 }
-
-func (n *node) isCommand() bool { return n.kind < kindUser }
 
 func (s *scheduler) newNode() *node {
 	n := &node{s: s}
-	n.succ, n.cmd = n.few[:0], n.handler.Command()
-	n.cmd.Init(n, n.accesses[:0], n.passes[:0])
+	n.Init(n)
+	n.uses, n.task.Runner = n.fewUses[:0], (*kernelRun)(n)
 	return n
 }
 
-// takeNode returns a blank node.
-func (s *scheduler) takeNode() *node {
-	if n := s.free.pop(); n != nil {
-		return n
-	}
-	return s.newNode()
-}
-
-// recycle returns a complete node to the pool, which holds a few windows' worth.
-func (s *scheduler) recycle(n *node) {
-	n.reset()
-	if s.free.len < 2*s.config.windowCommands {
-		s.free.push(n)
-	}
-}
-
-// reset lets go of all that the node refers to. It needs no lock.
-func (n *node) reset() {
-	n.resetCommand()
-	if cap(n.succ) > 128 {
-		n.succ = n.few[:0]
-	}
-	n.succ, n.queue, n.stage = emptied(n.succ), nil, stageWaiting
-	n.resetRare()
-}
-
+// resetCommand lets go of the user's closure, accessors and arguments.
 func (n *node) resetCommand() {
-	if !n.cmd.Plain() {
-		for _, r := range n.cmd.Replay.Replaces {
-			r.With.Draft.Discard()
-		}
+	if n.cmd == nil || n.cmd.Target == nil {
+		return
 	}
-	if cap(n.cmd.Accesses) != len(n.accesses) {
-		clear(n.accesses[:]) // the command outgrew them
+	for _, r := range n.cmd.Replay.Replaces {
+		r.With.Draft.Discard()
 	}
 	n.cmd.Reset()
 }
 
-func (n *node) resetRare() {
-	if n.special {
-		n.special = false
-		n.rare = rare{behind: n.behind, beside: n.beside, turns: n.turns, leases: n.leases, held: n.held, job: n.job}
+// resetRun forgets how the node's latest run went.
+func (n *node) resetRun() {
+	if n.ran, n.touched, n.pass = false, false, 0; n.failed() {
+		n.failure.Store(nil)
 	}
 }
 
-// emptied clears a list for reuse. A pointer left in it could keep alive a node that
-// the pool has dropped, and through that node all the rest.
-func emptied[T any](list []T) []T {
-	var zero T
-	for i := 0; i < len(list); i++ { // a range would become a call, and most lists hold one
-		list[i] = zero
+// reset lets go of all that a complete node refers to.
+func (n *node) reset() {
+	n.resetRun()
+	if len(n.uses) > len(n.fewUses) {
+		n.uses = n.fewUses[:]
 	}
-	return list[:0]
-}
-
-// A fifo is a queue of nodes through their link.
-type fifo struct {
-	head, tail *node
-	len        int
-}
-
-func (f *fifo) push(n *node) {
-	if f.len++; f.head == nil {
-		f.head = n
-	} else {
-		f.tail.link = n
-	}
-	f.tail = n
-}
-
-func (f *fifo) pop() *node {
-	n := f.head
-	if n != nil {
-		f.head, n.link = n.link, nil
-		f.len--
-	}
-	return n
-}
-
-// A nodeStack is a stack of nodes through their link.
-type nodeStack struct {
-	top *node
-	len int
-}
-
-func (st *nodeStack) push(n *node) {
-	st.top, n.link = n, st.top
-	st.len++
-}
-
-func (st *nodeStack) pop() *node {
-	n := st.top
-	if n != nil {
-		st.top, n.link = n.link, nil
-		st.len--
-	}
-	return n
+	clear(n.uses)
+	n.queue, n.name, n.chore, n.replays, n.trace = nil, "", nil, nil, nil
+	n.uses, n.signal, n.bytes = n.uses[:0], nil, 0
 }

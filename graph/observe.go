@@ -2,85 +2,174 @@ package graph
 
 import (
 	"fmt"
-	"slices"
 	"time"
 
+	"github.com/sluice/sluice/internal/deps"
+	"github.com/sluice/sluice/internal/engine"
+	"github.com/sluice/sluice/internal/interval"
 	"github.com/sluice/sluice/internal/observe"
+	"github.com/sluice/sluice/internal/plan"
 )
 
-// These tell the log what the scheduler does. They are called only if there is one.
+// A trace is what is noted of a node for the log, for its event's times, and for debugging.
+// Most nodes have none, so its methods do nothing for a nil trace.
+type trace struct {
+	id     uint64 // in the log, or zero
+	site   string
+	buffer string // whose conflicts are being looked for
 
-func (s *scheduler) logNode(n *node) {
-	entry := observe.Node{ID: n.seq, Name: n.cmd.Label()}
-	switch n.kind {
-	case kindTransfer, kindFree:
+	hasTimes           bool
+	submit, start, end time.Duration
+}
+
+func (s *scheduler) newTrace(profiling bool) *trace {
+	if s.log == nil && !s.config.debug && !profiling {
+		return nil
+	}
+	t := &trace{site: s.callSite(), hasTimes: profiling || s.log.Timed()}
+	if t.submit = t.now(); s.log != nil {
+		t.id = s.ids.Inc()
+	}
+	return t
+}
+
+func (t *trace) timed() bool { return t != nil && t.hasTimes }
+
+func (t *trace) number() uint64 {
+	if t == nil {
+		return 0
+	}
+	return t.id
+}
+
+func (t *trace) callSite() string {
+	if t == nil {
+		return ""
+	}
+	return t.site
+}
+
+func (t *trace) about(st *store) {
+	if t != nil {
+		t.buffer = st.memory.Name
+	}
+}
+
+func (t *trace) now() time.Duration {
+	if !t.timed() {
+		return 0
+	}
+	return observe.Now()
+}
+
+func (t *trace) begin() {
+	if t.timed() {
+		t.start = observe.Now()
+	}
+}
+
+func (t *trace) stop() {
+	if t.timed() {
+		t.end = observe.Now()
+	}
+}
+
+func (n *node) logNode() {
+	if n.s.log == nil {
 		return
-	case kindUser, kindAccessor:
-		entry.Name = describe(n)
+	}
+	entry := observe.Node{ID: n.trace.id, Name: n.name}
+	switch {
+	case n.kind != kindChore:
+		entry.Where = fmt.Sprintf("%s on %s", n.queue.name, n.queue.target.Info.Name)
+	case n.chore != nil:
+		entry.Name, _ = n.chore.describe()
 	default:
-		entry.Where = fmt.Sprintf("%s on %s", n.queue.name, n.queue.device.info.Name)
+		entry.Name = "join"
 	}
 	if r := n.queue.recording; r != nil {
 		entry.Recording = r.String()
-	} else if n.kind == kindReplay {
-		entry.Replays = n.cmd.Replay.Recording.(*recording).String()
+	} else if n.replays != nil {
+		entry.Replays = n.replays.String()
 	}
-	s.log.Node(entry)
+	n.s.log.Node(entry)
 }
 
-// logRun adds a timed node's run to the timeline.
-func (s *scheduler) logRun(n *node) {
-	run := observe.Run{ID: n.seq, Name: n.cmd.Label(), Start: n.start, End: n.end}
-	switch n.kind {
-	case kindHost:
-		if n.worker != shared {
-			s.logWork(n, n.worker, n.start, n.end)
-		}
+var reasons = [...]observe.Reason{
+	deps.ReadAfterWrite:  observe.ReadAfterWrite,
+	deps.WriteAfterWrite: observe.WriteAfterWrite,
+	deps.WriteAfterRead:  observe.WriteAfterRead,
+}
+
+// logEdge notes an edge from a node that is in the log. A hazard has some bytes.
+func (n *node) logEdge(from link, why observe.Reason, bytes interval.Span) {
+	if n.trace.number() == 0 {
 		return
-	case kindDevice:
-		run.Process, run.Track = n.device.label(), fmt.Sprint("lane ", n.lane.index+1)
-	case kindTransfer:
-		t := n.transfer
-		run.Name, run.Process, run.Track = t.String(), t.mover.device.label(), "uploads"
-		if t.mover.download {
-			run.Track = "downloads"
-		}
-		for _, span := range t.spans {
-			run.Bytes += span.Len()
-		}
-		s.log.Edge(observe.Edge{From: n.seq, To: t.wanted.seq, Reason: observe.Transfer})
-	case kindTask:
-		run.Process, run.Track = "host", "host tasks"
-	case kindReplay:
-		run.Process, run.Track = "host", "replays"
 	}
-	if n.isCommand() {
-		run.Queue = n.owner().queue.String()
+	edge := observe.Edge{From: from.id, To: n.trace.id, Reason: why, Span: bytes}
+	if bytes.Len() > 0 {
+		edge.Buffer = n.trace.buffer
 	}
-	s.log.Run(run)
+	n.s.log.Edge(edge)
 }
 
-// logWork adds one runner's part of a host kernel to the timeline.
-func (s *scheduler) logWork(n *node, worker int, start, end time.Duration) {
-	track := "waiters"
-	if worker > 0 {
-		track = fmt.Sprint("worker ", worker)
+// logSteps gives the steps of a replay new numbers, and notes the edges between them.
+func (s *scheduler) logSteps(steps []*plan.Step[*node]) {
+	if !s.log.Timed() {
+		return
 	}
-	s.log.Run(observe.Run{
-		ID: n.seq, Name: n.cmd.Label(), Queue: n.owner().queue.String(),
-		Process: "host", Track: track, Start: start, End: end,
+	for _, st := range steps {
+		t := st.Node.trace
+		t.id, t.start, t.end = s.ids.Inc(), 0, 0
+		for _, before := range st.Predecessors {
+			s.log.Edge(observe.Edge{From: before.Node.trace.id, To: t.id, Reason: observe.Recorded})
+		}
+	}
+}
+
+// logRun adds a command's run to the timeline, unless its workers have.
+func (n *node) logRun() {
+	if !n.s.log.Timed() || n.trace.end == 0 || n.trace.start == 0 {
+		return
+	}
+	switch t := n.trace; n.kind {
+	case kindDevice:
+		n.logSlice(n.queue.device.label(), fmt.Sprint("lane ", n.flight.Ticket.Lane()), t.start, t.end)
+	case kindTask:
+		n.logSlice("host", "host tasks", t.start, t.end)
+	case kindReplay:
+		n.logSlice("host", "replays", t.start, t.end)
+	}
+}
+
+// logWork adds one worker's part of a host kernel, which has just ended, to the timeline.
+func (n *node) logWork(worker int, start time.Duration) {
+	if n.s.log.Timed() {
+		n.logSlice("host", fmt.Sprint("worker ", worker+1), start, observe.Now())
+	}
+}
+
+func (n *node) logSlice(process, track string, start, end time.Duration) {
+	n.s.log.Run(observe.Run{
+		ID: n.trace.id, Name: n.label(), Queue: n.owner().queue.String(), Process: process, Track: track, Start: start, End: end,
 	})
 }
 
-// logStep adds a step's edges, between the numbers that it and its successors have
-// in this replay.
-func (s *scheduler) logStep(n *node) {
-	for _, succ := range n.step.edges {
-		s.log.Edge(observe.Edge{From: n.seq, To: succ.seq, Reason: observe.Recorded})
+// logTransfer adds one that a node was waiting for to the timeline.
+func (n *node) logTransfer(t *engine.Transfer, d *device) {
+	if !n.s.log.Timed() || t.Moved+t.Zeroed == 0 {
+		return
 	}
+	run := observe.Run{
+		ID: n.s.ids.Inc(), Name: t.String(), Process: d.label(), Track: "uploads",
+		Start: t.Start, End: t.End, Bytes: t.Moved + t.Zeroed,
+	}
+	if t.Download {
+		run.Track = "downloads"
+	}
+	n.logEdge(link{id: run.ID}, observe.Transfer, interval.Span{})
+	n.s.log.Run(run)
 }
 
 // label tells apart devices of the same name.
-func (d *device) label() string {
-	return fmt.Sprintf("device %d: %s", slices.Index(d.s.devices, d), d.info.Name)
-}
+func (d *device) label() string { return fmt.Sprintf("device %d: %s", d.number, d.Info.Name) }

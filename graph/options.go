@@ -6,19 +6,20 @@ import (
 	"runtime"
 
 	"github.com/sluice/sluice/cleanup"
+	"github.com/sluice/sluice/internal/exec"
+	"github.com/sluice/sluice/internal/throttle"
 )
 
 // An Option configures a graph.
 type Option struct{ apply func(*config) }
 
 type config struct {
-	strategy       cleanup.Strategy
-	workers        int
-	windowCommands int
-	windowBytes    int64
-	debug          bool
-	trace, dot     io.Writer
-	traceFile      string
+	strategy   cleanup.Strategy
+	workers    int
+	window     throttle.Bounds
+	debug      bool
+	trace, dot io.Writer
+	traceFile  string
 }
 
 func configure(options []Option) config {
@@ -35,11 +36,12 @@ func configure(options []Option) config {
 	if c.workers < 1 {
 		c.workers = runtime.GOMAXPROCS(0)
 	}
-	if c.windowCommands < 1 {
-		c.windowCommands = 1024
+	c.workers = min(c.workers, exec.MaxWorkers)
+	if c.window.Commands < 1 {
+		c.window.Commands = 1024
 	}
-	if c.windowBytes < 1 {
-		c.windowBytes = 256 << 20
+	if c.window.Bytes < 1 {
+		c.window.Bytes = 256 << 20
 	}
 	return c
 }
@@ -48,7 +50,7 @@ func configure(options []Option) config {
 func Cleanup(s cleanup.Strategy) Option { return Option{func(c *config) { c.strategy = s }} }
 
 // Workers sets how many host kernels, or chunks of one, run at once. The default,
-// also used for n < 1, is GOMAXPROCS.
+// also used for n < 1, is GOMAXPROCS. More than 1,024 count as 1,024.
 func Workers(n int) Option { return Option{func(c *config) { c.workers = n }} }
 
 // Window bounds how far the program can run ahead of the devices: in commands
@@ -56,11 +58,12 @@ func Workers(n int) Option { return Option{func(c *config) { c.workers = n }} }
 // streams and closed buffers). The defaults, also used for values below 1, are
 // 1024 commands and 256 MiB.
 //
-// Submit waits while the window is full. The bound is soft: if no kernel or
-// transfer is running and nothing completes for 10 ms, it doubles until the
-// backlog has drained. So submitting never deadlocks.
+// Submit waits while the window is full. The bound is soft: if the commands are
+// waiting for the program itself, it doubles until the backlog has drained. That
+// takes 10 ms, or up to a second if they are behind a host task, which may only be
+// slow. So submitting never deadlocks.
 func Window(commands int, bytes int64) Option {
-	return Option{func(c *config) { c.windowCommands, c.windowBytes = commands, bytes }}
+	return Option{func(c *config) { c.window = throttle.Bounds{Commands: int64(commands), Bytes: bytes} }}
 }
 
 // Debug makes leak reports and waits that time out give the line of the program

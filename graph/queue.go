@@ -2,22 +2,34 @@ package graph
 
 import (
 	"cmp"
-	"context"
 	"fmt"
+	"math/bits"
+	"slices"
+	"sync"
 
 	"github.com/google/uuid"
+	"go.uber.org/atomic"
 
 	"github.com/sluice/sluice/cleanup"
+	"github.com/sluice/sluice/internal/engine"
+	"github.com/sluice/sluice/internal/fault"
+	"github.com/sluice/sluice/internal/hint"
+	"github.com/sluice/sluice/internal/observe"
 	"github.com/sluice/sluice/internal/port"
 )
 
-// A queue is a list of incomplete nodes, and the rules that order them. It refers
-// to no event; its events keep it alive through its handle.
+var errQueueClosed = fmt.Errorf("the queue is %w", ErrClosed)
+
+// A queue implements port.Queue. It refers to no event; its events keep it alive through its handle.
+//
+// Commands do not tell their queue that they are complete. It only lists them as they come, on
+// one stripe for each core. A wait or a barrier takes the lists, and puts in their place one
+// node that follows them all.
 type queue struct {
 	// These are set once.
 	s         *scheduler
 	target    port.Target
-	device    *device
+	device    *device // nil for the host
 	name      string
 	id        uuid.UUID
 	inOrder   bool
@@ -25,33 +37,54 @@ type queue struct {
 	recording *recording // if it records its commands in place of running them
 	handle    *cleanup.Ref
 	collector collector
+	stripes   []stripe
 
-	_          cacheLine
-	head, tail *node
-	gate       ref // what the next command must follow: a barrier, or the last in order
-	waiters    []*waiter
-	lane       *lane // where its last command went
-	excess     *excess
-	closed     bool
+	account fault.Account
+	closed  atomic.Bool   // set under all the locks
+	busy    atomic.Bool   // it is in scheduler.busy; changes under scheduler.mu
+	used    atomic.Uint32 // has a bit for each stripe that may list something; changes under that stripe
+	// gate is what the next command must follow: a barrier, or the last one in order. It
+	// changes under all the locks.
+	gate link
+
+	_     hint.CacheLine
+	mu    sync.Mutex // guards last
+	last  link       // follows all the commands that no stripe lists
+	lanes engine.Queue
 }
 
-// NewQueue implements port.Scheduler. It takes the lock.
+type stripe struct {
+	mu    sync.Mutex // guards nodes
+	nodes []link
+	_     [len(hint.CacheLine{}) - 32]byte
+}
+
+func (s *scheduler) newQueue() *queue {
+	q := &queue{s: s, stripes: make([]stripe, s.stripes)}
+	q.collector.queue = q
+	return q
+}
+
+// NewQueue implements port.Scheduler.
 func (s *scheduler) NewQueue(c port.QueueConfig) (port.Queue, error) {
 	d, err := s.open(c.Device)
 	if err != nil {
 		return nil, fmt.Errorf("open %s: %w", c.Device.Info().Name, err)
 	}
-	q := &queue{s: s, device: d, id: uuid.New(), inOrder: c.InOrder, profiling: c.Profiling}
-	q.collector.q = q
-	q.target = port.Target{Queue: q, Device: c.Device, Info: d.info, Debug: s.config.debug}
-
-	s.lock()
-	defer s.unlock()
-	if s.closing {
-		return nil, errGraphClosed
+	q := s.newQueue()
+	q.device, q.id, q.profiling = d, uuid.New(), c.Profiling
+	q.target = port.Target{Queue: q, Device: c.Device, Info: c.Device.Info(), Debug: s.config.debug}
+	if q.inOrder = c.InOrder; q.inOrder {
+		q.stripes = nil
 	}
-	s.names.queues++
-	q.name = cmp.Or(c.Name, fmt.Sprint("queue ", s.names.queues))
+
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	if s.closing.Load() {
+		return nil, port.ErrGraphClosed
+	}
+	s.made.queues++
+	q.name = cmp.Or(c.Name, fmt.Sprint("queue ", s.made.queues))
 	q.handle = s.handles.Add(cleanup.Queue, handle{}, nil)
 	s.queues[q] = struct{}{}
 	return q, nil
@@ -64,99 +97,131 @@ func (handle) Release() error { return nil }
 
 func (q *queue) String() string { return fmt.Sprintf("%q (%v)", q.name, q.id) }
 
-// Begin implements port.Queue.
-func (q *queue) Begin() *port.Handler {
-	n := q.s.drafts.Get().(*node)
-	n.queue = q
-	n.cmd.Begin(&q.target)
-	return &n.handler
+// Load implements port.Queue.
+func (q *queue) Load(e *port.Entry) (port.Kernel, error) { return q.device.Load(e) }
+
+// Misuse implements port.Queue.
+func (q *queue) Misuse(err error) { q.s.ledger.Note(&q.account, err) }
+
+// lock takes one stripe, or else all the locks.
+func (q *queue) lock(stripe uint8, exclusive bool) {
+	if !exclusive {
+		q.stripes[stripe].mu.Lock()
+		return
+	}
+	q.mu.Lock()
+	for i := range q.stripes {
+		q.stripes[i].mu.Lock()
+	}
 }
 
-// Load implements port.Queue.
-func (q *queue) Load(e *port.Entry) (port.Kernel, error) { return q.device.load(e) }
+func (q *queue) unlock(stripe uint8, exclusive bool) {
+	if !exclusive {
+		q.stripes[stripe].mu.Unlock()
+		return
+	}
+	for i := range q.stripes {
+		q.stripes[i].mu.Unlock()
+	}
+	q.mu.Unlock()
+}
 
-// Wait implements port.Queue.
-func (q *queue) Wait(ctx context.Context) error {
-	if q.recording != nil {
-		return port.Invalidf("a queue that records runs nothing to wait for")
+// appendLocked puts a node behind the queue's gate. An exclusive one follows all the queue's
+// earlier commands too, and is its next gate.
+func (q *queue) appendLocked(n *node, exclusive bool) {
+	why := observe.Barrier
+	if q.inOrder {
+		why = observe.InOrder
 	}
-	if ctx == nil {
-		return errNilContext
+	if exclusive {
+		n.follow(q.last, why)
+		for i := range q.stripes {
+			q.stripes[i].takeLocked(func(earlier link) { n.follow(earlier, why) })
+		}
+		q.gate, q.last = n.link(), n.link()
+	} else {
+		n.follow(q.gate, why)
+		q.listLocked(n)
 	}
-	s := q.s
-	t := s.termsOf(ctx)
-	s.lock()
-	if q.closed {
-		s.unlock()
-		return errQueueClosed
+	// This comes last. A join that clears the flag after this look will then find the node.
+	if !q.busy.Load() && q.recording == nil {
+		q.s.noteBusy(q)
 	}
-	err := s.awaitQueue(&t, q, s.seq)
-	if err == nil {
-		err = s.report(q)
+}
+
+func (q *queue) listLocked(n *node) {
+	if bit := uint32(1) << n.stripe; q.used.Load()&bit == 0 {
+		q.used.Add(bit)
 	}
-	s.endWait(q)
-	return err
+	list := &q.stripes[n.stripe].nodes
+	*list = q.s.appendLink(*list, n.link())
+}
+
+// appendLink appends to a list, and first makes room by forgetting what it can. Leaving as
+// much room as there are nodes left makes that constant time for each.
+func (s *scheduler) appendLink(list []link, l link) []link {
+	const least, most = 32, 4096
+	if len(list) == cap(list) {
+		list = slices.DeleteFunc(list, s.forgettable)
+		if cap(list) > 4*len(list)+most {
+			list = slices.Clone(list)
+		}
+		list = slices.Grow(list, max(len(list), least))
+	}
+	return append(list, l)
+}
+
+func (s *stripe) takeLocked(f func(link)) {
+	const most = 4096
+	for _, l := range s.nodes {
+		f(l)
+	}
+	if clear(s.nodes); cap(s.nodes) > most {
+		s.nodes = nil
+	}
+	s.nodes = s.nodes[:0]
+}
+
+// join returns a node that follows all the commands submitted so far.
+func (q *queue) join() link {
+	q.mu.Lock()
+	defer q.mu.Unlock()
+	j := joiner{s: q.s}
+	j.add(q.last)
+	for used := q.used.Load(); used != 0; used &= used - 1 {
+		i := bits.TrailingZeros32(used)
+		stripe := &q.stripes[i]
+		stripe.mu.Lock()
+		if len(stripe.nodes) == 0 {
+			q.used.Sub(1 << i)
+		}
+		stripe.takeLocked(j.add)
+		stripe.mu.Unlock()
+	}
+	q.last = j.end()
+	return q.last
 }
 
 // Close implements port.Queue.
 func (q *queue) Close() {
-	q.s.lock()
-	defer q.s.unlock()
-	if q.closed = true; q.head == nil && q.recording == nil {
-		q.s.retireQueue(q)
+	q.lock(0, true)
+	if q.closed.Store(true); q.recording != nil {
+		for i := range q.stripes {
+			q.stripes[i].nodes = nil
+		}
 	}
-}
-
-// retireQueue lets go of a closed, empty queue. Its events may still hold it.
-func (s *scheduler) retireQueue(q *queue) {
-	delete(s.queues, q)
-	s.bequeath(q)
-	q.handle.Close()
-}
-
-func (q *queue) append(n *node) {
-	if n.prev = q.tail; n.prev != nil {
-		n.prev.next = n
-	} else {
-		q.head = n
-	}
-	q.tail = n
-}
-
-// remove takes out a complete node, and releases those who waited only for it.
-func (q *queue) remove(n *node) {
-	prev, next := n.prev, n.next
-	n.prev, n.next = nil, nil
-	if next != nil {
-		next.prev = prev
-	} else {
-		q.tail = prev
-	}
-	if prev != nil {
-		prev.next = next
+	q.unlock(0, true)
+	if q.recording != nil {
 		return
 	}
-	q.head = next
-	for len(q.waiters) > 0 && q.reached(q.waiters[0].seq) {
-		q.s.release(shift(&q.waiters))
+	s, tail := q.s, q.join()
+	s.ledger.Close(&q.account)
+	s.mu.Lock()
+	if q.busy.Swap(false) {
+		delete(s.busy, q)
+		s.tails = s.appendLink(s.tails, tail)
 	}
-	if q.closed && next == nil {
-		q.s.retireQueue(q)
-	}
-}
-
-// reached reports whether all the queue's nodes up to seq are complete.
-func (q *queue) reached(seq uint64) bool { return q.head == nil || q.head.seq > seq }
-
-// shift removes the first element. It keeps the capacity of a list of one, which
-// is the usual length, and is O(1) for a long one.
-func shift[T any](list *[]T) T {
-	var zero T
-	first := (*list)[0]
-	if (*list)[0] = zero; len(*list) == 1 {
-		*list = (*list)[:0]
-	} else {
-		*list = (*list)[1:]
-	}
-	return first
+	delete(s.queues, q)
+	s.mu.Unlock()
+	q.handle.Close()
 }

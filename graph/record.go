@@ -2,170 +2,186 @@ package graph
 
 import (
 	"fmt"
-	"slices"
+	"sync"
 
 	"github.com/google/uuid"
+	"go.uber.org/atomic"
 
-	"github.com/sluice/sluice/internal/interval"
+	"github.com/sluice/sluice/internal/deps"
+	"github.com/sluice/sluice/internal/driver/host"
+	"github.com/sluice/sluice/internal/fault"
+	"github.com/sluice/sluice/internal/plan"
 	"github.com/sluice/sluice/internal/port"
+	"github.com/sluice/sluice/internal/region"
 )
 
-// A recording is a graph of nodes that are never recycled. Their edges are worked
-// out once, as they are recorded, and each re-arms itself when it completes; so a
-// replay only has to start the roots.
+// A recording is a graph of nodes that are never recycled. They get their edges as any command
+// does, but from frontiers of the recording's own, and those edges then become a plan.
 type recording struct {
 	s     *scheduler
 	id    uuid.UUID
 	queue *queue // takes its commands
 
 	// These are fixed once it is finished.
-	steps    []*node
-	roots    []*node
-	uses     map[*store]*use
-	stores   []*store      // the keys of uses, in order of first use
-	script   *script       // nil if its steps need more than a worker
-	accesses []port.Access // the union of its steps', which orders a replay
+	stores    map[*store]*storeUse
+	footprint []use // of all its steps, which orders a replay
 
-	closed bool
-	last   ref   // its latest replay
-	active *node // the replay that is running
-	left   int   // its steps that are not complete
+	active atomic.Pointer[node] // the replay that is running
 
-	// What its steps' accessors point at.
-	rebinds  []port.Rebind
-	detached int
+	mu      sync.Mutex // guards the rest, though a replay may read the plan without it
+	plan    plan.Plan[*node]
+	closed  bool
+	last    link // its latest replay
+	replays int  // that have yet to end
+	run     ref  // its first step, in the replay that is running
+	cursor  int  // the steps before this are complete in that replay
 }
 
-// A use is what a recording does with one store.
-type use struct {
-	hazards hazards // while it is being recorded
-	modes   interval.Map[port.Mode]
-	onHost  bool
+// A storeUse is what a recording does with one store.
+type storeUse struct {
+	frontier  deps.Frontier[link] // while it is being recorded
+	footprint plan.Footprint      // likewise
+	onHost    bool
+
+	// The steps' accessors point at these. They are the running replay's.
+	bound  *store
+	memory *host.Memory
 }
 
 // A step is the fixed part of a recorded node. It is also that node's event.
 type step struct {
-	settledSignal
+	plan.Step[*node]
 	recording *recording
-	node      *node
-	edges     []*node
-	pending   int32
-	fault     *fault // from its latest run
+	command   *port.Command
+	failure   *fault.Fault // from its latest run
+	refs      []ref        // backs the result of followed
+	settledSignal
 }
 
 var errRecordedEvent = port.Invalidf("a recorded command runs only in a replay: wait for that")
 
-// Record implements port.Queue. It takes the lock.
+func (st *step) link() link          { return st.Node.link() }
+func (st *step) fault() *fault.Fault { return st.failure }
+
+// Record implements port.Queue.
 func (q *queue) Record() (port.Queue, port.Recording, error) {
 	s := q.s
-	r := &recording{s: s, id: uuid.New(), uses: map[*store]*use{}}
-	r.queue = &queue{s: s, target: q.target, device: q.device, name: q.name, inOrder: q.inOrder, recording: r}
-	s.lock()
-	defer s.unlock()
+	r := &recording{s: s, id: uuid.New(), queue: s.newQueue(), stores: map[*store]*storeUse{}}
+	r.queue.target, r.queue.device, r.queue.name, r.queue.inOrder, r.queue.recording = q.target, q.device, q.name, q.inOrder, r
+	s.mu.Lock()
+	defer s.mu.Unlock()
 	switch {
 	case q.recording != nil:
 		return nil, nil, port.Invalidf("a queue that records cannot start another recording")
-	case s.closing:
-		return nil, nil, errGraphClosed
-	case q.closed:
+	case s.closing.Load():
+		return nil, nil, port.ErrGraphClosed
+	case q.closed.Load():
 		return nil, nil, errQueueClosed
 	}
-	r.detached = s.detached
 	s.recordings[r] = struct{}{}
 	return r.queue, r, nil
 }
 
-// use returns what r does with a store, which it keeps alive from now on.
-func (r *recording) use(st *store) *use {
-	u := r.uses[st]
+// add records a command, and returns its event.
+func (r *recording) add(n *node) (port.Signal, error) {
+	r.mu.Lock()
+	defer r.mu.Unlock()
+	if err := n.register(); err != nil {
+		return nil, err
+	}
+	for _, u := range n.uses {
+		used := r.stores[u.store]
+		used.onHost = used.onHost || n.cmd.OnHost()
+		used.footprint.Add(u.store.memory.Size, u.buffer.Shape(), u.mode.Writes())
+	}
+	return r.addStepLocked(n), nil
+}
+
+// useLocked returns what r does with a store, which it keeps alive from now on. The store is locked too.
+func (r *recording) useLocked(st *store) *storeUse {
+	u := r.stores[st]
 	if u == nil {
-		u = new(use)
-		u.hazards.Init(st.size, users{})
-		u.modes.Init(st.size, 0)
-		r.uses[st], r.stores = u, append(r.stores, st)
+		u = new(storeUse)
+		r.stores[st] = u
 		st.pins++
 	}
 	return u
 }
 
-// add records a node, and returns its event.
-func (r *recording) add(n *node) *step {
-	n.step = &step{settledSignal: settledSignal{errRecordedEvent}, recording: r, node: n}
-	r.steps = append(r.steps, n)
-	r.s.number(n)
-	r.s.link(n)
-	for i := range n.cmd.Accesses {
-		a := &n.cmd.Accesses[i]
-		u := r.use(a.Store.(*store))
-		u.onHost = u.onHost || n.cmd.OnHost()
-		if a.Span.Len() > 0 {
-			interval.Update(&u.modes, a.Span, func(m port.Mode) port.Mode { return max(m, min(a.Mode, port.Write)) })
-		}
+// addStepLocked adds a node that has its edges to the plan.
+func (r *recording) addStepLocked(n *node) *step {
+	st := &step{recording: r, command: n.cmd, settledSignal: settledSignal{errRecordedEvent}}
+	st.Node, n.step = n, st
+	for _, before := range n.Predecessors() {
+		before.Inspect(func(before *node) { st.Predecessors = append(st.Predecessors, &before.step.Step) })
 	}
-	return n.step
+	r.plan.Add(&st.Step, func(from, to *node) bool { return from.kind == kindDevice && to.kind == kindDevice })
+	return st
 }
 
-// Finish implements port.Recording. It takes the lock.
+// Finish implements port.Recording.
 func (r *recording) Finish() error {
-	s := r.s
-	s.lock()
-	defer s.unlock()
+	r.mu.Lock()
+	defer r.mu.Unlock()
 	if r.closed {
-		return errGraphClosed
+		return port.ErrGraphClosed
 	}
-	r.queue.closed, r.script = true, newScript(r.steps)
-	for _, n := range r.steps {
-		n.step.edges, n.step.pending = n.succ, n.pending
-		if n.succ = slices.Clip(n.succ); r.queue.device != s.host {
-			n.succ = slices.Clone(n.succ) // being enqueued uses them up
-		}
-		if n.pending == 0 {
-			r.roots = append(r.roots, n)
-		}
+	r.queue.Close()
+	for _, st := range r.plan.Steps {
+		st.Node.Detach()
+		st.Node.Expect(len(st.Predecessors))
+		st.Node.Arm()
 	}
-	for _, st := range r.stores {
-		u := r.uses[st]
-		u.hazards = hazards{}
-		for span, mode := range u.modes.All(st.whole()) {
-			if *mode != 0 {
-				r.accesses = append(r.accesses, port.Access{Store: st, Span: span, Mode: *mode})
+	for st, used := range r.stores {
+		for rect, writes := range used.footprint.All() {
+			mode := port.Read
+			if writes {
+				mode = port.Write
 			}
+			r.footprint = append(r.footprint, use{st, bufferOf(rect), mode})
 		}
+		*used = storeUse{onHost: used.onHost}
 	}
 	return nil
 }
 
-// Close implements port.Recording. It takes the lock.
-func (r *recording) Close() {
-	r.s.lock()
-	defer r.s.unlock()
-	r.close()
+// bufferOf returns a rectangle as a buffer of no store.
+func bufferOf(r region.Rect) *port.Buffer {
+	b := &port.Buffer{Span: r.Extent}
+	if !r.Dense() {
+		b.Box = &port.Box{Size: [3]int{r.Width, (r.Extent.Len()-r.Width)/r.Pitch + 1, 1}, RowPitch: r.Pitch}
+	}
+	return b
 }
 
-// close lets go of the stores, which are freed after any replays that use them.
-func (r *recording) close() {
+// Close implements port.Recording. It lets go of the stores, which are freed after any replays
+// that use them.
+func (r *recording) Close() {
+	r.mu.Lock()
+	defer r.mu.Unlock()
 	if r.closed {
 		return
 	}
-	r.closed, r.queue.closed = true, true
+	r.closed = true
+	r.queue.Close()
+	for st := range r.stores {
+		st.unpin()
+	}
+	r.forgetLocked()
+	r.s.mu.Lock()
+	defer r.s.mu.Unlock()
 	delete(r.s.recordings, r)
-	for _, st := range r.stores {
-		r.s.unpin(st)
-	}
-	if !r.last.live() {
-		r.forget()
-	}
 }
 
-// forget drops the steps of a closed recording that no replay needs.
-func (r *recording) forget() {
-	for _, n := range r.steps {
-		n.reset()
+// forgetLocked drops the commands of a closed recording that no replay needs.
+func (r *recording) forgetLocked() {
+	if !r.closed || r.replays > 0 {
+		return
 	}
-	if r.script != nil {
-		r.script.lines = nil
+	for _, st := range r.plan.Steps {
+		st.Node.resetCommand()
 	}
-	r.steps, r.roots, r.rebinds, r.queue.head, r.queue.tail = nil, nil, nil, nil, nil
+	r.plan = plan.Plan[*node]{}
 }
 
 func (r *recording) String() string { return fmt.Sprint("recording ", r.id) }

@@ -2,87 +2,109 @@ package graph
 
 import (
 	"fmt"
-	"slices"
 
+	"github.com/sluice/sluice/internal/plan"
 	"github.com/sluice/sluice/internal/port"
 )
 
-// rebound returns the store that stands for st in a replay.
-func rebound(rebinds []port.Rebind, st port.Store) port.Store {
-	for _, r := range rebinds {
-		if r.Old.Store == st {
-			return r.New.Store
-		}
-	}
-	return st
-}
+// A replay is a command that uses all that its recording does. When it starts, it sets off the
+// roots of the plan, and then waits for the sinks. In between, steps take the same path as any
+// command. Each arms itself for the next replay as it completes.
 
-// planReplay gives a replay the accesses of its recording. It needs no lock, since
-// the program gets hold of a recording only when it is finished.
-func (n *node) planReplay() error {
-	c := n.cmd
-	r, rebinds := c.Replay.Recording.(*recording), c.Replay.Rebinds
+// registerReplay is register for a replay.
+func (n *node) registerReplay() error {
+	replay := &n.cmd.Replay
+	r := replay.Recording.(*recording)
 	switch {
 	case r.s != n.s:
 		return port.Invalidf("the recording belongs to another graph")
 	case n.queue.recording != nil:
 		return port.Invalidf("a replay cannot be recorded")
-	case len(c.Accesses) > 0 || len(c.Scratch) > 0:
+	case len(n.cmd.Accesses) > 0 || len(n.cmd.Scratch) > 0:
 		return port.Invalidf("a replay takes its accessors from its recording, and can declare none")
 	}
-	for i, rebind := range rebinds {
-		if err := r.planRebind(rebind, rebinds[:i], rebinds); err != nil {
-			return err
-		}
-	}
-	for _, a := range r.accesses {
-		a.Store = rebound(rebinds, a.Store)
-		c.Accesses = append(c.Accesses, a)
-	}
-	if n.weight = unknown; r.script != nil {
-		n.weight = r.script.weigh()
-	}
-	return nil
-}
-
-// planRebind refuses what would make the recorded edges wrong: they hold only as
-// long as different buffers stay different.
-func (r *recording) planRebind(rebind port.Rebind, earlier, all []port.Rebind) error {
-	old, with := rebind.Old.Store.(*store), rebind.New.Store.(*store)
-	u := r.uses[old]
-	switch {
-	case u == nil:
-		return port.Invalidf("the recording does not use %v", old)
-	case slices.ContainsFunc(earlier, func(e port.Rebind) bool { return e.Old.Store == old }):
-		return port.Invalidf("%v is rebound twice", old)
-	case slices.ContainsFunc(earlier, func(e port.Rebind) bool { return e.New.Store == with }),
-		with != old && r.uses[with] != nil && rebound(all, with) == with:
-		return port.Invalidf("%v would stand for two of the recording's buffers", with)
-	case u.onHost:
-		_, err := with.Host()
+	rebound, err := r.checkRebinds(replay.Rebinds)
+	if err != nil {
 		return err
 	}
-	return nil
-}
+	for _, u := range r.footprint {
+		u.store = rebound.of(u.store)
+		n.uses = append(n.uses, u)
+	}
+	for _, rebind := range replay.Rebinds { // these use no bytes, but must be open
+		n.uses = append(n.uses, use{rebind.New.Store.(*store), &port.Buffer{Store: rebind.New.Store}, port.Read})
+	}
+	n.replays = r
 
-// checkReplay is the part of validate that is for replays.
-func (s *scheduler) checkReplay(n *node) error {
-	replay := &n.cmd.Replay
-	r := replay.Recording.(*recording)
+	r.mu.Lock()
+	defer r.mu.Unlock()
 	if r.closed {
 		return fmt.Errorf("the recording is %w", ErrClosed)
 	}
-	for _, rebind := range replay.Rebinds {
-		if err := s.checkBuffer(rebind.New.Store.(*store), rebind.New); err != nil {
-			return err
-		}
+	if err := r.checkReplacements(replay.Replaces); err != nil {
+		return err
 	}
-	for _, replace := range replay.Replaces {
+	if err := n.register(); err != nil {
+		return err
+	}
+	r.last = n.link()
+	r.replays++
+	return nil
+}
+
+// rebinding maps a recording's stores to those that stand for them in one replay.
+type rebinding map[*store]*store
+
+func newRebinding(rebinds []port.Rebind) (m rebinding) {
+	if len(rebinds) > 0 {
+		m = rebinding{}
+	}
+	for _, r := range rebinds {
+		m[r.Old.Store.(*store)] = r.New.Store.(*store)
+	}
+	return m
+}
+
+func (m rebinding) of(st *store) *store {
+	if with := m[st]; with != nil {
+		return with
+	}
+	return st
+}
+
+// checkRebinds refuses what would make the recorded edges wrong: they hold only as long as
+// different buffers stay different.
+func (r *recording) checkRebinds(rebinds []port.Rebind) (rebinding, error) {
+	if len(rebinds) == 0 {
+		return nil, nil
+	}
+	all, olds, news := newRebinding(rebinds), map[*store]bool{}, map[*store]bool{}
+	for _, rebind := range rebinds {
+		old, with := rebind.Old.Store.(*store), rebind.New.Store.(*store)
+		switch used := r.stores[old]; {
+		case used == nil:
+			return nil, port.Invalidf("the recording does not use %v", old)
+		case olds[old]:
+			return nil, port.Invalidf("%v is rebound twice", old)
+		case news[with], with != old && r.stores[with] != nil && all.of(with) == with:
+			return nil, port.Invalidf("%v would stand for two of the recording's buffers", with)
+		case used.onHost:
+			if _, err := with.memory.Host(); err != nil {
+				return nil, err
+			}
+		}
+		olds[old], news[with] = true, true
+	}
+	return all, nil
+}
+
+func (r *recording) checkReplacements(replaces []port.Replace) error {
+	for _, replace := range replaces {
 		recorded, ok := replace.Step.(*step)
 		if !ok || recorded.recording != r {
 			return port.Invalidf("the command to replace is not in the recording")
 		}
-		if old := recorded.node.handler.Command(); !interchangeable(old, replace.With) {
+		if old := recorded.command; !interchangeable(old, replace.With) {
 			return port.Invalidf("the replacement for %q must be a %v with the same accessors, and name no event", old.Label(), old.Op)
 		}
 	}
@@ -96,103 +118,163 @@ func interchangeable(old, with *port.Command) bool {
 	for i := range old.Accesses {
 		// A running replay may be changing the other fields.
 		a, b := &old.Accesses[i], &with.Accesses[i]
-		if a.Buffer.Store != b.Buffer.Store || a.Span != b.Span || a.Mode != b.Mode {
+		if a.Buffer.Store != b.Buffer.Store || a.Buffer.Shape() != b.Buffer.Shape() || a.Mode != b.Mode {
 			return false
 		}
 	}
 	return true
 }
 
-// startReplay has a recording run as a script, or else starts its roots. The replay
-// then completes with its last step.
-func (s *scheduler) startReplay(n *node) {
-	replay := &n.cmd.Replay
-	r := replay.Recording.(*recording)
-	if r.detached != s.detached || !slices.Equal(r.rebinds, replay.Rebinds) {
-		r.detached, r.rebinds = s.detached, append(r.rebinds[:0], replay.Rebinds...)
-		for _, step := range r.steps {
-			bind(step.cmd, r.rebinds)
-		}
-	}
-	if s.scripted(n, r) {
-		n.weight = unknown // for push to work out
-		s.pool.push(n)
+// runReplay starts a replay whose dependencies are met, among which is the replay before it.
+func (c *cascade) runReplay(n *node) {
+	r, replay := n.replays, &n.cmd.Replay
+	rebound := newRebinding(replay.Rebinds)
+	if n.fail(r.bind(rebound)); n.failed() {
+		c.finish(n)
 		return
 	}
-	if n.begin(); n.timed {
-		n.start = now()
-	}
-	r.active, r.left = n, len(r.steps)
 	for _, replace := range replay.Replaces {
-		step := replace.Step.(*step).node
-		step.cmd = replace.With
-		bind(step.cmd, r.rebinds)
-		step.arm()
+		replace.Step.(*step).Node.cmd = replace.With
+		bind(replace.With, rebound)
 	}
-	if r.left == 0 {
-		s.endReplay(r)
+	n.begin()
+	n.touched, n.ran = true, true
+
+	r.mu.Lock()
+	steps, roots, sinks := r.plan.Steps, r.plan.Roots, r.plan.Sinks
+	if r.cursor = 0; len(steps) > 0 {
+		r.run = steps[0].Node.Ref()
 	}
-	for _, root := range r.roots {
-		s.unblock(root)
+	r.active.Store(n)
+	r.mu.Unlock()
+	c.s.logSteps(steps)
+
+	n.Expect(sinks)
+	if n.Arm() {
+		c.ready(n)
+	}
+	for _, root := range roots {
+		c.ready(root.Node)
 	}
 }
 
-// bind points a step's accessors at the stores of a replay.
-func bind(c *port.Command, rebinds []port.Rebind) {
-	for i := range c.Accesses {
-		a := &c.Accesses[i]
-		if a.Store = rebound(rebinds, a.Buffer.Store); c.OnHost() {
-			_ = a.Bind() // planRebind has made the allocation that could fail
+// bind points the steps at the stores of a replay, unless the last replay had the same.
+func (r *recording) bind(rebound rebinding) error {
+	changed := false
+	for st, used := range r.stores {
+		st = rebound.of(st)
+		if used.onHost {
+			memory, err := st.memory.Host()
+			if err != nil {
+				return err
+			}
+			changed, used.memory = changed || used.memory != memory, memory
+		}
+		changed, used.bound = changed || used.bound != st, st
+	}
+	if !changed {
+		return nil
+	}
+	for _, st := range r.plan.Steps {
+		n := st.Node
+		for i := range n.uses {
+			n.uses[i].store = rebound.of(n.uses[i].buffer.Store.(*store))
+		}
+		if n.kind != kindChore {
+			bind(n.cmd, rebound)
+		}
+	}
+	return nil
+}
+
+func bind(cmd *port.Command, rebound rebinding) {
+	for i := range cmd.Accesses {
+		a := &cmd.Accesses[i]
+		if a.Store = rebound.of(a.Buffer.Store.(*store)); cmd.OnHost() {
+			_ = a.Bind() // the host's copy has been allocated
 		}
 	}
 }
 
-// arm makes a step's node ready for a run of its command.
-func (n *node) arm() {
-	site := n.site
-	n.resetRare()
-	n.classify(n.queue)
-	if site != "" {
-		n.more().site = site
+// completeStep is complete for a recorded node. It leaves the node as the next replay must find it.
+func (c *cascade) completeStep(n *node) {
+	st, replay := n.step, n.owner()
+	early := st.Early
+	if n.enqueued() {
+		early = nil
 	}
-	// Its dependencies on events stay those that it was recorded with.
-	if c := n.handler.Command(); !c.Plain() && len(c.After) > 0 {
-		n.plain = false
+	if failure := n.failure.Load(); failure != nil {
+		st.failure = failure.cause
+		replay.failure.CompareAndSwap(nil, failure)
+	} else if st.failure != nil {
+		st.failure = nil
+	}
+	n.releaseScratch()
+	n.resetRun()
+	n.cmd = st.command
+	n.Expect(len(st.Predecessors))
+	n.Arm()
+	c.noteWake(n.Close(c.ready))
+
+	c.signalSteps(early)
+	c.signalSteps(st.Late)
+	if st.Sink() {
+		c.signal(replay)
 	}
 }
 
-// completeStep is the end of complete for a recorded node.
-func (s *scheduler) completeStep(n *node) {
-	st := n.step
-	r, replay := st.recording, st.recording.active
-	if s.log.Timed() {
-		s.logStep(n)
+func (c *cascade) signalSteps(steps []*plan.Step[*node]) {
+	for _, st := range steps {
+		c.signal(st.Node)
 	}
-	st.fault = nil
-	if n.special || n.cmd != n.handler.Command() {
-		if st.fault = n.cause; n.cause != nil && replay.cause == nil {
-			replay.cause, replay.err = n.cause, n.err
+}
+
+// endReplay takes a replay whose steps are complete, or that has been skipped.
+func (n *node) endReplay() {
+	if n.failed() && !n.touched { // or else one of its steps has reported
+		n.report()
+	}
+	n.trace.stop()
+	r := n.replays
+	r.mu.Lock()
+	defer r.mu.Unlock()
+	r.active.Store(nil)
+	r.replays--
+	r.forgetLocked()
+}
+
+// followed returns a running step's predecessors, as they are in this replay.
+func (st *step) followed() []ref {
+	self := st.Node.Ref()
+	st.refs = st.refs[:0]
+	for _, before := range st.Predecessors {
+		st.refs = append(st.refs, self.Peer(&before.Node.Vertex))
+	}
+	return st.refs
+}
+
+// successors calls f with what follows a step that is not complete, its replay included.
+func (st *step) successors(f func(ref)) {
+	self := st.Node.Ref()
+	for _, list := range [...][]*plan.Step[*node]{st.Early, st.Late} {
+		for _, next := range list {
+			f(self.Peer(&next.Node.Vertex))
 		}
-		s.returnResources(n)
-		n.cmd = n.handler.Command()
-		n.arm()
 	}
-	if r.queue.device != s.host {
-		n.succ = append(n.succ[:0], st.edges...)
-	}
-	n.pending, n.stage, n.weight = st.pending, stageWaiting, unknown
-	s.number(n)
-	s.window.progress(replay.seq)
-	if r.left--; r.left == 0 {
-		s.endReplay(r)
-	}
+	f(st.Node.owner().Ref())
 }
 
-func (s *scheduler) endReplay(r *recording) {
-	n := r.active
-	if r.active = nil; n.timed {
-		n.end = now()
+// unfinished returns the first step that a replay has yet to complete, or else the replay.
+func (r *recording) unfinished(replay ref) ref {
+	r.mu.Lock()
+	defer r.mu.Unlock()
+	if active := r.active.Load(); active == nil || active.Ref() != replay {
+		return replay
 	}
-	n.touched, n.stage = true, stageEnded
-	s.due.push(n)
+	for ; r.cursor < len(r.plan.Steps); r.cursor++ {
+		if step := r.run.Peer(&r.plan.Steps[r.cursor].Node.Vertex); !step.Done() {
+			return step
+		}
+	}
+	return replay
 }

@@ -7,33 +7,37 @@ import (
 	"maps"
 	"slices"
 
+	"go.uber.org/atomic"
+
 	"github.com/sluice/sluice/cleanup"
+	"github.com/sluice/sluice/internal/fault"
+	"github.com/sluice/sluice/internal/port"
 )
 
 // A closer is the state of a graph's teardown.
 type closer struct {
-	aborted *fault        // set when a Shutdown has run out of time
-	done    chan struct{} // closed when all is freed
-	err     error         // for the first caller to see done
+	done    chan struct{}       // closed when all is freed
+	err     atomic.Error        // for the first caller to see done
+	awaited atomic.Pointer[ref] // what teardown is waiting for
 }
 
-// shutdown is Graph.Shutdown. It takes the lock.
+// shutdown is Graph.Shutdown.
 func (s *scheduler) shutdown(ctx context.Context) error {
 	if ctx == nil {
 		return errNilContext
 	}
-	task := s.taskOf(ctx)
-	s.lock()
-	if task.live() {
-		defer s.unlock()
-		return fmt.Errorf("%w: %s is closing its graph", ErrDeadlock, describe(task.node))
+	if caller := s.caller(ctx); !caller.Done() {
+		return fmt.Errorf("%w: %s is closing its graph", ErrDeadlock, describe(caller))
 	}
-	if !s.closing {
-		s.closing = true
+	s.mu.Lock()
+	first := !s.closing.Swap(true)
+	s.mu.Unlock()
+	if first {
 		s.breakHolds()
-		s.later(spawn(s.teardown))
+		last := s.join().ref
+		s.closer.awaited.Store(&last)
+		go s.teardown(last)
 	}
-	s.unlock()
 
 	select {
 	case <-s.closer.done:
@@ -42,150 +46,121 @@ func (s *scheduler) shutdown(ctx context.Context) error {
 			return s.abort(ctx)
 		}
 	}
-	s.lock()
-	defer s.unlock()
-	err := s.closer.err
-	s.closer.err = nil
-	return err
+	return s.closer.err.Swap(nil)
+}
+
+// keys returns those of one of the scheduler's sets.
+func keys[K comparable](s *scheduler, set map[K]struct{}) []K {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	return slices.Collect(maps.Keys(set))
 }
 
 // breakHolds ends the nodes that only the program could, and fails what they held.
 func (s *scheduler) breakHolds() {
-	var holds []*node
-	for n := s.internal.head; n != nil; n = n.next {
-		if n.kind == kindUser || n.kind == kindAccessor && n.touched {
-			holds = append(holds, n)
+	for _, q := range keys(s, s.queues) { // a submit that did not see closing has ended after this
+		q.lock(0, true)
+		q.unlock(0, true)
+	}
+	type hold struct {
+		ref
+		chore chore
+	}
+	var holds []hold
+	s.internal.lock(0, true)
+	for i := range s.internal.stripes {
+		for _, l := range s.internal.stripes[i].nodes {
+			l.Inspect(func(n *node) { holds = append(holds, hold{l.ref, n.chore}) })
 		}
 	}
-	for _, n := range holds {
-		cause := &fault{err: fmt.Errorf("%w, and %s %s", errGraphClosed, describe(n), state(n))}
-		if n.kind == kindUser {
-			s.setUserEvent(n, cause.err)
-			continue
+	s.internal.unlock(0, true)
+
+	why := func(c chore) error {
+		name, state := c.describe()
+		return fmt.Errorf("%w, and %s %s", port.ErrGraphClosed, name, state)
+	}
+	skipped := map[ref]bool{}
+	for _, h := range holds {
+		switch c := h.chore.(type) {
+		case *userEvent:
+			c.settle(why(c))
+		case *accessor:
+			c.revoke(fault.New(why(c)), skipped)
 		}
-		// Its holder may still be using the memory, so not even an overwrite may run.
-		for behind := range downstream(n) {
-			if behind.isCommand() && !behind.failed() {
-				behind.skip(cause)
-			}
-		}
-		s.releaseAccessor(n.accessor)
 	}
 }
 
-// abort cancels what can be, and returns the error of a Shutdown whose context has
-// ended. It takes the lock.
-func (s *scheduler) abort(ctx context.Context) error {
-	cause := fmt.Errorf("%w: its shutdown ended with %w", errGraphClosed, context.Cause(ctx))
-	s.lock()
-	stuck := "the graph's teardown"
-	var oldest *node
-	for n := range s.incomplete() {
-		if oldest == nil || n.seq < oldest.seq {
-			oldest = n
+// revoke takes back an accessor that is held. Its holder may still be using the memory, so not
+// even an overwrite behind it may run.
+func (a *accessor) revoke(cause *fault.Fault, seen map[ref]bool) {
+	a.store.mu.Lock()
+	isHeld := a.state == held
+	if isHeld {
+		for r := range downstream(a.hold.Ref(), nil, seen) {
+			r.Inspect(func(n *node) {
+				if n.kind != kindChore {
+					n.skip(cause)
+				}
+			})
 		}
 	}
-	if oldest != nil {
-		stuck = s.explain(oldest)
+	a.store.mu.Unlock()
+	if isHeld {
+		a.release()
 	}
-	if s.closer.aborted == nil {
-		s.closer.aborted = &fault{err: cause}
-		s.irregular++
-		s.recall()
+}
+
+// abort has the commands that have not started skipped, and kernels stop at the end of their
+// current chunks. It returns the error of a Shutdown whose context has ended.
+func (s *scheduler) abort(ctx context.Context) error {
+	stuck := "the graph's teardown"
+	if awaited := s.closer.awaited.Load(); awaited != nil && !awaited.Done() {
+		stuck = explain(*awaited)
 	}
-	s.unlock()
+	cause := fmt.Errorf("%w: its shutdown ended with %w", port.ErrGraphClosed, context.Cause(ctx))
+	s.aborted.CompareAndSwap(nil, fault.New(cause))
 	s.cancel(cause)
 	return stuckError(ctx, stuck)
 }
 
-// recall skips the commands that are ready but have not started, and stops shared
-// kernels at the end of their current chunks.
-func (s *scheduler) recall() {
-	p := &s.pool
-	p.revoke(p.stamp)
-	for p.ready.len > 0 {
-		s.dispatch(p.pop())
+// teardown frees everything once the last command has ended, on a goroutine of its own so
+// that Shutdown can stop waiting for it.
+func (s *scheduler) teardown(last ref) {
+	<-last.Chan()
+	for _, r := range keys(s, s.recordings) {
+		r.Close()
 	}
-	for _, d := range s.devices {
-		for d.ready.len > 0 {
-			s.deviceWork--
-			s.dispatch(d.ready.pop())
+	var writeBacks []*writeBack
+	for _, st := range keys(s, s.stores) {
+		if result, _, _ := st.close(true); result != nil { // only a held accessor is refused
+			writeBacks = append(writeBacks, result)
 		}
 	}
-	for _, n := range p.jobs {
-		if j := n.job; j.chunksLeft() > 0 && !n.failed() {
-			n.cause = s.closer.aborted
-			j.next.Store(int64(j.units))
-		}
-	}
-}
-
-// teardown frees everything once the commands have ended, on a goroutine of its own
-// so that Shutdown can stop waiting for it.
-func (s *scheduler) teardown() {
-	var t terms // with no context, no wait here can fail
-	s.lock()
-	_ = s.awaitAll(&t)
-	for r := range s.recordings {
-		r.close()
-	}
-	stores := slices.Collect(maps.Keys(s.stores))
-	s.unlock()
+	chores := s.internal.join().ref
+	s.closer.awaited.Store(&chores)
+	<-chores.Chan()
 
 	var errs []error
-	for _, st := range stores {
-		errs = append(errs, s.closeLeftover(st))
+	for _, w := range writeBacks {
+		// A failure that nobody has been told of is about to be reported by itself.
+		if w.err != nil && (w.spoiled == nil || s.ledger.Known(w.spoiled, s.ledger.Epoch())) {
+			errs = append(errs, fmt.Errorf("writing back %v: %w", w.store, w.err))
+		}
+	}
+	errs = slices.Insert(errs, 0, s.ledger.ReportAll())
+	s.sweep(last)
+	for _, q := range keys(s, s.queues) {
+		q.Close()
 	}
 
-	s.lock()
-	for s.internal.head != nil {
-		_ = s.awaitQueue(&t, s.internal, s.seq)
-	}
-	errs = append([]error{s.report(nil)}, errs...)
-	s.unlock()
-	s.internal.collector.Sweep()
-
-	s.stopGoroutines()
+	s.userCode.goroutines.Wait()
+	s.pool.Stop()
+	s.devices.stop()
+	s.window.Stop()
+	s.hostMemory.Empty()
+	clear(s.workers)
 	errs = append(errs, s.handles.Close(cleanup.HostAccessor, cleanup.Event), s.native.Close(), s.log.Close())
-	s.cancel(errGraphClosed)
-
-	s.lock()
-	s.closer.err = errors.Join(errs...)
-	s.free = nodeStack{}
-	s.unlock()
+	s.cancel(port.ErrGraphClosed)
+	s.closer.err.Store(errors.Join(errs...))
 	close(s.closer.done)
-}
-
-// closeLeftover closes a store that the program has left open. It takes the lock.
-func (s *scheduler) closeLeftover(st *store) error {
-	spoiled, err := st.close(true)
-	s.lock()
-	untold := spoiled != nil && spoiled.told() == 0
-	s.unlock()
-	if err == nil || untold { // teardown is about to report it
-		return nil
-	}
-	return fmt.Errorf("writing back %v: %w", st, err)
-}
-
-// stopGoroutines ends the graph's goroutines and waits for them. It takes the lock.
-func (s *scheduler) stopGoroutines() {
-	s.lock()
-	for q := range s.queues {
-		q.closed = true
-		s.retireQueue(q)
-	}
-	if s.window.timer != nil {
-		s.window.timer.Stop()
-	}
-	s.pool.stop()
-	for _, d := range s.devices {
-		d.stop()
-	}
-	s.unlock()
-	s.goroutines.Wait()
-	for _, d := range s.devices {
-		d.freeGarbage()
-		d.pool.empty()
-	}
 }

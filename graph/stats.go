@@ -1,7 +1,5 @@
 package graph
 
-import "go.uber.org/atomic"
-
 // Stats is a snapshot of a graph. Fields may be added.
 //
 // What a command owned is given back before its completion can be seen. Closed
@@ -41,26 +39,24 @@ func (s Stats) Live() int {
 	return s.Nodes + s.InFlight + s.Buffers + s.Handles + s.NativeObjects + int(min(s.ScratchBytes, 1))
 }
 
-// statistics takes the lock.
 func (s *scheduler) statistics() Stats {
-	s.lock()
-	defer s.unlock()
-	stats := s.stats
-	stats.Buffers, stats.Handles, stats.NativeObjects = len(s.stores), s.handles.Live(), s.native.Live()
-	stats.ScratchBytes, stats.PeakScratchBytes = s.scratch.now.Load(), s.scratch.peak.Load()
-	for _, d := range s.devices {
-		stats.PooledBytes += d.pool.size()
-		stats.NativeAllocations += d.allocations.Load()
+	counts := s.window.Counts()
+	stats := Stats{
+		Submitted: counts.Submitted,
+		Nodes:     int(counts.Nodes), PeakNodes: int(counts.PeakNodes),
+		InFlight: int(counts.InFlight), PeakInFlight: int(counts.PeakInFlight),
+		Handles: s.handles.Live(), NativeObjects: s.native.Live(),
+		BytesUploaded: s.uploaded.Load(), BytesDownloaded: s.downloaded.Load(),
 	}
+	stats.ScratchBytes, stats.PeakScratchBytes = s.scratch.Load()
+	stats.PooledBytes, stats.NativeAllocations = s.hostMemory.Stats()
+	for _, d := range s.devices.all() {
+		pooled, allocations := d.MemoryStats()
+		stats.PooledBytes += pooled
+		stats.NativeAllocations += allocations
+	}
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	stats.Buffers = len(s.stores)
 	return stats
-}
-
-// A gauge is a quantity and its peak, safe for concurrent use.
-type gauge struct{ now, peak atomic.Int64 }
-
-func (g *gauge) add(n int64) {
-	now := g.now.Add(n)
-	for peak := g.peak.Load(); now > peak && !g.peak.CompareAndSwap(peak, now); {
-		peak = g.peak.Load()
-	}
 }

@@ -1,214 +1,259 @@
 package graph
 
 import (
+	"context"
 	"fmt"
-	"iter"
 	"strconv"
 	"sync"
 
-	"github.com/sluice/sluice/internal/driver"
-	"github.com/sluice/sluice/internal/driver/host"
-	"github.com/sluice/sluice/internal/interval"
+	"github.com/sluice/sluice/internal/deps"
+	"github.com/sluice/sluice/internal/fault"
+	"github.com/sluice/sluice/internal/hint"
+	"github.com/sluice/sluice/internal/mem"
 	"github.com/sluice/sluice/internal/port"
 )
 
-// A store is the memory behind a buffer and its views. It is not counted: closing
-// it adds a node that writes all of it, and that node frees it.
+// A store is the memory behind a buffer and its views. It implements port.Store. It is not
+// counted: closing it adds a node that writes all of it, and that node frees it.
 type store struct {
-	// These are set once.
-	s        *scheduler
-	size     int
-	borrowed bool // the host's copy began as the caller's memory
+	// Running commands use these, which are set once or are safe for concurrent use.
+	s      *scheduler
+	id     int
+	marks  fault.Marks
+	memory mem.Buffer
 
-	host      port.HostCopy
-	hazards   hazards
-	irregular bool                // it has marks or a residency
-	marks     *interval.Map[mark] // nil if it has none
-	residency *residency          // nil until a device uses it
-	held      int                 // host accessors, granted or awaited
-	abandoned *accessor           // the latest that was given up
-	pins      int                 // recordings
-	closed    bool
+	_        hint.CacheLine
+	mu       sync.Mutex // guards the rest, which submitters use
+	frontier deps.Frontier[link]
+	loan     *mem.Loan // while the host's copy is the caller's memory
+	closed   bool
+	bloated  bool // it is in scheduler.toSweep
+	// closedViews counts the closes of views that others were made from, and one for all the rest.
+	closedViews uint64
 
-	name     string
-	closing  sync.Mutex // held throughout Close, so that a second waits for the first
-	mu       sync.Mutex // guards replicas, and is held to allocate
-	replicas []*replica
+	held      int // host accessors, granted or awaited
+	abandoned map[request]*accessor
+	pins      int // recordings
+	writeBack ref
 }
 
-// NewStore implements port.Scheduler. It takes the lock.
-func (s *scheduler) NewStore(size int, caller []byte, name string) (port.Store, error) {
-	st := &store{s: s, size: size, borrowed: len(caller) > 0, name: name}
-	st.hazards.Init(size, users{})
-	if st.borrowed || size == 0 {
-		st.host.Store(&host.Memory{Bytes: caller})
+// NewStore implements port.Scheduler.
+func (s *scheduler) NewStore(size int, caller []byte, name string) (_ port.Store, err error) {
+	st := &store{s: s}
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	if s.closing.Load() {
+		return nil, port.ErrGraphClosed
 	}
-	s.lock()
-	defer s.unlock()
-	if s.closing {
-		return nil, errGraphClosed
+	if len(caller) > 0 {
+		if st.loan, err = mem.Borrow(caller); err != nil {
+			return nil, port.Invalidf("%w", err)
+		}
 	}
-	if s.names.stores++; name == "" {
-		st.name = "#" + strconv.Itoa(s.names.stores)
+	if s.made.stores++; name == "" {
+		name = "#" + strconv.Itoa(s.made.stores)
 	}
+	st.id = s.made.stores
+	st.memory.Init(size, caller, name)
 	s.stores[st] = struct{}{}
 	return st, nil
 }
 
-func (st *store) String() string { return fmt.Sprintf("buffer %q", st.name) }
+func (st *store) String() string { return st.memory.String() }
 
-func (st *store) whole() driver.Span { return driver.Span{Hi: st.size} }
+// Memory implements port.Store.
+func (st *store) Memory() *mem.Buffer { return &st.memory }
 
-// Host implements port.Store. It needs no lock.
-func (st *store) Host() ([]byte, error) {
-	if m := st.host.Load(); m != nil {
-		return m.Bytes, nil
-	}
-	st.mu.Lock()
-	defer st.mu.Unlock()
-	if st.host.Load() == nil {
-		m, err := host.Context{}.Alloc(st.size)
-		if err != nil {
-			return nil, fmt.Errorf("%v: %w", st, err)
-		}
-		st.host.Store(m.(*host.Memory))
-	}
-	return st.host.Load().Bytes, nil
-}
-
-// HostCopy implements port.Store.
-func (st *store) HostCopy() *port.HostCopy { return &st.host }
-
-// Preset implements port.Store.
-func (st *store) Preset(data []byte) error {
-	memory, err := st.Host()
-	copy(memory, data)
-	return err
-}
-
-// Close implements port.Store. It takes the lock.
-func (st *store) Close(b *port.Buffer, writeBack bool) error {
-	s := st.s
-	if b.Parent != nil {
-		s.lock()
-		defer s.unlock()
-		b.Closed = true
+// checkOpenLocked returns an error if a buffer of the store, or one that it was made from, has
+// been closed. A view remembers that it was found open, so a long line of them is walked once.
+func (st *store) checkOpenLocked(b *port.Buffer) error {
+	switch {
+	case b.Store == nil: // it is of a recording, which keeps its stores usable
+		return nil
+	case st.closed:
+		return fmt.Errorf("%v is %w", st, ErrClosed)
+	case st.closedViews == 0:
 		return nil
 	}
-	s.config.strategy.BeforeRelease(&s.internal.collector)
-	_, err := st.close(writeBack)
+	known := b
+	for ; known != nil && !known.Use.Closed && known.Use.OpenAt != st.closedViews; known = known.Parent {
+		if known.Parent != nil {
+			known.Parent.Use.Ancestor = true
+		}
+	}
+	if known != nil && known.Use.Closed {
+		return fmt.Errorf("a view of %v is %w", st, ErrClosed)
+	}
+	for ; b != known; b = b.Parent {
+		b.Use.OpenAt = st.closedViews
+	}
+	return nil
+}
+
+// checkLoansLocked refuses a write to memory that another buffer has too.
+func checkLoansLocked(uses []use) error {
+	for _, u := range uses {
+		if loan := u.store.loan; loan != nil && u.mode.Writes() && u.buffer.Span.Len() > 0 {
+			if err := loan.Write(u.buffer.Span, u.buffer.Shape); err != nil {
+				return port.Invalidf("%v cannot be written: %w", u.store, err)
+			}
+		}
+	}
+	return nil
+}
+
+// Close implements port.Store.
+func (st *store) Close(b *port.Buffer, writeBack bool) error {
+	if b.Parent != nil {
+		st.mu.Lock()
+		defer st.mu.Unlock()
+		if !b.Use.Closed && (b.Use.Ancestor || st.closedViews == 0) {
+			st.closedViews++
+		}
+		b.Use.Closed = true
+		return nil
+	}
+	s := st.s
+	s.internal.consult(s.config.strategy.BeforeRelease, &s.internal.collector)
+	result, pending, err := st.close(writeBack)
+	if err == nil {
+		err = s.await(context.Background(), pending)
+	}
+	if err == nil && result != nil {
+		err = result.err
+	}
 	return err
 }
 
-// Abandon implements port.Store. It takes the lock.
+// close closes the whole store, and returns the node of any write-back. Only the call that has
+// started that gets its result.
+func (st *store) close(fetch bool) (result *writeBack, pending ref, err error) {
+	st.update(func(add addChore) {
+		switch {
+		case st.closed:
+		case st.held > 0 && !st.s.closing.Load():
+			err = port.Invalidf("a host accessor of it is still held")
+			return
+		default:
+			if st.closed = true; st.loan != nil {
+				result = &writeBack{store: st, fetch: fetch, detach: st.pins > 0}
+				st.writeBack = add(result, port.ReadWrite).Ref()
+			}
+			st.retireLocked(add)
+		}
+		pending = st.writeBack
+	})
+	return result, pending, err
+}
+
+// Abandon implements port.Store.
 func (st *store) Abandon() {
-	st.s.lock()
-	defer st.s.unlock()
-	if !st.closed && !st.borrowed {
-		st.closed = true
-		st.s.retireStore(st)
-	}
+	st.update(func(add addChore) {
+		if !st.closed && st.loan == nil {
+			st.closed = true
+			st.retireLocked(add)
+		}
+	})
 }
 
-// close closes the whole store. It takes the lock. If the write-back was spoiled,
-// it also returns by what.
-func (st *store) close(writeBack bool) (*fault, error) {
-	st.closing.Lock()
-	defer st.closing.Unlock()
-	s := st.s
-	s.lock()
-	defer s.unlock()
-	if st.closed {
-		return nil, nil
-	}
-	if st.held > 0 && !s.closing {
-		return nil, port.Invalidf("a host accessor of it is still held")
-	}
-	st.closed = true
-	if !st.borrowed {
-		s.retireStore(st)
-		return nil, nil
-	}
-
-	a := s.newAccessor(port.Access{Store: st, Span: st.whole(), Mode: port.ReadWrite})
-	a.final, a.fetch = true, writeBack
-	st.pins++                                // so that a recording that closes meanwhile does not free it
-	_ = s.awaitGrant(&terms{}, a)            // only a context can fail it
-	if st.pins > 1 || len(a.node.succ) > 0 { // a replay may come, or has
-		s.detach(st)
-	}
-	s.releaseAccessor(a)
-	s.unpin(st)
-	return a.fault, a.err
+func (st *store) unpin() {
+	st.update(func(add addChore) {
+		if st.pins--; st.closed {
+			st.retireLocked(add)
+		}
+	})
 }
 
-// detach moves a store that recordings still use out of its caller's memory. The
-// caller holds an accessor of all of it.
-func (s *scheduler) detach(st *store) {
-	s.unlock()
-	own := host.Clone(st.host.Load())
-	s.lock()
-	st.host.Store(own)
-	s.detached++
-}
-
-func (s *scheduler) unpin(st *store) {
-	if st.pins--; st.closed {
-		s.retireStore(st)
-	}
-}
-
-// retireStore frees a closed store after its last use, unless a recording has it.
-func (s *scheduler) retireStore(st *store) {
+// retireLocked frees a closed store after its last use, unless a recording has it.
+func (st *store) retireLocked(add addChore) {
 	if st.pins > 0 {
 		return
 	}
-	n := s.takeNode()
-	n.cmd.Accesses = append(n.cmd.Accesses, port.Access{Store: st, Span: st.whole(), Mode: port.Overwrite})
-	if n.more().store = st; !st.borrowed {
-		n.bytes = int64(st.size)
+	n := add((*freeing)(st), port.Overwrite)
+	if st.writeBack == (ref{}) {
+		n.bytes = int64(st.memory.Size)
+		st.s.window.Charge(n.bytes)
 	}
-	s.admitInternal(n, kindFree)
 }
 
-// gone is the host's copy of a freed store.
-var gone = new(host.Memory)
+// An addChore adds a node that uses all of a store.
+type addChore func(chore, port.Mode) *node
 
-func (s *scheduler) freeStore(st *store) {
-	if st.residency != nil {
-		for _, d := range s.devices {
-			if st.residency.used&d.bit != 0 {
-				d.discard(freeReplica{st, d})
-			}
+// update calls change with the store locked, and then sets off the nodes that it has added.
+func (st *store) update(change func(addChore)) {
+	s := st.s
+	var added []*node
+	s.internal.lock(0, false)
+	st.mu.Lock()
+	change(func(c chore, mode port.Mode) *node {
+		n := s.internal.newChore(c)
+		n.stripe, n.uses = 0, append(n.uses, use{st, &port.Buffer{Span: st.memory.Whole()}, mode})
+		n.followConflictsLocked()
+		s.internal.listLocked(n)
+		n.recordUsesLocked()
+		added = append(added, n)
+		return n
+	})
+	st.mu.Unlock()
+	s.internal.unlock(0, false)
+	for _, n := range added {
+		s.arm(n)
+	}
+}
+
+// freeing is the chore that frees a store.
+type freeing store
+
+func (f *freeing) run(*cascade, *node) bool {
+	st := (*store)(f)
+	s, used := st.s, st.memory.Free()
+	for _, d := range s.devices.all() {
+		if used&d.Place != 0 {
+			d.Free(&st.memory)
 		}
 	}
-	st.host.Store(gone)
-	st.hazards.Init(st.size, users{})
-	st.marks, st.residency = nil, nil
-	s.review(st)
+	st.marks.Reset()
+	st.mu.Lock()
+	defer st.mu.Unlock()
+	st.frontier = deps.Frontier[link]{}
+	s.mu.Lock()
+	defer s.mu.Unlock()
 	delete(s.stores, st)
+	delete(s.toSweep, st)
+	return true
 }
 
-// review keeps count of the irregular stores.
-func (s *scheduler) review(st *store) {
-	switch irregular := st.marks != nil || st.residency != nil; {
-	case irregular && !st.irregular:
-		st.irregular = true
-		s.irregular++
-	case !irregular && st.irregular:
-		st.irregular = false
-		s.irregular--
+func (f *freeing) describe() (name, state string) {
+	return fmt.Sprintf("the freeing of %v", (*store)(f)), "is about to be done"
+}
+
+// A frontier forgets complete nodes as it grows. One that a long backlog has made large would
+// keep them until it had grown again, so it is swept after a wait that leaves the graph idle.
+const bloatedFrontier = 4096
+
+func (st *store) noteGrowthLocked() {
+	if st.frontier.Len() > bloatedFrontier && !st.bloated {
+		st.bloated = true
+		st.s.mu.Lock()
+		defer st.s.mu.Unlock()
+		st.s.toSweep[st] = struct{}{}
+		st.s.bloated.Store(true)
 	}
 }
 
-// writes yields what n is to write.
-func writes(n *node) iter.Seq2[*store, driver.Span] {
-	return func(yield func(*store, driver.Span) bool) {
-		for i := range n.cmd.Accesses {
-			a := &n.cmd.Accesses[i]
-			if a.Mode.Writes() && a.Span.Len() > 0 && !yield(a.Store.(*store), a.Span) {
-				return
-			}
-		}
+func (s *scheduler) sweepFrontiers() {
+	if !s.bloated.Load() || s.log.Drawn() || s.window.Counts().InFlight > 0 {
+		return
+	}
+	s.mu.Lock()
+	stores := s.toSweep
+	s.toSweep = map[*store]struct{}{}
+	s.bloated.Store(false)
+	s.mu.Unlock()
+	for st := range stores {
+		st.mu.Lock()
+		st.frontier.Sweep(s.forgettable)
+		st.bloated = false
+		st.mu.Unlock()
 	}
 }

@@ -1,320 +1,262 @@
 package graph
 
 import (
+	"cmp"
 	"fmt"
+	"slices"
 
+	"github.com/sluice/sluice/internal/deps"
 	"github.com/sluice/sluice/internal/driver"
+	"github.com/sluice/sluice/internal/interval"
 	"github.com/sluice/sluice/internal/observe"
 	"github.com/sluice/sluice/internal/port"
 )
 
-var (
-	errGraphClosed = fmt.Errorf("the graph is %w", ErrClosed)
-	errQueueClosed = fmt.Errorf("the queue is %w", ErrClosed)
-	errNilContext  = port.Invalidf("the context is nil")
-)
+// Begin implements port.Queue.
+func (q *queue) Begin() *port.Handler {
+	c := q.s.borrow()
+	defer c.end()
+	n, h := c.newCommand(q), c.newHandler()
+	n.cmd.Begin(&q.target, n)
+	h.Begin(n.cmd)
+	return h
+}
 
 // Discard implements port.Draft.
 func (n *node) Discard() {
-	n.reset()
-	n.s.drafts.Put(n)
+	n.resetCommand()
+	c := n.s.borrow()
+	c.recycle(n)
+	c.end()
 }
 
-// Submit implements port.Draft. It takes the lock.
-func (n *node) Submit(wantSignal bool) (port.Signal, error) {
+// Submit implements port.Draft.
+func (n *node) Submit(wantSignal bool) (sig port.Signal, err error) {
 	s, q := n.s, n.queue
-	n.classify(q)
-	if s.config.debug {
-		n.more().site = callSite()
-	}
-	if n.kind == kindReplay {
-		if err := n.planReplay(); err != nil {
-			return nil, n.refuse(err)
+	n.classify()
+	switch {
+	case n.kind == kindReplay:
+		err = n.registerReplay()
+	case q.recording != nil:
+		if sig, err = q.recording.add(n); err == nil {
+			return sig, nil
 		}
+	default:
+		err = n.register()
 	}
-	var sig port.Signal
-	if wantSignal && q.recording == nil {
-		n.more().signal = newSignal(n)
-		sig = n.signal
+	if err != nil {
+		err = fmt.Errorf("submit %q: %w", n.name, err)
+		n.Discard()
+		return nil, err
 	}
-	owns := n.special && n.bytes > 0
 
-	s.lockToSubmit()
-	if err := s.validate(n); err != nil {
-		s.unlock()
-		return nil, n.refuse(err)
+	if wantSignal {
+		sig = n.newSignal()
 	}
-	if q.recording != nil {
-		sig = q.recording.add(n)
-		s.unlock()
-		return sig, nil
+	owns := n.bytes > 0
+	if owns {
+		s.window.Charge(n.bytes)
 	}
-	s.crowding.count(s.stats.Submitted)
-	if s.startSolo(n) {
-		s.runSolo(n)
-		return nil, nil
-	}
-	s.admit(n)
-	spare := s.free.pop()
-	if s.stats.InFlight >= maxBatch && s.pool.allCheap() {
-		s.runCheap()
-	}
-	throttled := s.window.full(s)
-	if throttled {
-		s.throttle()
-	}
-	s.unlock()
+	full := s.window.Enter(int(n.stripe))
+	s.arm(n) // from here on, n may be complete and in use again
 
-	s.restock(spare)
-	if throttled {
+	if full && s.pool.Self() == nil { // a kernel would be waiting for itself
+		s.window.Wait()
 		s.log.Flush()
 	}
 	if owns {
-		s.config.strategy.BeforeRelease(&q.collector)
+		q.consult(s.config.strategy.BeforeRelease, &q.collector)
 	}
 	return sig, nil
 }
 
-// restock makes up for a draft that has entered the graph. It needs no lock.
-func (s *scheduler) restock(spare *node) {
-	if spare != nil {
-		s.drafts.Put(spare)
+// classify works out from a node's command how it will be run.
+func (n *node) classify() {
+	s, q, cmd := n.s, n.queue, n.cmd
+	n.name, n.Device, n.Keep = cmd.Label(), 0, !s.eager && q.recording == nil
+	switch {
+	case cmd.Op == port.OpHostTask:
+		n.kind = kindTask
+	case cmd.Op == port.OpReplay:
+		n.kind = kindReplay
+	case q.device == nil:
+		n.kind = kindKernel
+	default:
+		n.kind, n.Device = kindDevice, q.device.number
 	}
+	for i := range cmd.Accesses {
+		a := &cmd.Accesses[i]
+		n.uses = append(n.uses, use{a.Store.(*store), a.Buffer, a.Mode})
+	}
+	for i := range cmd.Scratch {
+		n.bytes += int64(cmd.Scratch[i].Size)
+	}
+	n.epoch, n.trace = s.ledger.Epoch(), s.newTrace(q.profiling)
 }
 
-// refuse discards a draft and returns the error for its submit.
-func (n *node) refuse(err error) error {
-	err = fmt.Errorf("submit %q: %w", n.cmd.Label(), err)
-	n.Discard()
+// register gives a command its edges, or returns why it cannot be accepted. It holds the locks
+// of all that the command names from first to last, so that commands which are submitted at
+// the same time come in the same order on each.
+func (n *node) register() error {
+	q, exclusive := n.queue, n.queue.inOrder || n.cmd.Op == port.OpBarrier
+	if err := n.checkStores(); err != nil {
+		return err
+	}
+	var few [8]*store
+	stores := storesOf(n.uses, few[:0])
+	q.lock(n.stripe, exclusive)
+	lockAll(stores)
+	err := n.validateLocked()
+	if err == nil {
+		n.logNode()
+		n.followConflictsLocked()
+		n.followEvents()
+		q.appendLocked(n, exclusive)
+		n.recordUsesLocked()
+	}
+	unlockAll(stores)
+	q.unlock(n.stripe, exclusive)
 	return err
 }
 
-// classify works out from n's command how it will be run. It needs no lock.
-func (n *node) classify(q *queue) {
-	c := n.cmd
-	switch onHost := c.Target.Info.Kind == driver.Host; {
-	case c.Op == port.OpHostTask:
-		n.kind = kindTask
-	case c.Op == port.OpReplay:
-		n.kind = kindReplay
-	case onHost && isEmpty(c):
-		n.kind = kindEmpty
-	case onHost:
-		n.kind = kindHost
-	default:
-		n.kind, n.more().device = kindDevice, q.device
+// storesOf appends those of some uses, each once and in the order in which they are locked.
+func storesOf(uses []use, stores []*store) []*store {
+	for i := range uses {
+		stores = append(stores, uses[i].store)
 	}
-	if n.plain = n.kind == kindHost; n.plain {
-		n.weight = n.weigh()
+	if len(stores) > 1 {
+		slices.SortFunc(stores, func(a, b *store) int { return cmp.Compare(a.id, b.id) })
 	}
-	if q.profiling || q.s.log.Timed() {
-		n.plain, n.more().timed, n.submit = false, true, now()
-	}
-	if c.Plain() {
-		return
-	}
-	n.more().bytes = 0
-	for i := range c.Scratch {
-		n.bytes += int64(c.Scratch[i].Size)
-	}
-	n.plain = n.plain && len(c.After) == 0 && !prints(c)
+	return slices.Compact(stores)
 }
 
-// isEmpty reports whether c has nothing to run, and so touches no data.
-func isEmpty(c *port.Command) bool {
-	switch c.Op {
-	case port.OpKernel:
-		for i := range c.Passes {
-			if c.Passes[i].Units > 0 {
-				return false
-			}
-		}
-		return true
-	case port.OpCopy, port.OpFill:
-		return c.Accesses[c.Dst].Span.Len() == 0
+func lockAll(stores []*store) {
+	for _, st := range stores {
+		st.mu.Lock()
 	}
-	return c.Op == port.OpNone || c.Op == port.OpBarrier
 }
 
-// validate returns why n cannot be accepted.
-func (s *scheduler) validate(n *node) error {
-	switch {
-	case s.closing:
-		return errGraphClosed
-	case n.queue.closed:
-		return errQueueClosed
+func unlockAll(stores []*store) {
+	for _, st := range stores {
+		st.mu.Unlock()
 	}
-	for i := range n.cmd.Accesses {
-		a := &n.cmd.Accesses[i]
-		st := a.Store.(*store)
-		if !s.usable(st, a.Buffer) {
-			return s.checkBuffer(st, a.Buffer)
+}
+
+// checkStores refuses the stores that a command could never use.
+func (n *node) checkStores() error {
+	for i := range n.uses {
+		st := n.uses[i].store
+		if st.s != n.s {
+			return port.Invalidf("%v belongs to another graph", st)
 		}
-		if n.kind == kindDevice && int64(st.size) > n.device.info.MaxAlloc {
-			return n.device.tooLarge(st)
+		if info := n.queue.target.Info; n.kind == kindDevice && int64(st.memory.Size) > info.MaxAlloc {
+			return fmt.Errorf("%w: %v has %d bytes, and one allocation on %s at most %d",
+				driver.ErrOutOfMemory, st, st.memory.Size, info.Name, info.MaxAlloc)
 		}
-	}
-	if n.cmd.Plain() {
-		return nil
-	}
-	for _, after := range n.cmd.After {
-		if err := s.checkEvent(n.queue, after); err != nil {
-			return err
-		}
-	}
-	if n.kind == kindReplay {
-		return s.checkReplay(n)
 	}
 	return nil
 }
 
-// usable reports whether a command can use b, which is nil within a replay.
-func (s *scheduler) usable(st *store, b *port.Buffer) bool {
-	if st.s != s {
-		return false
+// validateLocked returns why a command cannot be accepted now.
+func (n *node) validateLocked() error {
+	switch {
+	case n.s.closing.Load():
+		return port.ErrGraphClosed
+	case n.queue.closed.Load():
+		return errQueueClosed
 	}
-	for ; b != nil; b = b.Parent {
-		if b.Closed || st.closed {
-			return false
+	for _, after := range n.cmd.After {
+		if err := n.queue.checkEvent(after); err != nil {
+			return err
 		}
 	}
-	return true
-}
-
-// checkBuffer returns why b is not usable, or nil.
-func (s *scheduler) checkBuffer(st *store, b *port.Buffer) error {
-	switch {
-	case s.usable(st, b):
+	for _, u := range n.uses {
+		if err := u.store.checkOpenLocked(u.buffer); err != nil {
+			return err
+		}
+	}
+	if n.queue.recording != nil {
 		return nil
-	case st.s != s:
-		return port.Invalidf("%v belongs to another graph", st)
-	case st.closed:
-		return fmt.Errorf("%v is %w", st, ErrClosed)
 	}
-	return fmt.Errorf("a view of %v is %w", st, ErrClosed)
+	return checkLoansLocked(n.uses)
 }
 
-func (d *device) tooLarge(st *store) error {
-	return fmt.Errorf("%w: %v has %d bytes, and one allocation on %s at most %d",
-		driver.ErrOutOfMemory, st, st.size, d.info.Name, d.info.MaxAlloc)
-}
-
-// admit adds a node to the graph.
-func (s *scheduler) admit(n *node) {
-	s.number(n)
-	s.link(n)
-	if n.isCommand() {
-		st := &s.stats
-		st.Submitted++
-		st.Nodes++
-		st.InFlight++
-		if n.costly = !n.plain && n.kind != kindReplay || n.weight > s.pool.cheap; n.costly {
-			s.pool.costly++
-		}
-		st.PeakNodes, st.PeakInFlight = max(st.PeakNodes, st.Nodes), max(st.PeakInFlight, st.InFlight)
-	}
-	if n.special {
-		s.window.bytes += n.bytes
-		if n.signal != nil {
-			n.signal.attach(n)
+// followConflictsLocked makes a node depend on the earlier uses that conflict with its own.
+func (n *node) followConflictsLocked() {
+	for _, u := range n.uses {
+		n.trace.about(u.store)
+		frontier := n.frontierLocked(u.store)
+		for rect := range u.buffer.Shape().Rects() {
+			frontier.Conflicts(deps.Access{Rect: rect, Reads: u.mode.Reads(), Writes: u.mode.Writes()}, (*linker)(n))
 		}
 	}
-	if n.pending == 0 {
-		s.unblock(n)
-	}
 }
 
-// admitInternal adds a node that is not a command, with what the caller has put
-// in it. Unless the caller has raised its pending, it may soon be gone.
-func (s *scheduler) admitInternal(n *node, k kind) {
-	n.kind, n.plain, n.queue = k, false, s.internal
-	s.admit(n)
-}
-
-func (s *scheduler) number(n *node) {
-	s.seq++
-	n.seq = s.seq
-}
-
-// link gives n all its dependencies at once, and appends it to its queue.
-func (s *scheduler) link(n *node) {
-	q, c := n.queue, n.cmd
-	if s.log != nil {
-		s.logNode(n)
-	}
-	s.register(n)
-	if !c.Plain() {
-		for _, after := range c.After {
-			s.follow(n, nodeOf(after), observe.Event)
+// recordUsesLocked lets later nodes find a node's uses.
+func (n *node) recordUsesLocked() {
+	self := n.link()
+	for _, u := range n.uses {
+		frontier := n.frontierLocked(u.store)
+		for rect := range u.buffer.Shape().Rects() {
+			frontier.Record(deps.Access{Rect: rect, Reads: u.mode.Reads(), Writes: u.mode.Writes()}, self, (*linker)(n))
 		}
-		if n.kind == kindReplay {
-			r := c.Replay.Recording.(*recording)
-			s.follow(n, r.last, observe.Replay)
-			r.last = n.ref()
-		}
-	}
-	if q.inOrder || c.Op == port.OpBarrier || q.gate.node != nil {
-		s.linkInQueue(n)
-	}
-	q.append(n)
-}
-
-func (s *scheduler) linkInQueue(n *node) {
-	q := n.queue
-	if q.inOrder {
-		s.follow(n, q.gate, observe.InOrder)
-		q.gate = n.ref()
-		return
-	}
-	s.follow(n, q.gate, observe.Barrier)
-	if n.cmd.Op == port.OpBarrier {
-		for p := q.tail; p != nil && p.seq > q.gate.seq; p = p.prev {
-			s.follow(n, p.ref(), observe.Barrier)
-		}
-		q.gate = n.ref()
+		u.store.noteGrowthLocked()
 	}
 }
 
-// follow is depend, for a reason that involves no buffer.
-func (s *scheduler) follow(n *node, on ref, why observe.Reason) {
-	if s.log != nil && on.node != nil {
-		s.log.Edge(observe.Edge{From: on.seq, To: n.seq, Reason: why})
+func (n *node) frontierLocked(st *store) *deps.Frontier[link] {
+	if r := n.queue.recording; r != nil {
+		return &r.useLocked(st).frontier
 	}
-	n.depend(on)
+	return &st.frontier
 }
 
-// depend makes n start after another node, unless that is complete.
-func (n *node) depend(on ref) {
-	if on.live() {
-		n.dependOn(on.node)
+func (n *node) followEvents() {
+	for _, after := range n.cmd.After {
+		n.follow(after.(source).link(), observe.Event)
 	}
-}
-
-func (n *node) dependOn(p *node) {
-	switch {
-	case p == n:
-	case p.stage == stageEnqueued && n.canFollow(p):
-		if last := len(n.behind) - 1; last < 0 || n.behind[last] != p.ref() {
-			n.behind = append(n.behind, p.ref())
-		}
-	default:
-		p.precede(n)
+	if n.kind == kindReplay {
+		r := n.cmd.Replay.Recording.(*recording)
+		n.follow(r.last, observe.Replay)
 	}
 }
 
-// precede adds an edge. A node adds all its edges at once, so a duplicate would
-// be the last one.
-func (n *node) precede(succ *node) {
-	if last := len(n.succ) - 1; last < 0 || n.succ[last] != succ {
-		if n.succ = append(n.succ, succ); last == len(n.few)-1 && cap(n.succ) > len(n.few) {
-			clear(n.few[:]) // it has outgrown them
-		}
-		succ.pending++
+// follow adds an edge for a reason that involves no buffer.
+func (n *node) follow(from link, why observe.Reason) {
+	if from.id != 0 {
+		n.logEdge(from, why, interval.Span{})
 	}
+	n.Follow(from.ref)
 }
 
-// canFollow reports whether n can go to the driver behind p, which is enqueued,
-// without waiting for it to complete.
-func (n *node) canFollow(p *node) bool {
-	return n.kind == kindDevice && n.device == p.device && p.err == nil
+// A linker is a node as package deps sees it.
+type linker node
+
+func (l *linker) Edge(from link, hazard deps.Hazard, bytes interval.Span) {
+	if from.id != 0 {
+		(*node)(l).logEdge(from, reasons[hazard], bytes)
+	}
+	l.Follow(from.ref)
 }
+
+func (l *linker) Forgettable(from link) bool { return !l.s.log.Drawn() && l.s.forgettable(from) }
+
+func (l *linker) Join(nodes []link) link {
+	s := l.s
+	join := l.queue.newChore(nil)
+	join.Keep, join.trace = l.Keep, s.newTrace(false)
+	join.logNode()
+	for _, from := range nodes {
+		join.follow(from, observe.Join)
+	}
+	self := join.link()
+	if r := l.queue.recording; r != nil {
+		r.addStepLocked(join)
+	} else {
+		s.arm(join) // nothing follows it yet, so this takes no lock of ours
+	}
+	return self
+}
+
+// forgettable reports whether a node is complete and has left the graph.
+func (s *scheduler) forgettable(l link) bool { return l.Done() && (s.eager || l.Gone()) }

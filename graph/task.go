@@ -2,30 +2,84 @@ package graph
 
 import (
 	"context"
-	"errors"
-	"fmt"
+	"sync"
 
-	"github.com/sluice/sluice/internal/driver"
+	"go.uber.org/atomic"
+
+	"github.com/sluice/sluice/internal/goroutine"
 	"github.com/sluice/sluice/internal/port"
 )
 
-// protect calls the user's code, and then done with its error: also if it panics,
-// or ends its goroutine.
-func protect(user func() error, done func(error)) {
-	var err error
-	returned := false
-	defer func() {
-		if !returned {
-			err = port.Recovered(recover())
+// runTask gives a host task a goroutine of its own, since it may block.
+func (c *cascade) runTask(n *node) {
+	n.begin()
+	ctx := &taskContext{c.s.context, c.s, n.Ref()}
+	c.spawn(n, func() error {
+		if err := n.leaseOnHost(); err != nil {
+			return err
 		}
-		done(err)
-	}()
-	err = user()
-	returned = true
+		n.touched = true
+		defer n.trace.stop()
+		return n.cmd.HostTask(ctx)
+	})
 }
 
-// A taskContext is the context of a host task. It lets a wait find out which node
-// it is being made from.
+// spawn calls the user's code for a node on a new goroutine, and then finishes the node.
+func (c *cascade) spawn(n *node, user func() error) {
+	s := c.s
+	c.woke = true
+	s.userCode.running.Inc()
+	s.userCode.goroutines.Add(1)
+	go func() {
+		defer s.userCode.goroutines.Done()
+		s.userCode.enter(n)
+		port.Protect(user, func(err error) {
+			s.userCode.leave()
+			n.fail(err)
+			n.ran = true
+			s.advance(n)
+			s.userCode.running.Dec()
+		})
+	}()
+}
+
+// userCode keeps track of the goroutines that are in code of the user's that may block: host
+// tasks, native tasks and the writers of streams.
+type userCode struct {
+	running    atomic.Int32
+	printing   atomic.Int32 // those that are writing streams
+	goroutines sync.WaitGroup
+
+	mu    sync.Mutex // guards nodes
+	nodes map[goroutine.ID]*node
+}
+
+func (u *userCode) enter(n *node) {
+	u.mu.Lock()
+	defer u.mu.Unlock()
+	if u.nodes == nil {
+		u.nodes = map[goroutine.ID]*node{}
+	}
+	u.nodes[goroutine.Current()] = n
+}
+
+func (u *userCode) leave() {
+	u.mu.Lock()
+	defer u.mu.Unlock()
+	delete(u.nodes, goroutine.Current())
+}
+
+// current returns the node that the calling goroutine is running, or nil.
+func (u *userCode) current() *node {
+	if u.running.Load() == 0 {
+		return nil
+	}
+	u.mu.Lock()
+	defer u.mu.Unlock()
+	return u.nodes[goroutine.Current()]
+}
+
+// A taskContext is the context of a host task. It lets a wait find out which node it is for.
 type taskContext struct {
 	context.Context
 	s    *scheduler
@@ -39,104 +93,22 @@ func (c *taskContext) Value(key any) any {
 	return c.Context.Value(key)
 }
 
-// taskOf returns the host task whose context ctx is or derives from, if any. It
-// runs the user's code, so the lock must not be held.
-func (s *scheduler) taskOf(ctx context.Context) ref {
-	if c, ok := ctx.Value(s).(*taskContext); ok {
+// caller returns the command that a wait with some context would hold up, or a zero ref. That
+// is the host task that the context is from. If the context can never end, it is also whatever
+// command the calling goroutine is running.
+func (s *scheduler) caller(ctx context.Context) ref {
+	if c, ok := ctx.Value(s).(*taskContext); ok && !c.node.Done() {
 		return c.node
 	}
-	return ref{}
-}
-
-// begin notes that n is about to run.
-func (n *node) begin() {
-	n.stage = stageStarted
-	n.announceStart()
-}
-
-// announceStart tells n's event, if it has one. Its executor needs no lock for that.
-func (n *node) announceStart() {
-	if n.special && n.signal != nil {
-		n.signal.started.Store(true)
+	if ctx.Done() != nil {
+		return ref{}
 	}
-}
-
-func (s *scheduler) startTask(n *node) {
-	n.begin()
-	ctx := &taskContext{s.tasks, s, n.ref()}
-	s.start(func() {
-		start, touched := now(), false
-		protect(func() error {
-			if err := s.leaseOnHost(n); err != nil {
-				return err
-			}
-			touched = true
-			return n.cmd.HostTask(ctx)
-		}, func(err error) {
-			end := now()
-			s.lock()
-			defer s.unlock()
-			n.err, n.touched, n.start, n.end = err, touched, start, end
-			s.finish(n)
-		})
-	})
-}
-
-// startDrain writes out n's streams, on a goroutine of its own since their writers
-// may block, and then finishes n.
-func (s *scheduler) startDrain(n *node) {
-	n.drained = true
-	if n.kind == kindDevice && n.device.lost != nil {
-		if !n.failed() {
-			n.cause = n.device.lost
-		}
-		s.due.push(n)
-		return
+	n := s.userCode.current()
+	if w := s.pool.Self(); w != nil {
+		n = s.on(w).running
 	}
-	s.printing++
-	s.start(func() {
-		protect(n.drain, func(err error) {
-			s.lock()
-			defer s.unlock()
-			if s.printing--; !n.failed() {
-				n.err = err
-			}
-			s.finish(n)
-		})
-	})
-}
-
-func (n *node) drain() (err error) {
-	for i := range n.cmd.Scratch {
-		scratch := &n.cmd.Scratch[i]
-		if scratch.Sink == nil {
-			continue
-		}
-		data, readErr := scratch.Data, error(nil)
-		if n.kind == kindDevice {
-			data, readErr = n.device.readStream(n.leases[i], scratch)
-		}
-		if readErr != nil {
-			return fmt.Errorf("reading its stream: %w", readErr)
-		}
-		err = errors.Join(err, scratch.Sink.Drain(data[:scratch.Sink.Used(data)]))
+	if n == nil {
+		return ref{}
 	}
-	return err
-}
-
-// readStream returns the used part of a stream's memory. Most commands print
-// little, so it reads the start in the hope that that is all. It needs no lock.
-func (d *device) readStream(b *block, scratch *port.Scratch) (data []byte, err error) {
-	read := func(end int) error {
-		span := []driver.Span{{Lo: len(data), Hi: end}}
-		data = append(data, make([]byte, end-len(data))...)
-		return d.down.use(func(lane driver.Lane) error { return lane.Read(b.memory, data, span) })
-	}
-	if err := read(min(scratch.Size, 1024)); err != nil {
-		return nil, err
-	}
-	if used := min(scratch.Sink.Used(data), scratch.Size); used > len(data) {
-		err = read(used)
-	}
-	return data, err
+	return n.Ref()
 }

@@ -177,7 +177,7 @@ func TestEachCommandOfManyShortLivedQueuesCompletesOnce(t *testing.T) {
 func graphStates() (states []string) {
 	stacks := make([]byte, 1<<20)
 	for stack := range strings.SplitSeq(string(stacks[:runtime.Stack(stacks, true)]), "\n\n") {
-		if strings.Contains(stack, "sluice/graph.") && !strings.Contains(stack, "testing.tRunner") {
+		if strings.Contains(stack, "/sluice/") && !strings.Contains(stack, "testing.") {
 			_, state, _ := strings.Cut(stack, "[")
 			state, _, _ = strings.Cut(state, "]")
 			states = append(states, state)

@@ -92,7 +92,6 @@ type definition struct {
 	needs     func() needs
 	entry     port.Entry
 	proven    port.Entry // the same without the checks that Spec.Inside makes, or zero
-	cost      port.Cost
 }
 
 // Define returns the kernel that spec describes. If spec is wrong, submitting
@@ -154,7 +153,7 @@ func (d *Def[A]) add(c *port.Command, r *port.Range, args *A) {
 		c.Fail(err)
 		return
 	}
-	pass := c.AddPass(items, &d.cost)
+	pass := c.AddPass(items)
 	b, ok := pass.Body.(*body[A])
 	if !ok {
 		b = d.pool.Get().(*body[A])
@@ -176,10 +175,9 @@ type body[A any] struct {
 	run   run
 }
 
-func (b *body[A]) Run(lo, hi int) {
+func (b *body[A]) Run(lo, hi int) error {
 	if b.def.host == nil {
-		b.run.do(lo, hi)
-		return
+		return b.run.do(lo, hi)
 	}
 	for lo < hi {
 		var c queue.Chunk
@@ -187,6 +185,7 @@ func (b *body[A]) Run(lo, hi int) {
 		b.def.host(&b.args, c)
 		lo += c.Hi - c.Lo
 	}
+	return nil
 }
 
 // inside reports whether Spec.Inside holds for a whole row.

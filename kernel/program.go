@@ -19,13 +19,14 @@ type run struct {
 }
 
 // do runs some of its units.
-func (r *run) do(lo, hi int) {
+func (r *run) do(lo, hi int) error {
 	runner := compiled.Runner{Call: &r.call}
 	runner.Start(r.grid, r.native)
 	err := runner.Run(lo, hi, nil)
 	if runner.Stop(); err != nil {
-		panic(port.Fault{Err: err})
+		return port.Fault{Err: err}
 	}
+	return nil
 }
 
 // planProgram checks a launch of a generated program. If the program's own Go is to run,
@@ -46,7 +47,8 @@ func (d *definition) planProgram(c *port.Command, r *port.Range, args arguments,
 		}
 		if info.RunsGo {
 			run.grid, run.native = k.Grid(&call.Size, info.Units), info.Kind == driver.Host
-			c.Passes[len(c.Passes)-1].Units = run.grid.Units()
+			pass := &c.Passes[len(c.Passes)-1]
+			pass.Units, pass.Grain = run.grid.Units(), k.LeastUnits(run.grid)
 		} else {
 			proven = d.program.Prove(call)
 		}

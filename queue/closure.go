@@ -1,7 +1,6 @@
 package queue
 
 import (
-	"reflect"
 	"sync"
 
 	"github.com/sluice/sluice/internal/driver"
@@ -12,8 +11,16 @@ import (
 // runs on a fixed pool of workers and must not block; see [Handler.HostTask].
 // For other devices, use package kernel.
 func (h *Handler) SingleTask(task func()) {
-	if body := h.closure(Range1(1), reflect.ValueOf(task)); body != nil {
+	if body := h.closure(Range1(1), task == nil); body != nil {
 		body.single = task
+	}
+}
+
+// TrySingleTask is like [Handler.SingleTask] for a task that can fail. An error fails
+// the command, which skips those that need its results, and a wait returns it.
+func (h *Handler) TrySingleTask(task func() error) {
+	if body := h.closure(Range1(1), task == nil); body != nil {
+		body.trySingle = task
 	}
 }
 
@@ -21,26 +28,32 @@ func (h *Handler) SingleTask(task func()) {
 // once between them. Chunks run concurrently, in any order, and must not block.
 // For other devices, use package kernel.
 func (h *Handler) ParallelFor(r Range, kernel func(Chunk)) {
-	if body := h.closure(r, reflect.ValueOf(kernel)); body != nil {
+	if body := h.closure(r, kernel == nil); body != nil {
 		body.parallel = kernel
 	}
 }
 
-// closure is the body of a kernel that is a Go closure.
+// TryParallelFor is like [Handler.ParallelFor] for a kernel that can fail. The first
+// error fails the command, and chunks that have not started by then may never run.
+func (h *Handler) TryParallelFor(r Range, kernel func(Chunk) error) {
+	if body := h.closure(r, kernel == nil); body != nil {
+		body.tryParallel = kernel
+	}
+}
+
+// closure is the body of a kernel that is a Go closure. One of its functions is set.
 type closure struct {
-	single   func()
-	parallel func(Chunk)
-	space    port.Range
+	single      func()
+	trySingle   func() error
+	parallel    func(Chunk)
+	tryParallel func(Chunk) error
+	space       port.Range
 }
 
 var closures = sync.Pool{New: func() any { return new(closure) }}
 
-// costs holds estimates by the address of a closure's code, which is all that
-// identifies it. A collision only makes an estimate worse.
-var costs [509]port.Cost
-
-func (h *Handler) closure(r Range, code reflect.Value) *closure {
-	c := h.begin(port.OpKernel, code.IsNil())
+func (h *Handler) closure(r Range, isNil bool) *closure {
+	c := h.begin(port.OpKernel, isNil)
 	if c == nil {
 		return nil
 	}
@@ -54,8 +67,7 @@ func (h *Handler) closure(r Range, code reflect.Value) *closure {
 		c.Fail(err)
 		return nil
 	}
-	cost := &costs[code.Pointer()%uintptr(len(costs))]
-	pass := c.AddPass(items, cost)
+	pass := c.AddPass(items)
 	body, ok := pass.Body.(*closure)
 	if !ok {
 		body = closures.Get().(*closure)
@@ -65,18 +77,25 @@ func (h *Handler) closure(r Range, code reflect.Value) *closure {
 	return body
 }
 
-func (b *closure) Run(lo, hi int) {
-	if b.single != nil {
+func (b *closure) Run(lo, hi int) (err error) {
+	switch {
+	case b.single != nil:
 		b.single()
-		return
+		return nil
+	case b.trySingle != nil:
+		return b.trySingle()
 	}
-	for lo < hi {
+	for lo < hi && err == nil {
 		var c Chunk
-		c.Lo, c.Hi, c.Y, c.Z = b.space.Row(lo, hi)
-		b.parallel(c)
+		if c.Lo, c.Hi, c.Y, c.Z = b.space.Row(lo, hi); b.parallel != nil {
+			b.parallel(c)
+		} else {
+			err = b.tryParallel(c)
+		}
 		lo += c.Hi - c.Lo
 	}
+	return err
 }
 
-func (b *closure) Clear()   { b.single, b.parallel = nil, nil }
+func (b *closure) Clear()   { b.single, b.trySingle, b.parallel, b.tryParallel = nil, nil, nil, nil }
 func (b *closure) Recycle() { closures.Put(b) }

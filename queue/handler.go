@@ -15,22 +15,26 @@ import (
 // declares. Mistakes, and a panic, become the error of Submit.
 type Group func(*Handler)
 
-func (g Group) run(h *port.Handler) {
-	if g == nil {
-		h.Command().Fail(port.Invalidf("the command group is nil"))
-		return
-	}
+// run calls g, and returns the command that it has described.
+func (g Group) run(h *port.Handler) (c *port.Command) {
 	defer func() {
+		c = h.End()
 		if value := recover(); value != nil {
-			h.Command().Fail(port.Recovered(value))
+			c.Fail(port.Recovered(value))
 		}
 	}()
-	g((*Handler)(h))
+	if g == nil {
+		(*Handler)(h).Fail(port.Invalidf("the command group is nil"))
+	} else {
+		g((*Handler)(h))
+	}
+	return nil
 }
 
-// A Handler collects what a [Group] declares. It is pooled, and belongs to the
-// group's goroutine only until the group returns. So declare accessors in the
-// group, and not inside its kernel or task, where they would be empty.
+// A Handler collects what a [Group] declares. It belongs to the group's goroutine,
+// and only until the group returns. So declare accessors in the group, and not inside
+// its kernel or task. A later call changes no command. If it is made inside another
+// group, the Wait of the handler's queue reports it.
 type Handler port.Handler
 
 func (h *Handler) open() *port.Command { return (*port.Handler)(h).Open() }
@@ -44,10 +48,7 @@ func (h *Handler) Name(name string) {
 
 // Device returns the device that the command is for.
 func (h *Handler) Device() device.Device {
-	if h == nil {
-		return device.Device{}
-	}
-	target := (*port.Handler)(h).Command().Target
+	target := (*port.Handler)(h).Target()
 	if target == nil {
 		return device.Device{}
 	}

@@ -83,11 +83,9 @@ func (q *Queue) missing() bool { return q == nil || q.port == nil }
 // graph. An error means that the command was refused and nothing has changed;
 // what goes wrong later is reported by [Queue.Wait].
 //
-// Submit does not wait for the command or its dependencies. It does compile a
-// kernel that is new to the device, and it slows down a program that is a whole
-// window (see [graph.Window]) ahead of the devices. It may also run host
-// kernels, this one included, that have proved too cheap to hand to a worker; so a
-// kernel must not wait for its submitter, or for a lock that the submitter holds.
+// Submit never runs the command, and does not wait for it or its dependencies. It does
+// compile a kernel that is new to the device, and it slows down a program that is a
+// whole window (see [graph.Window]) ahead of the devices.
 func (q *Queue) Submit(group Group) error {
 	c, err := q.describe(group)
 	if err != nil {
@@ -120,9 +118,7 @@ func (q *Queue) describe(group Group) (*port.Command, error) {
 
 // describe runs a group and returns its sealed command.
 func describe(q port.Queue, group Group) (*port.Command, error) {
-	h := q.Begin()
-	c := h.Command()
-	group.run(h)
+	c := group.run(q.Begin())
 	if err := c.Seal(); err != nil {
 		if c.Op == port.OpNone && c.Name == "" { // it failed before it said what it does
 			err = fmt.Errorf("submit: %w", err)

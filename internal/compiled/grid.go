@@ -33,6 +33,18 @@ func (k *Kernel) Grid(size *[3]int, workers int) Grid {
 	return g
 }
 
+// leastItems is the fewest items without a loop that are worth another worker.
+const leastItems = 4096
+
+// LeastUnits returns the fewest units of a grid that are worth another worker. Nothing bounds
+// the work in an item that has a loop, so then one unit is.
+func (k *Kernel) LeastUnits(g Grid) int {
+	if k.Loops {
+		return 1
+	}
+	return max(leastItems/(max(min(g.Grain, g.X), 1)*k.GroupItems()), 1)
+}
+
 func (g Grid) perRow() int { return (g.X-1)>>bits.TrailingZeros(uint(g.Grain)) + 1 }
 
 // Units returns their number.

@@ -1,13 +1,9 @@
 package driver
 
-// A Span is the bytes from Lo up to, but not including, Hi.
-type Span struct{ Lo, Hi int }
+import "github.com/sluice/sluice/internal/interval"
 
-// Len returns the number of bytes in s.
-func (s Span) Len() int { return s.Hi - s.Lo }
-
-// Overlaps reports whether some byte is in both s and t.
-func (s Span) Overlaps(t Span) bool { return max(s.Lo, t.Lo) < min(s.Hi, t.Hi) }
+// A Span is a range of bytes.
+type Span = interval.Span
 
 // A Place is the corner of a box in memory, and the bytes from one of its rows
 // and slices to the next. For an image only Memory counts.
@@ -86,5 +82,5 @@ type Trap struct {
 	Tag    uint64
 	Code   uint32 // what the kernel stored through its TrapArg
 	Detail [TrapWords - 1]uint32
-	Err    error // or what Launch.Go returned, or why a relayed launch was refused
+	Err    error // or what Launch.Go returned
 }

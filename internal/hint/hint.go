@@ -4,6 +4,9 @@ package hint
 
 import "github.com/sluice/sluice/internal/raw"
 
+// A CacheLine is padding, which keeps what one core writes away from what another reads.
+type CacheLine [64]byte
+
 // Prefetch starts to bring *p into this core's cache, to be written. It reads
 // nothing, so others may be using *p.
 func Prefetch[T any](p *T) {

@@ -8,7 +8,6 @@ package native
 import (
 	"runtime"
 	"sync"
-	"unsafe"
 
 	"github.com/sluice/sluice/internal/emit/amd64"
 	"github.com/sluice/sluice/internal/emit/cpu"
@@ -49,7 +48,7 @@ func (c *Code) Frame(size [3]int) *Frame {
 	f, ok := c.frames.Get().(*Frame)
 	if !ok {
 		memory := raw.Alloc(c.FrameSize + amd64.FrameAlign)
-		f = &Frame{c, raw.Slice[int64](memory[-address(memory)&(amd64.FrameAlign-1):])}
+		f = &Frame{c, raw.Slice[int64](memory[-raw.Address(memory)&(amd64.FrameAlign-1):])}
 	}
 	for d, n := range size {
 		f.words[amd64.SizeWord+d] = int64(n)
@@ -60,13 +59,11 @@ func (c *Code) Frame(size [3]int) *Frame {
 // Release returns the frame to its pool.
 func (f *Frame) Release() { f.code.frames.Put(f) }
 
-func address(memory []byte) uintptr { return uintptr(unsafe.Pointer(unsafe.SliceData(memory))) }
-
 // Bind sets an argument. The frame does not keep its memory alive, and that must not be
 // on a goroutine's stack, which can move.
 func (f *Frame) Bind(arg int, memory []byte, dims [3]int) {
 	words := f.words[amd64.ArgWord+arg*amd64.WordsPerArg:][:amd64.WordsPerArg]
-	words[0], words[1], words[2], words[3] = int64(address(memory)), int64(dims[0]), int64(dims[1]), int64(dims[2])
+	words[0], words[1], words[2], words[3] = int64(raw.Address(memory)), int64(dims[0]), int64(dims[1]), int64(dims[2])
 }
 
 // Run does a tile. If a check fails, it returns that and its operands.

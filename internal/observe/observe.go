@@ -10,10 +10,14 @@ import (
 	"time"
 
 	"github.com/sluice/sluice/internal/driver"
+	"github.com/sluice/sluice/internal/port"
 )
 
 // Epoch is the zero of all times, so that the graphs of one process share a timeline.
 var Epoch = time.Now()
+
+// Now returns the time since [Epoch].
+func Now() time.Duration { return time.Since(Epoch) }
 
 // A Node is a command, or something else that commands wait for.
 type Node struct {
@@ -34,6 +38,7 @@ const (
 	Event           Reason = "event"
 	InOrder         Reason = "in order"
 	Barrier         Reason = "barrier"
+	Join            Reason = "join"
 	Replay          Reason = "earlier replay"
 	Transfer        Reason = "transfer"
 	Recorded        Reason = "recorded"
@@ -144,7 +149,7 @@ func (l *Log) flush() {
 	l.pending = entries{}
 	l.mu.Unlock()
 	for _, f := range l.formats {
-		if err := f.write(&batch); l.err == nil {
+		if err := port.Isolate(func() error { return f.write(&batch) }); l.err == nil {
 			l.err = err
 		}
 	}
@@ -160,7 +165,7 @@ func (l *Log) Close() error {
 	defer l.writing.Unlock()
 	err := l.err
 	for _, f := range l.formats {
-		if closeErr := f.close(); l.err == nil {
+		if closeErr := port.Isolate(f.close); l.err == nil {
 			err = errors.Join(err, closeErr)
 		}
 	}

@@ -3,16 +3,14 @@ package port
 import (
 	"iter"
 
-	"go.uber.org/atomic"
-
 	"github.com/sluice/sluice/internal/driver"
-	"github.com/sluice/sluice/internal/driver/host"
+	"github.com/sluice/sluice/internal/region"
 )
 
 // Mode is how a command uses memory.
 type Mode uint8
 
-// The modes. The zero Mode only binds memory to a kernel, and orders nothing.
+// The modes.
 const (
 	Read Mode = iota + 1
 	Write
@@ -20,26 +18,32 @@ const (
 	Overwrite
 )
 
+// Reads reports whether the command looks at the earlier contents.
+func (m Mode) Reads() bool { return m == Read || m == ReadWrite }
+
 // Writes reports whether the command changes the memory.
 func (m Mode) Writes() bool { return m >= Write }
 
 // Keeps reports whether the command needs the earlier contents.
-func (m Mode) Keeps() bool { return m >= Read && m <= ReadWrite }
+func (m Mode) Keeps() bool { return m != Overwrite }
 
 // A Buffer is a store, or a view, window or image of part of one.
 type Buffer struct {
 	Store  Store
-	Host   *HostCopy   // the store's, or nil; it spares a dense buffer a call of Store.Host
 	Parent *Buffer     // nil for the whole store
 	Span   driver.Span // from its first byte to its last, in the store
 	Box    *Box        // nil unless it is a window or an image
 	Err    error       // why it could not be made; then nothing else is set
 
-	Closed bool // guarded by the scheduler's lock
+	Use ViewState
 }
 
-// A HostCopy holds a store's memory on the host, once it has any.
-type HostCopy = atomic.Pointer[host.Memory]
+// ViewState is whether a view has been closed, as its store keeps track of that.
+type ViewState struct {
+	Closed   bool
+	Ancestor bool   // a view of it has been found to be open
+	OpenAt   uint64 // the store's count of closed views when it was last found to be open
+}
 
 // A Box is the shape of a window or an image, in bytes.
 type Box struct {
@@ -58,17 +62,23 @@ func (b *Buffer) Dense() bool {
 	return b.Box == nil || b.Box.Size[0]*b.Box.Size[1]*b.Box.Size[2] == b.Span.Len()
 }
 
-// Runs yields the bytes of b in ascending order, without its gaps.
+// Shape returns the bytes of b, without its gaps.
+func (b *Buffer) Shape() region.Box {
+	if b.Box == nil {
+		return region.BoxOf(b.Span)
+	}
+	return region.NewBox(b.Span.Lo, b.Box.Size, b.Box.RowPitch, b.Box.SlicePitch)
+}
+
+// Overlaps reports whether b and o share a byte. Windows can interleave and not.
+func (b *Buffer) Overlaps(o *Buffer) bool { return b.Store == o.Store && b.Shape().Overlaps(o.Shape()) }
+
+// Runs yields the rows of b in ascending order.
 func (b *Buffer) Runs() iter.Seq[driver.Span] {
 	return func(yield func(driver.Span) bool) {
-		if b.Dense() {
-			yield(b.Span)
-			return
-		}
-		for z := range b.Box.Size[2] {
-			for y := range b.Box.Size[1] {
-				lo := b.Span.Lo + z*b.Box.SlicePitch + y*b.Box.RowPitch
-				if !yield(driver.Span{Lo: lo, Hi: lo + b.Box.Size[0]}) {
+		for rect := range b.Shape().Rects() {
+			for run := range rect.Runs() {
+				if !yield(run) {
 					return
 				}
 			}
@@ -76,12 +86,12 @@ func (b *Buffer) Runs() iter.Seq[driver.Span] {
 	}
 }
 
-// An Access is one command's use of a span of a store.
+// An Access is one command's use of a buffer.
 type Access struct {
-	Store  Store
+	Store  Store // the buffer's, unless a replay has rebound it
 	Buffer *Buffer
-	Span   driver.Span
-	Data   []byte // the span, where Go code will find it
+	Span   driver.Span // the buffer's
+	Data   []byte      // the span, where Go code will find it
 	Mode   Mode
 	// Sole is set if no other access of the command may overlap this one.
 	Sole bool
@@ -90,13 +100,9 @@ type Access struct {
 // Bind points Data at the host's copy. A store that has been freed has none, and
 // the scheduler will refuse the command.
 func (a *Access) Bind() error {
-	memory, err := a.Store.Host()
-	a.bindTo(memory)
-	return err
-}
-
-func (a *Access) bindTo(memory []byte) {
-	if a.Span.Hi <= len(memory) {
-		a.Data = memory[a.Span.Lo:a.Span.Hi:a.Span.Hi]
+	memory, err := a.Store.Memory().Host()
+	if err == nil && a.Span.Hi <= len(memory.Bytes) {
+		a.Data = memory.Bytes[a.Span.Lo:a.Span.Hi:a.Span.Hi]
 	}
+	return err
 }

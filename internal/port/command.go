@@ -51,15 +51,20 @@ type Command struct {
 	Target     *Target
 	Draft      Draft
 	*Extra
-	spill *Spill
+
+	// These back the slices of a command of the usual size.
+	passes   [1]Pass
+	accesses [4]Access
 }
 
 // noExtra stands in until a pooled command first needs its own.
 var noExtra Extra
 
-// Init makes a command ready for its first use. Its slices start in the memory given.
-func (c *Command) Init(d Draft, accesses []Access, passes []Pass) {
-	c.Draft, c.Accesses, c.Passes, c.Extra = d, accesses, passes, &noExtra
+// NewCommand returns a command that is ready for its first use.
+func NewCommand() *Command {
+	c := &Command{Extra: &noExtra}
+	c.Accesses, c.Passes = c.accesses[:0], c.passes[:0]
+	return c
 }
 
 // Extra is the part of a command that a plain host kernel leaves alone. Write
@@ -80,23 +85,10 @@ type Extra struct {
 	err error
 }
 
-// A Spill is a command's Extra, with room beside it for a launch of the usual size,
-// so that a device's pump can fetch it all at once.
-type Spill struct {
-	extra    Extra
-	launches [1]Launch
-	args     [6]Arg
-}
-
-// Spill returns the memory that More has allocated, or nil.
-func (c *Command) Spill() *Spill { return c.spill }
-
 // More returns the extra fields, for writing.
 func (c *Command) More() *Extra {
-	if c.spill == nil {
-		s := new(Spill)
-		s.launches[0].Args, s.extra.Launches = s.args[:0], s.launches[:0]
-		c.spill, c.Extra = s, &s.extra
+	if c.Extra == &noExtra {
+		c.Extra = new(Extra)
 	}
 	c.extra = true
 	return c.Extra
@@ -106,7 +98,7 @@ func (c *Command) More() *Extra {
 func (c *Command) Plain() bool { return !c.extra }
 
 // Begin opens the command.
-func (c *Command) Begin(t *Target) { c.Target, c.open = t, true }
+func (c *Command) Begin(t *Target, d Draft) { c.Target, c.Draft, c.open = t, d, true }
 
 // Fail closes the command with an error, which Seal returns. The first wins.
 func (c *Command) Fail(err error) {
@@ -136,52 +128,44 @@ func (c *Command) Label() string {
 // OnHost reports whether the command uses the host's copy of its buffers.
 func (c *Command) OnHost() bool { return c.Target.Info.Kind == driver.Host || c.Op == OpHostTask }
 
-// Declare is [Command.Declare] if the command is open. It does the usual case, a dense
-// buffer that is in use on the host, without making a call.
-func (h *Handler) Declare(b *Buffer, mode Mode) Ref {
-	c := h.Open()
-	if c == nil {
-		return Ref{}
-	}
-	if i := len(c.Accesses); i < cap(c.Accesses) && b.Host != nil && c.Target.Info.Kind == driver.Host {
-		if memory := b.Host.Load(); memory != nil {
-			c.Accesses = c.Accesses[:i+1]
-			a := &c.Accesses[i]
-			a.Store, a.Buffer, a.Span, a.Mode = b.Store, b, b.Span, mode
-			a.bindTo(memory.Bytes)
-			return c.ref(i)
+// Empty reports whether the command has nothing to run, and so touches no data.
+func (c *Command) Empty() bool {
+	switch c.Op {
+	case OpKernel:
+		for i := range c.Passes {
+			if c.Passes[i].Units > 0 {
+				return false
+			}
 		}
+		return true
+	case OpCopy, OpFill:
+		return c.Accesses[c.Dst].Span.Len() == 0
 	}
-	return c.Declare(b, mode)
+	return c.Op == OpNone || c.Op == OpBarrier
 }
 
-// Declare adds an access to b. A buffer with gaps gets one access that binds it
-// and one for each row, so that the gaps take part in nothing.
+// CopyOn enqueues a copy, given the memory of its stores.
+func (c *Command) CopyOn(lane driver.Lane, dst, src driver.Memory) error {
+	return lane.Copy(
+		driver.Place{Memory: dst, Offset: c.Accesses[c.Dst].Span.Lo, RowPitch: c.Pitch[0][0], SlicePitch: c.Pitch[0][1]},
+		driver.Place{Memory: src, Offset: c.Accesses[c.Src].Span.Lo, RowPitch: c.Pitch[1][0], SlicePitch: c.Pitch[1][1]},
+		c.Box)
+}
+
+// Declare adds an access to b.
 func (c *Command) Declare(b *Buffer, mode Mode) Ref {
 	if b.Err != nil {
 		c.Fail(b.Err)
 		return Ref{}
 	}
-	ref := c.ref(len(c.Accesses))
-	c.Accesses = append(c.Accesses, Access{})
-	a := &c.Accesses[ref.index]
+	a := extend(&c.Accesses)
 	a.Store, a.Buffer, a.Span, a.Mode = b.Store, b, b.Span, mode
 	if c.Target.Info.Kind == driver.Host {
 		if err := a.Bind(); err != nil {
 			c.Fail(err)
 		}
 	}
-	if !b.Dense() {
-		a.Mode = 0
-		c.declareRuns(b, mode)
-	}
-	return ref
-}
-
-func (c *Command) declareRuns(b *Buffer, mode Mode) {
-	for run := range b.Runs() {
-		c.Accesses = append(c.Accesses, Access{Store: b.Store, Buffer: b, Span: run, Mode: mode})
-	}
+	return c.ref(len(c.Accesses) - 1)
 }
 
 // Reserve makes r the command's only access to its bytes, as the target of a
@@ -234,7 +218,7 @@ func (c *Command) Seal() error {
 func (c *Command) overlapped(i int) bool {
 	a := &c.Accesses[i]
 	for j := range c.Accesses {
-		if b := &c.Accesses[j]; j != i && b.Mode != 0 && a.Store == b.Store && a.Span.Overlaps(b.Span) {
+		if b := &c.Accesses[j]; j != i && a.Buffer.Overlaps(b.Buffer) {
 			return true
 		}
 	}
@@ -249,7 +233,10 @@ func (c *Command) Reset() {
 			p.Body.Clear()
 		}
 	}
-	c.Op, c.Name, c.Target = OpNone, "", nil
+	c.Op, c.Name, c.Target, c.Draft = OpNone, "", nil, nil
+	if len(c.Accesses) > len(c.accesses) {
+		clear(c.accesses[:]) // it has outgrown them
+	}
 	c.Accesses, c.Passes = emptied(c.Accesses), c.Passes[:0]
 	if c.extra {
 		c.extra = false

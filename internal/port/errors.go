@@ -19,6 +19,9 @@ var (
 	ErrShift       = errors.New("negative shift amount")
 )
 
+// ErrGraphClosed is the ErrClosed of a whole graph.
+var ErrGraphClosed = fmt.Errorf("the graph is %w", ErrClosed)
+
 // Traps holds the error for each code that a kernel can store through its
 // driver.TrapArg. Generated kernels depend on the numbers.
 var Traps = map[uint32]error{1: ErrIndex, 2: ErrDivide, 3: ErrShift}
@@ -33,6 +36,29 @@ func Unsupportedf(format string, args ...any) error {
 	return fmt.Errorf("%w: %w", ErrUnsupported, fmt.Errorf(format, args...))
 }
 
+// Protect calls the user's code, and then done with its error: also if it panics, or ends
+// its goroutine.
+func Protect(user func() error, done func(error)) {
+	var err error
+	returned := false
+	defer func() {
+		if !returned {
+			err = Recovered(recover())
+		}
+		done(err)
+	}()
+	err = user()
+	returned = true
+}
+
+// Isolate calls the user's code on a goroutine of its own and waits for it, so that not even
+// runtime.Goexit can end the caller.
+func Isolate(user func() error) error {
+	result := make(chan error, 1)
+	go Protect(user, func(err error) { result <- err })
+	return <-result
+}
+
 // Recovered returns the error for user code that did not return. Call it in a
 // deferred function with the result of recover, which is nil after a Goexit.
 func Recovered(value any) error {
@@ -45,8 +71,8 @@ func Recovered(value any) error {
 	return &panicError{value, debug.Stack()}
 }
 
-// A Fault is what a Body panics with when a generated kernel fails a check. Its error
-// says where, so it needs no stack.
+// A Fault is what a Body returns or panics with when a generated kernel fails a check.
+// Its error says where, so it needs no stack.
 type Fault struct{ Err error }
 
 func (f Fault) Error() string { return f.Err.Error() }

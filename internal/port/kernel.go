@@ -1,8 +1,6 @@
 package port
 
 import (
-	"go.uber.org/atomic"
-
 	"github.com/sluice/sluice/internal/driver"
 )
 
@@ -12,29 +10,25 @@ type Pass struct {
 	// Body stays with the pooled command, where the next user may find it to
 	// be of the right type already.
 	Body    Body
-	Cost    *Cost
 	Units   int  // to split: items, work-groups or blocks
+	Grain   int  // the fewest units that are worth a worker
 	Closure bool // Body must be cleared when the command completes
 }
 
 // A Body is a kernel and its arguments.
 type Body interface {
 	// Run does the units from lo up to hi.
-	Run(lo, hi int)
+	Run(lo, hi int) error
 	// Clear lets go of what the user's code captured.
 	Clear()
 	// Recycle returns the Body to the pool that it came from.
 	Recycle()
 }
 
-// A Cost is the scheduler's running estimate of a kernel's time for one unit,
-// in picoseconds, or zero. It decides how work is batched and split.
-type Cost = atomic.Int64
-
 // AddPass appends a pass. Its Body is that of the command's last use, or nil.
-func (c *Command) AddPass(units int, cost *Cost) *Pass {
+func (c *Command) AddPass(units int) *Pass {
 	p := extend(&c.Passes)
-	p.Units, p.Cost, p.Closure = units, cost, false
+	p.Units, p.Grain, p.Closure = units, 1, false
 	return p
 }
 

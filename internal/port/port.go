@@ -11,6 +11,7 @@ import (
 	"time"
 
 	"github.com/sluice/sluice/internal/driver"
+	"github.com/sluice/sluice/internal/mem"
 )
 
 // A Scheduler is a task graph.
@@ -29,9 +30,11 @@ type QueueConfig struct {
 
 // A Queue takes commands for one device.
 type Queue interface {
-	// Begin returns an open, pooled command. Its Draft must be submitted or
-	// discarded.
+	// Begin returns the handler of an open, pooled command. The command's Draft must be
+	// submitted or discarded.
 	Begin() *Handler
+	// Misuse reports a mistake that no call can return, as a failure of the queue.
+	Misuse(error)
 	// Load compiles an entry point for the device, once for each graph.
 	Load(*Entry) (Kernel, error)
 	Wait(context.Context) error
@@ -55,12 +58,7 @@ type Kernel interface {
 // A Store is the memory behind a buffer and its views, on every device.
 type Store interface {
 	String() string
-	// Host returns the host's copy, current or not, allocating it if need be.
-	Host() ([]byte, error)
-	// HostCopy returns where Host keeps that.
-	HostCopy() *HostCopy
-	// Preset gives a new store its contents.
-	Preset(data []byte) error
+	Memory() *mem.Buffer
 	// Acquire blocks until the host may use a buffer of this store.
 	Acquire(ctx context.Context, b *Buffer, mode Mode) (data []byte, release func(), err error)
 	// Close closes a view, or the store itself if b has no parent.
@@ -132,21 +130,6 @@ func (e *Event) Signal() Signal {
 		return nil
 	}
 	return e.signal
-}
-
-// Handler is the struct under queue.Handler.
-type Handler struct{ command Command }
-
-// Command returns the command, whatever its state.
-func (h *Handler) Command() *Command { return &h.command }
-
-// Open returns the command if it can still be added to: the group function is
-// running and nothing has gone wrong. Otherwise it returns nil.
-func (h *Handler) Open() *Command {
-	if h == nil || !h.command.open {
-		return nil
-	}
-	return &h.command
 }
 
 // Native is the struct under queue.Native.

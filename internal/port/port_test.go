@@ -31,21 +31,15 @@ func pitched() *port.Buffer {
 }
 
 func begin() *port.Command {
-	c := new(port.Command)
-	c.Init(nil, nil, nil)
-	c.Begin(&port.Target{Info: &driver.Info{Kind: driver.GPU, MaxAlloc: 100}})
+	c := port.NewCommand()
+	c.Begin(&port.Target{Info: &driver.Info{Kind: driver.GPU, MaxAlloc: 100}}, nil)
 	return c
 }
 
 func TestGapsOfABoxTakePartInNothing(t *testing.T) {
 	c := begin()
 	bound := c.Declare(pitched(), port.Write).Access().Span
-	var written []driver.Span
-	for _, a := range c.Accesses {
-		if a.Mode.Writes() {
-			written = append(written, a.Span)
-		}
-	}
+	written := slices.Collect(c.Accesses[0].Buffer.Runs())
 	if want := []driver.Span{{Lo: 1, Hi: 3}, {Lo: 5, Hi: 7}, {Lo: 11, Hi: 13}, {Lo: 15, Hi: 17}}; !slices.Equal(written, want) || bound != pitched().Span {
 		t.Errorf("bound %v and wrote %v", bound, written)
 	}
@@ -72,7 +66,7 @@ func TestRefsAndErrorsDoNotSurviveTheReuseOfACommand(t *testing.T) {
 		t.Fatalf("sealed with %v", err)
 	}
 	c.Reset()
-	c.Begin(target)
+	c.Begin(target, nil)
 	c.Declare(pitched(), port.Read)
 	if access.In(c) || access.Access() != nil || scratch.Scratch() != nil || !c.Plain() || c.Seal() != nil {
 		t.Error("the earlier use shows through")

@@ -44,6 +44,9 @@ type header struct {
 	len, cap int
 }
 
+// Address returns that of the first byte of b.
+func Address(b []byte) uintptr { return uintptr(unsafe.Pointer(unsafe.SliceData(b))) }
+
 // At returns the field of type F at an offset in the memory of a struct.
 func At[F any](b []byte, offset int) *F { return (*F)(unsafe.Pointer(&b[offset])) }
 

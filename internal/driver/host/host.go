@@ -7,13 +7,11 @@ package host
 
 import (
 	"errors"
-	"fmt"
 	"math"
 	"runtime"
 	"sync"
 
 	"github.com/sluice/sluice/internal/driver"
-	"github.com/sluice/sluice/internal/raw"
 )
 
 // Device is the host.
@@ -58,23 +56,16 @@ func (*Memory) Native() uintptr { return 0 }
 // Bytes returns the contents of memory that this driver made.
 func Bytes(m driver.Memory) []byte { return m.(*Memory).Bytes }
 
-// Clone returns a copy of m.
-func Clone(m *Memory) *Memory {
-	c := &Memory{Bytes: raw.Alloc(len(m.Bytes))}
-	copy(c.Bytes, m.Bytes)
-	return c
-}
-
 // Context is the open host. Its zero value is ready to use.
 type Context struct{ collected }
 
-// Alloc implements driver.Context. The memory is zero. A size that the machine
-// cannot hold is refused here, because the Go runtime would end the process.
+// Alloc implements driver.Context. The memory is zero.
 func (Context) Alloc(size int) (driver.Memory, error) {
-	if limit := info().MaxAlloc; int64(size) > limit {
-		return nil, fmt.Errorf("%w: %d bytes wanted, and the host has %d", driver.ErrOutOfMemory, size, limit)
+	m, err := Alloc(size)
+	if err != nil {
+		return nil, err
 	}
-	return &Memory{Bytes: raw.Alloc(size)}, nil
+	return m, nil
 }
 
 // Sub implements driver.Context.

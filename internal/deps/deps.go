@@ -1,0 +1,138 @@
+// Package deps finds the dependencies between commands: accesses in, edges out.
+//
+// Each buffer has a [Frontier], which remembers for each rectangle in use its last writer
+// and its readers since. A new access depends on those whose rectangles overlap its own,
+// unless both only read. Rectangles are never cut up. One that a later write covers only
+// in part stays as it is, which is harmless: that write depends on its users anyway.
+//
+// The records are the leaves of a tree (tree.go). When an access overlaps all of a large
+// subtree, it gets one edge from a join of that subtree, which later accesses share. So n
+// writers followed by n readers need edges in proportion to n, and not to n².
+package deps
+
+import (
+	"slices"
+
+	"github.com/sluice/sluice/internal/interval"
+	"github.com/sluice/sluice/internal/region"
+)
+
+// A Graph takes the edges of one new command. N names a node.
+type Graph[N any] interface {
+	// Edge makes the command depend on an earlier node, which may be complete.
+	Edge(from N, hazard Hazard, bytes interval.Span)
+	// Join returns a new node that is complete when all of some others are.
+	Join(nodes []N) N
+	// Forgettable reports whether an edge from a node would be of no use.
+	Forgettable(node N) bool
+}
+
+// A Hazard is the reason for an edge.
+type Hazard uint8
+
+// The hazards.
+const (
+	ReadAfterWrite Hazard = iota
+	WriteAfterWrite
+	WriteAfterRead
+)
+
+// An Access is a command's use of a rectangle. At least one of its flags is set.
+type Access struct {
+	Rect          region.Rect
+	Reads, Writes bool
+}
+
+const (
+	// maxEdges is the most records, or readers, that get an edge each in place of a join.
+	maxEdges = 16
+	// slack is how many entries a frontier gains, at least, from one sweep to the next.
+	slack = 64
+)
+
+// A Frontier is the accesses to one buffer that a later one may conflict with. The zero
+// Frontier is empty. It is not safe for concurrent use.
+//
+// A command calls Conflicts for all its accesses before it calls Record for any, so that
+// it never finds itself.
+type Frontier[N comparable] struct {
+	root    *tree[N]
+	clock   uint64 // counts the accesses recorded
+	entries int    // records and readers, or more
+	swept   int    // entries, after the last sweep
+	steps   int    // subtrees visited, for tests of growth
+}
+
+// Conflicts gives g an edge from each earlier access that conflicts with a, or from
+// something that depends on it.
+func (f *Frontier[N]) Conflicts(a Access, g Graph[N]) {
+	if f.root == nil {
+		return
+	}
+	s := search[N]{Access: a, graph: g}
+	if own := f.root.find(a.Rect); own != nil {
+		s.since = own.written
+	}
+	s.visit(f.root)
+	f.steps += s.steps
+}
+
+// Record notes that a node makes an access.
+func (f *Frontier[N]) Record(a Access, node N, g Graph[N]) {
+	if f.entries > 2*f.swept+slack {
+		f.Sweep(g.Forgettable)
+	}
+	f.clock++
+	if a.Writes && a.Rect.Dense() {
+		f.root = f.root.dropCovered(a.Rect)
+	}
+	var record *tree[N]
+	f.root, record = f.root.insert(a, f.clock)
+	if record.used == 0 {
+		f.entries++
+	}
+	record.used = f.clock
+	switch last := len(record.readers) - 1; {
+	case a.Writes:
+		f.entries -= len(record.readers)
+		record.writer, record.written, record.readers = node, f.clock, trimmed(record.readers, 0)
+	case last < 0 || record.readers[last] != node:
+		f.entries++
+		record.readers = append(record.readers, node)
+	}
+}
+
+// Len bounds the number of nodes that f remembers.
+func (f *Frontier[N]) Len() int { return f.entries }
+
+// Sweep forgets the nodes that it may. Record does so too, each time that f has doubled.
+func (f *Frontier[N]) Sweep(forgettable func(N) bool) {
+	f.entries = 0
+	f.root = f.sweep(f.root, forgettable)
+	f.swept = f.entries
+}
+
+func (f *Frontier[N]) sweep(t *tree[N], forgettable func(N) bool) *tree[N] {
+	if f.steps++; t == nil {
+		return nil
+	}
+	if t.branch != nil {
+		return t.regrow(f.sweep(t.children[0], forgettable), f.sweep(t.children[1], forgettable))
+	}
+	t.readers = slices.DeleteFunc(t.readers, forgettable)
+	t.readers = trimmed(t.readers, len(t.readers))
+	if t != f.root && len(t.readers) == 0 && (t.written == 0 || forgettable(t.writer)) {
+		return nil
+	}
+	f.entries += 1 + len(t.readers)
+	return t
+}
+
+// trimmed returns the first n of a list, in new memory if the old is far too large.
+func trimmed[N any](list []N, n int) []N {
+	if cap(list) > 4*n+64*slack {
+		return append([]N(nil), list[:n]...)
+	}
+	clear(list[n:])
+	return list[:n]
+}

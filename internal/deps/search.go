@@ -1,0 +1,126 @@
+package deps
+
+import (
+	"slices"
+
+	"github.com/sluice/sluice/internal/interval"
+)
+
+// A search finds what one access conflicts with.
+type search[N comparable] struct {
+	Access
+	graph Graph[N]
+	// since is when the very same rectangle was last written. That writer depends on all
+	// older conflicts, so they need no edges.
+	since uint64
+	steps int
+}
+
+// latest returns the time of the last access in t of a kind that conflicts, or zero.
+func (s *search[N]) latest(t *tree[N]) uint64 {
+	if s.Writes {
+		return t.used
+	}
+	return t.written
+}
+
+func (s *search[N]) visit(t *tree[N]) {
+	if s.steps++; s.latest(t) < max(s.since, 1) {
+		return
+	}
+	if t.branch == nil {
+		if t.rect == s.Rect || t.rect.Overlaps(s.Rect) {
+			s.visitRecord(t)
+		}
+		return
+	}
+	switch some, all := t.hull.meets(s.Rect); {
+	case all && t.records > maxEdges && !s.replaces(t.hull.outer):
+		if join, ok := s.join(t); ok {
+			s.graph.Edge(join, s.afterWrite(), t.hull.outer.Intersect(s.Rect.Extent))
+		}
+	case some:
+		s.visit(t.children[0])
+		s.visit(t.children[1])
+	}
+}
+
+// replaces reports whether the access will drop the records within an extent. No later
+// access could then share a join of them.
+func (s *search[N]) replaces(extent interval.Span) bool {
+	return s.Writes && s.Rect.Dense() && contains(s.Rect.Extent, extent)
+}
+
+func (s *search[N]) afterWrite() Hazard {
+	if s.Reads {
+		return ReadAfterWrite
+	}
+	return WriteAfterWrite
+}
+
+func (s *search[N]) visitRecord(t *tree[N]) {
+	bytes := t.rect.Extent.Intersect(s.Rect.Extent)
+	if t.written >= max(s.since, 1) && (s.Reads || len(t.readers) == 0) {
+		s.graph.Edge(t.writer, s.afterWrite(), bytes)
+	}
+	if !s.Writes {
+		return
+	}
+	if t.rect != s.Rect && !s.replaces(t.rect.Extent) {
+		s.joinReaders(t)
+	}
+	s.steps += len(t.readers)
+	for _, reader := range t.readers {
+		s.graph.Edge(reader, WriteAfterRead, bytes)
+	}
+}
+
+// joinReaders puts one join in the place of a record's many readers.
+func (s *search[N]) joinReaders(t *tree[N]) {
+	if len(t.readers) <= maxEdges {
+		return
+	}
+	if t.readers = slices.DeleteFunc(t.readers, s.graph.Forgettable); len(t.readers) > 1 {
+		t.readers = []N{s.graph.Join(t.readers)}
+	}
+}
+
+// join returns one node that stands for all the conflicts in a subtree, if any is left.
+func (s *search[N]) join(t *tree[N]) (node N, ok bool) {
+	cached := &t.writers
+	if s.Writes {
+		cached = &t.users
+	}
+	if !cached.current {
+		nodes := slices.DeleteFunc(s.gather(s.gather(nil, t.children[0]), t.children[1]), s.graph.Forgettable)
+		*cached = join[N]{current: true, exists: len(nodes) > 0}
+		if len(nodes) == 1 {
+			cached.node = nodes[0]
+		} else if len(nodes) > 1 {
+			cached.node = s.graph.Join(nodes)
+		}
+	}
+	return cached.node, cached.exists
+}
+
+// gather appends the nodes that stand for the conflicts in a subtree.
+func (s *search[N]) gather(nodes []N, t *tree[N]) []N {
+	switch s.steps++; {
+	case s.latest(t) == 0:
+		return nodes
+	case t.branch != nil && t.records <= maxEdges:
+		return s.gather(s.gather(nodes, t.children[0]), t.children[1])
+	case t.branch != nil:
+		if join, ok := s.join(t); ok {
+			return append(nodes, join)
+		}
+		return nodes
+	case s.Writes && len(t.readers) > 0:
+		s.joinReaders(t)
+		nodes = append(nodes, t.readers...)
+	}
+	if t.written > 0 {
+		nodes = append(nodes, t.writer)
+	}
+	return nodes
+}

@@ -1,0 +1,5 @@
+//go:build !unix && !windows
+
+package host
+
+func canMap(int) bool { return true }

@@ -1,0 +1,112 @@
+package engine
+
+import (
+	"time"
+
+	"github.com/sluice/sluice/cleanup"
+	"github.com/sluice/sluice/internal/fault"
+	"github.com/sluice/sluice/internal/mem"
+	"github.com/sluice/sluice/internal/port"
+)
+
+// An Owner is told how its job is getting on. The methods that return woke report whether
+// they have made a goroutine runnable.
+type Owner interface {
+	// Issuing is called just before the job goes to the driver, perhaps more than once. It
+	// fills in [Job.After]. If it returns false, the job ends without having started.
+	Issuing() bool
+	// Awaited reports whether other commands for the device follow the job, and whether
+	// something on the host waits for it.
+	Awaited() (followed, watched bool)
+	// RunNative runs the command's native task.
+	RunNative(port.Native) error
+	// Enqueued is called once the driver has accepted the whole command. Only a driver that
+	// runs Go has any use for the command after that.
+	Enqueued() (woke bool)
+	// Ended is called last, when the device no longer touches anything of the job's.
+	Ended() (woke bool)
+}
+
+// A Job is one command's stay with an engine. Once the command is enqueued, the job is the
+// record of what the device may still touch.
+type Job struct {
+	// The owner sets these.
+	Owner   Owner
+	Command *port.Command
+	Queue   *Queue
+	After   []Ticket // of the enqueued commands that it depends on
+	Timed   bool
+
+	// The engine sets these.
+	Ticket     Ticket
+	Leases     []*mem.Block // its scratch, by index, and then any staging memory
+	Touched    bool         // it may have changed its buffers
+	Err        error
+	Lost       *fault.Fault // a failure of its whole lane or device
+	Start, End time.Duration
+
+	replicas []*replica     // by access, while it is being issued
+	kernels  []*kernel      // to explain its traps
+	held     []*cleanup.Ref // the sub-buffers, images and fences that it uses
+}
+
+// A Queue is what an engine remembers of one of a program's queues.
+type Queue struct{ last *lane }
+
+// A Ticket is a place in a lane, or zero.
+type Ticket struct {
+	lane     *lane
+	position uint64
+}
+
+// Lane returns the number of the ticket's lane, from 1, or 0 for the zero Ticket.
+func (t Ticket) Lane() int {
+	if t.lane == nil {
+		return 0
+	}
+	return t.lane.index + 1
+}
+
+func (t Ticket) passedLocked() bool { return t.lane == nil || t.lane.passed >= t.position }
+
+// Submit gives the engine a job, and reports whether that has woken a goroutine.
+func (e *Engine) Submit(j *Job) (woke bool) {
+	e.mu.Lock()
+	defer e.mu.Unlock()
+	return e.readyLocked(j)
+}
+
+func (e *Engine) readyLocked(j *Job) (woke bool) {
+	e.ready = append(e.ready, j)
+	return e.wakePumpLocked()
+}
+
+func (e *Engine) wakePumpLocked() (woke bool) {
+	switch {
+	case e.issuing != nil || e.stopped:
+		return false
+	case e.pumping:
+		return e.bell.ring()
+	}
+	e.pumping = true
+	e.goroutines.Go((&pump{Engine: e}).run)
+	return true
+}
+
+// Release gives back what a job that has ended was using, and makes it ready for reuse.
+func (e *Engine) Release(j *Job) {
+	for _, b := range j.Leases {
+		if b != nil {
+			e.Scratch.Add(-b.Size)
+			for _, evicted := range e.pool.Put(b) {
+				e.discard(evicted.Free)
+			}
+		}
+	}
+	for _, r := range j.held {
+		e.discard(r.Drop)
+	}
+	clear(j.Leases)
+	clear(j.held)
+	*j = Job{Owner: j.Owner, After: j.After[:0], Leases: j.Leases[:0], replicas: j.replicas, kernels: j.kernels[:0], held: j.held[:0]}
+}

@@ -1,0 +1,188 @@
+// Package mem knows where data is. A [Buffer] has the host's copy of some bytes, and the
+// record of where each of them is current. A [Pool] allocates on one device.
+//
+// The record says what is true and never what is planned: it changes when a transfer has
+// ended, or a write has been done or enqueued. So a command that is skipped, or that runs out
+// of memory, leaves it right.
+package mem
+
+import (
+	"fmt"
+	"sync"
+
+	"go.uber.org/atomic"
+
+	"github.com/sluice/sluice/internal/driver/host"
+	"github.com/sluice/sluice/internal/interval"
+	"github.com/sluice/sluice/internal/region"
+)
+
+// Places is a set of memories.
+type Places uint64
+
+const (
+	// pristine says that nothing was ever written, so that zeros can stand in for an upload.
+	pristine Places = 1 << iota
+	// Host is the process's own memory.
+	Host
+
+	// MaxDevices is how many other places there are.
+	MaxDevices = 62
+)
+
+// Device returns the place of the device with a number, from 1.
+func Device(number int) Places { return Host << number }
+
+// A Buffer is the contents of a buffer and its views. It is safe for concurrent use.
+type Buffer struct {
+	host      atomic.Pointer[host.Memory]
+	residency atomic.Pointer[residency] // nil until a device uses the buffer
+
+	Size int
+	Name string
+	mu   sync.Mutex // held to allocate, and guards the residency
+}
+
+type residency struct {
+	valid region.Map[Places]
+	used  Places
+}
+
+// Init makes b a number of zero bytes, or else gives it the caller's memory.
+func (b *Buffer) Init(size int, caller []byte, name string) {
+	if b.Size, b.Name = size, name; len(caller) == size {
+		b.host.Store(&host.Memory{Bytes: caller})
+	}
+}
+
+func (b *Buffer) String() string { return fmt.Sprintf("buffer %q", b.Name) }
+
+// Whole returns the span of all of b.
+func (b *Buffer) Whole() interval.Span { return interval.Span{Hi: b.Size} }
+
+// Host returns the host's copy, current or not, allocating it if need be.
+func (b *Buffer) Host() (*host.Memory, error) {
+	if m := b.host.Load(); m != nil {
+		return m, nil
+	}
+	return b.allocate()
+}
+
+func (b *Buffer) allocate() (*host.Memory, error) {
+	b.mu.Lock()
+	defer b.mu.Unlock()
+	if b.host.Load() == nil {
+		m, err := host.Alloc(b.Size)
+		if err != nil {
+			return nil, fmt.Errorf("%v: %w", b, err)
+		}
+		b.host.Store(m)
+	}
+	return b.host.Load(), nil
+}
+
+// Detach moves the host's copy out of the caller's memory, which nothing is using. If that
+// fails, b has lost its contents.
+func (b *Buffer) Detach() error {
+	old := b.host.Swap(nil)
+	own, err := b.allocate()
+	if err == nil {
+		copy(own.Bytes, old.Bytes)
+	}
+	return err
+}
+
+var freed = new(host.Memory)
+
+// Free drops the host's copy, and returns the devices that may have one too.
+func (b *Buffer) Free() (used Places) {
+	b.mu.Lock()
+	defer b.mu.Unlock()
+	b.host.Store(freed)
+	if r := b.residency.Swap(nil); r != nil {
+		return r.used
+	}
+	return 0
+}
+
+// OnlyOnHost reports whether no device has used b. The host's copy is then current.
+func (b *Buffer) OnlyOnHost() bool { return b.residency.Load() == nil }
+
+// Use notes that a box is about to be used in a place. It returns the places from which
+// stale parts of it must come first, if its contents are needed. Those parts are on the
+// host, or else on one device only.
+func (b *Buffer) Use(box region.Box, at Places, contents bool) (sources Places) {
+	if at == Host && b.OnlyOnHost() || b.Size == 0 {
+		return 0
+	}
+	b.mu.Lock()
+	defer b.mu.Unlock()
+	r := b.residencyLocked()
+	if r.used |= at; !contents {
+		return 0
+	}
+	for rect := range box.Rects() {
+		for _, valid := range r.valid.All(rect) {
+			switch {
+			case valid&at != 0:
+			case valid&Host != 0:
+				sources |= Host
+			default:
+				sources |= valid
+			}
+		}
+	}
+	return sources
+}
+
+func (b *Buffer) residencyLocked() *residency {
+	if b.OnlyOnHost() {
+		r, valid := new(residency), Host
+		if b.host.Load() == nil {
+			valid |= pristine
+		}
+		r.valid.Init(b.Size, valid)
+		b.residency.Store(r)
+	}
+	return b.residency.Load()
+}
+
+// Stale returns the parts of a box that are current in one place and not in another, after
+// a call of Use. Those that have never been written come apart, as zeros.
+func (b *Buffer) Stale(box region.Box, from, to Places) (data, zeros []region.Rect) {
+	b.mu.Lock()
+	defer b.mu.Unlock()
+	for rect := range box.Rects() {
+		for part, valid := range b.residency.Load().valid.All(rect) {
+			switch {
+			case valid&to != 0 || valid&from == 0:
+			case valid&pristine != 0:
+				zeros = append(zeros, part)
+			default:
+				data = append(data, part)
+			}
+		}
+	}
+	return data, zeros
+}
+
+// Arrived notes that parts which Stale returned have been copied to a place.
+func (b *Buffer) Arrived(parts []region.Rect, to Places) {
+	b.mu.Lock()
+	defer b.mu.Unlock()
+	for _, part := range parts {
+		b.residency.Load().valid.Update(part, func(valid Places) Places { return valid | to })
+	}
+}
+
+// Wrote notes that the only current copy of a box is in one place.
+func (b *Buffer) Wrote(box region.Box, at Places) {
+	if b.OnlyOnHost() {
+		return
+	}
+	b.mu.Lock()
+	defer b.mu.Unlock()
+	for rect := range box.Rects() {
+		b.residency.Load().valid.Update(rect, func(Places) Places { return at })
+	}
+}
