@@ -93,7 +93,7 @@ func create[T any](g *graph.Graph, n int, data []T, options []Option) *Buffer[T]
 	if err != nil {
 		return failed[T](err)
 	}
-	b := &Buffer[T]{port: port.Buffer{Store: store, Span: driver.Span{Hi: size}}}
+	b := &Buffer[T]{port: port.Part(store, nil, driver.Span{Hi: size})}
 	if data == nil {
 		runtime.AddCleanup(b, port.Store.Abandon, store)
 	}
@@ -147,7 +147,7 @@ func (b *Buffer[T]) Slice(lo, hi int) *Buffer[T] {
 		return failed[T](port.Invalidf("view [%d:%d] is outside a buffer of %d elements", lo, hi, b.Len()))
 	}
 	span := driver.Span{Lo: p.Span.Lo + lo*raw.Size[T](), Hi: p.Span.Lo + hi*raw.Size[T]()}
-	return &Buffer[T]{port: port.Buffer{Store: p.Store, Parent: p, Span: span}}
+	return &Buffer[T]{port: port.Part(p.Store, p, span)}
 }
 
 // Close ends the use of the buffer and of all views, windows and images of it.

@@ -62,7 +62,7 @@ func copyBox(h *queue.Handler, dst, src *port.Buffer, elem int) {
 	}
 	bytes := size[0] * size[1] * size[2]
 	if dst.Box == nil && dst.Span.Len() > bytes {
-		dst = &port.Buffer{Store: dst.Store, Parent: dst, Span: driver.Span{Lo: dst.Span.Lo, Hi: dst.Span.Lo + bytes}}
+		dst = new(port.Part(dst.Store, dst, driver.Span{Lo: dst.Span.Lo, Hi: dst.Span.Lo + bytes}))
 	}
 	more := c.More()
 	more.Src, more.Dst = c.Declare(src, port.Read).Index(), c.Declare(dst, port.Overwrite).Index()

@@ -6,6 +6,7 @@ import (
 	"github.com/sluice/sluice/internal/driver"
 	"github.com/sluice/sluice/internal/port"
 	"github.com/sluice/sluice/internal/raw"
+	"github.com/sluice/sluice/internal/region"
 	"github.com/sluice/sluice/queue"
 )
 
@@ -51,14 +52,10 @@ func cut(p *port.Buffer, box Box, size int) port.Buffer {
 			"a box of %d by %d by %d at (%d, %d, %d) does not fit its pitches, %d and %d, and a buffer of %d elements",
 			box.Width, box.Height, box.Depth, box.X, box.Y, box.Z, box.RowPitch, box.SlicePitch, length)}
 	}
-	return port.Buffer{
-		Store: p.Store, Parent: p,
-		Span: driver.Span{Lo: p.Span.Lo + first*size, Hi: p.Span.Lo + end*size},
-		Box: &port.Box{
-			Size:     [3]int{box.Width * size, box.Height, box.Depth},
-			RowPitch: box.RowPitch * size, SlicePitch: box.SlicePitch * size,
-		},
-	}
+	span := driver.Span{Lo: p.Span.Lo + first*size, Hi: p.Span.Lo + end*size}
+	bytes := &port.Box{Size: [3]int{box.Width * size, box.Height, box.Depth}, RowPitch: box.RowPitch * size, SlicePitch: box.SlicePitch * size}
+	shape := region.NewBox(span.Lo, bytes.Size, bytes.RowPitch, bytes.SlicePitch)
+	return port.Buffer{Store: p.Store, Parent: p, Span: span, Shape: shape, Box: bytes}
 }
 
 // within fills in b's defaults and returns the index of its first element and the

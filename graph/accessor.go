@@ -90,7 +90,7 @@ func (st *store) request(u use) (a *accessor, err error) {
 	}
 	if err == nil {
 		st.held++
-		wanted := request{u.buffer.Shape(), u.mode}
+		wanted := request{u.buffer.Shape, u.mode}
 		if a = st.resumeLocked(wanted); a == nil {
 			a = &accessor{store: st, request: wanted, site: trace.callSite()}
 			grant = a.addLocked(u, trace, stripe)
@@ -250,7 +250,7 @@ func (w *writeBack) run(c *cascade, n *node) bool {
 	switch aborted := n.s.aborted.Load(); {
 	case !w.fetch:
 	case aborted != nil && !n.failed():
-		if st.memory.Use(n.uses[0].buffer.Shape(), mem.Host, true) != 0 {
+		if st.memory.Use(&n.uses[0].buffer.Shape, mem.Host, true) != 0 {
 			w.err = aborted.Err
 		}
 	case !c.fetch(n):

@@ -38,7 +38,7 @@ func (n *node) commit() {
 	}
 	for _, u := range n.uses {
 		if u.mode.Writes() && u.store.marks.Any() {
-			u.store.marks.Clear(u.buffer.Shape())
+			u.store.marks.Clear(&u.buffer.Shape)
 		}
 	}
 }
@@ -47,7 +47,7 @@ func (n *node) commit() {
 func (n *node) wrote(at mem.Places) {
 	for _, u := range n.uses {
 		if u.mode.Writes() && !u.store.memory.OnlyOnHost() {
-			u.store.memory.Wrote(u.buffer.Shape(), at)
+			u.store.memory.Wrote(&u.buffer.Shape, at)
 		}
 	}
 }
@@ -124,7 +124,7 @@ func (n *node) report() {
 	}
 	for _, u := range n.uses {
 		if u.mode.Writes() {
-			u.store.marks.Add(u.store.memory.Size, u.buffer.Shape(), cause, n.touched)
+			u.store.marks.Add(u.store.memory.Size, &u.buffer.Shape, cause, n.touched)
 		}
 	}
 	ledger.Add(cause, &owner.queue.account, err)

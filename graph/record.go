@@ -12,7 +12,6 @@ import (
 	"github.com/sluice/sluice/internal/fault"
 	"github.com/sluice/sluice/internal/plan"
 	"github.com/sluice/sluice/internal/port"
-	"github.com/sluice/sluice/internal/region"
 )
 
 // A recording is a graph of nodes that are never recycled. They get their edges as any command
@@ -92,7 +91,7 @@ func (r *recording) add(n *node) (port.Signal, error) {
 	for _, u := range n.uses {
 		used := r.stores[u.store]
 		used.onHost = used.onHost || n.cmd.OnHost()
-		used.footprint.Add(u.store.memory.Size, u.buffer.Shape(), u.mode.Writes())
+		used.footprint.Add(u.store.memory.Size, &u.buffer.Shape, u.mode.Writes())
 	}
 	return r.addStepLocked(n), nil
 }
@@ -138,20 +137,11 @@ func (r *recording) Finish() error {
 			if writes {
 				mode = port.Write
 			}
-			r.footprint = append(r.footprint, use{st, bufferOf(rect), mode})
+			r.footprint = append(r.footprint, use{st, &port.Buffer{Span: rect.Extent, Shape: rect.Box()}, mode})
 		}
 		*used = storeUse{onHost: used.onHost}
 	}
 	return nil
-}
-
-// bufferOf returns a rectangle as a buffer of no store.
-func bufferOf(r region.Rect) *port.Buffer {
-	b := &port.Buffer{Span: r.Extent}
-	if !r.Dense() {
-		b.Box = &port.Box{Size: [3]int{r.Width, (r.Extent.Len()-r.Width)/r.Pitch + 1, 1}, RowPitch: r.Pitch}
-	}
-	return b
 }
 
 // Close implements port.Recording. It lets go of the stores, which are freed after any replays

@@ -118,7 +118,7 @@ func interchangeable(old, with *port.Command) bool {
 	for i := range old.Accesses {
 		// A running replay may be changing the other fields.
 		a, b := &old.Accesses[i], &with.Accesses[i]
-		if a.Buffer.Store != b.Buffer.Store || a.Buffer.Shape() != b.Buffer.Shape() || a.Mode != b.Mode {
+		if a.Buffer.Store != b.Buffer.Store || a.Buffer.Shape != b.Buffer.Shape || a.Mode != b.Mode {
 			return false
 		}
 	}

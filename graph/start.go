@@ -84,7 +84,7 @@ func (n *node) spoiledData() *fault.Fault {
 		if !u.mode.Keeps() || !u.store.marks.Any() {
 			continue
 		}
-		if f := u.store.marks.Find(u.buffer.Shape(), &n.s.ledger, n.owner().epoch); f != nil {
+		if f := u.store.marks.Find(&u.buffer.Shape, &n.s.ledger, n.owner().epoch); f != nil {
 			return f
 		}
 	}
@@ -107,7 +107,7 @@ func (c *cascade) fetch(n *node) (done bool) {
 			if place == mem.Host && u.store.memory.OnlyOnHost() {
 				continue
 			}
-			for sources := u.store.memory.Use(u.buffer.Shape(), place, u.mode.Keeps()); sources != 0; sources &= sources - 1 {
+			for sources := u.store.memory.Use(&u.buffer.Shape, place, u.mode.Keeps()); sources != 0; sources &= sources - 1 {
 				c.transfer(n, u, 1<<bits.TrailingZeros64(uint64(sources)))
 				transfers++
 			}
@@ -129,7 +129,7 @@ func (c *cascade) transfer(n *node, u use, from mem.Places) {
 	if from != mem.Host {
 		d = s.devices.at(from)
 	}
-	t := &engine.Transfer{Buffer: &u.store.memory, Box: u.buffer.Shape(), Download: from != mem.Host}
+	t := &engine.Transfer{Buffer: &u.store.memory, Box: &u.buffer.Shape, Download: from != mem.Host}
 	t.Done = func(t *engine.Transfer) (woke bool) {
 		if t.Download {
 			s.downloaded.Add(int64(t.Moved))

@@ -94,7 +94,7 @@ func (st *store) checkOpenLocked(b *port.Buffer) error {
 func checkLoansLocked(uses []use) error {
 	for _, u := range uses {
 		if loan := u.store.loan; loan != nil && u.mode.Writes() && u.buffer.Span.Len() > 0 {
-			if err := loan.Write(u.buffer.Span, u.buffer.Shape); err != nil {
+			if err := loan.Write(u.buffer.Span, &u.buffer.Shape); err != nil {
 				return port.Invalidf("%v cannot be written: %w", u.store, err)
 			}
 		}
@@ -187,7 +187,7 @@ func (st *store) update(change func(addChore)) {
 	st.mu.Lock()
 	change(func(c chore, mode port.Mode) *node {
 		n := s.internal.newChore(c)
-		n.stripe, n.uses = 0, append(n.uses, use{st, &port.Buffer{Span: st.memory.Whole()}, mode})
+		n.stripe, n.uses = 0, append(n.uses, use{st, new(port.Part(nil, nil, st.memory.Whole())), mode})
 		n.followConflictsLocked()
 		s.internal.listLocked(n)
 		n.recordUsesLocked()
@@ -231,8 +231,8 @@ func (f *freeing) describe() (name, state string) {
 // keep them until it had grown again, so it is swept after a wait that leaves the graph idle.
 const bloatedFrontier = 4096
 
-func (st *store) noteGrowthLocked() {
-	if st.frontier.Len() > bloatedFrontier && !st.bloated {
+func (st *store) noteBloatLocked() {
+	if !st.bloated {
 		st.bloated = true
 		st.s.mu.Lock()
 		defer st.s.mu.Unlock()

@@ -124,8 +124,13 @@ func storesOf(uses []use, stores []*store) []*store {
 	for i := range uses {
 		stores = append(stores, uses[i].store)
 	}
-	if len(stores) > 1 {
+	if len(stores) > 8 {
 		slices.SortFunc(stores, func(a, b *store) int { return cmp.Compare(a.id, b.id) })
+	}
+	for i := 1; i < len(stores); i++ { // for a few, this takes a quarter of the time
+		for j := i; j > 0 && stores[j].id < stores[j-1].id; j-- {
+			stores[j], stores[j-1] = stores[j-1], stores[j]
+		}
 	}
 	return slices.Compact(stores)
 }
@@ -185,10 +190,7 @@ func (n *node) validateLocked() error {
 func (n *node) followConflictsLocked() {
 	for _, u := range n.uses {
 		n.trace.about(u.store)
-		frontier := n.frontierLocked(u.store)
-		for rect := range u.buffer.Shape().Rects() {
-			frontier.Conflicts(deps.Access{Rect: rect, Reads: u.mode.Reads(), Writes: u.mode.Writes()}, (*linker)(n))
-		}
+		n.frontierLocked(u.store).Conflicts(&u.buffer.Shape, u.mode.Effect(), (*linker)(n))
 	}
 }
 
@@ -196,11 +198,10 @@ func (n *node) followConflictsLocked() {
 func (n *node) recordUsesLocked() {
 	self := n.link()
 	for _, u := range n.uses {
-		frontier := n.frontierLocked(u.store)
-		for rect := range u.buffer.Shape().Rects() {
-			frontier.Record(deps.Access{Rect: rect, Reads: u.mode.Reads(), Writes: u.mode.Writes()}, self, (*linker)(n))
+		n.frontierLocked(u.store).Record(&u.buffer.Shape, u.mode.Effect(), self, (*linker)(n))
+		if u.store.frontier.Len() > bloatedFrontier {
+			u.store.noteBloatLocked()
 		}
-		u.store.noteGrowthLocked()
 	}
 }
 

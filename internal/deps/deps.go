@@ -37,10 +37,24 @@ const (
 	WriteAfterRead
 )
 
-// An Access is a command's use of a rectangle. At least one of its flags is set.
-type Access struct {
-	Rect          region.Rect
-	Reads, Writes bool
+// An Effect is what an access does: it reads, or writes, or both.
+type Effect uint8
+
+// The parts of an effect.
+const (
+	Reads Effect = 1 << iota
+	Writes
+)
+
+func (e Effect) reads() bool  { return e&Reads != 0 }
+func (e Effect) writes() bool { return e&Writes != 0 }
+
+// afterWrite returns the hazard of following a write.
+func (e Effect) afterWrite() Hazard {
+	if e.reads() {
+		return ReadAfterWrite
+	}
+	return WriteAfterWrite
 }
 
 const (
@@ -63,43 +77,58 @@ type Frontier[N comparable] struct {
 	steps   int    // subtrees visited, for tests of growth
 }
 
-// Conflicts gives g an edge from each earlier access that conflicts with a, or from
-// something that depends on it.
-func (f *Frontier[N]) Conflicts(a Access, g Graph[N]) {
-	if f.root == nil {
-		return
+// Conflicts gives g an edge from each earlier access that conflicts with one to a box, or
+// from something that depends on it.
+func (f *Frontier[N]) Conflicts(box *region.Box, e Effect, g Graph[N]) {
+	for i := 0; i < box.Len() && f.root != nil; i++ {
+		r := box.Rect(i)
+		if f.root.isRecordOf(r) {
+			f.root.conflicts(e, 0, r.Extent, g)
+			continue
+		}
+		s := search[N]{rect: r, effect: e, graph: g}
+		if own := f.root.find(r); own != nil {
+			s.since = own.written
+		}
+		s.visit(f.root)
+		f.steps += s.steps
 	}
-	s := search[N]{Access: a, graph: g}
-	if own := f.root.find(a.Rect); own != nil {
-		s.since = own.written
-	}
-	s.visit(f.root)
-	f.steps += s.steps
 }
 
-// Record notes that a node makes an access.
-func (f *Frontier[N]) Record(a Access, node N, g Graph[N]) {
+// Record notes that a node accesses a box.
+func (f *Frontier[N]) Record(box *region.Box, e Effect, node N, g Graph[N]) {
 	if f.entries > 2*f.swept+slack {
 		f.Sweep(g.Forgettable)
 	}
 	f.clock++
-	if a.Writes && a.Rect.Dense() {
-		f.root = f.root.dropCovered(a.Rect)
+	for i := range box.Len() {
+		record := f.root
+		if r := box.Rect(i); record == nil || !record.isRecordOf(r) {
+			record = f.insert(r, e)
+		}
+		record.used = f.clock
+		switch last := len(record.readers) - 1; {
+		case e.writes():
+			if record.writer, record.written = node, f.clock; last >= 0 {
+				f.entries -= len(record.readers)
+				record.readers = trimmed(record.readers, 0)
+			}
+		case last < 0 || record.readers[last] != node:
+			f.entries++
+			record.readers = append(record.readers, node)
+		}
 	}
-	var record *tree[N]
-	f.root, record = f.root.insert(a, f.clock)
-	if record.used == 0 {
+}
+
+// insert returns the record of a rectangle. A write drops the records that it covers.
+func (f *Frontier[N]) insert(r region.Rect, e Effect) (record *tree[N]) {
+	if e.writes() && r.Dense() {
+		f.root = f.root.dropCovered(r)
+	}
+	if f.root, record = f.root.insert(r, e, f.clock); record.used == 0 {
 		f.entries++
 	}
-	record.used = f.clock
-	switch last := len(record.readers) - 1; {
-	case a.Writes:
-		f.entries -= len(record.readers)
-		record.writer, record.written, record.readers = node, f.clock, trimmed(record.readers, 0)
-	case last < 0 || record.readers[last] != node:
-		f.entries++
-		record.readers = append(record.readers, node)
-	}
+	return record
 }
 
 // Len bounds the number of nodes that f remembers.

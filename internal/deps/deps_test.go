@@ -43,27 +43,32 @@ func (m *model) Join(nodes []int) int {
 	return join
 }
 
-func (m *model) add(accesses ...Access) int {
+type access struct {
+	rect   region.Rect
+	effect Effect
+}
+
+func (m *model) add(accesses ...access) int {
 	m.current = m.newNode()
 	for _, a := range accesses {
-		m.Conflicts(a, m)
+		m.Conflicts(new(a.rect.Box()), a.effect, m)
 	}
 	for _, a := range accesses {
-		m.Record(a, m.current, m)
+		m.Record(new(a.rect.Box()), a.effect, m.current, m)
 	}
 	return m.current
 }
 
-func read(r region.Rect) Access  { return Access{Rect: r, Reads: true} }
-func write(r region.Rect) Access { return Access{Rect: r, Writes: true} }
+func read(r region.Rect) access  { return access{r, Reads} }
+func write(r region.Rect) access { return access{r, Writes} }
 func span(lo, hi int) region.Rect {
 	return region.Of(interval.Span{Lo: lo, Hi: hi})
 }
 
-func conflict(ours, theirs []Access) bool {
+func conflict(ours, theirs []access) bool {
 	for _, a := range ours {
 		for _, b := range theirs {
-			if (a.Writes || b.Writes) && a.Rect.Overlaps(b.Rect) {
+			if (a.effect | b.effect).writes() && a.rect.Overlaps(b.rect) {
 				return true
 			}
 		}
@@ -72,7 +77,7 @@ func conflict(ours, theirs []Access) bool {
 }
 
 // randomAccess favours small rectangles, or else a few large ones would cover all the rest.
-func randomAccess(r *rand.Rand, writes float64) Access {
+func randomAccess(r *rand.Rand, writes float64) access {
 	const pitch = 24
 	rect := region.Rows(r.IntN(pitch*pitch), 1+r.IntN(2), 1+r.IntN(2), pitch)
 	switch r.IntN(24) {
@@ -85,9 +90,10 @@ func randomAccess(r *rand.Rand, writes float64) Access {
 	case 3, 4, 5:
 		return read(span(100, 300))
 	}
-	a := Access{Rect: rect, Writes: r.Float64() < writes}
-	a.Reads = !a.Writes || r.IntN(2) == 0
-	return a
+	if r.Float64() < writes {
+		return access{rect, Writes | Effect(r.IntN(2))}
+	}
+	return read(rect)
 }
 
 func TestACommandFollowsExactlyItsConflictsAndTheirs(t *testing.T) {
@@ -96,12 +102,12 @@ func TestACommandFollowsExactlyItsConflictsAndTheirs(t *testing.T) {
 		m, writes := &model{exact: true, complete: map[int]bool{}}, r.Float64()
 		type command struct {
 			node     int
-			accesses []Access
+			accesses []access
 			want     *big.Int
 		}
 		var commands []command
 		for finished := 0; len(commands) < 300; {
-			c := command{accesses: []Access{randomAccess(r, writes), randomAccess(r, writes)}[:1+r.IntN(2)], want: new(big.Int)}
+			c := command{accesses: []access{randomAccess(r, writes), randomAccess(r, writes)}[:1+r.IntN(2)], want: new(big.Int)}
 			c.node = m.add(c.accesses...)
 			for _, earlier := range commands {
 				if conflict(c.accesses, earlier.accesses) {

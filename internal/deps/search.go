@@ -4,12 +4,14 @@ import (
 	"slices"
 
 	"github.com/sluice/sluice/internal/interval"
+	"github.com/sluice/sluice/internal/region"
 )
 
 // A search finds what one access conflicts with.
 type search[N comparable] struct {
-	Access
-	graph Graph[N]
+	rect   region.Rect
+	effect Effect
+	graph  Graph[N]
 	// since is when the very same rectangle was last written. That writer depends on all
 	// older conflicts, so they need no edges.
 	since uint64
@@ -18,7 +20,7 @@ type search[N comparable] struct {
 
 // latest returns the time of the last access in t of a kind that conflicts, or zero.
 func (s *search[N]) latest(t *tree[N]) uint64 {
-	if s.Writes {
+	if s.effect.writes() {
 		return t.used
 	}
 	return t.written
@@ -29,15 +31,15 @@ func (s *search[N]) visit(t *tree[N]) {
 		return
 	}
 	if t.branch == nil {
-		if t.rect == s.Rect || t.rect.Overlaps(s.Rect) {
+		if t.rect == s.rect || t.rect.Overlaps(s.rect) {
 			s.visitRecord(t)
 		}
 		return
 	}
-	switch some, all := t.hull.meets(s.Rect); {
+	switch some, all := t.hull.meets(s.rect); {
 	case all && t.records > maxEdges && !s.replaces(t.hull.outer):
 		if join, ok := s.join(t); ok {
-			s.graph.Edge(join, s.afterWrite(), t.hull.outer.Intersect(s.Rect.Extent))
+			s.graph.Edge(join, s.effect.afterWrite(), t.hull.outer.Intersect(s.rect.Extent))
 		}
 	case some:
 		s.visit(t.children[0])
@@ -48,30 +50,28 @@ func (s *search[N]) visit(t *tree[N]) {
 // replaces reports whether the access will drop the records within an extent. No later
 // access could then share a join of them.
 func (s *search[N]) replaces(extent interval.Span) bool {
-	return s.Writes && s.Rect.Dense() && contains(s.Rect.Extent, extent)
-}
-
-func (s *search[N]) afterWrite() Hazard {
-	if s.Reads {
-		return ReadAfterWrite
-	}
-	return WriteAfterWrite
+	return s.effect.writes() && s.rect.Dense() && contains(s.rect.Extent, extent)
 }
 
 func (s *search[N]) visitRecord(t *tree[N]) {
-	bytes := t.rect.Extent.Intersect(s.Rect.Extent)
-	if t.written >= max(s.since, 1) && (s.Reads || len(t.readers) == 0) {
-		s.graph.Edge(t.writer, s.afterWrite(), bytes)
+	if s.effect.writes() {
+		if t.rect != s.rect && !s.replaces(t.rect.Extent) {
+			s.joinReaders(t)
+		}
+		s.steps += len(t.readers)
 	}
-	if !s.Writes {
-		return
+	t.conflicts(s.effect, s.since, t.rect.Extent.Intersect(s.rect.Extent), s.graph)
+}
+
+// conflicts gives g the edges from a record's users to an access that shares some bytes with it.
+func (t *tree[N]) conflicts(e Effect, since uint64, bytes interval.Span, g Graph[N]) {
+	if t.written >= max(since, 1) && (e.reads() || len(t.readers) == 0) { // or else the readers follow it
+		g.Edge(t.writer, e.afterWrite(), bytes)
 	}
-	if t.rect != s.Rect && !s.replaces(t.rect.Extent) {
-		s.joinReaders(t)
-	}
-	s.steps += len(t.readers)
-	for _, reader := range t.readers {
-		s.graph.Edge(reader, WriteAfterRead, bytes)
+	if e.writes() {
+		for _, reader := range t.readers {
+			g.Edge(reader, WriteAfterRead, bytes)
+		}
 	}
 }
 
@@ -88,7 +88,7 @@ func (s *search[N]) joinReaders(t *tree[N]) {
 // join returns one node that stands for all the conflicts in a subtree, if any is left.
 func (s *search[N]) join(t *tree[N]) (node N, ok bool) {
 	cached := &t.writers
-	if s.Writes {
+	if s.effect.writes() {
 		cached = &t.users
 	}
 	if !cached.current {
@@ -115,7 +115,7 @@ func (s *search[N]) gather(nodes []N, t *tree[N]) []N {
 			return append(nodes, join)
 		}
 		return nodes
-	case s.Writes && len(t.readers) > 0:
+	case s.effect.writes() && len(t.readers) > 0:
 		s.joinReaders(t)
 		nodes = append(nodes, t.readers...)
 	}

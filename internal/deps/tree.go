@@ -55,6 +55,10 @@ func keyBit(r region.Rect, bit int) int {
 	return fields(r)[bit%3] >> (bit / 3) & 1
 }
 
+func (t *tree[N]) isRecordOf(r region.Rect) bool {
+	return t.branch == nil && t.rect.Extent == r.Extent && t.rect.Width == r.Width && t.rect.Pitch == r.Pitch
+}
+
 // find returns the record of a rectangle, or nil.
 func (t *tree[N]) find(r region.Rect) *tree[N] {
 	for t.branch != nil {
@@ -68,27 +72,27 @@ func (t *tree[N]) find(r region.Rect) *tree[N] {
 
 // insert returns the tree with a record for an access, and that record, which may be new.
 // The branches above the record take the time of the access.
-func (t *tree[N]) insert(a Access, now uint64) (root, record *tree[N]) {
-	if t != nil && t.branch == nil && t.rect == a.Rect {
+func (t *tree[N]) insert(r region.Rect, e Effect, now uint64) (root, record *tree[N]) {
+	if t != nil && t.isRecordOf(r) {
 		return t, t
 	}
 	if t == nil {
-		record = &tree[N]{rect: a.Rect}
+		record = &tree[N]{rect: r}
 		return record, record
 	}
-	if bit := highestDifference(t.rect, a.Rect); t.branch == nil || bit > t.bit {
-		record = &tree[N]{rect: a.Rect}
+	if bit := highestDifference(t.rect, r); t.branch == nil || bit > t.bit {
+		record = &tree[N]{rect: r}
 		children := [2]*tree[N]{t, t}
-		children[keyBit(a.Rect, bit)] = record
-		t = &tree[N]{rect: a.Rect, branch: &branch[N]{bit: bit}}
+		children[keyBit(r, bit)] = record
+		t = &tree[N]{rect: r, branch: &branch[N]{bit: bit}}
 		t.regrow(children[0], children[1])
 	} else {
-		side := keyBit(a.Rect, t.bit)
-		if t.children[side], record = t.children[side].insert(a, now); record.used == 0 {
+		side := keyBit(r, t.bit)
+		if t.children[side], record = t.children[side].insert(r, e, now); record.used == 0 {
 			t.regrow(t.children[0], t.children[1])
 		}
 	}
-	if t.used, t.users.current = now, false; a.Writes {
+	if t.used, t.users.current = now, false; e.writes() {
 		t.written, t.writers.current = now, false
 	}
 	return t, record
@@ -97,7 +101,7 @@ func (t *tree[N]) insert(a Access, now uint64) (root, record *tree[N]) {
 // dropCovered returns the tree without the records that lie within a dense rectangle,
 // other than that rectangle's own.
 func (t *tree[N]) dropCovered(r region.Rect) *tree[N] {
-	if t == nil || t.branch == nil && t.rect == r {
+	if t == nil || t.isRecordOf(r) {
 		return t
 	}
 	switch h := t.bounds(); {

@@ -203,7 +203,7 @@ func (e *encoder) stagedMode(a *port.Access) (port.Mode, error) {
 	aliased, aliasWrites := false, false
 	for i := range all {
 		switch b := &all[i]; {
-		case b.Store != a.Store || !b.Buffer.Shape().Overlaps(region.BoxOf(a.Span)):
+		case b.Store != a.Store || !b.Buffer.Shape.Overlaps(new(region.BoxOf(a.Span))):
 		case b.Buffer.Span == a.Span && isImage(a) == isImage(b):
 			reads, writes = reads || b.Mode.Keeps(), writes || b.Mode.Writes()
 		default:

@@ -18,7 +18,7 @@ import (
 // been brought by the time that it runs, it leaves out. Nothing may write the box meanwhile.
 type Transfer struct {
 	Buffer   *mem.Buffer
-	Box      region.Box
+	Box      *region.Box
 	Download bool
 	// Done is called last, and reports whether it has made a goroutine runnable.
 	Done func(*Transfer) (woke bool)
@@ -55,7 +55,7 @@ func (e *Engine) Move(t *Transfer) (woke bool) {
 	e.mu.Lock()
 	defer e.mu.Unlock()
 	t.replica = e.replicaLocked(t.Buffer)
-	t.replica.inParts = t.replica.inParts || t.Box != region.BoxOf(t.Buffer.Whole())
+	t.replica.inParts = t.replica.inParts || *t.Box != region.BoxOf(t.Buffer.Whole())
 	return e.admitLocked(t)
 }
 

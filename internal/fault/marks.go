@@ -25,7 +25,7 @@ func (m *Marks) Any() bool { return m.marks.Load() != nil }
 
 // Find returns a fault that keeps a command of some epoch from reading a box, or nil. Data
 // that was not touched is good again once the program has been told of the failure.
-func (m *Marks) Find(box region.Box, l *Ledger, at Epoch) *Fault {
+func (m *Marks) Find(box *region.Box, l *Ledger, at Epoch) *Fault {
 	m.mu.Lock()
 	defer m.mu.Unlock()
 	marks := m.marks.Load()
@@ -43,7 +43,7 @@ func (m *Marks) Find(box region.Box, l *Ledger, at Epoch) *Fault {
 }
 
 // Add marks a box of a buffer of some size. The new mark replaces any but a worse one.
-func (m *Marks) Add(size int, box region.Box, f *Fault, touched bool) {
+func (m *Marks) Add(size int, box *region.Box, f *Fault, touched bool) {
 	m.mu.Lock()
 	defer m.mu.Unlock()
 	for r := range box.Rects() {
@@ -69,7 +69,7 @@ func (m *Marks) Reset() {
 }
 
 // Clear removes the marks of a box that has been written.
-func (m *Marks) Clear(box region.Box) {
+func (m *Marks) Clear(box *region.Box) {
 	m.mu.Lock()
 	defer m.mu.Unlock()
 	marks := m.marks.Load()

@@ -111,7 +111,7 @@ func (b *Buffer) OnlyOnHost() bool { return b.residency.Load() == nil }
 // Use notes that a box is about to be used in a place. It returns the places from which
 // stale parts of it must come first, if its contents are needed. Those parts are on the
 // host, or else on one device only.
-func (b *Buffer) Use(box region.Box, at Places, contents bool) (sources Places) {
+func (b *Buffer) Use(box *region.Box, at Places, contents bool) (sources Places) {
 	if at == Host && b.OnlyOnHost() || b.Size == 0 {
 		return 0
 	}
@@ -149,7 +149,7 @@ func (b *Buffer) residencyLocked() *residency {
 
 // Stale returns the parts of a box that are current in one place and not in another, after
 // a call of Use. Those that have never been written come apart, as zeros.
-func (b *Buffer) Stale(box region.Box, from, to Places) (data, zeros []region.Rect) {
+func (b *Buffer) Stale(box *region.Box, from, to Places) (data, zeros []region.Rect) {
 	b.mu.Lock()
 	defer b.mu.Unlock()
 	for rect := range box.Rects() {
@@ -176,7 +176,7 @@ func (b *Buffer) Arrived(parts []region.Rect, to Places) {
 }
 
 // Wrote notes that the only current copy of a box is in one place.
-func (b *Buffer) Wrote(box region.Box, at Places) {
+func (b *Buffer) Wrote(box *region.Box, at Places) {
 	if b.OnlyOnHost() {
 		return
 	}

@@ -95,7 +95,7 @@ func (l *Loan) markLocked(written interval.Span) {
 }
 
 // Write notes that a box within an extent is to be written, unless another loan has some of it.
-func (l *Loan) Write(extent interval.Span, box func() region.Box) error {
+func (l *Loan) Write(extent interval.Span, box *region.Box) error {
 	// Either shareLocked sees these stores, or this sees its flag.
 	if int64(extent.Lo) < l.lo.Load() {
 		l.lo.Store(int64(extent.Lo))
@@ -108,7 +108,7 @@ func (l *Loan) Write(extent interval.Span, box func() region.Box) error {
 	}
 	claims.Lock()
 	defer claims.Unlock()
-	for rect := range box().Rects() {
+	for rect := range box.Rects() {
 		for run := range rect.Runs() {
 			for _, c := range claims.All(l.addresses(run)) {
 				if c.loans > 1 {

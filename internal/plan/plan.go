@@ -63,7 +63,7 @@ const (
 )
 
 // Add notes a use of a box, in a buffer of some size.
-func (f *Footprint) Add(size int, box region.Box, writes bool) {
+func (f *Footprint) Add(size int, box *region.Box, writes bool) {
 	least := read
 	if writes {
 		least = written

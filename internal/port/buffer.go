@@ -3,6 +3,7 @@ package port
 import (
 	"iter"
 
+	"github.com/sluice/sluice/internal/deps"
 	"github.com/sluice/sluice/internal/driver"
 	"github.com/sluice/sluice/internal/region"
 )
@@ -18,8 +19,10 @@ const (
 	Overwrite
 )
 
-// Reads reports whether the command looks at the earlier contents.
-func (m Mode) Reads() bool { return m == Read || m == ReadWrite }
+// Effect returns the mode as far as it orders commands.
+func (m Mode) Effect() deps.Effect {
+	return [...]deps.Effect{Read: deps.Reads, Write: deps.Writes, ReadWrite: deps.Reads | deps.Writes, Overwrite: deps.Writes}[m]
+}
 
 // Writes reports whether the command changes the memory.
 func (m Mode) Writes() bool { return m >= Write }
@@ -32,6 +35,7 @@ type Buffer struct {
 	Store  Store
 	Parent *Buffer     // nil for the whole store
 	Span   driver.Span // from its first byte to its last, in the store
+	Shape  region.Box  // its bytes, without the gaps
 	Box    *Box        // nil unless it is a window or an image
 	Err    error       // why it could not be made; then nothing else is set
 
@@ -62,21 +66,18 @@ func (b *Buffer) Dense() bool {
 	return b.Box == nil || b.Box.Size[0]*b.Box.Size[1]*b.Box.Size[2] == b.Span.Len()
 }
 
-// Shape returns the bytes of b, without its gaps.
-func (b *Buffer) Shape() region.Box {
-	if b.Box == nil {
-		return region.BoxOf(b.Span)
-	}
-	return region.NewBox(b.Span.Lo, b.Box.Size, b.Box.RowPitch, b.Box.SlicePitch)
+// Part returns a span of a store as a buffer. The parent is what it is made from, or nil.
+func Part(store Store, parent *Buffer, span driver.Span) Buffer {
+	return Buffer{Store: store, Parent: parent, Span: span, Shape: region.BoxOf(span)}
 }
 
 // Overlaps reports whether b and o share a byte. Windows can interleave and not.
-func (b *Buffer) Overlaps(o *Buffer) bool { return b.Store == o.Store && b.Shape().Overlaps(o.Shape()) }
+func (b *Buffer) Overlaps(o *Buffer) bool { return b.Store == o.Store && b.Shape.Overlaps(&o.Shape) }
 
 // Runs yields the rows of b in ascending order.
 func (b *Buffer) Runs() iter.Seq[driver.Span] {
 	return func(yield func(driver.Span) bool) {
-		for rect := range b.Shape().Rects() {
+		for rect := range b.Shape.Rects() {
 			for run := range rect.Runs() {
 				if !yield(run) {
 					return

@@ -8,6 +8,7 @@ import (
 
 	"github.com/sluice/sluice/internal/driver"
 	"github.com/sluice/sluice/internal/port"
+	"github.com/sluice/sluice/internal/region"
 )
 
 func TestRowsCoverAnyPartOfARangeInOrder(t *testing.T) {
@@ -27,7 +28,8 @@ func TestRowsCoverAnyPartOfARangeInOrder(t *testing.T) {
 
 // pitched returns two slices of two rows of two bytes.
 func pitched() *port.Buffer {
-	return &port.Buffer{Span: driver.Span{Lo: 1, Hi: 17}, Box: &port.Box{Size: [3]int{2, 2, 2}, RowPitch: 4, SlicePitch: 10}}
+	box := &port.Box{Size: [3]int{2, 2, 2}, RowPitch: 4, SlicePitch: 10}
+	return &port.Buffer{Span: driver.Span{Lo: 1, Hi: 17}, Shape: region.NewBox(1, box.Size, box.RowPitch, box.SlicePitch), Box: box}
 }
 
 func begin() *port.Command {
@@ -49,7 +51,7 @@ func TestReservedAccessMayLieOnlyInAnothersGaps(t *testing.T) {
 	for lo, want := range map[int]error{3: nil, 5: port.ErrInvalid} {
 		c := begin()
 		c.Declare(pitched(), port.Read)
-		c.Reserve(c.Declare(&port.Buffer{Span: driver.Span{Lo: lo, Hi: lo + 1}}, port.Write))
+		c.Reserve(c.Declare(new(port.Part(nil, nil, driver.Span{Lo: lo, Hi: lo + 1})), port.Write))
 		if err := c.Seal(); !errors.Is(err, want) {
 			t.Errorf("at %d: got %v, want %v", lo, err, want)
 		}

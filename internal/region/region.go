@@ -79,6 +79,9 @@ type Box struct {
 // BoxOf returns a span, which may be empty, as a box.
 func BoxOf(s interval.Span) Box { return Box{first: Of(s), count: min(s.Len(), 1)} }
 
+// Box returns r as a box.
+func (r Rect) Box() Box { return Box{first: r, count: 1} }
+
 // NewBox returns the box that starts at lo, and whose size is in bytes, rows and slices.
 // It has one rectangle for each slice only if it has gaps between both rows and slices.
 func NewBox(lo int, size [3]int, rowPitch, slicePitch int) Box {
@@ -96,28 +99,30 @@ func NewBox(lo int, size [3]int, rowPitch, slicePitch int) Box {
 	}
 }
 
+// Len returns the number of rectangles.
+func (b *Box) Len() int { return b.count }
+
+// Rect returns one of them.
+func (b *Box) Rect(i int) Rect {
+	shift := i * b.pitch
+	return Rect{interval.Span{Lo: b.first.Extent.Lo + shift, Hi: b.first.Extent.Hi + shift}, b.first.Width, b.first.Pitch}
+}
+
 // Rects yields the rectangles in order.
-func (b Box) Rects() iter.Seq[Rect] {
+func (b *Box) Rects() iter.Seq[Rect] {
 	return func(yield func(Rect) bool) {
 		for i := range b.count {
-			if !yield(b.rect(i)) {
+			if !yield(b.Rect(i)) {
 				return
 			}
 		}
 	}
 }
 
-func (b Box) rect(i int) Rect {
-	r := b.first
-	r.Extent.Lo += i * b.pitch
-	r.Extent.Hi += i * b.pitch
-	return r
-}
-
 // Overlaps reports whether some byte is in both b and o.
-func (b Box) Overlaps(o Box) bool {
+func (b *Box) Overlaps(o *Box) bool {
 	for i, j := 0, 0; i < b.count && j < o.count; {
-		switch ours, theirs := b.rect(i), o.rect(j); {
+		switch ours, theirs := b.Rect(i), o.Rect(j); {
 		case ours.Overlaps(theirs):
 			return true
 		case ours.Extent.Hi < theirs.Extent.Hi:

@@ -62,7 +62,7 @@ func TestBoxesNameTheirBytesAndNoOthers(t *testing.T) {
 	rapid.Check(t, func(t *rapid.T) {
 		for range 50 {
 			a, inA := draw(t)
-			if b, inB := draw(t); a.Overlaps(b) != share(inA, inB) {
+			if b, inB := draw(t); a.Overlaps(&b) != share(inA, inB) {
 				t.Fatalf("%+v and %+v", a, b)
 			}
 		}
