@@ -17,11 +17,15 @@ import (
 
 func runLoops(ctx context.Context, c *call) (err error) {
 	asJSON, rounds := c.jsonFlag(), c.Int("rounds", 7, "take the median of this `number` of turns")
+	side := c.Int("side", loops.Side, "use a square of elements with this `side`, a multiple of 64")
 	if err := c.parse(0, math.MaxInt); err != nil {
 		return err
 	}
 	if *rounds < 1 {
 		return c.misuse("-rounds must be at least 1")
+	}
+	if *side < 64 || *side > 4096 || *side%64 != 0 {
+		return c.misuse("-side must be a multiple of 64, up to 4096")
 	}
 	chosen := loops.Kernels
 	if c.NArg() > 0 {
@@ -34,7 +38,7 @@ func runLoops(ctx context.Context, c *call) (err error) {
 		}
 		chosen = append(chosen, loops.Kernels[i])
 	}
-	config := loops.Config{Side: loops.Side, Rounds: *rounds, Round: 100 * time.Millisecond}
+	config := loops.Config{Side: *side, Rounds: *rounds, Round: 100 * time.Millisecond}
 	if config.C, err = loops.BuildC(ctx); err != nil {
 		fmt.Fprintln(c.stderr, "bench loops: leaving out the peers in C:", err)
 	} else {

@@ -5,7 +5,7 @@
 //	bench run [-device D] [-tasks N] [-replay] WORKLOAD
 //	bench cleanup [-device D] [-tasks N] [-json] [-chart FILE.svg]
 //	bench kernels [-device D] [-json]
-//	bench loops [-rounds N] [-json] [KERNEL...]
+//	bench loops [-rounds N] [-side N] [-json] [KERNEL...]
 //	bench cg [-device D] [-json] [matrix.mtx]
 //	bench peers [-rounds N] [-json] [-chart FILE.svg] [SECTION...]
 //	bench timeline [-chart FILE.svg] TRACE

@@ -28,7 +28,7 @@ func runPeers(ctx context.Context, c *call) error {
 	asJSON, chartFile := c.jsonFlag(), c.chartFlag()
 	c.notes = "sections (default: all):\n"
 	for _, s := range compare.Sections {
-		c.notes += fmt.Sprintf("  %-8s %s\n", s.Name, s.Title)
+		c.notes += fmt.Sprintf("  %-14s %s\n", s.Name, s.Title)
 	}
 	c.notes += "The variable WORKERS sets the threads of Sluice and the peers (default: GOMAXPROCS).\n"
 	if err := c.parse(0, math.MaxInt); err != nil {

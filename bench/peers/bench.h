@@ -16,12 +16,13 @@ enum {
   PAD = 16, // int64s from one cell to the next, so that cells share no cache line
   SPREAD_CELLS = 1024,
   READERS_PER_ROUND = 64,
-  WIDTH = 16,
   PRIME = 1000000007,
   SMALL_LEN = 1024,
   LARGE_LEN = 1 << 27,
   UPLOAD_BYTES = 1 << 30,
 };
+
+static int width = 16; // of the stencil; the names metg-64 and metg-256 change it
 
 typedef enum { CHAIN, SPREAD, READERS, STENCIL, ROUNDTRIP } Kind;
 typedef struct { Kind kind; long tasks; int cells; int64_t spin; } Job;
@@ -72,12 +73,12 @@ static inline Task task_at(const Job *job, long i) {
     t.out = (int)(i % (READERS_PER_ROUND + 1));
     if (t.out != 0) t.op = ADD;
   } else if (job->kind == STENCIL) {
-    int x = (int)(i % WIDTH), from = (int)(i / WIDTH % 2) * WIDTH;
+    int x = (int)(i % width), from = (int)(i / width % 2) * width;
     t.op = MIX;
-    t.out = WIDTH - from + x;
+    t.out = width - from + x;
     t.in[0] = from + (x > 0 ? x - 1 : x);
     t.in[1] = from + x;
-    t.in[2] = from + (x < WIDTH - 1 ? x + 1 : x);
+    t.in[2] = from + (x < width - 1 ? x + 1 : x);
   }
   return t;
 }
@@ -119,8 +120,8 @@ static double peak_rss_mb(void) {
 
 // Rounds the task count down to whole rounds or steps.
 static Job make_job(Kind kind, long tasks, int64_t spin) {
-  int unit = kind == READERS ? READERS_PER_ROUND + 1 : kind == STENCIL ? WIDTH : 1;
-  int cells = kind == SPREAD ? SPREAD_CELLS : kind == STENCIL ? 2 * WIDTH : unit;
+  int unit = kind == READERS ? READERS_PER_ROUND + 1 : kind == STENCIL ? width : 1;
+  int cells = kind == SPREAD ? SPREAD_CELLS : kind == STENCIL ? 2 * width : unit;
   Job job = {kind, tasks < unit ? unit : tasks / unit * unit, cells, spin};
   return job;
 }
@@ -156,7 +157,7 @@ typedef struct { double task_ns, efficiency, ns[REPS]; long tasks; } Point;
 // Measures the stencil with tasks of task_ns each, sized for 20 ms on all the workers.
 static Point metg_point(const Peer *peer, double task_ns, double iteration_ns, long max_tasks) {
   Point p;
-  long tasks = (long)fmin(max_tasks, fmax(10 * WIDTH, 20e6 * workers() / task_ns));
+  long tasks = (long)fmin(max_tasks, fmax(10 * width, 20e6 * workers() / task_ns));
   Job job = make_job(STENCIL, tasks, llround(task_ns / iteration_ns));
   for (int r = 0; r < REPS; r++) p.ns[r] = run_graph(peer, job);
   p.tasks = job.tasks;
@@ -170,7 +171,7 @@ static Point metg_point(const Peer *peer, double task_ns, double iteration_ns, l
 // Halves the task duration until two points in a row miss 50%, then bisects.
 // Returns the smallest point that reached 50%, or else the longest one tried.
 static Point metg(const Peer *peer, long max_tasks) {
-  run_graph(peer, make_job(STENCIL, 100 * WIDTH, 1));
+  run_graph(peer, make_job(STENCIL, 100 * width, 1));
   double iteration_ns = spin_ns_per_iteration();
   Point best = metg_point(peer, 512e3, iteration_ns, max_tasks);
   int misses = best.efficiency < 0.5;
@@ -236,7 +237,8 @@ static int bench_main(const Peer *peer, int argc, char **argv) {
     tasks = job.tasks;
     run_graph(peer, make_job(job.kind, tasks / 10, 0));
     for (int r = 0; r < REPS; r++) ns[r] = run_graph(peer, job);
-  } else if (peer->graph && strcmp(name, "metg") == 0) {
+  } else if (peer->graph && strncmp(name, "metg", 4) == 0) {
+    sscanf(name, "metg-%d", &width);
     Point p = metg(peer, tasks > 0 ? tasks : 100000);
     char value[32] = "null";
     if (p.efficiency >= 0.5) snprintf(value, sizeof value, "%.0f", p.task_ns);

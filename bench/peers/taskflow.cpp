@@ -20,8 +20,8 @@ static Span predecessors(const Job &job, long i) {
     return k ? Span{i - k, i - k + 1} : Span{std::max(i - READERS_PER_ROUND, 0L), i};
   }
   case STENCIL: {
-    long x = i % WIDTH, above = i - WIDTH;
-    return above < 0 ? Span{} : Span{above - (x > 0), above + 1 + (x < WIDTH - 1)};
+    long x = i % width, above = i - width;
+    return above < 0 ? Span{} : Span{above - (x > 0), above + 1 + (x < width - 1)};
   }
   default:
     return {};

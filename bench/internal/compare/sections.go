@@ -46,7 +46,8 @@ var (
 	intel  = subject{device: "opencl:intel", settings: "opencl-intel"}
 	gpu    = subject{device: "gpu"}
 
-	graphs = []string{"chain", "spread", "readers", "stencil"}
+	graphs        = []string{"chain", "spread", "readers", "stencil"}
+	granularities = []string{"metg", "metg-64", "metg-256"}
 )
 
 const (
@@ -66,7 +67,7 @@ var Sections = []Section{
 		versus(host, 0, []string{"reduce-large"}, Bandwidth, 0.95,
 			"openmp-gnu", "openmp-llvm", "tbb", "sycl-kernel-chunked", "opencl-intel", "opencl-pocl"),
 	)},
-	{"replay", "Host, replaying a recording", versus(replay, 0, graphs, Time, 1, "taskflow-replay")},
+	{"replay", "Host, replaying a recording", versus(replay, 0, graphs, Time, 0, "taskflow-replay")},
 	{"memory", "Host, 10 million tasks with no wait", slices.Concat(
 		versus(host, 10_000_000, []string{"chain", "readers"}, Resident, 32),
 		versus(host, 10_000_000, []string{"chain", "readers"}, Allocations, noAllocations),
@@ -81,13 +82,13 @@ var Sections = []Section{
 		versus(gpu, 0, []string{"reduce-large"}, Bandwidth, 0.95, "cuda"),
 		versus(gpu, 0, []string{"upload"}, Bandwidth, 3, "opencl-nvidia"),
 	)},
-	{"scaling", "Host, beside a peer that needs only gcc", slices.Concat(
-		versus(host, 0, []string{"metg"}, Granularity, 0, "openmp-gnu"),
+	{"scaling", "Host, with many cores", slices.Concat(
+		versus(host, 0, granularities, Granularity, 0.5, "taskflow"),
+		[]comparison{beside("submitters", "spread", 1.0/3)},
 		versus(host, 0, []string{"reduce-large"}, Bandwidth, 0, "openmp-gnu"),
 	)},
-	{"costs", "Host, beside Sluice's plain tasks", []comparison{
-		beside("events", "chain"), beside("host-tasks", "chain"), beside("submitters", "spread"),
-	}},
+	{"scaling-replay", "Host, with many cores, replaying a recording", versus(replay, 0, granularities, Granularity, 1, "taskflow-replay")},
+	{"costs", "Host, other kinds of task", []comparison{beside("events", "chain", 2), beside("host-tasks", "goroutines", 3)}},
 }
 
 // versus compares Sluice with peers on each of some workloads.
@@ -104,6 +105,6 @@ func versus(s subject, tasks int, workloads []string, m Metric, target float64, 
 }
 
 // beside compares two of Sluice's own workloads.
-func beside(workload, plain string) comparison {
-	return comparison{sluice: trial{host, workload, 0}, rivals: []trial{{host, plain, 0}}, metric: Time}
+func beside(workload, plain string, target float64) comparison {
+	return comparison{sluice: trial{host, workload, 0}, rivals: []trial{{host, plain, 0}}, metric: Time, target: target}
 }

@@ -182,6 +182,7 @@ var Kernels = []Kernel{
 	{"sin", OpenMP, 1, mapWork(newWave)},
 	{"exp-float64", OpenMP, 1, mapWork(newSoftplus)},
 	{"dot", OpenMP, 1.1, dotWork},
+	{"sum", OpenMP, 1.1, sumWork},
 	{"histogram-256", OpenMP, 1.25, histogramWork(256)},
 	{"histogram-65536", OpenMP, 1.25, histogramWork(65536)},
 	{"n-body", Goroutines, 0.5, bodiesWork},

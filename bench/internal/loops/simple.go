@@ -101,6 +101,10 @@ func dotWork(g *graph.Graph, side int) work {
 	return forC(g, side, 1, func(x, y, out *vector) queue.Group { return newDot(x.Len(), x, y, out) })
 }
 
+func sumWork(g *graph.Graph, side int) work {
+	return forC(g, side, 1, func(x, _, out *vector) queue.Group { return reduction.Sum(x, out) })
+}
+
 func histogramWork(bins int) func(*graph.Graph, int) work {
 	return func(g *graph.Graph, side int) work {
 		w := forC(g, side, bins, func(x, _ *vector, out *buffer.Buffer[int32]) queue.Group { return newHistogram(x.Len(), x, out) })

@@ -17,8 +17,8 @@ type submitter func(ctx context.Context, q *queue.Queue, j *job, cells []*cell) 
 // cells returns the measurement of a job on cells, after a warm-up a tenth as long.
 func cells(s shape, submit submitter) func(*runner, context.Context) (Result, error) {
 	return func(r *runner, ctx context.Context) (Result, error) {
-		j := newJob(s, r.Tasks, 0)
-		if _, err := r.runJob(ctx, newJob(s, j.tasks/10, 0), submit); err != nil {
+		j := newJob(s, r.Tasks, stencilWidth, 0)
+		if _, err := r.runJob(ctx, newJob(s, j.tasks/10, stencilWidth, 0), submit); err != nil {
 			return Result{}, err
 		}
 		return repeat(j.tasks, func() (sample, error) { return r.runJob(ctx, j, submit) })
@@ -65,7 +65,7 @@ func (r *runner) timeToWait(ctx context.Context, submit func() error) (sample, e
 func (r *runner) timeReplay(ctx context.Context, j job, cells []*cell) (_ sample, err error) {
 	replays := 1
 	if j.shape == roundtrip {
-		replays, j = j.tasks, newJob(chain, 1, 0)
+		replays, j = j.tasks, newJob(chain, 1, 0, 0)
 	}
 	recording, err := r.queue.Record(func(q *queue.Queue) error { return eager(ctx, q, &j, cells) })
 	if err != nil {
@@ -99,8 +99,7 @@ func eager(ctx context.Context, q *queue.Queue, j *job, cells []*cell) (err erro
 		case opAdd:
 			err = q.Submit(add(cells[t.out], cells[0]))
 		case opMix:
-			left, right := t.neighbours()
-			err = q.Submit(mix3(cells[t.out], cells[left], cells[t.mid], cells[right], j.spin))
+			err = q.Submit(mix3(cells[t.out], cells[t.left], cells[t.mid], cells[t.right], j.spin))
 		}
 		if j.shape == roundtrip && err == nil {
 			err = q.Wait(ctx)
@@ -135,6 +134,33 @@ func asHostTasks(_ context.Context, q *queue.Queue, j *job, cells []*cell) (err 
 	return err
 }
 
+// onGoroutines is the peer of asHostTasks. Each task gets a goroutine, and a channel that tells
+// the next one when to go. It runs no further ahead than a graph would let it.
+func onGoroutines(ctx context.Context, _ *queue.Queue, j *job, cells []*cell) error {
+	const window = 1024
+	counter, err := cells[0].HostReadWrite(ctx)
+	if err != nil {
+		return err
+	}
+	defer counter.Release()
+	count, last := &counter.Slice()[0], make(chan struct{})
+	close(last)
+	for i := range j.tasks {
+		before, done := last, make(chan struct{})
+		go func() {
+			<-before
+			*count++
+			close(done)
+		}()
+		if last = done; i%window == window-1 {
+			<-last
+		}
+	}
+	<-last
+	return nil
+}
+
+// concurrently gives each goroutine every eighth task, and so cells of its own.
 func concurrently(_ context.Context, q *queue.Queue, j *job, cells []*cell) error {
 	const goroutines = 8
 	var group errgroup.Group

@@ -4,7 +4,7 @@ const (
 	pad             = 16 // int64s from one cell to the next, so that cells share no cache line
 	spreadCells     = 1024
 	readersPerRound = 64
-	width           = 16 // of the stencil
+	stencilWidth    = 16 // unless metg is given another
 	prime           = 1_000_000_007
 )
 
@@ -24,11 +24,12 @@ const (
 type job struct {
 	shape        shape
 	tasks, cells int
+	width        int   // of a stencil
 	spin         int64 // iterations that a stencil task wastes
 }
 
 // newJob rounds tasks down to whole rounds or steps.
-func newJob(s shape, tasks int, spin int64) job {
+func newJob(s shape, tasks, width int, spin int64) job {
 	unit, cells := 1, 1
 	switch s {
 	case spread:
@@ -38,7 +39,7 @@ func newJob(s shape, tasks int, spin int64) job {
 	case stencil:
 		unit, cells = width, 2*width
 	}
-	return job{shape: s, tasks: max(tasks/unit, 1) * unit, cells: cells, spin: spin}
+	return job{shape: s, tasks: max(tasks/unit, 1) * unit, cells: cells, width: width, spin: spin}
 }
 
 // An op is what a task does.
@@ -52,8 +53,9 @@ const (
 
 // A task is an op and the cells that it works on.
 type task struct {
-	op       op
-	out, mid int
+	op               op
+	out              int
+	left, mid, right int
 }
 
 func (j *job) task(i int) task {
@@ -65,16 +67,10 @@ func (j *job) task(i int) task {
 			return task{op: opAdd, out: out}
 		}
 	case stencil:
-		x, from := i%width, i/width%2*width
-		return task{op: opMix, out: width - from + x, mid: from + x}
+		x, from := i%j.width, i/j.width%2*j.width
+		return task{op: opMix, out: j.width - from + x, left: from + max(x-1, 0), mid: from + x, right: from + min(x+1, j.width-1)}
 	}
 	return task{op: opInc}
-}
-
-// neighbours returns the cells beside mid, clamped to its row.
-func (t task) neighbours() (left, right int) {
-	first := t.mid / width * width
-	return max(t.mid-1, first), min(t.mid+1, first+width-1)
 }
 
 // initial returns the cells before any task. Cell c is at c*pad.
@@ -96,8 +92,7 @@ func (j *job) final() []int64 {
 		case opAdd:
 			cells[t.out*pad] += cells[0]
 		case opMix:
-			left, right := t.neighbours()
-			cells[t.out*pad] = mix(cells[left*pad], cells[t.mid*pad], cells[right*pad], 0)
+			cells[t.out*pad] = mix(cells[t.left*pad], cells[t.mid*pad], cells[t.right*pad], 0)
 		}
 	}
 	return cells

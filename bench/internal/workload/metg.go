@@ -2,11 +2,13 @@ package workload
 
 import (
 	"context"
+	"errors"
 	"fmt"
 	"math"
 	"runtime"
 
 	"github.com/sluice/sluice/bench/internal/stats"
+	"github.com/sluice/sluice/buffer"
 )
 
 // A point is the stencil measured with tasks of one length.
@@ -17,13 +19,20 @@ type point struct {
 
 func (p point) efficient() bool { return p.efficiency >= 0.5 }
 
-// metg finds the minimum effective task granularity.
-func (r *runner) metg(ctx context.Context) (Result, error) {
-	if _, err := r.runJob(ctx, newJob(stencil, 100*width, 1), eager); err != nil {
+// metg returns the search for the minimum effective task granularity of a stencil.
+func metg(width int) func(*runner, context.Context) (Result, error) {
+	return func(r *runner, ctx context.Context) (Result, error) { return r.metg(ctx, width) }
+}
+
+func (r *runner) metg(ctx context.Context, width int) (Result, error) {
+	if _, err := r.runJob(ctx, newJob(stencil, 100*width, width, 1), eager); err != nil {
 		return Result{}, err
 	}
-	iterationNs := spinCost()
-	best, err := search(func(taskNs float64) (point, error) { return r.point(ctx, taskNs, iterationNs) })
+	iterationNs, err := r.spinCost(ctx)
+	if err != nil {
+		return Result{}, err
+	}
+	best, err := search(func(taskNs float64) (point, error) { return r.point(ctx, width, taskNs, iterationNs) })
 	best.Granularity = &Granularity{Efficiency: stats.Round(best.efficiency, 3)}
 	if best.efficient() {
 		best.MetgNs = new(math.Round(best.taskNs))
@@ -32,10 +41,10 @@ func (r *runner) metg(ctx context.Context) (Result, error) {
 }
 
 // point measures the stencil, sized for 20 ms on all the workers.
-func (r *runner) point(ctx context.Context, taskNs, iterationNs float64) (p point, err error) {
+func (r *runner) point(ctx context.Context, width int, taskNs, iterationNs float64) (p point, err error) {
 	workers := float64(runtime.GOMAXPROCS(0))
 	tasks := min(r.Tasks, max(10*width, int(20e6*workers/taskNs)))
-	j := newJob(stencil, tasks, int64(math.Round(taskNs/iterationNs)))
+	j := newJob(stencil, tasks, width, int64(math.Round(taskNs/iterationNs)))
 	if p.Result, err = repeat(j.tasks, func() (sample, error) { return r.runJob(ctx, j, eager) }); err != nil {
 		return p, err
 	}
@@ -77,19 +86,13 @@ func search(measure func(taskNs float64) (point, error)) (best point, err error)
 	return best, nil
 }
 
-// sink keeps the compiler from dropping the loop that spinCost times.
-var sink int64
-
-// spinCost returns the nanoseconds that one iteration of mix takes.
-func spinCost() float64 {
+// spinCost returns the nanoseconds that one iteration takes in the kernel itself. It takes the
+// least of some runs, since a larger figure would flatter the efficiency.
+func (r *runner) spinCost(ctx context.Context) (float64, error) {
 	const iterations = 4_000_000
-	runtime.LockOSThread()
-	defer runtime.UnlockOSThread()
-	var ns [repetitions]float64
-	for i := range ns {
-		start := threadTime()
-		sink = mix(sink, 1, 1, iterations)
-		ns[i] = float64(threadTime()-start) / iterations
-	}
-	return stats.Median(ns[:])
+	out, in := buffer.New[int64](r.graph, 1), buffer.New[int64](r.graph, 1)
+	result, err := repeat(1, func() (sample, error) {
+		return r.timeToWait(ctx, func() error { return r.queue.Submit(mix3(out, in, in, in, iterations)) })
+	})
+	return result.NsMin / iterations, errors.Join(err, out.Close(), in.Close())
 }

@@ -30,12 +30,15 @@ var All = []Workload{
 	{"readers", "rounds of one writer and 64 readers", 100_000, true, cells(readers, eager)},
 	{"stencil", "each task reads three cells of the step before", 100_000, true, cells(stencil, eager)},
 	{"roundtrip", "submit one task and wait for it", 20_000, true, cells(roundtrip, eager)},
-	{"metg", "the shortest stencil task that keeps the workers half busy", 100_000, true, (*runner).metg},
+	{"metg", "the shortest stencil task that keeps the workers half busy", 100_000, true, metg(stencilWidth)},
+	{"metg-64", "the same, with rows of 64 tasks in place of 16", 100_000, true, metg(64)},
+	{"metg-256", "the same, with rows of 256", 100_000, true, metg(256)},
 	{"reduce-small", "each task adds the sum of 1024 float32 to one result", 10_000, false, (*runner).reduceSmall},
 	{"reduce-large", "the sum of 2^27 float32", 1, false, (*runner).reduceLarge},
 	{"upload", "1 GiB from a Go slice to the device", 1, false, (*runner).upload},
 	{"events", "chain, with an event made and released for each task", 100_000, false, cells(chain, withEvents)},
 	{"host-tasks", "chain, as host tasks", 100_000, false, cells(chain, asHostTasks)},
+	{"goroutines", "chain without Sluice, as a goroutine and a channel for each task", 100_000, false, cells(chain, onGoroutines)},
 	{"submitters", "spread, from 8 goroutines at once", 100_000, false, cells(spread, concurrently)},
 }
 

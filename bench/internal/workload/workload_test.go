@@ -3,6 +3,7 @@ package workload
 import (
 	"context"
 	"math"
+	"strings"
 	"testing"
 
 	"github.com/sluice/sluice/device"
@@ -15,7 +16,7 @@ func TestEveryWorkloadGivesTheSequentialAnswer(t *testing.T) {
 		for _, w := range All {
 			host := d == device.Host()
 			// metg takes seconds by design, and the others left out make thousands of buffers.
-			if w.Name == "metg" || host && w.Name == "upload" || !host && (w.Name == "spread" || w.Name == "submitters") {
+			if strings.HasPrefix(w.Name, "metg") || host && w.Name == "upload" || !host && (w.Name == "spread" || w.Name == "submitters") {
 				continue
 			}
 			for _, replay := range []bool{false, true} {
@@ -33,7 +34,7 @@ func TestEveryWorkloadGivesTheSequentialAnswer(t *testing.T) {
 
 func TestALostTaskIsNoticed(t *testing.T) {
 	w := Workload{tasks: 100, measure: cells(chain, func(ctx context.Context, q *queue.Queue, j *job, cells []*cell) error {
-		return eager(ctx, q, new(newJob(chain, j.tasks-1, 0)), cells)
+		return eager(ctx, q, new(newJob(chain, j.tasks-1, stencilWidth, 0)), cells)
 	})}
 	if r, err := w.Run(t.Context(), Config{Device: device.Host()}); err != nil || r.OK {
 		t.Errorf("got %+v, %v", r, err)
@@ -46,10 +47,10 @@ func TestJobsAreThoseOfThePeers(t *testing.T) {
 		tasks int
 		cells map[int]int64
 	}{
-		{newJob(spread, 1025, 0), 1025, map[int]int64{0: 1 + 2, 1023: 1024 + 1}},
-		{newJob(readers, 150, 0), 130, map[int]int64{0: 1 + 2, 64: 65 + 2 + 3}},
-		{newJob(stencil, 1, 0), 16, map[int]int64{0: 1, 16: 1 + 1 + 2, 20: 4 + 5 + 6, 31: 15 + 16 + 16}},
-		{newJob(stencil, 32, 0), 32, map[int]int64{0: 4 + 4 + 6, 15: 45 + 47 + 47}},
+		{newJob(spread, 1025, stencilWidth, 0), 1025, map[int]int64{0: 1 + 2, 1023: 1024 + 1}},
+		{newJob(readers, 150, stencilWidth, 0), 130, map[int]int64{0: 1 + 2, 64: 65 + 2 + 3}},
+		{newJob(stencil, 1, stencilWidth, 0), 16, map[int]int64{0: 1, 16: 1 + 1 + 2, 20: 4 + 5 + 6, 31: 15 + 16 + 16}},
+		{newJob(stencil, 32, stencilWidth, 0), 32, map[int]int64{0: 4 + 4 + 6, 15: 45 + 47 + 47}},
 	} {
 		final := c.final()
 		for cell, want := range c.cells {
