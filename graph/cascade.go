@@ -136,12 +136,13 @@ func (c *cascade) newCommand(q *queue) *node {
 		if n.cmd = c.commands.Get(&c.s.stock.commands); n.cmd == nil {
 			n.cmd = port.NewCommand()
 		}
-		hint.Prefetch(c.commands.Peek(0))
+		hint.Of(c.commands.Peek(0)).Claim()
 	}
 	if next := c.nodes.Peek(0); next != nil {
-		hint.Prefetch(next.cmd)
+		hint.Of(next.cmd).Claim()
+		next.body.Claim()
 	}
-	hint.Prefetch(c.nodes.Peek(1))
+	hint.Of(c.nodes.Peek(1)).Claim()
 	return n
 }
 

@@ -2,6 +2,7 @@ package graph
 
 import (
 	"github.com/sluice/sluice/internal/engine"
+	"github.com/sluice/sluice/internal/hint"
 	"github.com/sluice/sluice/internal/observe"
 	"github.com/sluice/sluice/internal/port"
 )
@@ -131,7 +132,7 @@ func (c *cascade) dropCommand(n *node) {
 	f.events = append(f.events, n.cmd.After...)
 	n.resetCommand()
 	c.commands.Put(&c.s.stock.commands, n.cmd)
-	n.cmd, f.Command = nil, nil
+	n.cmd, n.body, f.Command = nil, hint.Area{}, nil
 }
 
 // Ended implements engine.Owner.

@@ -3,6 +3,7 @@ package graph
 import (
 	"github.com/sluice/sluice/internal/driver/host"
 	"github.com/sluice/sluice/internal/exec"
+	"github.com/sluice/sluice/internal/hint"
 	"github.com/sluice/sluice/internal/port"
 )
 
@@ -11,8 +12,11 @@ type kernelRun node
 
 // Run implements exec.Runner.
 func (k *kernelRun) Run(w *exec.Worker) {
-	c := k.s.on(w)
-	c.start((*node)(k))
+	n := (*node)(k)
+	n.claim()
+	n.body.Fetch()
+	c := n.s.on(w)
+	c.start(n)
 	c.end()
 }
 
@@ -33,7 +37,7 @@ func (c *cascade) runPass(n *node) {
 	}
 	for passes := n.cmd.Passes; int(n.pass) < len(passes) && !n.failed(); n.pass++ {
 		if pass := &passes[n.pass]; pass.Units > 0 {
-			c.worker.Split((*kernelRun)(n), pass.Units, pass.Grain)
+			c.worker.Split((*kernelRun)(n), pass.Units, int(pass.Grain))
 			return
 		}
 	}
@@ -43,7 +47,13 @@ func (c *cascade) runPass(n *node) {
 
 // Work implements exec.Job.
 func (k *kernelRun) Work(w *exec.Worker, share *exec.Share) {
-	n, c, start := (*node)(k), k.s.on(w), k.trace.now()
+	n := (*node)(k)
+	if share.Shared() {
+		hint.Of(n).Fetch()
+		hint.Of(n.cmd).Fetch()
+		n.body.Fetch()
+	}
+	c, start := n.s.on(w), n.trace.now()
 	c.running = n
 	port.Protect(func() error { return n.runChunks(share) }, func(err error) {
 		if n.fail(err); n.failed() {

@@ -6,6 +6,7 @@ import (
 	"github.com/sluice/sluice/internal/dag"
 	"github.com/sluice/sluice/internal/exec"
 	"github.com/sluice/sluice/internal/fault"
+	"github.com/sluice/sluice/internal/hint"
 	"github.com/sluice/sluice/internal/port"
 )
 
@@ -13,15 +14,20 @@ import (
 type node struct {
 	dag.Vertex[*node]
 
+	// A worker finds in this one cache line all that it has to fetch.
+	task exec.Task
+	s    *scheduler
+	cmd  *port.Command // its owner's
+	body hint.Area     // of the command's first pass
+
 	// These are set before the node gets its edges. Others may read them through [ref.Inspect].
-	s       *scheduler
-	kind    kind
 	queue   *queue
 	name    string
 	chore   chore      // of a node of kindChore, unless it is only a join
 	replays *recording // of a node of kindReplay
 	step    *step      // if it is part of a recording
 	trace   *trace     // nil unless it is logged, timed or being debugged
+	kind    kind
 
 	// The rest is its owner's.
 	ran     bool // it has run or never will, and is on its way to completion
@@ -29,14 +35,12 @@ type node struct {
 	stripe  uint8
 	pass    int32       // of a host kernel: the one that is running
 	epoch   fault.Epoch // what the program had been told when it submitted the node
-	cmd     *port.Command
 	uses    []use
 	bytes   int64 // its share of the window
 	signal  *signal
 	scratch *scratch // made when it is first needed, and kept for the node's next use
 	flight  *flight  // likewise
 	next    *node    // in a cascade
-	task    exec.Task
 	// failure is set by whoever first knows of one, which may be any of a kernel's workers.
 	failure  atomic.Pointer[failure]
 	printing atomic.Bool // its streams are being written
@@ -95,6 +99,12 @@ func (s *scheduler) newNode() *node {
 	n.Init(n)
 	n.uses, n.task.Runner = n.fewUses[:0], (*kernelRun)(n)
 	return n
+}
+
+// claim starts to fetch a node and its command from the core that used them last.
+func (n *node) claim() {
+	hint.Of(n).Claim()
+	hint.Of(n.cmd).Claim()
 }
 
 // resetCommand lets go of the user's closure, accessors and arguments.

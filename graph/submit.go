@@ -91,6 +91,9 @@ func (n *node) classify() {
 	for i := range cmd.Scratch {
 		n.bytes += int64(cmd.Scratch[i].Size)
 	}
+	if len(cmd.Passes) > 0 {
+		n.body = cmd.Passes[0].Memory
+	}
 	n.epoch, n.trace = s.ledger.Epoch(), s.newTrace(q.profiling)
 }
 

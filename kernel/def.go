@@ -11,6 +11,7 @@ import (
 
 	"github.com/sluice/sluice/internal/compiled"
 	"github.com/sluice/sluice/internal/driver"
+	"github.com/sluice/sluice/internal/hint"
 	"github.com/sluice/sluice/internal/kir"
 	"github.com/sluice/sluice/internal/port"
 	"github.com/sluice/sluice/kernel/abi"
@@ -157,7 +158,7 @@ func (d *Def[A]) add(c *port.Command, r *port.Range, args *A) {
 	b, ok := pass.Body.(*body[A])
 	if !ok {
 		b = d.pool.Get().(*body[A])
-		pass.Replace(b)
+		pass.Replace(b, hint.Of(b))
 	}
 	b.def = d
 	b.space = *r

@@ -48,7 +48,7 @@ func (d *definition) planProgram(c *port.Command, r *port.Range, args arguments,
 		if info.RunsGo {
 			run.grid, run.native = k.Grid(&call.Size, info.Units), info.Kind == driver.Host
 			pass := &c.Passes[len(c.Passes)-1]
-			pass.Units, pass.Grain = run.grid.Units(), k.LeastUnits(run.grid)
+			pass.Units, pass.Grain = run.grid.Units(), int32(k.LeastUnits(run.grid))
 		} else {
 			proven = d.program.Prove(call)
 		}

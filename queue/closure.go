@@ -4,6 +4,7 @@ import (
 	"sync"
 
 	"github.com/sluice/sluice/internal/driver"
+	"github.com/sluice/sluice/internal/hint"
 	"github.com/sluice/sluice/internal/port"
 )
 
@@ -71,7 +72,7 @@ func (h *Handler) closure(r Range, isNil bool) *closure {
 	body, ok := pass.Body.(*closure)
 	if !ok {
 		body = closures.Get().(*closure)
-		pass.Replace(body)
+		pass.Replace(body, hint.Of(body))
 	}
 	pass.Closure, body.space = true, space
 	return body

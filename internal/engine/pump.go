@@ -6,6 +6,7 @@ import (
 	"slices"
 
 	"github.com/sluice/sluice/internal/driver"
+	"github.com/sluice/sluice/internal/port"
 )
 
 // A fence and its flush can cost several launches, so commands share one: the last
@@ -20,6 +21,7 @@ const maxLanes = 4
 type pump struct {
 	*Engine
 	unfenced int     // commands since all lanes were last fenced
+	latest   *lane   // of the last command
 	after    []*lane // the other lanes that the current command must wait for
 	fenced   []*lane // those with fences that their watchers have not been given
 	relieve  func()  // reclaims memory
@@ -37,6 +39,8 @@ func (p *pump) run() {
 	defer p.mu.Unlock()
 	for !p.stopped {
 		switch {
+		case p.unfenced == 1 && len(p.ready) == 0 && p.running == 1 && p.Info.Kind == driver.GPU && p.latest.fencedTo < p.latest.issued:
+			p.unlocked(func() { p.fenceLone(p.latest) })
 		case p.unfenced >= commandsPerFence || p.unfenced > 0 && len(p.ready) == 0:
 			p.unlocked(p.fenceAll)
 		case len(p.garbage) > 0:
@@ -99,6 +103,7 @@ func (p *pump) issueLocked(j *Job) {
 		return
 	}
 	l.issued++
+	p.latest = l
 	l.flight = append(l.flight, j)
 	p.running++
 	if l.fencedTo < l.issued || p.unfenced > 0 {
@@ -115,7 +120,8 @@ func (p *pump) abandonLocked(j *Job) {
 // chooseLocked returns the lane for a job, or nil for a new one, and notes in p.after which
 // others it must wait for. A wait between lanes doubles the cost of a launch, so a command
 // joins its dependencies, on the lowest of their lanes so that a graph that is all connected
-// ends up on one. Otherwise it takes an idle lane, or else its queue's last.
+// ends up on one. Otherwise it takes an idle lane, unless it is small or there is none. Then it
+// takes its queue's last.
 func (p *pump) chooseLocked(j *Job) (best *lane) {
 	p.after = p.after[:0]
 	for _, t := range j.After {
@@ -130,6 +136,9 @@ func (p *pump) chooseLocked(j *Job) (best *lane) {
 	if best != nil {
 		p.after = slices.DeleteFunc(p.after, func(l *lane) bool { return l == best })
 		return best
+	}
+	if last := j.Queue.last; last != nil && last.timed == j.Timed && isSmall(j.Command) {
+		return last
 	}
 	count := 0
 	for _, l := range p.lanes {
@@ -147,6 +156,18 @@ func (p *pump) chooseLocked(j *Job) (best *lane) {
 		return nil
 	}
 	return best
+}
+
+// isSmall reports whether a command has too few items for the device to gain more from
+// overlapping it than the driver loses by changing lanes.
+func isSmall(c *port.Command) bool {
+	const fewest = 256
+	items := 0
+	for i := range c.Launches {
+		global := c.Launches[i].Global
+		items += global[0] * global[1] * global[2]
+	}
+	return len(c.Launches) > 0 && items < fewest
 }
 
 // wantsFence reports whether a job needs a fence of its own: it is timed, or something on

@@ -1,8 +1,6 @@
 package exec
 
 import (
-	"sync"
-
 	"go.uber.org/atomic"
 
 	"github.com/sluice/sluice/internal/hint"
@@ -16,11 +14,15 @@ type Job interface {
 	Done(*Worker)
 }
 
+// blocksPerPart is how finely a part can be cut, at most.
+const blocksPerPart = 32
+
 // Split starts a job of one or more units, and works on it. It may return before the job is done.
 //
-// The units are cut into equal parts, one for each worker, of at least grain units. A worker
-// starts with the part that has its own number, so that launches of one size find their data
-// in the same cache each time. It then takes from what is left of the others.
+// The units are cut into equal parts, one for each worker, of at least grain units. The job is
+// then posted where idle workers look. Each starts with the part that has its own number, so that
+// launches of one size find their data in the same cache each time. It then takes from the ends
+// of the others.
 func (w *Worker) Split(job Job, units, grain int) {
 	if units < 2*grain {
 		defer job.Done(w)
@@ -28,134 +30,140 @@ func (w *Worker) Split(job Job, units, grain int) {
 		job.Work(w, &w.share)
 		return
 	}
-	l := loops.Get().(*loop)
-	parts := min(len(w.pool.workers), units/grain)
-	if cap(l.parts) < parts {
-		l.parts = make([]part, parts)
-	}
-	l.job, l.parts, l.least = job, l.parts[:parts], max(grain, units/parts/32)
-	each, extra := units/parts, units%parts
-	for i := range l.parts {
-		l.parts[i].lo, l.parts[i].units = i*each+min(i, extra), each+min(max(extra-i, 0), 1)
-		l.parts[i].taken = atomic.Int64{}
-	}
-	l.left.Store(int64(units))
-	l.users.Store(1)
-	l.wanted.Store(int32(parts - 1))
-	l.Run(w)
-}
-
-// A loop is a job that is being shared. It is the task of the workers that come to help.
-type loop struct {
-	task   Task
-	job    Job
-	parts  []part
-	least  int          // units in a chunk
-	wanted atomic.Int32 // helpers that have yet to be asked
-	_      hint.CacheLine
-	left   atomic.Int64 // units not yet accounted for
-	_      hint.CacheLine
-	users  atomic.Int32 // workers that are in Run, or will be
-	_      hint.CacheLine
-}
-
-var loops = sync.Pool{New: func() any {
-	l := new(loop)
-	l.task.Runner = l
-	return l
-}}
-
-// A part is a run of units, which workers take from the front.
-type part struct {
-	taken     atomic.Int64
-	lo, units int
-	_         [len(hint.CacheLine{}) - 24]byte
-}
-
-// Run implements Runner. The job may be done already, and then must not be touched.
-func (l *loop) Run(w *Worker) {
-	defer l.release()
-	if l.wanted.Load() > 0 && l.left.Load() > 0 {
-		l.recruit(w)
-	}
-	for i := range l.parts {
-		w.share = Share{loop: l, part: &l.parts[(w.ID+i)%len(l.parts)]}
-		if w.share.take() && l.work(w) {
-			return
-		}
-	}
-}
-
-// recruit asks for the helpers that are still wanted. If too few are spinning, the one that
-// takes the loop from the queue asks for the rest.
-func (l *loop) recruit(w *Worker) {
-	wanted := int(l.wanted.Swap(0))
-	if wanted == 0 {
-		return
-	}
 	p := w.pool
-	l.users.Add(int32(wanted))
-	if wanted -= p.mail(&l.task, wanted, w.ID+1); wanted == 0 {
-		return
+	l, parts := p.loops.Get().(*loop), min(len(p.workers), units/grain)
+	for i := range parts {
+		hint.Of(&l.parts[i]).Claim()
 	}
-	l.users.Sub(int32(wanted - 1))
-	l.wanted.Store(int32(wanted - 1))
-	p.queues[w.ID].push(&l.task)
-	p.wake(wanted)
+	l.job, l.units, l.blocks = job, units, min(units/grain, parts*blocksPerPart)
+	l.left.Store(int64(l.blocks))
+	l.used.Store(int32(parts))
+	for i := range parts {
+		l.parts[i].blocks.Store(pack(i*l.blocks/parts, (i+1)*l.blocks/parts))
+	}
+	post := &p.queues[w.ID].post
+	post.loop.Store(l)
+	version := (post.version.Load() + 1) | 1
+	post.version.Store(version)
+	p.wake(parts - 1)
+	w.help(post, version)
 }
 
-// work does a share that has its first chunk, and reports whether that was the end of the job.
-func (l *loop) work(w *Worker) (done bool) {
-	defer func() {
-		if done = l.left.Sub(int64(w.share.units)) == 0; done {
-			l.job.Done(w)
+// A post is where a worker shows the loop that it has split.
+type post struct {
+	loop    atomic.Pointer[loop]
+	version atomic.Uint32 // odd while the loop may have blocks to take
+}
+
+// A loop is a job that is being shared, as equal blocks of units.
+//
+// Loops are reused, and nothing stops a worker from coming to one late. That does no harm. A
+// worker that has taken a block has it from the job that is in the loop now, and that job cannot
+// be done until the worker accounts for the block. Only then does it read the other fields.
+type loop struct {
+	parts         []part       // as many as there are workers
+	used          atomic.Int32 // of the parts
+	job           Job
+	units, blocks int
+	_             hint.CacheLine
+	left          atomic.Int64 // blocks not yet accounted for
+	_             hint.CacheLine
+}
+
+// A part is a run of blocks that nobody has taken yet.
+type part struct {
+	blocks atomic.Uint64 // the first and the end
+	_      [len(hint.CacheLine{}) - 8]byte
+}
+
+func pack(lo, hi int) uint64 { return uint64(lo)<<32 | uint64(hi) }
+
+func unpack(blocks uint64) (lo, hi int) { return int(blocks >> 32), int(uint32(blocks)) }
+
+// take takes a quarter of the blocks, from either end, so that chunks shrink as the part does.
+func (p *part) take(front bool) (lo, hi int) {
+	for {
+		old := p.blocks.Load()
+		if lo, hi = unpack(old); lo == hi {
+			return 0, 0
 		}
-	}()
-	l.job.Work(w, &w.share)
-	return false
+		count := (hi - lo + 3) / 4
+		if front && p.blocks.CompareAndSwap(old, pack(lo+count, hi)) {
+			return lo, lo + count
+		}
+		if !front && p.blocks.CompareAndSwap(old, pack(lo, hi-count)) {
+			return hi - count, hi
+		}
+	}
 }
 
-func (l *loop) release() {
-	if l.users.Dec() == 0 {
+// help works on a posted loop until it has no block left, and takes it down.
+func (w *Worker) help(post *post, version uint32) {
+	l := post.loop.Load()
+	parts := int(l.used.Load())
+	w.share = Share{loop: l, part: w.ID % parts, parts: parts, left: parts}
+	defer w.leave(post, version)
+	if w.share.take() {
+		l.job.Work(w, &w.share)
+	}
+}
+
+func (w *Worker) leave(post *post, version uint32) {
+	l, taken := w.share.loop, int64(w.share.taken)
+	done := taken > 0 && l.left.Sub(taken) == 0
+	if post.version.Load() == version {
+		post.version.CompareAndSwap(version, version+1)
+	}
+	if done {
+		job := l.job
 		l.job = nil
-		loops.Put(l)
+		w.pool.loops.Put(l)
+		job.Done(w)
 	}
 }
 
 // A Share is the chunks of a job that one call of Work is to do.
 type Share struct {
-	loop   *loop // or nil, if there is only one chunk
-	part   *part
-	lo, hi int // a chunk that has been taken, and that Next has yet to return
-	units  int // in all the chunks taken
+	lo, hi int   // the units of a chunk that has been taken, and that Next has yet to return
+	loop   *loop // or nil, if there is only that chunk
+
+	part, parts, left int // the part to take from, of how many, and how many it has yet to empty
+	taken             int // blocks
 }
+
+// Shared reports whether other workers may have shares of the job.
+func (s *Share) Shared() bool { return s.loop != nil }
 
 // Next returns the units of the next chunk, if there is one.
 func (s *Share) Next() (lo, hi int, ok bool) {
-	if s.lo == s.hi && (s.loop == nil || !s.take()) {
+	if s.lo == s.hi && !s.take() {
 		return 0, 0, false
 	}
 	lo, s.lo = s.lo, s.hi
 	return lo, s.hi, true
 }
 
-// take takes a quarter of what is left of the part, so that chunks shrink towards its end.
 func (s *Share) take() bool {
-	for p := s.part; ; {
-		taken := int(p.taken.Load())
-		left := p.units - taken
-		if left == 0 {
-			return false
-		}
-		units := max(left/4, s.loop.least)
-		if left < units+s.loop.least {
-			units = left
-		}
-		if p.taken.CompareAndSwap(int64(taken), int64(taken+units)) {
-			s.lo, s.hi, s.units = p.lo+taken, p.lo+taken+units, s.units+units
+	for l := s.loop; s.left > 0; s.left-- {
+		if lo, hi := l.parts[s.part].take(s.left == s.parts); lo < hi {
+			s.lo, s.hi, s.taken = l.unit(lo), l.unit(hi), s.taken+hi-lo
 			return true
 		}
+		if s.left == s.parts { // it will now look at all the others
+			for i := range s.parts {
+				hint.Of(&l.parts[i]).Fetch()
+			}
+		}
+		if s.part++; s.part == s.parts {
+			s.part = 0
+		}
 	}
+	return false
+}
+
+// unit returns the first unit of a block.
+func (l *loop) unit(block int) int {
+	return block*(l.units/l.blocks) + block*(l.units%l.blocks)/l.blocks
 }
 
 // Cancel drops all the job's chunks that nobody has taken. Work must call it if it returns,
@@ -164,8 +172,8 @@ func (s *Share) Cancel() {
 	if s.loop == nil {
 		return
 	}
-	for i := range s.loop.parts {
-		p := &s.loop.parts[i]
-		s.units += p.units - int(p.taken.Swap(int64(p.units)))
+	for i := range s.loop.used.Load() {
+		lo, hi := unpack(s.loop.parts[i].blocks.Swap(0))
+		s.taken += hi - lo
 	}
 }

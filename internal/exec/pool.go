@@ -8,6 +8,8 @@
 //     hand-over is one compare-and-swap and disturbs nobody else.
 //  3. A queue, of which each worker and each core of submitters has one. Workers steal from them.
 //
+// A task may go on to split a loop among the workers that have nothing else to do (loop.go).
+//
 // No wake-up is lost, by the protocol of Go's own scheduler. Whoever queues a task then looks
 // for a parked worker, and wakes it. A worker first announces that it is parking, and then
 // looks at the queues once more. So one of the two sees the other.
@@ -45,6 +47,7 @@ type Pool struct {
 	queues  []queue // the workers', and then the submitters'
 	// spinners is how many of the workers may spin, which is at most one for each core.
 	spinners int
+	loops    sync.Pool // of *loop
 
 	_       hint.CacheLine
 	parked  atomic.Int32 // the length of asleep, plus the workers not yet started
@@ -67,35 +70,35 @@ func New(workers, stripes int) *Pool {
 		p.spinners = min(workers, cores)
 	}
 	for i := range p.workers {
-		p.workers[i].ID, p.workers[i].pool = i, p
+		w := &p.workers[i]
+		w.ID, w.pool, w.helping.task.Runner = i, p, &w.helping
 	}
+	p.loops.New = func() any { return &loop{parts: make([]part, workers)} }
 	p.parked.Store(int32(workers))
 	return p
 }
 
 // Submit hands a task to the pool. Goroutines that submit at once do best with different stripes.
 func (p *Pool) Submit(t *Task, stripe int) {
-	if p.mail(t, 1, 2*stripe) == 0 {
+	if !p.mail(t, 2*stripe) {
 		p.queues[len(p.workers)+stripe].push(t)
 		p.wake(1)
 	}
 }
 
-// mail gives a task to up to n spinning workers, from a first one on, and returns to how many.
-func (p *Pool) mail(t *Task, n, first int) (sent int) {
+// mail gives a task to the first spinning worker from a given one on, if there is any.
+func (p *Pool) mail(t *Task, first int) (sent bool) {
 	if first >= p.spinners {
 		first = 0
 	}
 	for _, workers := range [...][]Worker{p.workers[first:p.spinners], p.workers[:first]} {
 		for i := range workers {
 			if box := &workers[i].mailbox; box.Load() == spinning && box.CompareAndSwap(spinning, t) {
-				if sent++; sent == n {
-					return sent
-				}
+				return true
 			}
 		}
 	}
-	return sent
+	return false
 }
 
 // wake rouses up to n parked workers, after a task has been queued. It leaves one of them
@@ -131,10 +134,10 @@ func (p *Pool) wakeOne() bool {
 	return true
 }
 
-// queued reports whether some queue holds a task.
+// queued reports whether some queue has work.
 func (p *Pool) queued() bool {
 	for i := range p.queues {
-		if p.queues[i].length.Load() > 0 {
+		if p.queues[i].hasWork() {
 			return true
 		}
 	}

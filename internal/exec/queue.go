@@ -8,14 +8,19 @@ import (
 	"github.com/sluice/sluice/internal/hint"
 )
 
-// A queue holds tasks in order of arrival, in a ring that grows.
+// A queue holds tasks in order of arrival, in a ring that grows. It fills two cache lines, and
+// idle workers watch the first.
 type queue struct {
 	length atomic.Int32 // changes under mu
+	post   post         // of the queue's worker
 	mu     sync.Mutex   // guards the rest
 	ring   []*Task      // its length is a power of two, or zero
 	head   int
 	_      hint.CacheLine
 }
+
+// hasWork reports whether there is a task, or a posted loop.
+func (q *queue) hasWork() bool { return q.length.Load() > 0 || q.post.version.Load()&1 != 0 }
 
 const (
 	firstRing   = 64

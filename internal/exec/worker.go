@@ -19,6 +19,7 @@ const fairness = 61
 
 // A Worker is one of a pool's goroutines. Only the task that it is running may call its methods.
 type Worker struct {
+	_       hint.CacheLine
 	mailbox atomic.Pointer[Task]
 	_       hint.CacheLine
 
@@ -30,7 +31,7 @@ type Worker struct {
 	yield     bool
 	ticks     int
 	share     Share
-	_         hint.CacheLine
+	helping   helping
 }
 
 // Push hands a task to the pool. The first that a task pushes is the one that its worker runs next.
@@ -44,7 +45,7 @@ func (w *Worker) Push(t *Task) {
 
 // offer leaves a task to whichever worker is free first.
 func (w *Worker) offer(t *Task) {
-	if p := w.pool; p.mail(t, 1, w.ID+1) == 0 {
+	if p := w.pool; !p.mail(t, w.ID+1) {
 		p.queues[w.ID].push(t)
 		p.wake(1)
 	}
@@ -101,6 +102,9 @@ func (w *Worker) search() *Task {
 		if t := w.steal(w.ID); t != nil {
 			return t
 		}
+		if t := w.findLoop(); t != nil {
+			return t
+		}
 		if t := w.spin(); t != nil {
 			return t
 		}
@@ -150,6 +154,27 @@ func (w *Worker) stealFrom(q *queue) *Task {
 	return loot[0]
 }
 
+// findLoop returns the task of helping with a posted loop, if there is one.
+func (w *Worker) findLoop() *Task {
+	for i := range w.pool.workers {
+		post := &w.pool.queues[i].post
+		if version := post.version.Load(); version&1 != 0 {
+			w.helping.post, w.helping.version = post, version
+			return &w.helping.task
+		}
+	}
+	return nil
+}
+
+// helping is that task.
+type helping struct {
+	task    Task
+	post    *post
+	version uint32
+}
+
+func (h *helping) Run(w *Worker) { w.help(h.post, h.version) }
+
 // spin waits for mail, until a queue has a task or it is time to park.
 func (w *Worker) spin() *Task {
 	p := w.pool
@@ -157,7 +182,7 @@ func (w *Worker) spin() *Task {
 		return nil
 	}
 	w.mailbox.Store(spinning)
-	for turn := 1; turn < SpinTurns && (turn%8 != 0 || !p.queued()); turn++ {
+	for turn := 1; turn < SpinTurns && (turn%4 != 0 || !p.queued()); turn++ {
 		if t := w.mailbox.Load(); t != spinning {
 			return t
 		}

@@ -7,17 +7,30 @@ import "github.com/sluice/sluice/internal/raw"
 // A CacheLine is padding, which keeps what one core writes away from what another reads.
 type CacheLine [64]byte
 
-// Prefetch starts to bring *p into this core's cache, to be written. It reads
-// nothing, so others may be using *p.
-func Prefetch[T any](p *T) {
-	if p != nil {
-		prefetch(raw.BytesOf(p))
+// An Area is some memory to fetch, or none. Fetching reads nothing, so others may be using it.
+type Area struct {
+	first *byte
+	size  int
+}
+
+// Of returns the memory of *p, or none if p is nil.
+func Of[T any](p *T) Area {
+	if p == nil {
+		return Area{}
+	}
+	return Area{&raw.BytesOf(p)[0], raw.Size[T]()}
+}
+
+// Fetch starts to bring a into this core's cache, to be read.
+func (a Area) Fetch() {
+	if a.size > 0 {
+		fetch(a.first, a.size)
 	}
 }
 
-// PrefetchAll is [Prefetch] for the elements of a slice.
-func PrefetchAll[T any](s []T) {
-	if len(s) > 0 {
-		prefetch(raw.Bytes(s))
+// Claim is like Fetch for memory that is to be written.
+func (a Area) Claim() {
+	if a.size > 0 {
+		claim(a.first, a.size)
 	}
 }

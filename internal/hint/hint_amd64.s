@@ -12,10 +12,22 @@ again:
 	JG   again
 	RET
 
-// func prefetch(b []byte)
-TEXT ·prefetch(SB), NOSPLIT, $0-24
-	MOVQ b_base+0(FP), AX
-	MOVQ b_len+8(FP), CX
+// func fetch(first *byte, size int)
+TEXT ·fetch(SB), NOSPLIT, $0-16
+	MOVQ first+0(FP), AX
+	MOVQ size+8(FP), CX
+
+again:
+	PREFETCHT0 (AX)
+	ADDQ       $64, AX
+	SUBQ       $64, CX
+	JG         again
+	RET
+
+// func claim(first *byte, size int)
+TEXT ·claim(SB), NOSPLIT, $0-16
+	MOVQ first+0(FP), AX
+	MOVQ size+8(FP), CX
 
 again:
 	BYTE $0x0f; BYTE $0x0d; BYTE $0x08 // PREFETCHW (AX)

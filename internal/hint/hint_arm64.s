@@ -12,10 +12,22 @@ again:
 	BGT  again
 	RET
 
-// func prefetch(b []byte)
-TEXT ·prefetch(SB), NOSPLIT, $0-24
-	MOVD b_base+0(FP), R0
-	MOVD b_len+8(FP), R1
+// func fetch(first *byte, size int)
+TEXT ·fetch(SB), NOSPLIT, $0-16
+	MOVD first+0(FP), R0
+	MOVD size+8(FP), R1
+
+again:
+	PRFM (R0), PLDL1KEEP
+	ADD  $64, R0
+	SUBS $64, R1
+	BGT  again
+	RET
+
+// func claim(first *byte, size int)
+TEXT ·claim(SB), NOSPLIT, $0-16
+	MOVD first+0(FP), R0
+	MOVD size+8(FP), R1
 
 again:
 	PRFM (R0), PSTL1KEEP

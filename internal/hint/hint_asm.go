@@ -7,4 +7,7 @@ package hint
 func Pause(n int)
 
 //go:noescape
-func prefetch(b []byte)
+func fetch(first *byte, size int)
+
+//go:noescape
+func claim(first *byte, size int)

@@ -13,4 +13,5 @@ func square(n int) (x uint32) {
 	return x
 }
 
-func prefetch([]byte) {}
+func fetch(*byte, int) {}
+func claim(*byte, int) {}

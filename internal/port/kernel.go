@@ -2,6 +2,7 @@ package port
 
 import (
 	"github.com/sluice/sluice/internal/driver"
+	"github.com/sluice/sluice/internal/hint"
 )
 
 // A Pass is one run of a kernel in Go. A command's passes run one after the
@@ -10,9 +11,10 @@ type Pass struct {
 	// Body stays with the pooled command, where the next user may find it to
 	// be of the right type already.
 	Body    Body
-	Units   int  // to split: items, work-groups or blocks
-	Grain   int  // the fewest units that are worth a worker
-	Closure bool // Body must be cleared when the command completes
+	Memory  hint.Area // of the Body
+	Units   int       // to split: items, work-groups or blocks
+	Grain   int32     // the fewest units that are worth a worker
+	Closure bool      // Body must be cleared when the command completes
 }
 
 // A Body is a kernel and its arguments.
@@ -33,11 +35,11 @@ func (c *Command) AddPass(units int) *Pass {
 }
 
 // Replace gives p another body, for when it has none of the right type.
-func (p *Pass) Replace(body Body) {
+func (p *Pass) Replace(body Body, memory hint.Area) {
 	if p.Body != nil {
 		p.Body.Recycle()
 	}
-	p.Body = body
+	p.Body, p.Memory = body, memory
 }
 
 // extend gives a list one more element, and returns it as its last user left it.

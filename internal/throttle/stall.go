@@ -61,7 +61,7 @@ func (w *Window) look() {
 	if w.released == nil {
 		return
 	}
-	w.countLocked(false)
+	w.countLocked()
 	s := &w.stall
 	progress := s.completed != w.counts.Completed
 	switch {

@@ -1,9 +1,10 @@
 // Package throttle is the window that bounds how far a program runs ahead of its devices.
 //
 // One shared count of the commands in flight would be the hottest memory of the whole
-// scheduler. So arrivals and completions are counted on stripes, and are added up only when
-// a submitter runs out of credit. The credit handed out never exceeds the room in the window,
-// nor the distance to the highest count so far, which is how the peaks are exact too.
+// scheduler. So arrivals and completions are counted on stripes. Submitters draw credit in
+// batches, and the stripes are added up only when there is none left to draw. The credit never
+// exceeds the room in the window. For a lone submitter it does not exceed the distance to the
+// highest count so far either, which makes the peaks exact; with several, they are samples.
 package throttle
 
 import (
@@ -36,6 +37,9 @@ type Config struct {
 	Activity func() Activity
 }
 
+// batch is the most credit that a submitter draws at once.
+const batch = 64
+
 // A Window is safe for concurrent use.
 type Window struct {
 	submitters []submitter
@@ -55,13 +59,14 @@ type Window struct {
 	base     Bounds
 	limit    Bounds // more than base after a stall
 	counts   Counts
+	credit   int64         // that has yet to be drawn
 	released chan struct{} // while holding
 	stall    stall
 }
 
 type submitter struct {
 	credit  atomic.Int64
-	granted int64 // credit, as it was last handed out; guarded by Window.mu
+	granted int64 // since the last count; guarded by Window.mu
 	_       hint.CacheLine
 }
 
@@ -101,8 +106,15 @@ func (w *Window) Enter(stripe int) (full bool) {
 	}
 	w.mu.Lock()
 	defer w.mu.Unlock()
-	w.countLocked(true)
-	return w.fullLocked() || w.holding.Load()
+	if w.credit == 0 || w.bytes.Load() > w.limit.Bytes {
+		w.countLocked()
+		full = w.fullLocked() || w.holding.Load()
+	}
+	s, drawn := &w.submitters[stripe], min(w.credit, batch)
+	w.credit -= drawn
+	s.granted += drawn
+	s.credit.Add(drawn)
+	return full
 }
 
 // Complete counts a command that is complete, and reports whether that has woken a submitter.
@@ -124,21 +136,20 @@ func (w *Window) Charge(bytes int64) (woke bool) {
 func (w *Window) Counts() Counts {
 	w.mu.Lock()
 	defer w.mu.Unlock()
-	w.countLocked(false)
+	w.countLocked()
 	return w.counts
 }
 
-// countLocked takes back all credit and brings the counts up to date. It may then share out
-// new credit among the stripes that have used some.
-func (w *Window) countLocked(grant bool) {
-	c, active, actives := &w.counts, make([]*submitter, 0, 32), int64(0)
+// countLocked takes back all credit, brings the counts up to date, and sets out new credit.
+func (w *Window) countLocked() {
+	c, actives := &w.counts, int64(0)
 	for i := range w.submitters {
 		s := &w.submitters[i]
 		if s.granted == 0 && s.credit.Load() == 0 {
 			continue
 		}
 		if used := s.granted - s.credit.Swap(0); used > 0 {
-			c.Submitted, active, actives = c.Submitted+used, append(active, s), actives+1
+			c.Submitted, actives = c.Submitted+used, actives+1
 		}
 		s.granted = 0
 	}
@@ -155,16 +166,15 @@ func (w *Window) countLocked(grant bool) {
 		w.setLimitLocked(w.base)
 		w.stall.slowTasks = false
 	}
-	room := min(w.base.Commands-1, c.PeakInFlight) - c.InFlight
-	if !w.keepsNodes {
+	room := w.limit.Commands - 1 - c.InFlight
+	if actives < 2 {
+		room = min(room, c.PeakInFlight-c.InFlight)
+	}
+	if actives < 2 && !w.keepsNodes {
 		room = min(room, c.PeakNodes-c.Nodes)
 	}
-	if !grant || room < actives || w.holding.Load() {
-		return
-	}
-	for _, s := range active {
-		s.granted = room / actives
-		s.credit.Add(s.granted)
+	if w.credit = max(room, 0); w.holding.Load() || w.limit != w.base {
+		w.credit = 0 // so that each command comes to look
 	}
 }
 
@@ -205,7 +215,7 @@ func (w *Window) review() (woke bool) {
 func (w *Window) reviewLocked() (woke bool) {
 	for {
 		w.countdown.Store(0)
-		w.countLocked(false)
+		w.countLocked()
 		if w.halfEmptyLocked(w.limit) {
 			w.releaseLocked()
 			return true
