@@ -12,8 +12,8 @@ import (
 	"github.com/sluice/sluice/bench/internal/stats"
 	"github.com/sluice/sluice/device"
 	"github.com/sluice/sluice/graph"
-	"github.com/sluice/sluice/internal/solver"
-	"github.com/sluice/sluice/internal/sparse"
+	"github.com/sluice/sluice/internal/example/solver"
+	"github.com/sluice/sluice/internal/example/sparse"
 	"github.com/sluice/sluice/queue"
 )
 

@@ -7,7 +7,7 @@
 // A is a symmetric positive definite matrix in a Matrix Market file or, with no
 // file, a 3-D Poisson problem. The file may end in .gz, and entries that repeat are
 // summed. The kernels, and the loop that records and replays them,
-// are in the module's internal/solver, which the benchmarks share.
+// are in the module's internal/example/solver, which the benchmarks share.
 package main
 
 import (
@@ -23,8 +23,8 @@ import (
 
 	"github.com/sluice/sluice/device"
 	"github.com/sluice/sluice/graph"
-	"github.com/sluice/sluice/internal/solver"
-	"github.com/sluice/sluice/internal/sparse"
+	"github.com/sluice/sluice/internal/example/solver"
+	"github.com/sluice/sluice/internal/example/sparse"
 	"github.com/sluice/sluice/queue"
 )
 

@@ -10,7 +10,7 @@ import (
 	"github.com/schollz/progressbar/v3"
 	"golang.org/x/term"
 
-	"github.com/sluice/sluice/internal/solver"
+	"github.com/sluice/sluice/internal/example/solver"
 )
 
 // A progressBar fills as the residual loses digits. Failing to draw it is not

@@ -7,7 +7,7 @@ import (
 	"testing"
 
 	"github.com/sluice/sluice/device"
-	"github.com/sluice/sluice/internal/forkjoin"
+	"github.com/sluice/sluice/internal/example/forkjoin"
 	"github.com/sluice/sluice/internal/sluicetest"
 	"github.com/sluice/sluice/kernel"
 	"github.com/sluice/sluice/pipeline"

@@ -14,7 +14,7 @@ import (
 	"github.com/sluice/sluice/buffer"
 	"github.com/sluice/sluice/device"
 	"github.com/sluice/sluice/graph"
-	"github.com/sluice/sluice/internal/sparse"
+	"github.com/sluice/sluice/internal/example/sparse"
 	"github.com/sluice/sluice/queue"
 )
 

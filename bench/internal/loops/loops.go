@@ -15,7 +15,7 @@ import (
 	"github.com/sluice/sluice/buffer"
 	"github.com/sluice/sluice/device"
 	"github.com/sluice/sluice/graph"
-	"github.com/sluice/sluice/internal/forkjoin"
+	"github.com/sluice/sluice/internal/example/forkjoin"
 	"github.com/sluice/sluice/queue"
 )
 

@@ -4,7 +4,7 @@ import (
 	"context"
 	"slices"
 
-	"github.com/sluice/sluice/internal/forkjoin"
+	"github.com/sluice/sluice/internal/example/forkjoin"
 )
 
 // SolveInGo runs the same iteration in plain Go, on some number of goroutines and

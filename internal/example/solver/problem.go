@@ -4,7 +4,7 @@ import (
 	"fmt"
 	"math"
 
-	"github.com/sluice/sluice/internal/sparse"
+	"github.com/sluice/sluice/internal/example/sparse"
 )
 
 // Tolerance is the relative residual at which the iteration stops.

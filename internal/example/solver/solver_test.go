@@ -9,8 +9,8 @@ import (
 	"testing"
 
 	"github.com/sluice/sluice/device"
+	"github.com/sluice/sluice/internal/example/sparse"
 	"github.com/sluice/sluice/internal/sluicetest"
-	"github.com/sluice/sluice/internal/sparse"
 	"github.com/sluice/sluice/queue"
 )
 
