@@ -4,10 +4,12 @@ import (
 	"bytes"
 	"encoding/json"
 	"errors"
+	"io"
 	"os"
 	"os/exec"
 	"path/filepath"
 	"regexp"
+	"runtime"
 	"slices"
 	"strings"
 	"testing"
@@ -140,5 +142,22 @@ func TestATraceThatCannotBeWrittenIsAnErrorOfClose(t *testing.T) {
 	tracedProgram(t, g, device.Host())
 	if err := g.Close(); !errors.Is(err, os.ErrNotExist) {
 		t.Errorf("got %v, want the file's error", err)
+	}
+}
+
+// A writerFunc is a writer that does what a test wants.
+type writerFunc func()
+
+func (f writerFunc) Write(p []byte) (int, error) { f(); return len(p), nil }
+
+func TestAWriterThatPanicsOrExitsIsAnErrorOfClose(t *testing.T) {
+	for _, option := range []func(io.Writer) graph.Option{graph.Trace, graph.DOT} {
+		for _, w := range []writerFunc{func() { panic("boom") }, runtime.Goexit} {
+			g := graph.New(option(w))
+			tracedProgram(t, g, device.Host())
+			if err := g.Close(); !errors.Is(err, graph.ErrPanic) {
+				t.Errorf("got %v, want a panic", err)
+			}
+		}
 	}
 }

@@ -1,11 +1,13 @@
 package graph_test
 
 import (
+	"context"
 	"io"
 	"testing"
 
 	"github.com/sluice/sluice/buffer"
 	"github.com/sluice/sluice/device"
+	"github.com/sluice/sluice/internal/driver"
 	"github.com/sluice/sluice/internal/driver/strict"
 	st "github.com/sluice/sluice/internal/sluicetest"
 	"github.com/sluice/sluice/stream"
@@ -46,4 +48,34 @@ func TestViewsStillTakeTurnsWhenOneFailsToEnqueue(t *testing.T) {
 	control.Resume()
 	r.Finishes(last)
 	r.Is(failed.Wait(r.Ctx), device.ErrOutOfMemory)
+}
+
+func TestAViewWaitsForTheUploadOfTheRestOfItsBuffer(t *testing.T) {
+	uploading, proceed := make(chan struct{}), make(chan struct{})
+	r, _ := onGPU(t, func(l driver.Lane) driver.Lane { return slowUploads{l, uploading, proceed} })
+	x, all, first := r.Ints(1, 2), buffer.New[int32](r.Graph, 2), buffer.New[int32](r.Graph, 1)
+	r.Do(st.Add(all, x))
+	r.On(device.Host()).Do(buffer.Fill(x.Slice(1, 2), 7))
+	r.Submit(st.Add(all, x))
+	r.Receives(uploading)
+	view := r.Event(buffer.Copy(first, x.Slice(0, 1)))
+	err := view.Wait(r.Briefly())
+	close(proceed)
+	r.Is(err, context.DeadlineExceeded)
+	r.Want(all, 2, 9)
+	r.Want(first, 1)
+}
+
+// slowUploads holds up those that leave out the start of a buffer.
+type slowUploads struct {
+	driver.Lane
+	began, proceed chan struct{}
+}
+
+func (l slowUploads) Write(dst driver.Memory, src []byte, spans []driver.Span) error {
+	if spans[0].Lo > 0 {
+		close(l.began)
+		<-l.proceed
+	}
+	return l.Lane.Write(dst, src, spans)
 }

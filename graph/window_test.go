@@ -1,16 +1,19 @@
 package graph_test
 
 import (
+	"context"
 	"errors"
 	"io"
 	"sync/atomic"
 	"testing"
+	"testing/synctest"
 	"time"
 
 	"github.com/sluice/sluice/buffer"
 	"github.com/sluice/sluice/device"
 	"github.com/sluice/sluice/graph"
 	st "github.com/sluice/sluice/internal/sluicetest"
+	"github.com/sluice/sluice/queue"
 	"github.com/sluice/sluice/stream"
 )
 
@@ -123,4 +126,25 @@ func TestAKernelThatSubmitsToAFullWindowIsLetGo(t *testing.T) {
 	r.Do(call(func() { err = r.Queue.Submit(buffer.Fill(x, 7)) }))
 	r.OK(err)
 	r.Want(x, 7)
+}
+
+func TestWindowDoesNotTakeASlowTaskForABlockedOne(t *testing.T) {
+	const size, limit = 4 << 10, 64 << 10
+	synctest.Test(t, func(t *testing.T) {
+		r := st.NewRig(t, device.Host(), graph.Window(0, limit))
+		chain := r.Ints(0)
+		for range 250 {
+			data := buffer.Clone(r.Graph, make([]byte, size))
+			r.Submit(func(h *queue.Handler) {
+				chain.ReadWrite(h)
+				data.Read(h)
+				h.HostTask(func(context.Context) error { time.Sleep(40 * time.Millisecond); return nil })
+			})
+			r.OK(data.Close())
+		}
+		r.OK(r.Wait())
+		if peak := r.Graph.Stats().PeakInFlight; peak > limit/size+2 {
+			t.Errorf("%d buffers were alive at once, and the window has room for %d", peak, limit/size)
+		}
+	})
 }

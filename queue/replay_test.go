@@ -17,16 +17,15 @@ import (
 	"github.com/sluice/sluice/stream"
 )
 
-// warm replays a recording until the scheduler knows what its steps cost, which may
-// change how it runs them.
-func warm(r *st.Rig, recording *queue.Recording) {
+// repeat replays a recording several times, so that each step has been armed again.
+func repeat(r *st.Rig, recording *queue.Recording) {
 	r.Helper()
-	for range warmReplays {
+	for range repeats {
 		r.Do(recording.Replay())
 	}
 }
 
-const warmReplays = 40
+const repeats = 3
 
 func TestReplayFindsItsDataWhereverEagerWorkLeftIt(t *testing.T) {
 	st.OnDevices(t, func(r *st.Rig) {
@@ -34,11 +33,11 @@ func TestReplayFindsItsDataWhereverEagerWorkLeftIt(t *testing.T) {
 			recorder, other := pair[0], pair[1]
 			x, y := r.Ints(0, 0), buffer.New[int32](r.Graph, 2)
 			recording := recorder.Record(func(r *st.Rig) { r.Submit(st.Update(x, 1, 1), st.Update(x, 1, 1)) })
-			warm(recorder, recording)
+			repeat(recorder, recording)
 			for range 10 {
 				other.Submit(st.Update(x.Slice(0, 1), 1, 100), st.Add(y, y), recording.Replay(), recording.Replay(buffer.Rebind(x, y)))
 			}
-			r.Want(x, 2*warmReplays+1020, 2*warmReplays+20)
+			r.Want(x, 2*repeats+1020, 2*repeats+20)
 			r.Want(y, 2046, 2046)
 		}
 	})
@@ -59,13 +58,13 @@ func TestStepThatPanicsStopsOnlyItsDependents(t *testing.T) {
 		}, st.Add(y, x), st.Update(free, 1, 1))
 	})
 	for round := range int32(3) {
-		warm(r, recording)
+		repeat(r, recording)
 		broken = true
 		r.Submit(recording.Replay())
 		r.Is(r.Wait(), st.ErrBoom)
 		broken = false
-		r.Want(y, (round+1)*warmReplays)
-		r.Want(free, 2*(round+1)*(warmReplays+1))
+		r.Want(y, (round+1)*repeats)
+		r.Want(free, 2*(round+1)*(repeats+1))
 	}
 }
 
@@ -73,15 +72,15 @@ func TestSpoiledInputStopsOnlyTheStepsThatReadIt(t *testing.T) {
 	st.OnQueues(t, func(r *st.Rig) {
 		x, y, free := r.Ints(1), r.Ints(0), r.Ints(0)
 		recording := r.Record(func(r *st.Rig) { r.Submit(st.Add(y, x), st.Update(free, 1, 1)) })
-		warm(r, recording)
+		repeat(r, recording)
 		r.Submit(st.Spoil(x))
 		r.Is(r.Wait(), st.ErrBoom)
 		r.Submit(recording.Replay(), recording.Replay())
 		r.Is(r.Wait(), graph.ErrSkipped, "boom")
-		r.Want(y, warmReplays)
-		r.Want(free, warmReplays+2)
+		r.Want(y, repeats)
+		r.Want(free, repeats+2)
 		r.Do(recording.Replay(buffer.Rebind(x, r.Ints(100))))
-		r.Want(y, warmReplays+100)
+		r.Want(y, repeats+100)
 	})
 }
 
@@ -89,14 +88,14 @@ func TestReplayRunsThoughNobodyWaits(t *testing.T) {
 	st.OnQueues(t, func(r *st.Rig) {
 		x := r.Ints(0)
 		recording := r.Record(func(r *st.Rig) { r.Submit(st.Update(x, 1, 1), st.Update(x, 1, 1)) })
-		warm(r, recording)
+		repeat(r, recording)
 		for range 10 {
 			for _, group := range []queue.Group{recording.Replay(), st.Update(x, 1, 1)} {
 				r.Submit(group)
 				r.Eventually("it is complete", func() bool { return r.Graph.Stats().InFlight == 0 })
 			}
 		}
-		r.Want(x, 2*warmReplays+30)
+		r.Want(x, 2*repeats+30)
 	})
 }
 

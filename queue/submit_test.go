@@ -5,6 +5,7 @@ import (
 	"errors"
 	"io"
 	"math"
+	"runtime"
 	"runtime/debug"
 	"slices"
 	"testing"
@@ -229,4 +230,35 @@ func TestQueuesAndBuffersComeAndGoOnOneContext(t *testing.T) {
 			return stats.Buffers == 0 && stats.Handles == 1 && stats.NativeObjects < 30
 		})
 	})
+}
+
+func TestAHandlerThatWasKeptCannotEditALaterCommand(t *testing.T) {
+	r := st.NewRig(t, device.Host())
+	x, y := r.Ints(0), r.Ints(0)
+	var kept *queue.Handler
+	r.Do(func(h *queue.Handler) { kept = h })
+	gate := r.Gate(y)
+	for range 100 { // enough for any node to have been used again
+		e := r.Event(func(h *queue.Handler) {
+			y.Write(kept)
+			kept.Fail(st.ErrBoom)
+			st.Update(x, 1, 1)(h)
+		})
+		r.Finishes(e)
+	}
+	gate.Open()
+	r.Is(r.Wait(), graph.ErrInvalid, "handler of an earlier group")
+	r.Want(x, 100)
+}
+
+func TestAGroupThatEndsItsGoroutineLeavesTheGraphWhole(t *testing.T) {
+	r := st.NewRig(t, device.Host())
+	x, ended := r.Ints(1), make(chan struct{})
+	go func() {
+		defer close(ended)
+		_ = r.Queue.Submit(func(h *queue.Handler) { st.Update(x, 0, 0)(h); runtime.Goexit() })
+	}()
+	r.Receives(ended)
+	r.Do(st.Update(x, 1, 1))
+	r.Want(x, 2)
 }

@@ -47,7 +47,7 @@ type Job struct {
 
 	replicas []*replica     // by access, while it is being issued
 	kernels  []*kernel      // to explain its traps
-	held     []*cleanup.Ref // the sub-buffers, images and fences that it uses
+	held     []*cleanup.Ref // the sub-buffers, images and fences that it uses, until it ends
 }
 
 // A Queue is what an engine remembers of one of a program's queues.
@@ -103,10 +103,6 @@ func (e *Engine) Release(j *Job) {
 			}
 		}
 	}
-	for _, r := range j.held {
-		e.discard(r.Drop)
-	}
 	clear(j.Leases)
-	clear(j.held)
-	*j = Job{Owner: j.Owner, After: j.After[:0], Leases: j.Leases[:0], replicas: j.replicas, kernels: j.kernels[:0], held: j.held[:0]}
+	*j = Job{Owner: j.Owner, After: j.After[:0], Leases: j.Leases[:0], replicas: j.replicas, kernels: j.kernels[:0], held: j.held}
 }

@@ -131,7 +131,11 @@ func (l *lane) retire(position uint64, err error) (woke bool) {
 		broken = cmp.Or(e.lost, fault.New(err))
 	}
 	for len(l.flight) > 0 && l.flight[0].Ticket.position <= position {
-		l.ending = append(l.ending, shift(&l.flight))
+		j := shift(&l.flight)
+		l.ending = append(l.ending, j)
+		for len(j.held) > 0 { // before the end of the job lets a buffer's memory be used again
+			e.discardLocked(shift(&j.held).Drop)
+		}
 	}
 	l.passed = position
 	l.transfers = slices.DeleteFunc(l.transfers, func(t *Transfer) bool {

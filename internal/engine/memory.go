@@ -56,6 +56,10 @@ func (e *Engine) Free(b *mem.Buffer) {
 func (e *Engine) discard(free func()) {
 	e.mu.Lock()
 	defer e.mu.Unlock()
+	e.discardLocked(free)
+}
+
+func (e *Engine) discardLocked(free func()) {
 	e.garbage = append(e.garbage, free)
 	e.wakePumpLocked()
 }

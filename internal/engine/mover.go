@@ -55,7 +55,10 @@ func (e *Engine) Move(t *Transfer) (woke bool) {
 	e.mu.Lock()
 	defer e.mu.Unlock()
 	t.replica = e.replicaLocked(t.Buffer)
-	t.replica.inParts = t.replica.inParts || *t.Box != region.BoxOf(t.Buffer.Whole())
+	if r := t.replica; !r.inParts { // commands may be using whatever it leaves out
+		stale := slices.Concat(t.stale())
+		r.inParts = len(stale) > 0 && stale[0].Width < t.Buffer.Size
+	}
 	return e.admitLocked(t)
 }
 

@@ -12,7 +12,12 @@ import (
 // none, and is safe for concurrent use.
 type Marks struct {
 	marks atomic.Pointer[region.Map[mark]] // nil while there are none; changes under mu
-	mu    sync.Mutex                       // guards the map
+	mu    sync.Mutex                       // guards the map, and sound
+	// sound is the last box in which Find has found nothing, unless a mark has been added since.
+	sound struct {
+		box   region.Box
+		since Epoch
+	}
 }
 
 type mark struct {
@@ -29,7 +34,7 @@ func (m *Marks) Find(box *region.Box, l *Ledger, at Epoch) *Fault {
 	m.mu.Lock()
 	defer m.mu.Unlock()
 	marks := m.marks.Load()
-	if marks == nil {
+	if marks == nil || m.sound.box == *box && m.sound.since <= at {
 		return nil
 	}
 	for r := range box.Rects() {
@@ -39,6 +44,7 @@ func (m *Marks) Find(box *region.Box, l *Ledger, at Epoch) *Fault {
 			}
 		}
 	}
+	m.sound.box, m.sound.since = *box, at
 	return nil
 }
 
@@ -46,6 +52,7 @@ func (m *Marks) Find(box *region.Box, l *Ledger, at Epoch) *Fault {
 func (m *Marks) Add(size int, box *region.Box, f *Fault, touched bool) {
 	m.mu.Lock()
 	defer m.mu.Unlock()
+	m.sound.box = region.Box{}
 	for r := range box.Rects() {
 		if !m.Any() {
 			marks := new(region.Map[mark])

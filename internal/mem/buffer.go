@@ -8,6 +8,7 @@ package mem
 
 import (
 	"fmt"
+	"slices"
 	"sync"
 
 	"go.uber.org/atomic"
@@ -37,15 +38,13 @@ func Device(number int) Places { return Host << number }
 type Buffer struct {
 	host      atomic.Pointer[host.Memory]
 	residency atomic.Pointer[residency] // nil until a device uses the buffer
+	// uniform is where every byte is current, if that is the same for all, and otherwise
+	// zero. It changes under mu.
+	uniform atomic.Uint64
 
 	Size int
 	Name string
 	mu   sync.Mutex // held to allocate, and guards the residency
-}
-
-type residency struct {
-	valid region.Map[Places]
-	used  Places
 }
 
 // Init makes b a number of zero bytes, or else gives it the caller's memory.
@@ -99,8 +98,9 @@ func (b *Buffer) Free() (used Places) {
 	b.mu.Lock()
 	defer b.mu.Unlock()
 	b.host.Store(freed)
+	b.uniform.Store(0)
 	if r := b.residency.Swap(nil); r != nil {
-		return r.used
+		return r.places
 	}
 	return 0
 }
@@ -112,39 +112,22 @@ func (b *Buffer) OnlyOnHost() bool { return b.residency.Load() == nil }
 // stale parts of it must come first, if its contents are needed. Those parts are on the
 // host, or else on one device only.
 func (b *Buffer) Use(box *region.Box, at Places, contents bool) (sources Places) {
-	if at == Host && b.OnlyOnHost() || b.Size == 0 {
+	if at == Host && b.OnlyOnHost() || Places(b.uniform.Load())&at != 0 || b.Size == 0 {
 		return 0
 	}
 	b.mu.Lock()
 	defer b.mu.Unlock()
-	r := b.residencyLocked()
-	if r.used |= at; !contents {
+	if b.OnlyOnHost() {
+		b.residency.Store(newResidency(b.Size, b.host.Load() == nil))
+	}
+	r := b.residency.Load()
+	if r.add(at); !contents {
 		return 0
 	}
 	for rect := range box.Rects() {
-		for _, valid := range r.valid.All(rect) {
-			switch {
-			case valid&at != 0:
-			case valid&Host != 0:
-				sources |= Host
-			default:
-				sources |= valid
-			}
-		}
+		sources |= r.sources(rect, at)
 	}
 	return sources
-}
-
-func (b *Buffer) residencyLocked() *residency {
-	if b.OnlyOnHost() {
-		r, valid := new(residency), Host
-		if b.host.Load() == nil {
-			valid |= pristine
-		}
-		r.valid.Init(b.Size, valid)
-		b.residency.Store(r)
-	}
-	return b.residency.Load()
 }
 
 // Stale returns the parts of a box that are current in one place and not in another, after
@@ -152,14 +135,12 @@ func (b *Buffer) residencyLocked() *residency {
 func (b *Buffer) Stale(box *region.Box, from, to Places) (data, zeros []region.Rect) {
 	b.mu.Lock()
 	defer b.mu.Unlock()
+	r := b.residency.Load()
 	for rect := range box.Rects() {
-		for part, valid := range b.residency.Load().valid.All(rect) {
-			switch {
-			case valid&to != 0 || valid&from == 0:
-			case valid&pristine != 0:
-				zeros = append(zeros, part)
-			default:
-				data = append(data, part)
+		for stale := range r.parts(rect, to, false) {
+			for part := range r.parts(stale, from, true) {
+				data = slices.AppendSeq(data, r.parts(part, pristine, false))
+				zeros = slices.AppendSeq(zeros, r.parts(part, pristine, true))
 			}
 		}
 	}
@@ -170,19 +151,24 @@ func (b *Buffer) Stale(box *region.Box, from, to Places) (data, zeros []region.R
 func (b *Buffer) Arrived(parts []region.Rect, to Places) {
 	b.mu.Lock()
 	defer b.mu.Unlock()
+	r := b.residency.Load()
 	for _, part := range parts {
-		b.residency.Load().valid.Update(part, func(valid Places) Places { return valid | to })
+		r.set(part, to, true)
 	}
+	b.uniform.Store(uint64(r.uniform()))
 }
 
-// Wrote notes that the only current copy of a box is in one place.
+// Wrote notes that the only current copy of a box is in one place, after a call of Use.
 func (b *Buffer) Wrote(box *region.Box, at Places) {
-	if b.OnlyOnHost() {
+	if b.OnlyOnHost() || Places(b.uniform.Load()) == at {
 		return
 	}
 	b.mu.Lock()
 	defer b.mu.Unlock()
+	r := b.residency.Load()
 	for rect := range box.Rects() {
-		b.residency.Load().valid.Update(rect, func(Places) Places { return at })
+		r.set(rect, at, true)
+		r.set(rect, ^at, false)
 	}
+	b.uniform.Store(uint64(r.uniform()))
 }
