@@ -6,7 +6,7 @@ import (
 )
 
 // waits is the edges that running commands have added to the graph by waiting. Only they can
-// close a cycle, since every other edge leads to a node that is edge.
+// close a cycle, since every other edge leads to a newer node.
 type waits struct {
 	mu       sync.Mutex // guards byTarget, and is held to search
 	byTarget map[ref]map[*wait]struct{}

@@ -88,7 +88,9 @@ func (f *Frontier[N]) Conflicts(box *region.Box, e Effect, g Graph[N]) {
 		}
 		s := search[N]{rect: r, effect: e, graph: g}
 		if own := f.root.find(r); own != nil {
-			s.since = own.written
+			if s.since, s.writersSince = own.written, own.written; !e.reads() {
+				s.writersSince = own.used
+			}
 		}
 		s.visit(f.root)
 		f.steps += s.steps

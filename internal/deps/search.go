@@ -15,7 +15,10 @@ type search[N comparable] struct {
 	// since is when the very same rectangle was last written. That writer depends on all
 	// older conflicts, so they need no edges.
 	since uint64
-	steps int
+	// writersSince is later, if the rectangle has been read since then and the access only
+	// writes. It follows those readers, and they follow the older writers.
+	writersSince uint64
+	steps        int
 }
 
 // latest returns the time of the last access in t of a kind that conflicts, or zero.
@@ -60,7 +63,7 @@ func (s *search[N]) visitRecord(t *tree[N]) {
 		}
 		s.steps += len(t.readers)
 	}
-	t.conflicts(s.effect, s.since, t.rect.Extent.Intersect(s.rect.Extent), s.graph)
+	t.conflicts(s.effect, s.writersSince, t.rect.Extent.Intersect(s.rect.Extent), s.graph)
 }
 
 // conflicts gives g the edges from a record's users to an access that shares some bytes with it.

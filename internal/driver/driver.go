@@ -91,9 +91,6 @@ type Lane interface {
 	After(f Fence) error
 	// Mark returns a fence that signals when all earlier work is complete.
 	Mark() (Fence, error)
-	// Tail is like Mark, for a fence that is about to be waited for and that no lane will be
-	// made to wait for. It may be cheaper, and may also wait for work that comes meanwhile.
-	Tail() (Fence, error)
 	// Flush starts all earlier work.
 	Flush() error
 	// Finish flushes the lane and blocks until it is empty. It reports traps

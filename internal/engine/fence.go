@@ -39,15 +39,6 @@ func (p *pump) fenceAll() {
 	}
 }
 
-// fenceLone fences the only command that a GPU has, when no other is ready. Most likely the
-// program is waiting for it, and the lane's watcher is free to wait at once.
-func (p *pump) fenceLone(l *lane) {
-	if native, err := l.native.Tail(); err == nil {
-		p.flush(l, native, l.issued)
-	}
-	p.fenceAll()
-}
-
 // fence ends a lane with a fence that covers its commands up to a position. If the
 // driver will give none, it drains the lane, and returns a fence that has passed.
 func (p *pump) fence(l *lane, position uint64) *fence {

@@ -21,7 +21,6 @@ const maxLanes = 4
 type pump struct {
 	*Engine
 	unfenced int     // commands since all lanes were last fenced
-	latest   *lane   // of the last command
 	after    []*lane // the other lanes that the current command must wait for
 	fenced   []*lane // those with fences that their watchers have not been given
 	relieve  func()  // reclaims memory
@@ -39,8 +38,6 @@ func (p *pump) run() {
 	defer p.mu.Unlock()
 	for !p.stopped {
 		switch {
-		case p.unfenced == 1 && len(p.ready) == 0 && p.running == 1 && p.Info.Kind == driver.GPU && p.latest.fencedTo < p.latest.issued:
-			p.unlocked(func() { p.fenceLone(p.latest) })
 		case p.unfenced >= commandsPerFence || p.unfenced > 0 && len(p.ready) == 0:
 			p.unlocked(p.fenceAll)
 		case len(p.garbage) > 0:
@@ -103,7 +100,6 @@ func (p *pump) issueLocked(j *Job) {
 		return
 	}
 	l.issued++
-	p.latest = l
 	l.flight = append(l.flight, j)
 	p.running++
 	if l.fencedTo < l.issued || p.unfenced > 0 {

@@ -91,9 +91,6 @@ func (*Lane) After(driver.Fence) error { return nil }
 // Mark implements driver.Lane.
 func (l *Lane) Mark() (driver.Fence, error) { return l.fence(now()), nil }
 
-// Tail implements driver.Lane.
-func (l *Lane) Tail() (driver.Fence, error) { return l.Mark() }
-
 // Flush implements driver.Lane.
 func (*Lane) Flush() error { return nil }
 
