@@ -27,7 +27,8 @@ var columns = []column{
 	{"peak nodes", func(r Row) float64 { return float64(r.PeakLiveNodes) }, whole, true},
 	{"peak in flight", func(r Row) float64 { return float64(r.PeakInFlight) }, whole, false},
 	{"peak scratch", func(r Row) float64 { return float64(r.PeakScratchBytes) }, stats.Bytes, true},
-	{"peak heap", func(r Row) float64 { return float64(r.PeakHeapBytes) }, stats.Bytes, true},
+	{"peak heap", func(r Row) float64 { return float64(r.PeakHeapBytes) }, stats.Bytes, false},
+	{"live heap", func(r Row) float64 { return float64(r.LiveHeapBytes) }, stats.Bytes, true},
 	{"leaked", func(r Row) float64 { return float64(r.Leaked) }, whole, false},
 }
 

@@ -6,6 +6,8 @@
 // waits however many tasks there are. The median is a wait for one task, and the
 // 99th percentile is a wait after a burst, where whatever a strategy put off is
 // paid for.
+//
+// The heap is measured in a run of its own, since that stops the program to collect garbage.
 package strategies
 
 import (
@@ -57,6 +59,9 @@ type Row struct {
 	PeakScratchBytes int64 `json:"peak_scratch_bytes"`
 	// PeakHeapBytes is the growth of the Go heap, garbage included.
 	PeakHeapBytes int64 `json:"peak_heap_bytes"`
+	// LiveHeapBytes is the growth of what the garbage collector finds alive, between the
+	// last task of a burst and its wait.
+	LiveHeapBytes int64 `json:"live_heap_bytes"`
 	// Leaked counts what the graphs reported or still held once closed.
 	Leaked int `json:"leaked"`
 }
@@ -72,7 +77,7 @@ func Run(ctx context.Context, d device.Device, tasks int) ([]Row, error) {
 		runs := make([][]sample, len(all))
 		for range repetitions {
 			for i, strategy := range all {
-				s, err := measure(ctx, d, strategy, w, tasks)
+				s, err := measure(ctx, d, strategy, w, tasks, false)
 				if err != nil {
 					return nil, fmt.Errorf("%s under %s: %w", w.name, strategy, err)
 				}
@@ -80,7 +85,12 @@ func Run(ctx context.Context, d device.Device, tasks int) ([]Row, error) {
 			}
 		}
 		for i, strategy := range all {
-			rows = append(rows, summarise(Row{Strategy: strategy.String(), Workload: w.name, Device: d.String(), Tasks: tasks}, runs[i]))
+			collected, err := measure(ctx, d, strategy, w, tasks, true)
+			if err != nil {
+				return nil, fmt.Errorf("%s under %s: %w", w.name, strategy, err)
+			}
+			row := Row{Strategy: strategy.String(), Workload: w.name, Device: d.String(), Tasks: tasks, LiveHeapBytes: collected.live}
+			rows = append(rows, summarise(row, runs[i]))
 		}
 	}
 	return rows, nil
@@ -91,6 +101,7 @@ type sample struct {
 	total  time.Duration
 	waits  []time.Duration
 	heap   int64
+	live   int64 // if the run collects garbage
 	closed graph.Stats
 	leaks  int
 }
@@ -117,9 +128,9 @@ func summarise(row Row, runs []sample) Row {
 }
 
 // measure runs the program in a graph of its own.
-func measure(ctx context.Context, d device.Device, strategy cleanup.Strategy, w workload, tasks int) (sample, error) {
+func measure(ctx context.Context, d device.Device, strategy cleanup.Strategy, w workload, tasks int, collect bool) (sample, error) {
 	g := graph.New(graph.Cleanup(strategy))
-	s, err := program(ctx, g, d, w, tasks)
+	s, err := program(ctx, g, d, w, tasks, collect)
 	closeErr := g.Close()
 	if leak, ok := errors.AsType[*cleanup.LeakError](closeErr); ok {
 		s.leaks, closeErr = len(leak.Leaks), nil
@@ -128,7 +139,7 @@ func measure(ctx context.Context, d device.Device, strategy cleanup.Strategy, w 
 	return s, errors.Join(err, closeErr)
 }
 
-func program(ctx context.Context, g *graph.Graph, d device.Device, w workload, tasks int) (s sample, _ error) {
+func program(ctx context.Context, g *graph.Graph, d device.Device, w workload, tasks int, collect bool) (s sample, _ error) {
 	q, err := queue.New(g, d)
 	if err != nil {
 		return s, err
@@ -149,6 +160,10 @@ func program(ctx context.Context, g *graph.Graph, d device.Device, w workload, t
 			if i%1024 == 1 { // often in a long burst, and near its end
 				s.heap = max(s.heap, heap())
 			}
+		}
+		if collect && burst > 1 {
+			collectGarbage()
+			s.live = max(s.live, heap())
 		}
 		began := time.Now()
 		if err := q.Wait(ctx); err != nil {
@@ -185,8 +200,12 @@ func watchHeap() (growth func() int64) {
 		metrics.Read(reading)
 		return int64(reading[0].Value.Uint64())
 	}
-	runtime.GC()
-	runtime.GC() // a sync.Pool outlasts one
+	collectGarbage()
 	base := size()
 	return func() int64 { return size() - base }
+}
+
+func collectGarbage() {
+	runtime.GC()
+	runtime.GC() // a sync.Pool outlasts one
 }

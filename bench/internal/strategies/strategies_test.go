@@ -26,7 +26,7 @@ func TestBurstsHoldEveryTask(t *testing.T) {
 func TestWorkloadsOwnWhatTheyClaimAndLeakNothing(t *testing.T) {
 	sluicetest.Each(t, func(t *testing.T, d device.Device) {
 		for _, w := range workloads {
-			s, err := measure(t.Context(), d, cleanup.AfterEnqueue(), w, MinTasks)
+			s, err := measure(t.Context(), d, cleanup.AfterEnqueue(), w, MinTasks, false)
 			if err != nil || s.leaks+s.closed.Live() != 0 {
 				t.Fatalf("%s: %v; left %+v", w.name, err, s.closed)
 			}
@@ -43,7 +43,22 @@ func TestLostTasksAndLeaksAreNoticed(t *testing.T) {
 		set(nil)
 		return func() error { return nil }, func(context.Context) (int, error) { return 0, nil }
 	}}
-	if s, err := measure(t.Context(), device.Host(), cleanup.AfterEnqueue(), idle, MinTasks); err == nil || s.leaks != 1 {
+	if s, err := measure(t.Context(), device.Host(), cleanup.AfterEnqueue(), idle, MinTasks, false); err == nil || s.leaks != 1 {
 		t.Errorf("got %d leaks and error %v", s.leaks, err)
+	}
+}
+
+func TestTheLiveHeapShowsTheNodesThatAStrategyKeeps(t *testing.T) {
+	const tasks, leastPerNode = 100_000, 256
+	live := func(strategy cleanup.Strategy) int64 {
+		s, err := measure(t.Context(), device.Host(), strategy, workloads[0], tasks, true)
+		if err != nil {
+			t.Fatal(err)
+		}
+		return s.live
+	}
+	eager, keeping := live(cleanup.AfterEnqueue()), live(cleanup.FinishedSubgraph())
+	if keeping-eager < tasks/phases*leastPerNode {
+		t.Errorf("%d bytes are alive with the nodes of a burst, and %d without", keeping, eager)
 	}
 }

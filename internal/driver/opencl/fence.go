@@ -8,8 +8,8 @@ import (
 
 type fence struct {
 	queue uintptr
-	// done is the event to wait for. It is zero for a tail, or if the driver refused to
-	// read the traps behind a launch; then only an empty queue shows completion.
+	// done is the event to wait for. It is zero if the driver refused to read
+	// the traps behind a launch; then only an empty queue shows completion.
 	done uintptr
 	// operation is the event that has the times. It may be done, or zero.
 	operation uintptr
@@ -28,13 +28,10 @@ func (f *fence) Wait() ([]driver.Trap, error) {
 }
 
 func (f *fence) wait() error {
-	switch {
-	case f.done != 0:
-		return await(&f.done, &f.status)
-	case f.batch.empty():
-		return clFinish.call(f.queue)
+	if f.done == 0 {
+		return f.batch.read(f.queue, blocking, 0)
 	}
-	return f.batch.read(f.queue, blocking, 0)
+	return await(&f.done, &f.status)
 }
 
 // await blocks until an event has ended. It asks how, through state, because

@@ -81,9 +81,6 @@ func (l *lane) Mark() (driver.Fence, error) {
 	return l.handOver(f), nil
 }
 
-// Tail makes no event, which on NVIDIA's driver takes a fifth off a round trip.
-func (l *lane) Tail() (driver.Fence, error) { return l.handOver(&fence{queue: l.queue}), nil }
-
 // handOver makes f answer for the launches since the previous fence.
 func (l *lane) handOver(f *fence) *fence {
 	f.batch = l.batch.take()

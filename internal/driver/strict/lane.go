@@ -154,5 +154,3 @@ func (l *lane) Finish() ([]driver.Trap, error) {
 	}
 	return l.host.Finish()
 }
-
-func (l *lane) Tail() (driver.Fence, error) { return l.Mark() }
