@@ -70,19 +70,27 @@ func (f *flight) Issuing() bool {
 	return true
 }
 
-// Awaited implements engine.Owner.
+// Awaited implements engine.Owner. The first few commands that follow are the pump's next, so
+// it starts to fetch them from their submitter's core.
 func (f *flight) Awaited() (followed, watched bool) {
 	n := f.node
 	watched = n.signal != nil || n.prints()
 	if n.step != nil {
 		return len(n.step.Early) > 0, watched || len(n.step.Late) > 0
 	}
+	const fetched = 3
+	followers := 0
 	n.Ref().Successors(func(next *node, unmet int) {
-		_, frees := next.chore.(*freeing)
-		followed = followed || next.Device == n.Device
-		watched = watched || next.Device != n.Device && unmet == 1 && !frees
+		if next.Device != n.Device {
+			_, frees := next.chore.(*freeing)
+			watched = watched || unmet == 1 && !frees
+		} else if followers++; followers <= fetched {
+			next.claim()
+			next.body.Fetch()
+			hint.Of(next.flight).Claim()
+		}
 	})
-	return followed, watched
+	return followers > 0, watched
 }
 
 // RunNative implements engine.Owner.
