@@ -135,7 +135,7 @@ func TestStepsAndEdgesGrowLittleFasterThanTheAccesses(t *testing.T) {
 		whole     shape = func(_, n int) region.Rect { return span(0, n) }
 		growing   shape = func(i, _ int) region.Rect { return span(0, i+1) }
 		shrinking shape = func(i, n int) region.Rect { return span(0, n-i) }
-		suffix    shape = func(i, n int) region.Rect { return span(i, n) }
+		suffix    shape = span
 		sliding   shape = func(i, n int) region.Rect { return span(i/2, i/2+n/2) }
 		row       shape = func(i, n int) region.Rect { return span(i*n, (i+1)*n) }
 		column    shape = func(i, n int) region.Rect { return region.Rows(i, 1, n, n) }
