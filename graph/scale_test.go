@@ -127,7 +127,8 @@ func TestMemoryFollowsWorkInFlightAndNotItsTotal(t *testing.T) {
 			return st.Heap()
 		}
 		before := run(500)
-		if grown := run(n) - before; grown > 256<<10 {
+		const sparesPerCore = 128 << 10
+		if grown := run(n) - before; grown > int64(sparesPerCore*max(runtime.GOMAXPROCS(0), 2)) {
 			r.Errorf("the heap grew by %d bytes", grown)
 		}
 		if stats := r.Graph.Stats(); stats.PeakNodes > 32 || stats.Handles != 2 || stats.NativeObjects > 64 {

@@ -144,14 +144,32 @@ func (p *Pool) queued() bool {
 	return false
 }
 
+// backlogged reports whether some queue has a task.
+func (p *Pool) backlogged() bool {
+	for i := range p.queues {
+		if p.queues[i].length.Load() > 0 {
+			return true
+		}
+	}
+	return false
+}
+
 // Watch spins for up to some turns until done returns true, and reports whether it has. It
 // is for a goroutine that is about to park. It gives up as soon as a task is waiting for a
 // core, and at once if another goroutine is watching.
+//
+// It gives its core up to a loop too, but later the more workers there are. One more of them
+// then gains little, and to park and be woken would cost the watcher more than a short loop takes.
 func (p *Pool) Watch(turns int, done func() bool) bool {
 	if p.spinners == 0 || !p.watched.CompareAndSwap(false, true) {
 		return done()
 	}
-	for turn := 0; turn < turns && !done() && (turn%8 != 0 || !p.queued()); turn++ {
+	const turnsPerWorker = 64
+	patience := (p.spinners - 2) * turnsPerWorker
+	for turn := 0; turn < turns && !done(); turn++ {
+		if turn%8 == 0 && p.queued() && (turn >= patience || p.backlogged()) {
+			break
+		}
 		hint.Pause(1)
 	}
 	p.watched.Store(false)
