@@ -8,7 +8,8 @@ import (
 // Handler is the struct under queue.Handler. Commands are reused but handlers never are, so
 // one that has been kept cannot reach a later command.
 type Handler struct {
-	command *Command // nil once the group has returned
+	_       [0]func() // so that no program comes to rely on comparing two
+	command *Command  // nil once the group has returned
 	target  *Target
 }
 
