@@ -4,8 +4,10 @@ import (
 	"testing"
 
 	"github.com/sluice/sluice/buffer"
+	"github.com/sluice/sluice/device"
 	"github.com/sluice/sluice/graph"
 	st "github.com/sluice/sluice/internal/sluicetest"
+	"github.com/sluice/sluice/queue"
 )
 
 func TestBuffersOverTheSameMemoryMayOnlyBeRead(t *testing.T) {
@@ -26,4 +28,13 @@ func TestBuffersOverTheSameMemoryMayOnlyBeRead(t *testing.T) {
 		r.OK(left.Close())
 		r.Want(buffer.From(r.Graph, data), 7, 7, 7, 3)
 	})
+}
+
+func TestARefusedCommandHasWrittenNoneOfItsBuffers(t *testing.T) {
+	r := st.NewRig(t, device.Host())
+	own, shared := make([]int32, 4), make([]int32, 4)
+	x, y := buffer.From(r.Graph, own), buffer.From(r.Graph, shared)
+	r.OK(buffer.From(r.Graph, shared).Err())
+	r.Refuses(func(h *queue.Handler) { x.Write(h); y.Write(h) }, graph.ErrInvalid, "same memory")
+	r.OK(buffer.From(r.Graph, own).Err())
 }

@@ -7,7 +7,6 @@ import (
 
 	"github.com/sluice/sluice/cleanup"
 	"github.com/sluice/sluice/internal/fault"
-	"github.com/sluice/sluice/internal/mem"
 	"github.com/sluice/sluice/internal/port"
 	"github.com/sluice/sluice/internal/region"
 )
@@ -30,8 +29,9 @@ type accessor struct {
 
 // A request is what an accessor is for.
 type request struct {
-	box  region.Box
-	mode port.Mode
+	box   region.Box
+	mode  port.Mode
+	epoch fault.Epoch // which decides the failure marks that stop it
 }
 
 type accessorState uint8
@@ -66,6 +66,7 @@ func (st *store) Acquire(ctx context.Context, b *port.Buffer, mode port.Mode) ([
 	if err := st.s.await(ctx, a.grant); err != nil {
 		return nil, nil, err
 	}
+	st.s.trim()
 	if handle, err = a.take(); err != nil {
 		return nil, nil, err
 	}
@@ -90,7 +91,7 @@ func (st *store) request(u use) (a *accessor, err error) {
 	}
 	if err == nil {
 		st.held++
-		wanted := request{u.buffer.Shape, u.mode}
+		wanted := request{u.buffer.Shape, u.mode, s.ledger.Epoch()}
 		if a = st.resumeLocked(wanted); a == nil {
 			a = &accessor{store: st, request: wanted, site: trace.callSite()}
 			grant = a.addLocked(u, trace, stripe)
@@ -122,7 +123,7 @@ func (a *accessor) addLocked(u use, t *trace, stripe uint8) *node {
 }
 
 // resumeLocked takes up an abandoned accessor again, if nothing has been ordered after it. So
-// polling with a deadline piles up no nodes.
+// repeating one request with a deadline piles up no nodes.
 func (st *store) resumeLocked(r request) *accessor {
 	a := st.abandoned[r]
 	if a == nil {
@@ -232,49 +233,4 @@ func (a *accessor) answer(c *cascade, known bool, err error) bool {
 
 func (g *granting) describe() (name, state string) {
 	return (*accessor)(g).String(), "is waiting for a download"
-}
-
-// A writeBack is the chore that gives the caller's memory back. It takes what contents it
-// can get, and reports the rest.
-type writeBack struct {
-	store  *store
-	fetch  bool // the caller wants the contents
-	detach bool // a recording may yet use the store
-
-	err     error
-	spoiled *fault.Fault // behind err, if a command's failure is
-}
-
-func (w *writeBack) run(c *cascade, n *node) bool {
-	st := w.store
-	switch aborted := n.s.aborted.Load(); {
-	case !w.fetch:
-	case aborted != nil && !n.failed():
-		if st.memory.Use(&n.uses[0].buffer.Shape, mem.Host, true) != 0 {
-			w.err = aborted.Err
-		}
-	case !c.fetch(n):
-		return false
-	case n.failed():
-		w.err = n.failure.Load().err
-	}
-	if w.fetch && w.err == nil {
-		if w.spoiled = n.spoiledData(); w.spoiled != nil {
-			w.err = w.spoiled.Err
-		}
-	}
-	if w.detach {
-		if err := st.memory.Detach(); w.err == nil {
-			w.err = err
-		}
-	}
-	st.mu.Lock()
-	defer st.mu.Unlock()
-	st.loan.Return()
-	st.loan = nil
-	return true
-}
-
-func (w *writeBack) describe() (name, state string) {
-	return fmt.Sprintf("the write-back of %v", w.store), "is waiting for a download"
 }

@@ -1,17 +1,21 @@
 package graph_test
 
 import (
+	"io"
 	"runtime"
+	"sync/atomic"
 	"testing"
 	"weak"
 
 	"github.com/sluice/sluice/buffer"
 	"github.com/sluice/sluice/cleanup"
 	"github.com/sluice/sluice/device"
+	"github.com/sluice/sluice/event"
 	"github.com/sluice/sluice/graph"
 	"github.com/sluice/sluice/internal/driver"
 	st "github.com/sluice/sluice/internal/sluicetest"
 	"github.com/sluice/sluice/queue"
+	"github.com/sluice/sluice/stream"
 )
 
 // isGone returns a function that reports whether the garbage collector has taken *p.
@@ -46,23 +50,26 @@ func TestANodeLetsGoOfItsClosureWhileTheDeviceIsStillBusy(t *testing.T) {
 	st.Equal(t, "commands in flight", r.Graph.Stats().InFlight, 2)
 }
 
-func TestFinishedSubgraphFreesWhatTheAwaitedCommandDependedOn(t *testing.T) {
+func TestFinishedSubgraphFreesAtAWaitAllThatHasFinished(t *testing.T) {
 	st.OnDevices(t, func(r *st.Rig) {
 		x, y := r.Ints(0), r.Ints(0)
 		r.Submit(st.Update(x, 1, 1), st.Update(y, 1, 1), st.Update(x, 1, 1))
 		last := r.Event(st.Update(x, 1, 1))
-		r.Submit(st.Update(x, 1, 1))
-		r.Eventually("all are complete", func() bool { return r.Graph.Stats().InFlight == 0 })
-		st.Equal(r, "nodes before any wait", r.Graph.Stats().Nodes, 5)
+		after, aside := r.Event(st.Update(x, 1, 1)), r.Event(st.Update(y, 1, 1))
+		r.Receives(after.Done())
+		r.Receives(aside.Done())
+		gate := r.Gate(x)
+		st.Equal(r, "nodes before any wait", r.Graph.Stats().Nodes, 7)
 		r.Finishes(last)
-		st.Equal(r, "nodes that it did not depend on", r.Graph.Stats().Nodes, 2)
-		r.OK(r.Wait())
+		st.Equal(r, "nodes after a wait for one event", r.Graph.Stats().Nodes, 1)
+		gate.Open()
+		r.OK(r.Graph.Wait(r.Ctx))
 		st.Equal(r, "nodes after a wait for all", r.Graph.Stats().Nodes, 0)
 	}, graph.Cleanup(cleanup.FinishedSubgraph()))
 }
 
 func TestFinishedWorkKeepsNoMemory(t *testing.T) {
-	const side, few = 512, 1 << 20
+	const side, few = 512, 2 << 20 // a window of nodes may stay
 	for name, work := range map[string]func(r *st.Rig, x *st.Ints){
 		"reads of different views, with events": func(r *st.Rig, x *st.Ints) {
 			for i := range 30_000 {
@@ -104,4 +111,43 @@ func TestFinishedWorkKeepsNoMemory(t *testing.T) {
 		}
 		runtime.KeepAlive(x)
 	}
+}
+
+func TestABacklogThatEndsInAnyWaitLeavesNoMemory(t *testing.T) {
+	for name, wait := range map[string]func(*st.Rig, *st.Ints, *event.Event){
+		"for an event": func(r *st.Rig, _ *st.Ints, last *event.Event) { r.Finishes(last) },
+		"in Load":      func(r *st.Rig, x *st.Ints, _ *event.Event) { r.Want(x, 30_001) },
+	} {
+		t.Run(name, func(t *testing.T) {
+			r := st.NewRig(t, device.Host(), graph.Window(1<<20, 0), graph.Workers(2))
+			x, before := r.Ints(0), st.Heap()
+			gate := r.Gate(x)
+			for range 30_000 {
+				r.Submit(st.Update(x, 1, 1))
+			}
+			last := r.Event(st.Update(x, 1, 1))
+			gate.Open()
+			wait(r, x, last)
+			st.Heap() // which empties the pools
+			if kept := st.Heap() - before; kept > 4<<20 {
+				t.Errorf("%d bytes stay", kept)
+			}
+		})
+	}
+}
+
+func TestADrainIsNotHeldUpByAnotherQueuesWork(t *testing.T) {
+	r := st.NewRig(t, device.Host(), graph.Cleanup(cleanup.FinishBeforeRelease()))
+	var stop atomic.Bool
+	defer stop.Store(true)
+	r.Sibling().Submit(call(func() {
+		for !stop.Load() && r.Ctx.Err() == nil {
+			runtime.Gosched()
+		}
+	}))
+	later, set := r.Graph.NewUserEvent()
+	defer later.Release()
+	defer set(nil)
+	r.Submit(st.After(later, st.Say(stream.New(io.Discard), r.Ints(0))))
+	r.OK(r.Ctx.Err())
 }

@@ -15,7 +15,7 @@ import (
 type collector struct {
 	cleanup.Collector // nil, and here only for its seal
 	queue             *queue
-	awaited           *ref // what a wait was for, or nil
+	awaited           ref // what a wait was for, if it has ended well
 }
 
 // consult calls one of the strategy's methods. A panic in it is a failure of the queue.
@@ -32,7 +32,7 @@ func (q *queue) consult(method func(cleanup.Collector), c *collector) {
 func (q *queue) afterWait(target ref) {
 	c := &q.collector
 	if !q.s.eager {
-		c = &collector{queue: q, awaited: new(target)}
+		c = &collector{queue: q, awaited: target}
 	}
 	q.consult(q.s.config.strategy.AfterWait, c)
 }
@@ -45,21 +45,24 @@ func (c *collector) all() ref {
 	return c.queue.s.join().ref
 }
 
-// Drain implements cleanup.Collector. The writers of streams may block, so it gives them
-// only a moment.
+// Drain implements cleanup.Collector. What may block gets only a moment: the writers of
+// streams, and commands that wait for the program while others keep the graph busy.
 func (c *collector) Drain() {
-	const poll, forWriters = 500 * time.Microsecond, 10 * time.Millisecond
+	const poll, moment = 500 * time.Microsecond, 10 * time.Millisecond
 	s, target := c.queue.s, c.all()
 	if s.pool.Watch(s.spinTurns(), target.Done) || s.pool.Self() != nil {
 		return
 	}
 	// Work may pass from a device to the workers during one look, and back during the next.
-	stalled := func() bool { return s.activity() != throttle.Working && s.activity() != throttle.Working } //nolint:staticcheck // see above
-	for quiet := time.Duration(0); ; {
-		if !stalled() {
-			quiet = 0
-		} else if quiet += poll; s.userCode.printing.Load() == 0 || quiet > forWriters {
+	idle := func() bool { return s.activity() != throttle.Working && s.activity() != throttle.Working } //nolint:staticcheck // see above
+	for quiet := time.Duration(0); quiet <= moment; {
+		switch idle := idle(); {
+		case idle && s.userCode.printing.Load() == 0:
 			return
+		case idle || upToProgram(target.Blocker()):
+			quiet += poll
+		default:
+			quiet = 0
 		}
 		select {
 		case <-target.Chan():
@@ -69,27 +72,72 @@ func (c *collector) Drain() {
 	}
 }
 
-// Sweep implements cleanup.Collector. It walks the edges back from what was waited for, or
-// else from the latest commands.
+// upToProgram reports whether it is for the program's own code to complete a node.
+func upToProgram(r ref) (yes bool) {
+	r.Inspect(func(n *node) {
+		switch n.chore.(type) {
+		case *userEvent, *accessor:
+			yes = true
+		default:
+			yes = n.kind == kindTask || n.printing.Load()
+		}
+	})
+	return yes
+}
+
+// Sweep implements cleanup.Collector.
 func (c *collector) Sweep() {
-	switch s := c.queue.s; {
-	case s.eager:
-	case c.awaited != nil:
-		s.sweep(*c.awaited)
-	default:
-		s.sweep(c.all())
+	if s := c.queue.s; !s.eager {
+		s.sweep(c.awaited)
 	}
 }
 
-func (s *scheduler) sweep(root ref) {
+// keep lists a node that is about to complete, and that stays in the graph until a sweep.
+func (c *cascade) keep(n *node) {
+	finished := &c.s.finished[c.stripe]
+	finished.mu.Lock()
+	defer finished.mu.Unlock()
+	finished.nodes = append(finished.nodes, n.link())
+}
+
+// sweep walks the edges back from an awaited node, and frees the nodes that it comes to. It
+// then does so from each finished node that is left, or a program that never waited for all
+// its commands would keep the others for ever.
+func (s *scheduler) sweep(awaited ref) {
+	s.sweeping.Lock()
+	defer s.sweeping.Unlock()
 	s.window.Counts() // which notes the peak, before it falls
 	c := s.borrow()
 	defer c.end()
-	dag.Sweep(root, func(n *node) {
+	free := func(n *node) {
 		if n.kind != kindChore {
 			s.window.Drop(c.stripe)
 		}
 		n.releaseScratch()
 		c.recycle(n)
-	})
+	}
+	dag.Sweep(awaited, free)
+	for i := range s.finished {
+		s.finished[i].sweep(free)
+	}
+}
+
+// sweep walks back from each of the nodes on a stripe, and leaves there those that are
+// only about to complete.
+func (s *stripe) sweep(free func(*node)) {
+	s.mu.Lock()
+	roots := s.nodes
+	s.nodes = nil
+	s.mu.Unlock()
+	var closing []link
+	for _, l := range roots {
+		if l.Done() {
+			dag.Sweep(l.ref, free)
+		} else {
+			closing = append(closing, l)
+		}
+	}
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	s.nodes = append(s.nodes, closing...)
 }

@@ -7,9 +7,11 @@ import (
 
 	"github.com/sluice/sluice/buffer"
 	"github.com/sluice/sluice/device"
+	"github.com/sluice/sluice/event"
 	"github.com/sluice/sluice/graph"
 	st "github.com/sluice/sluice/internal/sluicetest"
 	"github.com/sluice/sluice/queue"
+	"github.com/sluice/sluice/stream"
 )
 
 func TestACommandCannotWaitForTheCloseOfItsOwnBuffer(t *testing.T) {
@@ -60,5 +62,56 @@ func TestARingOfTasksThatLoadEachOthersBuffersIsBrokenOnce(t *testing.T) {
 				t.Errorf("%d tasks with %s: %d were refused, want one", n, name, refused)
 			}
 		}
+	}
+}
+
+func TestAWriteBackThatNobodyCouldAwaitStillReportsItsError(t *testing.T) {
+	for name, next := range map[string]func(*st.Rig, *st.Ints) error{
+		"to the buffer's Close": func(_ *st.Rig, x *st.Ints) error { return x.Close() },
+		"to the graph's":        func(r *st.Rig, _ *st.Ints) error { return r.Graph.Close() },
+	} {
+		t.Run(name, func(t *testing.T) {
+			r := st.NewRig(t, device.Host())
+			x := buffer.From(r.Graph, []int32{1})
+			r.Submit(updating(x, st.Task(func(context.Context) error { return errors.Join(x.Close(), st.ErrBoom) })))
+			r.Is(r.Wait(), graph.ErrDeadlock)
+			r.Is(next(r, x), st.ErrBoom)
+			r.OK(r.Graph.Close())
+		})
+	}
+}
+
+func TestAStreamsWriterCannotWaitForACommandThatWasEnqueuedBehindIt(t *testing.T) {
+	st.OnDevices(t, func(r *st.Rig) {
+		x, gate := r.Ints(0), r.Gate()
+		follower, writing, result := make(chan *event.Event, 1), make(chan struct{}), make(chan error, 1)
+		r.Submit(st.Say(stream.New(writerFunc(func() {
+			close(writing)
+			result <- (<-follower).Wait(context.Background())
+		})), x))
+		last := r.Event(gate.Before(buffer.Fill(x, 1)))
+		follower <- last
+		r.Receives(writing)
+		r.Held(last) // for long enough that a first search finds nothing on a device
+		gate.Open()
+		r.Finishes(last)
+		r.Is(<-result, graph.ErrDeadlock)
+	})
+}
+
+func TestManyTasksThatWaitForTheirQueueAreAllRefused(t *testing.T) {
+	const n = 200
+	r := st.NewRig(t, device.Host())
+	errs, meet := make([]error, n), r.Rendezvous(n)
+	for i := range errs {
+		r.Submit(st.Task(func(ctx context.Context) error {
+			err := meet(ctx)
+			errs[i] = r.Queue.Wait(ctx)
+			return err
+		}))
+	}
+	r.OK(r.Wait())
+	for _, err := range errs {
+		r.Is(err, graph.ErrDeadlock)
 	}
 }

@@ -164,16 +164,26 @@ func (n *node) enqueued() bool { return n.kind == kindDevice && n.flight != nil 
 // is waiting for that. One that went to the driver before their fate was known now shares it.
 func (n *node) settle() bool {
 	if !n.enqueued() {
-		n.Await(n.followed())
-		return n.Arm()
+		return n.await(n.followed())
 	}
-	if n.Await(n.flight.behind); !n.Arm() {
+	if !n.await(n.flight.behind) {
 		return false
 	}
 	if cause := n.spoiler(); cause != nil {
 		n.skip(cause)
 	}
 	return true
+}
+
+// await puts back the edges from some commands that met them by being enqueued. It reports
+// whether those are all complete. If not, the node is waiting for that.
+func (n *node) await(enqueued []ref) bool {
+	s := n.s
+	if n.Await(enqueued); n.Arm() {
+		return true
+	}
+	s.waits.recheck()
+	return false
 }
 
 // land ends a flight, whose job has ended or never began.

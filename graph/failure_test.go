@@ -7,6 +7,7 @@ import (
 	"runtime"
 	"runtime/debug"
 	"strings"
+	"sync/atomic"
 	"testing"
 
 	"github.com/sluice/sluice/buffer"
@@ -16,6 +17,7 @@ import (
 	st "github.com/sluice/sluice/internal/sluicetest"
 	"github.com/sluice/sluice/kernel"
 	"github.com/sluice/sluice/queue"
+	"github.com/sluice/sluice/stream"
 )
 
 func TestFailureSkipsItsDependentsAndNothingElse(t *testing.T) {
@@ -258,4 +260,28 @@ func TestUnreportedFailuresOfClosedQueuesAreCappedToo(t *testing.T) {
 		}
 		r.Is(r.Graph.Wait(r.Ctx), st.ErrBoom, c.words)
 	}
+}
+
+// On a device, a step looks at the event that it names while that may be completing.
+func TestEachReplayTellsOfItsOwnFailureOnly(t *testing.T) {
+	st.OnDevices(t, func(r *st.Rig) {
+		var failing atomic.Bool
+		x, out := r.Ints(0), stream.New(writerFunc(func() {
+			if failing.Load() {
+				panic(st.ErrBoom)
+			}
+		}))
+		recording := r.Record(func(r *st.Rig) {
+			printed := r.Event(st.Say(out, x))
+			for range 8 {
+				task := r.Event(st.Task(func(context.Context) error { return nil }))
+				r.Submit(st.After(printed, st.After(task, st.Nothing)))
+			}
+		})
+		for round := range 200 {
+			failing.Store(round%2 == 0)
+			r.Submit(buffer.Fill(x, 1), recording.Replay())
+			st.Equal(r, "the replay has failed", r.Wait() != nil, failing.Load())
+		}
+	})
 }

@@ -78,6 +78,7 @@ func (c *cascade) complete(n *node) {
 		c.noteWake(s.window.Complete(c.stripe))
 	}
 	if n.Keep { // for a sweep, which may come at any moment
+		c.keep(n)
 		c.noteWake(n.Close(c.ready))
 		return
 	}

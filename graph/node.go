@@ -11,6 +11,16 @@ import (
 )
 
 // A node is a command, or some other thing that commands wait for. Nodes are reused.
+//
+// Whenever all that a node waits for is met, its new owner calls start if it has not run, and
+// finish if it has. Either may make it wait again, and is then called again:
+//
+//	ran    waits for                                     in
+//	false  its dependencies                              Submit
+//	false  transfers, or the fate of enqueued commands   start
+//	true   commands that it followed to the driver       finish
+//	true   the writers of its streams                    finish
+//	true   the last steps of a replay                    runReplay
 type node struct {
 	dag.Vertex[*node]
 

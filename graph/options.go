@@ -60,8 +60,8 @@ func Workers(n int) Option { return Option{func(c *config) { c.workers = n }} }
 //
 // Submit waits while the window is full. The bound is soft: if the commands are
 // waiting for the program itself, it doubles until the backlog has drained. That
-// takes 10 ms, or up to a second if they are behind a host task, which may only be
-// slow. So submitting never deadlocks.
+// takes 10 ms each time, or up to a second if they are behind a host task, which may
+// only be slow. So submitting never deadlocks.
 func Window(commands int, bytes int64) Option {
 	return Option{func(c *config) { c.window = throttle.Bounds{Commands: int64(commands), Bytes: bytes} }}
 }

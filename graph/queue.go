@@ -154,6 +154,9 @@ func (q *queue) listLocked(n *node) {
 		q.used.Add(bit)
 	}
 	list := &q.stripes[n.stripe].nodes
+	if len(*list) == cap(*list) && len(*list) >= bloat && q.recording == nil {
+		q.s.noteBloat(q)
+	}
 	*list = q.s.appendLink(*list, n.link())
 }
 
@@ -222,6 +225,7 @@ func (q *queue) Close() {
 		s.tails = s.appendLink(s.tails, tail)
 	}
 	delete(s.queues, q)
+	delete(s.toTrim, q)
 	s.mu.Unlock()
 	q.handle.Close()
 }

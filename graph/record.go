@@ -52,15 +52,15 @@ type step struct {
 	plan.Step[*node]
 	recording *recording
 	command   *port.Command
-	failure   *fault.Fault // from its latest run
-	refs      []ref        // backs the result of followed
+	failure   atomic.Pointer[fault.Fault] // from its latest run
+	refs      []ref                       // backs the result of followed
 	settledSignal
 }
 
 var errRecordedEvent = port.Invalidf("a recorded command runs only in a replay: wait for that")
 
 func (st *step) link() link          { return st.Node.link() }
-func (st *step) fault() *fault.Fault { return st.failure }
+func (st *step) fault() *fault.Fault { return st.failure.Load() }
 
 // Record implements port.Queue.
 func (q *queue) Record() (port.Queue, port.Recording, error) {

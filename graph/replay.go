@@ -204,10 +204,10 @@ func (c *cascade) completeStep(n *node) {
 		early = nil
 	}
 	if failure := n.failure.Load(); failure != nil {
-		st.failure = failure.cause
+		st.failure.Store(failure.cause)
 		replay.failure.CompareAndSwap(nil, failure)
-	} else if st.failure != nil {
-		st.failure = nil
+	} else if st.failure.Load() != nil {
+		st.failure.Store(nil)
 	}
 	n.releaseScratch()
 	n.resetRun()

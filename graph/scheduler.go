@@ -26,11 +26,12 @@ import (
 //  4. finish.go: its outcome is recorded, what it owns is freed, and its successors go on.
 //
 // A node has one owner at a time: first its submitter, and then whoever met its last
-// dependency (see package dag). So no lock guards it, and no lock is shared on that path.
+// dependency (see package dag). So no lock guards it, and host kernels share none on that path.
+// Events, scratch, host tasks and each device have a lock of their own, held for a few steps.
 //
 // The locks are taken in this order: scheduler.joining, recording.mu, queue.mu, a queue's
-// stripes, stores by id, scheduler.mu, and then those inside other packages. None is held for
-// the user's code or a driver's call.
+// stripes, stores by id, scheduler.mu, and then those inside other packages. None of these is
+// held for the user's code or a driver's call.
 
 // A scheduler implements port.Scheduler.
 type scheduler struct {
@@ -58,6 +59,7 @@ type scheduler struct {
 	stock      stock
 	userCode   userCode
 	waits      waits
+	finished   []stripe // the nodes that a strategy keeps, until a sweep
 	hostMemory mem.Pool // scratch
 	scratch    mem.Gauge
 	handles    cleanup.Tree // queues, events and host accessors
@@ -65,8 +67,10 @@ type scheduler struct {
 	uploaded   atomic.Int64
 	downloaded atomic.Int64
 	ids        atomic.Uint64 // of nodes, if there is a log
-	bloated    atomic.Bool   // toSweep is not empty
+	bloated    atomic.Bool   // toTrim is not empty
 	closer     closer
+
+	sweeping sync.Mutex // held to sweep, so that the teardown's is the last
 
 	joining sync.Mutex // guards joined
 	joined  link       // follows all the commands before the last call of join
@@ -76,7 +80,8 @@ type scheduler struct {
 	busy       map[*queue]struct{} // open, and with a command since the last call of join
 	tails      []link              // likewise, the last nodes of queues that have been closed
 	stores     map[*store]struct{} // not yet freed
-	toSweep    map[*store]struct{} // with large frontiers
+	toTrim     map[trimmer]struct{}
+	unawaited  []*writeBack // of closes that would have waited for themselves
 	recordings map[*recording]struct{}
 	made       struct{ queues, stores int }
 }
@@ -88,9 +93,10 @@ func newScheduler(c config) *scheduler {
 	s := &scheduler{
 		config: c, eager: c.strategy.Eager(), stripes: min(runtime.GOMAXPROCS(0), maxStripes),
 		queues: map[*queue]struct{}{}, busy: map[*queue]struct{}{},
-		stores: map[*store]struct{}{}, toSweep: map[*store]struct{}{}, recordings: map[*recording]struct{}{},
+		stores: map[*store]struct{}{}, toTrim: map[trimmer]struct{}{}, recordings: map[*recording]struct{}{},
 	}
 	s.pool = exec.New(c.workers, s.stripes)
+	s.finished = make([]stripe, s.stripes)
 	s.initCascades()
 	s.window = throttle.New(throttle.Config{Bounds: c.window, Stripes: s.stripes, KeepsNodes: !s.eager, Activity: s.activity})
 	s.internal = s.newQueue()

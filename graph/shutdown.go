@@ -56,7 +56,8 @@ func keys[K comparable](s *scheduler, set map[K]struct{}) []K {
 	return slices.Collect(maps.Keys(set))
 }
 
-// breakHolds ends the nodes that only the program could, and fails what they held.
+// breakHolds ends the nodes that only the program could, and fails what they held. The internal
+// queue still lists them all, since nothing joins it before the teardown.
 func (s *scheduler) breakHolds() {
 	for _, q := range keys(s, s.queues) { // a submit that did not see closing has ended after this
 		q.lock(0, true)
@@ -96,17 +97,28 @@ func (a *accessor) revoke(cause *fault.Fault, seen map[ref]bool) {
 	a.store.mu.Lock()
 	isHeld := a.state == held
 	if isHeld {
-		for r := range downstream(a.hold.Ref(), nil, seen) {
-			r.Inspect(func(n *node) {
-				if n.kind != kindChore {
-					n.skip(cause)
-				}
-			})
-		}
+		skipDownstream(a.hold.Ref(), cause, seen)
 	}
 	a.store.mu.Unlock()
 	if isHeld {
 		a.release()
+	}
+}
+
+// skipDownstream fails the commands that cannot complete until a node has, but for those seen before.
+func skipDownstream(from ref, cause *fault.Fault, seen map[ref]bool) {
+	for stack := []ref{from}; len(stack) > 0; {
+		r := stack[len(stack)-1]
+		if stack = stack[:len(stack)-1]; seen[r] {
+			continue
+		}
+		seen[r] = true
+		r.Inspect(func(n *node) {
+			if n.kind != kindChore {
+				n.skip(cause)
+			}
+		})
+		successors(r, func(next ref) { stack = append(stack, next) })
 	}
 }
 
@@ -130,10 +142,12 @@ func (s *scheduler) teardown(last ref) {
 	for _, r := range keys(s, s.recordings) {
 		r.Close()
 	}
-	var writeBacks []*writeBack
+	s.mu.Lock()
+	writeBacks := s.unawaited
+	s.mu.Unlock()
 	for _, st := range keys(s, s.stores) {
-		if result, _, _ := st.close(true); result != nil { // only a held accessor is refused
-			writeBacks = append(writeBacks, result)
+		if w, _ := st.close(true); w != nil { // only a held accessor is refused
+			writeBacks = append(writeBacks, w)
 		}
 	}
 	chores := s.internal.join().ref
@@ -143,12 +157,12 @@ func (s *scheduler) teardown(last ref) {
 	var errs []error
 	for _, w := range writeBacks {
 		// A failure that nobody has been told of is about to be reported by itself.
-		if w.err != nil && (w.spoiled == nil || s.ledger.Known(w.spoiled, s.ledger.Epoch())) {
+		if w.claim() != nil && (w.spoiled == nil || s.ledger.Known(w.spoiled, s.ledger.Epoch())) {
 			errs = append(errs, fmt.Errorf("writing back %v: %w", w.store, w.err))
 		}
 	}
 	errs = slices.Insert(errs, 0, s.ledger.ReportAll())
-	s.sweep(last)
+	s.sweep(ref{})
 	for _, q := range keys(s, s.queues) {
 		q.Close()
 	}

@@ -39,7 +39,7 @@ func (c *cascade) start(n *node) {
 func (c *cascade) prepare(n *node) bool {
 	if !n.failed() && n.obstacle() != nil {
 		// A command that is still with the device may yet overwrite a mark.
-		if n.Await(n.followed()); !n.Arm() {
+		if !n.await(n.followed()) {
 			return false
 		}
 		if cause := n.obstacle(); cause != nil {

@@ -11,6 +11,7 @@ import (
 	"github.com/sluice/sluice/internal/hint"
 	"github.com/sluice/sluice/internal/mem"
 	"github.com/sluice/sluice/internal/port"
+	"github.com/sluice/sluice/internal/region"
 )
 
 // A store is the memory behind a buffer and its views. It implements port.Store. It is not
@@ -27,14 +28,14 @@ type store struct {
 	frontier deps.Frontier[link]
 	loan     *mem.Loan // while the host's copy is the caller's memory
 	closed   bool
-	bloated  bool // it is in scheduler.toSweep
+	bloated  bool // it is in scheduler.toTrim
 	// closedViews counts the closes of views that others were made from, and one for all the rest.
 	closedViews uint64
 
 	held      int // host accessors, granted or awaited
 	abandoned map[request]*accessor
-	pins      int // recordings
-	writeBack ref
+	pins      int        // recordings
+	writeBack *writeBack // once it is closed, if it had a loan
 }
 
 // NewStore implements port.Scheduler.
@@ -90,12 +91,14 @@ func (st *store) checkOpenLocked(b *port.Buffer) error {
 	return nil
 }
 
-// checkLoansLocked refuses a write to memory that another buffer has too.
+// checkLoansLocked refuses writes to memory that another buffer has too, or else notes them all.
 func checkLoansLocked(uses []use) error {
-	for _, u := range uses {
-		if loan := u.store.loan; loan != nil && u.mode.Writes() && u.buffer.Span.Len() > 0 {
-			if err := loan.Write(u.buffer.Span, &u.buffer.Shape); err != nil {
-				return port.Invalidf("%v cannot be written: %w", u.store, err)
+	for _, step := range [...]func(*mem.Loan, *region.Box) error{(*mem.Loan).Check, (*mem.Loan).Write} {
+		for _, u := range uses {
+			if loan := u.store.loan; loan != nil && u.mode.Writes() && u.buffer.Span.Len() > 0 {
+				if err := step(loan, &u.buffer.Shape); err != nil {
+					return port.Invalidf("%v cannot be written: %w", u.store, err)
+				}
 			}
 		}
 	}
@@ -115,19 +118,21 @@ func (st *store) Close(b *port.Buffer, writeBack bool) error {
 	}
 	s := st.s
 	s.internal.consult(s.config.strategy.BeforeRelease, &s.internal.collector)
-	result, pending, err := st.close(writeBack)
-	if err == nil {
-		err = s.await(context.Background(), pending)
+	w, err := st.close(writeBack)
+	if w == nil {
+		return err
 	}
-	if err == nil && result != nil {
-		err = result.err
+	if err := s.await(context.Background(), w.node); err != nil {
+		s.mu.Lock()
+		defer s.mu.Unlock()
+		s.unawaited = append(s.unawaited, w)
+		return err
 	}
-	return err
+	return w.claim()
 }
 
-// close closes the whole store, and returns the node of any write-back. Only the call that has
-// started that gets its result.
-func (st *store) close(fetch bool) (result *writeBack, pending ref, err error) {
+// close closes the whole store, and returns its write-back if it has one.
+func (st *store) close(fetch bool) (w *writeBack, err error) {
 	st.update(func(add addChore) {
 		switch {
 		case st.closed:
@@ -136,14 +141,14 @@ func (st *store) close(fetch bool) (result *writeBack, pending ref, err error) {
 			return
 		default:
 			if st.closed = true; st.loan != nil {
-				result = &writeBack{store: st, fetch: fetch, detach: st.pins > 0}
-				st.writeBack = add(result, port.ReadWrite).Ref()
+				st.writeBack = &writeBack{store: st, fetch: fetch, detach: st.pins > 0}
+				st.writeBack.node = add(st.writeBack, port.ReadWrite).Ref()
 			}
 			st.retireLocked(add)
 		}
-		pending = st.writeBack
+		w = st.writeBack
 	})
-	return result, pending, err
+	return w, err
 }
 
 // Abandon implements port.Store.
@@ -170,7 +175,7 @@ func (st *store) retireLocked(add addChore) {
 		return
 	}
 	n := add((*freeing)(st), port.Overwrite)
-	if st.writeBack == (ref{}) {
+	if st.writeBack == nil {
 		n.bytes = int64(st.memory.Size)
 		st.s.window.Charge(n.bytes)
 	}
@@ -219,41 +224,10 @@ func (f *freeing) run(*cascade, *node) bool {
 	s.mu.Lock()
 	defer s.mu.Unlock()
 	delete(s.stores, st)
-	delete(s.toSweep, st)
+	delete(s.toTrim, st)
 	return true
 }
 
 func (f *freeing) describe() (name, state string) {
 	return fmt.Sprintf("the freeing of %v", (*store)(f)), "is about to be done"
-}
-
-// A frontier forgets complete nodes as it grows. One that a long backlog has made large would
-// keep them until it had grown again, so it is swept after a wait that leaves the graph idle.
-const bloatedFrontier = 4096
-
-func (st *store) noteBloatLocked() {
-	if !st.bloated {
-		st.bloated = true
-		st.s.mu.Lock()
-		defer st.s.mu.Unlock()
-		st.s.toSweep[st] = struct{}{}
-		st.s.bloated.Store(true)
-	}
-}
-
-func (s *scheduler) sweepFrontiers() {
-	if !s.bloated.Load() || s.log.Drawn() || s.window.Counts().InFlight > 0 {
-		return
-	}
-	s.mu.Lock()
-	stores := s.toSweep
-	s.toSweep = map[*store]struct{}{}
-	s.bloated.Store(false)
-	s.mu.Unlock()
-	for st := range stores {
-		st.mu.Lock()
-		st.frontier.Sweep(s.forgettable)
-		st.bloated = false
-		st.mu.Unlock()
-	}
 }

@@ -62,7 +62,7 @@ func (n *node) Submit(wantSignal bool) (sig port.Signal, err error) {
 
 	if full && s.pool.Self() == nil { // a kernel would be waiting for itself
 		s.window.Wait()
-		s.log.Flush()
+		s.log.Flush(s.context)
 	}
 	if owns {
 		q.consult(s.config.strategy.BeforeRelease, &q.collector)
@@ -202,8 +202,9 @@ func (n *node) recordUsesLocked() {
 	self := n.link()
 	for _, u := range n.uses {
 		n.frontierLocked(u.store).Record(&u.buffer.Shape, u.mode.Effect(), self, (*linker)(n))
-		if u.store.frontier.Len() > bloatedFrontier {
-			u.store.noteBloatLocked()
+		if u.store.frontier.Len() > bloat && !u.store.bloated {
+			u.store.bloated = true
+			n.s.noteBloat(u.store)
 		}
 	}
 }

@@ -3,7 +3,6 @@ package graph
 import (
 	"context"
 	"fmt"
-	"time"
 
 	"github.com/sluice/sluice/internal/dag"
 	"github.com/sluice/sluice/internal/exec"
@@ -56,14 +55,10 @@ func (q *queue) await(ctx context.Context, target ref) error {
 		target = ref{}
 	}
 	q.afterWait(target)
-	s.sweepFrontiers()
-	s.log.Flush()
+	s.trim()
+	s.log.Flush(ctx)
 	return err
 }
-
-// deadlockDelay is how long a command waits before it looks for a deadlock, since the search
-// walks the graph and most waits are short.
-const deadlockDelay = time.Millisecond
 
 // await blocks until a node is complete, its context ends, or it is found to wait for itself.
 func (s *scheduler) await(ctx context.Context, target ref) error {
@@ -75,15 +70,13 @@ func (s *scheduler) await(ctx context.Context, target ref) error {
 		return nil
 	}
 	if caller := s.caller(ctx); !caller.Done() {
+		edge := s.waits.add(caller, target)
+		defer s.waits.remove(edge)
 		select {
 		case <-target.Chan():
 		case <-ended:
-		case <-time.After(deadlockDelay):
-			w := &wait{caller, target}
-			if !s.waits.add(w) {
-				return fmt.Errorf("%w: %s is waiting for %s", ErrDeadlock, describe(caller), describe(target))
-			}
-			defer s.waits.remove(w)
+		case <-edge.refused:
+			return fmt.Errorf("%w: %s is waiting for %s", ErrDeadlock, describe(caller), describe(target))
 		}
 	}
 	bell := s.bells.Get().(*dag.Bell)

@@ -224,3 +224,31 @@ func TestPollingForABufferPilesNothingUp(t *testing.T) {
 	gate.Open()
 	r.Want(x, 1)
 }
+
+func TestAWaitHonoursItsContextWhileTheTracesWriterBlocks(t *testing.T) {
+	open := make(chan struct{})
+	defer close(open)
+	r := st.NewRig(t, device.Host(), graph.Trace(writerFunc(func() { <-open })))
+	gate := r.Gate()
+	defer gate.Open()
+	for range 500 {
+		r.Submit(call(func() {}))
+	}
+	for range 2 {
+		r.Is(r.Graph.Wait(r.Briefly()), context.DeadlineExceeded)
+	}
+}
+
+func TestALoadThatTimedOutDoesNotSpoilALaterOne(t *testing.T) {
+	r := st.NewRig(t, device.Host())
+	x, cancelled, slow := r.Ints(1, 2), r.Gate(), r.Gate()
+	skipped := r.Event(cancelled.Before(buffer.Fill(x.Slice(0, 1), 7)))
+	r.Submit(slow.Before(buffer.Fill(x.Slice(1, 2), 8)))
+	_, err := x.Load(r.Briefly())
+	r.Is(err, context.DeadlineExceeded)
+	cancelled.Fail(st.ErrBoom)
+	r.Is(skipped.Wait(r.Ctx), st.ErrBoom)
+	r.Is(cancelled.Event.Wait(r.Ctx), st.ErrBoom)
+	time.AfterFunc(20*time.Millisecond, slow.Open)
+	r.Want(x, 1, 8)
+}

@@ -3,6 +3,7 @@ package dag
 import (
 	"context"
 	"fmt"
+	"math/bits"
 	"runtime"
 	"slices"
 	"sync"
@@ -380,7 +381,7 @@ func TestTheBlockerMovesOnAsVerticesComplete(t *testing.T) {
 	}
 }
 
-func TestAskingAboutEachVertexOfAChainTakesLinearWork(t *testing.T) {
+func TestAskingAboutEachVertexOfAChainTakesLogarithmicWork(t *testing.T) {
 	const n = 1000
 	backwards := upTo(0, n)
 	slices.Reverse(backwards)
@@ -395,7 +396,7 @@ func TestAskingAboutEachVertexOfAChainTakesLinearWork(t *testing.T) {
 			}
 			must(t, vs[i].Ref().Blocker() == vs[0].Ref(), "the head blocks the chain")
 		}
-		if steps > 4*n {
+		if steps > n*bits.Len(n) {
 			t.Errorf("%s: %d questions took %d steps", name, n, steps)
 		}
 	}
@@ -420,8 +421,9 @@ func TestSweepFreesEachCompleteAncestorOnce(t *testing.T) {
 	must(t, refs[9].Done() && !refs[9].Gone(), "a kept vertex stays until it is swept")
 	wantNodes(t, "from a complete vertex", sweep(refs[9]), upTo(0, 10)...)
 	must(t, refs[9].Gone() && !refs[10].Gone(), "only what was swept is gone")
-	wantNodes(t, "through incomplete vertices", sweep(refs[199]), upTo(10, 100)...)
-	wantNodes(t, "again", sweep(refs[199]))
+	wantNodes(t, "from an incomplete vertex", sweep(refs[199]))
+	wantNodes(t, "as far as the last sweep", sweep(refs[99]), upTo(10, 100)...)
+	wantNodes(t, "again", sweep(refs[99]))
 	for _, v := range vs[100:] {
 		complete(v)
 	}
@@ -435,11 +437,13 @@ func TestSweepReachesWhatWasCompleteBeforeItWasFollowed(t *testing.T) {
 	late.Keep = true
 	late.Follow(refs[0])
 	must(t, late.Arm(), "a complete vertex holds nothing up")
-	wantNodes(t, "freed", sweep(late.Ref()), 0)
+	root := late.Ref()
+	complete(late)
+	wantNodes(t, "freed", sweep(root), 0, 1)
 
 	again := vs[0].Ref()
 	complete(vs[0])
-	wantNodes(t, "freed through a stale Ref", sweep(late.Ref()))
+	wantNodes(t, "freed through a stale Ref", sweep(refs[0]))
 	wantNodes(t, "freed in its next generation", sweep(again), 0)
 }
 
@@ -452,7 +456,7 @@ func TestSweepsThatOverlapCompletionShareOutTheVertices(t *testing.T) {
 		group.Go(func() {
 			for _, r := range refs {
 				<-r.Chan()
-				freed[i] = append(freed[i], sweep(refs[n-1])...)
+				freed[i] = append(freed[i], sweep(r)...)
 			}
 		})
 	}

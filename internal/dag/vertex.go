@@ -31,7 +31,9 @@ type Vertex[N any] struct {
 	pending    atomic.Int32
 	// Device is nonzero for the commands of one device. An edge between two of them is met
 	// as soon as its source is enqueued, since the device will keep their order.
-	Device   uint8
+	Device uint8
+	// Keep makes the vertex hold on to its predecessors, complete or not, until a [Sweep].
+	Keep     bool
 	enqueued bool  // guarded by mu
 	count    uint8 // of few; guarded by mu
 	kept     bool  // it is complete and not yet swept; guarded by mu
@@ -44,11 +46,10 @@ type Vertex[N any] struct {
 	more     []*Vertex[N] // its other successors; guarded by mu
 	// predecessors is the adding goroutine's until Arm, and is then guarded by mu.
 	predecessors []Ref[N]
-	expected     int32 // the owner's: what Arm will add to pending
-	// Keep makes the vertex hold on to its predecessors, complete or not, until a [Sweep].
-	Keep    bool
-	blocker Ref[N] // what [Ref.Blocker] last found; guarded by mu
-	backing [3]Ref[N]
+	expected     int32  // the owner's: what Arm will add to pending
+	passed       int32  // how many of the first predecessors are known to be complete; guarded by mu
+	blocker      Ref[N] // on the way to what [Ref.Blocker] last found; guarded by mu
+	backing      [3]Ref[N]
 }
 
 // maxReused is the longest list of edges whose memory a vertex keeps for its next use.
@@ -184,11 +185,20 @@ func (v *Vertex[N]) Close(ready func(N)) (woke bool) {
 
 	signal(first[:count], ready)
 	signal(more, ready)
-	if more != nil && cap(more) <= maxReused && !keep { // a kept vertex may have been swept by now
-		clear(more)
-		v.more = more[:0]
+	if more != nil && cap(more) <= maxReused {
+		v.reuse(more)
 	}
 	return watching.wake()
+}
+
+// reuse gives v back the memory of its list, unless its next generation has made another.
+func (v *Vertex[N]) reuse(more []*Vertex[N]) {
+	clear(more)
+	v.mu.Lock()
+	defer v.mu.Unlock()
+	if v.more == nil {
+		v.more = more[:0]
+	}
 }
 
 func signal[N any](successors []*Vertex[N], ready func(N)) {
@@ -210,5 +220,5 @@ func (v *Vertex[N]) forgetLocked() {
 	if clear(v.predecessors); cap(v.predecessors) > maxReused {
 		v.predecessors = v.backing[:]
 	}
-	v.predecessors, v.blocker = v.predecessors[:0], Ref[N]{}
+	v.predecessors, v.passed, v.blocker = v.predecessors[:0], 0, Ref[N]{}
 }

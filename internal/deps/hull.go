@@ -55,7 +55,7 @@ func (h *hull) meets(r region.Rect) (some, all bool) {
 	case !some:
 		return false, false
 	case h.pitch == 0: // a span that is as long as a pitch cannot hide in a gap
-		return true, all && h.minWidth >= r.Pitch
+		return r.Overlaps(region.Of(h.outer)), all && h.minWidth >= r.Pitch
 	case h.pitch == mixed || !r.Dense() && r.Pitch != h.pitch:
 		return true, false
 	case r.Width >= h.pitch:

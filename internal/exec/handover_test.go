@@ -2,8 +2,10 @@ package exec
 
 import (
 	"runtime"
+	"sync"
 	"testing"
 	"testing/synctest"
+	"time"
 )
 
 // These tests reach inside the pool, since no caller can hold a worker between two tasks.
@@ -45,5 +47,26 @@ func TestMailGoesToEachSpinnerOnceAndToNobodyElse(t *testing.T) {
 		if got != [2]*Task{a, b} && got != [2]*Task{b, a} {
 			t.Errorf("from worker %d, the spinners do not have a task each", first)
 		}
+	}
+}
+
+func TestOnlyOneWakeUpIsLeftToAWatcher(t *testing.T) {
+	p := New(2, 2)
+	defer p.Stop()
+	var both sync.WaitGroup
+	both.Add(2)
+	meet := call(func() { both.Done(); both.Wait() })
+	submit := sync.OnceFunc(func() { // as two other goroutines may
+		p.Submit(&Task{meet}, 0)
+		p.Submit(&Task{meet}, 1)
+	})
+	p.Watch(10, func() bool { submit(); return false })
+	met := make(chan struct{})
+	go func() { both.Wait(); close(met) }()
+	select {
+	case <-met:
+	case <-time.After(20 * time.Second):
+		t.Error("a task stayed queued beside a parked worker")
+		p.wakeOne()
 	}
 }

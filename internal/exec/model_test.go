@@ -58,6 +58,7 @@ type waking struct {
 	parked          int8
 	alarm           [2]bool
 	locked, watched bool
+	owing           bool
 	loot            [2]int8
 	submitted, ran  int8
 }
@@ -93,7 +94,13 @@ func (t *wakingThread) queued(name, yes, no string) {
 // wake adds the steps of Pool.wake(1).
 func (t *wakingThread) wake(name, then string) {
 	t.Add(name, func(s *waking) string { return either(s.parked == 0, then, next) })
-	t.Add(name+": watched?", func(s *waking) string { return either(s.watched, then, next) })
+	t.Add(name+": watched?", func(s *waking) string {
+		if !s.watched || s.owing {
+			return next
+		}
+		s.owing = true
+		return then
+	})
 	t.Add(name+": lock and ring", func(s *waking) string {
 		if s.locked || s.sleepers == 0 {
 			return either(s.locked, blocked, then)
@@ -133,9 +140,12 @@ func (t *wakingThread) watch() {
 	})
 	if t.flaw == lookWhileWatch {
 		t.queued("look early", "stop watching", next)
-		t.Add("give up", func(s *waking) string { s.watched = false; return end })
+		t.Add("give up", func(s *waking) string { s.watched, s.owing = false, false; return end })
 	}
-	t.Add("stop watching", func(s *waking) string { s.watched = false; return either(t.flaw == wakeKept, end, next) })
+	t.Add("stop watching", func(s *waking) string {
+		s.watched, s.owing = false, false
+		return either(t.flaw == wakeKept, end, next)
+	})
 	t.queued("look", "wake", end)
 	t.wake("wake", end)
 }

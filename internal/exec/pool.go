@@ -53,7 +53,7 @@ type Pool struct {
 	parked  atomic.Int32 // the length of asleep, plus the workers not yet started
 	stopped atomic.Bool
 	_       hint.CacheLine
-	watched atomic.Bool // a goroutine is spinning in Watch
+	watcher atomic.Int32 // the state of Watch
 	_       hint.CacheLine
 
 	mu      sync.Mutex // guards asleep and started
@@ -61,6 +61,13 @@ type Pool struct {
 	started int
 	exited  sync.WaitGroup
 }
+
+// The states of Watch.
+const (
+	unwatched = iota
+	watching  // a goroutine is spinning there
+	owing     // and a wake-up has been left to it
+)
 
 // New returns a pool of 1 to [MaxWorkers] workers, with a queue for each of some stripes
 // of submitters.
@@ -102,12 +109,12 @@ func (p *Pool) mail(t *Task, first int) (sent bool) {
 }
 
 // wake rouses up to n parked workers, after a task has been queued. It leaves one of them
-// to a goroutine in Watch, which has a core to give it.
+// to a goroutine in Watch, which has a core to give it, unless that owes one already.
 func (p *Pool) wake(n int) {
 	if p.parked.Load() == 0 {
 		return
 	}
-	if p.watched.Load() {
+	if n > 0 && p.watcher.Load() == watching && p.watcher.CompareAndSwap(watching, owing) {
 		n--
 	}
 	for ; n > 0 && p.wakeOne(); n-- {
@@ -161,7 +168,7 @@ func (p *Pool) backlogged() bool {
 // It gives its core up to a loop too, but later the more workers there are. One more of them
 // then gains little, and to park and be woken would cost the watcher more than a short loop takes.
 func (p *Pool) Watch(turns int, done func() bool) bool {
-	if p.spinners == 0 || !p.watched.CompareAndSwap(false, true) {
+	if p.spinners == 0 || !p.watcher.CompareAndSwap(unwatched, watching) {
 		return done()
 	}
 	const turnsPerWorker = 64
@@ -172,7 +179,7 @@ func (p *Pool) Watch(turns int, done func() bool) bool {
 		}
 		hint.Pause(1)
 	}
-	p.watched.Store(false)
+	p.watcher.Store(unwatched)
 	if p.queued() {
 		p.wake(1)
 	}

@@ -17,18 +17,19 @@ import (
 type program func(r *st.Rig, n int)
 
 var programs = map[string]program{
-	"write views, then read all":      backlog(writes(element), reads(whole)),
-	"read all, then write views":      backlog(reads(whole), writes(element)),
-	"read views, then write all":      backlog(reads(element), writes(whole)),
-	"read all, then read views":       backlog(reads(whole), reads(element)),
-	"write views, then read prefixes": backlog(writes(element), reads(prefix)),
-	"read prefixes, then write views": backlog(reads(prefix), writes(element)),
-	"write prefixes":                  backlog(writes(prefix)),
-	"write suffixes":                  backlog(writes(suffix)),
-	"write columns, then read rows":   backlog(writes(column), reads(row)),
-	"write rows, then read columns":   backlog(writes(row), reads(column)),
-	"write tiles, then read all":      backlog(writes(tile), reads(whole)),
-	"barriers":                        backlog(func(r *st.Rig, x *st.Ints, _, _ int) { r.Submit(reading(x), queue.Barrier()) }),
+	"write views, then read all":        backlog(writes(element), reads(whole)),
+	"read all, then write views":        backlog(reads(whole), writes(element)),
+	"read views, then write all":        backlog(reads(element), writes(whole)),
+	"read all, then read views":         backlog(reads(whole), reads(element)),
+	"write views, then read prefixes":   backlog(writes(element), reads(prefix)),
+	"read prefixes, then write views":   backlog(reads(prefix), writes(element)),
+	"write prefixes":                    backlog(writes(prefix)),
+	"write suffixes":                    backlog(writes(suffix)),
+	"write columns, then read rows":     backlog(writes(column), reads(row)),
+	"write rows, then read columns":     backlog(writes(row), reads(column)),
+	"write elements, then read columns": backlog(writes(element), reads(column)),
+	"write tiles, then read all":        backlog(writes(tile), reads(whole)),
+	"barriers":                          backlog(func(r *st.Rig, x *st.Ints, _, _ int) { r.Submit(reading(x), queue.Barrier()) }),
 	"temporary buffers": backlog(func(r *st.Rig, x *st.Ints, _, _ int) {
 		temporary := r.Ints(0)
 		r.Submit(buffer.Copy(temporary, x.Slice(0, 1)))
@@ -71,6 +72,28 @@ var programs = map[string]program{
 		for range n {
 			r.Submit(st.Task(func(ctx context.Context) error { return errors.Join(meet(ctx), gate.Event.Wait(ctx)) }))
 		}
+		r.OK(meet(r.Ctx))
+		r.Is(r.Queue.Wait(r.Briefly()), context.DeadlineExceeded)
+		gate.Open()
+		r.OK(r.Wait())
+	},
+
+	"waits for a queue that time out while its chain moves": movingChain(func(r *st.Rig, _ *event.Event) error {
+		return r.Queue.Wait(ended)
+	}),
+	"waits for an event that time out while its chain moves": movingChain(func(_ *st.Rig, last *event.Event) error {
+		return last.Wait(ended)
+	}),
+	"tasks that wait, with a backlog behind them": func(r *st.Rig, n int) {
+		start, gate, meet := r.Gate(), r.Gate(), r.Rendezvous(n+1)
+		for range n {
+			r.Submit(start.Before(st.Task(func(ctx context.Context) error { return errors.Join(meet(ctx), gate.Event.Wait(ctx)) })))
+		}
+		r.Submit(queue.Barrier())
+		for range n {
+			r.Submit(st.Nothing)
+		}
+		start.Open()
 		r.OK(meet(r.Ctx))
 		r.Is(r.Queue.Wait(r.Briefly()), context.DeadlineExceeded)
 		gate.Open()
@@ -273,4 +296,27 @@ func tile(x *st.Ints, i, n int) part {
 	const across = 50
 	side := n / across
 	return x.Window(buffer.Box{X: i % across * side, Y: i / across * side, Width: side, Height: side, RowPitch: n})
+}
+
+// movingChain makes a chain of n tasks. It then waits once for each that completes, first while
+// the chain keeps its length, and then while it shrinks.
+func movingChain(wait func(r *st.Rig, last *event.Event) error) program {
+	return func(r *st.Rig, n int) {
+		x, began, step := r.Ints(0), make(chan struct{}), make(chan struct{})
+		var last *event.Event
+		for i := range 3 * n {
+			if i < 2*n {
+				last = r.Event(func(h *queue.Handler) {
+					x.ReadWrite(h)
+					h.HostTask(func(context.Context) error { began <- struct{}{}; <-step; return nil })
+				})
+			}
+			if i >= n {
+				<-began
+				r.Is(wait(r, last), context.Canceled)
+				step <- struct{}{}
+			}
+		}
+		r.OK(r.Wait())
+	}
 }

@@ -94,8 +94,32 @@ func (l *Loan) markLocked(written interval.Span) {
 	interval.Update(&claims.Map, l.addresses(written), func(c claim) claim { return claim{loans: c.loans, written: true} })
 }
 
-// Write notes that a box within an extent is to be written, unless another loan has some of it.
-func (l *Loan) Write(extent interval.Span, box *region.Box) error {
+// Check returns [ErrAliased] if another loan has some of a box.
+func (l *Loan) Check(box *region.Box) error {
+	if !l.shared.Load() {
+		return nil
+	}
+	claims.Lock()
+	defer claims.Unlock()
+	return l.checkLocked(box)
+}
+
+func (l *Loan) checkLocked(box *region.Box) error {
+	for rect := range box.Rects() {
+		for run := range rect.Runs() {
+			for _, c := range claims.All(l.addresses(run)) {
+				if c.loans > 1 {
+					return ErrAliased
+				}
+			}
+		}
+	}
+	return nil
+}
+
+// Write notes that a box is to be written, unless another loan has some of it.
+func (l *Loan) Write(box *region.Box) error {
+	extent := box.Extent()
 	// Either shareLocked sees these stores, or this sees its flag.
 	if int64(extent.Lo) < l.lo.Load() {
 		l.lo.Store(int64(extent.Lo))
@@ -108,13 +132,11 @@ func (l *Loan) Write(extent interval.Span, box *region.Box) error {
 	}
 	claims.Lock()
 	defer claims.Unlock()
+	if err := l.checkLocked(box); err != nil {
+		return err
+	}
 	for rect := range box.Rects() {
 		for run := range rect.Runs() {
-			for _, c := range claims.All(l.addresses(run)) {
-				if c.loans > 1 {
-					return ErrAliased
-				}
-			}
 			l.markLocked(run)
 		}
 	}

@@ -3,6 +3,7 @@
 package observe
 
 import (
+	"context"
 	"errors"
 	"fmt"
 	"io"
@@ -90,14 +91,14 @@ type Log struct {
 	mu      sync.Mutex // guards pending
 	pending entries
 
-	writing sync.Mutex // guards the rest
+	writing chan struct{} // has a value while some goroutine has the rest
 	formats []format
 	err     error
 }
 
 // New returns a log that writes to those destinations that are set, or nil if none is.
 func New(title string, trace, dot io.Writer, traceFile string) *Log {
-	l := &Log{timed: trace != nil || traceFile != "", drawn: dot != nil}
+	l := &Log{timed: trace != nil || traceFile != "", drawn: dot != nil, writing: make(chan struct{}, 1)}
 	if !l.timed && !l.drawn {
 		return nil
 	}
@@ -134,16 +135,30 @@ func note[T any](l *Log, list *[]T, entry T) {
 	*list = append(*list, entry)
 }
 
-// Flush writes what has been noted. An error is kept for Close.
-func (l *Log) Flush() {
-	if l != nil {
-		l.flush()
+// Flush writes what has been noted. An error is kept for Close. Once ctx has ended, it gives
+// the writers only a moment more, and then leaves them to go on by themselves.
+func (l *Log) Flush(ctx context.Context) {
+	if l == nil {
+		return
+	}
+	over, end := context.WithCancel(context.Background())
+	defer context.AfterFunc(ctx, func() { time.AfterFunc(grace, end) })()
+	select {
+	case l.writing <- struct{}{}:
+		go func() {
+			l.write()
+			<-l.writing
+			end()
+		}()
+		<-over.Done()
+	case <-over.Done():
 	}
 }
 
-func (l *Log) flush() {
-	l.writing.Lock()
-	defer l.writing.Unlock()
+// grace is that moment. The trace of a wait that has timed out is the one that is most wanted.
+const grace = 100 * time.Millisecond
+
+func (l *Log) write() {
 	l.mu.Lock()
 	batch := l.pending
 	l.pending = entries{}
@@ -160,9 +175,9 @@ func (l *Log) Close() error {
 	if l == nil {
 		return nil
 	}
-	l.flush()
-	l.writing.Lock()
-	defer l.writing.Unlock()
+	l.writing <- struct{}{}
+	defer func() { <-l.writing }()
+	l.write()
 	err := l.err
 	for _, f := range l.formats {
 		if closeErr := port.Isolate(f.close); l.err == nil {

@@ -36,6 +36,7 @@ type stall struct {
 	// slowTasks is set once a task has ended by itself after a quiet spell. It shows that
 	// this backlog's tasks take their time, and lasts until the backlog has drained.
 	slowTasks bool
+	backlog   int64 // the count of submitted commands, when submitters were last let go
 }
 
 // watchLocked starts the looks at a window that may have begun to hold submitters back.
@@ -44,6 +45,7 @@ func (w *Window) watchLocked() {
 	if w.released == nil {
 		return
 	}
+	s.slowTasks = s.slowTasks && w.counts.Completed < s.backlog
 	if s.heldSince = time.Now(); s.completed != w.counts.Completed {
 		s.completed, s.quiet = w.counts.Completed, time.Time{}
 	}
@@ -73,6 +75,9 @@ func (w *Window) look() {
 	}
 	if !progress && w.fullLocked() && w.stalledLocked(activity) {
 		w.setLimitLocked(Bounds{grown(w.limit.Commands, w.counts.InFlight+1), grown(w.limit.Bytes, w.bytes.Load())})
+		if !alone() { // a task may be busy after all, so it gets its time again
+			s.quiet = time.Now()
+		}
 	}
 	if !w.fullLocked() || since(s.heldSince) >= patience {
 		w.releaseLocked()

@@ -164,7 +164,6 @@ func (w *Window) countLocked() {
 	c.PeakInFlight, c.PeakNodes = max(c.PeakInFlight, c.InFlight, min(actives, 1)), max(c.PeakNodes, c.Nodes, min(actives, 1))
 	if w.limit != w.base && w.halfEmptyLocked(w.base) {
 		w.setLimitLocked(w.base)
-		w.stall.slowTasks = false
 	}
 	room := w.limit.Commands - 1 - c.InFlight
 	if actives < 2 {
@@ -229,6 +228,7 @@ func (w *Window) reviewLocked() (woke bool) {
 
 func (w *Window) releaseLocked() {
 	w.holding.Store(false)
+	w.stall.backlog = w.counts.Submitted
 	close(w.released)
 	w.released = nil
 }

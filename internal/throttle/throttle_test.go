@@ -261,6 +261,25 @@ func TestOnceATaskHasProvedSlowTheNextGetsTimeToEnd(t *testing.T) {
 	})
 }
 
+func TestTasksThatProvedSlowAreForgottenWithTheirBacklog(t *testing.T) {
+	withWindow(t, InTask, func(t *testing.T, r *rig) {
+		r.fill()
+		r.stall.slowTasks = true
+		r.stall.backlog = commands
+		r.complete(commands)
+		r.fill()
+		held := r.hold()
+		r.mu.Lock()
+		if r.stall.slowTasks {
+			t.Error("a new backlog's tasks are taken to be slow")
+		}
+		r.mu.Unlock()
+		if r.complete(commands); held() {
+			t.Error("an empty window holds a submitter")
+		}
+	})
+}
+
 func TestAWindowDoesNotGrowWhileCommandsComplete(t *testing.T) {
 	withWindow(t, Idle, func(t *testing.T, r *rig) {
 		const excess = 5
