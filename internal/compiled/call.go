@@ -52,9 +52,13 @@ func (c *Call) Dim(arg, dimension int) int {
 	case kir.Buffer:
 		return c.Ref(arg).Access().Span.Len() / s.Size
 	case kir.Image:
-		box := c.Ref(arg).Access().Buffer.Box
-		return [...]int{kir.Width: box.Size[0] / s.Size, kir.Height: box.Size[1], kir.Pitch: box.RowPitch / s.Size}[dimension]
+		return c.imageDims(arg)[dimension]
 	default:
 		return len(c.Cells[s.reducer].Values) / s.Size
 	}
+}
+
+func (c *Call) imageDims(arg int) [3]int {
+	box, size := c.Ref(arg).Access().Buffer.Box, c.Kernel.slots[arg].Size
+	return [...]int{kir.Width: box.Size[0] / size, kir.Height: box.Size[1], kir.Pitch: box.RowPitch / size}
 }

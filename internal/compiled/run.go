@@ -130,7 +130,7 @@ func (c *Call) bind(frame *native.Frame) (largest int) {
 		var dims [3]int
 		switch s := &c.Kernel.slots[arg]; s.Space {
 		case kir.Image:
-			dims = [3]int{c.Dim(arg, kir.Width), c.Dim(arg, kir.Height), c.Dim(arg, kir.Pitch)}
+			dims = c.imageDims(arg)
 		case kir.Buffer, kir.ArrayReducer:
 			dims[kir.Length] = c.Dim(arg, kir.Length)
 		}

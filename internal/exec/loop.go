@@ -14,8 +14,9 @@ type Job interface {
 	Done(*Worker)
 }
 
-// blocksPerPart is how finely a part can be cut, at most.
-const blocksPerPart = 32
+// How finely a part can be cut, at most. While tasks are queued, a worker that runs out of blocks
+// has other work, so small ones would cost their overhead for nothing.
+const blocksPerPart, blocksPerPartInBacklog = 32, 2
 
 // Split starts a job of one or more units, and works on it. It may return before the job is done.
 //
@@ -35,7 +36,11 @@ func (w *Worker) Split(job Job, units, grain int) {
 	for i := range parts {
 		hint.Of(&l.parts[i]).Claim()
 	}
-	l.job, l.units, l.blocks = job, units, min(units/grain, parts*blocksPerPart)
+	perPart := blocksPerPart
+	if p.backlogged() {
+		perPart = blocksPerPartInBacklog
+	}
+	l.job, l.units, l.blocks = job, units, min(units/grain, parts*perPart)
 	l.left.Store(int64(l.blocks))
 	l.used.Store(int32(parts))
 	for i := range parts {
