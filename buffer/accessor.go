@@ -39,7 +39,7 @@ type Reader[T any] port.Handle[port.Reads, T]
 
 func (r Reader[T]) ref() port.Ref { return port.Handle[port.Reads, T](r).Ref() }
 
-// Len returns the number of elements.
+// Len returns the number of elements. That of a window includes the gaps between its rows.
 func (r Reader[T]) Len() int { return length[T](r.ref()) }
 
 // Slice returns the elements. Call it inside the kernel or host task, which must
@@ -57,7 +57,7 @@ type Writer[T any] port.Handle[port.Writes, T]
 
 func (w Writer[T]) ref() port.Ref { return port.Handle[port.Writes, T](w).Ref() }
 
-// Len returns the number of elements.
+// Len returns the number of elements. That of a window includes the gaps between its rows.
 func (w Writer[T]) Len() int { return length[T](w.ref()) }
 
 // Slice returns the elements. Call it inside the kernel or host task, which must

@@ -10,6 +10,8 @@ import (
 	"slices"
 	"strings"
 	"testing"
+	"testing/synctest"
+	"time"
 
 	"github.com/sluice/sluice/buffer"
 	"github.com/sluice/sluice/cleanup"
@@ -297,4 +299,32 @@ func TestAReplayThatFollowsABuffersCloseLeavesTheCallersMemoryAlone(t *testing.T
 	})
 	r.OK(r.Wait())
 	st.Same(r, "the caller's memory", data, []int32{1})
+}
+
+func TestAWaitInProgressHearsOfAFailureBeforeCloseDoes(t *testing.T) {
+	for name, wait := range map[string]func(*st.Rig, context.Context) error{
+		"for the queue": func(r *st.Rig, ctx context.Context) error { return r.Queue.Wait(ctx) },
+		"for the graph": func(r *st.Rig, ctx context.Context) error { return r.Graph.Wait(ctx) },
+	} {
+		t.Run(name, func(t *testing.T) {
+			synctest.Test(t, func(t *testing.T) {
+				r := st.NewRig(t, device.Host())
+				r.Submit(st.Task(func(context.Context) error { time.Sleep(time.Second); return st.ErrBoom }))
+				heard := make(chan error, 1)
+				go func() { heard <- wait(r, r.Ctx) }()
+				synctest.Wait()
+				r.OK(r.Graph.Close())
+				r.Is(<-heard, st.ErrBoom)
+			})
+		})
+	}
+}
+
+func TestABuffersFirstCloseTellsOfStaleDataEvenAfterTheGraphs(t *testing.T) {
+	r := st.NewRig(t, device.Host())
+	x := buffer.From(r.Graph, []int32{1})
+	r.Submit(st.Spoil(x))
+	r.Is(r.Graph.Close(), st.ErrBoom)
+	r.Is(x.Close(), st.ErrBoom)
+	r.OK(x.Close())
 }

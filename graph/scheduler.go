@@ -70,7 +70,8 @@ type scheduler struct {
 	bloated    atomic.Bool   // toTrim is not empty
 	closer     closer
 
-	sweeping sync.Mutex // held to sweep, so that the teardown's is the last
+	hearing  sync.RWMutex // read-locked by waits for queues, so that they hear of failures before the teardown does
+	sweeping sync.Mutex   // held to sweep, so that the teardown's is the last
 
 	joining sync.Mutex // guards joined
 	joined  link       // follows all the commands before the last call of join

@@ -154,18 +154,20 @@ func (s *scheduler) teardown(last ref) {
 	s.closer.awaited.Store(&chores)
 	<-chores.Chan()
 
+	s.hearing.Lock()
 	var errs []error
 	for _, w := range writeBacks {
 		// A failure that nobody has been told of is about to be reported by itself.
-		if w.claim() != nil && (w.spoiled == nil || s.ledger.Known(w.spoiled, s.ledger.Epoch())) {
+		if w.err != nil && !w.claimed.Load() && (w.spoiled == nil || s.ledger.Known(w.spoiled, s.ledger.Epoch())) {
 			errs = append(errs, fmt.Errorf("writing back %v: %w", w.store, w.err))
 		}
 	}
 	errs = slices.Insert(errs, 0, s.ledger.ReportAll())
-	s.sweep(ref{})
 	for _, q := range keys(s, s.queues) {
 		q.Close()
 	}
+	s.hearing.Unlock()
+	s.sweep(ref{})
 
 	s.userCode.goroutines.Wait()
 	s.pool.Stop()

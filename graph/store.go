@@ -128,7 +128,10 @@ func (st *store) Close(b *port.Buffer, writeBack bool) error {
 		s.unawaited = append(s.unawaited, w)
 		return err
 	}
-	return w.claim()
+	if err := w.claim(); writeBack {
+		return err
+	}
+	return nil
 }
 
 // close closes the whole store, and returns its write-back if it has one.

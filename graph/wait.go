@@ -16,6 +16,8 @@ var errNilContext = port.Invalidf("the context is nil")
 
 // Wait implements port.Queue.
 func (q *queue) Wait(ctx context.Context) error {
+	q.s.hearing.RLock()
+	defer q.s.hearing.RUnlock()
 	switch {
 	case q.recording != nil:
 		return port.Invalidf("a queue that records runs nothing to wait for")
@@ -32,6 +34,8 @@ func (q *queue) Wait(ctx context.Context) error {
 
 // wait is Graph.Wait.
 func (s *scheduler) wait(ctx context.Context) error {
+	s.hearing.RLock()
+	defer s.hearing.RUnlock()
 	switch {
 	case ctx == nil:
 		return errNilContext

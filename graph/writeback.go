@@ -56,7 +56,7 @@ func (w *writeBack) describe() (name, state string) {
 	return fmt.Sprintf("the write-back of %v", w.store), "is waiting for a download"
 }
 
-// claim returns the error of a write-back that is complete, to the first caller only.
+// claim returns the error of a write-back that is complete, to the first Close of its buffer only.
 func (w *writeBack) claim() error {
 	if w.claimed.Swap(true) {
 		return nil

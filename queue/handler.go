@@ -31,10 +31,10 @@ func (g Group) run(h *port.Handler) (c *port.Command) {
 	return nil
 }
 
-// A Handler collects what a [Group] declares. It belongs to the group's goroutine,
-// and only until the group returns. So declare accessors in the group, and not inside
-// its kernel or task. A later call changes no command. If it is made inside another
-// group, the Wait of the handler's queue reports it.
+// A Handler collects what a [Group] declares. It belongs to the group's goroutine, and
+// only until the group returns. So declare accessors in the group, and not inside its
+// kernel or task. A later call changes no command. If it is made inside another group,
+// or declares an accessor inside a command, the Wait of the handler's queue reports it.
 type Handler port.Handler
 
 func (h *Handler) open() *port.Command { return (*port.Handler)(h).Open() }

@@ -2,6 +2,7 @@ package queue_test
 
 import (
 	"bytes"
+	"context"
 	"errors"
 	"io"
 	"math"
@@ -261,4 +262,19 @@ func TestAGroupThatEndsItsGoroutineLeavesTheGraphWhole(t *testing.T) {
 	r.Receives(ended)
 	r.Do(st.Update(x, 1, 1))
 	r.Want(x, 2)
+}
+
+func TestAnAccessorDeclaredInsideItsTaskIsReported(t *testing.T) {
+	r := st.NewRig(t, device.Host())
+	x := r.Ints(1)
+	for _, group := range []queue.Group{
+		func(h *queue.Handler) { h.SingleTask(func() { clear(x.Write(h).Slice()) }) },
+		func(h *queue.Handler) {
+			h.HostTask(func(context.Context) error { clear(x.Write(h).Slice()); return nil })
+		},
+	} {
+		r.Submit(group)
+		r.Is(r.Wait(), graph.ErrInvalid, "declare it in the command group")
+	}
+	r.Want(x, 1)
 }

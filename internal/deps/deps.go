@@ -62,6 +62,10 @@ const (
 	maxEdges = 16
 	// slack is how many entries a frontier gains, at least, from one sweep to the next.
 	slack = 64
+	// maxIdle is how many records a frontier has before it drops, by itself, those that name no
+	// node. A program comes back to its tiles, and to remake their records would cost it more
+	// than to find them.
+	maxIdle = 8192
 )
 
 // A Frontier is the accesses to one buffer that a later one may conflict with. The zero
@@ -100,7 +104,7 @@ func (f *Frontier[N]) Conflicts(box *region.Box, e Effect, g Graph[N]) {
 // Record notes that a node accesses a box.
 func (f *Frontier[N]) Record(box *region.Box, e Effect, node N, g Graph[N]) {
 	if f.entries > 2*f.swept+slack {
-		f.Sweep(g.Forgettable)
+		f.sweepAll(g.Forgettable, f.root.size() > maxIdle)
 	}
 	f.clock++
 	for i := range box.Len() {
@@ -137,22 +141,24 @@ func (f *Frontier[N]) insert(r region.Rect, e Effect) (record *tree[N]) {
 func (f *Frontier[N]) Len() int { return f.entries }
 
 // Sweep forgets the nodes that it may. Record does so too, each time that f has doubled.
-func (f *Frontier[N]) Sweep(forgettable func(N) bool) {
+func (f *Frontier[N]) Sweep(forgettable func(N) bool) { f.sweepAll(forgettable, true) }
+
+func (f *Frontier[N]) sweepAll(forgettable func(N) bool, dropIdle bool) {
 	f.entries = 0
-	f.root = f.sweep(f.root, forgettable)
+	f.root = f.sweep(f.root, forgettable, dropIdle)
 	f.swept = f.entries
 }
 
-func (f *Frontier[N]) sweep(t *tree[N], forgettable func(N) bool) *tree[N] {
+func (f *Frontier[N]) sweep(t *tree[N], forgettable func(N) bool, dropIdle bool) *tree[N] {
 	if f.steps++; t == nil {
 		return nil
 	}
 	if t.branch != nil {
-		return t.regrow(f.sweep(t.children[0], forgettable), f.sweep(t.children[1], forgettable))
+		return t.regrow(f.sweep(t.children[0], forgettable, dropIdle), f.sweep(t.children[1], forgettable, dropIdle))
 	}
 	t.readers = slices.DeleteFunc(t.readers, forgettable)
 	t.readers = trimmed(t.readers, len(t.readers))
-	if t != f.root && len(t.readers) == 0 && (t.written == 0 || forgettable(t.writer)) {
+	if dropIdle && t != f.root && len(t.readers) == 0 && (t.written == 0 || forgettable(t.writer)) {
 		return nil
 	}
 	f.entries += 1 + len(t.readers)

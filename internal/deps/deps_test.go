@@ -182,10 +182,13 @@ func repeat(n int, f func(int)) {
 
 func TestCompleteCommandsAreForgotten(t *testing.T) {
 	m := &model{complete: map[int]bool{}}
-	for i := range 10_000 {
+	for i := range 3 * maxIdle {
 		m.complete[m.add(read(span(i, i+10)), read(span(0, 1)), write(region.Rows(i+1, 1, 2, 1<<20)))] = true
-		if m.Len() > 3*slack || m.root.size() > m.Len() {
+		if m.Len() > 3*maxIdle || m.root.size() > m.Len() {
 			t.Fatalf("%d entries and %d records after %d commands", m.Len(), m.root.size(), i)
 		}
+	}
+	if m.Sweep(m.Forgettable); m.Len() > 1 {
+		t.Errorf("%d entries after a sweep", m.Len())
 	}
 }

@@ -45,26 +45,37 @@ func (h *Handler) Declare(b *Buffer, mode Mode) Ref {
 	if c := h.Open(); c != nil {
 		return c.Declare(b, mode)
 	}
+	if h.stale() && inside("/port.Protect") && !inside(groupRun) {
+		h.target.Queue.Misuse(errLateAccessor)
+	}
 	return Ref{}
 }
 
-var errStaleHandler = Invalidf("a command group used the handler of an earlier group in place of its own, and that call was ignored")
+var (
+	errStaleHandler = Invalidf("a command group used the handler of an earlier group in place of its own, and that call was ignored")
+	errLateAccessor = Invalidf("a kernel or task declared an accessor, and got an empty one: declare it in the command group")
+)
+
+// groupRun is the function that calls command groups.
+const groupRun = "/queue.Group.run"
+
+func (h *Handler) stale() bool { return h != nil && h.command == nil && h.target != nil }
 
 // reportIfMistaken reports a handler that is being used in a later group. That group's command
 // then lacks what the call was meant to add.
 func (h *Handler) reportIfMistaken() {
-	if h != nil && h.command == nil && h.target != nil && inGroup() {
+	if h.stale() && inside(groupRun) {
 		h.target.Queue.Misuse(errStaleHandler)
 	}
 }
 
-// inGroup reports whether the caller is inside a command group. It reads the stack, so that
-// groups pay nothing to say so.
-func inGroup() bool {
+// inside reports whether the caller has been called from a function. It reads the stack, so
+// that groups and kernels pay nothing to say where they are.
+func inside(function string) bool {
 	var pcs [128]uintptr
 	for frames, more := runtime.CallersFrames(pcs[:runtime.Callers(2, pcs[:])]), true; more; {
 		var frame runtime.Frame
-		if frame, more = frames.Next(); strings.HasSuffix(frame.Function, "/queue.Group.run") {
+		if frame, more = frames.Next(); strings.HasSuffix(frame.Function, function) {
 			return true
 		}
 	}
