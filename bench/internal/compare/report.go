@@ -61,7 +61,7 @@ func (r Row) target() string {
 	case r.Metric == Bandwidth:
 		return fmt.Sprint("≥ ", r.Target)
 	}
-	return fmt.Sprint("≤ ", r.Target)
+	return fmt.Sprintf("≤ %.3g", r.Target)
 }
 
 // Chart draws the rows that have a ratio to a peer, as SVG.
