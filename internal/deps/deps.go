@@ -62,10 +62,6 @@ const (
 	maxEdges = 16
 	// slack is how many entries a frontier gains, at least, from one sweep to the next.
 	slack = 64
-	// maxIdle is how many records a frontier has before it drops, by itself, those that name no
-	// node. A program comes back to its tiles, and to remake their records would cost it more
-	// than to find them.
-	maxIdle = 8192
 )
 
 // A Frontier is the accesses to one buffer that a later one may conflict with. The zero
@@ -75,10 +71,11 @@ const (
 // it never finds itself.
 type Frontier[N comparable] struct {
 	root    *tree[N]
-	clock   uint64 // counts the accesses recorded
-	entries int    // records and readers, or more
-	swept   int    // entries, after the last sweep
-	steps   int    // subtrees visited, for tests of growth
+	tiles   map[region.Rect]*tree[N] // all the records, if the frontier is tiled (tiling.go)
+	clock   uint64                   // counts the accesses recorded
+	entries int                      // records and readers, or more
+	swept   int                      // entries, after the last sweep
+	steps   int                      // subtrees visited, for tests of growth
 }
 
 // Conflicts gives g an edge from each earlier access that conflicts with one to a box, or
@@ -88,6 +85,12 @@ func (f *Frontier[N]) Conflicts(box *region.Box, e Effect, g Graph[N]) {
 		r := box.Rect(i)
 		if f.root.isRecordOf(r) {
 			f.root.conflicts(e, 0, r.Extent, g)
+			continue
+		}
+		if tile := f.tile(r); tile != nil {
+			tile.conflicts(e, 0, r.Extent, g)
+		}
+		if f.tiles != nil {
 			continue
 		}
 		s := search[N]{rect: r, effect: e, graph: g}
@@ -104,13 +107,15 @@ func (f *Frontier[N]) Conflicts(box *region.Box, e Effect, g Graph[N]) {
 // Record notes that a node accesses a box.
 func (f *Frontier[N]) Record(box *region.Box, e Effect, node N, g Graph[N]) {
 	if f.entries > 2*f.swept+slack {
-		f.sweepAll(g.Forgettable, f.root.size() > maxIdle)
+		f.sweepAll(g.Forgettable, f.tiles == nil || len(f.tiles) > maxTiles)
 	}
 	f.clock++
 	for i := range box.Len() {
 		record := f.root
 		if r := box.Rect(i); record == nil || !record.isRecordOf(r) {
-			record = f.insert(r, e)
+			if record = f.tile(r); record == nil {
+				record = f.insert(r, e)
+			}
 		}
 		record.used = f.clock
 		switch last := len(record.readers) - 1; {
@@ -128,11 +133,14 @@ func (f *Frontier[N]) Record(box *region.Box, e Effect, node N, g Graph[N]) {
 
 // insert returns the record of a rectangle. A write drops the records that it covers.
 func (f *Frontier[N]) insert(r region.Rect, e Effect) (record *tree[N]) {
-	if e.writes() && r.Dense() {
+	if e.writes() && r.Dense() && f.tiles == nil {
 		f.root = f.root.dropCovered(r)
 	}
 	if f.root, record = f.root.insert(r, e, f.clock); record.used == 0 {
 		f.entries++
+	}
+	if f.tiles != nil {
+		f.tiles[r] = record
 	}
 	return record
 }
@@ -144,9 +152,12 @@ func (f *Frontier[N]) Len() int { return f.entries }
 func (f *Frontier[N]) Sweep(forgettable func(N) bool) { f.sweepAll(forgettable, true) }
 
 func (f *Frontier[N]) sweepAll(forgettable func(N) bool, dropIdle bool) {
+	inParts := f.root.size() > 1
 	f.entries = 0
 	f.root = f.sweep(f.root, forgettable, dropIdle)
-	f.swept = f.entries
+	if f.swept = f.entries; dropIdle && inParts {
+		f.retile()
+	}
 }
 
 func (f *Frontier[N]) sweep(t *tree[N], forgettable func(N) bool, dropIdle bool) *tree[N] {

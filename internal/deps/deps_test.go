@@ -96,7 +96,23 @@ func randomAccess(r *rand.Rand, writes float64) access {
 	return read(rect)
 }
 
+// randomTile seldom leaves a grid of tiles, so that a frontier is tiled and untiled by turns.
+func randomTile(r *rand.Rand, writes float64) access {
+	const pitch = 24
+	a := randomAccess(r, writes)
+	if r.IntN(100) > 0 {
+		a.rect = region.Rows(r.IntN(8)*3*pitch+r.IntN(8)*3, 3, 3, pitch)
+	}
+	return a
+}
+
 func TestACommandFollowsExactlyItsConflictsAndTheirs(t *testing.T) {
+	t.Run("anywhere", func(t *testing.T) { checkConflicts(t, randomAccess, 4) })
+	t.Run("mostly on tiles", func(t *testing.T) { checkConflicts(t, randomTile, 2) })
+}
+
+// checkConflicts runs random programs, in which one command completes for so many that are added.
+func checkConflicts(t *testing.T, randomAccess func(*rand.Rand, float64) access, added int) {
 	rapid.Check(t, func(t *rapid.T) {
 		r := rand.New(rand.NewPCG(rapid.Uint64().Draw(t, "seed"), 0))
 		m, writes := &model{exact: true, complete: map[int]bool{}}, r.Float64()
@@ -120,7 +136,7 @@ func TestACommandFollowsExactlyItsConflictsAndTheirs(t *testing.T) {
 					t.Fatalf("%+v follows %+v: got %d, want %d", c.accesses, earlier.accesses, got, want)
 				}
 			}
-			if r.IntN(4) == 0 {
+			if r.IntN(added) == 0 {
 				m.complete[commands[finished].node] = true
 				finished++
 			}
@@ -174,6 +190,19 @@ func TestStepsAndEdgesGrowLittleFasterThanTheAccesses(t *testing.T) {
 	}
 }
 
+func TestAnAccessToATileTakesNoSearch(t *testing.T) {
+	const tiles, rounds = 1000, 20
+	m := &model{complete: map[int]bool{}}
+	tile := func(i int) region.Rect { return region.Rows(i/50*64*3200+i%50*64, 64, 64, 3200) }
+	round := func(int) { repeat(tiles, func(i int) { m.complete[m.add(write(tile(i)))] = true }) }
+	m.complete[m.add(write(span(0, 1<<30)))] = true
+	repeat(2, round)
+	before := m.steps
+	if repeat(rounds, round); m.steps-before > tiles*rounds/2 || m.root.size() != tiles {
+		t.Errorf("%d steps for %d accesses, and %d records", m.steps-before, tiles*rounds, m.root.size())
+	}
+}
+
 func repeat(n int, f func(int)) {
 	for i := range n {
 		f(i)
@@ -182,9 +211,9 @@ func repeat(n int, f func(int)) {
 
 func TestCompleteCommandsAreForgotten(t *testing.T) {
 	m := &model{complete: map[int]bool{}}
-	for i := range 3 * maxIdle {
+	for i := range 10_000 {
 		m.complete[m.add(read(span(i, i+10)), read(span(0, 1)), write(region.Rows(i+1, 1, 2, 1<<20)))] = true
-		if m.Len() > 3*maxIdle || m.root.size() > m.Len() {
+		if m.Len() > 3*slack || m.root.size() > m.Len() {
 			t.Fatalf("%d entries and %d records after %d commands", m.Len(), m.root.size(), i)
 		}
 	}
