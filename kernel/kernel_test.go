@@ -2,6 +2,7 @@ package kernel_test
 
 import (
 	"errors"
+	"runtime"
 	"slices"
 	"strings"
 	"testing"
@@ -220,7 +221,8 @@ func TestADeviceWithoutFloat64RefusesOnlyWhatNeedsIt(t *testing.T) {
 func TestALaunchOnTheHostAllocatesNothing(t *testing.T) {
 	g, q := open(t, device.Host())
 	x, ctx := buffer.New[float32](g, 8), t.Context()
-	allocs := testing.AllocsPerRun(1000, func() {
+	// Each worker first fills its stock of spare nodes, which so many runs make up for.
+	allocs := testing.AllocsPerRun(1000*runtime.GOMAXPROCS(0), func() {
 		err := q.Submit(func(h *queue.Handler) { scale.Launch(h, queue.Range1(8), scaleArgs{2, x.ReadWrite(h)}) })
 		if err := errors.Join(err, q.Wait(ctx)); err != nil {
 			t.Fatal(err)

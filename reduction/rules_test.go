@@ -2,6 +2,7 @@ package reduction_test
 
 import (
 	"errors"
+	"runtime"
 	"strings"
 	"testing"
 	"time"
@@ -200,7 +201,8 @@ func TestSubmittingAReductionAllocatesNothing(t *testing.T) {
 	r := newRig(t, device.Host(), graph.Window(16, 1<<30))
 	x, sum, count := buffer.New[float32](r.g, 1<<16), holding[float32](r, 0), holding(r, 0)
 	small, at := x.Slice(0, 1024), buffer.New[reduction.Indexed[float32]](r.g, 1)
-	allocations := testing.AllocsPerRun(2000, func() {
+	// Each worker first fills its stock of spare nodes, which so many runs make up for.
+	allocations := testing.AllocsPerRun(1000*runtime.GOMAXPROCS(0), func() {
 		if err := errors.Join(
 			r.q.Submit(reduction.Sum(small, sum, reduction.Accumulate())),
 			r.q.Submit(reduction.Dot(x, x, sum)),

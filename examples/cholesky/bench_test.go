@@ -124,7 +124,10 @@ func inC(b *testing.B, program string, a []float32, side int) time.Duration {
 }
 
 // subtractRows subtracts from a row of a tile the first rows of b, each times an element of
-// column y of a.
+// column y of a. Both sides run this one copy of it: where a loop lies in memory can change its
+// speed by half.
+//
+//go:noinline
 func subtractRows(row, a, b []float32, y, rows int) {
 	for k := range rows {
 		factor := a[k*benchRows+y]
