@@ -219,6 +219,9 @@ func TestADeviceWithoutFloat64RefusesOnlyWhatNeedsIt(t *testing.T) {
 }
 
 func TestALaunchOnTheHostAllocatesNothing(t *testing.T) {
+	if sluicetest.Race() {
+		t.Skip("the race detector empties pools")
+	}
 	g, q := open(t, device.Host())
 	x, ctx := buffer.New[float32](g, 8), t.Context()
 	// Each worker first fills its stock of spare nodes, which so many runs make up for.
