@@ -154,7 +154,7 @@ func (q *queue) listLocked(n *node) {
 		q.used.Add(bit)
 	}
 	list := &q.stripes[n.stripe].nodes
-	if len(*list) == cap(*list) && len(*list) >= bloat && q.recording == nil {
+	if len(*list) == cap(*list) && len(*list)*len(q.stripes) >= bloat && q.recording == nil {
 		q.s.noteBloat(q)
 	}
 	*list = q.s.appendLink(*list, n.link())

@@ -6,7 +6,7 @@ import "slices"
 // backlog has made large would keep them until it had grown again, so it is trimmed after a
 // wait that leaves the graph idle.
 
-// bloat is the length from which that is done.
+// bloat is the length from which that is done. A queue's stripes each have a share of it.
 const bloat = 4096
 
 // A trimmer can forget the nodes that have left the graph.

@@ -3,6 +3,7 @@ package kerneltest
 import (
 	"errors"
 	"math"
+	"runtime"
 	"runtime/debug"
 	"slices"
 	"strings"
@@ -364,7 +365,8 @@ func TestSubmittingAGeneratedKernelAllocatesNothing(t *testing.T) {
 	r := newRig(t, device.Host())
 	x, y, z, sums := buffer.New[float32](r.g, 8), buffer.New[float32](r.g, 8), buffer.New[int8](r.g, 8), buffer.New[int32](r.g, 8)
 	out, ctx := buffer.New[[3]int32](r.g, 1), t.Context()
-	allocs := testing.AllocsPerRun(1000, func() {
+	// Each worker first fills its stock of spare nodes, which so many runs make up for.
+	allocs := testing.AllocsPerRun(1000*runtime.GOMAXPROCS(0), func() {
 		err := errors.Join(r.q.Submit(Saxpy(8, 2, x, y)), r.q.Submit(Scale(8, 2, z)), r.q.Submit(Totals(1, sums, out)), r.q.Wait(ctx))
 		if err != nil {
 			t.Fatal(err)
