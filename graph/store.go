@@ -11,7 +11,6 @@ import (
 	"github.com/sluice/sluice/internal/hint"
 	"github.com/sluice/sluice/internal/mem"
 	"github.com/sluice/sluice/internal/port"
-	"github.com/sluice/sluice/internal/region"
 )
 
 // A store is the memory behind a buffer and its views. It implements port.Store. It is not
@@ -93,16 +92,29 @@ func (st *store) checkOpenLocked(b *port.Buffer) error {
 
 // checkLoansLocked refuses writes to memory that another buffer has too, or else notes them all.
 func checkLoansLocked(uses []use) error {
-	for _, step := range [...]func(*mem.Loan, *region.Box) error{(*mem.Loan).Check, (*mem.Loan).Write} {
-		for _, u := range uses {
-			if loan := u.store.loan; loan != nil && u.mode.Writes() && u.buffer.Span.Len() > 0 {
-				if err := step(loan, &u.buffer.Shape); err != nil {
-					return port.Invalidf("%v cannot be written: %w", u.store, err)
-				}
+	for _, u := range uses {
+		if u.writesLoanLocked() {
+			if err := u.store.loan.Check(&u.buffer.Shape); err != nil {
+				return u.store.unwritable(err)
+			}
+		}
+	}
+	for _, u := range uses {
+		if u.writesLoanLocked() {
+			if err := u.store.loan.Write(u.buffer.Span, &u.buffer.Shape); err != nil {
+				return u.store.unwritable(err)
 			}
 		}
 	}
 	return nil
+}
+
+func (u use) writesLoanLocked() bool {
+	return u.store.loan != nil && u.mode.Writes() && u.buffer.Span.Len() > 0
+}
+
+func (st *store) unwritable(err error) error {
+	return port.Invalidf("%v cannot be written: %w", st, err)
 }
 
 // Close implements port.Store.

@@ -117,9 +117,8 @@ func (l *Loan) checkLocked(box *region.Box) error {
 	return nil
 }
 
-// Write notes that a box is to be written, unless another loan has some of it.
-func (l *Loan) Write(box *region.Box) error {
-	extent := box.Extent()
+// Write notes that a box within an extent is to be written, unless another loan has some of it.
+func (l *Loan) Write(extent interval.Span, box *region.Box) error {
 	// Either shareLocked sees these stores, or this sees its flag.
 	if int64(extent.Lo) < l.lo.Load() {
 		l.lo.Store(int64(extent.Lo))

@@ -5,10 +5,11 @@ import (
 	"sync"
 	"testing"
 
+	"github.com/sluice/sluice/internal/interval"
 	"github.com/sluice/sluice/internal/region"
 )
 
-func write(l *Loan, lo, hi int) error { return l.Write(span(lo, hi)) }
+func write(l *Loan, lo, hi int) error { return l.Write(interval.Span{Lo: lo, Hi: hi}, span(lo, hi)) }
 
 // peek borrows memory and returns it at once.
 func peek(memory []byte) error {
@@ -61,7 +62,7 @@ func TestAWindowMayBeWrittenAroundALoanInItsGaps(t *testing.T) {
 	defer gap.Return()
 	for width, want := range map[int]error{5: nil, 6: ErrAliased} {
 		window := region.Rows(0, width, 10, 10)
-		is(t, "writing a window", whole.Write(new(window.Box())), want)
+		is(t, "writing a window", whole.Write(window.Extent, new(window.Box())), want)
 	}
 }
 

@@ -102,11 +102,6 @@ func NewBox(lo int, size [3]int, rowPitch, slicePitch int) Box {
 // Len returns the number of rectangles.
 func (b *Box) Len() int { return b.count }
 
-// Extent returns the span from the first byte to the last of a box that is not empty.
-func (b *Box) Extent() interval.Span {
-	return interval.Span{Lo: b.first.Extent.Lo, Hi: b.Rect(b.count - 1).Extent.Hi}
-}
-
 // Rect returns one of them.
 func (b *Box) Rect(i int) Rect {
 	shift := i * b.pitch
