@@ -35,6 +35,7 @@ var (
 	clCreateSubBuffer         = declare("clCreateSubBuffer")
 	clCreateImage             = declare("clCreateImage")
 	clCreateProgramWithSource = declare("clCreateProgramWithSource")
+	clCreateProgramWithBinary = declare("clCreateProgramWithBinary")
 	clCreateKernel            = declare("clCreateKernel")
 
 	clReleaseContext      = declare("clReleaseContext")
@@ -45,6 +46,7 @@ var (
 	clReleaseEvent        = declare("clReleaseEvent")
 
 	clBuildProgram           = declare("clBuildProgram")
+	clGetProgramInfo         = declare("clGetProgramInfo")
 	clGetProgramBuildInfo    = declare("clGetProgramBuildInfo")
 	clGetKernelInfo          = declare("clGetKernelInfo")
 	clGetKernelArgInfo       = declare("clGetKernelArgInfo")

@@ -12,27 +12,42 @@ import (
 type program struct {
 	id     uintptr
 	device *device
+	// described is set if the program was made from a binary, of whose kernels a
+	// driver may know less. It holds what the driver said when it had the source.
+	described map[string]driver.KernelInfo
 }
 
 func (c *context) Build(source string) (driver.Program, error) {
 	defer watchSignals()()
+	p, err := c.loadOrCompile(source)
+	if err != nil {
+		return nil, err
+	}
+	return p, nil
+}
+
+func (c *context) compile(source string) (*program, error) {
 	// The line break is for drivers that refuse empty source.
-	text, options := cString(source+"\n"), cString(c.device.buildOptions)
+	text := cString(source + "\n")
 	id, err := clCreateProgramWithSource.create(c.id, 1, addr(&text), 0)
 	runtime.KeepAlive(&text)
 	if err != nil {
 		return nil, err
 	}
 	p := &program{id: id, device: c.device}
-	err = clBuildProgram.call(id, 1, addr(&c.device.id), addr(options), 0, 0)
-	runtime.KeepAlive(options)
-	if err != nil {
+	if err := p.build(); err != nil {
 		if log := ask(clGetProgramBuildInfo, id, c.device.id).text(programBuildLog); log != "" {
 			err = fmt.Errorf("%w\n%s", err, renumber(log, source))
 		}
 		return nil, errors.Join(err, p.Release())
 	}
 	return p, nil
+}
+
+func (p *program) build() error {
+	options := cString(p.device.buildOptions)
+	defer runtime.KeepAlive(options)
+	return clBuildProgram.call(p.id, 1, addr(&p.device.id), addr(options), 0, 0)
 }
 
 func (p *program) Release() error { return clReleaseProgram.call(p.id) }
@@ -47,7 +62,9 @@ func (p *program) Kernel(name string) (driver.Kernel, error) {
 		return nil, fmt.Errorf("kernel %q: %w", name, err)
 	}
 	k := &kernel{id: id, name: name, variants: make(map[variant]bool)}
-	if k.info, err = describeKernel(id, p.device.id); err != nil {
+	if info, ok := p.described[name]; ok {
+		k.info = info
+	} else if k.info, err = describeKernel(id, p.device.id); err != nil {
 		return nil, errors.Join(fmt.Errorf("kernel %q: %w", name, err), k.Release())
 	}
 	k.bound = make([]binding, k.info.NumParams)
