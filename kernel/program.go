@@ -56,17 +56,17 @@ func (d *definition) planProgram(c *port.Command, r *port.Range, args arguments,
 	if info.Kind == driver.Host {
 		return nil
 	}
-	source := d.program.Source(k, proven)
+	source := d.program.Source(k, info.Dialect, proven)
 	if err := (needs{source.Float64, source.Atomics64}).check(info); err != nil {
 		return err
 	}
 	if info.RunsGo {
-		return d.addLaunch(c, &source.Entry, r, args, 0)
+		return d.addLaunch(c, &source.Entry, r, args, footing{each: 1})
 	}
 	if err := checkLocal(source.Local, info); err != nil { // some compilers would refuse it less clearly
 		return err
 	}
-	return d.addLaunch(c, &source.Entry, r, args, source.Private)
+	return d.addLaunch(c, &source.Entry, r, args, footing{source.Each, source.Private})
 }
 
 func checkLocal(bytes int, info *driver.Info) error {

@@ -6,12 +6,15 @@ import (
 	"sync"
 
 	"github.com/sluice/sluice/internal/compiled"
+	"github.com/sluice/sluice/internal/driver"
 	"github.com/sluice/sluice/internal/emit/clc"
+	"github.com/sluice/sluice/internal/emit/simt"
 	"github.com/sluice/sluice/internal/port"
 	"github.com/sluice/sluice/internal/raw"
 	"github.com/sluice/sluice/kernel"
 	"github.com/sluice/sluice/kernel/abi"
 	"github.com/sluice/sluice/queue"
+	"github.com/sluice/sluice/reduction/internal/threads"
 )
 
 // A Spec is a [kernel.Spec] for a kernel that reduces. R is a [Var], an [Array],
@@ -70,8 +73,9 @@ type Def[A, R any] struct {
 
 // A form is what the code for a launch depends on.
 type form struct {
-	style  style
-	proven compiled.Checks
+	style   style
+	dialect driver.Dialect
+	proven  compiled.Checks
 }
 
 // A variant is a kernel and its last passes, for one form.
@@ -132,34 +136,38 @@ func (d *Def[A, R]) define(f form) (v variant[A], err error) {
 			rs.walk(&a.plan, a.partials.Slice(), blocks, func(r *R, c queue.Chunk) { spec.Host(&a.args, r, c) })
 		}
 	}
-	source := walk.OpenCL
-	if spec.Program != nil {
-		if source, err = d.delegate(&walk, rs, f); err != nil {
-			return v, err
-		}
+	if spec.Program == nil {
+		v.finish = defineFinishes(rs.slots, walk.OpenCL)
+	} else if v.finish, err = d.delegate(&walk, rs, f); err != nil {
+		return v, err
 	}
 	v.walk = kernel.Define(walk)
-	for i, slot := range rs.slots {
-		v.finish = append(v.finish, defineFinish(slot.op, i, source))
-	}
 	return v, nil
 }
 
-// delegate makes walk run a generated program, and returns the OpenCL C that holds its last passes.
-func (d *Def[A, R]) delegate(walk *kernel.Spec[walkArgs[A]], rs *reducers[R], f form) (source string, _ error) {
+// delegate makes walk run a generated program, and returns its last passes.
+func (d *Def[A, R]) delegate(walk *kernel.Spec[walkArgs[A]], rs *reducers[R], f form) ([]*kernel.Def[finishArgs], error) {
 	k, err := d.program().Load()
 	if err != nil {
-		return "", err
+		return nil, err
 	}
-	program := d.program().WithReducers(func(list []clc.Reducer) string { return reducersCode(list, rs.slots, f.style) }, f.proven)
+	program := d.program().WithReducers(compiled.Reducers{
+		OpenCLC: func(list []clc.Reducer) string { return reducersCode(list, rs.slots, f.style) },
+		PTX: func(t *simt.Thread) {
+			threads.Walk(t, maxReducers, threadReducers(t.Kernel.Reducers(), rs.slots, f.style))
+		},
+	}, f.proven)
 	walk.Program = (*abi.Program[walkArgs[A]])(program)
 	walk.Host = func(a *walkArgs[A], blocks queue.Chunk) {
 		rs.walkTiles(k, raw.BytesOf(a), &a.plan, a.partials.Slice(), blocks, f.style == onHost)
 	}
-	if f.style == onHost {
-		return "", nil
+	switch {
+	case f.style == onHost:
+		return defineFinishes(rs.slots, ""), nil
+	case f.dialect == driver.PTX:
+		return buildFinishes(threadReducers(k.Reducers(), rs.slots, f.style)), nil
 	}
-	return program.Source(k, 0).Entry.Source, nil
+	return defineFinishes(rs.slots, program.Source(k, f.dialect, 0).Entry.Source), nil
 }
 
 // Launch makes the kernel the group's command, to run once for each item of r.
@@ -194,7 +202,7 @@ func (d *Def[A, R]) launch(h *queue.Handler, c *port.Command, r queue.Range, arg
 	if err := rs.prepare(&l, c, r, targets); err != nil {
 		return err
 	}
-	v, err := d.variant(form{l.style, proven})
+	v, err := d.variant(form{l.style, c.Target.Info.Dialect, proven})
 	if err != nil {
 		return err
 	}

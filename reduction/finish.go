@@ -30,6 +30,13 @@ func defineFinish(op *operator.Operator, i int, program string) *kernel.Def[fini
 	})
 }
 
+func defineFinishes(slots []slot, program string) (defs []*kernel.Def[finishArgs]) {
+	for i, s := range slots {
+		defs = append(defs, defineFinish(s.op, i, program))
+	}
+	return defs
+}
+
 // run finishes n cells from first on.
 func (a *finishArgs) run(op *operator.Operator, first, n int) {
 	out := a.out.Slice()

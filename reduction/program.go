@@ -37,6 +37,15 @@ func treeSize(op *operator.Operator, s style, n int) int {
 	return 1 << (bits.Len(uint(min(max(fit, 1), largeGroup))) - 1)
 }
 
+// nearSize returns how many cells of an array that a work-group shares fit in local memory.
+func nearSize(op *operator.Operator, s style, slots []slot) int {
+	sharing := 0
+	for _, slot := range slots {
+		sharing += bit(slot.array && !slot.private(s))
+	}
+	return max(1, localBudget[s].arrays/sharing/op.Size)
+}
+
 // prelude returns what every program starts with.
 func prelude(s style) string {
 	return fmt.Sprintf("#define SLUICE_SERIAL %d\n#define SLUICE_GROUPED %d\n#define SLUICE_MAX_REDUCERS %d\n%s",
@@ -125,11 +134,8 @@ func sharingCode(slots []slot, i int, s style) string {
 	if slots[i].private(s) {
 		return "#define $_SHARED 0\n#define $_NEAR 1\n"
 	}
-	op, sharing := slots[i].op, 0
-	for _, slot := range slots {
-		sharing += bit(slot.array && !slot.private(s))
-	}
-	code := fmt.Sprintf("#define $_SHARED 1\n#define $_NEAR %d\n", max(1, localBudget[s].arrays/sharing/op.Size))
+	op := slots[i].op
+	code := fmt.Sprintf("#define $_SHARED 1\n#define $_NEAR %d\n", nearSize(op, s, slots))
 	for _, space := range []string{"global", "local"} {
 		code += strings.ReplaceAll("static inline void $_in_SPACE(SPACE $_t *p, $_t v) {\n"+op.Atomic+"}\n", "SPACE", space)
 	}

@@ -7,15 +7,24 @@ import (
 
 	"github.com/sluice/sluice/internal/driver"
 	"github.com/sluice/sluice/internal/emit/clc"
+	"github.com/sluice/sluice/internal/emit/ptx"
+	"github.com/sluice/sluice/internal/emit/simt"
 	"github.com/sluice/sluice/internal/kir"
 	"github.com/sluice/sluice/internal/port"
 )
 
-// A Source is a kernel in OpenCL C, without the checks that some launches cannot fail.
+// A Source is a kernel in a device's dialect, without the checks that some launches cannot fail.
 type Source struct {
-	*clc.Program
-	Entry  port.Entry
-	proven Checks
+	*simt.Program
+	Entry   port.Entry
+	dialect driver.Dialect
+	proven  Checks
+}
+
+// Reducers is the code with which package reduction walks a range, in each dialect.
+type Reducers struct {
+	OpenCLC func([]clc.Reducer) string
+	PTX     func(*simt.Thread)
 }
 
 // maxProofs bounds the builds that one kernel's launches can cause.
@@ -52,21 +61,26 @@ func (p *Program) Prove(c *Call) Checks {
 	return proven
 }
 
-// Source returns the OpenCL C that has all checks but those proven, here or to [Program.WithReducers].
-func (p *Program) Source(k *Kernel, proven Checks) *Source {
+// Source returns the source that has all checks but those proven, here or to [Program.WithReducers].
+func (p *Program) Source(k *Kernel, dialect driver.Dialect, proven Checks) *Source {
 	proven |= p.proven
 	p.sources.Lock()
 	defer p.sources.Unlock()
-	if i := slices.IndexFunc(p.sources.list, func(s *Source) bool { return s.proven == proven }); i >= 0 {
+	if i := slices.IndexFunc(p.sources.list, func(s *Source) bool { return s.dialect == dialect && s.proven == proven }); i >= 0 {
 		return p.sources.list[i]
 	}
 	omit := func(check *kir.Instr) bool {
 		i := slices.Index(k.proof().checks, check)
 		return i >= 0 && proven&(1<<i) != 0
 	}
-	s := &Source{Program: clc.Print(k.Kernel, clc.Options{Omit: omit, Reducers: p.reducers}), proven: proven}
+	s := &Source{dialect: dialect, proven: proven}
+	if dialect == driver.PTX {
+		s.Program = ptx.Print(k.Kernel, ptx.Options{Omit: omit, Walk: p.reducers.PTX})
+	} else {
+		s.Program = clc.Print(k.Kernel, clc.Options{Omit: omit, Reducers: p.reducers.OpenCLC})
+	}
 	s.Entry = port.Entry{Source: s.Source, Name: s.Program.Entry, Explain: func(t driver.Trap) error {
-		if check, operands := s.Failure(t.Code, t.Detail[:], k.Dims); check != nil {
+		if check, operands := s.Sites.Failure(t.Code, t.Detail[:], k.Dims); check != nil {
 			return k.faultOf(check, operands)
 		}
 		return nil

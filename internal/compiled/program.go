@@ -1,13 +1,12 @@
 // Package compiled runs the kernels of calling convention 2, which generated files
 // carry as IR and as portable Go. On the host it chooses between that Go and machine
-// code, and for a device it supplies OpenCL C.
+// code, and for a device it supplies OpenCL C or PTX.
 package compiled
 
 import (
 	"reflect"
 	"sync"
 
-	"github.com/sluice/sluice/internal/emit/clc"
 	"github.com/sluice/sluice/internal/kir"
 	"github.com/sluice/sluice/internal/port"
 	"github.com/sluice/sluice/internal/stale"
@@ -16,7 +15,7 @@ import (
 // A Program is a generated kernel. It is safe for concurrent use.
 type Program struct {
 	load     func() (*Kernel, error)
-	reducers func([]clc.Reducer) string
+	reducers Reducers
 	proven   Checks // for all its launches
 	sources  sources
 }
@@ -59,15 +58,31 @@ func New(ir string, args reflect.Type, portable func(*Call, Tile) error, operato
 		if err != nil {
 			return nil, port.Invalidf("%w", err)
 		}
-		k := &Kernel{Kernel: code, Loops: kir.Holds(code.Body, kir.Loop, kir.For), Operators: operators, rounds: hasRounds(code), portable: portable}
-		k.proof = sync.OnceValue(func() *proof { return newProof(code) })
+		k := newKernel(code)
+		k.Operators, k.portable = operators, portable
 		return k, k.bind(args)
 	})}
 }
 
-// WithReducers returns the program with a function that supplies the OpenCL C of its
-// reducers, for launches that cannot fail some checks.
-func (p *Program) WithReducers(code func([]clc.Reducer) string, proven Checks) *Program {
+// Built returns the program for some IR that is built at its first launch. It has no portable Go, so
+// it is only for devices.
+func Built(build func() *kir.Kernel, args reflect.Type) *Program {
+	return &Program{load: sync.OnceValues(func() (*Kernel, error) {
+		k := newKernel(build())
+		return k, k.bind(args)
+	})}
+}
+
+func newKernel(code *kir.Kernel) *Kernel {
+	return &Kernel{
+		Kernel: code, Loops: kir.Holds(code.Body, kir.Loop, kir.For), rounds: hasRounds(code),
+		proof: sync.OnceValue(func() *proof { return newProof(code) }),
+	}
+}
+
+// WithReducers returns the program with the code for its reducers, for launches that cannot
+// fail some checks.
+func (p *Program) WithReducers(code Reducers, proven Checks) *Program {
 	return &Program{load: p.load, reducers: code, proven: proven}
 }
 

@@ -43,7 +43,7 @@ type Context interface {
 	// Image returns a 2-D image. It shares the memory of over, which must
 	// suit Info.ImagePitchAlign, or has its own if over is nil.
 	Image(shape Image, over Memory) (Memory, error)
-	// Build compiles OpenCL C.
+	// Build compiles source in Info.Dialect.
 	Build(source string) (Program, error)
 	// NewLane returns a new lane. Only a timed lane's fences have times.
 	NewLane(timed bool) (Lane, error)

@@ -7,7 +7,7 @@ type Kind uint8
 const (
 	Host        Kind = iota // the Go process itself
 	CPU                     // an OpenCL device that is a processor
-	GPU                     // an OpenCL device that is a graphics card
+	GPU                     // a graphics card
 	Accelerator             // any other OpenCL device
 )
 
@@ -36,8 +36,21 @@ type Info struct {
 	ImagePitchAlign, ImageBaseAlign int
 
 	// RunsGo is set if launches call Launch.Go in place of compiled source.
-	RunsGo bool
+	RunsGo  bool
+	Dialect Dialect
 }
+
+// A Dialect is the language of the source that a device builds.
+type Dialect uint8
+
+// The dialects.
+const (
+	OpenCLC Dialect = iota
+	// In PTX a [TrapArg] is two pointers: to a word that starts at zero, and to [TrapWords] words
+	// for the thread that first changes it. After a launch's arguments come three int64, which the
+	// kernel adds to the index of its block, since a range may take more than one grid.
+	PTX
+)
 
 // KernelInfo is what the compiler knows of a kernel.
 type KernelInfo struct {

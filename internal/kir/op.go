@@ -81,11 +81,13 @@ const (
 	Phase // runs its Body for each item of the work-group, in any order or at once
 	Break // leaves the Block, Loop or For that is its operand
 
-	// The last three are for the host's back ends, and are never part of a file.
+	// The rest are for back ends, and are never part of a file.
 
 	Lanes  // is a For whose rounds are independent, and may run side by side
 	Serial // within Lanes, runs its Body for one round at a time, in order
 	Lane   // is the position of a round of Lanes among the Aux that run side by side
+
+	Barrier // waits for all threads of a work-group, and is true if the operand of any is
 )
 
 var opNames = []string{
@@ -101,6 +103,7 @@ var opNames = []string{
 	Combine: "combine", Print: "print",
 	CheckIndex: "checkindex", CheckSlice: "checkslice", CheckDivide: "checkdivide", CheckShift: "checkshift",
 	If: "if", Block: "block", Loop: "loop", For: "for", Phase: "phase", Break: "break", Lanes: "lanes", Serial: "serial", Lane: "lane",
+	Barrier: "barrier",
 }
 
 // String returns the operation's name in text.
@@ -121,8 +124,8 @@ func (op Op) Compares() bool { return Eq <= op && op <= Le }
 // Atomic reports whether the operation is an atomic one.
 func (op Op) Atomic() bool { return AtomicAdd <= op && op <= AtomicCAS }
 
-// Writes reports whether the operation changes its Mem.
-func (op Op) Writes() bool { return Store <= op && op <= Print }
+// Writes reports whether the operation changes its Mem, or shows what other threads have changed.
+func (op Op) Writes() bool { return Store <= op && op <= Print || op == Barrier }
 
 // Checks reports whether the operation is a check.
 func (op Op) Checks() bool { return CheckIndex <= op && op <= CheckShift }

@@ -52,7 +52,7 @@ func extend[T any](list *[]T) *T {
 	return &(*list)[n]
 }
 
-// An Entry is a kernel in OpenCL C. Its address identifies it.
+// An Entry is a kernel in some device's dialect. Its address identifies it.
 type Entry struct {
 	Source, Name string
 	// Check, if set, vets the compiled kernel before its first use on a device.

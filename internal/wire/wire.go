@@ -31,9 +31,9 @@ const MaxCapacity = 1 << 30
 
 // The words of the head.
 const (
-	reserved = iota
-	dropped
-	capacity
+	Reserved = iota
+	Dropped
+	Capacity
 )
 
 // Tag is the first byte of an operand.
@@ -55,7 +55,7 @@ const (
 
 // Head returns the head of an empty stream.
 func Head(size int) (head [HeadSize]byte) {
-	binary.LittleEndian.PutUint32(head[4*capacity:], uint32(size))
+	binary.LittleEndian.PutUint32(head[4*Capacity:], uint32(size))
 	return head
 }
 
@@ -73,8 +73,8 @@ func AppendText(b []byte, tag Tag, text string) []byte {
 // for concurrent use.
 func Put(memory, statement []byte) {
 	head, body := raw.Slice[atomic.Uint32](memory[:HeadSize]), memory[HeadSize:]
-	if int(head[reserved].Load())+len(statement) <= len(body) {
-		end := int(head[reserved].Add(uint32(len(statement))))
+	if int(head[Reserved].Load())+len(statement) <= len(body) {
+		end := int(head[Reserved].Add(uint32(len(statement))))
 		at := end - len(statement)
 		if end <= len(body) {
 			copy(body[at:], statement)
@@ -84,13 +84,13 @@ func Put(memory, statement []byte) {
 			body[at] = byte(End)
 		}
 	}
-	head[dropped].Add(1)
+	head[Dropped].Add(1)
 }
 
 func word(head []byte, i int) int { return int(binary.LittleEndian.Uint32(head[4*i:])) }
 
 // Used returns how much of a stream's memory has been written, given its head.
-func Used(head []byte) int { return HeadSize + min(word(head, reserved), word(head, capacity)) }
+func Used(head []byte) int { return HeadSize + min(word(head, Reserved), word(head, Capacity)) }
 
 // Decode appends the text of a stream's used memory, and returns the number of
 // statements that were dropped. It stops at anything malformed.
@@ -111,7 +111,7 @@ func Decode(text, memory []byte) (_ []byte, lost int) {
 		}
 		text, b = appendOperand(text, tag, b[1:size]), b[size:]
 	}
-	return text, word(memory, dropped)
+	return text, word(memory, Dropped)
 }
 
 func appendOperand(text []byte, tag Tag, b []byte) []byte {

@@ -11,6 +11,7 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/sluice/sluice/internal/emit/simt"
 	"github.com/sluice/sluice/internal/emit/text"
 	"github.com/sluice/sluice/internal/kir"
 	"github.com/sluice/sluice/internal/wire"
@@ -29,17 +30,9 @@ type Options struct {
 // function that combines two.
 type Reducer struct{ Name, Type, Operator string }
 
-// A Program is the source of one kernel, and what it asks of a device.
-type Program struct {
-	Source, Entry      string
-	Float64, Atomics64 bool
-	Private, Local     int // bytes for each item, and for each work-group
-	sites              []site
-}
-
 // A program is a Program in the making.
 type program struct {
-	Program
+	simt.Program
 	kernel    *kir.Kernel
 	decls     []string
 	declared  map[string]bool
@@ -48,19 +41,10 @@ type program struct {
 }
 
 // Print returns the program for a kernel.
-func Print(k *kir.Kernel, options Options) *Program {
-	r := k.Rewriter()
-	r.Visit = func(in *kir.Instr) *kir.Instr {
-		if in.Op.Checks() && (k.Unchecked || options.Omit != nil && options.Omit(in)) {
-			return nil
-		}
-		return r.Copy(in)
-	}
-	if k = k.With(r.Run(&k.Func)); k.Grouped() {
-		k = distribute(k)
-	}
+func Print(k *kir.Kernel, options Options) *simt.Program {
+	k = simt.Prepare(k, options.Omit)
 	p := &program{kernel: k, declared: make(map[string]bool), tables: make(map[*kir.Memory]string)}
-	p.Entry = "go_" + k.Name
+	p.Entry, p.Each = "go_"+k.Name, 1
 	var reducers []Reducer
 	for i, m := range k.Reducers() {
 		reducers = append(reducers, p.reducer(i, m))
@@ -145,7 +129,7 @@ func (p *program) guard(body text.Lines) (lines text.Lines) {
 		wholeGroup = append(wholeGroup, fmt.Sprintf("(get_group_id(%d) + 1) * get_local_size(%[1]d) <= size%[1]d", d))
 	}
 	const short = 200 // instructions
-	if len(p.sites) == 0 && kir.Count(p.kernel.Body) <= short {
+	if p.Sites.Len() == 0 && kir.Count(p.kernel.Body) <= short {
 		// A copy for whole groups lets a processor's driver use vector instructions without
 		// masks. On a GPU it only makes a short kernel slower.
 		again := p.newFunction(&p.kernel.Func)

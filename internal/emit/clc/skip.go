@@ -4,6 +4,7 @@ import (
 	"fmt"
 	"slices"
 
+	"github.com/sluice/sluice/internal/emit/simt"
 	"github.com/sluice/sluice/internal/emit/text"
 	"github.com/sluice/sluice/internal/kir"
 )
@@ -41,17 +42,9 @@ const (
 
 func holdsBarrier(in *kir.Instr) bool { return kir.Holds([]*kir.Instr{in}, kir.Phase) }
 
-// readsShared reports whether code outside the phases reads memory that they can write.
-func readsShared(list []*kir.Instr) bool {
-	return slices.ContainsFunc(list, func(in *kir.Instr) bool {
-		return in.Op == kir.Load && in.Mem.Space != kir.Private && in.Mem.Writable() ||
-			in.Op != kir.Phase && (readsShared(in.Body) || readsShared(in.Else))
-	})
-}
-
 func (f *function) groupBody() {
 	head := f.lines
-	f.lines, f.skipping = nil, &skipping{hop: f.values.Fresh(), places: make(map[*kir.Instr]int), last: exit, reads: readsShared(f.code.Body)}
+	f.lines, f.skipping = nil, &skipping{hop: f.values.Fresh(), places: make(map[*kir.Instr]int), last: exit, reads: simt.ReadsShared(f.code.Body)}
 	f.list(f.code.Body)
 	f.land()
 	body := f.lines

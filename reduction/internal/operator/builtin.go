@@ -77,6 +77,6 @@ func (b Builtin) On(t reflect.Type) (*Operator, error) {
 	if o.fold = o.foldInOrder; parts[0].size == size {
 		o.fold, o.run, o.scan, o.merge = parts[0].fold, vector.MaxBytes/size, parts[0].scan, parts[0].merge
 	}
-	o.Code, o.Atomic = b.code(parts, size), b.atomic(parts)
+	o.Code, o.Atomic, o.IR = b.code(parts, size), b.atomic(parts), b.ir(parts)
 	return o, nil
 }

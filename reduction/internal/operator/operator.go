@@ -1,5 +1,5 @@
 // Package operator holds what a reduction needs to know of an operator on one
-// type: its identity, loops that apply it to many values in Go, and its OpenCL C.
+// type: its identity, loops that apply it to many values in Go, and its code for devices.
 //
 // Values are bytes here. So the code that drives a reduction is compiled once,
 // and pays for an indirect call by the batch and not by the element.
@@ -8,6 +8,7 @@ package operator
 import (
 	"slices"
 
+	"github.com/sluice/sluice/internal/kir"
 	"github.com/sluice/sluice/internal/raw"
 )
 
@@ -31,6 +32,9 @@ type Operator struct {
 	// "SPACE $_t *p" with 32-bit atomics. It is empty unless that can be done, and
 	// gives the same bits in any order.
 	Atomic string
+	// IR returns the scalars in a value, and the function that takes those of two values and
+	// returns those of their combination. It is nil if the operator does not know its own.
+	IR func() ([]kir.Field, *kir.Func)
 
 	// Scatter combines each of a batch of values into the cell that at names.
 	Scatter func(cells []byte, at []int, values []byte)

@@ -1,4 +1,4 @@
-package clc
+package simt
 
 import (
 	"maps"

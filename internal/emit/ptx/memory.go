@@ -1,0 +1,130 @@
+package ptx
+
+import (
+	"fmt"
+	"math"
+	"strings"
+
+	"github.com/sluice/sluice/internal/kir"
+)
+
+// parameters declares those of the entry.
+func (p *printer) parameters() (params []string) {
+	for i, m := range p.kernel.Args {
+		name := fmt.Sprint("a", i)
+		p.symbols[m] = name
+		if m.Space == kir.Value {
+			params = append(params, fmt.Sprintf(".param .align %d .b8 %s[%d]", m.Align, name, m.Size))
+			continue
+		}
+		for _, part := range map[kir.Space][]string{
+			kir.Stream: {""}, kir.Buffer: {"", "_offset", "_0"}, kir.Image: {"", "_offset", "_0", "_1", "_2"},
+		}[m.Space] {
+			params = append(params, ".param .u64 "+name+part)
+		}
+	}
+	return params
+}
+
+// space returns the state space of a memory. A table is global, since constant memory
+// serves only one address at a time.
+func space(m *kir.Memory) string {
+	switch m.Space {
+	case kir.Value:
+		return "param"
+	case kir.Private:
+		return "local"
+	case kir.Local:
+		return "shared"
+	}
+	return "global"
+}
+
+// symbol returns the name of a memory, which it declares if it must.
+func (p *printer) symbol(m *kir.Memory) string {
+	if p.symbols[m] != "" {
+		return p.symbols[m]
+	}
+	name := fmt.Sprint("m", len(p.symbols))
+	p.symbols[m] = name
+	switch m.Space {
+	case kir.Table:
+		t, data := m.Data[0].Type.Unsigned(), make([]string, len(m.Data))
+		for i, in := range m.Data {
+			data[i] = fmt.Sprintf("%#x", t.Wrap(in.Aux))
+		}
+		p.tables.Printf(".global .align %d .b%d %s[%d] = {%s};", t.Size(), t.Bits(), name, len(data), strings.Join(data, ", "))
+		return name
+	case kir.Private:
+		p.Private += m.Size
+	default:
+		p.Local += m.Size
+	}
+	p.variables.Printf(".%s .align %d .b8 %s[%d];", space(m), m.Align, name, m.Size)
+	return name
+}
+
+func (p *printer) word(param string) string { return p.compute(kir.U64, "ld.param.u64", "["+param+"]") }
+
+// base returns a register that holds the address of a memory.
+func (p *printer) base(m *kir.Memory) string {
+	if p.bases[m] != "" {
+		return p.bases[m]
+	}
+	p.lines, p.prologue = p.prologue, p.lines
+	defer func() { p.lines, p.prologue = p.prologue, p.lines }()
+	name := p.symbol(m)
+	if m.Space == kir.Value || m.Space.Declared() {
+		p.bases[m] = p.copy(kir.U64, name)
+		return p.bases[m]
+	}
+	p.bases[m] = p.compute(kir.U64, "cvta.to.global.u64", p.word(name))
+	if m.Space.Global() {
+		p.bases[m] = p.compute(kir.U64, "mad.lo.u64", p.word(name+"_offset"), fmt.Sprint(m.Size), p.bases[m])
+	}
+	return p.bases[m]
+}
+
+// address returns the operand for what an instruction accesses.
+func (p *printer) address(in *kir.Instr) string {
+	m, size := in.Mem, int64(in.Accessed().Size())
+	if i, ok := in.Args[0].Int(); ok && (m.Space == kir.Value || m.Space.Declared()) && uint64(i) < uint64(int64(m.Size)/size) {
+		return fmt.Sprintf("[%s+%d]", p.symbol(m), i*size)
+	}
+	index, offset := in.Args[0].Offset()
+	if offset < 0 || offset > math.MaxInt16 || !m.Space.Global() { // an address in the others has only 32 bits
+		index, offset = in.Args[0], 0
+	}
+	return fmt.Sprintf("[%s+%d]", p.compute(kir.U64, "mad.lo.u64", p.held(index), fmt.Sprint(size), p.base(m)), offset*size)
+}
+
+var atomics = map[kir.Op]string{
+	kir.AtomicAdd: "add.u", kir.AtomicAnd: "and.b", kir.AtomicOr: "or.b", kir.AtomicSwap: "exch.b", kir.AtomicCAS: "cas.b",
+}
+
+// access prints an instruction that names a memory, and returns its value if it has one.
+func (p *printer) access(in *kir.Instr) string {
+	if in.Op == kir.Dim {
+		return p.word(fmt.Sprint(p.symbol(in.Mem), "_", in.Aux))
+	}
+	t, address := in.Accessed(), p.address(in)
+	where := space(in.Mem) + "." + stored(t)
+	switch {
+	case in.Op == kir.Load && t == kir.Bool:
+		return p.compute(t, "setp.ne.u32", p.compute(kir.U8, "ld."+where, address), "0")
+	case in.Op == kir.Load:
+		return p.compute(t, "ld."+where, address)
+	case in.Op == kir.Store && t == kir.Bool:
+		p.emit("st."+where, address, p.choose(kir.U8, p.operand(in.Args[1]), "1", "0"))
+		return ""
+	case in.Op == kir.Store:
+		p.emit("st."+where, address, p.held(in.Args[1]))
+		return ""
+	}
+	operands := p.operands(in.Args[1:])
+	old := p.compute(t, fmt.Sprintf("atom.%s.%s%d", space(in.Mem), atomics[in.Op], t.Bits()), append([]string{address}, operands...)...)
+	if in.Op == kir.AtomicCAS {
+		return p.compute(kir.Bool, "setp.eq."+suffix(t), old, operands[0])
+	}
+	return old
+}

@@ -1,0 +1,102 @@
+package simt
+
+import "github.com/sluice/sluice/internal/kir"
+
+const (
+	// With this many loads in flight for each thread, a GPU's memory is kept busy.
+	abreast = 4
+	// A kernel with more instructions than this has work enough to hide its loads behind.
+	short = 200
+)
+
+// Abreast returns how many items [Thread.Run] should be given at once. Whatever the answer, a
+// reducer gets its values in the order of the items.
+func (t *Thread) Abreast() int {
+	k, combined := t.Kernel, make(map[*kir.Memory]bool)
+	if k.Grouped() || kir.Count(k.Body) > short {
+		return 1
+	}
+	for in := range kir.Walk(k.Body) {
+		if in.Op.Repeats() || in.Op == kir.Print || in.Mem != nil && in.Mem.Space == kir.Private || in.Op == kir.Combine && combined[in.Mem] {
+			return 1
+		}
+		combined[in.Mem] = combined[in.Mem] || in.Op == kir.Combine
+	}
+	return abreast
+}
+
+// Run builds the kernel's body for some items, or for one work-group. The items take turns by the
+// instruction, so that the loads of all come before the first store, past which no assembler may move them.
+func (t *Thread) Run(ids ...Point) {
+	items := make([]*item, len(ids))
+	for i, id := range ids {
+		items[i] = &item{Rewriter: kir.NewRewriter(&t.Kernel.Func, t.Builder), thread: t, id: id}
+		items[i].Visit = items[i].visit
+	}
+	for i := range t.Kernel.Body {
+		for _, it := range items {
+			it.List(t.Kernel.Body[i : i+1])
+		}
+	}
+}
+
+// An item is one copy of the kernel's body in the making.
+type item struct {
+	*kir.Rewriter
+	thread  *Thread
+	id      Point
+	inPhase bool
+}
+
+func (it *item) visit(in *kir.Instr) *kir.Instr {
+	switch t := it.thread; {
+	case in.Op == kir.ID:
+		return it.id[in.Aux]
+	case in.Op == kir.Size:
+		return t.Size[in.Aux]
+	case in.Op == kir.Item:
+		return t.local[in.Aux]
+	case in.Mem != nil && in.Mem.Space.Reduces():
+		return t.Reduce(in, it.Values(in.Args))
+	case in.Op == kir.Phase:
+		it.phase(in)
+	case in.Op.Checks():
+		it.check(in)
+	case in.Op == kir.Print:
+		t.print(in, it.Values(in.Args))
+	case in.Op == kir.Zero:
+		t.zero(in.Mem)
+	default:
+		return it.Copy(in)
+	}
+	return nil
+}
+
+func (it *item) phase(in *kir.Instr) {
+	t := it.thread
+	if t.readsShared {
+		t.Barrier()
+	}
+	outer := t.failure.escape
+	it.inPhase = true
+	t.Block(func(label *kir.Instr) {
+		t.failure.escape = label
+		it.List(in.Body)
+	})
+	it.inPhase, t.failure.escape = false, outer
+	if kir.Contains(in.Body, func(in *kir.Instr) bool { return in.Op.Checks() }) {
+		t.BreakIf(t.vote(t.failed()), outer)
+	} else {
+		t.Barrier()
+	}
+}
+
+// zero clears a memory. The threads of a work-group share the work on a local one.
+func (t *Thread) zero(m *kir.Memory) {
+	first, step := t.Int(0), t.Int(1)
+	if m.Space == kir.Local {
+		first, step = t.Me, t.Peers
+	}
+	word := map[int]kir.Type{1: kir.U8, 2: kir.U16, 4: kir.U32, 8: kir.U64}[m.Align]
+	t.Stride(first, t.Int(int64(m.Size/m.Align)), step, func(i *kir.Instr) { t.Store(m, i, t.Const(word, 0)) })
+}

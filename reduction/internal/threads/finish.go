@@ -1,0 +1,47 @@
+package threads
+
+import (
+	"github.com/sluice/sluice/internal/emit/simt"
+	"github.com/sluice/sluice/internal/kir"
+)
+
+func bytes(name string, access kir.Access) *kir.Memory {
+	return &kir.Memory{Name: name, Space: kir.Buffer, Access: access, Size: 1, Align: 1}
+}
+
+func flag(name string) *kir.Memory {
+	return &kir.Memory{Name: name, Space: kir.Value, Size: 1, Align: 1}
+}
+
+// length returns the number of values in a buffer of bytes.
+func (c combiner) length(m *kir.Memory) *kir.Instr {
+	return c.OpInt(kir.Div, c.Dim(m, kir.Length), int64(c.Memory.Size))
+}
+
+// Finish builds a reduction's last pass, in which a work-group folds the copies of each cell into the
+// result. It takes the result's bytes, the scratch, the offset there, the number of copies, and whether
+// to keep what the result held.
+func Finish(t *simt.Thread, r Reducer) {
+	out, partials, offset, copies, keep := bytes("out", kir.Write), simt.Pointer("partials"), simt.Words("offset", 1), simt.Words("copies", 1), flag("keep")
+	t.Takes(out, partials, offset, copies, keep)
+	c, n := combiner{t, r}, t.Natural(copies, 0)
+	length, tree, result := c.length(out), c.local(r.Tree), c.values(out, t.Int(0))
+	cells := c.scratch(partials, t.Natural(offset, 0), t.Op(kir.Mul, n, length))
+	groups := t.Op(kir.Div, t.Convert(kir.U32, t.Size[0]), t.Convert(kir.U32, t.Peers))
+	t.Stride(t.Group[0], length, t.Convert(kir.I64, groups), func(k *kir.Instr) {
+		total, reach := c.vars(c.empty()), t.OpInt(kir.Mul, t.Peers, run)
+		t.Stride(t.Me, n, reach, func(first *kir.Instr) {
+			sum := c.vars(c.empty())
+			t.Stride(first, t.Op(kir.Min, n, t.Op(kir.Add, first, reach)), t.Peers, func(i *kir.Instr) {
+				c.add(sum, c.load(cells, t.Op(kir.Add, t.Op(kir.Mul, i, length), k)))
+			})
+			c.add(total, c.get(sum))
+		})
+		c.across(tree, c.get(total), func(total cell) {
+			t.If(t.Load(kir.Bool, keep, t.Int(0)),
+				func() { c.store(result, k, c.merge(c.load(result, k), total)) },
+				func() { c.store(result, k, total) })
+		})
+		t.Barrier()
+	})
+}

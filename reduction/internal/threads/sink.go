@@ -1,0 +1,115 @@
+package threads
+
+import (
+	"slices"
+
+	"github.com/sluice/sluice/internal/kir"
+)
+
+// A single is a reducer with one result. Each work-group leaves one cell in the scratch.
+type single struct {
+	combiner
+	cells      array
+	run, total cell // variables
+}
+
+func (s *single) reduce(_ *kir.Instr, args []*kir.Instr) *kir.Instr {
+	s.add(s.run, s.of(args))
+	return nil
+}
+
+func (s *single) carry() {
+	s.add(s.total, s.get(s.run))
+	s.set(s.run, s.empty())
+}
+
+func (s *single) close() {
+	s.across(s.local(s.Tree), s.get(s.total), func(total cell) { s.store(s.cells, s.Group[0], total) })
+}
+
+// A several is a reducer with many results. A work-group shares one copy of them if atomic
+// operations give the same bits in any order. Otherwise each thread has its own in the scratch.
+type several struct {
+	combiner
+	cells, near   array
+	length, first *kir.Instr // of the thread's copy
+}
+
+func openSeveral(c combiner, cells array, length *kir.Instr) *several {
+	s, ours := &several{combiner: c, cells: cells, length: length}, length
+	if c.Near == 0 {
+		ours = c.Op(kir.Mul, length, c.Peers)
+	} else {
+		s.near = c.local(c.Near)
+	}
+	s.first = c.Op(kir.Mul, c.Group[0], ours)
+	c.Stride(c.Me, ours, c.Peers, func(k *kir.Instr) {
+		s.at(k, func(a array, i *kir.Instr) { c.store(a, i, c.empty()) })
+	})
+	if c.Barrier(); c.Near == 0 {
+		s.first = c.Op(kir.Add, s.first, c.Op(kir.Mul, length, c.Me))
+	}
+	return s
+}
+
+func (s *several) isNear() *kir.Instr { return s.OpInt(kir.Le, s.length, int64(s.Near)) }
+
+// at builds a use of cell k, wherever that lies.
+func (s *several) at(k *kir.Instr, use func(a array, i *kir.Instr)) {
+	far := func() { use(s.cells, s.Op(kir.Add, s.first, k)) }
+	if s.Near == 0 {
+		far()
+		return
+	}
+	s.If(s.isNear(), func() { use(s.near, k) }, far)
+}
+
+func (s *several) reduce(in *kir.Instr, args []*kir.Instr) *kir.Instr {
+	if in.Op == kir.Dim {
+		return s.length
+	}
+	k, value := args[0], args[1:]
+	s.If(s.Op(kir.Lt, s.Convert(kir.U64, k), s.Convert(kir.U64, s.length)), func() { // even in an unchecked kernel
+		s.at(k, func(a array, i *kir.Instr) {
+			if s.Near == 0 {
+				s.store(a, i, s.merge(s.load(a, i), s.of(value)))
+				return
+			}
+			for j, col := range a {
+				s.update(col.memory, s.index(col, i), j, value)
+			}
+		})
+	}, nil)
+	return nil
+}
+
+var atomics = map[kir.Op]kir.Op{kir.Add: kir.AtomicAdd, kir.And: kir.AtomicAnd, kir.Or: kir.AtomicOr}
+
+// update combines the j-th scalar of a value into memory, atomically. The operator works part by part.
+func (s *several) update(m *kir.Memory, i *kir.Instr, j int, value []*kir.Instr) {
+	t := value[j].Type
+	if op, ok := atomics[s.Operator.Results[j].Op]; ok {
+		s.Emit(kir.Instr{Op: op, Type: t, Mem: m, Args: []*kir.Instr{i, value[j]}})
+		return
+	}
+	s.Loop(func(loop *kir.Instr) {
+		old := s.Emit(kir.Instr{Op: kir.AtomicOr, Type: t, Mem: m, Args: []*kir.Instr{i, s.Const(t, 0)}})
+		others := slices.Clone(value)
+		others[j] = old
+		combined := s.merge(others, value)[j]
+		s.BreakIf(s.Op(kir.Eq, combined, old), loop)
+		s.BreakIf(s.Emit(kir.Instr{Op: kir.AtomicCAS, Type: kir.Bool, Mem: m, Args: []*kir.Instr{i, old, combined}}), loop)
+	})
+}
+
+func (*several) carry() {}
+
+func (s *several) close() {
+	if s.Near == 0 {
+		return
+	}
+	s.Barrier()
+	s.If(s.isNear(), func() {
+		s.Stride(s.Me, s.length, s.Peers, func(k *kir.Instr) { s.store(s.cells, s.Op(kir.Add, s.first, k), s.load(s.near, k)) })
+	}, nil)
+}
