@@ -20,6 +20,13 @@ enum {
   SMALL_LEN = 1024,
   LARGE_LEN = 1 << 27,
   UPLOAD_BYTES = 1 << 30,
+  TRANSFER_LEN = UPLOAD_BYTES / 4,
+  RING_LEN = 1024,
+  RIPPLE_STEPS = 1000,
+  GRID_WIDTH = 1 << 14, // of jacobi, without the border
+  GRID_HEIGHT = LARGE_LEN / GRID_WIDTH,
+  GRID_PITCH = GRID_WIDTH + 2,
+  GRID_LEN = GRID_PITCH * (GRID_HEIGHT + 2),
 };
 
 static int width = 16; // of the stencil; the names metg-64 and metg-256 change it
@@ -31,15 +38,47 @@ typedef struct { Kind kind; long tasks; int cells; int64_t spin; } Job;
 typedef enum { INC, ADD, MIX } Op;
 typedef struct { Op op; int out, in[3]; } Task;
 
-// The functions return the nanoseconds from the first submit to the end of the
-// last wait. Any may be null.
+// A loop reads x, which holds element(i), and writes y, which starts as zeros.
+// SAXPY: y += x / 2.  JACOBI: y = the mean of x's four neighbours.  PASS: y = x + 1.
+typedef enum { SAXPY, JACOBI, PASS } Loop;
+
+#ifdef __CUDACC__
+#define EVERYWHERE __host__ __device__
+#else
+#define EVERYWHERE
+#endif
+
+// Returns a whole number below 1024, so that results are exact however they are rounded.
+static inline EVERYWHERE float element(int i) { return (float)(int)((uint32_t)i * 2654435761u >> 22); }
+
+static inline EVERYWHERE uint32_t ripple_at(const uint32_t *in, int i) {
+  return in[(i - 1) & (RING_LEN - 1)] + 3 * in[i] + in[(i + 1) & (RING_LEN - 1)] + 1;
+}
+
+static inline int loop_len(Loop loop) { return loop == JACOBI ? GRID_LEN : LARGE_LEN; }
+
+// Times are the nanoseconds from the first submit to the end of the last wait. Any
+// function may be null.
 typedef struct {
+  // These three make one run, and return its time.
+
   // Runs the job's tasks. Cell c is cells[c * PAD].
   double (*graph)(const Job *job, int64_t *cells);
   // Adds the sum of x[0..len) to *sum, count times. x is the same on every call.
   double (*reduce)(const float *x, long len, long count, float *sum);
   // Copies size bytes to the device. Then, untimed, copies them from there to back.
   double (*upload)(const void *data, void *back, size_t size);
+
+  // The rest make a warm-up and REPS runs, and store the times of those.
+
+  // Each run does the loop count times, in the peer's form of that number. Returns the
+  // form's name, or null if there is no such form.
+  const char *(*loop)(Loop loop, int form, long count, float *y, double *ns);
+  // Each run replays RIPPLE_STEPS steps on the ring count times.
+  void (*ripple)(uint32_t *ring, long count, double *ns);
+  // Each run copies TRANSFER_LEN elements, which start as element(i), to the device and
+  // back, and adds 1 to them on each side. Returns them.
+  const float *(*transfer)(double *up, double *down);
 } Peer;
 
 // Returns the number of threads that run tasks: $WORKERS, or else one for each core.
@@ -222,15 +261,91 @@ static void run_upload(const Peer *peer, double *ns) {
   free(back);
 }
 
+static void run_ripple(const Peer *peer, long replays, double *ns) {
+  uint32_t got[RING_LEN], want[2][RING_LEN];
+  for (int i = 0; i < RING_LEN; i++) got[i] = want[0][i] = (uint32_t)element(i);
+  peer->ripple(got, replays, ns);
+  for (long k = 0; k < (1 + REPS) * replays * RIPPLE_STEPS; k++)
+    for (int i = 0; i < RING_LEN; i++) want[(k + 1) % 2][i] = ripple_at(want[k % 2], i);
+  if (memcmp(got, want[0], sizeof got) != 0) bench_ok = 0;
+}
+
+static void run_transfer(const Peer *peer, double *up, double *down) {
+  const float *data = peer->transfer(up, down);
+  int wrong = 0;
+  for (int i = 0; i < TRANSFER_LEN; i++) wrong |= data[i] != element(i) + 2 * (1 + REPS);
+  if (wrong) bench_ok = 0;
+}
+
+static void check_loop(Loop loop, long launches, const float *y) {
+  int wrong = 0;
+  if (loop == SAXPY) {
+    for (int i = 0; i < LARGE_LEN; i++) wrong |= y[i] != 0.5f * launches * element(i);
+  } else if (loop == PASS) {
+    for (int i = 0; i < LARGE_LEN; i++) wrong |= y[i] != element(i) + 1;
+  } else {
+    for (int row = 1; row <= GRID_HEIGHT; row++)
+      for (int i = row * GRID_PITCH + 1; i <= row * GRID_PITCH + GRID_WIDTH; i++)
+        wrong |= y[i] != 0.25f * (element(i - 1) + element(i + 1) + element(i - GRID_PITCH) + element(i + GRID_PITCH));
+  }
+  if (wrong) bench_ok = 0;
+}
+
+// Prints the line for REPS runs, and returns the exit status. extra holds more fields.
+static int report(char **argv, long tasks, double *ns, const char *extra) {
+  double mid = median(ns);
+  printf("{\"peer\":\"%s\",\"workload\":\"%s\",\"tasks\":%ld,\"ns_per_task\":%.1f,"
+         "\"peak_rss_mb\":%.1f,\"ok\":%s,\"ns_min\":%.1f,\"ns_max\":%.1f%s}\n",
+         argv[1], argv[2], tasks, mid / tasks, peak_rss_mb(), bench_ok ? "true" : "false",
+         ns[0] / tasks, ns[REPS - 1] / tasks, extra);
+  fflush(stdout);
+  return !bench_ok;
+}
+
+// The ways in which a peer has done one workload. It is judged by the fastest.
+typedef struct { double fastest[REPS]; char fields[256]; } Forms;
+
+static void add_form(Forms *forms, const char *name, long tasks, double *ns) {
+  size_t used = strlen(forms->fields);
+  double mid = median(ns);
+  if (used == 0 || mid < median(forms->fastest)) memcpy(forms->fastest, ns, sizeof forms->fastest);
+  snprintf(forms->fields + used, sizeof forms->fields - used, "%s\"%s\":%.1f", used ? "," : "", name, mid / tasks);
+}
+
+static int report_forms(char **argv, long tasks, Forms *forms) {
+  char extra[sizeof forms->fields + 16];
+  snprintf(extra, sizeof extra, ",\"forms\":{%s}", forms->fields);
+  return report(argv, tasks, forms->fastest, extra);
+}
+
+// Times and checks each of the peer's forms of a loop.
+static Forms run_loop(const Peer *peer, Loop loop, long count) {
+  void *y;
+  if (posix_memalign(&y, 4096, loop_len(loop) * sizeof(float)) != 0) fprintf(stderr, "out of memory\n"), exit(1);
+  Forms forms = {{0}, ""};
+  double ns[REPS];
+  const char *name;
+  for (int form = 0; (name = peer->loop(loop, form, count, (float *)y, ns)); form++) {
+    check_loop(loop, (1 + REPS) * count, (float *)y);
+    add_form(&forms, name, count, ns);
+  }
+  if (!forms.fields[0]) fprintf(stderr, "this peer has no form of that loop\n"), exit(2);
+  free(y);
+  return forms;
+}
+
 // Arguments: PEER WORKLOAD [TASKS].
-static int bench_main(const Peer *peer, int argc, char **argv) {
+static inline int bench_main(const Peer *peer, int argc, char **argv) {
   static const char *const kinds[] = {"chain", "spread", "readers", "stencil", "roundtrip"};
+  static const char *const loops[] = {"saxpy", "jacobi", "pass"};
   const char *name = argc > 2 ? argv[2] : "";
   long tasks = argc > 3 ? atol(argv[3]) : 0;
   double ns[REPS];
   char extra[128] = "";
   int kind = CHAIN;
   while (kind <= ROUNDTRIP && strcmp(name, kinds[kind]) != 0) kind++;
+  int loop = SAXPY;
+  while (loop <= PASS && strcmp(name, loops[loop]) != 0) loop++;
 
   if (peer->graph && kind <= ROUNDTRIP) {
     Job job = make_job((Kind)kind, tasks > 0 ? tasks : kind == ROUNDTRIP ? 20000 : 100000, 0);
@@ -257,18 +372,25 @@ static int bench_main(const Peer *peer, int argc, char **argv) {
     tasks = 1;
     run_upload(peer, ns);
     snprintf(extra, sizeof extra, ",\"gb_per_s\":%.1f", (double)UPLOAD_BYTES / median(ns));
+  } else if (peer->transfer && strcmp(name, "transfer") == 0) {
+    double up[REPS], down[REPS];
+    tasks = 1;
+    run_transfer(peer, up, down);
+    for (int r = 0; r < REPS; r++) ns[r] = up[r] + down[r];
+    snprintf(extra, sizeof extra, ",\"upload_ns\":%.0f,\"download_ns\":%.0f", median(up), median(down));
+  } else if (peer->ripple && strcmp(name, "ripple") == 0) {
+    long replays = tasks <= 0 ? 10 : tasks < RIPPLE_STEPS ? 1 : tasks / RIPPLE_STEPS;
+    tasks = replays * RIPPLE_STEPS;
+    run_ripple(peer, replays, ns);
+  } else if (peer->loop && loop <= PASS) {
+    if (tasks <= 0) tasks = 20;
+    Forms forms = run_loop(peer, (Loop)loop, tasks);
+    return report_forms(argv, tasks, &forms);
   } else {
     fprintf(stderr, "usage: %s PEER WORKLOAD [TASKS], with a workload this peer has\n", argv[0]);
     return 2;
   }
-
-  double mid = median(ns);
-  printf("{\"peer\":\"%s\",\"workload\":\"%s\",\"tasks\":%ld,\"ns_per_task\":%.1f,"
-         "\"peak_rss_mb\":%.1f,\"ok\":%s,\"ns_min\":%.1f,\"ns_max\":%.1f%s}\n",
-         argv[1], name, tasks, mid / tasks, peak_rss_mb(), bench_ok ? "true" : "false",
-         ns[0] / tasks, ns[REPS - 1] / tasks, extra);
-  fflush(stdout);
-  return !bench_ok;
+  return report(argv, tasks, ns, extra);
 }
 
 #endif
