@@ -32,7 +32,7 @@ func newCall(cmd command, args []string, stdout, stderr io.Writer) *call {
 
 // deviceFlag defines -device.
 func (c *call) deviceFlag() *string {
-	return c.String("device", "host", "the `device`: host, gpu, opencl or opencl:NAME")
+	return c.String("device", "host", "the `device`: host, gpu, cuda, opencl or opencl:NAME")
 }
 
 // jsonFlag defines -json.

@@ -7,7 +7,7 @@
 //	bench kernels [-device D] [-json]
 //	bench loops [-rounds N] [-side N] [-json] [KERNEL...]
 //	bench cg [-device D] [-json] [matrix.mtx]
-//	bench peers [-rounds N] [-json] [-chart FILE.svg] [SECTION...]
+//	bench peers [-rounds N] [-timeout T] [-json] [-chart FILE.svg] [SECTION...]
 //	bench timeline [-chart FILE.svg] TRACE
 //
 // Each command takes -h.

@@ -6,6 +6,7 @@ import (
 	"path/filepath"
 	"strings"
 	"testing"
+	"time"
 
 	"github.com/sluice/sluice/bench/internal/compare"
 )
@@ -14,6 +15,9 @@ import (
 const asProgram = "BENCH_TEST_AS_PROGRAM"
 
 func TestMain(m *testing.M) {
+	if os.Getenv(asProgram) == "hung" {
+		time.Sleep(time.Minute)
+	}
 	if os.Getenv(asProgram) != "" {
 		main()
 	}
@@ -82,7 +86,7 @@ func TestPeersRunsItselfAndSkipsWhatIsMissing(t *testing.T) {
 	t.Setenv("DPCPP_PREFIX", "")
 	t.Setenv("GORACE", "atexit_sleep_ms=0")
 	replay, _ := compare.Find("replay")
-	rows, err := measurePeers(t.Context(), compare.Config{Rounds: 1, Tasks: 100, Log: t.Output()}, []compare.Section{replay})
+	rows, err := measurePeers(t.Context(), compare.Config{Rounds: 1, Tasks: 100, Timeout: time.Minute, Log: t.Output()}, []compare.Section{replay})
 	if err != nil || len(rows) != 4 {
 		t.Fatalf("got %v, %v", rows, err)
 	}
@@ -90,6 +94,14 @@ func TestPeersRunsItselfAndSkipsWhatIsMissing(t *testing.T) {
 		if r.Sluice <= 0 || r.Verdict != compare.Skipped || !strings.Contains(strings.Join(r.Notes, ""), "not built") {
 			t.Errorf("got %+v", r)
 		}
+	}
+}
+
+func TestPeersGoesOnAfterARunThatHangs(t *testing.T) {
+	t.Setenv(asProgram, "hung")
+	status, stdout, _ := bench(t, "peers", "-timeout", "50ms", "fusion")
+	if status != 1 || strings.Count(stdout, "failed\n") != 2 || !strings.Contains(stdout, "stopped after 50ms") {
+		t.Errorf("status %d, and printed\n%s", status, stdout)
 	}
 }
 
@@ -108,6 +120,8 @@ func TestMistakesAreNamed(t *testing.T) {
 		"kernels -side 100":        "multiple of 256",
 		"loops fft":                `unknown kernel "fft"`,
 		"cg no-such.mtx":           "no-such.mtx",
+		"peers -timeout 0":         "must be positive",
+		"run transfer":             "another device",
 		"peers cloud":              `unknown section "cloud"`,
 	} {
 		if status, stdout, stderr := bench(t, strings.Fields(line)...); status == 0 || stdout != "" || !strings.Contains(stderr, want) {

@@ -2,6 +2,7 @@ package main
 
 import (
 	"bytes"
+	"cmp"
 	"context"
 	"embed"
 	"encoding/json"
@@ -13,6 +14,7 @@ import (
 	"runtime"
 	"slices"
 	"strconv"
+	"time"
 
 	"github.com/sluice/sluice/bench/internal/compare"
 )
@@ -24,6 +26,7 @@ var peerSources embed.FS
 
 func runPeers(ctx context.Context, c *call) error {
 	rounds := c.Int("rounds", 3, "run everything this `number` of times, and take medians")
+	timeout := c.Duration("timeout", 5*time.Minute, "stop a process after this `time`, and go on to the next")
 	from := c.String("from", "", "run nothing, and report the lines that -json saved in `file`")
 	asJSON, chartFile := c.jsonFlag(), c.chartFlag()
 	c.notes = "sections (default: all):\n"
@@ -31,11 +34,15 @@ func runPeers(ctx context.Context, c *call) error {
 		c.notes += fmt.Sprintf("  %-14s %s\n", s.Name, s.Title)
 	}
 	c.notes += "The variable WORKERS sets the threads of Sluice and the peers (default: GOMAXPROCS).\n"
+	c.notes += "The variable MATRIX names the Matrix Market file of the cuda section's cg-file.\n"
 	if err := c.parse(0, math.MaxInt); err != nil {
 		return err
 	}
 	if *rounds < 1 {
 		return c.misuse("-rounds must be at least 1")
+	}
+	if *timeout <= 0 {
+		return c.misuse("-timeout must be positive")
 	}
 	sections, err := chosenSections(c)
 	if err != nil {
@@ -44,17 +51,24 @@ func runPeers(ctx context.Context, c *call) error {
 
 	var rows []compare.Row
 	if *from != "" {
-		rows, err = savedRows(*from, sections)
-	} else {
-		rows, err = measurePeers(ctx, compare.Config{Rounds: *rounds, Log: c.stderr}, sections)
+		if rows, err = savedRows(*from, sections); err != nil {
+			return err
+		}
 	}
-	if err != nil {
+	var unprinted error
+	report := func(r compare.Row) { unprinted = cmp.Or(unprinted, printJSON(c.stdout, r)) }
+	if !*asJSON {
+		report = compare.NewTable(c.stdout).Print
+	}
+	if *from != "" {
+		for _, r := range rows {
+			report(r)
+		}
+	} else {
+		rows, err = measurePeers(ctx, compare.Config{Rounds: *rounds, Timeout: *timeout, Log: c.stderr, Report: report}, sections)
+	}
+	if err = errors.Join(err, unprinted); err != nil {
 		return err
-	}
-	if *asJSON {
-		err = printJSON(c.stdout, rows...)
-	} else {
-		err = compare.Table(c.stdout, rows)
 	}
 	if *chartFile != "" {
 		err = errors.Join(err, os.WriteFile(*chartFile, compare.Chart(rows), 0o666))

@@ -12,7 +12,7 @@ import (
 )
 
 func runWorkload(ctx context.Context, c *call) (err error) {
-	var config workload.Config
+	config := workload.Config{Matrix: os.Getenv("MATRIX")}
 	name := c.deviceFlag()
 	c.IntVar(&config.Tasks, "tasks", 0, "the `number` of tasks (default: the workload's own)")
 	c.BoolVar(&config.Replay, "replay", false, "record the tasks, and time the second replay")

@@ -84,8 +84,24 @@ func TestRoundsAlternateShareTrialsAndGiveMedians(t *testing.T) {
 func TestAMissingPeerIsTriedOnceAndNamed(t *testing.T) {
 	rows, order := play(t, 2, figures{"sluice": {1, 1}}, one(host, Time, 1, "missing"))
 	var table strings.Builder
-	if err := Table(&table, rows); err != nil || len(order) != 3 || !strings.Contains(table.String(), "missing: broken") {
-		t.Errorf("ran %v and printed %s (%v)", order, &table, err)
+	if NewTable(&table).Print(rows[0]); len(order) != 3 || !strings.Contains(table.String(), "missing: broken") {
+		t.Errorf("ran %v and printed %s", order, &table)
+	}
+}
+
+func TestARowIsReportedBeforeTheNextRuns(t *testing.T) {
+	var events []string
+	launch := func(_ context.Context, trial trial) (workload.Result, error) {
+		events = append(events, trial.name())
+		return workload.Result{NsPerTask: 1, Forms: map[string]float64{"plain": 2, "tuned": 1}}, nil
+	}
+	config := Config{Rounds: 1, Log: io.Discard, Report: func(r Row) { events = append(events, r.Notes[len(r.Notes)-1]) }}
+	if _, err := run(t.Context(), config, []Section{{"host", "", versusOnePass(host, 0, 1, "a")}}, launch); err != nil {
+		t.Fatal(err)
+	}
+	const row = "a is the fastest of: plain 2.00 ns, tuned 1.00 ns"
+	if want := []string{"sluice steps", "a", row, "sluice steps-sum", row}; !slices.Equal(events, want) {
+		t.Errorf("got %q, want %q", events, want)
 	}
 }
 

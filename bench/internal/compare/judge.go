@@ -3,7 +3,10 @@ package compare
 import (
 	"errors"
 	"fmt"
+	"maps"
 	"math"
+	"slices"
+	"strings"
 
 	"github.com/sluice/sluice/bench/internal/stats"
 	"github.com/sluice/sluice/bench/internal/workload"
@@ -67,8 +70,19 @@ func (row *Row) median(name string, o outcome) (float64, bool) {
 		}
 		figures = append(figures, min(x, math.MaxFloat64))
 	}
+	if forms := o.results[len(o.results)-1].Forms; len(forms) > 1 {
+		row.Notes = append(row.Notes, name+" is the fastest of: "+describeForms(forms))
+	}
 	median := stats.Median(figures)
 	return median, median < math.MaxFloat32
+}
+
+func describeForms(forms map[string]float64) string {
+	var list []string
+	for _, form := range slices.Sorted(maps.Keys(forms)) {
+		list = append(list, form+" "+stats.Time(forms[form]))
+	}
+	return strings.Join(list, ", ")
 }
 
 func (c comparison) judge(outcomes map[trial]outcome) Row {

@@ -13,6 +13,8 @@ type Metric string
 // The metrics. Less is better, but for Bandwidth.
 const (
 	Time        Metric = "ns_per_task"
+	Upload      Metric = "upload_ns"
+	Download    Metric = "download_ns"
 	Granularity Metric = "metg_ns"
 	Bandwidth   Metric = "gb_per_s"
 	Resident    Metric = "peak_rss_mb"
@@ -25,6 +27,10 @@ func (m Metric) of(r workload.Result) float64 {
 	switch {
 	case m == Time:
 		return r.NsPerTask
+	case m == Upload:
+		return r.UploadNs
+	case m == Download:
+		return r.DownloadNs
 	case m == Bandwidth:
 		return r.GBPerSecond
 	case m == Allocations:

@@ -11,6 +11,7 @@ import (
 	"os/exec"
 	"strconv"
 	"strings"
+	"syscall"
 	"time"
 
 	"github.com/sluice/sluice/bench/internal/workload"
@@ -21,8 +22,8 @@ const StatusNoDevice = 3
 
 var errNoDevice = errors.New("no such device here")
 
-// timeout bounds one process, be it a build or a trial.
-const timeout = 5 * time.Minute
+// scriptTimeout bounds what the peers' script does besides trials, such as a build.
+const scriptTimeout = 5 * time.Minute
 
 // processes launches trials.
 type processes struct {
@@ -52,13 +53,13 @@ func (p *processes) run(ctx context.Context, t trial) (result workload.Result, e
 func (p *processes) sluice(ctx context.Context, t trial) ([]byte, error) {
 	env := []string{"GOMAXPROCS=" + strconv.Itoa(p.Workers)}
 	if t.settings != "" {
-		settings, err := p.exec(ctx, nil, "bash", p.Script, "env", t.settings)
+		settings, err := p.exec(ctx, scriptTimeout, nil, "bash", p.Script, "env", t.settings)
 		if err != nil {
 			return nil, fmt.Errorf("%w: %w", errNoDevice, err)
 		}
 		env = append(env, strings.Split(strings.TrimSpace(string(settings)), "\n")...)
 	}
-	out, err := p.exec(ctx, env, p.Self, "run",
+	out, err := p.exec(ctx, p.Timeout, env, p.Self, "run",
 		"-device", t.device, "-tasks", strconv.Itoa(t.tasks), "-replay="+strconv.FormatBool(t.replay), t.workload)
 	if exit, ok := errors.AsType[*exec.ExitError](err); ok && exit.ExitCode() == StatusNoDevice {
 		return nil, fmt.Errorf("%s: %w", t.device, errNoDevice)
@@ -69,29 +70,41 @@ func (p *processes) sluice(ctx context.Context, t trial) ([]byte, error) {
 func (p *processes) peer(ctx context.Context, t trial) ([]byte, error) {
 	err, tried := p.built[t.peer]
 	if !tried {
-		_, err = p.exec(ctx, nil, "bash", p.Script, "build", t.peer)
+		_, err = p.exec(ctx, scriptTimeout, nil, "bash", p.Script, "build", t.peer)
 		p.built[t.peer] = err
 	}
 	if err != nil {
 		return nil, fmt.Errorf("not built (see bench/peers/README.md): %w", err)
 	}
-	return p.exec(ctx, []string{"TASKS=" + strconv.Itoa(t.tasks)}, "bash", p.Script, t.peer, t.workload)
+	// The script stops a peer that hangs, which would outlive the script if we stopped that.
+	env := []string{"TASKS=" + strconv.Itoa(t.tasks), fmt.Sprintf("TIMEOUT=%f", p.Timeout.Seconds())}
+	return p.exec(ctx, p.Timeout+2*time.Second, env, "bash", p.Script, t.peer, t.workload)
 }
 
 // exec returns a program's output. If it fails, what it said goes to the log, and
 // the first line of that into the error.
-func (p *processes) exec(ctx context.Context, env []string, name string, args ...string) ([]byte, error) {
+func (p *processes) exec(ctx context.Context, timeout time.Duration, env []string, name string, args ...string) ([]byte, error) {
 	ctx, cancel := context.WithTimeout(ctx, timeout)
 	defer cancel()
 	var stderr bytes.Buffer
 	cmd := exec.CommandContext(ctx, name, args...)
 	cmd.Env = append(append(os.Environ(), "WORKERS="+strconv.Itoa(p.Workers)), env...)
 	cmd.Stderr, cmd.WaitDelay = &stderr, time.Second
+	timedOut := func() bool { return errors.Is(ctx.Err(), context.DeadlineExceeded) }
+	cmd.Cancel = func() error {
+		if timedOut() {
+			return cmd.Process.Signal(syscall.SIGQUIT) // so that Go says where it hangs
+		}
+		return cmd.Process.Kill()
+	}
 	out, err := cmd.Output()
 	if said := strings.TrimSpace(stderr.String()); err != nil && said != "" {
 		fmt.Fprintln(p.Log, said)
 		first, _, _ := strings.Cut(said, "\n")
 		err = fmt.Errorf("%s (%w)", first, err)
+	}
+	if err != nil && timedOut() {
+		err = fmt.Errorf("stopped after %v", timeout)
 	}
 	return out, err
 }

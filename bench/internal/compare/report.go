@@ -4,8 +4,6 @@ import (
 	"cmp"
 	"fmt"
 	"io"
-	"slices"
-	"text/tabwriter"
 
 	"github.com/sluice/sluice/bench/internal/chart"
 	"github.com/sluice/sluice/bench/internal/stats"
@@ -21,35 +19,48 @@ func Find(name string) (Section, bool) {
 	return Section{}, false
 }
 
-// Table prints the rows for people, and under them why any figure is missing.
-func Table(w io.Writer, rows []Row) error {
-	var notes []string
-	table := tabwriter.NewWriter(w, 0, 0, 2, ' ', 0)
-	fmt.Fprintln(table, "section\tworkload\tsluice\tbest peer\t\tratio\ttarget\tverdict")
-	for _, r := range rows {
-		ours, theirs, ratio := "-", "-", "-"
-		if r.Device != "" {
-			ours = r.Metric.format(r.Sluice)
-		}
-		if r.Peer != "" {
-			theirs, ratio = r.Metric.format(r.Rival), stats.Digits(r.Ratio)
-		}
-		fmt.Fprintf(table, "%s\t%s\t%s\t%s\t%s\t%s\t%s\t%s\n",
-			r.Section, r.Workload, ours, theirs, r.Peer, ratio, r.target(), r.Verdict)
-		for _, note := range r.Notes {
-			if note = r.Section + ": " + note; !slices.Contains(notes, note) {
-				notes = append(notes, note)
-			}
+// A Table prints rows for people, one at a time, so its columns have fixed widths.
+type Table struct {
+	w     io.Writer
+	notes map[string]bool // those printed so far
+}
+
+const tableLine = "%-14s  %-14s  %-14s  %-11s %-19s  %-6s  %-16s  %s\n"
+
+// NewTable prints the heading of a table.
+func NewTable(w io.Writer) *Table {
+	fmt.Fprint(w, "A ratio is Sluice's figure over the peer's.\n\n")
+	fmt.Fprintf(w, tableLine, "section", "workload", "sluice", "best peer", "", "ratio", "target", "verdict")
+	return &Table{w: w, notes: map[string]bool{}}
+}
+
+// Print prints a row, and under it the notes that are new in its section.
+func (t *Table) Print(r Row) {
+	ours, theirs, ratio := "-", "-", "-"
+	if r.Device != "" {
+		ours = r.Metric.format(r.Sluice)
+	}
+	if r.Peer != "" {
+		theirs, ratio = r.Metric.format(r.Rival), stats.Digits(r.Ratio)
+	}
+	fmt.Fprintf(t.w, tableLine, r.Section, r.name(), ours, theirs, r.Peer, ratio, r.target(), r.Verdict)
+	for _, note := range r.Notes {
+		if key := r.Section + ": " + note; !t.notes[key] {
+			t.notes[key] = true
+			fmt.Fprintln(t.w, "   ", note)
 		}
 	}
-	if err := table.Flush(); err != nil {
-		return err
+}
+
+// name tells apart the rows that time two parts of one workload.
+func (r Row) name() string {
+	switch r.Metric {
+	case Upload:
+		return r.Workload + ", up"
+	case Download:
+		return r.Workload + ", down"
 	}
-	fmt.Fprintln(w, "\nA ratio is Sluice's figure over the peer's.")
-	for _, note := range notes {
-		fmt.Fprintln(w, note)
-	}
-	return nil
+	return r.Workload
 }
 
 func (r Row) target() string {
@@ -76,11 +87,11 @@ func Chart(rows []Row) []byte {
 		}
 		s, _ := Find(r.Section)
 		where := fmt.Sprintf("%d workers", r.Workers)
-		if r.Section == "gpu" {
+		if r.Section == "gpu" || r.Section == "cuda" {
 			where = r.Device
 		}
 		bar := chart.Ratio{
-			Group: fmt.Sprintf("%s (%s)", cmp.Or(s.Title, r.Section), where), Name: r.Workload,
+			Group: fmt.Sprintf("%s (%s)", cmp.Or(s.Title, r.Section), where), Name: r.name(),
 			Detail:  fmt.Sprintf("%s; %s %s", r.Metric.format(r.Sluice), r.Peer, r.Metric.format(r.Rival)),
 			Speedup: r.Metric.speedup(r.Ratio), Missed: r.Verdict == Missed,
 		}

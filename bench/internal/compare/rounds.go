@@ -5,6 +5,7 @@ import (
 	"fmt"
 	"io"
 	"slices"
+	"time"
 
 	"github.com/sluice/sluice/bench/internal/workload"
 )
@@ -15,8 +16,10 @@ type Config struct {
 	Self    string // the path of the bench program
 	Workers int
 	Rounds  int
-	Tasks   int       // if not 0, replaces every trial's own number
-	Log     io.Writer // gets a line for each process
+	Tasks   int           // if not 0, replaces every trial's own number
+	Timeout time.Duration // bounds each trial
+	Log     io.Writer     // gets a line for each process
+	Report  func(Row)     // if not nil, gets each row as soon as its last round is over
 }
 
 // Run runs the sections' trials, each in a process of its own, and returns a row
@@ -31,6 +34,7 @@ func Run(ctx context.Context, config Config, sections []Section) ([]Row, error) 
 type launcher func(context.Context, trial) (workload.Result, error)
 
 func run(ctx context.Context, config Config, sections []Section, launch launcher) ([]Row, error) {
+	var rows []Row
 	outcomes := map[trial]outcome{}
 	for round := range config.Rounds {
 		for _, s := range sections {
@@ -48,15 +52,15 @@ func run(ctx context.Context, config Config, sections []Section, launch launcher
 					fmt.Fprintf(config.Log, "round %d of %d, %s %s: %s\n",
 						round+1, config.Rounds, s.Name, c.sluice.workload, c.describe(t, result, err))
 				}
+				if round < config.Rounds-1 {
+					continue
+				}
+				row := c.judge(outcomes)
+				row.Section, row.Workers = s.Name, config.Workers
+				if rows = append(rows, row); config.Report != nil {
+					config.Report(row)
+				}
 			}
-		}
-	}
-	var rows []Row
-	for _, s := range sections {
-		for _, c := range s.comparisons {
-			row := c.judge(outcomes)
-			row.Section, row.Workers = s.Name, config.Workers
-			rows = append(rows, row)
 		}
 	}
 	return rows, nil

@@ -45,6 +45,7 @@ var (
 	replay = subject{device: "host", replay: true}
 	intel  = subject{device: "opencl:intel", settings: "opencl-intel"}
 	gpu    = subject{device: "gpu"}
+	cuda   = subject{device: "cuda"}
 
 	graphs        = []string{"chain", "spread", "readers", "stencil"}
 	granularities = []string{"metg", "metg-64", "metg-256"}
@@ -53,6 +54,8 @@ var (
 const (
 	// A launch on a GPU takes so long that fewer give as steady a figure.
 	gpuTasks = 20_000
+	// So does a pass over a large array on the host.
+	hostPasses = 3
 	// The runtime allocates a little as it starts goroutines and fills pools, so
 	// no allocation for each submit means fewer than one in a thousand.
 	noAllocations = 0.001
@@ -82,6 +85,17 @@ var Sections = []Section{
 		versus(gpu, 0, []string{"reduce-large"}, Bandwidth, 0.95, "cuda"),
 		versus(gpu, 0, []string{"upload"}, Bandwidth, 3, "opencl-nvidia"),
 	)},
+	{"cuda", "CUDA", slices.Concat(
+		versus(cuda, gpuTasks/2, []string{"chain", "stencil"}, Time, 1.15, "cuda"),
+		versus(cuda, gpuTasks/2, []string{"roundtrip"}, Time, 1.2, "cuda"),
+		versus(cuda, 0, []string{"ripple"}, Time, 1.2, "cuda"),
+		versus(cuda, 0, []string{"saxpy", "jacobi"}, Time, 1.05, "cuda"),
+		versusOnePass(cuda, 0, 1.25, "cuda"),
+		versus(cuda, 0, []string{"transfer"}, Upload, 1.25, "cuda"),
+		versus(cuda, 0, []string{"transfer"}, Download, 1.25, "cuda"),
+		versus(cuda, 0, []string{"cg-file", "cg-poisson"}, Time, 1, "cusparse"),
+	)},
+	{"fusion", "Host, replaying kernels that fuse", versusOnePass(host, hostPasses, 1.5, "openmp-gnu")},
 	{"scaling", "Host, with many cores", slices.Concat(
 		versus(host, 0, granularities, Granularity, 0.5, "taskflow"),
 		[]comparison{beside("submitters", "spread", 1.0/3)},
@@ -100,6 +114,15 @@ func versus(s subject, tasks int, workloads []string, m Metric, target float64, 
 			c.rivals = append(c.rivals, trial{subject{peer: p}, w, tasks})
 		}
 		list = append(list, c)
+	}
+	return list
+}
+
+// versusOnePass compares seven steps and a sum with a peer that only reads and writes the data once.
+func versusOnePass(s subject, tasks int, target float64, peer string) []comparison {
+	list := versus(s, tasks, []string{"steps", "steps-sum"}, Time, target)
+	for i := range list {
+		list[i].rivals = []trial{{subject{peer: peer}, "pass", tasks}}
 	}
 	return list
 }

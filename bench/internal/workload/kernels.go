@@ -3,6 +3,8 @@ package workload
 import (
 	"github.com/sluice/sluice/buffer"
 	"github.com/sluice/sluice/kernel"
+	"github.com/sluice/sluice/kernel/kmath"
+	"github.com/sluice/sluice/reduction"
 )
 
 //go:generate go run github.com/sluice/sluice/cmd/sluice gen
@@ -30,4 +32,64 @@ func placeCell(c kernel.InOut[int64]) { c[0] += 0 }
 //sluice:kernel name=fetch
 func fetchArray(out kernel.Overwrite[float32], in kernel.In[float32]) {
 	out[0] = float32(min(len(in), 0))
+}
+
+// The kernels below are written as a user would write them, and keep their checks.
+
+type vector = buffer.Buffer[float32]
+
+// element returns element i of a large input. It is a whole number below 1024, so
+// that results are exact whether or not a peer's compiler fuses operations.
+func element(i int) float32 { return float32(uint32(i) * 2654435761 >> 22) }
+
+//sluice:kernel name=setElements
+func setElement(i kernel.Index, out kernel.Overwrite[float32]) { out[i] = element(i) }
+
+//sluice:kernel name=addOne
+func addOneTo(i kernel.Index, x kernel.InOut[float32]) { x[i]++ }
+
+//sluice:kernel name=saxpy
+func saxpyAt(i kernel.Index, a float32, x kernel.In[float32], y kernel.InOut[float32]) {
+	y[i] += a * x[i]
+}
+
+// jacobiAt averages the neighbours of each point inside a grid's border.
+//
+//sluice:kernel name=jacobi
+func jacobiAt(p kernel.Index2, pitch int, in kernel.In[float32], out kernel.Out[float32]) {
+	i := (p.Y+1)*pitch + p.X + 1
+	out[i] = 0.25 * (in[i-1] + in[i+1] + in[i-pitch] + in[i+pitch])
+}
+
+// rippleAt mixes each element of a ring with its neighbours. No two inputs give
+// the same output, so a lost step is never forgotten.
+//
+//sluice:kernel name=ripple
+func rippleAt(i kernel.Index, in kernel.In[uint32], out kernel.Overwrite[uint32]) {
+	out[i] = in[(i-1)&(ringLen-1)] + 3*in[i] + in[(i+1)&(ringLen-1)] + 1
+}
+
+//sluice:kernel name=affine
+func affineAt(i kernel.Index, a, b float32, in kernel.In[float32], out kernel.Overwrite[float32]) {
+	out[i] = a*in[i] + b
+}
+
+//sluice:kernel name=magnitude
+func magnitudeAt(i kernel.Index, in kernel.In[float32], out kernel.Overwrite[float32]) {
+	out[i] = kmath.Abs(in[i])
+}
+
+//sluice:kernel name=clamp
+func clampAt(i kernel.Index, lo, hi float32, in kernel.In[float32], out kernel.Overwrite[float32]) {
+	out[i] = min(max(in[i], lo), hi)
+}
+
+//sluice:kernel name=square
+func squareAt(i kernel.Index, in kernel.In[float32], out kernel.Overwrite[float32]) {
+	out[i] = in[i] * in[i]
+}
+
+//sluice:kernel name=addUp
+func addUpAt(i kernel.Index, in kernel.In[float32], sum *reduction.Var[float32, reduction.Plus]) {
+	sum.Combine(in[i])
 }

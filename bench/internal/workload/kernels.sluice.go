@@ -6,7 +6,9 @@ import (
 	"github.com/sluice/sluice/buffer"
 	"github.com/sluice/sluice/kernel"
 	"github.com/sluice/sluice/kernel/abi"
+	"github.com/sluice/sluice/kernel/kmath"
 	"github.com/sluice/sluice/queue"
+	"github.com/sluice/sluice/reduction"
 )
 
 // inc returns a command that runs the kernel increment once.
@@ -38,7 +40,7 @@ file "kernels.go"
 kernel increment 0
 	buffer out 8 8 int64 write
 	%0 = dim.i64 out 0
-	checkindex 0:13 0 %0
+	checkindex 0:15 0 %0
 	%1 = load.i64 out 0
 	%2 = add.i64 %1 1
 	store out 0 %2
@@ -50,7 +52,7 @@ func incrementGo(c abi.Call) error {
 	v1 := int64(len(m0_out))
 	v2 := int64(0)
 	if uint64(v2) >= uint64(v1) {
-		return c.Fail("checkindex", "kernels.go", 13, v2, v1)
+		return c.Fail("checkindex", "kernels.go", 15, v2, v1)
 	}
 	v3 := m0_out[0]
 	m0_out[0] = v3 + 1
@@ -89,9 +91,9 @@ kernel addCell 0
 	buffer in 8 8 int64 read
 	%0 = dim.i64 out 0
 	%1 = dim.i64 in 0
-	checkindex 0:16 0 %0
+	checkindex 0:18 0 %0
 	%2 = load.i64 out 0
-	checkindex 0:16 0 %1
+	checkindex 0:18 0 %1
 	%3 = load.i64 in 0
 	%4 = add.i64 %2 %3
 	store out 0 %4
@@ -105,12 +107,12 @@ func addCellGo(c abi.Call) error {
 	v2 := int64(len(m1_in))
 	v3 := int64(0)
 	if uint64(v3) >= uint64(v1) {
-		return c.Fail("checkindex", "kernels.go", 16, v3, v1)
+		return c.Fail("checkindex", "kernels.go", 18, v3, v1)
 	}
 	v4 := m0_out[0]
 	v5 := int64(0)
 	if uint64(v5) >= uint64(v2) {
-		return c.Fail("checkindex", "kernels.go", 16, v5, v2)
+		return c.Fail("checkindex", "kernels.go", 18, v5, v2)
 	}
 	v6 := m1_in[0]
 	m0_out[0] = v4 + v6
@@ -160,11 +162,11 @@ kernel mixCells 0
 	%2 = dim.i64 m 0
 	%3 = dim.i64 r 0
 	%4 = load.i64 spin 0
-	checkindex 0:20 0 %1
+	checkindex 0:22 0 %1
 	%5 = load.i64 l 0
-	checkindex 0:20 0 %2
+	checkindex 0:22 0 %2
 	%6 = load.i64 m 0
-	checkindex 0:20 0 %3
+	checkindex 0:22 0 %3
 	%7 = load.i64 r 0
 	%8 = convert.u64 %5
 	%9 = add.u64 %8 u64:2
@@ -183,7 +185,7 @@ kernel mixCells 0
 	%20 = add.i64 %19 %6
 	%21 = add.i64 %20 %7
 	%22 = rem.i64 %21 1000000007
-	checkindex 0:20 0 %0
+	checkindex 0:22 0 %0
 	store out 0 %22
 return
 `
@@ -201,17 +203,17 @@ func mixCellsGo(c abi.Call) error {
 	v5 := m4_spin[0]
 	v6 := int64(0)
 	if uint64(v6) >= uint64(v2) {
-		return c.Fail("checkindex", "kernels.go", 20, v6, v2)
+		return c.Fail("checkindex", "kernels.go", 22, v6, v2)
 	}
 	v7 := m1_l[0]
 	v8 := int64(0)
 	if uint64(v8) >= uint64(v3) {
-		return c.Fail("checkindex", "kernels.go", 20, v8, v3)
+		return c.Fail("checkindex", "kernels.go", 22, v8, v3)
 	}
 	v9 := m2_m[0]
 	v10 := int64(0)
 	if uint64(v10) >= uint64(v4) {
-		return c.Fail("checkindex", "kernels.go", 20, v10, v4)
+		return c.Fail("checkindex", "kernels.go", 22, v10, v4)
 	}
 	v11 := m3_r[0]
 	v12 := uint64(v7) + 2
@@ -223,7 +225,7 @@ func mixCellsGo(c abi.Call) error {
 	v16 := ((abi.Select(v15 == 1, v7+1, v7) + v9) + v11) % 1000000007
 	v17 := int64(0)
 	if uint64(v17) >= uint64(v1) {
-		return c.Fail("checkindex", "kernels.go", 20, v17, v1)
+		return c.Fail("checkindex", "kernels.go", 22, v17, v1)
 	}
 	m0_out[0] = v16
 	return nil
@@ -260,7 +262,7 @@ file "kernels.go"
 kernel placeCell 0
 	buffer c 8 8 int64 write
 	%0 = dim.i64 c 0
-	checkindex 0:26 0 %0
+	checkindex 0:28 0 %0
 	%1 = load.i64 c 0
 	store c 0 %1
 return
@@ -271,7 +273,7 @@ func placeCellGo(c abi.Call) error {
 	v1 := int64(len(m0_c))
 	v2 := int64(0)
 	if uint64(v2) >= uint64(v1) {
-		return c.Fail("checkindex", "kernels.go", 26, v2, v1)
+		return c.Fail("checkindex", "kernels.go", 28, v2, v1)
 	}
 	v3 := m0_c[0]
 	m0_c[0] = v3
@@ -312,7 +314,7 @@ kernel fetchArray 0
 	buffer out 4 4 float32 overwrite
 	buffer in 4 4 float32 read
 	%0 = dim.i64 out 0
-	checkindex 0:32 0 %0
+	checkindex 0:34 0 %0
 	store out 0 f32:0
 return
 `
@@ -322,8 +324,762 @@ func fetchArrayGo(c abi.Call) error {
 	v1 := int64(len(m0_out))
 	v2 := int64(0)
 	if uint64(v2) >= uint64(v1) {
-		return c.Fail("checkindex", "kernels.go", 32, v2, v1)
+		return c.Fail("checkindex", "kernels.go", 34, v2, v1)
 	}
 	m0_out[0] = float32(0)
+	return nil
+}
+
+// setElements returns a command that runs the kernel setElement on n items.
+func setElements(n int, out *buffer.Buffer[float32]) queue.Group {
+	return func(h *queue.Handler) {
+		setElementKernel.Launch(h, queue.Range1(n), setElementArgs{out.Overwrite(h)})
+	}
+}
+
+type setElementArgs struct {
+	out buffer.Writer[float32]
+}
+
+var setElementKernel = kernel.Define(kernel.Spec[setElementArgs]{
+	Name: "setElement", Generated: 2,
+	Program: abi.New[setElementArgs](setElementIR, setElementGo, setElementSources),
+})
+
+// If this does not compile, run go generate.
+var _ func(kernel.Index, kernel.Overwrite[float32]) = setElement
+
+const setElementSources = `
+. "kernels.go" 6137bb544da615c6 191ee0af32eed8ff e5dd10cc7df4e5fd
+`
+
+const setElementIR = `
+kir 1
+file "kernels.go"
+kernel setElement 1
+	buffer out 4 4 float32 overwrite
+	%0 = dim.i64 out 0
+	%1 = id.i64 0
+	%2 = convert.u32 %1
+	%3 = mul.u32 %2 u32:2654435761
+	%4 = shr.u32 %3 u32:22
+	%5 = convert.f32 %4
+	checkindex 0:46 %1 %0
+	store out %1 %5
+return
+`
+
+func setElementGo(c abi.Call) error {
+	x0 := c.Corner(0)
+	x1 := c.Corner(1)
+	m0_out := abi.Memory[float32](c.Bytes(0))
+	v1 := int64(len(m0_out))
+	for v2 := x0; v2 < x1; v2++ {
+		if uint64(v2) >= uint64(v1) {
+			return c.Fail("checkindex", "kernels.go", 46, v2, v1, v2)
+		}
+		m0_out[v2] = float32((uint32(v2) * 2654435761) >> 22)
+	}
+	return nil
+}
+
+// addOne returns a command that runs the kernel addOneTo on n items.
+func addOne(n int, x *buffer.Buffer[float32]) queue.Group {
+	return func(h *queue.Handler) {
+		addOneToKernel.Launch(h, queue.Range1(n), addOneToArgs{x.ReadWrite(h)})
+	}
+}
+
+type addOneToArgs struct {
+	x buffer.Writer[float32]
+}
+
+var addOneToKernel = kernel.Define(kernel.Spec[addOneToArgs]{
+	Name: "addOneTo", Generated: 2,
+	Program: abi.New[addOneToArgs](addOneToIR, addOneToGo, addOneToSources),
+})
+
+// If this does not compile, run go generate.
+var _ func(kernel.Index, kernel.InOut[float32]) = addOneTo
+
+const addOneToSources = `
+. "kernels.go" 6137bb544da615c6 df0cd670a40df100
+`
+
+const addOneToIR = `
+kir 1
+file "kernels.go"
+kernel addOneTo 1
+	buffer x 4 4 float32 write
+	%0 = dim.i64 x 0
+	%1 = id.i64 0
+	checkindex 0:49 %1 %0
+	%2 = load.f32 x %1
+	%3 = add.f32 %2 f32:1
+	store x %1 %3
+return
+`
+
+func addOneToGo(c abi.Call) error {
+	x0 := c.Corner(0)
+	x1 := c.Corner(1)
+	m0_x := abi.Memory[float32](c.Bytes(0))
+	v1 := int64(len(m0_x))
+	for v2 := x0; v2 < x1; v2++ {
+		if uint64(v2) >= uint64(v1) {
+			return c.Fail("checkindex", "kernels.go", 49, v2, v1, v2)
+		}
+		v3 := m0_x[v2]
+		m0_x[v2] = v3 + 1
+	}
+	return nil
+}
+
+// saxpy returns a command that runs the kernel saxpyAt on n items.
+func saxpy(n int, a float32, x *buffer.Buffer[float32], y *buffer.Buffer[float32]) queue.Group {
+	return func(h *queue.Handler) {
+		saxpyAtKernel.Launch(h, queue.Range1(n), saxpyAtArgs{a, x.Read(h), y.ReadWrite(h)})
+	}
+}
+
+type saxpyAtArgs struct {
+	a float32
+	x buffer.Reader[float32]
+	y buffer.Writer[float32]
+}
+
+var saxpyAtKernel = kernel.Define(kernel.Spec[saxpyAtArgs]{
+	Name: "saxpyAt", Generated: 2,
+	Program: abi.New[saxpyAtArgs](saxpyAtIR, saxpyAtGo, saxpyAtSources),
+})
+
+// If this does not compile, run go generate.
+var _ func(kernel.Index, float32, kernel.In[float32], kernel.InOut[float32]) = saxpyAt
+
+const saxpyAtSources = `
+. "kernels.go" 6137bb544da615c6 caace7a00970d173
+`
+
+const saxpyAtIR = `
+kir 1
+file "kernels.go"
+kernel saxpyAt 1
+	value a 4 4 float32
+	buffer x 4 4 float32 read
+	buffer y 4 4 float32 write
+	%0 = dim.i64 x 0
+	%1 = dim.i64 y 0
+	%2 = id.i64 0
+	%3 = load.f32 a 0
+	checkindex 0:53 %2 %1
+	%4 = load.f32 y %2
+	checkindex 0:53 %2 %0
+	%5 = load.f32 x %2
+	%6 = mul.f32 %3 %5
+	%7 = add.f32 %4 %6
+	store y %2 %7
+return
+`
+
+func saxpyAtGo(c abi.Call) error {
+	x0 := c.Corner(0)
+	x1 := c.Corner(1)
+	m0_x := abi.Memory[float32](c.Bytes(1))
+	m1_y := abi.Memory[float32](c.Bytes(2))
+	m2_a := abi.Memory[float32](c.Bytes(0))
+	v1 := int64(len(m0_x))
+	v2 := int64(len(m1_y))
+	v3 := m2_a[0]
+	for v4 := x0; v4 < x1; v4++ {
+		if uint64(v4) >= uint64(v2) {
+			return c.Fail("checkindex", "kernels.go", 53, v4, v2, v4)
+		}
+		v5 := m1_y[v4]
+		if uint64(v4) >= uint64(v1) {
+			return c.Fail("checkindex", "kernels.go", 53, v4, v1, v4)
+		}
+		v6 := m0_x[v4]
+		m1_y[v4] = v5 + float32(v3*v6)
+	}
+	return nil
+}
+
+// jacobi averages the neighbours of each point inside a grid's border.
+//
+// jacobi returns a command that runs the kernel jacobiAt on width by height items.
+func jacobi(width, height int, pitch int, in *buffer.Buffer[float32], out *buffer.Buffer[float32]) queue.Group {
+	return func(h *queue.Handler) {
+		jacobiAtKernel.Launch(h, queue.Range2(width, height), jacobiAtArgs{pitch, in.Read(h), out.Write(h)})
+	}
+}
+
+type jacobiAtArgs struct {
+	pitch int
+	in    buffer.Reader[float32]
+	out   buffer.Writer[float32]
+}
+
+var jacobiAtKernel = kernel.Define(kernel.Spec[jacobiAtArgs]{
+	Name: "jacobiAt", Generated: 2,
+	Program: abi.New[jacobiAtArgs](jacobiAtIR, jacobiAtGo, jacobiAtSources),
+})
+
+// If this does not compile, run go generate.
+var _ func(kernel.Index2, int, kernel.In[float32], kernel.Out[float32]) = jacobiAt
+
+const jacobiAtSources = `
+. "kernels.go" 6137bb544da615c6 d50852020aa281c1
+`
+
+const jacobiAtIR = `
+kir 1
+file "kernels.go"
+kernel jacobiAt 2
+	value pitch 8 8 int
+	buffer in 4 4 float32 read
+	buffer out 4 4 float32 write
+	%0 = dim.i64 in 0
+	%1 = dim.i64 out 0
+	%2 = id.i64 0
+	%3 = id.i64 1
+	%4 = load.i64 pitch 0
+	%5 = add.i64 %3 1
+	%6 = mul.i64 %5 %4
+	%7 = add.i64 %6 %2
+	%8 = add.i64 %7 1
+	checkindex 0:61 %7 %0
+	%9 = load.f32 in %7
+	%10 = add.i64 %7 2
+	checkindex 0:61 %10 %0
+	%11 = load.f32 in %10
+	%12 = add.f32 %9 %11
+	%13 = sub.i64 %7 %4
+	%14 = add.i64 %13 1
+	checkindex 0:61 %14 %0
+	%15 = load.f32 in %14
+	%16 = add.f32 %12 %15
+	%17 = add.i64 %7 %4
+	%18 = add.i64 %17 1
+	checkindex 0:61 %18 %0
+	%19 = load.f32 in %18
+	%20 = add.f32 %16 %19
+	%21 = mul.f32 %20 f32:0.25
+	checkindex 0:61 %8 %1
+	store out %8 %21
+return
+`
+
+func jacobiAtGo(c abi.Call) error {
+	x0 := c.Corner(0)
+	x1 := c.Corner(1)
+	y0 := c.Corner(2)
+	y1 := c.Corner(3)
+	m0_in := abi.Memory[float32](c.Bytes(1))
+	m1_out := abi.Memory[float32](c.Bytes(2))
+	m2_pitch := abi.Memory[int64](c.Bytes(0))
+	v1 := int64(len(m0_in))
+	v2 := int64(len(m1_out))
+	v3 := m2_pitch[0]
+	for v4 := y0; v4 < y1; v4++ {
+		v5 := (v4 + 1) * v3
+		v6 := v5 - v3
+		v7 := v5 + v3
+		for v8 := x0; v8 < x1; v8++ {
+			v9 := v5 + v8
+			v10 := v9 + 1
+			if uint64(v9) >= uint64(v1) {
+				return c.Fail("checkindex", "kernels.go", 61, v9, v1, v8, v4)
+			}
+			v11 := m0_in[v9]
+			v12 := v9 + 2
+			if uint64(v12) >= uint64(v1) {
+				return c.Fail("checkindex", "kernels.go", 61, v12, v1, v8, v4)
+			}
+			v13 := m0_in[v12]
+			v14 := (v8 + v6) + 1
+			if uint64(v14) >= uint64(v1) {
+				return c.Fail("checkindex", "kernels.go", 61, v14, v1, v8, v4)
+			}
+			v15 := m0_in[v14]
+			v16 := (v8 + v7) + 1
+			if uint64(v16) >= uint64(v1) {
+				return c.Fail("checkindex", "kernels.go", 61, v16, v1, v8, v4)
+			}
+			v17 := m0_in[v16]
+			if uint64(v10) >= uint64(v2) {
+				return c.Fail("checkindex", "kernels.go", 61, v10, v2, v8, v4)
+			}
+			m1_out[v10] = float32((((v11 + v13) + v15) + v17) * 0.25)
+		}
+	}
+	return nil
+}
+
+// ripple mixes each element of a ring with its neighbours. No two inputs give
+// the same output, so a lost step is never forgotten.
+//
+// ripple returns a command that runs the kernel rippleAt on n items.
+func ripple(n int, in *buffer.Buffer[uint32], out *buffer.Buffer[uint32]) queue.Group {
+	return func(h *queue.Handler) {
+		rippleAtKernel.Launch(h, queue.Range1(n), rippleAtArgs{in.Read(h), out.Overwrite(h)})
+	}
+}
+
+type rippleAtArgs struct {
+	in  buffer.Reader[uint32]
+	out buffer.Writer[uint32]
+}
+
+var rippleAtKernel = kernel.Define(kernel.Spec[rippleAtArgs]{
+	Name: "rippleAt", Generated: 2,
+	Program: abi.New[rippleAtArgs](rippleAtIR, rippleAtGo, rippleAtSources),
+})
+
+// If this does not compile, run go generate.
+var _ func(kernel.Index, kernel.In[uint32], kernel.Overwrite[uint32]) = rippleAt
+
+const rippleAtSources = `
+. "kernels.go" 6137bb544da615c6 988f477869239fd6
+. "ripple.go" dbfd7f7371426619
+`
+
+const rippleAtIR = `
+kir 1
+file "kernels.go"
+kernel rippleAt 1
+	buffer in 4 4 uint32 read
+	buffer out 4 4 uint32 overwrite
+	%0 = dim.i64 in 0
+	%1 = dim.i64 out 0
+	%2 = id.i64 0
+	%3 = add.i64 %2 -1
+	%4 = and.i64 %3 1023
+	checkindex 0:69 %4 %0
+	%5 = load.u32 in %4
+	checkindex 0:69 %2 %0
+	%6 = load.u32 in %2
+	%7 = mul.u32 %6 u32:3
+	%8 = add.u32 %5 %7
+	%9 = add.i64 %2 1
+	%10 = and.i64 %9 1023
+	checkindex 0:69 %10 %0
+	%11 = load.u32 in %10
+	%12 = add.u32 %8 %11
+	%13 = add.u32 %12 u32:1
+	checkindex 0:69 %2 %1
+	store out %2 %13
+return
+`
+
+func rippleAtGo(c abi.Call) error {
+	x0 := c.Corner(0)
+	x1 := c.Corner(1)
+	m0_in := abi.Memory[uint32](c.Bytes(0))
+	m1_out := abi.Memory[uint32](c.Bytes(1))
+	v1 := int64(len(m0_in))
+	v2 := int64(len(m1_out))
+	for v3 := x0; v3 < x1; v3++ {
+		v4 := (v3 + -1) & 1023
+		if uint64(v4) >= uint64(v1) {
+			return c.Fail("checkindex", "kernels.go", 69, v4, v1, v3)
+		}
+		v5 := m0_in[v4]
+		if uint64(v3) >= uint64(v1) {
+			return c.Fail("checkindex", "kernels.go", 69, v3, v1, v3)
+		}
+		v6 := m0_in[v3]
+		v7 := (v3 + 1) & 1023
+		if uint64(v7) >= uint64(v1) {
+			return c.Fail("checkindex", "kernels.go", 69, v7, v1, v3)
+		}
+		v8 := m0_in[v7]
+		if uint64(v3) >= uint64(v2) {
+			return c.Fail("checkindex", "kernels.go", 69, v3, v2, v3)
+		}
+		m1_out[v3] = ((v5 + (v6 * 3)) + v8) + 1
+	}
+	return nil
+}
+
+// affine returns a command that runs the kernel affineAt on n items.
+func affine(n int, a float32, b float32, in *buffer.Buffer[float32], out *buffer.Buffer[float32]) queue.Group {
+	return func(h *queue.Handler) {
+		affineAtKernel.Launch(h, queue.Range1(n), affineAtArgs{a, b, in.Read(h), out.Overwrite(h)})
+	}
+}
+
+type affineAtArgs struct {
+	a   float32
+	b   float32
+	in  buffer.Reader[float32]
+	out buffer.Writer[float32]
+}
+
+var affineAtKernel = kernel.Define(kernel.Spec[affineAtArgs]{
+	Name: "affineAt", Generated: 2,
+	Program: abi.New[affineAtArgs](affineAtIR, affineAtGo, affineAtSources),
+})
+
+// If this does not compile, run go generate.
+var _ func(kernel.Index, float32, float32, kernel.In[float32], kernel.Overwrite[float32]) = affineAt
+
+const affineAtSources = `
+. "kernels.go" 6137bb544da615c6 93c66ceb97ab5d3d
+`
+
+const affineAtIR = `
+kir 1
+file "kernels.go"
+kernel affineAt 1
+	value a 4 4 float32
+	value b 4 4 float32
+	buffer in 4 4 float32 read
+	buffer out 4 4 float32 overwrite
+	%0 = dim.i64 in 0
+	%1 = dim.i64 out 0
+	%2 = id.i64 0
+	%3 = load.f32 a 0
+	%4 = load.f32 b 0
+	checkindex 0:74 %2 %0
+	%5 = load.f32 in %2
+	%6 = mul.f32 %3 %5
+	%7 = add.f32 %6 %4
+	checkindex 0:74 %2 %1
+	store out %2 %7
+return
+`
+
+func affineAtGo(c abi.Call) error {
+	x0 := c.Corner(0)
+	x1 := c.Corner(1)
+	m0_in := abi.Memory[float32](c.Bytes(2))
+	m1_out := abi.Memory[float32](c.Bytes(3))
+	m2_a := abi.Memory[float32](c.Bytes(0))
+	m3_b := abi.Memory[float32](c.Bytes(1))
+	v1 := int64(len(m0_in))
+	v2 := int64(len(m1_out))
+	v3 := m2_a[0]
+	v4 := m3_b[0]
+	for v5 := x0; v5 < x1; v5++ {
+		if uint64(v5) >= uint64(v1) {
+			return c.Fail("checkindex", "kernels.go", 74, v5, v1, v5)
+		}
+		v6 := m0_in[v5]
+		if uint64(v5) >= uint64(v2) {
+			return c.Fail("checkindex", "kernels.go", 74, v5, v2, v5)
+		}
+		m1_out[v5] = float32(v3*v6) + v4
+	}
+	return nil
+}
+
+// magnitude returns a command that runs the kernel magnitudeAt on n items.
+func magnitude(n int, in *buffer.Buffer[float32], out *buffer.Buffer[float32]) queue.Group {
+	return func(h *queue.Handler) {
+		magnitudeAtKernel.Launch(h, queue.Range1(n), magnitudeAtArgs{in.Read(h), out.Overwrite(h)})
+	}
+}
+
+type magnitudeAtArgs struct {
+	in  buffer.Reader[float32]
+	out buffer.Writer[float32]
+}
+
+var magnitudeAtKernel = kernel.Define(kernel.Spec[magnitudeAtArgs]{
+	Name: "magnitudeAt", Generated: 2,
+	Program: abi.New[magnitudeAtArgs](magnitudeAtIR, magnitudeAtGo, magnitudeAtSources),
+})
+
+// If this does not compile, run go generate.
+var _ func(kernel.Index, kernel.In[float32], kernel.Overwrite[float32]) = magnitudeAt
+
+const magnitudeAtSources = `
+. "kernels.go" 6137bb544da615c6 f78443f0633ad976 7cef584848af0771
+`
+
+const magnitudeAtIR = `
+kir 1
+file "kernels.go"
+kernel magnitudeAt 1
+	buffer in 4 4 float32 read
+	buffer out 4 4 float32 overwrite
+	%0 = dim.i64 in 0
+	%1 = dim.i64 out 0
+	%2 = id.i64 0
+	checkindex 0:79 %2 %0
+	%3 = load.f32 in %2
+	%4 = abs.f32 %3
+	checkindex 0:79 %2 %1
+	store out %2 %4
+return
+`
+
+func magnitudeAtGo(c abi.Call) error {
+	x0 := c.Corner(0)
+	x1 := c.Corner(1)
+	m0_in := abi.Memory[float32](c.Bytes(0))
+	m1_out := abi.Memory[float32](c.Bytes(1))
+	v1 := int64(len(m0_in))
+	v2 := int64(len(m1_out))
+	for v3 := x0; v3 < x1; v3++ {
+		if uint64(v3) >= uint64(v1) {
+			return c.Fail("checkindex", "kernels.go", 79, v3, v1, v3)
+		}
+		v4 := m0_in[v3]
+		if uint64(v3) >= uint64(v2) {
+			return c.Fail("checkindex", "kernels.go", 79, v3, v2, v3)
+		}
+		m1_out[v3] = kmath.Abs(v4)
+	}
+	return nil
+}
+
+// clamp returns a command that runs the kernel clampAt on n items.
+func clamp(n int, lo float32, hi float32, in *buffer.Buffer[float32], out *buffer.Buffer[float32]) queue.Group {
+	return func(h *queue.Handler) {
+		clampAtKernel.Launch(h, queue.Range1(n), clampAtArgs{lo, hi, in.Read(h), out.Overwrite(h)})
+	}
+}
+
+type clampAtArgs struct {
+	lo  float32
+	hi  float32
+	in  buffer.Reader[float32]
+	out buffer.Writer[float32]
+}
+
+var clampAtKernel = kernel.Define(kernel.Spec[clampAtArgs]{
+	Name: "clampAt", Generated: 2,
+	Program: abi.New[clampAtArgs](clampAtIR, clampAtGo, clampAtSources),
+})
+
+// If this does not compile, run go generate.
+var _ func(kernel.Index, float32, float32, kernel.In[float32], kernel.Overwrite[float32]) = clampAt
+
+const clampAtSources = `
+. "" max=0 min=0
+. "kernels.go" 6137bb544da615c6 242cee5458ddb03c
+`
+
+const clampAtIR = `
+kir 1
+file "kernels.go"
+kernel clampAt 1
+	value lo 4 4 float32
+	value hi 4 4 float32
+	buffer in 4 4 float32 read
+	buffer out 4 4 float32 overwrite
+	%0 = dim.i64 in 0
+	%1 = dim.i64 out 0
+	%2 = id.i64 0
+	%3 = load.f32 lo 0
+	%4 = load.f32 hi 0
+	checkindex 0:84 %2 %0
+	%5 = load.f32 in %2
+	%6 = max.f32 %5 %3
+	%7 = min.f32 %6 %4
+	checkindex 0:84 %2 %1
+	store out %2 %7
+return
+`
+
+func clampAtGo(c abi.Call) error {
+	x0 := c.Corner(0)
+	x1 := c.Corner(1)
+	m0_in := abi.Memory[float32](c.Bytes(2))
+	m1_out := abi.Memory[float32](c.Bytes(3))
+	m2_lo := abi.Memory[float32](c.Bytes(0))
+	m3_hi := abi.Memory[float32](c.Bytes(1))
+	v1 := int64(len(m0_in))
+	v2 := int64(len(m1_out))
+	v3 := m2_lo[0]
+	v4 := m3_hi[0]
+	for v5 := x0; v5 < x1; v5++ {
+		if uint64(v5) >= uint64(v1) {
+			return c.Fail("checkindex", "kernels.go", 84, v5, v1, v5)
+		}
+		v6 := m0_in[v5]
+		if uint64(v5) >= uint64(v2) {
+			return c.Fail("checkindex", "kernels.go", 84, v5, v2, v5)
+		}
+		m1_out[v5] = abi.Min(abi.Max(v6, v3), v4)
+	}
+	return nil
+}
+
+// square returns a command that runs the kernel squareAt on n items.
+func square(n int, in *buffer.Buffer[float32], out *buffer.Buffer[float32]) queue.Group {
+	return func(h *queue.Handler) {
+		squareAtKernel.Launch(h, queue.Range1(n), squareAtArgs{in.Read(h), out.Overwrite(h)})
+	}
+}
+
+type squareAtArgs struct {
+	in  buffer.Reader[float32]
+	out buffer.Writer[float32]
+}
+
+var squareAtKernel = kernel.Define(kernel.Spec[squareAtArgs]{
+	Name: "squareAt", Generated: 2,
+	Program: abi.New[squareAtArgs](squareAtIR, squareAtGo, squareAtSources),
+})
+
+// If this does not compile, run go generate.
+var _ func(kernel.Index, kernel.In[float32], kernel.Overwrite[float32]) = squareAt
+
+const squareAtSources = `
+. "kernels.go" 6137bb544da615c6 61a28924daa67f9d
+`
+
+const squareAtIR = `
+kir 1
+file "kernels.go"
+kernel squareAt 1
+	buffer in 4 4 float32 read
+	buffer out 4 4 float32 overwrite
+	%0 = dim.i64 in 0
+	%1 = dim.i64 out 0
+	%2 = id.i64 0
+	checkindex 0:89 %2 %0
+	%3 = load.f32 in %2
+	%4 = mul.f32 %3 %3
+	checkindex 0:89 %2 %1
+	store out %2 %4
+return
+`
+
+func squareAtGo(c abi.Call) error {
+	x0 := c.Corner(0)
+	x1 := c.Corner(1)
+	m0_in := abi.Memory[float32](c.Bytes(0))
+	m1_out := abi.Memory[float32](c.Bytes(1))
+	v1 := int64(len(m0_in))
+	v2 := int64(len(m1_out))
+	for v3 := x0; v3 < x1; v3++ {
+		if uint64(v3) >= uint64(v1) {
+			return c.Fail("checkindex", "kernels.go", 89, v3, v1, v3)
+		}
+		v4 := m0_in[v3]
+		if uint64(v3) >= uint64(v2) {
+			return c.Fail("checkindex", "kernels.go", 89, v3, v2, v3)
+		}
+		m1_out[v3] = float32(v4 * v4)
+	}
+	return nil
+}
+
+// addUp returns a command that runs the kernel addUpAt on n items.
+func addUp(n int, in *buffer.Buffer[float32], sum *buffer.Buffer[float32], options ...reduction.Option) queue.Group {
+	return func(h *queue.Handler) {
+		addUpAtKernel.Launch(h, queue.Range1(n), addUpAtArgs{in.Read(h)},
+			reduction.Into(h, sum, options...))
+	}
+}
+
+type addUpAtArgs struct {
+	in buffer.Reader[float32]
+}
+
+type addUpAtReducers struct {
+	sum reduction.Var[float32, reduction.Plus]
+}
+
+var addUpAtKernel = reduction.Define(reduction.Spec[addUpAtArgs, addUpAtReducers]{
+	Name: "addUpAt", Generated: 2,
+	Program: abi.New[addUpAtArgs](addUpAtIR, addUpAtGo, addUpAtSources),
+})
+
+// If this does not compile, run go generate.
+var _ func(kernel.Index, kernel.In[float32], *reduction.Var[float32, reduction.Plus]) = addUpAt
+
+const addUpAtSources = `
+. "kernels.go" 6137bb544da615c6 d91587f98dbeb004 c49c5c3a8fa23bea
+`
+
+const addUpAtIR = `
+kir 1
+file "kernels.go"
+func sum.combine f32 f32
+	%2 = add.f32 %0 %1
+return %2
+kernel addUpAt 1
+	buffer in 4 4 float32 read
+	reducer sum 4 4 float32:Plus sum.combine true 0
+	%0 = dim.i64 in 0
+	%1 = id.i64 0
+	checkindex 0:94 %1 %0
+	%2 = load.f32 in %1
+	combine sum %2
+return
+`
+
+func addUpAtGo(c abi.Call) error {
+	x0 := c.Corner(0)
+	x1 := c.Corner(1)
+	m0_sum := abi.Memory[float32](c.Bytes(1))
+	var m1_sum_0 [512]float32
+	m2_in := abi.Memory[float32](c.Bytes(0))
+	v1 := x1 - x0
+	v2 := (abi.Max(abi.Min(v1, int64(512)), int64(1)) + 31) & -32
+	v3 := m0_sum[0]
+	v4 := v2 >> 5
+	for v5 := int64(0); v5 < v4; v5++ {
+		v6 := v5 * 32
+		for v7 := int64(0); v7 < int64(32); v7++ {
+			m1_sum_0[v7+v6] = v3
+		}
+	}
+	v8 := ((v1 + -1) / 512) + 1
+	v9 := int64(len(m2_in))
+	for v10 := int64(0); v10 < v8; v10++ {
+		v11 := x0 + (v10 * 512)
+		v12 := abi.Max(v11, x0)
+		v13 := abi.Min(v11+abi.Min(x1-v11, int64(512)), x1)
+		for v14 := v12; v14 < v13; v14++ {
+			v15 := v14 - v11
+			if uint64(v14) >= uint64(v9) {
+				return c.Fail("checkindex", "kernels.go", 94, v14, v9, v14)
+			}
+			v16 := m2_in[v14]
+			v17 := m1_sum_0[v15]
+			m1_sum_0[v15] = v17 + v16
+		}
+	}
+	v18 := v2 / 32
+	for v19 := int64(0); v19 < int64(32); v19++ {
+		v20 := m1_sum_0[v19]
+		v21 := v20
+		for v22 := int64(1); v22 < v18; v22++ {
+			v23 := v21
+			v24 := m1_sum_0[v19+(v22*32)]
+			v21 = v23 + v24
+		}
+		v25 := v21
+		m1_sum_0[v19] = v25
+	}
+	for v26 := int64(0); v26 < int64(8); v26++ {
+		v27 := m1_sum_0[v26]
+		v28 := v27
+		for v29 := int64(1); v29 < int64(4); v29++ {
+			v30 := v28
+			v31 := m1_sum_0[v26+(v29*8)]
+			v28 = v30 + v31
+		}
+		v32 := v28
+		m1_sum_0[v26] = v32
+	}
+	for v33 := int64(0); v33 < int64(1); v33++ {
+		v34 := m1_sum_0[v33]
+		v35 := v34
+		for v36 := int64(1); v36 < int64(8); v36++ {
+			v37 := v35
+			v38 := m1_sum_0[v33+v36]
+			v35 = v37 + v38
+		}
+		v39 := v35
+		m1_sum_0[v33] = v39
+	}
+	v40 := m1_sum_0[0]
+	m0_sum[1] = v40
 	return nil
 }

@@ -25,7 +25,12 @@ type Result struct {
 
 	GBPerSecond float64  `json:"gb_per_s,omitempty"`
 	RelErr      *float64 `json:"rel_err,omitempty"`
+	UploadNs    float64  `json:"upload_ns,omitempty"`
+	DownloadNs  float64  `json:"download_ns,omitempty"`
 	*Granularity
+	// Forms holds the time per task of each way in which a peer did the work. The
+	// other figures are those of the fastest.
+	Forms map[string]float64 `json:"forms,omitempty"`
 
 	// AllocsPerTask counts the whole process's allocations on the Go heap while
 	// the clock ran.

@@ -36,6 +36,14 @@ var All = []Workload{
 	{"reduce-small", "each task adds the sum of 1024 float32 to one result", 10_000, false, (*runner).reduceSmall},
 	{"reduce-large", "the sum of 2^27 float32", 1, false, (*runner).reduceLarge},
 	{"upload", "1 GiB from a Go slice to the device", 1, false, (*runner).upload},
+	{"transfer", "1 GiB from a Go slice to the device and back, repeatedly", 1, false, (*runner).transfer},
+	{"ripple", "replays of 1,000 kernels whose items read their neighbours", 10_000, false, (*runner).ripple},
+	{"saxpy", "y += a*x on 2^27 float32", 20, false, (*runner).saxpy},
+	{"jacobi", "a five-point stencil on 2^27 float32", 20, false, (*runner).jacobi},
+	{"steps", "replays of seven element-wise kernels and one that sums, on 2^27 float32", 20, false, steps(byReducer)},
+	{"steps-sum", "the same, closing with reduction.Sum", 20, false, steps(bySum)},
+	{"cg-file", "the solver of examples/cg, on the file that the variable MATRIX names", 1, false, (*runner).solveFile},
+	{"cg-poisson", "the same, on a Poisson problem with a million rows", 1, false, (*runner).solvePoisson},
 	{"events", "chain, with an event made and released for each task", 100_000, false, cells(chain, withEvents)},
 	{"host-tasks", "chain, as host tasks", 100_000, false, cells(chain, asHostTasks)},
 	{"goroutines", "chain without Sluice, as a goroutine and a channel for each task", 100_000, false, cells(chain, onGoroutines)},
@@ -58,8 +66,10 @@ type Config struct {
 	Tasks  int       // 0 means the workload's own number
 	Replay bool      // time the second replay of a recording of the tasks
 	Log    io.Writer // if not nil, gets metg's efficiency curve
+	Matrix string    // the file that cg-file solves
 
 	elements int // if not 0, replaces the length of a large array
+	side     int // if not 0, replaces that of the Poisson problem's grid
 }
 
 // A runner runs one workload, any number of times, on one graph.

@@ -3,6 +3,8 @@ package workload
 import (
 	"context"
 	"math"
+	"os"
+	"path/filepath"
 	"strings"
 	"testing"
 
@@ -12,18 +14,23 @@ import (
 )
 
 func TestEveryWorkloadGivesTheSequentialAnswer(t *testing.T) {
+	matrix := filepath.Join(t.TempDir(), "a.mtx")
+	if err := os.WriteFile(matrix, []byte("%%MatrixMarket matrix coordinate real symmetric\n2 2 3\n1 1 4\n2 1 1\n2 2 3\n"), 0o666); err != nil {
+		t.Fatal(err)
+	}
 	sluicetest.Each(t, func(t *testing.T, d device.Device) {
 		for _, w := range All {
 			host := d == device.Host()
 			// metg takes seconds by design, and the others left out make thousands of buffers.
-			if strings.HasPrefix(w.Name, "metg") || host && w.Name == "upload" || !host && (w.Name == "spread" || w.Name == "submitters") {
+			if strings.HasPrefix(w.Name, "metg") || host && (w.Name == "upload" || w.Name == "transfer") ||
+				!host && (w.Name == "spread" || w.Name == "submitters") {
 				continue
 			}
 			for _, replay := range []bool{false, true} {
 				if replay && !w.replayable {
 					continue
 				}
-				r, err := w.Run(t.Context(), Config{Device: d, Tasks: 130, Replay: replay, elements: 1 << 16})
+				r, err := w.Run(t.Context(), Config{Device: d, Tasks: min(w.tasks, 130), Replay: replay, Matrix: matrix, elements: 1 << 16, side: 5})
 				if err != nil || !r.OK {
 					t.Errorf("%s, replay %v: %+v, %v", w.Name, replay, r, err)
 				}
@@ -37,6 +44,21 @@ func TestALostTaskIsNoticed(t *testing.T) {
 		return eager(ctx, q, new(newJob(chain, j.tasks-1, stencilWidth, 0)), cells)
 	})}
 	if r, err := w.Run(t.Context(), Config{Device: device.Host()}); err != nil || r.OK {
+		t.Errorf("got %+v, %v", r, err)
+	}
+}
+
+func TestAWrongElementOrSumIsNoticed(t *testing.T) {
+	for wrong := range 5 {
+		var r runner
+		data := make([]float32, 5)
+		data[wrong] = 1
+		if r.verify(data, func(int) float32 { return 0 }); !r.wrong {
+			t.Errorf("element %d is not looked at", wrong)
+		}
+	}
+	w := Workload{tasks: 1, measure: steps(func(y, sum *vector) queue.Group { return bySum(y.Slice(0, 900), sum) })}
+	if r, err := w.Run(t.Context(), Config{Device: device.Host(), elements: 1000}); err != nil || r.OK {
 		t.Errorf("got %+v, %v", r, err)
 	}
 }
