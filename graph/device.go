@@ -26,12 +26,17 @@ type flight struct {
 	late   bool // it may complete some time after it has ended
 }
 
-func (c *cascade) sendToDevice(n *node) {
+// takeFlight returns the node's, which is made when it is first needed.
+func (n *node) takeFlight() *flight {
 	if n.flight == nil {
 		n.flight = &flight{node: n}
 		n.flight.Owner = n.flight
 	}
-	f := n.flight
+	return n.flight
+}
+
+func (c *cascade) sendToDevice(n *node) {
+	f := n.takeFlight()
 	f.Command, f.Queue, f.Timed = n.cmd, &n.queue.lanes, n.trace.timed()
 	n.noteStreams()
 	c.noteWake(n.queue.device.Submit(&f.Job))
@@ -75,6 +80,9 @@ func (f *flight) Issuing() bool {
 func (f *flight) Awaited() (followed, watched bool) {
 	n := f.node
 	watched = n.signal != nil || n.prints()
+	if n.leads() && !n.cmd.Empty() {
+		return n.step.batch.followed, n.step.batch.watched
+	}
 	if n.step != nil {
 		return len(n.step.Early) > 0, watched || len(n.step.Late) > 0
 	}
@@ -120,6 +128,9 @@ func (f *flight) Enqueued() (woke bool) {
 		})
 	}
 	f.enqueued, f.ticket, f.late = true, f.Ticket, len(f.behind) > 0 || n.prints()
+	if n.leads() {
+		n.step.batch.carried = f.Touched
+	}
 	if n.step != nil {
 		c.signalSteps(n.step.Early)
 		return c.end()

@@ -18,9 +18,14 @@ func (c *cascade) finish(n *node) {
 		c.writeStreams(n)
 		return
 	}
+	if b := n.carrier(); b != nil {
+		b.share(n)
+	}
 	switch {
 	case n.kind == kindReplay:
 		n.endReplay()
+	case n.leads():
+		n.step.batch.end()
 	case n.failed():
 		n.report()
 	case n.touched:

@@ -23,6 +23,9 @@ func (k *kernelRun) Run(w *exec.Worker) {
 // runKernel is called on a worker.
 func (c *cascade) runKernel(n *node) {
 	n.begin()
+	if n.step != nil && n.step.batch != nil {
+		n.fail(n.cmd.Bind())
+	}
 	n.fail(n.leaseOnHost())
 	n.touched = !n.failed()
 	c.runPass(n)

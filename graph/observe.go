@@ -113,6 +113,13 @@ func (n *node) logEdge(from link, why observe.Reason, bytes interval.Span) {
 	n.s.log.Edge(edge)
 }
 
+// logReason notes an edge that involves no buffer, if its source is in the log.
+func (n *node) logReason(from link, why observe.Reason) {
+	if from.id != 0 {
+		n.logEdge(from, why, interval.Span{})
+	}
+}
+
 // logSteps gives the steps of a replay new numbers, and notes the edges between them.
 func (s *scheduler) logSteps(steps []*plan.Step[*node]) {
 	if !s.log.Timed() {
@@ -120,7 +127,12 @@ func (s *scheduler) logSteps(steps []*plan.Step[*node]) {
 	}
 	for _, st := range steps {
 		t := st.Node.trace
-		t.id, t.start, t.end = s.ids.Inc(), 0, 0
+		t.start, t.end = 0, 0
+		if b := st.Node.step.batch; b != nil && !st.Node.leads() && !b.leader.Node.cmd.Empty() {
+			t.id = b.leader.Node.trace.id // whose run stands for it
+			continue
+		}
+		t.id = s.ids.Inc()
 		for _, before := range st.Predecessors {
 			s.log.Edge(observe.Edge{From: before.Node.trace.id, To: t.id, Reason: observe.Recorded})
 		}

@@ -34,6 +34,7 @@ type queue struct {
 	id        uuid.UUID
 	inOrder   bool
 	profiling bool
+	unfused   bool
 	recording *recording // if it records its commands in place of running them
 	handle    *cleanup.Ref
 	collector collector
@@ -72,7 +73,7 @@ func (s *scheduler) NewQueue(c port.QueueConfig) (port.Queue, error) {
 		return nil, fmt.Errorf("open %s: %w", c.Device.Info().Name, err)
 	}
 	q := s.newQueue()
-	q.device, q.id, q.profiling = d, uuid.New(), c.Profiling
+	q.device, q.id, q.profiling, q.unfused = d, uuid.New(), c.Profiling, c.NoFusion
 	q.target = port.Target{Queue: q, Device: c.Device, Info: c.Device.Info(), Debug: s.config.debug}
 	if q.inOrder = c.InOrder; q.inOrder {
 		q.stripes = nil

@@ -22,13 +22,16 @@ type recording struct {
 	queue *queue // takes its commands
 
 	// These are fixed once it is finished.
-	stores    map[*store]*storeUse
-	footprint []use // of all its steps, which orders a replay
+	stores     map[*store]*storeUse
+	footprint  []use // of all its steps, which orders a replay
+	transients []*store
+	fused      fusedCommands
 
 	active atomic.Pointer[node] // the replay that is running
 
 	mu      sync.Mutex // guards the rest, though a replay may read the plan without it
 	plan    plan.Plan[*node]
+	batches []*batch
 	closed  bool
 	last    link // its latest replay
 	replays int  // that have yet to end
@@ -41,6 +44,7 @@ type storeUse struct {
 	frontier  deps.Frontier[link] // while it is being recorded
 	footprint plan.Footprint      // likewise
 	onHost    bool
+	transient bool // see fuse.go
 
 	// The steps' accessors point at these. They are the running replay's.
 	bound  *store
@@ -50,10 +54,12 @@ type storeUse struct {
 // A step is the fixed part of a recorded node. It is also that node's event.
 type step struct {
 	plan.Step[*node]
-	recording *recording
-	command   *port.Command
-	failure   atomic.Pointer[fault.Fault] // from its latest run
-	refs      []ref                       // backs the result of followed
+	recording   *recording
+	command     *port.Command
+	batch       *batch                      // that it leads or is a member of
+	replaceable bool                        // the program has its event
+	failure     atomic.Pointer[fault.Fault] // from its latest run
+	refs        []ref                       // backs the result of followed
 	settledSignal
 }
 
@@ -67,6 +73,7 @@ func (q *queue) Record() (port.Queue, port.Recording, error) {
 	s := q.s
 	r := &recording{s: s, id: uuid.New(), queue: s.newQueue(), stores: map[*store]*storeUse{}}
 	r.queue.target, r.queue.device, r.queue.name, r.queue.inOrder, r.queue.recording = q.target, q.device, q.name, q.inOrder, r
+	r.queue.target.Fuses = !q.unfused
 	s.mu.Lock()
 	defer s.mu.Unlock()
 	switch {
@@ -82,7 +89,7 @@ func (q *queue) Record() (port.Queue, port.Recording, error) {
 }
 
 // add records a command, and returns its event.
-func (r *recording) add(n *node) (port.Signal, error) {
+func (r *recording) add(n *node, replaceable bool) (port.Signal, error) {
 	r.mu.Lock()
 	defer r.mu.Unlock()
 	if err := n.register(); err != nil {
@@ -93,7 +100,9 @@ func (r *recording) add(n *node) (port.Signal, error) {
 		used.onHost = used.onHost || n.cmd.OnHost()
 		used.footprint.Add(u.store.memory.Size, &u.buffer.Shape, u.mode.Writes())
 	}
-	return r.addStepLocked(n), nil
+	st := r.addStepLocked(n)
+	st.replaceable = replaceable
+	return st, nil
 }
 
 // useLocked returns what r does with a store, which it keeps alive from now on. The store is locked too.
@@ -109,14 +118,22 @@ func (r *recording) useLocked(st *store) *storeUse {
 
 // addStepLocked adds a node that has its edges to the plan.
 func (r *recording) addStepLocked(n *node) *step {
-	st := &step{recording: r, command: n.cmd, settledSignal: settledSignal{errRecordedEvent}}
-	st.Node, n.step = n, st
+	st := r.newStep(n)
 	for _, before := range n.Predecessors() {
 		before.Inspect(func(before *node) { st.Predecessors = append(st.Predecessors, &before.step.Step) })
 	}
-	r.plan.Add(&st.Step, func(from, to *node) bool { return from.kind == kindDevice && to.kind == kindDevice })
+	r.plan.Add(&st.Step, pipelined)
 	return st
 }
+
+func (r *recording) newStep(n *node) *step {
+	st := &step{recording: r, command: n.cmd, settledSignal: settledSignal{errRecordedEvent}}
+	st.Node, n.step = n, st
+	return st
+}
+
+// pipelined reports whether a step may start as soon as one that it follows is enqueued.
+func pipelined(from, to *node) bool { return from.kind == kindDevice && to.kind == kindDevice }
 
 // Finish implements port.Recording.
 func (r *recording) Finish() error {
@@ -126,6 +143,9 @@ func (r *recording) Finish() error {
 		return port.ErrGraphClosed
 	}
 	r.queue.Close()
+	if r.queue.target.Fuses {
+		r.fuseLocked()
+	}
 	for _, st := range r.plan.Steps {
 		st.Node.Detach()
 		st.Node.Expect(len(st.Predecessors))
@@ -139,9 +159,9 @@ func (r *recording) Finish() error {
 			}
 			r.footprint = append(r.footprint, use{st, &port.Buffer{Span: rect.Extent, Shape: rect.Box()}, mode})
 		}
-		*used = storeUse{onHost: used.onHost}
+		*used = storeUse{onHost: used.onHost, transient: used.transient}
 	}
-	return nil
+	return r.bind(nil)
 }
 
 // Close implements port.Recording. It lets go of the stores, which are freed after any replays
@@ -171,7 +191,7 @@ func (r *recording) forgetLocked() {
 	for _, st := range r.plan.Steps {
 		st.Node.resetCommand()
 	}
-	r.plan = plan.Plan[*node]{}
+	r.plan, r.batches, r.fused.commands = plan.Plan[*node]{}, nil, nil
 }
 
 func (r *recording) String() string { return fmt.Sprint("recording ", r.id) }

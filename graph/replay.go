@@ -11,6 +11,8 @@ import (
 // roots of the plan, and then waits for the sinks. In between, steps take the same path as any
 // command. Each arms itself for the next replay as it completes.
 
+var errRecordingClosed = fmt.Errorf("the recording is %w", ErrClosed)
+
 // registerReplay is register for a replay.
 func (n *node) registerReplay() error {
 	replay := &n.cmd.Replay
@@ -35,14 +37,14 @@ func (n *node) registerReplay() error {
 		n.uses = append(n.uses, use{rebind.New.Store.(*store), &port.Buffer{Store: rebind.New.Store}, port.Read})
 	}
 	n.replays = r
+	if err := r.fuse(replay, rebound); err != nil {
+		return err
+	}
 
 	r.mu.Lock()
 	defer r.mu.Unlock()
 	if r.closed {
-		return fmt.Errorf("the recording is %w", ErrClosed)
-	}
-	if err := r.checkReplacements(replay.Replaces); err != nil {
-		return err
+		return errRecordingClosed
 	}
 	if err := n.register(); err != nil {
 		return err
@@ -72,6 +74,13 @@ func (m rebinding) of(st *store) *store {
 	return st
 }
 
+func (m rebinding) apply(cmd *port.Command) {
+	for i := range cmd.Accesses {
+		a := &cmd.Accesses[i]
+		a.Store = m.of(a.Buffer.Store.(*store))
+	}
+}
+
 // checkRebinds refuses what would make the recorded edges wrong: they hold only as long as
 // different buffers stay different.
 func (r *recording) checkRebinds(rebinds []port.Rebind) (rebinding, error) {
@@ -98,8 +107,12 @@ func (r *recording) checkRebinds(rebinds []port.Rebind) (rebinding, error) {
 	return all, nil
 }
 
-func (r *recording) checkReplacements(replaces []port.Replace) error {
-	for _, replace := range replaces {
+// checkLocked refuses a replay if the recording is closed, or a replacement does not fit it.
+func (r *recording) checkLocked(replay *port.Replay) error {
+	if r.closed {
+		return errRecordingClosed
+	}
+	for _, replace := range replay.Replaces {
 		recorded, ok := replace.Step.(*step)
 		if !ok || recorded.recording != r {
 			return port.Invalidf("the command to replace is not in the recording")
@@ -134,8 +147,12 @@ func (c *cascade) runReplay(n *node) {
 		return
 	}
 	for _, replace := range replay.Replaces {
-		replace.Step.(*step).Node.cmd = replace.With
-		bind(replace.With, rebound)
+		st := replace.Step.(*step)
+		st.Node.cmd = replace.With
+		st.bind(rebound)
+	}
+	for i, cmd := range replay.Batches {
+		r.batches[i].begin(cmd, rebound)
 	}
 	n.begin()
 	n.touched, n.ran = true, true
@@ -163,7 +180,7 @@ func (r *recording) bind(rebound rebinding) error {
 	changed := false
 	for st, used := range r.stores {
 		st = rebound.of(st)
-		if used.onHost {
+		if used.onHost && !used.transient {
 			memory, err := st.memory.Host()
 			if err != nil {
 				return err
@@ -181,18 +198,18 @@ func (r *recording) bind(rebound rebinding) error {
 			n.uses[i].store = rebound.of(n.uses[i].buffer.Store.(*store))
 		}
 		if n.kind != kindChore {
-			bind(n.cmd, rebound)
+			n.step.bind(rebound)
 		}
 	}
 	return nil
 }
 
-func bind(cmd *port.Command, rebound rebinding) {
-	for i := range cmd.Accesses {
-		a := &cmd.Accesses[i]
-		if a.Store = rebound.of(a.Buffer.Store.(*store)); cmd.OnHost() {
-			_ = a.Bind() // the host's copy has been allocated
-		}
+// bind points a step's command at the stores of a replay. In a batch it finds the host's copies
+// only if it comes to run, since some may never be needed.
+func (st *step) bind(rebound rebinding) {
+	cmd := st.Node.cmd
+	if rebound.apply(cmd); cmd.OnHost() && st.batch == nil {
+		_ = cmd.Bind() // they have been allocated
 	}
 }
 

@@ -20,6 +20,10 @@ func (c *cascade) start(n *node) {
 		}
 		return
 	}
+	if b := n.carrier(); b != nil {
+		c.carry(n, b)
+		return
+	}
 	if !c.prepare(n) {
 		return
 	}
@@ -68,6 +72,9 @@ func (n *node) obstacle() *fault.Fault {
 
 // spoiler returns the failure of an event that a command names, or of data that it needs.
 func (n *node) spoiler() *fault.Fault {
+	if n.leads() {
+		return n.step.batch.spoiler()
+	}
 	for _, after := range n.events() {
 		if f := after.(source).fault(); f != nil {
 			return f

@@ -38,7 +38,7 @@ func (n *node) Submit(wantSignal bool) (sig port.Signal, err error) {
 	case n.kind == kindReplay:
 		err = n.registerReplay()
 	case q.recording != nil:
-		if sig, err = q.recording.add(n); err == nil {
+		if sig, err = q.recording.add(n, wantSignal); err == nil {
 			return sig, nil
 		}
 	default:
@@ -84,10 +84,7 @@ func (n *node) classify() {
 	default:
 		n.kind, n.Device = kindDevice, q.device.number
 	}
-	for i := range cmd.Accesses {
-		a := &cmd.Accesses[i]
-		n.uses = append(n.uses, use{a.Store.(*store), a.Buffer, a.Mode})
-	}
+	n.noteUses()
 	for i := range cmd.Scratch {
 		n.bytes += int64(cmd.Scratch[i].Size)
 	}
@@ -95,6 +92,13 @@ func (n *node) classify() {
 		n.body = cmd.Passes[0].Memory
 	}
 	n.epoch, n.trace = s.ledger.Epoch(), s.newTrace(q.profiling)
+}
+
+func (n *node) noteUses() {
+	for i := range n.cmd.Accesses {
+		a := &n.cmd.Accesses[i]
+		n.uses = append(n.uses, use{a.Store.(*store), a.Buffer, a.Mode})
+	}
 }
 
 // register gives a command its edges, or returns why it cannot be accepted. It holds the locks
@@ -228,9 +232,7 @@ func (n *node) followEvents() {
 
 // follow adds an edge for a reason that involves no buffer.
 func (n *node) follow(from link, why observe.Reason) {
-	if from.id != 0 {
-		n.logEdge(from, why, interval.Span{})
-	}
+	n.logReason(from, why)
 	n.Follow(from.ref)
 }
 

@@ -4,6 +4,7 @@ import (
 	"math"
 	"reflect"
 
+	"github.com/sluice/sluice/internal/compiled"
 	"github.com/sluice/sluice/internal/port"
 	"github.com/sluice/sluice/internal/raw"
 	"github.com/sluice/sluice/queue"
@@ -80,14 +81,17 @@ type field struct {
 
 // fieldsOf describes the arguments struct. It is the only reflection that a
 // kernel needs, and runs once.
-func fieldsOf(args reflect.Type) ([]field, error) {
+func fieldsOf(args reflect.Type, p *compiled.Program) ([]field, error) {
+	if args == reflect.TypeFor[compiled.Packed]() {
+		return packedFields(p)
+	}
 	if args.Kind() != reflect.Struct {
 		return nil, port.Invalidf("the arguments, %v, are not a struct", args)
 	}
 	var fields []field
 	for sf := range args.Fields() {
 		if sf.Tag.Get("sluice") == "inline" { // package reduction wraps a kernel's arguments
-			inner, err := fieldsOf(sf.Type)
+			inner, err := fieldsOf(sf.Type, p)
 			if err != nil {
 				return nil, err
 			}

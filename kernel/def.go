@@ -103,7 +103,7 @@ func Define[A any](spec Spec[A]) *Def[A] {
 	d.name, d.hasHost, d.hasOpenCL = spec.Name, spec.Host != nil, spec.OpenCL != ""
 	d.generated, d.program = spec.Generated != 0 || spec.Program != nil, (*compiled.Program)(spec.Program)
 	d.needs = sync.OnceValue(func() needs { return needsOf(spec.OpenCL) })
-	d.fields, d.err = fieldsOf(reflect.TypeFor[A]())
+	d.fields, d.err = fieldsOf(reflect.TypeFor[A](), d.program)
 	if spec.Generated > convention {
 		d.err = port.Invalidf("%w", kir.ErrVersion)
 	}
@@ -165,6 +165,8 @@ func (d *Def[A]) add(c *port.Command, r *port.Range, args *A) {
 	b.args = *args // all at once, they would each be copied twice
 	if err := d.prepare(c, r, argumentsOf(&b.args), b, &b.run); err != nil {
 		c.Fail(err)
+	} else if c.Target.Fuses && d.program != nil && !d.hasHost && len(c.Passes) == 1 {
+		d.offer(c, *r, argumentsOf(&b.args))
 	}
 }
 

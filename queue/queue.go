@@ -33,6 +33,9 @@ func InOrder() Option { return Option{func(c *port.QueueConfig) { c.InOrder = tr
 // Profiling makes the queue's events keep their commands' times.
 func Profiling() Option { return Option{func(c *port.QueueConfig) { c.Profiling = true }} }
 
+// NoFusion makes the queue's recordings run each command by itself. See [Queue.Record].
+func NoFusion() Option { return Option{func(c *port.QueueConfig) { c.NoFusion = true }} }
+
 // Name names the queue in errors and traces.
 func Name(name string) Option { return Option{func(c *port.QueueConfig) { c.Name = name }} }
 

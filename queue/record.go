@@ -21,6 +21,11 @@ type Recording struct {
 // The events of that queue name recorded commands, for [Handler.DependsOn]
 // within the recording and for [Replace], and need no release. It is an error to
 // wait for them or for that queue, and to depend on an event from outside.
+//
+// Unless q has the option [NoFusion], consecutive generated kernels over one range
+// become one kernel if each item needs only the same item of those before. Results
+// and failures stay the same. A buffer that only carries values within such a
+// kernel takes no memory once it is closed, so close it before the first replay.
 func (q *Queue) Record(record func(*Queue) error) (*Recording, error) {
 	if q.missing() {
 		return nil, errNoQueue

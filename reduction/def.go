@@ -210,6 +210,9 @@ func (d *Def[A, R]) launch(h *queue.Handler, c *port.Command, r queue.Range, arg
 	walk.plan, walk.partials = l.plan, partials
 	v.walk.Launch(h, l.shape(c.Target.Info), walk)
 	l.finish(h, v.finish, partials, targets)
+	if c.Target.Fuses && d.spec.Program != nil {
+		d.offer(c, r, *args, targets)
+	}
 	return nil
 }
 

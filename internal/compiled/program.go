@@ -26,6 +26,7 @@ type Kernel struct {
 	Loops     bool             // the work of an item is not bounded by the length of its code
 	Operators map[int]Operator // by the position among the reducers, for those that are custom
 	rounds    bool             // see [Kernel.tile]
+	elides    bool             // it is fused, and has no memory for some buffer of its steps
 	portable  func(*Call, Tile) error
 	slots     []slot
 	native    natives

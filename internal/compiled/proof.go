@@ -25,6 +25,10 @@ type step struct {
 	arg  int // that it reads
 }
 
+func newStep(k *kir.Kernel, in *kir.Instr) *step {
+	return &step{Instr: in, arg: slices.Index(k.Args, in.Mem)}
+}
+
 const maxSteps = 128
 
 func newProof(k *kir.Kernel) *proof {
@@ -34,7 +38,7 @@ func newProof(k *kir.Kernel) *proof {
 		if i, ok := steps[in]; ok || depth > maxSteps {
 			return i, ok
 		}
-		s := step{Instr: in, arg: slices.Index(k.Args, in.Mem)}
+		s := newStep(k, in)
 		if in.Op.Computes() && !in.Args[0].Type.IsFloat() || in.Op == kir.For {
 			for i, arg := range in.Args {
 				if s.from[i], ok = add(arg, depth+1); !ok {
@@ -45,7 +49,7 @@ func newProof(k *kir.Kernel) *proof {
 		if len(p.steps) == maxSteps {
 			return 0, false
 		}
-		steps[in], p.steps = uint8(len(p.steps)), append(p.steps, s)
+		steps[in], p.steps = uint8(len(p.steps)), append(p.steps, *s)
 		return steps[in], true
 	}
 	for in := range kir.Walk(k.Body) {

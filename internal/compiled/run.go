@@ -56,7 +56,7 @@ type Runner struct {
 // portable Go. The runner must be stopped.
 func (r *Runner) Start(g Grid, machineCode bool) {
 	r.grid = g
-	if k := r.Kernel; machineCode && (k.Loops || k.Grouped() || g.X*g.Y*g.Z > tiny) && native.Lanes() > 0 {
+	if k := r.Kernel; machineCode && (k.Loops || k.Grouped() || k.elides || g.X*g.Y*g.Z > tiny) && native.Lanes() > 0 {
 		r.frame = r.newFrame(g)
 	}
 }
@@ -95,12 +95,16 @@ func (r *Runner) Run(lo, hi int, done func()) error {
 	return nil
 }
 
-// newFrame returns one that is bound to the call's arguments, or nil.
-func (c *Call) newFrame(g Grid) *native.Frame {
-	var v variant
+// Compiles reports whether there is machine code for a range.
+func (k *Kernel) Compiles(size [3]int, workers int) bool {
+	return native.Lanes() > 0 && k.code(k.variant(k.Grid(&size, workers))) != nil
+}
+
+// variant returns that for a grid, unless some argument is large.
+func (k *Kernel) variant(g Grid) (v variant) {
 	row := min(g.Grain, g.X)
-	if c.Kernel.Grouped() {
-		row = max(c.Kernel.Group[0], native.LeastLanes)
+	if k.Grouped() {
+		row = max(k.Group[0], native.LeastLanes)
 	}
 	if row < native.LeastLanes {
 		v = narrow
@@ -110,6 +114,12 @@ func (c *Call) newFrame(g Grid) *native.Frame {
 	if max(g.X, g.Y, g.Z) > math.MaxInt32 {
 		v |= large
 	}
+	return v
+}
+
+// newFrame returns one that is bound to the call's arguments, or nil.
+func (c *Call) newFrame(g Grid) *native.Frame {
+	v := c.Kernel.variant(g)
 	for {
 		code := c.Kernel.code(v)
 		if code == nil {

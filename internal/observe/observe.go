@@ -41,6 +41,7 @@ const (
 	Barrier         Reason = "barrier"
 	Join            Reason = "join"
 	Replay          Reason = "earlier replay"
+	Fused           Reason = "does the work of"
 	Transfer        Reason = "transfer"
 	Recorded        Reason = "recorded"
 )

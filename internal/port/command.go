@@ -2,6 +2,7 @@ package port
 
 import (
 	"context"
+	"slices"
 
 	"go.uber.org/atomic"
 
@@ -34,6 +35,9 @@ type Target struct {
 	Device driver.Device
 	Info   *driver.Info
 	Debug  bool // the graph has the option
+	// Fuses is set if the queue records, and may fuse kernels. Its commands are not bound to
+	// the host's copies until it is known which are needed.
+	Fuses bool
 }
 
 // A Command is the result of a command group. It is pooled: its slices keep
@@ -81,6 +85,7 @@ type Extra struct {
 	HostTask   func(context.Context) error
 	NativeTask func(Native) error
 	Replay     Replay
+	Fusible    Fusible // or nil
 
 	err error
 }
@@ -144,6 +149,21 @@ func (c *Command) Empty() bool {
 	return c.Op == OpNone || c.Op == OpBarrier
 }
 
+// Prints reports whether the command has a stream.
+func (c *Command) Prints() bool {
+	return slices.ContainsFunc(c.Scratch, func(s Scratch) bool { return s.Sink != nil })
+}
+
+// Bind is [Access.Bind] for all the command's accesses.
+func (c *Command) Bind() error {
+	for i := range c.Accesses {
+		if err := c.Accesses[i].Bind(); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
 // CopyOn enqueues a copy, given the memory of its stores.
 func (c *Command) CopyOn(lane driver.Lane, dst, src driver.Memory) error {
 	return lane.Copy(
@@ -160,7 +180,7 @@ func (c *Command) Declare(b *Buffer, mode Mode) Ref {
 	}
 	a := extend(&c.Accesses)
 	a.Store, a.Buffer, a.Span, a.Mode = b.Store, b, b.Span, mode
-	if c.Target.Info.Kind == driver.Host {
+	if c.Target.Info.Kind == driver.Host && !c.Target.Fuses {
 		if err := a.Bind(); err != nil {
 			c.Fail(err)
 		}
@@ -263,6 +283,7 @@ type Replay struct {
 	Recorder  Queue // describes replacements for the recorded device
 	Rebinds   []Rebind
 	Replaces  []Replace
+	Batches   []*Command // that do the work of several steps each; the scheduler sets them
 }
 
 // A Rebind puts one whole buffer in the place of another.

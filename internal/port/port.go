@@ -23,9 +23,9 @@ type Scheduler interface {
 
 // QueueConfig describes a queue.
 type QueueConfig struct {
-	Device             driver.Device
-	Name               string
-	InOrder, Profiling bool
+	Device                       driver.Device
+	Name                         string
+	InOrder, Profiling, NoFusion bool
 }
 
 // A Queue takes commands for one device.
