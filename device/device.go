@@ -1,5 +1,6 @@
 // Package device lists and chooses the places where kernels can run: the host,
-// which is the Go process on all its cores, and any OpenCL device.
+// which is the Go process on all its cores, any OpenCL device, and NVIDIA's GPUs
+// through CUDA.
 //
 // A [Device] is only a description. It holds nothing and is never closed; each
 // graph opens its own context on the devices that its queues use.
@@ -51,7 +52,7 @@ func (d Device) String() string {
 // Kind is a class of device.
 type Kind string
 
-// The kinds of device. All but the first are reached through OpenCL.
+// The kinds of device. All but the first are reached through OpenCL, or a GPU through CUDA.
 const (
 	KindHost        Kind = "host"
 	KindCPU         Kind = "cpu"
@@ -61,6 +62,7 @@ const (
 
 // Info describes a device. Fields may be added.
 type Info struct {
+	// Platform is "CUDA" for a CUDA device, and for no other.
 	Name, Platform, Version string
 	Kind                    Kind
 

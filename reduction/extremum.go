@@ -2,10 +2,12 @@ package reduction
 
 import (
 	"math"
+	"reflect"
 	"slices"
 	"strings"
 
 	"github.com/sluice/sluice/buffer"
+	"github.com/sluice/sluice/internal/kir"
 	"github.com/sluice/sluice/internal/raw"
 	"github.com/sluice/sluice/queue"
 	"github.com/sluice/sluice/reduction/internal/operator"
@@ -109,7 +111,26 @@ func (*Indexed[T]) extremum(_ *Indexed[T], op any) *operator.Operator {
 	}
 	o.Code = strings.NewReplacer("NUMBER", cType[T](), "SAME", equal,
 		"BEST", order.Expr(kindOf[T](), 1, "a.value", "b.value")).Replace(extremumCode)
+	o.IR = operator.IR(reflect.TypeFor[Indexed[T]](), func(b *kir.Builder, x, y []*kir.Instr) []*kir.Instr {
+		return buildHolder(b, x, y, b.Op(order.Op(), x[1], y[1]))
+	})
 	return o
+}
+
+// buildHolder is [holder] in the IR.
+func buildHolder(b *kir.Builder, x, y []*kir.Instr, best *kir.Instr) []*kir.Instr {
+	isBest := func(v *kir.Instr) *kir.Instr {
+		if !v.Type.IsFloat() {
+			return b.Op(kir.Eq, v, best)
+		}
+		bits := func(v *kir.Instr) *kir.Instr {
+			return b.Emit(kir.Instr{Op: kir.Bitcast, Type: v.Type.Unsigned(), Args: []*kir.Instr{v}})
+		}
+		return b.Op(kir.Or, b.Op(kir.Eq, bits(v), bits(best)), b.Op(kir.Ne, v, v)) // if v is NaN, so is best
+	}
+	yields := b.Op(kir.Or, b.OpInt(kir.Lt, x[0], 0), b.Op(kir.Not, isBest(x[1])))
+	wins := b.Op(kir.And, b.Op(kir.Le, b.Int(0), y[0]), b.Op(kir.Or, yields, b.Op(kir.And, b.Op(kir.Lt, y[0], x[0]), isBest(y[1]))))
+	return []*kir.Instr{b.Op(kir.Select, wins, y[0], x[0]), b.Op(kir.Select, wins, y[1], x[1])}
 }
 
 type locateArgs struct {
@@ -127,7 +148,7 @@ kernel void reduce(SLUICE_INPUT(x), long width, long height, SLUICE_REDUCERS, SL
 }`
 
 type locateDef[T Real, Op any] struct {
-	*Def[locateArgs, Var[Indexed[T], Op]]
+	readyMade[T, locateArgs, Var[Indexed[T], Op]]
 }
 
 func newLocateDef[T Real, Op any]() *locateDef[T, Op] {
@@ -135,7 +156,8 @@ func newLocateDef[T Real, Op any]() *locateDef[T, Op] {
 	if _, ok := any(new(Op)).(*ArgMinimum); ok {
 		bestOf = vector.Min[T]
 	}
-	return &locateDef[T, Op]{readyMade(typedef[T]()+locateSource, func(a *locateArgs, r *Var[Indexed[T], Op], c queue.Chunk) {
+	found := func(it *item) { it.combine(it.position(), it.number(0)) }
+	return &locateDef[T, Op]{newReadyMade[T](typedef[T]()+locateSource, found, func(a *locateArgs, r *Var[Indexed[T], Op], c queue.Chunk) {
 		first := c.Lo + a.width*(c.Y+a.height*c.Z)
 		for run := range slices.Chunk(row[T](&a.x, c), vector.MaxBytes/raw.Size[T]()) {
 			best := bestOf(run)
@@ -151,5 +173,5 @@ func newLocateDef[T Real, Op any]() *locateDef[T, Op] {
 
 func locate[T Real, Op any](h *queue.Handler, name string, x Input[T], result *buffer.Buffer[Indexed[T]], options []Option) {
 	in, e := layOut[T](read(h, name, x))
-	cached(newLocateDef[T, Op]).Launch(h, e.span(), locateArgs{in, e[0], e[1]}, Into(h, result, options...))
+	cached(newLocateDef[T, Op]).launch(h, e, locateArgs{in, e[0], e[1]}, operands{x: in}, Into(h, result, options...))
 }

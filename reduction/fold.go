@@ -5,6 +5,7 @@ import (
 	"slices"
 
 	"github.com/sluice/sluice/buffer"
+	"github.com/sluice/sluice/internal/kir"
 	"github.com/sluice/sluice/internal/port"
 	"github.com/sluice/sluice/internal/raw"
 	"github.com/sluice/sluice/queue"
@@ -50,7 +51,7 @@ func Xor[T Bits](x Input[T], result *buffer.Buffer[T], options ...Option) queue.
 }
 
 // Reduce returns a command that combines x with any operator. On an OpenCL
-// device, a custom one needs its OpenCL method.
+// device a custom one needs its OpenCL method, and on a CUDA device it is unsupported.
 func Reduce[Op, T any](x Input[T], result *buffer.Buffer[T], options ...Option) queue.Group {
 	return func(h *queue.Handler) { fold[T, Op](h, "Reduce", x, result, options) }
 }
@@ -67,7 +68,7 @@ func fold[T, Op any](h *queue.Handler, name string, x Input[T], result *buffer.B
 		return
 	}
 	c, t := open(h), reflect.TypeFor[T]()
-	if op, ok := builtinOf[Op](); ok && isDense(b) && result.Len() == 1 && t.Kind() <= reflect.Float64 {
+	if op, ok := builtinOf[Op](); ok && isDense(c, b) && result.Len() == 1 && t.Kind() <= reflect.Float64 {
 		if d := denseFor(op, t, styleOf(c.Target.Info), nil); d != nil {
 			out, keep := declareSole(h, result, options)
 			d.launch(h, b.Span.Len(), data, data, out, keep)
@@ -77,20 +78,26 @@ func fold[T, Op any](h *queue.Handler, name string, x Input[T], result *buffer.B
 	foldAny[T, Op](h, data, b, Into(h, result, options...))
 }
 
-func isDense(b *port.Buffer) bool { return b.Dense() && b.Span.Len() > 0 }
+func isDense(c *port.Command, b *port.Buffer) bool {
+	return !needsIR(c) && b.Dense() && b.Span.Len() > 0
+}
 
 func foldAny[T, Op any](h *queue.Handler, data buffer.Reader[byte], b *port.Buffer, t Target) {
 	d := cached(newFoldDef[T, Op])
-	if rs, err := d.reducers(); err == nil && open(h) != nil {
+	if rs, err := d.written.reducers(); err == nil && open(h) != nil {
 		h.Fail(runsOn(open(h), rs.slots[0].op))
 	}
 	in, e := layOut[T](data, b)
-	d.Launch(h, e.span(), in, t)
+	d.launch(h, e, in, operands{x: in}, t)
 }
 
 // runsOn returns an error if a command's device needs code that op lacks.
 func runsOn(c *port.Command, op *operator.Operator) error {
-	if info := c.Target.Info; !info.RunsGo && op.Code == "" {
+	switch info := c.Target.Info; {
+	case needsIR(c) && op.IR == nil:
+		return port.Unsupportedf("%s is a CUDA device, on which a custom operator works only in a kernel from sluice gen: "+
+			"give such a kernel a reduction.Var, or use an OpenCL device such as device.Best()", info.Name)
+	case !info.RunsGo && op.Code == "":
 		return port.Unsupportedf("the operator has no OpenCL method, so it cannot run on %s", info.Name)
 	}
 	return nil
@@ -104,10 +111,20 @@ kernel void reduce(SLUICE_INPUT(x), SLUICE_REDUCERS, SLUICE_TAIL) {
 	SLUICE_END
 }`
 
-type foldDef[T, Op any] struct{ *Def[input, Var[T, Op]] }
+func foldItem(it *item) {
+	var value []*kir.Instr
+	for _, f := range it.reducer.Fields {
+		value = append(value, it.field(0, f))
+	}
+	it.combine(value...)
+}
+
+type foldDef[T, Op any] struct {
+	readyMade[T, input, Var[T, Op]]
+}
 
 func newFoldDef[T, Op any]() *foldDef[T, Op] {
-	return &foldDef[T, Op]{readyMade(foldSource, func(x *input, r *Var[T, Op], c queue.Chunk) {
+	return &foldDef[T, Op]{newReadyMade[T](foldSource, foldItem, func(x *input, r *Var[T, Op], c queue.Chunk) {
 		r.tree.Add(raw.Bytes(row[T](x, c)))
 	})}
 }
@@ -118,7 +135,7 @@ func dot[T Real](h *queue.Handler, x, y Input[T], result *buffer.Buffer[T], opti
 	if yb == nil {
 		return
 	}
-	if isDense(xb) && isDense(yb) && xb.Span.Len() == yb.Span.Len() && result.Len() == 1 {
+	if isDense(open(h), xb) && isDense(open(h), yb) && xb.Span.Len() == yb.Span.Len() && result.Len() == 1 {
 		d := denseFor(operator.Plus, reflect.TypeFor[T](), styleOf(open(h).Target.Info), func() products { return addProducts[T] })
 		out, keep := declareSole(h, result, options)
 		d.launch(h, xb.Span.Len(), xData, yData, out, keep)
@@ -136,7 +153,7 @@ func dot[T Real](h *queue.Handler, x, y Input[T], result *buffer.Buffer[T], opti
 	default:
 		h.Fail(port.Invalidf("the inputs differ in size: %v and %v elements", xe, ye))
 	}
-	cached(newDotDef[T]).Launch(h, xe.span(), dotArgs{xs, ys}, Into(h, result, options...))
+	cached(newDotDef[T]).launch(h, xe, dotArgs{xs, ys}, operands{x: xs, y: ys}, Into(h, result, options...))
 }
 
 func addProducts[T Real](t *operator.Tree, x, y []byte) {
@@ -152,7 +169,9 @@ type dotArgs struct {
 	y input `sluice:"inline"`
 }
 
-type dotDef[T Real] struct{ *Def[dotArgs, Var[T, Plus]] }
+type dotDef[T Real] struct {
+	readyMade[T, dotArgs, Var[T, Plus]]
+}
 
 func newDotDef[T Real]() *dotDef[T] {
 	source := typedef[T]() + `
@@ -163,7 +182,8 @@ kernel void reduce(SLUICE_INPUT(x), SLUICE_INPUT(y), SLUICE_REDUCERS, SLUICE_TAI
 		r_combine(r, ` + operator.Multiplies.Expr(kindOf[T](), 1, "a", "b") + `);
 	SLUICE_END
 }`
-	return &dotDef[T]{readyMade(source, func(a *dotArgs, r *Var[T, Plus], c queue.Chunk) {
+	product := func(it *item) { it.combine(it.Op(kir.Mul, it.number(0), it.number(1))) }
+	return &dotDef[T]{newReadyMade[T](source, product, func(a *dotArgs, r *Var[T, Plus], c queue.Chunk) {
 		addProducts[T](&r.tree, raw.Bytes(row[T](&a.x, c)), raw.Bytes(row[T](&a.y, c)))
 	})}
 }

@@ -6,7 +6,9 @@ import (
 	"math/bits"
 
 	"github.com/sluice/sluice/buffer"
+	"github.com/sluice/sluice/internal/kir"
 	"github.com/sluice/sluice/internal/port"
+	"github.com/sluice/sluice/internal/raw"
 	"github.com/sluice/sluice/queue"
 )
 
@@ -83,8 +85,30 @@ kernel void reduce(SLUICE_INPUT(x), number lo, number hi, number scale, ulong sp
 	SLUICE_END
 }`
 
+// words returns the extra operands of [countItem].
+func (a *histogramArgs[T]) words() (w [extraWords]uint64) {
+	*raw.At[[3]T](raw.Bytes(w[2:]), 0), w[0], w[1] = [...]T{a.lo, a.hi, a.scale}, a.span, a.shift
+	return w
+}
+
+func countItem(it *item) {
+	span, shift, t := it.extra(kir.U64, 0, 0), it.extra(kir.U64, 1, 0), it.numbers
+	v, lo, hi, bins := it.number(0), it.extra(t, 2, 0), it.extra(t, 2, 1), it.Dim(it.reducer, kir.Length)
+	it.If(it.Op(kir.And, it.Op(kir.Le, lo, v), it.Op(kir.Le, v, hi)), func() {
+		one := it.Const(it.reducer.Fields[0].Type, 1)
+		if t.IsFloat() {
+			k := it.Convert(kir.I64, it.Op(kir.Mul, it.Op(kir.Sub, v, lo), it.extra(t, 2, 2)))
+			it.combine(it.Op(kir.Min, k, it.OpInt(kir.Sub, bins, 1)), one)
+			return
+		}
+		k, n := it.Var(it.Op(kir.Shr, it.Op(kir.Sub, it.Convert(kir.U64, v), it.Convert(kir.U64, lo)), shift)), it.Convert(kir.U64, bins)
+		it.If(it.Op(kir.Ne, span, n), func() { it.Set(k, it.Op(kir.Div, it.Op(kir.Mul, it.Get(k), n), span)) }, nil)
+		it.combine(it.Convert(kir.I64, it.Get(k)), one)
+	}, nil)
+}
+
 type histogramDef[T Real, C Integer] struct {
-	*Def[histogramArgs[T], Array[C, Plus]]
+	readyMade[T, histogramArgs[T], Array[C, Plus]]
 }
 
 func newHistogramDef[T Real, C Integer]() *histogramDef[T, C] {
@@ -92,7 +116,7 @@ func newHistogramDef[T Real, C Integer]() *histogramDef[T, C] {
 	if isFloat[T]() {
 		count = countFloats[T, C]
 	}
-	return &histogramDef[T, C]{readyMade(typedef[T]()+fmt.Sprintf(histogramSource, cType[C](), bit(isFloat[T]())), count)}
+	return &histogramDef[T, C]{newReadyMade[T](typedef[T]()+fmt.Sprintf(histogramSource, cType[C](), bit(isFloat[T]())), countItem, count)}
 }
 
 func histogram[T Real, C Integer](h *queue.Handler, x Input[T], lo, hi T, counts *buffer.Buffer[C], options []Option) {
@@ -100,5 +124,5 @@ func histogram[T Real, C Integer](h *queue.Handler, x Input[T], lo, hi T, counts
 	t := Into(h, counts, options...)
 	args := histogramArgs[T]{x: in, lo: lo, hi: hi}
 	h.Fail(args.divide(t.len))
-	cached(newHistogramDef[T, C]).Launch(h, e.span(), args, t)
+	cached(newHistogramDef[T, C]).launch(h, e, args, operands{x: in, extra: args.words()}, t)
 }

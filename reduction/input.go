@@ -79,10 +79,3 @@ func (in *input) follow(e extent) { in.rowPitch, in.slicePitch = e[0], e[0]*e[1]
 func row[T any](in *input, c queue.Chunk) []T {
 	return raw.Slice[T](in.data.Slice())[c.Y*in.rowPitch+c.Z*in.slicePitch:][c.Lo:c.Hi]
 }
-
-// readyMade defines the kernel of a ready-made command, whose items are cheap.
-func readyMade[A, R any](source string, host func(*A, *R, queue.Chunk)) *Def[A, R] {
-	d := Define(Spec[A, R]{Name: "reduce", Host: host, OpenCL: source, Generated: convention})
-	d.grain = 8 << 10
-	return d
-}

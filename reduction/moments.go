@@ -1,10 +1,13 @@
 package reduction
 
 import (
+	"reflect"
 	"slices"
 
 	"github.com/sluice/sluice/buffer"
+	"github.com/sluice/sluice/internal/kir"
 	"github.com/sluice/sluice/queue"
+	"github.com/sluice/sluice/reduction/internal/operator"
 )
 
 // Moments summarises some numbers. The zero Moments is that of none, and
@@ -54,6 +57,25 @@ element combine(element first, element second) {
 }`
 }
 
+func (pool[T]) ir() func() ([]kir.Field, *kir.Func) {
+	return operator.IR(reflect.TypeFor[Moments[T]](), func(b *kir.Builder, first, second []*kir.Instr) []*kir.Instr {
+		pick := func(condition *kir.Instr, x, y []*kir.Instr) (z []*kir.Instr) {
+			for i := range x {
+				z = append(z, b.Op(kir.Select, condition, x[i], y[i]))
+			}
+			return z
+		}
+		swap, t := b.Op(kir.Lt, first[0], second[0]), first[1].Type
+		x, y := pick(swap, second, first), pick(swap, first, second)
+		n := b.Op(kir.Add, x[0], y[0])
+		share, gap := b.Op(kir.Div, b.Convert(t, y[0]), b.Convert(t, n)), b.Op(kir.Sub, y[1], x[1])
+		spread := b.Op(kir.Mul, b.Op(kir.Mul, gap, gap), b.Op(kir.Sub, b.Const(t, t.FloatBits(1)), share))
+		toward := func(from, by *kir.Instr) *kir.Instr { return b.Op(kir.Add, from, b.Op(kir.Mul, by, share)) }
+		pooled := []*kir.Instr{n, toward(x[1], gap), toward(x[2], b.Op(kir.Add, b.Op(kir.Sub, y[2], x[2]), spread))}
+		return pick(b.OpInt(kir.Eq, y[0], 0), x, pooled)
+	})
+}
+
 const momentsSource = `
 #pragma sluice reducer(r, r_t)
 kernel void reduce(SLUICE_INPUT(x), SLUICE_REDUCERS, SLUICE_TAIL) {
@@ -79,11 +101,12 @@ func momentsOf[T Float](run []T) Moments[T] {
 }
 
 type momentsDef[T Float] struct {
-	*Def[input, Var[Moments[T], pool[T]]]
+	readyMade[T, input, Var[Moments[T], pool[T]]]
 }
 
 func newMomentsDef[T Float]() *momentsDef[T] {
-	return &momentsDef[T]{readyMade(typedef[T]()+momentsSource, func(x *input, r *Var[Moments[T], pool[T]], c queue.Chunk) {
+	one := func(it *item) { it.combine(it.Int(1), it.number(0), it.Const(it.numbers, 0)) }
+	return &momentsDef[T]{newReadyMade[T](typedef[T]()+momentsSource, one, func(x *input, r *Var[Moments[T], pool[T]], c queue.Chunk) {
 		for run := range slices.Chunk(row[T](x, c), 1024) {
 			r.Combine(momentsOf(run))
 		}
@@ -92,5 +115,5 @@ func newMomentsDef[T Float]() *momentsDef[T] {
 
 func meanVariance[T Float](h *queue.Handler, x Input[T], result *buffer.Buffer[Moments[T]], options []Option) {
 	in, e := layOut[T](read(h, "MeanVariance", x))
-	cached(newMomentsDef[T]).Launch(h, e.span(), in, Into(h, result, options...))
+	cached(newMomentsDef[T]).launch(h, e, in, operands{x: in}, Into(h, result, options...))
 }

@@ -34,6 +34,7 @@ package reduction
 import (
 	"reflect"
 
+	"github.com/sluice/sluice/internal/kir"
 	"github.com/sluice/sluice/internal/port"
 	"github.com/sluice/sluice/internal/raw"
 	"github.com/sluice/sluice/reduction/internal/operator"
@@ -141,6 +142,11 @@ func custom[T any](op combiner[T]) *operator.Operator {
 	if op, ok := op.(interface{ OpenCL() string }); ok {
 		o.Code = "#define element $_element\n#define combine $_combine_elements\n" + op.OpenCL() + "\n" +
 			wrapOperator("element", "combine") + "#undef element\n#undef combine\n"
+	}
+	if op, ok := op.(interface {
+		ir() func() ([]kir.Field, *kir.Func)
+	}); ok {
+		o.IR = op.ir()
 	}
 	return o
 }

@@ -6,10 +6,13 @@ import (
 	"strings"
 
 	"github.com/sluice/sluice/buffer"
+	"github.com/sluice/sluice/internal/emit/simt"
+	"github.com/sluice/sluice/internal/kir"
 	"github.com/sluice/sluice/internal/port"
 	"github.com/sluice/sluice/kernel"
 	"github.com/sluice/sluice/queue"
 	"github.com/sluice/sluice/reduction/internal/operator"
+	"github.com/sluice/sluice/reduction/internal/threads"
 )
 
 //go:embed cl/scan.cl
@@ -18,7 +21,7 @@ var scanSource string
 // InclusiveScan returns a command that sets out[i] to the combination of x[0] to
 // x[i]. The two have the same length, and are the same elements or share none.
 // A scan keeps the order of its values, so Op need not be commutative. On an
-// OpenCL device, a custom one needs its OpenCL method.
+// OpenCL device a custom one needs its OpenCL method, and on a CUDA device it is unsupported.
 func InclusiveScan[Op, T any](x, out *buffer.Buffer[T]) queue.Group {
 	return func(h *queue.Handler) { scan[T, Op](h, "InclusiveScan", x, out, false) }
 }
@@ -36,7 +39,7 @@ func scan[T, Op any](h *queue.Handler, name string, x, out *buffer.Buffer[T], ex
 	}
 	c.Name = cmp.Or(c.Name, name)
 	args := scanArgs{x: readerBytes(x.Read(h)), out: writerBytes(out.Overwrite(h)), exclusive: exclusive}
-	d := cached(func() *scanDef[T, Op] { return &scanDef[T, Op]{newScanner(operatorOf[T, Op]())} })
+	d := cached(func() *scanDef[T, Op] { return &scanDef[T, Op]{newScanner(slotOf[T, Op](false))} })
 	if open(h) != nil {
 		h.Fail(d.launch(h, c, args))
 	}
@@ -49,8 +52,11 @@ type scanDef[T, Op any] struct{ scanner }
 type scanner struct {
 	op     *operator.Operator
 	err    error
-	passes [grouped]struct{ totals, carries, blocks *kernel.Def[scanArgs] }
+	passes [grouped]scanPasses // in Go and OpenCL C, by style
+	built  scanPasses
 }
+
+type scanPasses struct{ totals, carries, blocks *kernel.Def[scanArgs] }
 
 type scanArgs struct {
 	x         buffer.Reader[byte]
@@ -60,11 +66,19 @@ type scanArgs struct {
 	exclusive bool
 }
 
-func newScanner(op *operator.Operator, err error) scanner {
+func newScanner(result slot, err error) scanner {
 	if err != nil {
 		return scanner{err: err}
 	}
-	sc := scanner{op: op}
+	op := result.op
+	build := func(name string, pass func(*simt.Thread, threads.Reducer)) *kernel.Def[scanArgs] {
+		return buildPass[scanArgs](name, func(t *simt.Thread) {
+			pass(t, threadReducers([]*kir.Memory{result.memory()}, []slot{result}, strided)[0])
+		})
+	}
+	sc := scanner{op: op, built: scanPasses{
+		build("scan_totals", threads.ScanTotals), build("scan_carries", threads.ScanCarries), build("scan_blocks", threads.ScanBlocks),
+	}}
 	for s := range grouped {
 		program := prelude(s) + strings.ReplaceAll(cellsCode(op, op.Code, 0, treeSize(op, s, 1)), "$", "r") + scanSource
 		define := func(name string, host func(*scanArgs, *operator.Operator, int)) *kernel.Def[scanArgs] {
@@ -113,6 +127,9 @@ func (sc *scanner) launch(h *queue.Handler, c *port.Command, a scanArgs) error {
 		a.block /= 4
 	}
 	blocks, p := ceilDiv(n, a.block), &sc.passes[s]
+	if needsIR(c) {
+		p = &sc.built
+	}
 	a.totals = kernel.NewScratch[byte](h, max(1, blocks-1)*sc.op.Size)
 	if blocks <= 1 {
 		p.blocks.Launch(h, groups(blocks), a)

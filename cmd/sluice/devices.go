@@ -1,8 +1,10 @@
 package main
 
 import (
+	"errors"
 	"fmt"
 	"io"
+	"slices"
 	"text/tabwriter"
 
 	"github.com/sluice/sluice/device"
@@ -11,9 +13,14 @@ import (
 // devices lists the devices. To have none but the host is no error.
 func devices(w io.Writer) error {
 	others, missing := device.OpenCL()
+	var cuda []device.Device
+	gpu, noCUDA := device.Find("cuda:0")
+	for err := noCUDA; err == nil; gpu, err = device.Find(fmt.Sprint("cuda:", len(cuda))) {
+		cuda = append(cuda, gpu)
+	}
 	table := tabwriter.NewWriter(w, 0, 0, 2, ' ', 0)
 	fmt.Fprintln(table, "KIND\tNAME\tPLATFORM\tUNITS\tMEMORY\tFLOAT64")
-	for _, d := range append([]device.Device{device.Host()}, others...) {
+	for _, d := range slices.Concat([]device.Device{device.Host()}, cuda, others) {
 		in := d.Info()
 		fmt.Fprintf(table, "%s\t%s\t%s\t%d\t%s\t%t\n", in.Kind, in.Name, in.Platform, in.Units, memory(in.Memory), in.Float64)
 	}
@@ -23,13 +30,25 @@ func devices(w io.Writer) error {
 	if missing != nil {
 		fmt.Fprintf(w, "\nNo OpenCL: %v\n", missing)
 	}
+	if noCUDA != nil {
+		fmt.Fprintf(w, "\nNo CUDA: %v\n", errors.Unwrap(noCUDA))
+	}
 	best := device.Best()
 	if err := best.Err(); err != nil {
 		return err
 	}
-	fmt.Fprintf(w, "\nThe default is %v. Set SLUICE_DEVICE to host, gpu, opencl or opencl:NAME,\n", best)
-	fmt.Fprintln(w, "where NAME is part of a device's name or of its platform's.")
+	fmt.Fprintf(w, "\nThe default is %s, and the fastest for Go kernels is %s.\n", title(best), title(device.Fastest()))
+	fmt.Fprintln(w, "Set SLUICE_DEVICE to host, gpu, opencl, opencl:NAME, cuda or cuda:N, where NAME is part of a")
+	fmt.Fprintln(w, "device's name or of its platform's, and N counts the CUDA devices above from 0.")
 	return nil
+}
+
+// title tells a GPU that CUDA has from the same one in OpenCL.
+func title(d device.Device) string {
+	if d.Info().Platform == "CUDA" {
+		return d.String() + " through CUDA"
+	}
+	return d.String()
 }
 
 func memory(bytes int64) string {

@@ -52,7 +52,7 @@ type Context interface {
 // Memory is an allocation, a sub-buffer or an image.
 type Memory interface {
 	Object
-	// Native returns the cl_mem, or 0 if the driver is not OpenCL.
+	// Native returns the cl_mem or the CUdeviceptr, or 0 if the driver runs Go.
 	Native() uintptr
 }
 
@@ -102,9 +102,15 @@ type Lane interface {
 	Write(dst Memory, host []byte, spans []Span) error
 	// Read is the reverse of Write.
 	Read(src Memory, host []byte, spans []Span) error
-	// Native returns the cl_context, cl_device_id and cl_command_queue, or
-	// zeros if the driver is not OpenCL.
+	// Native returns the cl_context, cl_device_id and cl_command_queue; the
+	// CUcontext, CUdevice and CUstream; or zeros if the driver runs Go.
 	Native() (context, device, queue uintptr)
+}
+
+// A Binder is a lane whose native handles work only on a thread that is bound to their context.
+type Binder interface {
+	// Within calls a task on such a thread.
+	Within(task func() error) error
 }
 
 // A Fence is a position in a lane. The caller waits for each of a lane's

@@ -73,17 +73,31 @@ func Update(x *Ints, times, plus int32) queue.Group {
 
 // LaunchUpdate launches [Update] over the first n elements of any accessor.
 func LaunchUpdate(h *queue.Handler, n int, x buffer.Writer[int32], times, plus int32) {
+	if onCUDA(h) {
+		updateInGoKernel.Launch(h, queue.Range1(n), updateInGoArgs{x, times, plus})
+		return
+	}
 	update.Launch(h, Items(n), updateArgs{x, times, plus})
 }
 
 // Add is a kernel that adds each element of x to the same one of sum.
 func Add(sum, x *Ints) queue.Group {
-	return func(h *queue.Handler) { add.Launch(h, Items(x.Len()), addArgs{sum.ReadWrite(h), x.Read(h)}) }
+	return either(AddInGo(x.Len(), sum, x), func(h *queue.Handler) { add.Launch(h, Items(x.Len()), addArgs{sum.ReadWrite(h), x.Read(h)}) })
 }
 
 // Say is a kernel that prints the first element of x, on a line.
 func Say(s *stream.Stream, x *Ints) queue.Group {
-	return func(h *queue.Handler) { say.Launch(h, Items(1), sayArgs{s.Open(h), x.Read(h)}) }
+	return either(SayInGo(1, s, x), func(h *queue.Handler) { say.Launch(h, Items(1), sayArgs{s.Open(h), x.Read(h)}) })
+}
+
+func either(generated, written queue.Group) queue.Group {
+	return func(h *queue.Handler) {
+		if onCUDA(h) {
+			generated(h)
+		} else {
+			written(h)
+		}
+	}
 }
 
 // Task is a host task with no accessors.

@@ -36,15 +36,22 @@ func OpenCL(t testing.TB) []device.Device {
 	return devices
 }
 
-// Devices returns the host, a new strict device, and every OpenCL device.
+// Devices returns the host, a new strict device, every OpenCL device, and [CUDA].
 func Devices(t testing.TB) []device.Device {
 	t.Helper()
 	d, _ := Strict(t)
-	return append([]device.Device{device.Host(), d}, OpenCL(t)...)
+	return append(append([]device.Device{device.Host(), d}, OpenCL(t)...), CUDA(t))
 }
 
 // Each runs a subtest for each of [Devices].
 func Each(t *testing.T, test func(*testing.T, device.Device)) {
+	t.Helper()
+	EachButCUDA(t, test)
+	t.Run("cuda", func(t *testing.T) { test(t, CUDA(t)) })
+}
+
+// EachButCUDA is [Each] for a test whose kernels are written by hand.
+func EachButCUDA(t *testing.T, test func(*testing.T, device.Device)) {
 	t.Helper()
 	t.Run("host", func(t *testing.T) { test(t, device.Host()) })
 	t.Run("strict", func(t *testing.T) {

@@ -14,7 +14,7 @@ var rules = []struct {
 	check func(*rig)
 }{
 	{"info is plausible", infoIsPlausible},
-	{"native handles are for OpenCL alone", nativeHandles},
+	{"a driver that runs Go has no native handles", nativeHandles},
 	{"too large an allocation is out of memory", tooLargeAllocation},
 	{"transfers move only their spans", transfersMoveSpans},
 	{"large transfers are exact", largeTransfers},
@@ -45,7 +45,7 @@ func Run(t *testing.T, device driver.Device) {
 	t.Run("conforms", func(t *testing.T) {
 		shared := rig{T: t, info: device.Info()}
 		shared.context = own[driver.Context](t)(device.Open())
-		shared.program = own[driver.Program](t)(shared.context.Build(source))
+		shared.program = own[driver.Program](t)(shared.context.Build(sources[shared.info.Dialect]))
 		for _, rule := range rules {
 			t.Run(rule.name, func(t *testing.T) {
 				r := shared
@@ -190,7 +190,11 @@ func infoIsPlausible(r *rig) {
 
 func nativeHandles(r *rig) {
 	context, device, queue := r.lane.Native()
-	for i, handle := range []uintptr{context, device, queue, r.memory(r.context.Alloc(1)).Native()} {
+	handles := []uintptr{context, queue, r.memory(r.context.Alloc(1)).Native()}
+	if r.info.Dialect == driver.OpenCLC { // CUDA numbers its devices from zero
+		handles = append(handles, device)
+	}
+	for i, handle := range handles {
 		if (handle == 0) != r.info.RunsGo {
 			r.Errorf("handle %d is %#x", i, handle)
 		}

@@ -1,6 +1,7 @@
 package drivertest
 
 import (
+	_ "embed" // for the PTX
 	"fmt"
 	"slices"
 
@@ -8,8 +9,13 @@ import (
 	"github.com/sluice/sluice/internal/raw"
 )
 
-// Each kernel is here twice: in OpenCL C, and as the Go of its launch.
-const source = `
+// Each kernel is here in each dialect, and as the Go of its launch.
+var sources = [...]string{driver.OpenCLC: openCLC, driver.PTX: ptx}
+
+//go:embed kernels.ptx
+var ptx string
+
+const openCLC = `
 kernel void add(global uint *x, uint k) {
 	if (x) x[get_global_id(0)] += k;
 }

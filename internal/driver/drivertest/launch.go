@@ -17,7 +17,7 @@ func badSource(r *rig) {
 	if r.info.RunsGo {
 		r.Skip("nothing is compiled")
 	}
-	_, err := r.context.Build("kernel void k(global int *x) { *x = nowhere_declared; }")
+	_, err := r.context.Build(strings.NewReplacer("+= k", "+= nowhere_declared", "bra $done", "bra nowhere_declared").Replace(sources[r.info.Dialect]))
 	if !errors.Is(err, driver.ErrBuild) || !strings.Contains(err.Error(), "nowhere_declared") {
 		r.Errorf("Build: %v", err)
 	}
@@ -31,9 +31,13 @@ func kernelInfo(r *rig) {
 	if info.MaxGroup < 8 || info.MaxGroup > r.info.MaxGroup {
 		r.Errorf("MaxGroup is %d", info.MaxGroup)
 	}
-	if r.info.RunsGo {
+	// Some drivers report no local memory until the kernel has run.
+	if !r.info.RunsGo && (info.RequiredGroup != [3]int{4, 2, 1} || info.LocalMemory != 0 && info.LocalMemory < 256) {
+		r.Errorf("info is %+v", info)
+	}
+	if r.info.RunsGo || r.info.Dialect != driver.OpenCLC {
 		if info.NumParams >= 0 || info.Params != nil {
-			r.Errorf("parameters are known without source: %+v", info)
+			r.Errorf("parameters are known without OpenCL C: %+v", info)
 		}
 		return
 	}
@@ -44,9 +48,7 @@ func kernelInfo(r *rig) {
 		{Name: "l", Type: "int*", Space: driver.Local},
 		{Name: "n", Type: "long", Space: driver.Private},
 	}
-	// Some drivers report no local memory until the kernel has run.
-	if info.NumParams != len(want) || !slices.Equal(info.Params, want) || info.RequiredGroup != [3]int{4, 2, 1} ||
-		info.LocalMemory != 0 && info.LocalMemory < 256 {
+	if info.NumParams != len(want) || !slices.Equal(info.Params, want) {
 		r.Errorf("info is %+v", info)
 	}
 	r.needImages()
@@ -89,7 +91,11 @@ func launchInGroups(r *rig) {
 		before[i], want[i] = uint32(i), uint32(i^3)
 	}
 	x := r.upload(raw.Bytes(before))
-	r.launch(reverse(r.kernel("reverse"), x))
+	l := reverse(r.kernel("reverse"), x)
+	if r.info.Dialect == driver.PTX { // which declares all its local memory
+		l.Args = l.Args[:1]
+	}
+	r.launch(l)
 	r.expect(x, raw.Bytes(want))
 }
 

@@ -6,6 +6,8 @@ import (
 	"strings"
 	"sync"
 	"sync/atomic"
+
+	"github.com/sluice/sluice/internal/driver/ffi"
 )
 
 // A proc is a function of the OpenCL library.
@@ -73,28 +75,19 @@ var (
 	clGetEventProfilingInfo = declare("clGetEventProfilingInfo")
 )
 
-// A frame holds the arguments of one call. purego moves its argument list to
-// the heap, so reusing one is what keeps a call from allocating.
-type frame [13]uintptr
-
-var frames = sync.Pool{New: func() any { return new(frame) }}
-
 // serial makes calls take turns, once a platform is found that needs it.
 var serial struct {
 	on atomic.Bool
 	sync.Mutex
 }
 
-// invoke calls p. Go pointers among args come from [addr].
+// invoke calls p. Go pointers among args come from [ffi.Addr].
 func (p *proc) invoke(args ...uintptr) uintptr {
 	if serial.on.Load() {
 		serial.Lock()
 		defer serial.Unlock()
 	}
-	f := frames.Get().(*frame)
-	result := callC(p.addr, f[:copy(f[:], args)])
-	frames.Put(f)
-	return result
+	return ffi.Call(p.addr, args...)
 }
 
 // call calls a function that returns a status.
@@ -104,7 +97,7 @@ func (p *proc) call(args ...uintptr) error { return p.check(status(p.invoke(args
 // one more argument.
 func (p *proc) create(args ...uintptr) (uintptr, error) {
 	var code status
-	object := p.invoke(append(args, addr(&code))...)
+	object := p.invoke(append(args, ffi.Addr(&code))...)
 	return object, p.check(code)
 }
 
@@ -129,7 +122,7 @@ func (q *query) get(name, size, value, sizeOut uintptr) {
 	if q.err != nil {
 		return
 	}
-	args := append(append(make([]uintptr, 0, len(frame{})), q.object...), name, size, value, sizeOut)
+	args := append(append(make([]uintptr, 0, ffi.MaxArgs), q.object...), name, size, value, sizeOut)
 	if err := q.proc.call(args...); err != nil {
 		q.err = fmt.Errorf("%w (property %#x)", err, name)
 	}
@@ -138,18 +131,18 @@ func (q *query) get(name, size, value, sizeOut uintptr) {
 // value returns a property of fixed size.
 func value[T any](q *query, name uintptr) T {
 	var v T
-	q.get(name, sizeOf[T](), addr(&v), 0)
+	q.get(name, ffi.SizeOf[T](), ffi.Addr(&v), 0)
 	return v
 }
 
 // bytes returns a property of any size.
 func (q *query) bytes(name uintptr) []byte {
 	var size uintptr
-	if q.get(name, 0, 0, addr(&size)); q.err != nil || size == 0 {
+	if q.get(name, 0, 0, ffi.Addr(&size)); q.err != nil || size == 0 {
 		return nil
 	}
 	b := make([]byte, size)
-	q.get(name, size, addr(&b[0]), 0)
+	q.get(name, size, ffi.Addr(&b[0]), 0)
 	return b
 }
 
@@ -158,5 +151,3 @@ func (q *query) text(name uintptr) string {
 	b, _, _ := bytes.Cut(q.bytes(name), []byte{0})
 	return strings.TrimSpace(string(b))
 }
-
-func cString(s string) *byte { return &append([]byte(s), 0)[0] }

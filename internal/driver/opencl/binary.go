@@ -8,6 +8,7 @@ import (
 	"strings"
 
 	"github.com/sluice/sluice/internal/driver"
+	"github.com/sluice/sluice/internal/driver/ffi"
 )
 
 // Constants of cl.h, without their prefix.
@@ -50,7 +51,7 @@ func (p *program) binary() (binary, error) {
 	}
 	b.Code = make([]byte, size)
 	code := &b.Code[0]
-	q.get(programBinaries, sizeOf[*byte](), addr(&code), 0)
+	q.get(programBinaries, ffi.SizeOf[*byte](), ffi.Addr(&code), 0)
 	runtime.KeepAlive(&code)
 	return b, q.err
 }
@@ -61,7 +62,7 @@ func (c *context) load(b binary) (*program, error) {
 		return nil, errNoBinary
 	}
 	size, code := len(b.Code), &b.Code[0]
-	id, err := clCreateProgramWithBinary.create(c.id, 1, addr(&c.device.id), addr(&size), addr(&code), 0)
+	id, err := clCreateProgramWithBinary.create(c.id, 1, ffi.Addr(&c.device.id), ffi.Addr(&size), ffi.Addr(&code), 0)
 	runtime.KeepAlive(&size)
 	runtime.KeepAlive(&code)
 	if err != nil {

@@ -9,19 +9,21 @@ import (
 	"sync/atomic"
 
 	"github.com/sluice/sluice/internal/driver"
+	"github.com/sluice/sluice/internal/driver/ffi"
+	"github.com/sluice/sluice/internal/driver/staging"
 )
 
 type context struct {
 	id     uintptr
 	device *device
-	stages stagePool
+	stages staging.Pool
 
 	mu       sync.Mutex // guards mapQueue
 	mapQueue uintptr    // maps pinned memory without waiting for a lane; made on first use
 }
 
 func (c *context) Release() error {
-	err := c.stages.release()
+	err := c.stages.Release()
 	if c.mapQueue != 0 {
 		err = errors.Join(err, clReleaseCommandQueue.call(c.mapQueue))
 	}
@@ -74,7 +76,7 @@ func (c *context) checkSize(size int) error {
 
 func (c *context) Sub(parent driver.Memory, s driver.Span) (driver.Memory, error) {
 	region := &[2]int{s.Lo, s.Len()}
-	id, err := clCreateSubBuffer.create(parent.Native(), memReadWrite, bufferCreateTypeRegion, addr(region))
+	id, err := clCreateSubBuffer.create(parent.Native(), memReadWrite, bufferCreateTypeRegion, ffi.Addr(region))
 	runtime.KeepAlive(region)
 	if err != nil {
 		return nil, err
@@ -111,7 +113,7 @@ func (c *context) Image(shape driver.Image, over driver.Memory) (driver.Memory, 
 	} else if err := c.checkSize(shape.Width * shape.Height * shape.Format.Size()); err != nil {
 		return nil, err
 	}
-	id, err := clCreateImage.create(c.id, memReadWrite, addr(&imageFormats[shape.Format]), addr(desc), 0)
+	id, err := clCreateImage.create(c.id, memReadWrite, ffi.Addr(&imageFormats[shape.Format]), ffi.Addr(desc), 0)
 	runtime.KeepAlive(desc)
 	if err != nil {
 		return nil, err
@@ -154,7 +156,7 @@ func (c *context) pin(size int) (*pinned, error) {
 	if err != nil {
 		return nil, errors.Join(err, m.Release())
 	}
-	return &pinned{bytes: foreign(address, size), buffer: m.id, queue: queue}, nil
+	return &pinned{bytes: ffi.Bytes(address, size), buffer: m.id, queue: queue}, nil
 }
 
 func (c *context) queueForMaps() (queue uintptr, err error) {
@@ -168,7 +170,7 @@ func (c *context) queueForMaps() (queue uintptr, err error) {
 
 func (p *pinned) release() error {
 	return errors.Join(
-		clEnqueueUnmapMemObject.call(p.queue, p.buffer, addr(&p.bytes[0]), 0, 0, 0),
+		clEnqueueUnmapMemObject.call(p.queue, p.buffer, ffi.Addr(&p.bytes[0]), 0, 0, 0),
 		clFinish.call(p.queue),
 		clReleaseMemObject.call(p.buffer))
 }

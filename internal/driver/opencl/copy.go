@@ -1,6 +1,9 @@
 package opencl
 
-import "github.com/sluice/sluice/internal/driver"
+import (
+	"github.com/sluice/sluice/internal/driver"
+	"github.com/sluice/sluice/internal/driver/ffi"
+)
 
 // scratchSize bounds the memory that a lane keeps for copies in two steps.
 const scratchSize = 4 << 20
@@ -74,7 +77,7 @@ func (l *lane) copyEach(dst, src driver.Place, n, dstStep, srcStep int, size [3]
 func (l *lane) copyRect(dst, src driver.Place, size [3]int) error {
 	l.origins, l.region = [2][3]int{origin(src), origin(dst)}, size
 	return clEnqueueCopyBufferRect.call(l.queue, src.Memory.Native(), dst.Memory.Native(),
-		addr(&l.origins[0]), addr(&l.origins[1]), addr(&l.region),
+		ffi.Addr(&l.origins[0]), ffi.Addr(&l.origins[1]), ffi.Addr(&l.region),
 		uintptr(src.RowPitch), uintptr(src.SlicePitch), uintptr(dst.RowPitch), uintptr(dst.SlicePitch), 0, 0, 0)
 }
 
@@ -142,7 +145,7 @@ func (l *lane) copyToImage(image *memory, src driver.Place) error {
 	write := func(from driver.Place, y, rows int) error {
 		l.origins[0], l.region = [3]int{0, y, 0}, [3]int{image.shape.Width, rows, 1}
 		return clEnqueueCopyBufferToImage.call(l.queue, from.Memory.Native(), image.id,
-			uintptr(from.Offset), addr(&l.origins[0]), addr(&l.region), 0, 0, 0)
+			uintptr(from.Offset), ffi.Addr(&l.origins[0]), ffi.Addr(&l.region), 0, 0, 0)
 	}
 	if packed(src, image.shape) {
 		return write(src, 0, image.shape.Height)
@@ -160,7 +163,7 @@ func (l *lane) copyFromImage(dst driver.Place, image *memory) error {
 	read := func(to driver.Place, y, rows int) error {
 		l.origins[0], l.region = [3]int{0, y, 0}, [3]int{image.shape.Width, rows, 1}
 		return clEnqueueCopyImageToBuffer.call(l.queue, image.id, to.Memory.Native(),
-			addr(&l.origins[0]), addr(&l.region), uintptr(to.Offset), 0, 0, 0)
+			ffi.Addr(&l.origins[0]), ffi.Addr(&l.region), uintptr(to.Offset), 0, 0, 0)
 	}
 	if packed(dst, image.shape) {
 		return read(dst, 0, image.shape.Height)

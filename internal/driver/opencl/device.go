@@ -7,6 +7,7 @@ import (
 	"strings"
 
 	"github.com/sluice/sluice/internal/driver"
+	"github.com/sluice/sluice/internal/driver/ffi"
 	"github.com/sluice/sluice/internal/raw"
 )
 
@@ -81,7 +82,7 @@ func (d *device) Info() *driver.Info { return &d.info }
 func (d *device) Open() (driver.Context, error) {
 	defer watchSignals()()
 	properties := &[...]uintptr{contextPlatform, d.platform, 0}
-	id, err := clCreateContext.create(addr(properties), 1, addr(&d.id), 0, 0)
+	id, err := clCreateContext.create(ffi.Addr(properties), 1, ffi.Addr(&d.id), 0, 0)
 	runtime.KeepAlive(properties)
 	if err != nil {
 		return nil, err

@@ -4,6 +4,7 @@ import (
 	"errors"
 
 	"github.com/sluice/sluice/internal/driver"
+	"github.com/sluice/sluice/internal/driver/ffi"
 )
 
 type fence struct {
@@ -37,8 +38,8 @@ func (f *fence) wait() error {
 // await blocks until an event has ended. It asks how, through state, because
 // not every driver's wait reports a command that failed.
 func await(event *uintptr, state *status) error {
-	waitErr := clWaitForEvents.call(1, addr(event))
-	err := clGetEventInfo.call(*event, eventCommandExecutionStatus, sizeOf[status](), addr(state), 0)
+	waitErr := clWaitForEvents.call(1, ffi.Addr(event))
+	err := clGetEventInfo.call(*event, eventCommandExecutionStatus, ffi.SizeOf[status](), ffi.Addr(state), 0)
 	switch {
 	case err == nil && *state < 0:
 		return &callError{"a command ended abnormally", *state}

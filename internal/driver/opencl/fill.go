@@ -6,6 +6,7 @@ import (
 	"math/bits"
 
 	"github.com/sluice/sluice/internal/driver"
+	"github.com/sluice/sluice/internal/driver/ffi"
 )
 
 // maxPattern is the longest pattern that OpenCL fills with. It also wants a
@@ -37,7 +38,7 @@ func (l *lane) fillAligned(buffer uintptr, offset, size int, pattern []byte) err
 		return l.settle(l.fillFar(buffer, driver.Span{Lo: offset, Hi: offset + size}, pattern))
 	}
 	n := copy(l.pattern[:], pattern)
-	return clEnqueueFillBuffer.call(l.queue, buffer, addr(&l.pattern), uintptr(n), uintptr(offset), uintptr(size), 0, 0, 0)
+	return clEnqueueFillBuffer.call(l.queue, buffer, ffi.Addr(&l.pattern), uintptr(n), uintptr(offset), uintptr(size), 0, 0, 0)
 }
 
 // fillFar fills the lane's scratch, and copies from there.

@@ -7,6 +7,8 @@ import (
 	"runtime"
 	"structs"
 	"syscall"
+
+	"github.com/sluice/sluice/internal/driver/ffi"
 )
 
 // An action is the kernel's struct sigaction.
@@ -29,7 +31,7 @@ type handlers struct {
 // sigaction sets an action, unless it is nil, and returns the previous one. It
 // fails only for signals that cannot be caught, which then never seem to change.
 func (h *handlers) sigaction(sig syscall.Signal, a *action) action {
-	_, _, _ = syscall.RawSyscall6(syscall.SYS_RT_SIGACTION, uintptr(sig), addr(a), addr(&h.found), sizeOf[uint64](), 0, 0)
+	_, _, _ = syscall.RawSyscall6(syscall.SYS_RT_SIGACTION, uintptr(sig), ffi.Addr(a), ffi.Addr(&h.found), ffi.SizeOf[uint64](), 0, 0)
 	runtime.KeepAlive(a)
 	return h.found
 }

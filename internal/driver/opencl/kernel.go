@@ -5,6 +5,7 @@ import (
 	"fmt"
 
 	"github.com/sluice/sluice/internal/driver"
+	"github.com/sluice/sluice/internal/driver/ffi"
 	"github.com/sluice/sluice/internal/raw"
 )
 
@@ -90,7 +91,7 @@ func (k *kernel) set(i, size int, value []byte, serial uint64) error {
 	b.size, b.serial, b.value = size, serial, append(b.value[:0], value...)
 	var pointer uintptr
 	if len(value) > 0 {
-		pointer = addr(&b.value[0])
+		pointer = ffi.Addr(&b.value[0])
 	}
 	err := clSetKernelArg.call(k.id, uintptr(i), uintptr(size), pointer)
 	if err != nil {

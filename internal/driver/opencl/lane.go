@@ -5,6 +5,7 @@ import (
 	"fmt"
 
 	"github.com/sluice/sluice/internal/driver"
+	"github.com/sluice/sluice/internal/driver/ffi"
 )
 
 // A lane is an in-order command queue.
@@ -44,11 +45,11 @@ func (l *lane) Launch(launch *driver.Launch, signal bool) (driver.Fence, error) 
 		f = &fence{queue: l.queue}
 		// Events are dear, and the read of the traps will have its own.
 		if l.timed || !traps && l.batch.empty() {
-			event = addr(&f.operation)
+			event = ffi.Addr(&f.operation)
 		}
 	}
 	l.global, l.group = launch.Global, launch.Group
-	err = clEnqueueNDRangeKernel.call(l.queue, k.id, uintptr(launch.Dims), 0, addr(&l.global), addr(&l.group), 0, 0, event)
+	err = clEnqueueNDRangeKernel.call(l.queue, k.id, uintptr(launch.Dims), 0, ffi.Addr(&l.global), ffi.Addr(&l.group), 0, 0, event)
 	if err != nil {
 		return nil, fmt.Errorf("kernel %q: %w", k.name, err)
 	}
@@ -60,7 +61,7 @@ func (l *lane) Launch(launch *driver.Launch, signal bool) (driver.Fence, error) 
 	}
 	if l.batch.empty() {
 		f.done = f.operation
-	} else if l.batch.read(l.queue, nonBlocking, addr(&f.done)) != nil {
+	} else if l.batch.read(l.queue, nonBlocking, ffi.Addr(&f.done)) != nil {
 		f.done = 0 // too late to fail, with the kernel enqueued: Wait will read
 	}
 	return l.handOver(f), nil
@@ -70,9 +71,9 @@ func (l *lane) Mark() (driver.Fence, error) {
 	f := &fence{queue: l.queue}
 	var err error
 	if l.batch.empty() {
-		err = clEnqueueMarkerWithWaitList.call(l.queue, 0, 0, addr(&f.done))
+		err = clEnqueueMarkerWithWaitList.call(l.queue, 0, 0, ffi.Addr(&f.done))
 	} else {
-		err = l.batch.read(l.queue, nonBlocking, addr(&f.done))
+		err = l.batch.read(l.queue, nonBlocking, ffi.Addr(&f.done))
 	}
 	if err != nil {
 		return nil, err
@@ -93,7 +94,7 @@ func (l *lane) After(other driver.Fence) error {
 	if f.done == 0 {
 		return finish(f.queue)
 	}
-	return clEnqueueBarrierWithWaitList.call(l.queue, 1, addr(&f.done), 0)
+	return clEnqueueBarrierWithWaitList.call(l.queue, 1, ffi.Addr(&f.done), 0)
 }
 
 func (l *lane) Flush() error { return clFlush.call(l.queue) }

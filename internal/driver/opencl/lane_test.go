@@ -11,6 +11,7 @@ import (
 	"testing"
 
 	"github.com/sluice/sluice/internal/driver"
+	"github.com/sluice/sluice/internal/driver/ffi"
 	"github.com/sluice/sluice/internal/raw"
 )
 
@@ -164,28 +165,6 @@ func TestTransfersSurviveMovingStacksAndCollections(t *testing.T) {
 	})
 }
 
-func TestLanesShareABoundedNumberOfStages(t *testing.T) {
-	defer runtime.GOMAXPROCS(runtime.GOMAXPROCS(maxWorkers))
-	eachDevice(t, func(t *testing.T, d *device) {
-		const size = 5<<20 + 1
-		c := own(asDiscrete(d).Open())(t)
-		var wg sync.WaitGroup
-		for i := range byte(4) {
-			lane, m := own(c.NewLane(false))(t), own(c.Alloc(size))(t)
-			wg.Go(func() {
-				in, out, all := bytes.Repeat([]byte{i, 1, 2, 3, 4, 5, 6}, size/7+1)[:size], make([]byte, size), []driver.Span{{Hi: size}}
-				if err := errors.Join(lane.Write(m, in, all), lane.Read(m, out, all)); err != nil || !bytes.Equal(in, out) {
-					t.Errorf("lane %d read back other bytes, or %v", i, err)
-				}
-			})
-		}
-		wg.Wait()
-		if p := &c.(*context).stages; p.made < maxWorkers || p.made > maxStages || len(p.idle) != p.made {
-			t.Errorf("%d stages made, and %d idle", p.made, len(p.idle))
-		}
-	})
-}
-
 func BenchmarkLaunch(b *testing.B) {
 	for _, d := range allDevices(b) {
 		for _, name := range []string{"count", "fail"} {
@@ -247,7 +226,7 @@ func TestACommandThatFailedMeansTheDeviceIsLost(t *testing.T) {
 		check(t, err)
 		create, set := &proc{name: "clCreateUserEvent"}, &proc{name: "clSetUserEventStatus"}
 		for _, p := range []*proc{create, set} {
-			p.addr, err = symbol(library, p.name)
+			p.addr, err = ffi.Symbol(library, p.name)
 			check(t, err)
 		}
 		c := own(d.Open())(t).(*context)

@@ -6,6 +6,7 @@
 package opencl
 
 import (
+	"cmp"
 	"errors"
 	"fmt"
 	"os"
@@ -14,6 +15,7 @@ import (
 	"sync"
 
 	"github.com/sluice/sluice/internal/driver"
+	"github.com/sluice/sluice/internal/driver/ffi"
 )
 
 // libraryVariable names the environment variable that overrides the library's path.
@@ -23,6 +25,8 @@ const driverAdvice = "install your GPU vendor's OpenCL driver, or PoCL for the C
 
 var errUnsupported = errors.New("no OpenCL on " + runtime.GOOS + "/" + runtime.GOARCH +
 	": it needs Linux, macOS or Windows on amd64 or arm64")
+
+var loaders = map[string]string{"darwin": "/System/Library/Frameworks/OpenCL.framework/OpenCL", "windows": "OpenCL.dll"}
 
 // Devices returns every usable device of every platform, or else an error that
 // says why there is none and what to install. The first call loads the library
@@ -46,7 +50,7 @@ func load() error {
 		return err
 	}
 	for _, p := range procs {
-		if p.addr, err = symbol(library, p.name); err != nil {
+		if p.addr, err = ffi.Symbol(library, p.name); err != nil {
 			return fmt.Errorf("the OpenCL library lacks %s: install one for OpenCL 1.2 or later: %w", p.name, err)
 		}
 	}
@@ -55,14 +59,19 @@ func load() error {
 
 func openLibrary() (uintptr, error) {
 	if path := os.Getenv(libraryVariable); path != "" {
-		library, err := open(path)
+		library, err := ffi.Open(path)
 		if err != nil {
 			return 0, fmt.Errorf("no OpenCL loader at %s=%s: %w", libraryVariable, path, err)
 		}
 		return library, nil
 	}
-	library, err := openDefault()
-	if err != nil && !errors.Is(err, errUnsupported) {
+	if library, ok := ffi.Loaded(clGetPlatformIDs.name); ok {
+		return library, nil // Oclgrind and tracing tools put themselves in the loader's place
+	}
+	library, err := ffi.OpenInstalled(cmp.Or(loaders[runtime.GOOS], "libOpenCL.so.1"))
+	if errors.Is(err, errors.ErrUnsupported) {
+		return 0, errUnsupported
+	} else if err != nil {
 		err = fmt.Errorf("no OpenCL loader (%w): install one (Debian and Ubuntu: ocl-icd-libopencl1), and %s", err, driverAdvice)
 	}
 	return library, err
@@ -116,7 +125,7 @@ func devicesOf(platform uintptr) ([]driver.Device, error) {
 // list calls one of the clGet*IDs functions. Finding nothing is not an error.
 func list(p *proc, args ...uintptr) ([]uintptr, error) {
 	var n uint32
-	err := p.call(append(args, 0, 0, addr(&n))...)
+	err := p.call(append(args, 0, 0, ffi.Addr(&n))...)
 	if code := statusOf(err); code == platformNotFound || code == deviceNotFound {
 		return nil, nil
 	}
@@ -124,7 +133,7 @@ func list(p *proc, args ...uintptr) ([]uintptr, error) {
 		return nil, err
 	}
 	ids := make([]uintptr, n)
-	if err := p.call(append(args, uintptr(n), addr(&ids[0]), 0)...); err != nil {
+	if err := p.call(append(args, uintptr(n), ffi.Addr(&ids[0]), 0)...); err != nil {
 		return nil, err
 	}
 	return ids, nil

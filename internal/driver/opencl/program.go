@@ -7,6 +7,7 @@ import (
 	"strings"
 
 	"github.com/sluice/sluice/internal/driver"
+	"github.com/sluice/sluice/internal/driver/ffi"
 )
 
 type program struct {
@@ -28,8 +29,8 @@ func (c *context) Build(source string) (driver.Program, error) {
 
 func (c *context) compile(source string) (*program, error) {
 	// The line break is for drivers that refuse empty source.
-	text := cString(source + "\n")
-	id, err := clCreateProgramWithSource.create(c.id, 1, addr(&text), 0)
+	text := ffi.String(source + "\n")
+	id, err := clCreateProgramWithSource.create(c.id, 1, ffi.Addr(&text), 0)
 	runtime.KeepAlive(&text)
 	if err != nil {
 		return nil, err
@@ -45,9 +46,9 @@ func (c *context) compile(source string) (*program, error) {
 }
 
 func (p *program) build() error {
-	options := cString(p.device.buildOptions)
+	options := ffi.String(p.device.buildOptions)
 	defer runtime.KeepAlive(options)
-	return clBuildProgram.call(p.id, 1, addr(&p.device.id), addr(options), 0, 0)
+	return clBuildProgram.call(p.id, 1, ffi.Addr(&p.device.id), ffi.Addr(options), 0, 0)
 }
 
 func (p *program) Release() error { return clReleaseProgram.call(p.id) }
@@ -55,8 +56,8 @@ func (p *program) Release() error { return clReleaseProgram.call(p.id) }
 func (p *program) Kernel(name string) (driver.Kernel, error) {
 	holdSignals()
 	defer releaseSignals()
-	text := cString(name)
-	id, err := clCreateKernel.create(p.id, addr(text))
+	text := ffi.String(name)
+	id, err := clCreateKernel.create(p.id, ffi.Addr(text))
 	runtime.KeepAlive(text)
 	if err != nil {
 		return nil, fmt.Errorf("kernel %q: %w", name, err)

@@ -1,24 +1,28 @@
 package opencl
 
 import (
+	"errors"
 	"runtime"
 
 	"github.com/sluice/sluice/internal/driver"
+	"github.com/sluice/sluice/internal/driver/ffi"
+	"github.com/sluice/sluice/internal/driver/staging"
 )
 
-// A transfer moves spans between Go memory and a buffer.
+// A transfer moves spans between Go memory and a buffer. It implements staging.Link.
 type transfer struct {
+	context       *context
 	enqueue       *proc // clEnqueueWriteBuffer or clEnqueueReadBuffer
 	queue, buffer uintptr
 	host          []byte
 }
 
 func (l *lane) Write(dst driver.Memory, host []byte, spans []driver.Span) error {
-	return l.transfer(transfer{clEnqueueWriteBuffer, l.queue, dst.Native(), host}, spans)
+	return l.transfer(transfer{l.context, clEnqueueWriteBuffer, l.queue, dst.Native(), host}, spans)
 }
 
 func (l *lane) Read(src driver.Memory, host []byte, spans []driver.Span) error {
-	return l.transfer(transfer{clEnqueueReadBuffer, l.queue, src.Native(), host}, spans)
+	return l.transfer(transfer{l.context, clEnqueueReadBuffer, l.queue, src.Native(), host}, spans)
 }
 
 // transfer ends by draining the lane, because a blocking write would promise
@@ -31,7 +35,7 @@ func (l *lane) transfer(t transfer, spans []driver.Span) error {
 		if i == len(spans)-1 {
 			block = blocking // NVIDIA's driver then need not wake a thread of its own
 		}
-		if l.context.device.discrete && s.Len() >= minStaged {
+		if l.context.device.discrete && s.Len() >= staging.Least {
 			large = append(large, s)
 		} else if err := t.move(s, t.host[s.Lo:s.Hi], block, 0); err != nil {
 			return l.settle(err)
@@ -42,21 +46,27 @@ func (l *lane) transfer(t transfer, spans []driver.Span) error {
 		if err := l.drain(); err != nil {
 			return err
 		}
-		if err := t.staged(l.context, large); err != nil {
+		if err := l.context.stages.Move(t, t.host, large, t.enqueue == clEnqueueWriteBuffer); err != nil {
 			return l.settle(err)
 		}
 	}
 	return l.drain()
 }
 
-// direct enqueues moving spans straight to or from Go memory.
-func (t transfer) direct(spans ...driver.Span) error {
-	for _, s := range spans {
-		if err := t.move(s, t.host[s.Lo:s.Hi], nonBlocking, 0); err != nil {
-			return err
-		}
+func (t transfer) Pin(size int) ([]byte, func() error, error) {
+	p, err := t.context.pin(size)
+	if err != nil {
+		return nil, nil, err
 	}
-	return nil
+	return p.bytes, p.release, nil
+}
+
+func (t transfer) Start(piece driver.Span, b []byte) (wait func() error, _ error) {
+	move := new(fence)
+	if err := t.move(piece, b, nonBlocking, ffi.Addr(&move.done)); err != nil {
+		return nil, err
+	}
+	return func() error { return errors.Join(lost(move.wait()), move.Release()) }, clFlush.call(t.queue)
 }
 
 // move enqueues moving a span of the buffer to or from b.
@@ -64,5 +74,5 @@ func (t transfer) move(s driver.Span, b []byte, block, event uintptr) error {
 	if s.Len() == 0 {
 		return nil
 	}
-	return t.enqueue.call(t.queue, t.buffer, block, uintptr(s.Lo), uintptr(s.Len()), addr(&b[0]), 0, 0, event)
+	return t.enqueue.call(t.queue, t.buffer, block, uintptr(s.Lo), uintptr(s.Len()), ffi.Addr(&b[0]), 0, 0, event)
 }

@@ -6,6 +6,7 @@ import (
 	"sync/atomic"
 
 	"github.com/sluice/sluice/internal/driver"
+	"github.com/sluice/sluice/internal/driver/ffi"
 	"github.com/sluice/sluice/internal/raw"
 )
 
@@ -94,7 +95,7 @@ func (b *batch) add(tag uint64) {
 // read enqueues copying the slots to the mirror.
 func (b *batch) read(queue, block, event uintptr) error {
 	lo, hi := uintptr(b.lo*slotSize), uintptr(b.hi*slotSize)
-	return clEnqueueReadBuffer.call(queue, b.table.device.id, block, lo, hi-lo, addr(&b.table.mirror.bytes[lo]), 0, 0, event)
+	return clEnqueueReadBuffer.call(queue, b.table.device.id, block, lo, hi-lo, ffi.Addr(&b.table.mirror.bytes[lo]), 0, 0, event)
 }
 
 // take moves the slots to a new batch, which must be collected or abandoned.

@@ -98,14 +98,28 @@ func (p *printer) address(in *kir.Instr) string {
 	return fmt.Sprintf("[%s+%d]", p.compute(kir.U64, "mad.lo.u64", p.held(index), fmt.Sprint(size), p.base(m)), offset*size)
 }
 
+// zero clears a private memory.
+func (p *printer) zero(m *kir.Memory) {
+	at, top := p.copy(kir.U64, p.base(m)), p.label()
+	end := p.compute(kir.U64, "add.u64", at, fmt.Sprint(m.Size))
+	p.place(top)
+	p.emit(fmt.Sprint("st.local.u", 8*m.Align), "["+at+"]", "0")
+	p.emit("add.u64", at, at, fmt.Sprint(m.Align))
+	p.emit("@"+p.compute(kir.Bool, "setp.lt.u64", at, end)+" bra", top)
+}
+
 var atomics = map[kir.Op]string{
 	kir.AtomicAdd: "add.u", kir.AtomicAnd: "and.b", kir.AtomicOr: "or.b", kir.AtomicSwap: "exch.b", kir.AtomicCAS: "cas.b",
 }
 
 // access prints an instruction that names a memory, and returns its value if it has one.
 func (p *printer) access(in *kir.Instr) string {
-	if in.Op == kir.Dim {
+	switch in.Op {
+	case kir.Dim:
 		return p.word(fmt.Sprint(p.symbol(in.Mem), "_", in.Aux))
+	case kir.Zero:
+		p.zero(in.Mem)
+		return ""
 	}
 	t, address := in.Accessed(), p.address(in)
 	where := space(in.Mem) + "." + stored(t)

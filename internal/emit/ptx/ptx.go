@@ -15,7 +15,7 @@ import (
 )
 
 // Every driver since CUDA 11 takes this version, and compiles this target for any later card.
-const header = ".version 7.0\n.target sm_50\n.address_size 64\n"
+const header = ".version 7.0\n.target sm_52\n.address_size 64\n"
 
 // Options choose among the forms of a kernel.
 type Options struct {

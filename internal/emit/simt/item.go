@@ -64,7 +64,7 @@ func (it *item) visit(in *kir.Instr) *kir.Instr {
 		it.check(in)
 	case in.Op == kir.Print:
 		t.print(in, it.Values(in.Args))
-	case in.Op == kir.Zero:
+	case in.Op == kir.Zero && in.Mem.Space == kir.Local:
 		t.zero(in.Mem)
 	default:
 		return it.Copy(in)
@@ -91,12 +91,8 @@ func (it *item) phase(in *kir.Instr) {
 	}
 }
 
-// zero clears a memory. The threads of a work-group share the work on a local one.
+// zero shares the work of clearing a local memory.
 func (t *Thread) zero(m *kir.Memory) {
-	first, step := t.Int(0), t.Int(1)
-	if m.Space == kir.Local {
-		first, step = t.Me, t.Peers
-	}
 	word := map[int]kir.Type{1: kir.U8, 2: kir.U16, 4: kir.U32, 8: kir.U64}[m.Align]
-	t.Stride(first, t.Int(int64(m.Size/m.Align)), step, func(i *kir.Instr) { t.Store(m, i, t.Const(word, 0)) })
+	t.Stride(t.Me, t.Int(int64(m.Size/m.Align)), t.Peers, func(i *kir.Instr) { t.Store(m, i, t.Const(word, 0)) })
 }

@@ -60,6 +60,7 @@ type instruction struct {
 	line       int32
 	target     int
 	access     *access
+	reduces    bool // a barrier has an operand and a result
 	collective *collective
 	callee     *routine
 }

@@ -34,6 +34,8 @@ func (p *parser) statement(name string) {
 		p.expect("0")
 		p.body.waits = true
 		p.emit(instruction{op: opBarrier})
+	case "bar.red.or.pred":
+		p.reducingBarrier()
 	case "membar.cta", "membar.gl", "membar.sys":
 	default:
 		p.family(name)
@@ -174,6 +176,16 @@ func (p *parser) vote(v vote) {
 	c := &collective{tally: v.tally}
 	in := instruction{op: opCollective, collective: c, d: p.destination(v.result, false)}
 	in.a, c.members = p.nextSource(pred), p.nextSource(u32)
+	p.body.waits = true
+	p.emit(in)
+}
+
+// reducingBarrier decodes a barrier that tells each thread whether the operand of any was true.
+func (p *parser) reducingBarrier() {
+	in := instruction{op: opBarrier, reduces: true, d: p.destination(pred, false)}
+	p.expect(",")
+	p.expect("0")
+	in.a = p.nextSource(pred)
 	p.body.waits = true
 	p.emit(in)
 }

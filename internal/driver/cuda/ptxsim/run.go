@@ -149,6 +149,7 @@ const unstarted = -1
 // releaseBarrier lets the live threads go on, and reports whether there were any.
 func (b *block) releaseBarrier() (bool, error) {
 	var barrier *instruction
+	var votes uint64
 	for i := range b.threads {
 		t := &b.threads[i]
 		if t.at(opExit) {
@@ -157,7 +158,14 @@ func (b *block) releaseBarrier() (bool, error) {
 		if barrier != nil && t.stopped != barrier {
 			return false, b.fault(t, t.stopped, fmt.Errorf("other threads wait at the barrier on line %d", barrier.line))
 		}
-		barrier, t.stopped = t.stopped, nil
+		if barrier, t.stopped = t.stopped, nil; barrier.reduces {
+			votes |= t.slots[barrier.a] & 1
+		}
+	}
+	if barrier != nil && barrier.reduces {
+		for i := range b.threads {
+			b.threads[i].slots[barrier.d] = votes
+		}
 	}
 	return barrier != nil, nil
 }

@@ -1,0 +1,64 @@
+package sluicetest
+
+import (
+	"fmt"
+	"sync"
+	"testing"
+
+	"github.com/sluice/sluice/device"
+	"github.com/sluice/sluice/internal/driver"
+	"github.com/sluice/sluice/internal/driver/cuda"
+	"github.com/sluice/sluice/internal/driver/cuda/fake"
+	"github.com/sluice/sluice/internal/port"
+	"github.com/sluice/sluice/queue"
+)
+
+// FakeCUDA returns the device of a fake library. When the test ends, any violation or leak there
+// fails the test.
+func FakeCUDA(t testing.TB, library *fake.Library) device.Device {
+	t.Helper()
+	devices, err := cuda.Discover(library)
+	if err != nil {
+		t.Fatal(err)
+	}
+	t.Cleanup(func() {
+		if err := library.Check(); err != nil {
+			t.Errorf("fake CUDA: %v", err)
+		}
+	})
+	return device.Device(port.NewDevice(devices[0]))
+}
+
+// gpu returns the best CUDA device. It keeps a reference to its context, which would otherwise take a third
+// of a second to make for each graph.
+var gpu = sync.OnceValues(func() (device.Device, error) {
+	d, err := device.Find("cuda")
+	if err != nil {
+		return d, err
+	}
+	drv, _ := port.Device(d).Driver()
+	if _, err := drv.Open(); err != nil {
+		panic(fmt.Errorf("%v does not open: %w", d, err))
+	}
+	return d, nil
+})
+
+// CUDA returns a GPU through CUDA, or a fake one if there is none.
+func CUDA(t testing.TB) device.Device {
+	t.Helper()
+	if d, err := gpu(); err == nil {
+		return d
+	}
+	return FakeCUDA(t, fake.New())
+}
+
+// IsCUDA reports whether a device runs only generated kernels.
+func IsCUDA(d device.Device) bool { return d.Info().Platform == cuda.Platform }
+
+// IsFake reports whether a device is interpreted, and so is too slow for a large job.
+func IsFake(d device.Device) bool { return d.Info().Name == fake.Name }
+
+func onCUDA(h *queue.Handler) bool {
+	c := (*port.Handler)(h).Open()
+	return c != nil && c.Target.Info.Dialect == driver.PTX
+}
