@@ -21,6 +21,7 @@ import (
 	"github.com/sluice/sluice/internal/sluicetest"
 	"github.com/sluice/sluice/kernel"
 	"github.com/sluice/sluice/queue"
+	"github.com/sluice/sluice/reduction"
 )
 
 func TestMain(m *testing.M) { goleak.VerifyTestMain(m) }
@@ -105,6 +106,15 @@ func TestElementWiseStepsAndTheirReductionRunAsOneKernel(t *testing.T) {
 		drawn := regexp.MustCompile(`(?s)label="fused: affine, scale, add, total.*(does the work of.*){4}`)
 		sluicetest.Equal(r, "it is drawn", drawn.MatchString(r.dot.String()), true)
 	})
+}
+
+func TestAReadyMadeReductionClosesAKernelOnCUDA(t *testing.T) {
+	r := newRig(t, sluicetest.CUDA(t))
+	recording := r.record(Affine(n, 2, 1, r.x, r.y), reduction.Sum(r.y, r.sum))
+	r.OK(r.y.Close())
+	r.Do(recording.Replay())
+	r.want(r.sum, n*n)
+	r.ran("fused: affine, Sum")
 }
 
 func TestNoFusionRunsEachStep(t *testing.T) {
@@ -209,7 +219,10 @@ func TestAClosedBufferThatOnlyCarriesValuesIsNeverAllocated(t *testing.T) {
 		if !elides(d) {
 			t.Skip("portable Go needs memory for every buffer")
 		}
-		const size = 1 << 20
+		size := 1 << 20
+		if sluicetest.IsFake(d) {
+			size = 1 << 14
+		}
 		r := sluicetest.NewRig(t, d)
 		x, sum := buffer.Clone(r.Graph, slices.Repeat([]float32{1}, size)), buffer.New[float32](r.Graph, 1)
 		r.Do(Total(size, x, sum))
@@ -227,8 +240,10 @@ func TestAClosedBufferThatOnlyCarriesValuesIsNeverAllocated(t *testing.T) {
 		r.Do(recording.Replay(), recording.Replay(queue.Replace(step, Affine(size, 3, 0, x, a))))
 		got, err := sum.Load(r.Ctx)
 		r.OK(err)
-		sluicetest.Equal(t, "the sum", got[0], 8*size)
-		sluicetest.Equal(t, "buffers' worth of new memory on the host", (sluicetest.Heap()-heap)/(4*size), 0)
+		sluicetest.Equal(t, "the sum", got[0], float32(8*size))
+		if more := sluicetest.Heap() - heap; r.OnHost() && more >= int64(4*size) {
+			t.Errorf("the heap grew by %d bytes", more)
+		}
 		if more := r.Graph.Stats().NativeAllocations - allocations; more > 1 { // a second reduction's scratch
 			t.Errorf("the device made %d more allocations", more)
 		}

@@ -27,7 +27,7 @@ var (
 func TestRandomRecordingsDoTheSameFusedAndUnfused(t *testing.T) {
 	sluicetest.Each(t, func(t *testing.T, d device.Device) {
 		count, fusions := *seeds, 0
-		if !runsGo(d) {
+		if !runsGo(d) && !sluicetest.IsFake(d) {
 			count /= 25
 		}
 		if testing.Short() {
@@ -120,7 +120,9 @@ func runRandom(r *sluicetest.Rig, seed uint64, options ...queue.Option) (seen []
 
 func (w *world) populate() {
 	w.width = []int{1, 3, 16, 67, 300}[w.IntN(5)]
-	w.n = w.width * []int{1, 2, 31, 250}[w.IntN(4)]
+	if w.n = w.width * []int{1, 2, 31, 250}[w.IntN(4)]; sluicetest.IsFake(w.Queue.Device()) {
+		w.n = min(w.n, 5*w.width)
+	}
 	for i := range kept + temporary {
 		switch {
 		case i < long:
