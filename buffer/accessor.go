@@ -48,7 +48,7 @@ func (r Reader[T]) Len() int { return length[T](r.ref()) }
 func (r Reader[T]) Slice() []T { return raw.Slice[T](r.ref().Data()) }
 
 // Native returns, inside a native task, the cl_mem that holds the elements and
-// the index in it of the first.
+// the index in it of the first. Inside a CUDA task, mem is a CUdeviceptr.
 func (r Reader[T]) Native(n queue.Native) (mem uintptr, offset int) { return native[T](n, r.ref()) }
 
 // A Writer is one command's leave to change a buffer or window. Capture it in a
@@ -65,7 +65,7 @@ func (w Writer[T]) Len() int { return length[T](w.ref()) }
 func (w Writer[T]) Slice() []T { return raw.Slice[T](w.ref().Data()) }
 
 // Native returns, inside a native task, the cl_mem that holds the elements and
-// the index in it of the first.
+// the index in it of the first. Inside a CUDA task, mem is a CUdeviceptr.
 func (w Writer[T]) Native(n queue.Native) (mem uintptr, offset int) { return native[T](n, w.ref()) }
 
 func length[T any](r port.Ref) int {

@@ -139,6 +139,7 @@ var negate = kernel.Define(kernel.Spec[negateArgs]{Name: "negate", OpenCL: progr
 
 func TestKernelSeesAWindowFromItsCornerAndLeavesItsGaps(t *testing.T) {
 	st.OnDevices(t, func(r *st.Rig) {
+		st.HandWritten(r, r.Queue.Device())
 		for _, left := range []int{0, 1} { // aligned, and not
 			want := st.Count(12)
 			x := r.Ints(want...)

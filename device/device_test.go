@@ -96,3 +96,37 @@ func TestZeroDeviceIsNoDevice(t *testing.T) {
 		t.Errorf("its description is %+v", info)
 	}
 }
+
+func TestCUDANamesAreCheckedAndAMissingDriverSaysWhatToInstall(t *testing.T) {
+	for _, name := range []string{"cuda:", "cuda:-1", "cuda:one", "cuda:99"} {
+		if _, err := device.Find(name); !errors.Is(err, device.ErrNotFound) || !strings.Contains(err.Error(), name) {
+			t.Errorf("%s: got %v", name, err)
+		}
+	}
+	d, err := device.Find(" CUDA:0 ")
+	if err != nil && (!errors.Is(err, device.ErrNotFound) || !strings.Contains(err.Error(), "driver")) {
+		t.Errorf("got %v", err)
+	}
+	if in := d.Info(); err == nil && (in.Platform != "CUDA" || in.Kind != device.KindGPU) {
+		t.Errorf("got %+v", in)
+	}
+}
+
+func TestFastestPrefersCUDAAndBestNeverDoes(t *testing.T) {
+	t.Setenv("SLUICE_DEVICE", "")
+	want, err := device.Find("cuda")
+	if err != nil {
+		want = device.Best()
+	}
+	if got := device.Fastest(); got != want || device.Best().Info().Platform == "CUDA" {
+		t.Errorf("the fastest is %+v, and the best %+v", got.Info(), device.Best().Info())
+	}
+	t.Setenv("SLUICE_DEVICE", "host")
+	if got := device.Fastest(); got != device.Host() {
+		t.Errorf("got %v, want the host", got)
+	}
+	t.Setenv("SLUICE_DEVICE", "cuda:99")
+	if err := device.Fastest().Err(); !errors.Is(err, device.ErrNotFound) {
+		t.Errorf("a missing device was replaced: %v", err)
+	}
+}

@@ -91,6 +91,7 @@ func once[A any](spec kernel.Spec[A], args func(*queue.Handler) A) queue.Group {
 
 func TestThenRunsAfterTheLaunchWithTheSameScratch(t *testing.T) {
 	sluicetest.Each(t, func(t *testing.T, d device.Device) {
+		sluicetest.HandWritten(t, d)
 		const n = 70001
 		g, q := open(t, d)
 		out, want := buffer.New[int32](g, n), make([]int32, n)

@@ -117,7 +117,7 @@ func TestNativeTaskGetsHandlesAndIsOrdered(t *testing.T) {
 				return nil
 			})
 		}
-		if r.OnHost() || r.Queue.Device().String() == "strict" {
+		if r.OnHost() || r.Queue.Device().String() == "strict" || st.IsCUDA(r.Queue.Device()) {
 			r.Refuses(native, device.ErrUnsupported, "OpenCL")
 			return
 		}

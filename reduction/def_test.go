@@ -10,6 +10,7 @@ import (
 
 	"github.com/sluice/sluice/buffer"
 	"github.com/sluice/sluice/device"
+	"github.com/sluice/sluice/internal/sluicetest"
 	"github.com/sluice/sluice/kernel"
 	"github.com/sluice/sluice/queue"
 	"github.com/sluice/sluice/reduction"
@@ -36,6 +37,10 @@ kernel void number(long width, long height, SLUICE_REDUCERS) {
 func number(space queue.Range, sum *buffer.Buffer[int], options ...reduction.Option) queue.Group {
 	width, height, _ := space.Size()
 	return func(h *queue.Handler) {
+		if sluicetest.OnCUDA(h) {
+			numberInGoKernel.Launch(h, space, numberInGoArgs{width, height}, reduction.Into(h, sum, options...))
+			return
+		}
 		numberDef.Launch(h, space, shape{width, height}, reduction.Into(h, sum, options...))
 	}
 }
@@ -96,6 +101,7 @@ kernel void mirror(SLUICE_REDUCERS) {
 }`,
 	})
 	run := func(r rig) *buffer.Buffer[int32] {
+		sluicetest.HandWritten(r, r.q.Device())
 		result := buffer.New[int32](r.g, groups)
 		r.submit(func(h *queue.Handler) {
 			def.Launch(h, queue.Range1(size*groups).InGroups(size), struct{}{}, reduction.Into(h, result))
@@ -190,6 +196,7 @@ kernel void survey(global const short *x, SLUICE_REDUCERS) {
 // must, and so do the sums but not the tallies.
 func survey(r rig, space queue.Range, bins int) {
 	r.Helper()
+	sluicetest.HandWritten(r, r.q.Device())
 	n, _, _ := space.Size()
 	rng := rand.New(rand.NewPCG(1, 2))
 	values := table(n, func(int) int16 { return int16(rng.IntN(60_000) - 30_000) })

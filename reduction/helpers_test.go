@@ -58,7 +58,7 @@ func onDevices(t *testing.T, processorKinds int, test func(rig)) {
 	t.Helper()
 	sluicetest.Each(t, func(t *testing.T, d device.Device) {
 		kinds := 1
-		if info := infoOf(d); *all && !info.RunsGo {
+		if info := infoOf(d); *all && !info.RunsGo && !sluicetest.IsCUDA(d) {
 			kinds = 2
 		} else if info.Kind == driver.CPU {
 			kinds = processorKinds

@@ -8,6 +8,7 @@ import (
 	"github.com/sluice/sluice/buffer"
 	"github.com/sluice/sluice/device"
 	"github.com/sluice/sluice/graph"
+	"github.com/sluice/sluice/internal/sluicetest"
 	"github.com/sluice/sluice/queue"
 	"github.com/sluice/sluice/reduction"
 )
@@ -45,10 +46,10 @@ func sums(r rig, x *buffer.Buffer[float32]) [6]float32 {
 	r.Helper()
 	results := buffer.New[float32](r.g, 6)
 	r.submit(reduction.Sum(x, results.Slice(0, 1)))
-	r.submit(func(h *queue.Handler) {
+	r.submit(sluicetest.Either(SpreadInGo(x.Len(), x, results.Slice(1, 2), results.Slice(2, 6)), func(h *queue.Handler) {
 		spreadDef.Launch(h, queue.Range1(x.Len()), spreadArgs{x.Read(h)},
 			reduction.Into(h, results.Slice(1, 2)), reduction.Into(h, results.Slice(2, 6)))
-	})
+	}))
 	return [6]float32(load(r, results))
 }
 

@@ -118,7 +118,8 @@ func (l *launch) arrange(info *driver.Info, r *port.Range, slots []slot, targets
 		if group[0] > most[0] || group[1] > most[1] || group[2] > most[2] || group[0]*group[1]*group[2] > info.MaxGroup {
 			return port.Unsupportedf("work-group %v is too large: on %s they hold at most %d items", group, info.Name, info.MaxGroup)
 		}
-		if !info.RunsGo {
+		// A generated kernel without phases cannot tell, and its PTX walks only by items.
+		if !info.RunsGo && (info.Dialect == driver.OpenCLC || l.kernel == nil || l.kernel.Grouped()) {
 			l.style, l.group = grouped, group
 			l.space = [3]int{l.size[0] / group[0], l.size[1] / group[1], l.size[2] / group[2]}
 			items /= l.groupSize()

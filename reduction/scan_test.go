@@ -6,6 +6,7 @@ import (
 	"testing"
 
 	"github.com/sluice/sluice/buffer"
+	"github.com/sluice/sluice/internal/sluicetest"
 	"github.com/sluice/sluice/reduction"
 )
 
@@ -25,6 +26,7 @@ var scanSizes = []int{0, 1, 2, 257, 4096, 16384, 16385, 70_001}
 
 func TestAScanKeepsTheOrderOfItsValues(t *testing.T) {
 	thoroughly(t, func(r rig) {
+		sluicetest.HandWritten(r, r.q.Device())
 		rng := rand.New(rand.NewPCG(1, 2))
 		for _, n := range scanSizes {
 			values := table(n+2, func(int) affine { return affine{rng.Uint32() | 1, rng.Uint32()} })

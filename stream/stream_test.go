@@ -66,26 +66,26 @@ const lineSize = 9 + 9 + 1
 
 type args struct{ Out stream.Printer }
 
-func define(name string, item func(out stream.Printer, i int)) func(*stream.Stream, int) queue.Group {
+func define(name string, generated func(int, *stream.Stream) queue.Group, item func(out stream.Printer, i int)) func(*stream.Stream, int) queue.Group {
 	def := kernel.Define(kernel.Spec[args]{Name: name, OpenCL: program, Host: func(a *args, c queue.Chunk) {
 		for i := c.Lo; i < c.Hi; i++ {
 			item(a.Out, i)
 		}
 	}})
 	return func(s *stream.Stream, items int) queue.Group {
-		return func(h *queue.Handler) { def.Launch(h, st.Items(items), args{s.Open(h)}) }
+		return st.Either(generated(items, s), func(h *queue.Handler) { def.Launch(h, st.Items(items), args{s.Open(h)}) })
 	}
 }
 
 var (
-	lines = define("lines", func(out stream.Printer, i int) {
+	lines = define("lines", LinesInGo, func(out stream.Printer, i int) {
 		out.Println(i, 0)
 		out.Println(i, 1)
 	})
-	kinds = define("kinds", func(out stream.Printer, _ int) {
+	kinds = define("kinds", KindsInGo, func(out stream.Printer, _ int) {
 		out.Print("100%d\x00!", math.MinInt64, " ", uint64(math.MaxUint64), " ", float32(0.1), " ", math.Inf(-1), " ", true)
 	})
-	lengthy = define("lengthy", func(out stream.Printer, _ int) {
+	lengthy = define("lengthy", LengthyInGo, func(out stream.Printer, _ int) {
 		out.Print(slices.Repeat([]any{1}, 100)...)
 		out.Print("short")
 	})

@@ -6,6 +6,7 @@ import (
 	"strings"
 	"testing"
 
+	"github.com/sluice/sluice/device"
 	"github.com/sluice/sluice/internal/sluicetest"
 )
 
@@ -27,7 +28,12 @@ func TestABadCommandLineGetsTheUsage(t *testing.T) {
 
 func TestDevicesListsEveryDevice(t *testing.T) {
 	t.Setenv("SLUICE_DEVICE", "host")
-	expect(t, "devices", 0, "The default is host.")
+	expect(t, "devices", 0, "The default is host, and the fastest for Go kernels is host.")
+	if d, err := device.Find("cuda"); err == nil {
+		expect(t, "devices", 0, d.String())
+	} else {
+		expect(t, "devices", 0, "No CUDA: ")
+	}
 	others := sluicetest.OpenCL(t)
 	for _, d := range others {
 		expect(t, "devices", 0, d.Info().Name)

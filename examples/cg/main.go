@@ -46,7 +46,7 @@ func run(ctx context.Context, args []string, stdout, stderr io.Writer) int {
 	j := job{stdout: stdout, stderr: stderr}
 	flags := flag.NewFlagSet("cg", flag.ContinueOnError)
 	flags.SetOutput(stderr)
-	flags.StringVar(&j.device, "device", "", "the `device`: host, gpu, opencl or opencl:NAME (default: a GPU, or else the host)")
+	flags.StringVar(&j.device, "device", "", "the `device`: host, cuda, cuda:N, gpu, opencl or opencl:NAME (default: a GPU, or else the host)")
 	flags.StringVar(&j.out, "out", "", "write x to `file`, as a Matrix Market array")
 	flags.IntVar(&j.grid, "grid", 80, "with no matrix, the `points` on a side of the Poisson problem")
 	flags.IntVar(&j.maxIterations, "max-iterations", 0, "give up after this `number` (default: 1000 and 10 a row, up to 50000)")
@@ -83,8 +83,16 @@ func run(ctx context.Context, args []string, stdout, stderr io.Writer) int {
 	}
 }
 
+func findDevice(name string) (device.Device, error) {
+	if name != "" {
+		return device.Find(name)
+	}
+	d := device.Fastest()
+	return d, d.Err()
+}
+
 func (j *job) run(ctx context.Context) error {
-	d, err := device.Find(j.device)
+	d, err := findDevice(j.device)
 	if err != nil {
 		return err
 	}

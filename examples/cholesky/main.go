@@ -46,7 +46,7 @@ func command(ctx context.Context, args []string, stdout, stderr io.Writer) int {
 	var o options
 	flags := flag.NewFlagSet("cholesky", flag.ContinueOnError)
 	flags.SetOutput(stderr)
-	flags.StringVar(&o.device, "device", "host", "use `D`: host, gpu, opencl or opencl:NAME")
+	flags.StringVar(&o.device, "device", "host", "use `D`: host, cuda, cuda:N, gpu, opencl or opencl:NAME")
 	flags.IntVar(&o.n, "n", 2000, fmt.Sprintf("factor a matrix of `N` rows, from 1 to %d", maxRows))
 	flags.IntVar(&o.tile, "tile", 128, "cut it into tiles of this `SIDE`")
 	flags.Float64Var(&o.shift, "shift", 1, "add `S` to its diagonal")

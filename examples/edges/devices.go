@@ -13,7 +13,8 @@ import (
 // again is the next device just like the first.
 func findDevices(names []string) ([]device.Device, error) {
 	if len(names) == 0 {
-		names = []string{""}
+		d := device.Fastest()
+		return []device.Device{d}, d.Err()
 	}
 	var devices []device.Device
 	for _, name := range names {

@@ -44,7 +44,7 @@ func command(ctx context.Context, args []string, stdout, stderr io.Writer) int {
 		flags.PrintDefaults()
 	}
 	var names []string
-	flags.Func("device", "use `D`: host, gpu, opencl, opencl:NAME, or all for every OpenCL device (default: a GPU, else the host)\n"+
+	flags.Func("device", "use `D`: host, cuda, cuda:N, gpu, opencl, opencl:NAME, or all for every OpenCL device (default: a GPU, else the host)\n"+
 		"repeat it, or use commas, for several; a name given twice means two devices of that name",
 		func(list string) error {
 			names = append(names, strings.Split(list, ",")...)

@@ -1,4 +1,4 @@
-// Hello is the shortest whole program: a Go kernel and a reduction, on the best device.
+// Hello is the shortest whole program: a Go kernel and a reduction, on the fastest device.
 package main
 
 import (
@@ -30,7 +30,7 @@ func main() {
 }
 
 func run(g *graph.Graph) error {
-	q, err := queue.New(g, device.Best()) // a GPU if there is one, or else all cores
+	q, err := queue.New(g, device.Fastest()) // a GPU if there is one, or else all cores
 	if err != nil {
 		return err
 	}

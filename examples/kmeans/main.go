@@ -39,7 +39,7 @@ func command(ctx context.Context, args []string, stdout, stderr io.Writer) int {
 		fmt.Fprintln(stderr, "usage: kmeans [-device D] [-k N] in.png out.png")
 		flags.PrintDefaults()
 	}
-	name := flags.String("device", "", "use `D`: host, gpu, opencl or opencl:NAME (default: a GPU, else the host)")
+	name := flags.String("device", "", "use `D`: host, cuda, cuda:N, gpu, opencl or opencl:NAME (default: a GPU, else the host)")
 	k := flags.Int("k", 16, fmt.Sprintf("keep `N` colours, from 1 to %d", maxColours))
 	switch err := flags.Parse(args); {
 	case errors.Is(err, flag.ErrHelp):
@@ -98,7 +98,7 @@ func run(ctx context.Context, deviceName string, k int, in, out string, stdout, 
 
 func openQueue(g *graph.Graph, deviceName string) (*queue.Queue, error) {
 	if deviceName == "" {
-		return queue.New(g, device.Best())
+		return queue.New(g, device.Fastest())
 	}
 	d, err := device.Find(deviceName)
 	if err != nil {

@@ -10,6 +10,7 @@ import (
 
 func TestTheWorstOrderLeavesNothing(t *testing.T) {
 	sluicetest.Each(t, func(t *testing.T, d device.Device) {
+		sluicetest.HandWritten(t, d)
 		var out strings.Builder
 		if err := run(t.Context(), d, &out); err != nil || !strings.Contains(out.String(), "left alive: 0 ") {
 			t.Fatalf("%v, after printing:\n%s", err, &out)

@@ -107,6 +107,21 @@ type Lane interface {
 	Native() (context, device, queue uintptr)
 }
 
+// A Grapher is a context that can enqueue many launches for the price of one.
+type Grapher interface {
+	NewGraph() Graph
+}
+
+// A Graph is up to MaxUnfenced launches, which run one after another. After each launch of it, the
+// caller waits for a fence before it uses the graph again.
+type Graph interface {
+	Object
+	// Set gives the graph its launches, which is cheap if few have changed. After an error it has none.
+	Set(launches []Launch) error
+	// Launch enqueues them. The tag is added to that of each.
+	Launch(l Lane, tag uint64) error
+}
+
 // A Binder is a lane whose native handles work only on a thread that is bound to their context.
 type Binder interface {
 	// Within calls a task on such a thread.

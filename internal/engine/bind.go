@@ -27,7 +27,7 @@ func (e *encoder) bind(l *port.Launch) error {
 	e.staged, e.words = e.staged[:0], slices.Grow(e.words[:0], len(l.Args))
 	e.launch = driver.Launch{
 		Kernel: l.Kernel.(*kernel).Kernel, Args: e.launch.Args[:0],
-		Dims: l.Dims, Global: l.Global, Group: l.Group, Tag: e.lane.issued + 1,
+		Dims: l.Dims, Global: l.Global, Group: l.Group, Tag: tagOf(e.lane.issued+1, len(j.kernels)-1),
 	}
 	for i := range l.Args {
 		arg, err := e.argument(&l.Args[i])

@@ -19,8 +19,9 @@ type encoder struct {
 	err  error // the driver's last
 
 	launch driver.Launch
-	words  []int64  // back the launch's arguments
-	staged []staged // for the current launch
+	words  []int64      // back the launch's arguments
+	staged []staged     // for the current launch
+	blocks []*mem.Block // of the current sequence
 }
 
 // call makes a driver call, twice if memory is short.
@@ -74,6 +75,11 @@ func (e *encoder) command(fence bool) error {
 	if err := e.leaseScratch(); err != nil {
 		return err
 	}
+	if e.job.Sequence != nil {
+		if done, err := e.sequence(); done || err != nil {
+			return err
+		}
+	}
 	if c.Op == port.OpKernel {
 		return e.launches(fence)
 	}
@@ -116,8 +122,11 @@ func (e *encoder) leaseScratch() error {
 // lease gives the job a block until it is released, or nil for no bytes.
 func (e *encoder) lease(size int) (b *mem.Block, err error) {
 	if size > 0 {
-		if b, e.err = e.pump.alloc(size, e.pump.relieve); e.err != nil {
-			return nil, e.err
+		// A graph need not change if its scratch stays put.
+		if b = e.job.Sequence.lastLease(len(e.job.Leases)); !e.pump.pool.Retake(b, size) {
+			if b, e.err = e.pump.alloc(size, e.pump.relieve); e.err != nil {
+				return nil, e.err
+			}
 		}
 		e.pump.Scratch.Add(b.Size)
 	}
@@ -198,7 +207,7 @@ func (e *encoder) launches(fence bool) error {
 		if len(all) == 1 && copiesBack {
 			e.markStart()
 		}
-		if l.launches == driver.MaxUnfenced {
+		if l.launches >= driver.MaxUnfenced {
 			e.pump.fence(l, l.issued)
 		}
 		if err := e.run(fence && i == len(all)-1 && !copiesBack, len(all) == 1); err != nil {

@@ -36,17 +36,20 @@ type Job struct {
 	Queue   *Queue
 	After   []Ticket // of the enqueued commands that it depends on
 	Timed   bool
+	// Sequence, if it is set, keeps the command's graph. Its launches then fail one by one, as Traps.
+	Sequence *Sequence
 
 	// The engine sets these.
 	Ticket     Ticket
 	Leases     []*mem.Block // its scratch, by index, and then any staging memory
 	Touched    bool         // it may have changed its buffers
 	Err        error
+	Traps      []Trap
 	Lost       *fault.Fault // a failure of its whole lane or device
 	Start, End time.Duration
 
 	replicas []*replica     // by access, while it is being issued
-	kernels  []*kernel      // to explain its traps
+	kernels  []*kernel      // by launch, to explain its traps
 	held     []*cleanup.Ref // the sub-buffers, images and fences that it uses, until it ends
 }
 

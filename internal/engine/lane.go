@@ -10,7 +10,6 @@ import (
 	"github.com/sluice/sluice/internal/driver"
 	"github.com/sluice/sluice/internal/fault"
 	"github.com/sluice/sluice/internal/observe"
-	"github.com/sluice/sluice/internal/port"
 )
 
 // A lane is an in-order queue of the driver's, and the commands in flight on it.
@@ -38,14 +37,14 @@ type lane struct {
 
 	// These are the watcher's.
 	ending     []*Job
-	traps      map[uint64]driver.Trap // by position, until the command ends
-	clock      time.Duration          // the host's minus the device's
-	start, end time.Duration          // of the command that is being timed
+	traps      map[uint64][]driver.Trap // by position, until the command ends
+	clock      time.Duration            // the host's minus the device's
+	start, end time.Duration            // of the command that is being timed
 }
 
 // newLane makes a lane and starts its watcher.
 func (p *pump) newLane(timed bool) (*lane, error) {
-	l := &lane{engine: p.Engine, index: len(p.lanes), timed: timed, bell: newBell(), traps: map[uint64]driver.Trap{}}
+	l := &lane{engine: p.Engine, index: len(p.lanes), timed: timed, bell: newBell(), traps: map[uint64][]driver.Trap{}}
 	err := retry(p.relieve, func() (err error) {
 		l.native, err = p.context.NewLane(timed)
 		return err
@@ -87,9 +86,7 @@ func (l *lane) await(f *fence) error {
 		traps, err = f.native.Wait()
 	}
 	for _, t := range traps {
-		if _, known := l.traps[t.Tag]; !known {
-			l.traps[t.Tag] = t
-		}
+		l.traps[t.Tag>>launchBits] = append(l.traps[t.Tag>>launchBits], t)
 	}
 	if err != nil {
 		return fmt.Errorf("on %s: %w", l.engine.Info.Name, err)
@@ -146,8 +143,8 @@ func (l *lane) retire(position uint64, err error) (woke bool) {
 	e.mu.Unlock()
 
 	for _, j := range l.ending {
-		if t, ok := l.traps[j.Ticket.position]; ok {
-			j.Err = cmp.Or(j.Err, j.explain(t))
+		if traps, ok := l.traps[j.Ticket.position]; ok {
+			j.trapped(traps)
 			delete(l.traps, j.Ticket.position)
 		}
 		j.Lost, j.Start, j.End = cmp.Or(j.Lost, broken), l.start, l.end
@@ -161,22 +158,4 @@ func (l *lane) retire(position uint64, err error) (woke bool) {
 	l.ending, l.done = l.ending[:0], position
 	e.retired.Broadcast()
 	return woke
-}
-
-// explain returns the error for a trap of one of the job's launches.
-func (j *Job) explain(t driver.Trap) error {
-	if t.Err != nil {
-		return t.Err
-	}
-	for _, k := range j.kernels {
-		if k.explain != nil {
-			if err := k.explain(t); err != nil {
-				return err
-			}
-		}
-	}
-	if err := port.Traps[t.Code]; err != nil {
-		return err
-	}
-	return fmt.Errorf("the kernel stopped with code %d", t.Code)
 }

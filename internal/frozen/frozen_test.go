@@ -64,6 +64,12 @@ func (k constructors) test(t *testing.T, d device.Device) {
 	x, y := buffer.Clone(g, slices.Repeat([]float32{2}, n)), buffer.Clone(g, slices.Repeat([]float32{1}, n))
 	pixels, tinted := buffer.Clone(g, [][4]uint8{{0, 1}, {0, 2}, {0, 3}, {0, 4}}), buffer.NewImage[float32](g, 2, 2)
 	numbers, groups := buffer.Clone(g, slices.Repeat([]int32{0, 1, 2, 3, 4, 5, 6, 7}, 2)), buffer.New[int64](g, 1)
+	if err := q.Submit(k.axpy(0, 3, x, y)); sluicetest.IsCUDA(d) && strings.Contains(t.Name(), "/1/") {
+		if !errors.Is(err, device.ErrUnsupported) || !strings.Contains(err.Error(), "run go generate") {
+			t.Errorf("convention 1 carries only OpenCL C, but got %v", err)
+		}
+		return
+	}
 	var text strings.Builder
 	sluicetest.Submit(t, q,
 		k.axpy(n-1, 3, x.Slice(1, n), y), k.tint(2, 2, [2]uint8{9, 1}, buffer.ImageOver(pixels, 2, 2, 2), tinted),

@@ -3,6 +3,7 @@ package mem
 import (
 	"fmt"
 	"math/bits"
+	"slices"
 	"sync"
 
 	"go.uber.org/atomic"
@@ -69,6 +70,22 @@ func (p *Pool) Get(size int) (*Block, error) {
 		return nil, fmt.Errorf("allocating %d bytes: %w", size, err)
 	}
 	return &Block{memory, p.Tree.Add(cleanup.Buffer, memory, p.Parent), size}, nil
+}
+
+// Retake takes a given block, which may be nil, if it is in the pool and is what Get could return.
+func (p *Pool) Retake(b *Block, size int) bool {
+	if b == nil || b.Size != p.sizeClass(size) {
+		return false
+	}
+	p.mu.Lock()
+	defer p.mu.Unlock()
+	list := p.bySize[b.Size]
+	i := slices.Index(list, b)
+	if i >= 0 {
+		list[i], list[len(list)-1] = list[len(list)-1], b
+		p.popLocked(b.Size)
+	}
+	return i >= 0
 }
 
 func (p *Pool) popLocked(size int) *Block {

@@ -134,6 +134,7 @@ func (e *Event) Signal() Signal {
 
 // Native is the struct under queue.Native.
 type Native struct {
+	lane                   driver.Lane
 	context, device, queue uintptr
 	command                *Command
 	memory                 []uintptr // by access
@@ -141,15 +142,23 @@ type Native struct {
 
 // NewNative returns what a native task is given.
 func NewNative(lane driver.Lane, c *Command, memory []uintptr) Native {
-	n := Native{command: c, memory: memory}
+	n := Native{lane: lane, command: c, memory: memory}
 	n.context, n.device, n.queue = lane.Native()
 	return n
 }
 
-// Handles returns the cl_context, cl_device_id and cl_command_queue.
+// Within calls a task on a thread where the handles work.
+func (n Native) Within(task func() error) error {
+	if binder, ok := n.lane.(driver.Binder); ok {
+		return binder.Within(task)
+	}
+	return task()
+}
+
+// Handles returns those of driver.Lane.Native.
 func (n Native) Handles() (context, device, queue uintptr) { return n.context, n.device, n.queue }
 
-// Memory returns the cl_mem of an access and the offset of its first byte.
+// Memory returns the cl_mem or the CUdeviceptr of an access and the offset of its first byte.
 func (n Native) Memory(r Ref) (mem uintptr, offset int) {
 	if !r.In(n.command) {
 		return 0, 0

@@ -73,7 +73,7 @@ func Update(x *Ints, times, plus int32) queue.Group {
 
 // LaunchUpdate launches [Update] over the first n elements of any accessor.
 func LaunchUpdate(h *queue.Handler, n int, x buffer.Writer[int32], times, plus int32) {
-	if onCUDA(h) {
+	if OnCUDA(h) {
 		updateInGoKernel.Launch(h, queue.Range1(n), updateInGoArgs{x, times, plus})
 		return
 	}
@@ -82,17 +82,24 @@ func LaunchUpdate(h *queue.Handler, n int, x buffer.Writer[int32], times, plus i
 
 // Add is a kernel that adds each element of x to the same one of sum.
 func Add(sum, x *Ints) queue.Group {
-	return either(AddInGo(x.Len(), sum, x), func(h *queue.Handler) { add.Launch(h, Items(x.Len()), addArgs{sum.ReadWrite(h), x.Read(h)}) })
+	return func(h *queue.Handler) {
+		if OnCUDA(h) {
+			AddInGo(x.Len(), sum, x)(h)
+			return
+		}
+		add.Launch(h, Items(x.Len()), addArgs{sum.ReadWrite(h), x.Read(h)})
+	}
 }
 
 // Say is a kernel that prints the first element of x, on a line.
 func Say(s *stream.Stream, x *Ints) queue.Group {
-	return either(SayInGo(1, s, x), func(h *queue.Handler) { say.Launch(h, Items(1), sayArgs{s.Open(h), x.Read(h)}) })
+	return Either(SayInGo(1, s, x), func(h *queue.Handler) { say.Launch(h, Items(1), sayArgs{s.Open(h), x.Read(h)}) })
 }
 
-func either(generated, written queue.Group) queue.Group {
+// Either returns a group that is the first on a CUDA device, and otherwise the second.
+func Either(generated, written queue.Group) queue.Group {
 	return func(h *queue.Handler) {
-		if onCUDA(h) {
+		if OnCUDA(h) {
 			generated(h)
 		} else {
 			written(h)

@@ -58,7 +58,16 @@ func IsCUDA(d device.Device) bool { return d.Info().Platform == cuda.Platform }
 // IsFake reports whether a device is interpreted, and so is too slow for a large job.
 func IsFake(d device.Device) bool { return d.Info().Name == fake.Name }
 
-func onCUDA(h *queue.Handler) bool {
+// HandWritten skips a test whose kernels are written by hand, on a device that cannot run those.
+func HandWritten(t testing.TB, d device.Device) {
+	t.Helper()
+	if IsCUDA(d) {
+		t.Skip("the device takes no OpenCL C")
+	}
+}
+
+// OnCUDA reports whether a group is for a CUDA device.
+func OnCUDA(h *queue.Handler) bool {
 	c := (*port.Handler)(h).Open()
 	return c != nil && c.Target.Info.Dialect == driver.PTX
 }

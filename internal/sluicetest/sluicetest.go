@@ -46,13 +46,6 @@ func Devices(t testing.TB) []device.Device {
 // Each runs a subtest for each of [Devices].
 func Each(t *testing.T, test func(*testing.T, device.Device)) {
 	t.Helper()
-	EachButCUDA(t, test)
-	t.Run("cuda", func(t *testing.T) { test(t, CUDA(t)) })
-}
-
-// EachButCUDA is [Each] for a test whose kernels are written by hand.
-func EachButCUDA(t *testing.T, test func(*testing.T, device.Device)) {
-	t.Helper()
 	t.Run("host", func(t *testing.T) { test(t, device.Host()) })
 	t.Run("strict", func(t *testing.T) {
 		d, _ := Strict(t)
@@ -61,6 +54,7 @@ func EachButCUDA(t *testing.T, test func(*testing.T, device.Device)) {
 	for i, d := range OpenCL(t) {
 		t.Run(fmt.Sprint(d.Info().Kind, i), func(t *testing.T) { test(t, d) })
 	}
+	t.Run("cuda", func(t *testing.T) { test(t, CUDA(t)) })
 }
 
 // EachOpenCL runs a subtest for each OpenCL device, and skips if there is none.

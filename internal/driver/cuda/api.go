@@ -61,6 +61,14 @@ var (
 	cuEventRecord       = declare("cuEventRecord")
 	cuEventSynchronize  = declare("cuEventSynchronize")
 	cuEventElapsedTime  = declare("cuEventElapsedTime")
+
+	cuGraphCreate                  = declare("cuGraphCreate")
+	cuGraphDestroy                 = declare("cuGraphDestroy")
+	cuGraphAddKernelNode           = declare("cuGraphAddKernelNode")
+	cuGraphInstantiate             = declare("cuGraphInstantiateWithFlags")
+	cuGraphExecDestroy             = declare("cuGraphExecDestroy")
+	cuGraphExecKernelNodeSetParams = declare("cuGraphExecKernelNodeSetParams")
+	cuGraphLaunch                  = declare("cuGraphLaunch")
 )
 
 // A Library is an implementation of the driver API.

@@ -69,3 +69,43 @@ func TestDiscoverySaysWhatToDo(t *testing.T) {
 		}
 	}
 }
+
+// idle is a library whose launches do nothing.
+type idle struct {
+	*fake.Library
+	launch uintptr
+}
+
+func (i idle) Call(function uintptr, args [cuda.MaxArgs]uintptr) uint32 {
+	if function == i.launch {
+		return 0
+	}
+	return i.Library.Call(function, args)
+}
+
+func TestALaunchAllocatesNothing(t *testing.T) {
+	must := func(err error) {
+		t.Helper()
+		if err != nil {
+			t.Fatal(err)
+		}
+	}
+	library := idle{Library: fake.New()}
+	library.launch, _ = library.Lookup("cuLaunchKernel")
+	devices, err := cuda.Discover(library)
+	must(err)
+	context, err := devices[0].Open()
+	must(err)
+	program, err := context.Build(".version 7.0\n.target sm_52\n.address_size 64\n" +
+		".visible .entry k(.param .u32 n, .param .u64 claim, .param .u64 trap, .param .align 8 .b8 origin[24])\n{\nret;\n}\n")
+	must(err)
+	k, err := program.Kernel("k")
+	must(err)
+	lane, err := context.NewLane(false)
+	must(err)
+	launch := &driver.Launch{Kernel: k, Args: []driver.Arg{{Value: make([]byte, 4)}, {Kind: driver.TrapArg}}, Dims: 1, Global: [3]int{1}, Group: [3]int{1}}
+	if n := testing.AllocsPerRun(driver.MaxUnfenced-1, func() { _, err = lane.Launch(launch, false) }); n != 0 || err != nil {
+		t.Errorf("%v allocations, and error %v", n, err)
+	}
+	must(errors.Join(lane.Release(), program.Release(), context.Release(), library.Check()))
+}

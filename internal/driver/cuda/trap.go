@@ -17,6 +17,7 @@ type trapSlot struct {
 	address uintptr // of the words, for the device
 	tag     uint64
 	claimed bool // so it needs clearing
+	kept    bool // by a graph, from one launch to the next
 }
 
 // A trapPool holds a context's slots that no launch has.
@@ -80,12 +81,13 @@ func (p *trapPool) collect(slots []*trapSlot) (traps []driver.Trap) {
 	if len(slots) == 0 {
 		return nil
 	}
-	for _, s := range slots {
-		traps = s.read(traps)
-	}
 	p.mu.Lock()
 	defer p.mu.Unlock()
-	p.free = append(p.free, slots...)
+	for _, s := range slots {
+		if traps = s.read(traps); !s.kept {
+			p.free = append(p.free, s)
+		}
+	}
 	return traps
 }
 

@@ -37,6 +37,7 @@ var rules = []struct {
 	{"after orders two lanes", afterOrdersLanes},
 	{"one goroutine waits while another enqueues", waitWhileEnqueueing},
 	{"timed fences have times", timedFences},
+	{"a graph follows its launches", graphsFollowTheirLaunches},
 }
 
 // Run checks that a device keeps the promises of package driver. It keeps a

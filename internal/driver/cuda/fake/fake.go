@@ -81,7 +81,7 @@ const (
 	currentContext // which is also sound
 )
 
-var functions = slices.Concat(deviceFunctions, memoryFunctions, streamFunctions, moduleFunctions)
+var functions = slices.Concat(deviceFunctions, memoryFunctions, streamFunctions, moduleFunctions, graphFunctions)
 
 // Lookup implements [cuda.Library].
 func (*Library) Lookup(symbol string) (uintptr, error) {

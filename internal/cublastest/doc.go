@@ -1,0 +1,3 @@
+// Package cublastest tests CUDA tasks with a real library, cuBLAS. It is also the example to
+// follow for calling one.
+package cublastest
