@@ -34,6 +34,8 @@ type dense struct {
 	whole  *kernel.Def[wholeArgs]
 	blocks *kernel.Def[blocksArgs]
 	finish *kernel.Def[finishArgs]
+
+	runBlocks func(*blocksArgs, queue.Chunk) // the Go of blocks
 }
 
 type (
@@ -98,6 +100,8 @@ func newDense(op *operator.Operator, add products, program string) *dense {
 		whole:  kernel.Define(kernel.Spec[wholeArgs]{Name: "whole", Host: whole, OpenCL: program, Generated: convention}),
 		blocks: kernel.Define(kernel.Spec[blocksArgs]{Name: "blocks", Host: blocks, OpenCL: program, Generated: convention}),
 		finish: defineFinish(op, 0, program),
+
+		runBlocks: blocks,
 	}
 }
 

@@ -72,6 +72,7 @@ func fold[T, Op any](h *queue.Handler, name string, x Input[T], result *buffer.B
 		if d := denseFor(op, t, styleOf(c.Target.Info), nil); d != nil {
 			out, keep := declareSole(h, result, options)
 			d.launch(h, b.Span.Len(), data, data, out, keep)
+			offerDense[T](open(h), d, data, data, out, keep)
 			return
 		}
 	}
@@ -139,6 +140,7 @@ func dot[T Real](h *queue.Handler, x, y Input[T], result *buffer.Buffer[T], opti
 		d := denseFor(operator.Plus, reflect.TypeFor[T](), styleOf(open(h).Target.Info), func() products { return addProducts[T] })
 		out, keep := declareSole(h, result, options)
 		d.launch(h, xb.Span.Len(), xData, yData, out, keep)
+		offerDense[T](open(h), d, xData, yData, out, keep)
 		return
 	}
 	xs, xe := layOut[T](xData, xb)

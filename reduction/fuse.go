@@ -27,15 +27,18 @@ func (d *Def[A, R]) offer(c *port.Command, r queue.Range, args A, targets []Targ
 		}
 		targets := slices.Clone(own)
 		for i := range targets {
-			targets[i].out = redeclare(h, targets[i].out)
+			targets[i].out = redeclareResult(h, targets[i].out)
 		}
 		def.(*Def[compiled.Packed, R]).Launch((*queue.Handler)(h), r, *args, targets...)
 	}
 	fuse.Offer(c, &fuse.Launch{Program: d.program(), Args: raw.BytesOf(&args), Range: port.Range(r), Results: len(own), Again: again})
 }
 
-// redeclare gives a command the access that another has to a result.
-func redeclare(h *port.Handler, out buffer.Writer[byte]) buffer.Writer[byte] {
-	a := writerRef(out).Access()
-	return buffer.Writer[byte](port.NewHandle[port.Writes, byte](h.Declare(a.Buffer, a.Mode)))
+// redeclare gives a command the access that another has.
+func redeclare(h *port.Handler, r port.Ref) port.Ref {
+	return h.Declare(r.Access().Buffer, r.Access().Mode)
+}
+
+func redeclareResult(h *port.Handler, out buffer.Writer[byte]) buffer.Writer[byte] {
+	return buffer.Writer[byte](port.NewHandle[port.Writes, byte](redeclare(h, writerRef(out))))
 }

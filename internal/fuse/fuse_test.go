@@ -5,6 +5,7 @@ import (
 	"context"
 	"errors"
 	"regexp"
+	"runtime"
 	"slices"
 	"strings"
 	"testing"
@@ -115,6 +116,30 @@ func TestAReadyMadeReductionClosesAKernelOnCUDA(t *testing.T) {
 	r.Do(recording.Replay())
 	r.want(r.sum, n*n)
 	r.ran("fused: affine, Sum")
+}
+
+func TestALargeReadyMadeReductionTakesTurnsWithAKernelOnTheHostAndKeepsItsBits(t *testing.T) {
+	size := max(16, runtime.GOMAXPROCS(0))<<15 + 77
+	results := func(options ...queue.Option) (*rig, []float32) {
+		r := newRig(t, device.Host(), options...)
+		x, between, y, out := buffer.Clone(r.Graph, ramp(size, 0.37, -9)), r.floats(size), r.floats(size), r.floats(3)
+		at := r.Ints(sluicetest.Count(size)...)
+		recording := r.record(
+			Wave(size, x, between), Affine(size, 3, 1, between, y), reduction.Sum(y, out.Slice(0, 1), reduction.Accumulate()),
+			Affine(size, 0.3, 1, x, y), reduction.Dot(x, y, out.Slice(1, 2)),
+			Gather(size, at, x, y), reduction.Max(y, out.Slice(2, 3)))
+		r.OK(errors.Join(between.Close(), y.Close()))
+		r.Do(recording.Replay(), recording.Replay())
+		values, err := out.Load(r.Ctx)
+		r.OK(err)
+		r.Submit(buffer.Fill(at.Slice(size-1, size), -1), recording.Replay())
+		r.Is(r.Wait(), kernel.ErrIndex, `command "gather" failed: kernels_test.go:`)
+		return r, values
+	}
+	r, fused := results()
+	_, unfused := results(queue.NoFusion())
+	sluicetest.Same(t, "results", fused, unfused)
+	r.ran("fused: wave, affine, Sum", "fused: affine, Dot", "fused: gather, Max", "fill")
 }
 
 func TestNoFusionRunsEachStep(t *testing.T) {
