@@ -4,6 +4,7 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/sluice/sluice/internal/engine"
 	"github.com/sluice/sluice/internal/fault"
 	"github.com/sluice/sluice/internal/observe"
 	"github.com/sluice/sluice/internal/plan"
@@ -21,9 +22,10 @@ import (
 // no command for the batch, if some member would be skipped, or if the command could not start.
 // The leader itself never reports a failure.
 type batch struct {
-	leader  *step
-	members []*step
-	fusion  port.Fusion
+	leader   *step
+	members  []*step
+	parts    []part           // the members again
+	sequence *engine.Sequence // if there are several parts
 	// followed and watched are as for engine.Owner, of the members together.
 	followed, watched bool
 
@@ -93,7 +95,9 @@ func (r *recording) addLeaderLocked(b *batch) {
 	}
 	r.plan.Add(&b.leader.Step, pipelined)
 
-	n.name = "fused: " + strings.Join(names, ", ")
+	if n.name = "fused: " + strings.Join(names, ", "); b.sequence != nil {
+		n.name = names[0] + " to " + names[len(names)-1]
+	}
 	n.cmd.Name = n.name
 	n.logNode()
 	for _, member := range b.members {
@@ -131,6 +135,9 @@ func (b *batch) end() {
 	if f := n.failure.Swap(nil); f != nil && !f.skipped { // each member will find its own spoiler
 		b.outcome = f
 	}
+	if n.flight != nil {
+		b.blame(n.flight.Traps)
+	}
 }
 
 // carry takes a member's turn to run. On a device it has the leader's place in a lane, so the
@@ -145,11 +152,18 @@ func (c *cascade) carry(n *node, b *batch) {
 }
 
 // share gives a carried member its part in the outcome, once the members before it have theirs.
-// An error is that of the first. The others fail with it too, unless they are skipped for it.
+// An error of the whole is that of the first. The others fail with it too, unless they are skipped for it.
 func (b *batch) share(n *node) {
 	n.touched = true
+	trap := n.step.trap
+	n.step.trap = nil
 	switch f := b.outcome; {
+	case f == nil && b.sequence == nil:
 	case f == nil:
+		if cause := n.spoiler(); cause != nil {
+			n.skip(cause)
+		}
+		n.fail(trap)
 	case f.err == nil || n.step == b.members[0]:
 		n.failure.Store(f)
 	default:

@@ -38,6 +38,9 @@ func (n *node) takeFlight() *flight {
 func (c *cascade) sendToDevice(n *node) {
 	f := n.takeFlight()
 	f.Command, f.Queue, f.Timed = n.cmd, &n.queue.lanes, n.trace.timed()
+	if n.leads() && !n.cmd.Empty() {
+		f.Sequence = n.step.batch.sequence
+	}
 	n.noteStreams()
 	c.noteWake(n.queue.device.Submit(&f.Job))
 }

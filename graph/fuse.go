@@ -13,15 +13,19 @@ import (
 // Which stores their kernel can do without is settled for each replay, since the program may
 // close a buffer, rebind one or replace a step at any time.
 //
-// A store is transient if only batches use it, and each of them writes what it uses before it
+// A store is transient if only fused kernels use it, and each of them writes what it uses before it
 // reads that. It is private to a replay if nothing else can read it either.
 
 // fuseLocked finds the batches of a recording, and its transient stores.
 func (r *recording) fuseLocked() {
 	steps, holds := r.plan.Steps, r.plan.Holds((*node).mayBlock)
-	for end := len(steps); end > 0; {
-		b := r.batchEnding(steps[:end], holds)
-		if end -= len(b.members); len(b.members) > 1 {
+	var parts []part
+	for end := len(steps); end > 0; end -= len(parts[len(parts)-1].members) {
+		parts = append(parts, r.partEnding(steps[:end], holds))
+	}
+	for slices.Reverse(parts); len(parts) > 0; {
+		b := r.join(parts, holds)
+		if parts = parts[len(b.parts):]; len(b.members) > 1 {
 			r.batches = append(r.batches, b)
 		}
 	}
@@ -49,24 +53,33 @@ func (n *node) mayBlock() bool {
 	return n.kind == kindTask || n.cmd != nil && (n.cmd.Op == port.OpNative || n.cmd.Prints())
 }
 
-// batchEnding returns the longest batch that ends with the last of some steps, if only that one.
-//
-// All members wait for what any of them does. So they must be held up by the same tasks, or else
-// a task that waits for one of them might never end. In order they always are.
-func (r *recording) batchEnding(steps []*plan.Step[*node], holds map[*plan.Step[*node]]*plan.Hold) *batch {
+// heldAlike reports whether two steps can be in one batch. All members wait for what any of them does. So they
+// must be held up by the same tasks, or else a task that waits for one of them might never end. In order they
+// always are.
+func (r *recording) heldAlike(a, b *plan.Step[*node], holds map[*plan.Step[*node]]*plan.Hold) bool {
+	return r.queue.inOrder || holds[a] == holds[b]
+}
+
+// A part is consecutive steps that fuse, or one step by itself.
+type part struct {
+	members []*step
+	fusion  port.Fusion // if there are several
+}
+
+// partEnding returns the longest part that ends with the last of some steps.
+func (r *recording) partEnding(steps []*plan.Step[*node], holds map[*plan.Step[*node]]*plan.Hold) (p part) {
 	first := len(steps) - 1
-	b := &batch{fusion: fusionOf(steps[first].Node.cmd)}
-	for ; b.fusion != nil && first > 0; first-- {
+	for fusion := fusionOf(steps[first].Node.cmd); fusion != nil && first > 0; first-- {
 		st, next := steps[first-1], steps[first]
-		if st.Node.cmd == nil || !r.queue.inOrder && holds[st] != holds[next] ||
-			!b.fusion.Prepend(st.Node.cmd, slices.Contains(next.Predecessors, st)) {
+		if st.Node.cmd == nil || !r.heldAlike(st, next, holds) || !fusion.Prepend(st.Node.cmd, slices.Contains(next.Predecessors, st)) {
 			break
 		}
+		p.fusion = fusion
 	}
 	for _, st := range steps[first:] {
-		b.members = append(b.members, st.Node.step)
+		p.members, st.Node.step.fusion = append(p.members, st.Node.step), p.fusion
 	}
-	return b
+	return p
 }
 
 func fusionOf(cmd *port.Command) port.Fusion {
@@ -79,10 +92,10 @@ func fusionOf(cmd *port.Command) port.Fusion {
 // isTransient reports whether a step's use of a store leaves that transient. A step that can be
 // replaced is taken at its word, since its replacement may do all that its accessors allow.
 func (st *step) isTransient(u use) bool {
-	if st.batch == nil {
+	if st.fusion == nil {
 		return false
 	}
-	definer := st.batch.fusion.Definer(u.buffer)
+	definer := st.fusion.Definer(u.buffer)
 	return definer != nil && (definer != st.command || !st.replaceable || !u.mode.Keeps())
 }
 
@@ -122,7 +135,7 @@ func (r *recording) commandsFor(replay *port.Replay, rebound rebinding) []*port.
 			f.private[st] = isPrivate(st)
 		}
 		for _, b := range r.batches {
-			f.commands = append(f.commands, b.command(b.fusion, f.private))
+			f.commands = append(f.commands, b.command(nil, f.private))
 		}
 	}
 	if len(replay.Replaces) == 0 {
@@ -136,15 +149,38 @@ func (r *recording) commandsFor(replay *port.Replay, rebound rebinding) []*port.
 	commands := slices.Clone(f.commands)
 	for i, b := range r.batches {
 		if changed[b] {
-			commands[i] = b.command(b.fusionWith(with), f.private)
+			commands[i] = b.command(with, f.private)
 		}
 	}
 	return commands
 }
 
-// fusionWith returns that of a batch in which some steps are replaced, or nil if they do not fuse.
-func (b *batch) fusionWith(replacements map[*step]*port.Command) (f port.Fusion) {
-	for _, member := range slices.Backward(b.members) {
+// command returns that of a batch in which some steps may be replaced, or nil. Then the members will do.
+func (b *batch) command(replacements map[*step]*port.Command, private map[port.Store]bool) *port.Command {
+	commands := make([]*port.Command, len(b.parts))
+	for i, p := range b.parts {
+		if f := p.fusionWith(replacements); f != nil {
+			if cmd, err := f.Command(func(st port.Store) bool { return private[st] }); err == nil {
+				commands[i] = cmd
+			}
+		}
+	}
+	cmd := commands[0]
+	if b.sequence != nil {
+		cmd = b.sequenceOf(commands, replacements)
+	}
+	if cmd != nil {
+		cmd.Name = b.leader.Node.name
+	}
+	return cmd
+}
+
+// fusionWith returns that of a part in which some steps may be replaced, or nil if they do not fuse.
+func (p part) fusionWith(replacements map[*step]*port.Command) (f port.Fusion) {
+	if p.fusion == nil || !slices.ContainsFunc(p.members, func(st *step) bool { return replacements[st] != nil }) {
+		return p.fusion
+	}
+	for _, member := range slices.Backward(p.members) {
 		cmd := cmp.Or(replacements[member], member.command)
 		if f == nil {
 			if f = fusionOf(cmd); f == nil {
@@ -155,19 +191,6 @@ func (b *batch) fusionWith(replacements map[*step]*port.Command) (f port.Fusion)
 		}
 	}
 	return f
-}
-
-// command returns that of a fusion, or nil. If a device cannot take it, the members will do.
-func (b *batch) command(f port.Fusion, private map[port.Store]bool) *port.Command {
-	if f == nil {
-		return nil
-	}
-	cmd, err := f.Command(func(st port.Store) bool { return private[st] })
-	if err != nil {
-		return nil
-	}
-	cmd.Name = b.leader.Node.name
-	return cmd
 }
 
 // onlyRecorded reports whether the program can reach a store only through one recording.

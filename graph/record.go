@@ -57,6 +57,8 @@ type step struct {
 	recording   *recording
 	command     *port.Command
 	batch       *batch                      // that it leads or is a member of
+	fusion      port.Fusion                 // of its part, or nil
+	trap        error                       // of its launch in a sequence, until it has its turn to fail
 	replaceable bool                        // the program has its event
 	failure     atomic.Pointer[fault.Fault] // from its latest run
 	refs        []ref                       // backs the result of followed
@@ -190,6 +192,11 @@ func (r *recording) forgetLocked() {
 	}
 	for _, st := range r.plan.Steps {
 		st.Node.resetCommand()
+	}
+	for _, b := range r.batches {
+		if b.sequence != nil {
+			r.queue.device.Forget(b.sequence)
+		}
 	}
 	r.plan, r.batches, r.fused.commands = plan.Plan[*node]{}, nil, nil
 }

@@ -133,7 +133,7 @@ func (p *pump) chooseLocked(j *Job) (best *lane) {
 		p.after = slices.DeleteFunc(p.after, func(l *lane) bool { return l == best })
 		return best
 	}
-	if last := j.Queue.last; last != nil && last.timed == j.Timed && isSmall(j.Command) {
+	if last := j.Queue.last; last != nil && last.timed == j.Timed && IsSmall(j.Command) {
 		return last
 	}
 	count := 0
@@ -154,9 +154,9 @@ func (p *pump) chooseLocked(j *Job) (best *lane) {
 	return best
 }
 
-// isSmall reports whether a command has too few items for the device to gain more from
+// IsSmall reports whether a command has too few items for the device to gain more from
 // overlapping it than the driver loses by changing lanes.
-func isSmall(c *port.Command) bool {
+func IsSmall(c *port.Command) bool {
 	const fewest = 256
 	items := 0
 	for i := range c.Launches {

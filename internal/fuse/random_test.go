@@ -39,6 +39,9 @@ func TestRandomRecordingsDoTheSameFusedAndUnfused(t *testing.T) {
 				fused := runRandom(sluicetest.NewRig(t, d, graph.Trace(&trace)), seed)
 				unfused := runRandom(sluicetest.NewRig(t, d), seed, queue.NoFusion())
 				sluicetest.Same(t, "what was seen", fused, unfused)
+				if sluicetest.IsCUDA(d) { // where a recording that is not traced also becomes graphs
+					sluicetest.Same(t, "what was seen of graphs", runRandom(sluicetest.NewRig(t, d), seed), unfused)
+				}
 				fusions += min(strings.Count(trace.String(), "fused: "), 1)
 			})
 		}

@@ -68,6 +68,7 @@ type Launch struct {
 	Global, Group [3]int
 	Args          []Arg
 	Pass          int // the same run in Go, for a driver that runs Go
+	Step          int // that it belongs to, in a [Sequence]
 }
 
 // AddLaunch appends a launch of the latest pass, with no arguments yet.

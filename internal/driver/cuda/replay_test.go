@@ -1,0 +1,110 @@
+package cuda_test
+
+import (
+	"slices"
+	"testing"
+
+	"github.com/sluice/sluice/buffer"
+	"github.com/sluice/sluice/event"
+	"github.com/sluice/sluice/internal/driver/cuda/fake"
+	st "github.com/sluice/sluice/internal/sluicetest"
+	"github.com/sluice/sluice/kernel"
+	"github.com/sluice/sluice/queue"
+	"github.com/sluice/sluice/reduction"
+)
+
+// rotate reads a neighbour, so two of them never fuse.
+//
+//sluice:kernel
+func rotate(i kernel.Index, plus int32, x kernel.In[int32], y kernel.Overwrite[int32]) {
+	y[i] = x[(i+1)%len(x)] + plus
+}
+
+//sluice:kernel
+func pick(i kernel.Index, at, x kernel.In[int32], y kernel.Overwrite[int32]) { y[i] = x[at[i]] }
+
+// Each round adds 2 to x and leaves its sum, in three launches since the sum fuses. This many take three graphs.
+const rounds = 100
+
+func recordRounds(r *st.Rig, x, y, sum *st.Ints) (recording *queue.Recording, first *event.Event) {
+	return r.Record(func(r *st.Rig) {
+		for i := range rounds {
+			if e := r.Event(Rotate(2, 1, x, y)); i == 0 {
+				first = e
+			}
+			r.Submit(Rotate(2, 1, y, x), reduction.Sum(x, sum))
+		}
+	}), first
+}
+
+func TestAReplayFollowsItsRebindsAndReplacements(t *testing.T) {
+	r := st.NewRig(t, st.CUDA(t))
+	x, y, other, sum := r.Ints(0, 10), r.Ints(0, 0), r.Ints(1, 2), r.Ints(0)
+	recording, first := recordRounds(r, x, y, sum)
+	r.Submit(recording.Replay(), recording.Replay(queue.Replace(first, Rotate(2, 1001, x, y))), recording.Replay(buffer.Rebind(x, other)))
+	r.Want(sum, 403)
+	r.Submit(recording.Replay())
+	recording.Close()
+	r.Want(x, 1600, 1610)
+	r.Want(other, 201, 202)
+}
+
+func TestWarmReplaysOnlyLaunchTheirGraphs(t *testing.T) {
+	library := fake.New()
+	r := st.NewRig(t, st.FakeCUDA(t, library))
+	x, y, sum := r.Ints(0, 10), r.Ints(0, 0), r.Ints(0)
+	recording, first := recordRounds(r, x, y, sum)
+	calls := func(group queue.Group) (counts []int) {
+		symbols := []string{"cuGraphLaunch", "cuLaunchKernel", "cuGraphInstantiateWithFlags", "cuGraphExecKernelNodeSetParams"}
+		for _, symbol := range symbols {
+			counts = append(counts, -library.Calls(symbol))
+		}
+		r.Do(group)
+		for i, symbol := range symbols {
+			counts[i] += library.Calls(symbol)
+		}
+		return counts
+	}
+	st.Same(t, "the calls of the first replay", calls(recording.Replay()), []int{3, 0, 3, 0})
+	st.Same(t, "the calls of a replacement", calls(recording.Replay(queue.Replace(first, Rotate(2, 5, x, y))))[:3], []int{3, 0, 0})
+	// Scratch moves only if another graph has taken it, which depends on how far the device had got.
+	r.Eventually("no node changes", func() bool { return slices.Equal(calls(recording.Replay()), []int{3, 0, 0, 0}) })
+	if s := r.Graph.Stats(); s.ScratchBytes != 0 || s.PeakScratchBytes > 3*128 {
+		t.Errorf("the sums do not share their scratch, or keep it: %+v", s)
+	}
+	recording.Close()
+	r.Eventually("the graphs are freed", func() bool { return library.Calls("cuGraphExecDestroy") == 3 })
+}
+
+func TestAReplayLaunchesItsKernelsIfTheDriverRefusesAGraph(t *testing.T) {
+	for _, symbol := range []string{"cuGraphCreate", "cuGraphAddKernelNode", "cuGraphInstantiateWithFlags", "cuGraphLaunch"} {
+		t.Run(symbol, func(t *testing.T) {
+			library := fake.New()
+			library.Fail(symbol, fake.OutOfMemory)
+			r := st.NewRig(t, st.FakeCUDA(t, library))
+			x, y, sum := r.Ints(0, 10), r.Ints(0, 0), r.Ints(0)
+			recording, _ := recordRounds(r, x, y, sum)
+			r.Submit(recording.Replay(), recording.Replay())
+			r.Want(sum, 810)
+		})
+	}
+}
+
+func TestEachLaunchOfAGraphFailsByItself(t *testing.T) {
+	r := st.NewRig(t, st.CUDA(t))
+	at, x, before, picked, after, apart := r.Ints(1, 7), r.Ints(1, 2), r.Ints(0, 0), r.Ints(0, 0), r.Ints(0, 0), r.Ints(0, 0)
+	recording := r.Record(func(r *st.Rig) {
+		r.Submit(Rotate(2, 10, x, before), Pick(2, at, before, picked), Rotate(2, 0, picked, after), Rotate(2, 100, before, apart))
+	})
+	for range 2 {
+		r.Submit(recording.Replay())
+		r.Receives(r.Event(queue.Barrier()).Done())
+		r.Want(before, 12, 11)
+		r.Want(apart, 111, 112)
+		_, err := after.Load(r.Ctx)
+		r.Is(err, kernel.ErrIndex, `"pick" failed`)
+		r.Is(r.Wait(), kernel.ErrIndex, `"pick" failed: replay_test.go:24: item 1: index out of range [7] with length 2`)
+	}
+	r.Do(buffer.Fill(at, 0), recording.Replay())
+	r.Want(after, 12, 12)
+}
