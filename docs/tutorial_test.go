@@ -46,7 +46,7 @@ func Example_tutorial() {
 func simulate(ctx context.Context) (err error) {
 	g := graph.New()
 	defer func() { err = errors.Join(err, g.Close()) }()
-	q, err := queue.New(g, device.Best())
+	q, err := queue.New(g, device.Fastest())
 	if err != nil {
 		return err
 	}

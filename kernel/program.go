@@ -66,6 +66,9 @@ func (d *definition) planProgram(c *port.Command, r *port.Range, args arguments,
 	if err := checkLocal(source.Local, info); err != nil { // some compilers would refuse it less clearly
 		return err
 	}
+	if err := checkGroup(k.Group, k.Dims, info, info.MaxGroup); err != nil { // likewise
+		return err
+	}
 	return d.addLaunch(c, &source.Entry, r, args, footing{source.Each, source.Private})
 }
 

@@ -51,7 +51,7 @@ func (s *Sequence) Append(part *Command, step int) {
 				l.Args[i].N = accesses[arg.N]
 			}
 		}
-		c.More().Launches = append(c.Launches, l)
+		*c.AddLaunch() = l
 	}
 }
 

@@ -44,7 +44,7 @@ func TestAReplayFollowsItsRebindsAndReplacements(t *testing.T) {
 	r.Submit(recording.Replay(), recording.Replay(queue.Replace(first, Rotate(2, 1001, x, y))), recording.Replay(buffer.Rebind(x, other)))
 	r.Want(sum, 403)
 	r.Submit(recording.Replay())
-	recording.Close()
+	r.OK(recording.Close())
 	r.Want(x, 1600, 1610)
 	r.Want(other, 201, 202)
 }
@@ -72,7 +72,7 @@ func TestWarmReplaysOnlyLaunchTheirGraphs(t *testing.T) {
 	if s := r.Graph.Stats(); s.ScratchBytes != 0 || s.PeakScratchBytes > 3*128 {
 		t.Errorf("the sums do not share their scratch, or keep it: %+v", s)
 	}
-	recording.Close()
+	r.OK(recording.Close())
 	r.Eventually("the graphs are freed", func() bool { return library.Calls("cuGraphExecDestroy") == 3 })
 }
 

@@ -71,7 +71,7 @@ func Lower(k *kir.Kernel, walk func(*Thread), p *Program) *kir.Kernel {
 	}
 	walk(t)
 	lowered := k.With(t.Finish())
-	lowered.Args = append(t.args, tail...)
+	lowered.Args = slices.Concat(t.args, tail)
 	return lowered
 }
 
