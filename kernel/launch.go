@@ -71,7 +71,7 @@ func (d *definition) strayHandle(offset int) error {
 	return port.Invalidf("argument %s is unset, or was made in another command group", name)
 }
 
-// A footing is how many items of a row one of a device's threads runs, and the bytes of private
+// A footing is how many items of a row one of a device's threads can run, and the bytes of private
 // memory that it needs.
 type footing struct{ each, private int }
 
@@ -89,7 +89,11 @@ func (d *definition) addLaunch(c *port.Command, entry *port.Entry, r *port.Range
 	if err != nil || global[0]*global[1]*global[2] == 0 {
 		return err
 	}
-	global[0] = ((global[0]/group[0]-1)/thread.each + 1) * group[0]
+	each := 1
+	if global[0]*global[1]*global[2] > 2*info.Units*info.MaxGroup { // there are more items than threads at once
+		each = thread.each
+	}
+	global[0] = ((global[0]/group[0]-1)/each + 1) * group[0]
 	l := c.AddLaunch()
 	l.Kernel, l.Dims, l.Global, l.Group = k, r.Dims(), global, group
 	localBytes := k.Info().LocalMemory
@@ -110,6 +114,9 @@ func (d *definition) addLaunch(c *port.Command, entry *port.Entry, r *port.Range
 		if l.Args, err = d.appendArg(l.Args, f, args, info); err != nil {
 			return err
 		}
+	}
+	if thread.each > 1 {
+		l.Args = appendWords(l.Args, each)
 	}
 	if d.generated {
 		size := r.Size()

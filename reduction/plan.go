@@ -40,6 +40,9 @@ const (
 	// few. This many large ones fill a GPU's compute unit.
 	largeGroup, smallGroup = 256, 32
 	groupsPerUnit          = 8
+	// A kernel's registers may leave room for only 6, 4 or 3 groups on a unit. With this many, a long
+	// launch still has no last wave that leaves the GPU half empty.
+	wholeWaves = 24
 
 	// minBlocks lets a short range of slow items use many cores.
 	minBlocks = 16
@@ -173,6 +176,9 @@ func (l *launch) share(info *driver.Info, items int, slots []slot, targets []Tar
 			l.group[0] = 1
 		}
 		l.groups = min(ceilDiv(items, l.group[0]), groupsPerUnit*info.Units)
+		if many := wholeWaves * info.Units; info.Dialect == driver.PTX && perItem+perGroup == 0 && items/(many*l.group[0]) >= 32 {
+			l.groups = many
+		}
 	default:
 		l.groups = min(items, groupsPerUnit*info.Units*ceilDiv(largeGroup, l.groupSize()))
 	}

@@ -17,13 +17,19 @@ func (t *Thread) Abreast() int {
 		return 1
 	}
 	for in := range kir.Walk(k.Body) {
-		if in.Op.Repeats() || in.Op == kir.Print || in.Mem != nil && in.Mem.Space == kir.Private || in.Op == kir.Combine && combined[in.Mem] {
+		switch {
+		case in.Op.Repeats(), in.Op == kir.Print, in.Op.Nests() && kir.Contains([]*kir.Instr{in}, loadsGlobal): // nothing would overlap
 			return 1
+		case in.Mem != nil && in.Mem.Space == kir.Private, in.Op == kir.Combine && combined[in.Mem]: // the items would mix
+			return 1
+		case in.Op == kir.Combine:
+			combined[in.Mem] = true
 		}
-		combined[in.Mem] = combined[in.Mem] || in.Op == kir.Combine
 	}
 	return abreast
 }
+
+func loadsGlobal(in *kir.Instr) bool { return in.Op == kir.Load && in.Mem.Space.Global() }
 
 // Run builds the kernel's body for some items, or for one work-group. The items take turns by the
 // instruction, so that the loads of all come before the first store, past which no assembler may move them.

@@ -17,8 +17,10 @@ type Program struct {
 	Source, Entry      string
 	Float64, Atomics64 bool
 	Private, Local     int // bytes for each item, and for each work-group
-	Each               int // items of a row for each thread
 	Sites              Sites
+	// Each is the most items of a row that a thread can run. If it is above 1, the launch says how many,
+	// in a word before the range's size.
+	Each int
 }
 
 // Prepare returns a kernel that every thread can run, without the checks for which omit, if

@@ -128,21 +128,26 @@ func (t *Thread) cover() {
 		t.Guard(func() { t.Run(t.Group) })
 		return
 	}
-	t.program.Each = t.Abreast()
+	each := t.Int(1)
+	if t.program.Each = t.Abreast(); t.program.Each > 1 {
+		chosen := Words("each", 1)
+		t.Takes(chosen)
+		each = t.Natural(chosen, 0)
+	}
 	at, inside := Point{t.Int(0), t.Int(0), t.Int(0)}, t.Const(kir.Bool, 1)
 	for d := range t.Kernel.Dims {
 		first := t.Op(kir.Mul, t.Group[d], t.width[d])
 		if d == 0 {
-			first = t.OpInt(kir.Mul, first, int64(t.program.Each))
+			first = t.Op(kir.Mul, first, each)
 		}
 		at[d] = t.Within(kir.Interval{Hi: math.MaxInt64 - 1}, func() *kir.Instr { return t.Op(kir.Add, first, t.local[d]) })
 		inside = t.Op(kir.And, inside, t.Op(kir.Lt, at[d], t.Size[d]))
 	}
-	t.Guard(func() { t.If(inside, func() { t.row(at) }, nil) })
+	t.Guard(func() { t.If(inside, func() { t.row(at, each) }, nil) })
 }
 
 // row runs the thread's items, which lie a work-group's width apart.
-func (t *Thread) row(first Point) {
+func (t *Thread) row(first Point, each *kir.Instr) {
 	points := []Point{first}
 	for len(points) < t.program.Each {
 		next := points[len(points)-1]
@@ -153,7 +158,8 @@ func (t *Thread) row(first Point) {
 		t.Run(first)
 		return
 	}
-	t.If(t.Op(kir.Lt, points[len(points)-1][0], t.Size[0]), func() { t.Run(points...) }, func() {
-		t.Stride(first[0], t.Size[0], t.width[0], func(x *kir.Instr) { t.Run(Point{x, first[1], first[2]}) })
+	end := t.Op(kir.Min, t.Op(kir.Add, first[0], t.Op(kir.Mul, each, t.width[0])), t.Size[0])
+	t.If(t.Op(kir.Lt, points[len(points)-1][0], end), func() { t.Run(points...) }, func() {
+		t.Stride(first[0], end, t.width[0], func(x *kir.Instr) { t.Run(Point{x, first[1], first[2]}) })
 	})
 }
