@@ -101,8 +101,10 @@ func Rebind[T any](recorded, with *Buffer[T]) queue.ReplayOption {
 			c.Fail(old.Err)
 		case with.Err != nil:
 			c.Fail(with.Err)
-		case old.Parent != nil || with.Parent != nil || old.Span != with.Span:
-			c.Fail(port.Invalidf("only whole buffers of the same length can be rebound"))
+		case old.Parent != nil || with.Parent != nil:
+			c.Fail(port.Invalidf("only whole buffers can be rebound, and not a view of %v or of %v", old.Store, with.Store))
+		case old.Span != with.Span:
+			c.Fail(port.Invalidf("%v cannot be rebound to %v, which is not of the same length", old.Store, with.Store))
 		default:
 			c.Replay.Rebinds = append(c.Replay.Rebinds, port.Rebind{Old: old, New: with})
 		}

@@ -90,7 +90,9 @@ type ReplayOption port.ReplayOption
 
 // Replace runs a group in the place of the recorded command whose event is step.
 // That is how a replay gets new scalar values or ranges. The group must declare
-// the same accessors as the recorded one, in the same order, and no events.
+// the same accessors as the recorded one, in the same order, and no events. So it
+// names the recorded buffers, even if they are closed or the replay rebinds them,
+// and over a shorter range it must still write all that it declares as overwritten.
 func Replace(step *event.Event, with Group) ReplayOption {
 	return ReplayOption(port.NewReplayOption(func(c *port.Command) {
 		replacement, err := describe(c.Replay.Recorder, with)

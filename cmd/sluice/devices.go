@@ -37,7 +37,7 @@ func devices(w io.Writer) error {
 	if err := best.Err(); err != nil {
 		return err
 	}
-	fmt.Fprintf(w, "\nThe default is %s, and the fastest for Go kernels is %s.\n", title(best), title(device.Fastest()))
+	fmt.Fprintf(w, "\ndevice.Best() is %s, and device.Fastest() is %s.\n", title(best), title(device.Fastest()))
 	fmt.Fprintln(w, "Set SLUICE_DEVICE to host, gpu, opencl, opencl:NAME, cuda or cuda:N, where NAME is part of a")
 	fmt.Fprintln(w, "device's name or of its platform's, and N counts the CUDA devices above from 0.")
 	return nil

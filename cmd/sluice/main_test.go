@@ -28,7 +28,7 @@ func TestABadCommandLineGetsTheUsage(t *testing.T) {
 
 func TestDevicesListsEveryDevice(t *testing.T) {
 	t.Setenv("SLUICE_DEVICE", "host")
-	expect(t, "devices", 0, "The default is host, and the fastest for Go kernels is host.")
+	expect(t, "devices", 0, "device.Best() is host, and device.Fastest() is host.")
 	if d, err := device.Find("cuda"); err == nil {
 		expect(t, "devices", 0, d.String())
 	} else {

@@ -76,9 +76,7 @@ func (e *encoder) command(fence bool) error {
 		return err
 	}
 	if e.job.Sequence != nil {
-		if done, err := e.sequence(); done || err != nil {
-			return err
-		}
+		return e.sequence()
 	}
 	if c.Op == port.OpKernel {
 		return e.launches(fence)

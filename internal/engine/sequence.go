@@ -15,11 +15,10 @@ type Sequence struct {
 	graph  driver.Graph
 	handle *cleanup.Ref
 
-	// The graph stands for a command with this memory, unless the driver has refused that.
+	// The graph stands for a command with this memory.
 	command          *port.Command
 	replicas, leases []*mem.Block
 	kernels          []*kernel
-	refused          bool
 }
 
 // HasGraphs reports whether the device gains from a [Sequence].
@@ -44,35 +43,32 @@ func (s *Sequence) lastLease(i int) *mem.Block {
 	return s.leases[i]
 }
 
-// sequence enqueues the job's launches as a graph, and reports whether it could.
-func (e *encoder) sequence() (done bool, err error) {
+// sequence enqueues the job's launches as a graph. After an error none of them is enqueued.
+func (e *encoder) sequence() error {
 	j, s, l := e.job, e.job.Sequence, e.lane
 	e.blocks = e.blocks[:0]
 	for i, r := range j.replicas {
 		if r != nil {
 			if _, err := e.replica(i); err != nil {
-				return false, err
+				return err
 			}
 			e.blocks = append(e.blocks, r.block.Load())
 		}
 	}
 	if s.command != j.Command || !slices.Equal(s.replicas, e.blocks) || !slices.Equal(s.leases, j.Leases) {
 		if err := e.update(s); err != nil {
-			return false, err
+			return err
 		}
 	}
 	clear(e.blocks)
-	if s.refused {
-		return false, nil
-	}
 	if l.launches+len(s.kernels) > driver.MaxUnfenced {
 		e.pump.fence(l, l.issued)
 	}
-	if e.write(func() error { return s.graph.Launch(l.native, tagOf(l.issued+1, 0)) }) != nil {
-		return false, nil //nolint:nilerr // if the launches fail too, they will say why
+	if err := e.write(func() error { return s.graph.Launch(l.native, tagOf(l.issued+1, 0)) }); err != nil {
+		return err
 	}
 	j.kernels, l.launches = append(j.kernels, s.kernels...), l.launches+len(s.kernels)
-	return true, nil
+	return nil
 }
 
 // update makes the graph stand for the job.
@@ -90,7 +86,11 @@ func (e *encoder) update(s *Sequence) error {
 		s.graph = e.pump.context.(driver.Grapher).NewGraph()
 		s.handle = e.pump.Tree.Add(cleanup.Kernel, s.graph, e.pump.handle)
 	}
-	s.command, s.refused = j.Command, s.graph.Set(launches) != nil
+	if err := e.call(func() error { return s.graph.Set(launches) }); err != nil {
+		s.command = nil
+		return err
+	}
+	s.command = j.Command
 	s.replicas, s.leases = append(s.replicas[:0], e.blocks...), append(s.leases[:0], j.Leases...)
 	s.kernels, j.kernels = append(s.kernels[:0], j.kernels...), j.kernels[:0]
 	return nil

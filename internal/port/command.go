@@ -2,7 +2,6 @@ package port
 
 import (
 	"context"
-	"slices"
 
 	"go.uber.org/atomic"
 
@@ -151,7 +150,12 @@ func (c *Command) Empty() bool {
 
 // Prints reports whether the command has a stream.
 func (c *Command) Prints() bool {
-	return slices.ContainsFunc(c.Scratch, func(s Scratch) bool { return s.Sink != nil })
+	for i := range c.Scratch { // a running replay may be changing the other fields
+		if c.Scratch[i].Sink != nil {
+			return true
+		}
+	}
+	return false
 }
 
 // Bind is [Access.Bind] for all the command's accesses.

@@ -2,6 +2,7 @@ package sluicetest
 
 import (
 	"fmt"
+	"os"
 	"sync"
 	"testing"
 
@@ -43,11 +44,14 @@ var gpu = sync.OnceValues(func() (device.Device, error) {
 	return d, nil
 })
 
-// CUDA returns a GPU through CUDA, or a fake one if there is none.
+// CUDA returns a GPU through CUDA, or a fake one if there is none and SLUICE_DEVICE does not ask for it.
 func CUDA(t testing.TB) device.Device {
 	t.Helper()
-	if d, err := gpu(); err == nil {
+	d, err := gpu()
+	if err == nil {
 		return d
+	} else if os.Getenv("SLUICE_DEVICE") == "cuda" {
+		t.Fatal(err)
 	}
 	return FakeCUDA(t, fake.New())
 }

@@ -74,10 +74,16 @@ func Discover(library Library) ([]driver.Device, error) {
 		return nil, fmt.Errorf("the CUDA driver does not start (%w): restart if it has just been upgraded, or %s", err, advice)
 	}
 	devices := make([]driver.Device, count)
+	newest := 0
 	for i := range devices {
-		if devices[i], err = describe(a, i); err != nil {
+		d, err := describe(a, i)
+		if err != nil {
 			return nil, fmt.Errorf("CUDA device %d: %w", i, err)
 		}
+		devices[i], newest = d, max(newest, d.capability)
+	}
+	if newest < 52 {
+		return nil, errors.New("no GPU has compute capability 5.2 or more: use an older one through OpenCL")
 	}
 	return devices, nil
 }
@@ -96,10 +102,11 @@ const (
 
 type device struct {
 	*api
-	id       uintptr
-	info     driver.Info
-	maxGrid  [3]int
-	maxPitch int
+	id         uintptr
+	info       driver.Info
+	maxGrid    [3]int
+	maxPitch   int
+	capability int // such as 90, for 9.0
 }
 
 func describe(a *api, ordinal int) (*device, error) {
@@ -116,9 +123,10 @@ func describe(a *api, ordinal int) (*device, error) {
 	name, nameErr := get[[256]byte](a.call, cuDeviceGetName, 256, d.id)
 	memory, memoryErr := get[int64](a.call, cuDeviceTotalMem, d.id)
 	version, versionErr := get[int32](a.call, cuDriverGetVersion)
+	d.capability = 10*attribute(capabilityMajor) + attribute(capabilityMinor)
 	d.info = driver.Info{
 		Name: text(name[:]), Platform: Platform, Kind: driver.GPU, Dialect: driver.PTX,
-		Version: fmt.Sprintf("CUDA %d.%d, compute capability %d.%d", version/1000, version%1000/10, attribute(capabilityMajor), attribute(capabilityMinor)),
+		Version: fmt.Sprintf("CUDA %d.%d, compute capability %d.%d", version/1000, version%1000/10, d.capability/10, d.capability%10),
 		Units:   attribute(multiprocessorCount), Memory: memory, MaxAlloc: memory,
 		LocalMemory: attribute(maxSharedPerBlock), MaxGroup: attribute(maxThreadsPerBlock),
 		Align: 1, Float64: true, Atomics64: true,

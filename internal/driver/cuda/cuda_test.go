@@ -59,7 +59,10 @@ func TestDiscoverySaysWhatToDo(t *testing.T) {
 		library.Fail("cuInit", status)
 		return library
 	}
+	kepler := fake.New()
+	kepler.Capability = [2]int{3, 5}
 	for want, library := range map[string]cuda.Library{
+		"use an older one through OpenCL":               kepler,
 		"lacks cuLaunchKernel: install NVIDIA's driver": old{fake.New()},
 		"finds no GPU: check nvidia-smi":                failing(fake.NoDevice),
 		"CUDA_ERROR_SYSTEM_DRIVER_MISMATCH (803)":       failing(803),

@@ -48,12 +48,12 @@ kernel rotate 1
 	%2 = id.i64 0
 	%3 = load.i32 plus 0
 	%4 = add.i64 %2 1
-	checkdivide 0:20 %0
+	checkdivide 0:24 %0
 	%5 = rem.i64 %4 %0
-	checkindex 0:20 %5 %0
+	checkindex 0:24 %5 %0
 	%6 = load.i32 x %5
 	%7 = add.i32 %6 %3
-	checkindex 0:20 %2 %1
+	checkindex 0:24 %2 %1
 	store y %2 %7
 return
 `
@@ -69,15 +69,15 @@ func rotateGo(c abi.Call) error {
 	v3 := m2_plus[0]
 	for v4 := x0; v4 < x1; v4++ {
 		if v1 == 0 {
-			return c.Fail("checkdivide", "replay_test.go", 20, v1, v4)
+			return c.Fail("checkdivide", "replay_test.go", 24, v1, v4)
 		}
 		v5 := (v4 + 1) % v1
 		if uint64(v5) >= uint64(v1) {
-			return c.Fail("checkindex", "replay_test.go", 20, v5, v1, v4)
+			return c.Fail("checkindex", "replay_test.go", 24, v5, v1, v4)
 		}
 		v6 := m0_x[v5]
 		if uint64(v4) >= uint64(v2) {
-			return c.Fail("checkindex", "replay_test.go", 20, v4, v2, v4)
+			return c.Fail("checkindex", "replay_test.go", 24, v4, v2, v4)
 		}
 		m1_y[v4] = v6 + v3
 	}
@@ -120,12 +120,12 @@ kernel pick 1
 	%1 = dim.i64 x 0
 	%2 = dim.i64 y 0
 	%3 = id.i64 0
-	checkindex 0:24 %3 %0
+	checkindex 0:28 %3 %0
 	%4 = load.i32 at %3
 	%5 = convert.i64 %4
-	checkindex 0:24 %5 %1
+	checkindex 0:28 %5 %1
 	%6 = load.i32 x %5
-	checkindex 0:24 %3 %2
+	checkindex 0:28 %3 %2
 	store y %3 %6
 return
 `
@@ -141,16 +141,16 @@ func pickGo(c abi.Call) error {
 	v3 := int64(len(m2_y))
 	for v4 := x0; v4 < x1; v4++ {
 		if uint64(v4) >= uint64(v1) {
-			return c.Fail("checkindex", "replay_test.go", 24, v4, v1, v4)
+			return c.Fail("checkindex", "replay_test.go", 28, v4, v1, v4)
 		}
 		v5 := m0_at[v4]
 		v6 := int64(v5)
 		if uint64(v6) >= uint64(v2) {
-			return c.Fail("checkindex", "replay_test.go", 24, v6, v2, v4)
+			return c.Fail("checkindex", "replay_test.go", 28, v6, v2, v4)
 		}
 		v7 := m1_x[v6]
 		if uint64(v4) >= uint64(v3) {
-			return c.Fail("checkindex", "replay_test.go", 24, v4, v3, v4)
+			return c.Fail("checkindex", "replay_test.go", 28, v4, v3, v4)
 		}
 		m2_y[v4] = v7
 	}

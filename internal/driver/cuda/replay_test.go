@@ -2,11 +2,15 @@ package cuda_test
 
 import (
 	"slices"
+	"sync/atomic"
 	"testing"
 
 	"github.com/sluice/sluice/buffer"
+	"github.com/sluice/sluice/device"
 	"github.com/sluice/sluice/event"
+	"github.com/sluice/sluice/internal/driver"
 	"github.com/sluice/sluice/internal/driver/cuda/fake"
+	"github.com/sluice/sluice/internal/port"
 	st "github.com/sluice/sluice/internal/sluicetest"
 	"github.com/sluice/sluice/kernel"
 	"github.com/sluice/sluice/queue"
@@ -37,8 +41,44 @@ func recordRounds(r *st.Rig, x, y, sum *st.Ints) (recording *queue.Recording, fi
 	}), first
 }
 
+// counted is a device that counts the graphs which it launches, since steps whose graph is refused give the same results.
+type counted struct {
+	driver.Device
+	graphs atomic.Int32
+}
+
+type (
+	countedContext struct {
+		driver.Context
+		device *counted
+	}
+	countedGraph struct {
+		driver.Graph
+		device *counted
+	}
+)
+
+func (d *counted) Open() (driver.Context, error) {
+	c, err := d.Device.Open()
+	return countedContext{c, d}, err
+}
+
+func (c countedContext) NewGraph() driver.Graph {
+	return countedGraph{c.Context.(driver.Grapher).NewGraph(), c.device}
+}
+
+func (g countedGraph) Launch(l driver.Lane, tag uint64) error {
+	err := g.Graph.Launch(l, tag)
+	if err == nil {
+		g.device.graphs.Add(1)
+	}
+	return err
+}
+
 func TestAReplayFollowsItsRebindsAndReplacements(t *testing.T) {
-	r := st.NewRig(t, st.CUDA(t))
+	drv, _ := port.Device(st.CUDA(t)).Driver()
+	counted := &counted{Device: drv}
+	r := st.NewRig(t, device.Device(port.NewDevice(counted)))
 	x, y, other, sum := r.Ints(0, 10), r.Ints(0, 0), r.Ints(1, 2), r.Ints(0)
 	recording, first := recordRounds(r, x, y, sum)
 	r.Submit(recording.Replay(), recording.Replay(queue.Replace(first, Rotate(2, 1001, x, y))), recording.Replay(buffer.Rebind(x, other)))
@@ -47,6 +87,7 @@ func TestAReplayFollowsItsRebindsAndReplacements(t *testing.T) {
 	r.OK(recording.Close())
 	r.Want(x, 1600, 1610)
 	r.Want(other, 201, 202)
+	st.Equal(r, "graphs launched", counted.graphs.Load(), 4*3)
 }
 
 func TestWarmReplaysOnlyLaunchTheirGraphs(t *testing.T) {
@@ -80,12 +121,16 @@ func TestAReplayLaunchesItsKernelsIfTheDriverRefusesAGraph(t *testing.T) {
 	for _, symbol := range []string{"cuGraphCreate", "cuGraphAddKernelNode", "cuGraphInstantiateWithFlags", "cuGraphLaunch"} {
 		t.Run(symbol, func(t *testing.T) {
 			library := fake.New()
-			library.Fail(symbol, fake.OutOfMemory)
+			restore := library.Fail(symbol, fake.OutOfMemory)
 			r := st.NewRig(t, st.FakeCUDA(t, library))
 			x, y, sum := r.Ints(0, 10), r.Ints(0, 0), r.Ints(0)
 			recording, _ := recordRounds(r, x, y, sum)
 			r.Submit(recording.Replay(), recording.Replay())
 			r.Want(sum, 810)
+			restore()
+			launches := library.Calls("cuLaunchKernel")
+			r.Do(recording.Replay())
+			st.Equal(r, "kernels launched by themselves once there is memory", library.Calls("cuLaunchKernel"), launches)
 		})
 	}
 }
@@ -103,7 +148,7 @@ func TestEachLaunchOfAGraphFailsByItself(t *testing.T) {
 		r.Want(apart, 111, 112)
 		_, err := after.Load(r.Ctx)
 		r.Is(err, kernel.ErrIndex, `"pick" failed`)
-		r.Is(r.Wait(), kernel.ErrIndex, `"pick" failed: replay_test.go:24: item 1: index out of range [7] with length 2`)
+		r.Is(r.Wait(), kernel.ErrIndex, `"pick" failed: replay_test.go:28: item 1: index out of range [7] with length 2`)
 	}
 	r.Do(buffer.Fill(at, 0), recording.Replay())
 	r.Want(after, 12, 12)

@@ -146,7 +146,7 @@ func (p *printer) divide(in *kir.Instr, x, y string) string {
 	return p.choose(t, p.compute(kir.Bool, "setp.eq."+suffix(t), y, "-1"), byMinusOne, result)
 }
 
-// convert gives a float that is out of an integer's range the value that package clc does.
+// convert saturates a float that is out of an integer's range, as package clc does.
 func (p *printer) convert(to kir.Type, in *kir.Instr) string {
 	from, x := in.Type, p.held(in)
 	cvt := func(rounding string, to kir.Type) string {

@@ -39,7 +39,7 @@ var deviceFunctions = []function{
 func (l *Library) attribute(a args) Status {
 	value, ok := map[uintptr]int{
 		1: maxThreads, 2: maxThreads, 3: maxThreads, 4: 64, 5: l.MaxGrid[0], 6: l.MaxGrid[1], 7: l.MaxGrid[2],
-		8: maxShared, 11: l.MaxPitch, 16: 2, 75: 5, 76: 0,
+		8: maxShared, 11: l.MaxPitch, 16: 2, 75: l.Capability[0], 76: l.Capability[1],
 	}[a[1]]
 	if !ok || a[2] != 0 {
 		return l.violate(InvalidValue, "no attribute %d of device %d", a[1], a[2])

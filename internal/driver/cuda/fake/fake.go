@@ -35,9 +35,10 @@ const (
 
 // A Library has one device. Set its fields before its first call.
 type Library struct {
-	Memory   int
-	MaxGrid  [3]int
-	MaxPitch int
+	Memory     int
+	MaxGrid    [3]int
+	MaxPitch   int
+	Capability [2]int
 
 	running sync.Mutex // held to do a stream's work, and taken before mu
 
@@ -58,7 +59,7 @@ type Library struct {
 // New returns a library whose device has the limits of a real one, but little memory.
 func New() *Library {
 	return &Library{
-		Memory: 2 << 30, MaxGrid: [3]int{1<<31 - 1, 65535, 65535}, MaxPitch: 1<<31 - 1,
+		Memory: 2 << 30, MaxGrid: [3]int{1<<31 - 1, 65535, 65535}, MaxPitch: 1<<31 - 1, Capability: [2]int{5, 2},
 		current: map[goroutine.ID]int{}, objects: map[uintptr]object{}, failures: map[string]Status{}, calls: map[string]int{},
 	}
 }
