@@ -93,7 +93,7 @@ func TestAfterEnqueueKeepsPeakNodesAndScratchFlat(t *testing.T) {
 		r.Do(reduction.Sum(x, sum))
 		r.Do(st.Say(out, sum))
 		one := r.Graph.Stats().PeakScratchBytes
-		for range 1000 {
+		for range st.Rounds(r.Queue.Device(), 1000) {
 			r.Submit(reduction.Sum(x, sum), st.Say(out, sum))
 		}
 		r.OK(r.Wait())

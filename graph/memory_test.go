@@ -171,7 +171,8 @@ func TestScratchIsFreedThoughNobodyWaits(t *testing.T) {
 	st.OnQueues(t, func(r *st.Rig) {
 		x, sum := r.Ints(st.Count(5000)...), r.Ints(0)
 		streams := []*stream.Stream{stream.New(io.Discard), stream.New(io.Discard, stream.Capacity(0))}
-		for i := range 300 {
+		rounds := st.Rounds(r.Queue.Device(), 300)
+		for i := range rounds {
 			r.Submit(reduction.Sum(x, sum), st.Say(streams[i%2], sum))
 		}
 		r.Eventually("nothing is left", func() bool {
@@ -179,6 +180,6 @@ func TestScratchIsFreedThoughNobodyWaits(t *testing.T) {
 			return stats.Nodes+stats.InFlight == 0 && stats.ScratchBytes == 0 && stats.PeakScratchBytes > 0
 		})
 		r.Want(sum, 5000*4999/2)
-		st.Equal(r, "dropped", streams[1].Dropped(), 150)
+		st.Equal(r, "dropped", int(streams[1].Dropped()), rounds/2)
 	})
 }

@@ -93,6 +93,13 @@ func skipIfLong(t *testing.T) {
 	}
 }
 
+func skipIfInterpreted(r rig) {
+	r.Helper()
+	if sluicetest.IsFake(r.q.Device()) {
+		r.Skip("takes too long in an interpreter")
+	}
+}
+
 func TestLongFloatSumsAreWithinAMillionth(t *testing.T) {
 	skipIfLong(t)
 	rng := rand.NewPCG(1, 2)
@@ -106,6 +113,7 @@ func TestLongFloatSumsAreWithinAMillionth(t *testing.T) {
 	}
 	want[1] = want[0]
 	everywhere(t, func(r rig) {
+		skipIfInterpreted(r)
 		x := buffer.From(r.g, values)
 		for i, got := range sums(r, x) {
 			if off := math.Abs(float64(got)/want[i] - 1); !(off <= 1e-6) {
@@ -130,6 +138,7 @@ func TestARangeMayHaveMoreItemsThanAnInt32Counts(t *testing.T) {
 	})
 	expect(r, "the host", sum, n*(n+1)/2)
 	cheaply(t, func(r rig) {
+		skipIfInterpreted(r)
 		if sum := holding(r, 0); !infoOf(r.q.Device()).RunsGo {
 			r.submit(number(queue.Range1(n), sum))
 			expect(r, "a device", sum, n*(n+1)/2)
@@ -141,7 +150,7 @@ func TestABufferMayHaveMoreElementsThanAnInt32Counts(t *testing.T) {
 	skipIfLong(t)
 	const n = 1<<31 + 12345
 	cheaply(t, func(r rig) {
-		if infoOf(r.q.Device()).MaxAlloc < n {
+		if skipIfInterpreted(r); infoOf(r.q.Device()).MaxAlloc < n {
 			r.Skip("the device has too little memory")
 		}
 		x, sum, at := buffer.New[uint8](r.g, n), holding[uint8](r, 0), buffer.New[reduction.Indexed[uint8]](r.g, 1)

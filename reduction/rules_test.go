@@ -144,7 +144,7 @@ func TestAnEmptyReductionKeepsItsPlaceInTheGraph(t *testing.T) {
 
 func TestScratchIsGivenBackThoughNobodyWaits(t *testing.T) {
 	sluicetest.Each(t, func(t *testing.T, d device.Device) {
-		r, n := newRig(t, d), 10_000
+		r, n := newRig(t, d), sluicetest.Rounds(d, 10_000)
 		if raceDetector {
 			n /= 10
 		}

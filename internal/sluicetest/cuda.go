@@ -62,6 +62,14 @@ func IsCUDA(d device.Device) bool { return d.Info().Platform == cuda.Platform }
 // IsFake reports whether a device is interpreted, and so is too slow for a large job.
 func IsFake(d device.Device) bool { return d.Info().Name == fake.Name }
 
+// Rounds returns n, or a tenth of it on a device that is interpreted.
+func Rounds(d device.Device, n int) int {
+	if IsFake(d) {
+		return n / 10
+	}
+	return n
+}
+
 // HandWritten skips a test whose kernels are written by hand, on a device that cannot run those.
 func HandWritten(t testing.TB, d device.Device) {
 	t.Helper()

@@ -11,6 +11,7 @@ import (
 
 func TestBothFormsOfEachKernelAgree(t *testing.T) {
 	sluicetest.Each(t, func(t *testing.T, d device.Device) {
+		sluicetest.HandWritten(t, d)
 		if rows, err := Run(t.Context(), d, 64); err != nil || len(rows) != 3 {
 			t.Fatalf("got %v, %v", rows, err)
 		}

@@ -25,6 +25,7 @@ func TestBurstsHoldEveryTask(t *testing.T) {
 
 func TestWorkloadsOwnWhatTheyClaimAndLeakNothing(t *testing.T) {
 	sluicetest.Each(t, func(t *testing.T, d device.Device) {
+		sluicetest.HandWritten(t, d)
 		for _, w := range workloads {
 			s, err := measure(t.Context(), d, cleanup.AfterEnqueue(), w, MinTasks, false)
 			if err != nil || s.leaks+s.closed.Live() != 0 {

@@ -19,18 +19,22 @@ func TestEveryWorkloadGivesTheSequentialAnswer(t *testing.T) {
 		t.Fatal(err)
 	}
 	sluicetest.Each(t, func(t *testing.T, d device.Device) {
+		elements := 1 << 16
+		if sluicetest.IsFake(d) {
+			elements = 1 << 12
+		}
 		for _, w := range All {
 			host := d == device.Host()
-			// metg takes seconds by design, and the others left out make thousands of buffers.
+			// metg takes seconds by design, and the others left out make thousands of buffers or launches.
 			if strings.HasPrefix(w.Name, "metg") || host && (w.Name == "upload" || w.Name == "transfer") ||
-				!host && (w.Name == "spread" || w.Name == "submitters") {
+				!host && (w.Name == "spread" || w.Name == "submitters") || sluicetest.IsFake(d) && w.Name == "ripple" {
 				continue
 			}
 			for _, replay := range []bool{false, true} {
 				if replay && !w.replayable {
 					continue
 				}
-				r, err := w.Run(t.Context(), Config{Device: d, Tasks: min(w.tasks, 130), Replay: replay, Matrix: matrix, elements: 1 << 16, side: 5})
+				r, err := w.Run(t.Context(), Config{Device: d, Tasks: min(w.tasks, 130), Replay: replay, Matrix: matrix, elements: elements, side: 5})
 				if err != nil || !r.OK {
 					t.Errorf("%s, replay %v: %+v, %v", w.Name, replay, r, err)
 				}

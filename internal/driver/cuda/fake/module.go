@@ -71,7 +71,7 @@ func assemble(source string) error {
 	} else if err != nil {
 		return fmt.Errorf("CI needs ptxas: %w", err)
 	}
-	ptxas := exec.Command(path, "--gpu-name=sm_90", "--warning-as-error", "--output-file="+os.DevNull, "-") //nolint:noctx // it ends by itself
+	ptxas := exec.Command(path, "--gpu-name=sm_90", "--opt-level=0", "--warning-as-error", "--output-file="+os.DevNull, "-") //nolint:noctx // it ends by itself
 	ptxas.Stdin = strings.NewReader(source)
 	if out, err := ptxas.CombinedOutput(); err != nil {
 		return fmt.Errorf("%w: %s", err, out)
