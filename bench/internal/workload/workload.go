@@ -91,7 +91,11 @@ func (w Workload) Run(ctx context.Context, config Config) (_ Result, err error) 
 	config.Tasks = cmp.Or(config.Tasks, w.tasks)
 	r := &runner{Config: config, graph: graph.New()}
 	defer func() { err = errors.Join(err, r.graph.Close()) }()
-	if r.queue, err = queue.New(r.graph, config.Device); err != nil {
+	var options []queue.Option
+	if config.Replay { // which measures the cost of a task, so each must run as one, as the peers' do
+		options = append(options, queue.NoFusion())
+	}
+	if r.queue, err = queue.New(r.graph, config.Device, options...); err != nil {
 		return Result{}, err
 	}
 	result, err := w.measure(r, ctx)
