@@ -218,6 +218,33 @@ func TestVarianceSurvivesALargeMean(t *testing.T) {
 	})
 }
 
+func constantsHaveNoVariance[T reduction.Float](r rig, values ...T) {
+	r.Helper()
+	result := buffer.New[reduction.Moments[T]](r.g, 1)
+	for _, v := range values {
+		for _, n := range []int{1, 9, 1000, 20_011} {
+			r.submit(reduction.MeanVariance(holding(r, slices.Repeat([]T{v}, n)...), result))
+			expect(r, v, result, reduction.Moments[T]{Count: n, Mean: v})
+		}
+	}
+}
+
+func TestMomentsThatFitAreFoundThoughASumOrASquareDoesNot(t *testing.T) {
+	everywhere(t, func(r rig) {
+		constantsHaveNoVariance[float32](r, 0.1, 1e30, -math.MaxFloat32)
+		constantsHaveNoVariance(r, 0.1, 1e200, 1e-200, -math.MaxFloat64)
+		result := buffer.New[reduction.Moments[float64]](r.g, 1)
+		for size, variance := range map[float64]float64{0x1p511: 0x1p1022, 0x1.8p511: 0x1.2p1023, math.MaxFloat64: math.Inf(1)} {
+			for _, n := range []int{1, 3000} {
+				r.submit(reduction.MeanVariance(holding(r, slices.Repeat([]float64{size, -size}, n)...), result))
+				if got := load(r, result)[0]; !(math.Abs(got.Mean) < size*1e-12) || got.Variance != variance && !(math.Abs(got.Variance/variance-1) < 1e-12) {
+					r.Errorf("%d pairs of ±%v have the moments %+v, want the variance %v", n, size, got, variance)
+				}
+			}
+		}
+	})
+}
+
 func TestAHistogramHasEqualBinsAndIncludesBothEnds(t *testing.T) {
 	cheaply(t, func(r rig) {
 		counts := holding[int32](r, 9, 9, 9, 9)
@@ -226,6 +253,12 @@ func TestAHistogramHasEqualBinsAndIncludesBothEnds(t *testing.T) {
 		expect(r, "floats", counts, 2, 2, 1, 2)
 		r.submit(reduction.Histogram(holding(r, math.MinInt, -1, 0, 1, math.MaxInt), math.MinInt, math.MaxInt, counts, reduction.Accumulate()))
 		expect(r, "all of int", counts, 3, 3, 3, 3)
+
+		tenths := buffer.New[int32](r.g, 10)
+		r.submit(reduction.Histogram(holding(r, table(101, func(i int) int32 { return int32(i) })...), 0, 100, tenths))
+		expect(r, "101 integers", tenths, 11, 10, 10, 10, 10, 10, 10, 10, 10, 10)
+		r.submit(reduction.Histogram(holding(r, table(101, func(i int) float64 { return float64(i) })...), 0, 100, tenths))
+		expect(r, "a width of 100", tenths, 10, 10, 10, 10, 10, 10, 10, 10, 10, 11)
 	})
 	everywhere(t, func(r rig) {
 		values := table(70_000, func(i int) int16 { return int16(i*i%20_011 - 5000) })

@@ -16,6 +16,9 @@ import (
 // included, into a bin of equal width for each element of counts, and counts the
 // elements of x in each. It ignores other values, and NaN. So bytes from 0 to 255
 // have a bin each if counts has 256 elements.
+//
+// For integers the bins share the hi-lo+1 whole numbers. For floats they share the
+// width hi-lo, and hi itself is in the last.
 func Histogram[T Real, C Integer](x Input[T], lo, hi T, counts *buffer.Buffer[C], options ...Option) queue.Group {
 	return func(h *queue.Handler) { histogram(h, x, lo, hi, counts, options) }
 }

@@ -1,6 +1,7 @@
 package reduction
 
 import (
+	"math"
 	"reflect"
 	"slices"
 
@@ -27,7 +28,8 @@ func MeanVariance[T Float](x Input[T], result *buffer.Buffer[Moments[T]], option
 }
 
 // pool is the operator on Moments. It never subtracts one large sum of squares
-// from another, so a mean far from zero does not swamp the variance.
+// from another, so a mean far from zero does not swamp the variance. And it orders
+// its steps so that none overflows unless its result does.
 type pool[T Float] struct{}
 
 func (pool[T]) Identity() Moments[T] { return Moments[T]{} }
@@ -41,8 +43,15 @@ func (pool[T]) Combine(a, b Moments[T]) Moments[T] {
 	}
 	n := a.Count + b.Count
 	share, gap := T(b.Count)/T(n), b.Mean-a.Mean
+	drift := b.Variance - a.Variance
+	if math.IsInf(float64(a.Variance), 0) {
+		drift = 0
+	}
 	//nolint:unconvert // the conversions forbid a fused multiply and add
-	return Moments[T]{n, a.Mean + T(gap*share), a.Variance + T((b.Variance-a.Variance+T(gap*gap*(1-share)))*share)}
+	return Moments[T]{
+		n, a.Mean + T((T(b.Mean/2)-T(a.Mean/2))*(2*share)),
+		a.Variance + (T(drift*share) + T(T(gap*share)*T(gap*(1-share)))),
+	}
 }
 
 func (pool[T]) OpenCL() string {
@@ -52,7 +61,8 @@ element combine(element first, element second) {
 	if (b.count == 0) return a;
 	const long n = a.count + b.count;
 	const number share = (number)b.count / (number)n, gap = b.mean - a.mean;
-	const element c = {n, a.mean + gap * share, a.variance + (b.variance - a.variance + gap * gap * (1 - share)) * share};
+	const number drift = isinf(a.variance) ? 0 : b.variance - a.variance;
+	const element c = {n, a.mean + (b.mean / 2 - a.mean / 2) * (2 * share), a.variance + (drift * share + gap * share * (gap * (1 - share)))};
 	return c;
 }`
 }
@@ -69,9 +79,14 @@ func (pool[T]) ir() func() ([]kir.Field, *kir.Func) {
 		x, y := pick(swap, second, first), pick(swap, first, second)
 		n := b.Op(kir.Add, x[0], y[0])
 		share, gap := b.Op(kir.Div, b.Convert(t, y[0]), b.Convert(t, n)), b.Op(kir.Sub, y[1], x[1])
-		spread := b.Op(kir.Mul, b.Op(kir.Mul, gap, gap), b.Op(kir.Sub, b.Const(t, t.FloatBits(1)), share))
-		toward := func(from, by *kir.Instr) *kir.Instr { return b.Op(kir.Add, from, b.Op(kir.Mul, by, share)) }
-		pooled := []*kir.Instr{n, toward(x[1], gap), toward(x[2], b.Op(kir.Add, b.Op(kir.Sub, y[2], x[2]), spread))}
+		number := func(v float64) *kir.Instr { return b.Const(t, t.FloatBits(v)) }
+		times := func(x, y *kir.Instr) *kir.Instr { return b.Op(kir.Mul, x, y) }
+		half := b.Op(kir.Sub, times(y[1], number(0.5)), times(x[1], number(0.5)))
+		drift := b.Op(kir.Select, b.Op(kir.Eq, x[2], number(math.Inf(1))), number(0), b.Op(kir.Sub, y[2], x[2]))
+		spread := times(times(gap, share), times(gap, b.Op(kir.Sub, number(1), share)))
+		pooled := []*kir.Instr{
+			n, b.Op(kir.Add, x[1], times(half, times(number(2), share))), b.Op(kir.Add, x[2], b.Op(kir.Add, times(drift, share), spread)),
+		}
 		return pick(b.OpInt(kir.Eq, y[0], 0), x, pooled)
 	})
 }
@@ -85,19 +100,35 @@ kernel void reduce(SLUICE_INPUT(x), SLUICE_REDUCERS, SLUICE_TAIL) {
 	SLUICE_END
 }`
 
-// momentsOf takes two passes over a run that is short enough to stay in cache.
+// momentsOf takes a run that is short enough to stay in cache.
 func momentsOf[T Float](run []T) Moments[T] {
-	var sum, squares float64
+	mean, variance := scaledMoments(run, 1)
+	if math.IsNaN(variance) || math.IsInf(variance, 0) { // perhaps only a step on the way has overflowed
+		const scale = 0x1p-600
+		mean, variance = scaledMoments(run, scale)
+		mean, variance = mean/scale, variance/scale/scale
+	}
+	return Moments[T]{len(run), T(mean), T(variance)}
+}
+
+// scaledMoments takes two passes. The second also measures the rounding error in the first one's mean.
+func scaledMoments[T Float](run []T, scale float64) (mean, variance float64) {
+	var sum, gaps, squares float64
 	for _, v := range run {
-		sum += float64(v)
+		sum += float64(float64(v) * scale)
 	}
 	n := float64(len(run))
-	mean := sum / n
+	mean = sum / n
 	for _, v := range run {
-		gap := float64(v) - mean
+		gap := float64(float64(v)*scale) - mean
+		gaps += gap
 		squares += float64(gap * gap)
 	}
-	return Moments[T]{len(run), T(mean), T(squares / n)}
+	if math.IsNaN(gaps) { // an infinite mean stays so
+		return mean, gaps
+	}
+	off := gaps / n
+	return mean + off, max(squares/n-float64(off*off), 0)
 }
 
 type momentsDef[T Float] struct {

@@ -140,9 +140,9 @@ func (p *program) helperFor(in *kir.Instr) string {
 	t := in.Type
 	switch {
 	case in.Op == kir.Min && t.IsFloat(): // NaN wins, and -0 is less than 0
-		return "(T a, T b) { return a == b ? as_T(as_U(a) | as_U(b)) : a < b || a != a ? a : b; }"
+		return "(T a, T b) { return a == b ? (signbit(b) ? b : a) : a < b || a != a ? a : b; }"
 	case in.Op == kir.Max && t.IsFloat():
-		return "(T a, T b) { return a == b ? as_T(as_U(a) & as_U(b)) : a > b || a != a ? a : b; }"
+		return "(T a, T b) { return a == b ? (signbit(b) ? a : b) : a > b || a != a ? a : b; }"
 	case !t.IsInt():
 		return ""
 	}

@@ -28,10 +28,10 @@ func (b Builtin) Expr(k reflect.Kind, width int, x, y string) string {
 	case k >= reflect.Float32 && b <= Multiplies:
 		form = "X " + sign + " Y"
 	case k >= reflect.Float32:
-		// Equal values differ at most in the sign of zero. Unordered ones add up to NaN.
-		form = "X < Y ? X : Y < X ? Y : X == Y ? as_T(as_U(X) | as_U(Y)) : X + Y"
+		// Equal values may be zeros of either sign, or denormals that the device flushes. Unordered ones add up to NaN.
+		form = "X < Y ? X : Y < X ? Y : X == Y ? (signbit(Y) ? Y : X) : X + Y"
 		if b == Maximum {
-			form = "X > Y ? X : Y > X ? Y : X == Y ? as_T(as_U(X) & as_U(Y)) : X + Y"
+			form = "X > Y ? X : Y > X ? Y : X == Y ? (signbit(Y) ? X : Y) : X + Y"
 		}
 	case b == Minimum:
 		form = "min(X, Y)"
