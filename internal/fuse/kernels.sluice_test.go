@@ -11,10 +11,10 @@ import (
 	"github.com/sluice/sluice/reduction"
 )
 
-// Affine returns a command that runs the kernel affine on n items.
-func Affine(n int, a float32, b float32, x *buffer.Buffer[float32], y *buffer.Buffer[float32]) queue.Group {
+// Affine returns a command that runs the kernel affine on n2 items.
+func Affine(n2 int, a float32, b float32, x *buffer.Buffer[float32], y *buffer.Buffer[float32]) queue.Group {
 	return func(h *queue.Handler) {
-		affineKernel.Launch(h, queue.Range1(n), affineArgs{a, b, x.Read(h), y.Overwrite(h)})
+		affineKernel.Launch(h, queue.Range1(n2), affineArgs{a, b, x.Read(h), y.Overwrite(h)})
 	}
 }
 
@@ -83,10 +83,10 @@ func affineGo(c abi.Call) error {
 	return nil
 }
 
-// Scale returns a command that runs the kernel scale on n items.
-func Scale(n int, a float32, x *buffer.Buffer[float32]) queue.Group {
+// Scale returns a command that runs the kernel scale on n2 items.
+func Scale(n2 int, a float32, x *buffer.Buffer[float32]) queue.Group {
 	return func(h *queue.Handler) {
-		scaleKernel.Launch(h, queue.Range1(n), scaleArgs{a, x.ReadWrite(h)})
+		scaleKernel.Launch(h, queue.Range1(n2), scaleArgs{a, x.ReadWrite(h)})
 	}
 }
 
@@ -140,10 +140,10 @@ func scaleGo(c abi.Call) error {
 	return nil
 }
 
-// Add returns a command that runs the kernel add on n items.
-func Add(n int, x *buffer.Buffer[float32], y *buffer.Buffer[float32], z *buffer.Buffer[float32]) queue.Group {
+// Add returns a command that runs the kernel add on n2 items.
+func Add(n2 int, x *buffer.Buffer[float32], y *buffer.Buffer[float32], z *buffer.Buffer[float32]) queue.Group {
 	return func(h *queue.Handler) {
-		addKernel.Launch(h, queue.Range1(n), addArgs{x.Read(h), y.Read(h), z.Write(h)})
+		addKernel.Launch(h, queue.Range1(n2), addArgs{x.Read(h), y.Read(h), z.Write(h)})
 	}
 }
 
@@ -212,10 +212,10 @@ func addGo(c abi.Call) error {
 	return nil
 }
 
-// Wave returns a command that runs the kernel wave on n items.
-func Wave(n int, x *buffer.Buffer[float32], y *buffer.Buffer[float32]) queue.Group {
+// Wave returns a command that runs the kernel wave on n2 items.
+func Wave(n2 int, x *buffer.Buffer[float32], y *buffer.Buffer[float32]) queue.Group {
 	return func(h *queue.Handler) {
-		waveKernel.Launch(h, queue.Range1(n), waveArgs{x.Read(h), y.Write(h)})
+		waveKernel.Launch(h, queue.Range1(n2), waveArgs{x.Read(h), y.Write(h)})
 	}
 }
 
@@ -291,10 +291,10 @@ func waveGo(c abi.Call) error {
 	return nil
 }
 
-// KeepPositive returns a command that runs the kernel keepPositive on n items.
-func KeepPositive(n int, x *buffer.Buffer[float32], y *buffer.Buffer[float32]) queue.Group {
+// KeepPositive returns a command that runs the kernel keepPositive on n2 items.
+func KeepPositive(n2 int, x *buffer.Buffer[float32], y *buffer.Buffer[float32]) queue.Group {
 	return func(h *queue.Handler) {
-		keepPositiveKernel.Launch(h, queue.Range1(n), keepPositiveArgs{x.Read(h), y.Write(h)})
+		keepPositiveKernel.Launch(h, queue.Range1(n2), keepPositiveArgs{x.Read(h), y.Write(h)})
 	}
 }
 
@@ -356,10 +356,10 @@ func keepPositiveGo(c abi.Call) error {
 	return nil
 }
 
-// Smooth returns a command that runs the kernel smooth on n items.
-func Smooth(n int, rounds int, x *buffer.Buffer[float32]) queue.Group {
+// Smooth returns a command that runs the kernel smooth on n2 items.
+func Smooth(n2 int, rounds int, x *buffer.Buffer[float32]) queue.Group {
 	return func(h *queue.Handler) {
-		smoothKernel.Launch(h, queue.Range1(n), smoothArgs{rounds, x.ReadWrite(h)})
+		smoothKernel.Launch(h, queue.Range1(n2), smoothArgs{rounds, x.ReadWrite(h)})
 	}
 }
 
@@ -436,10 +436,10 @@ func smoothGo(c abi.Call) error {
 	return nil
 }
 
-// Slope returns a command that runs the kernel slope on n items.
-func Slope(n int, x *buffer.Buffer[float32], y *buffer.Buffer[float32]) queue.Group {
+// Slope returns a command that runs the kernel slope on n2 items.
+func Slope(n2 int, x *buffer.Buffer[float32], y *buffer.Buffer[float32]) queue.Group {
 	return func(h *queue.Handler) {
-		slopeKernel.Launch(h, queue.Range1(n), slopeArgs{x.Read(h), y.Overwrite(h)})
+		slopeKernel.Launch(h, queue.Range1(n2), slopeArgs{x.Read(h), y.Overwrite(h)})
 	}
 }
 
@@ -509,10 +509,10 @@ func slopeGo(c abi.Call) error {
 	return nil
 }
 
-// Offset returns a command that runs the kernel offset on n items.
-func Offset(n int, by *buffer.Buffer[float32], x *buffer.Buffer[float32]) queue.Group {
+// Offset returns a command that runs the kernel offset on n2 items.
+func Offset(n2 int, by *buffer.Buffer[float32], x *buffer.Buffer[float32]) queue.Group {
 	return func(h *queue.Handler) {
-		offsetKernel.Launch(h, queue.Range1(n), offsetArgs{by.Read(h), x.ReadWrite(h)})
+		offsetKernel.Launch(h, queue.Range1(n2), offsetArgs{by.Read(h), x.ReadWrite(h)})
 	}
 }
 
@@ -574,10 +574,10 @@ func offsetGo(c abi.Call) error {
 	return nil
 }
 
-// Gather returns a command that runs the kernel gather on n items.
-func Gather(n int, at *buffer.Buffer[int32], x *buffer.Buffer[float32], y *buffer.Buffer[float32]) queue.Group {
+// Gather returns a command that runs the kernel gather on n2 items.
+func Gather(n2 int, at *buffer.Buffer[int32], x *buffer.Buffer[float32], y *buffer.Buffer[float32]) queue.Group {
 	return func(h *queue.Handler) {
-		gatherKernel.Launch(h, queue.Range1(n), gatherArgs{at.Read(h), x.Read(h), y.Overwrite(h)})
+		gatherKernel.Launch(h, queue.Range1(n2), gatherArgs{at.Read(h), x.Read(h), y.Overwrite(h)})
 	}
 }
 
@@ -647,10 +647,10 @@ func gatherGo(c abi.Call) error {
 	return nil
 }
 
-// Total returns a command that runs the kernel total on n items.
-func Total(n int, x *buffer.Buffer[float32], sum *buffer.Buffer[float32], options ...reduction.Option) queue.Group {
+// Total returns a command that runs the kernel total on n2 items.
+func Total(n2 int, x *buffer.Buffer[float32], sum *buffer.Buffer[float32], options ...reduction.Option) queue.Group {
 	return func(h *queue.Handler) {
-		totalKernel.Launch(h, queue.Range1(n), totalArgs{x.Read(h)},
+		totalKernel.Launch(h, queue.Range1(n2), totalArgs{x.Read(h)},
 			reduction.Into(h, sum, options...))
 	}
 }
@@ -763,10 +763,10 @@ func totalGo(c abi.Call) error {
 	return nil
 }
 
-// Halve returns a command that runs the kernel halve on n items.
-func Halve(n int, x *buffer.Buffer[float32], sums *buffer.Buffer[float32], most *buffer.Buffer[float32], options ...reduction.Option) queue.Group {
+// Halve returns a command that runs the kernel halve on n2 items.
+func Halve(n2 int, x *buffer.Buffer[float32], sums *buffer.Buffer[float32], most *buffer.Buffer[float32], options ...reduction.Option) queue.Group {
 	return func(h *queue.Handler) {
-		halveKernel.Launch(h, queue.Range1(n), halveArgs{x.ReadWrite(h)},
+		halveKernel.Launch(h, queue.Range1(n2), halveArgs{x.ReadWrite(h)},
 			reduction.Into(h, sums, options...),
 			reduction.Into(h, most, options...))
 	}
@@ -905,10 +905,10 @@ func halveGo(c abi.Call) error {
 	return nil
 }
 
-// Moments returns a command that runs the kernel moments on n items.
-func Moments(n int, x *buffer.Buffer[float32], squares *buffer.Buffer[float32], most *buffer.Buffer[float32], options ...reduction.Option) queue.Group {
+// Moments returns a command that runs the kernel moments on n2 items.
+func Moments(n2 int, x *buffer.Buffer[float32], squares *buffer.Buffer[float32], most *buffer.Buffer[float32], options ...reduction.Option) queue.Group {
 	return func(h *queue.Handler) {
-		momentsKernel.Launch(h, queue.Range1(n), momentsArgs{x.ReadWrite(h)},
+		momentsKernel.Launch(h, queue.Range1(n2), momentsArgs{x.ReadWrite(h)},
 			reduction.Into(h, squares, options...),
 			reduction.Into(h, most, options...))
 	}
@@ -1258,10 +1258,10 @@ func unshadeGo(c abi.Call) error {
 	return nil
 }
 
-// Launch returns a command that runs the kernel launch on n items.
-func Launch(n int, x *buffer.Buffer[float32], p *buffer.Buffer[particle]) queue.Group {
+// Launch returns a command that runs the kernel launch on n2 items.
+func Launch(n2 int, x *buffer.Buffer[float32], p *buffer.Buffer[particle]) queue.Group {
 	return func(h *queue.Handler) {
-		launchKernel.Launch(h, queue.Range1(n), launchArgs{x.Read(h), p.Write(h)})
+		launchKernel.Launch(h, queue.Range1(n2), launchArgs{x.Read(h), p.Write(h)})
 	}
 }
 
@@ -1329,10 +1329,10 @@ func launchGo(c abi.Call) error {
 	return nil
 }
 
-// Move returns a command that runs the kernel move on n items.
-func Move(n int, p *buffer.Buffer[particle]) queue.Group {
+// Move returns a command that runs the kernel move on n2 items.
+func Move(n2 int, p *buffer.Buffer[particle]) queue.Group {
 	return func(h *queue.Handler) {
-		moveKernel.Launch(h, queue.Range1(n), moveArgs{p.ReadWrite(h)})
+		moveKernel.Launch(h, queue.Range1(n2), moveArgs{p.ReadWrite(h)})
 	}
 }
 
@@ -1386,10 +1386,10 @@ func moveGo(c abi.Call) error {
 	return nil
 }
 
-// Land returns a command that runs the kernel land on n items.
-func Land(n int, p *buffer.Buffer[particle], x *buffer.Buffer[float32]) queue.Group {
+// Land returns a command that runs the kernel land on n2 items.
+func Land(n2 int, p *buffer.Buffer[particle], x *buffer.Buffer[float32]) queue.Group {
 	return func(h *queue.Handler) {
-		landKernel.Launch(h, queue.Range1(n), landArgs{p.Read(h), x.Overwrite(h)})
+		landKernel.Launch(h, queue.Range1(n2), landArgs{p.Read(h), x.Overwrite(h)})
 	}
 }
 
