@@ -36,7 +36,7 @@ func tracedProgram(t *testing.T, g *graph.Graph, d device.Device) {
 	y := buffer.New[int32](g, 8, buffer.Name(awkwardName))
 	for _, group := range []queue.Group{
 		titled("first", buffer.Copy(y, x)),
-		titled("second", sluicetest.Add(x.Slice(0, 2), y.Slice(4, 6))),
+		titled("second", sluicetest.Add(x.Slice(0, 1), y.Slice(4, 5))),
 		titled(awkwardName, buffer.Fill(y.Slice(0, 1), 1)),
 	} {
 		if err := errors.Join(q.Submit(group), q.Wait(t.Context())); err != nil {
@@ -54,7 +54,7 @@ func TestTheDrawingGivesTheReasonForEachEdgeAndNoOtherEdge(t *testing.T) {
 	}
 	const y = `a\"]; evil -> x \\N &amp;lt;<b>%s` + "\uFFFD"
 	want := []string{
-		`n1 -> n2 [label="write after read: x, bytes 0 to 8\nread after write: ` + y + `, bytes 16 to 24"]`,
+		`n1 -> n2 [label="write after read: x, bytes 0 to 4\nread after write: ` + y + `, bytes 16 to 20"]`,
 		`n1 -> n3 [label="write after write: ` + y + `, bytes 0 to 4"]`,
 	}
 	if got := regexp.MustCompile(`n\d+ -> n.*`).FindAllString(dot.String(), -1); !slices.Equal(got, want) {

@@ -57,6 +57,7 @@ func otherKind(d device.Device) device.Device {
 func onDevices(t *testing.T, processorKinds int, test func(rig)) {
 	t.Helper()
 	sluicetest.Each(t, func(t *testing.T, d device.Device) {
+		sluicetest.Computes(t, d)
 		kinds := 1
 		if info := infoOf(d); *all && !info.RunsGo && !sluicetest.IsCUDA(d) {
 			kinds = 2

@@ -70,6 +70,15 @@ func Rounds(d device.Device, n int) int {
 	return n
 }
 
+// Computes skips a test of kernels' results on the interpreter, if the race detector slows that down. It could
+// find nothing there.
+func Computes(t testing.TB, d device.Device) {
+	t.Helper()
+	if IsFake(d) && Race() {
+		t.Skip("takes too long with -race")
+	}
+}
+
 // HandWritten skips a test whose kernels are written by hand, on a device that cannot run those.
 func HandWritten(t testing.TB, d device.Device) {
 	t.Helper()

@@ -80,6 +80,7 @@ func sequence[T any](n int, element func(i int) T) []T {
 // program once.
 func TestKernels(t *testing.T) {
 	sluicetest.Each(t, func(t *testing.T, d device.Device) {
+		sluicetest.Computes(t, d)
 		shared := newRig(t, d)
 		for _, rule := range rules {
 			t.Run(rule.name, func(t *testing.T) { rule.test(rig{t, shared.g, shared.q}) })
