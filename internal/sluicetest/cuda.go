@@ -62,12 +62,15 @@ func IsCUDA(d device.Device) bool { return d.Info().Platform == cuda.Platform }
 // IsFake reports whether a device is interpreted, and so is too slow for a large job.
 func IsFake(d device.Device) bool { return d.Info().Name == fake.Name }
 
-// Rounds returns n, or a tenth of it on a device that is interpreted.
+// Rounds returns n, or a small part of it on a device that is interpreted.
 func Rounds(d device.Device, n int) int {
-	if IsFake(d) {
-		return n / 10
+	switch {
+	case !IsFake(d):
+		return n
+	case Race():
+		return n / 50
 	}
-	return n
+	return n / 10
 }
 
 // Computes skips a test of kernels' results on the interpreter, if the race detector slows that down. It could
