@@ -33,6 +33,9 @@ func TestRandomRecordingsDoTheSameFusedAndUnfused(t *testing.T) {
 		if testing.Short() {
 			count /= 3
 		}
+		if sluicetest.Race() { // under which nothing is machine code, and a recording takes far longer
+			count /= 5
+		}
 		for seed := *firstSeed; seed < *firstSeed+count; seed++ {
 			t.Run(fmt.Sprint(seed), func(t *testing.T) {
 				var trace sluicetest.Text
