@@ -77,6 +77,29 @@ func (b *Builder) Set(v, value *Instr) {
 	b.writes = append(b.writes, v)
 }
 
+// Vars is [Builder.Var] for each of some values.
+func (b *Builder) Vars(initial []*Instr) (vars []*Instr) {
+	for _, x := range initial {
+		vars = append(vars, b.Var(x))
+	}
+	return vars
+}
+
+// GetAll is [Builder.Get] for each of some variables.
+func (b *Builder) GetAll(vars []*Instr) (values []*Instr) {
+	for _, v := range vars {
+		values = append(values, b.Get(v))
+	}
+	return values
+}
+
+// SetAll is [Builder.Set] for each of some variables.
+func (b *Builder) SetAll(vars, values []*Instr) {
+	for i, x := range values {
+		b.Set(vars[i], x)
+	}
+}
+
 // nest returns the list that body builds.
 func (b *Builder) nest(loop bool, body func()) *scope {
 	s := &scope{parent: b.scope, ended: b.scope.ended}

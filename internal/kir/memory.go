@@ -74,6 +74,9 @@ const (
 
 var accessNames = []string{"read", "write", "overwrite"}
 
+// Word returns the unsigned type that m is aligned for.
+func (m *Memory) Word() Type { return UnsignedOf(m.Align) }
+
 // Writable reports whether a kernel may store to m.
 func (m *Memory) Writable() bool {
 	return m.Space == Private || m.Space == Local || m.Space.Global() && m.Access != Read

@@ -45,7 +45,15 @@ func (t Type) IsSigned() bool { return I8 <= t && t <= I64 }
 func (t Type) IsFloat() bool { return t >= F32 }
 
 // Unsigned returns the unsigned integer type of the same size.
-func (t Type) Unsigned() Type { return [...]Type{1: U8, 2: U16, 4: U32, 8: U64}[t.Size()] }
+func (t Type) Unsigned() Type { return UnsignedOf(t.Size()) }
+
+// UnsignedOf returns the unsigned integer type of some bytes, or Void if there is none.
+func UnsignedOf(size int) Type {
+	if size > 8 {
+		return Void
+	}
+	return [...]Type{1: U8, 2: U16, 4: U32, 8: U64}[size]
+}
 
 // Signed returns the signed integer type of the same size.
 func (t Type) Signed() Type { return t.Unsigned() - U8 + I8 }

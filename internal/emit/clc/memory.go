@@ -20,18 +20,10 @@ func (f *function) name(m *kir.Memory) string {
 	return f.names[m]
 }
 
-// unsigned returns the type of some bytes, or Void.
-func unsigned(size int) kir.Type {
-	return map[int]kir.Type{1: kir.U8, 2: kir.U16, 4: kir.U32, 8: kir.U64}[size]
-}
-
-// word returns the unsigned type that a memory is aligned for.
-func word(m *kir.Memory) kir.Type { return unsigned(m.Align) }
-
 // packed reports whether each element of a buffer, such as a pixel, is loaded whole and
 // then taken apart. A device's own memory is aligned for that.
 func packed(m *kir.Memory) bool {
-	return m.Space.Global() && m.Access == kir.Read && m.Align < 4 && m.Align < m.Size && unsigned(m.Size) != kir.Void
+	return m.Space.Global() && m.Access == kir.Read && m.Align < 4 && m.Align < m.Size && kir.UnsignedOf(m.Size) != kir.Void
 }
 
 // single returns the one type that a value is read as, or its word if there are several.
@@ -39,7 +31,7 @@ func (f *function) single(m *kir.Memory) kir.Type {
 	if views := f.views[m]; len(views) == 1 && views[0].Size() == m.Align {
 		return views[0]
 	}
-	return word(m)
+	return m.Word()
 }
 
 // parameter returns the parameters for an argument.
@@ -57,7 +49,7 @@ func (f *function) parameter(m *kir.Memory) string {
 	}
 	views := f.views[m]
 	if packed(m) {
-		views = []kir.Type{unsigned(m.Size)}
+		views = []kir.Type{kir.UnsignedOf(m.Size)}
 	}
 	for _, t := range views {
 		f.lines.Printf("global %s *%s_%v = (global %[1]s *)(%[2]s + %[2]s_offset * %[4]d);", f.stored(t), name, t, m.Size/m.Align)
@@ -96,9 +88,9 @@ func (f *function) table(m *kir.Memory) string {
 			// As bits, since C has no constant for a NaN with a payload.
 			var data []string
 			for _, in := range m.Data {
-				data = append(data, fmt.Sprintf("%#x", word(m).Wrap(in.Aux)))
+				data = append(data, fmt.Sprintf("%#x", m.Word().Wrap(in.Aux)))
 			}
-			return fmt.Sprintf("constant %s table%d[] = {%s};\n", f.stored(word(m)), len(f.tables), strings.Join(data, ", "))
+			return fmt.Sprintf("constant %s table%d[] = {%s};\n", f.stored(m.Word()), len(f.tables), strings.Join(data, ", "))
 		})
 	}
 	return f.tables[m]
@@ -118,7 +110,7 @@ func (f *function) element(in *kir.Instr) string {
 	if !packed(m) {
 		return fmt.Sprintf("%s_%v[%s]", f.name(m), t, index)
 	}
-	words, each := fmt.Sprintf("%s_%v", f.name(m), unsigned(m.Size)), m.Size/t.Size()
+	words, each := fmt.Sprintf("%s_%v", f.name(m), kir.UnsignedOf(m.Size)), m.Size/t.Size()
 	if scaled, field := in.Args[0].Offset(); scaled.Op == kir.Mul && scaled.Args[1].Is(int64(each)) && uint64(field) < uint64(each) {
 		return f.extract(t, fmt.Sprintf("%s[%s]", words, f.bare(scaled.Args[0])), fmt.Sprint(field), each) // a plain index, which compilers can step
 	}

@@ -129,11 +129,11 @@ func (r *reducer) close() {
 	for _, width := range stages {
 		rows := r.OpInt(kir.Div, n, width)
 		r.Lanes(r.Int(0), r.Int(width), Bookkeeping, func(i *kir.Instr) {
-			sum := r.vars(r.loadSlot(i))
+			sum := r.Vars(r.loadSlot(i))
 			r.For(r.Int(1), rows, func(row *kir.Instr) {
-				r.set(sum, r.combine(r.get(sum), r.loadSlot(r.Op(kir.Add, i, r.OpInt(kir.Mul, row, width)))))
+				r.SetAll(sum, r.combine(r.GetAll(sum), r.loadSlot(r.Op(kir.Add, i, r.OpInt(kir.Mul, row, width)))))
 			})
-			r.storeSlot(i, r.get(sum))
+			r.storeSlot(i, r.GetAll(sum))
 		})
 		n = r.Int(width)
 	}
@@ -174,31 +174,11 @@ func (r *reducer) combine(a, b []*kir.Instr) []*kir.Instr {
 	if r.Identity {
 		return r.Inline(r.Operator, slices.Concat(a, b)...)
 	}
-	result := r.vars(a)
+	result := r.Vars(a)
 	r.If(b[n], func() {
-		r.If(a[n], func() { r.set(result, r.Inline(r.Operator, slices.Concat(a[:n], b[:n])...)) }, func() { r.set(result, b) })
+		r.If(a[n], func() { r.SetAll(result, r.Inline(r.Operator, slices.Concat(a[:n], b[:n])...)) }, func() { r.SetAll(result, b) })
 	}, nil)
-	return r.get(result)
-}
-
-func (r *reducer) vars(values []*kir.Instr) (vars []*kir.Instr) {
-	for _, x := range values {
-		vars = append(vars, r.Var(x))
-	}
-	return vars
-}
-
-func (r *reducer) get(vars []*kir.Instr) (values []*kir.Instr) {
-	for _, v := range vars {
-		values = append(values, r.Get(v))
-	}
-	return values
-}
-
-func (r *reducer) set(vars, values []*kir.Instr) {
-	for i, x := range values {
-		r.Set(vars[i], x)
-	}
+	return r.GetAll(result)
 }
 
 func (r *reducer) loadSlot(i *kir.Instr) (value []*kir.Instr) {

@@ -99,6 +99,5 @@ func (it *item) phase(in *kir.Instr) {
 
 // zero shares the work of clearing a local memory.
 func (t *Thread) zero(m *kir.Memory) {
-	word := map[int]kir.Type{1: kir.U8, 2: kir.U16, 4: kir.U32, 8: kir.U64}[m.Align]
-	t.Stride(t.Me, t.Int(int64(m.Size/m.Align)), t.Peers, func(i *kir.Instr) { t.Store(m, i, t.Const(word, 0)) })
+	t.Stride(t.Me, t.Int(int64(m.Size/m.Align)), t.Peers, func(i *kir.Instr) { t.Store(m, i, t.Const(m.Word(), 0)) })
 }

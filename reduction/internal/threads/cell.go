@@ -57,35 +57,15 @@ func (c combiner) merge(a, b cell) cell {
 	if c.Identity {
 		return c.Inline(c.Operator, slices.Concat(a, b)...)
 	}
-	n, result := len(c.Fields), c.vars(a)
+	n, result := len(c.Fields), c.Vars(a)
 	c.If(b[n], func() {
-		c.If(a[n], func() { c.set(result, c.Inline(c.Operator, slices.Concat(a[:n], b[:n])...)) }, func() { c.set(result, b) })
+		c.If(a[n], func() { c.SetAll(result, c.Inline(c.Operator, slices.Concat(a[:n], b[:n])...)) }, func() { c.SetAll(result, b) })
 	}, nil)
-	return c.get(result)
+	return c.GetAll(result)
 }
 
 // add merges a cell into some variables.
-func (c combiner) add(vars, x cell) { c.set(vars, c.merge(c.get(vars), x)) }
-
-func (c combiner) vars(x cell) (vars cell) {
-	for _, scalar := range x {
-		vars = append(vars, c.Var(scalar))
-	}
-	return vars
-}
-
-func (c combiner) get(vars cell) (x cell) {
-	for _, v := range vars {
-		x = append(x, c.Get(v))
-	}
-	return x
-}
-
-func (c combiner) set(vars, x cell) {
-	for i, scalar := range x {
-		c.Set(vars[i], scalar)
-	}
-}
+func (c combiner) add(vars, x cell) { c.SetAll(vars, c.merge(c.GetAll(vars), x)) }
 
 // A column is where one scalar of each of some cells lies: at first, and then every step, in its own units.
 type column struct {

@@ -29,15 +29,15 @@ func Finish(t *simt.Thread, r Reducer) {
 	cells := c.scratch(partials, t.Natural(offset, 0), t.Op(kir.Mul, n, length))
 	groups := t.Op(kir.Div, t.Convert(kir.U32, t.Size[0]), t.Convert(kir.U32, t.Peers))
 	t.Stride(t.Group[0], length, t.Convert(kir.I64, groups), func(k *kir.Instr) {
-		total, reach := c.vars(c.empty()), t.OpInt(kir.Mul, t.Peers, run)
+		total, reach := c.Vars(c.empty()), t.OpInt(kir.Mul, t.Peers, run)
 		t.Stride(t.Me, n, reach, func(first *kir.Instr) {
-			sum := c.vars(c.empty())
+			sum := c.Vars(c.empty())
 			t.Stride(first, t.Op(kir.Min, n, t.Op(kir.Add, first, reach)), t.Peers, func(i *kir.Instr) {
 				c.add(sum, c.load(cells, t.Op(kir.Add, t.Op(kir.Mul, i, length), k)))
 			})
-			c.add(total, c.get(sum))
+			c.add(total, c.GetAll(sum))
 		})
-		c.across(tree, c.get(total), func(total cell) {
+		c.across(tree, c.GetAll(total), func(total cell) {
 			t.If(t.Load(kir.Bool, keep, t.Int(0)),
 				func() { c.store(result, k, c.merge(c.load(result, k), total)) },
 				func() { c.store(result, k, total) })

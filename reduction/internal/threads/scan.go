@@ -50,9 +50,9 @@ func ScanBlocks(t *simt.Thread, r Reducer) {
 
 // before returns the combination of a carry and the cell before the i-th, if there is one.
 func (s *scanner) before(a array, i *kir.Instr, carry cell) cell {
-	result := s.vars(carry)
+	result := s.Vars(carry)
 	s.If(s.OpInt(kir.Ne, i, 0), func() { s.add(result, s.load(a, s.OpInt(kir.Sub, i, 1))) }, nil)
-	return s.get(result)
+	return s.GetAll(result)
 }
 
 func (s *scanner) scanBlock(out array, carry cell) cell {
@@ -63,40 +63,40 @@ func (s *scanner) scanBlock(out array, carry cell) cell {
 // scan takes the elements from lo up to hi, after a carry, and returns the new carry. If out is nil,
 // that is all it does.
 func (s *scanner) scan(x, out array, lo, hi *kir.Instr, initial cell) cell {
-	carry, tree := s.vars(initial), s.local(s.Tree)
+	carry, tree := s.Vars(initial), s.local(s.Tree)
 	s.Stride(lo, hi, s.OpInt(kir.Mul, s.Peers, each), func(tile *kir.Instr) {
 		first := s.Op(kir.Add, tile, s.OpInt(kir.Mul, s.Me, each))
 		last := s.Op(kir.Min, s.OpInt(kir.Add, first, each), hi)
-		mine := s.vars(s.empty())
+		mine := s.Vars(s.empty())
 		s.For(first, last, func(i *kir.Instr) { s.add(mine, s.load(x, i)) })
 		s.prefixes(tree, mine)
-		before := s.before(tree, s.Me, s.get(carry))
+		before := s.before(tree, s.Me, s.GetAll(carry))
 		s.add(carry, s.load(tree, s.OpInt(kir.Sub, s.Peers, 1)))
 		if out != nil {
-			s.set(mine, s.empty())
+			s.SetAll(mine, s.empty())
 			s.For(first, last, func(i *kir.Instr) {
-				upTo := s.vars(s.get(mine))
+				upTo := s.Vars(s.GetAll(mine))
 				s.add(mine, s.load(x, i))
-				s.If(s.exclusive, nil, func() { s.set(upTo, s.get(mine)) })
-				s.store(out, i, s.merge(before, s.get(upTo)))
+				s.If(s.exclusive, nil, func() { s.SetAll(upTo, s.GetAll(mine)) })
+				s.store(out, i, s.merge(before, s.GetAll(upTo)))
 			})
 		}
 		s.Barrier()
 	})
-	return s.get(carry)
+	return s.GetAll(carry)
 }
 
 // prefixes leaves in each thread's cell of a tree the combination of its variables and those of the threads before it.
 func (s *scanner) prefixes(tree array, mine cell) {
-	s.store(tree, s.Me, s.get(mine))
+	s.store(tree, s.Me, s.GetAll(mine))
 	s.Barrier()
 	next := s.Var(s.Int(1))
 	s.Loop(func(loop *kir.Instr) {
 		reach := s.Get(next)
 		s.BreakIf(s.Op(kir.Le, s.Peers, reach), loop)
-		s.If(s.Op(kir.Le, reach, s.Me), func() { s.set(mine, s.merge(s.load(tree, s.Op(kir.Sub, s.Me, reach)), s.get(mine))) }, nil)
+		s.If(s.Op(kir.Le, reach, s.Me), func() { s.SetAll(mine, s.merge(s.load(tree, s.Op(kir.Sub, s.Me, reach)), s.GetAll(mine))) }, nil)
 		s.Barrier()
-		s.store(tree, s.Me, s.get(mine))
+		s.store(tree, s.Me, s.GetAll(mine))
 		s.Barrier()
 		s.Set(next, s.OpInt(kir.Mul, reach, 2))
 	})

@@ -19,12 +19,12 @@ func (s *single) reduce(_ *kir.Instr, args []*kir.Instr) *kir.Instr {
 }
 
 func (s *single) carry() {
-	s.add(s.total, s.get(s.run))
-	s.set(s.run, s.empty())
+	s.add(s.total, s.GetAll(s.run))
+	s.SetAll(s.run, s.empty())
 }
 
 func (s *single) close() {
-	s.across(s.local(s.Tree), s.get(s.total), func(total cell) { s.store(s.cells, s.Group[0], total) })
+	s.across(s.local(s.Tree), s.GetAll(s.total), func(total cell) { s.store(s.cells, s.Group[0], total) })
 }
 
 // A several is a reducer with many results. A work-group shares one copy of them if atomic

@@ -41,7 +41,7 @@ func Walk(t *simt.Thread, room int, reducers []Reducer) {
 		length := w.word(word + 1)
 		cells := c.scratch(partials, w.word(word), t.Op(kir.Mul, length, w.word(word+2)))
 		if r.Space == kir.VarReducer {
-			sinks[i] = &single{c, cells, c.vars(c.empty()), c.vars(c.empty())}
+			sinks[i] = &single{c, cells, c.Vars(c.empty()), c.Vars(c.empty())}
 		} else {
 			sinks[i] = openSeveral(c, cells, length)
 		}
