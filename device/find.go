@@ -23,8 +23,6 @@ func OpenCL() ([]Device, error) {
 	return devices, err
 }
 
-func cudaDevices() ([]Device, error) { return listed(cuda.Devices()) }
-
 func listed(found []driver.Device, err error) ([]Device, error) {
 	if len(found) == 0 {
 		return nil, fmt.Errorf("%w: %w", ErrNotFound, err)
@@ -82,14 +80,14 @@ func choose(names ...string) Device {
 // The empty name gives [Best], so that an unset flag can be passed on. A device
 // that is missing is an [ErrNotFound].
 func Find(name string) (Device, error) {
-	d, err := find(strings.ToLower(strings.TrimSpace(name)), OpenCL, cudaDevices)
+	d, err := find(strings.ToLower(strings.TrimSpace(name)), OpenCL)
 	if err != nil {
 		return Device(port.MissingDevice(err)), err
 	}
 	return d, nil
 }
 
-func find(name string, list, listCUDA func() ([]Device, error)) (Device, error) {
+func find(name string, list func() ([]Device, error)) (Device, error) {
 	class, text, _ := strings.Cut(name, ":")
 	switch {
 	case name == "":
@@ -98,7 +96,7 @@ func find(name string, list, listCUDA func() ([]Device, error)) (Device, error) 
 	case name == "host":
 		return Host(), nil
 	case class == "cuda":
-		return findCUDA(name, listCUDA)
+		return findCUDA(name)
 	case name != "gpu" && class != "opencl":
 		return Device{}, fmt.Errorf("%w: %q is none of host, gpu, opencl, opencl:NAME, cuda and cuda:N", ErrNotFound, name)
 	}
@@ -119,13 +117,13 @@ func find(name string, list, listCUDA func() ([]Device, error)) (Device, error) 
 	return Device{}, fmt.Errorf("%s: %w: OpenCL has only %s", name, ErrNotFound, strings.Join(others, ", "))
 }
 
-func findCUDA(name string, list func() ([]Device, error)) (Device, error) {
+func findCUDA(name string) (Device, error) {
 	_, text, numbered := strings.Cut(name, ":")
 	n, err := strconv.ParseUint(strings.TrimSpace(text), 10, 31)
 	if numbered && err != nil {
 		return Device{}, fmt.Errorf("%w: %q needs a number from 0 after the colon", ErrNotFound, name)
 	}
-	devices, err := list()
+	devices, err := listed(cuda.Devices())
 	switch {
 	case err != nil:
 		return Device{}, fmt.Errorf("%s: %w", name, err)
