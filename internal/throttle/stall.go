@@ -57,13 +57,16 @@ func (w *Window) watchLocked() {
 }
 
 func (w *Window) look() {
-	activity := w.activity()
+	submitted, activity := w.Counts().Submitted, w.activity()
 	w.mu.Lock()
 	defer w.mu.Unlock()
 	if w.released == nil {
 		return
 	}
 	w.countLocked()
+	if w.counts.Submitted != submitted { // the answer says nothing of the commands that have come since
+		activity = Working
+	}
 	s := &w.stall
 	progress := s.completed != w.counts.Completed
 	switch {

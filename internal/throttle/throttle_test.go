@@ -100,6 +100,27 @@ func TestAWindowThatDrainsSlowlyLetsASubmitterUseTheRoomItHas(t *testing.T) {
 	})
 }
 
+func TestAWindowThatWasIdleBeforeItWasFilledAgainDoesNotGrow(t *testing.T) {
+	withWindow(t, Working, func(t *testing.T, r *rig) {
+		asked, answer := make(chan struct{}, 1), make(chan Activity)
+		r.activity = func() Activity {
+			asked <- struct{}{}
+			return <-answer
+		}
+		r.fill()
+		r.hold()
+		<-asked
+		r.complete(commands)
+		r.fill()
+		held := r.hold()
+		answer <- Idle
+		if !held() {
+			t.Error("the submitter was let go")
+		}
+		r.complete(commands)
+	})
+}
+
 func TestManySubmittersPassTheBoundByAtMostOneCommandEach(t *testing.T) {
 	const submitters, each = 2 * stripes, 500
 	for name, pause := range map[string]func(){"racing with completions": func() {}, "far ahead of completions": synctest.Wait} {
