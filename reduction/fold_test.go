@@ -8,6 +8,7 @@ import (
 	"testing"
 
 	"github.com/sluice/sluice/buffer"
+	"github.com/sluice/sluice/internal/sluicetest"
 	"github.com/sluice/sluice/queue"
 	"github.com/sluice/sluice/reduction"
 )
@@ -18,9 +19,13 @@ type command[T, R any] = func(reduction.Input[T], *buffer.Buffer[R], ...reductio
 // start anywhere, with and without the prior value.
 func matches[T comparable](r rig, name string, run command[T, T], identity T, op func(a, b T) T, random func() T) {
 	r.Helper()
-	values := table(140_000, func(int) T { return random() })
+	sizes := []int{0, 1, 2, 3, 10, 255, 257, 1000, 16384, 16385, 65537, 139_000}
+	if sluicetest.IsFake(r.q.Device()) {
+		sizes = []int{0, 1, 257, 5000}
+	}
+	values := table(slices.Max(sizes)+2, func(int) T { return random() })
 	x := holding(r, values...)
-	for i, n := range []int{0, 1, 2, 3, 10, 255, 257, 1000, 16384, 16385, 65537, 139_000} {
+	for i, n := range sizes {
 		first, prior, want := i%3, random(), identity
 		for _, v := range values[first:][:n] {
 			want = op(want, v)

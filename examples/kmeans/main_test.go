@@ -65,6 +65,9 @@ func TestEveryDeviceGivesTheSamePicture(t *testing.T) {
 			t.Fatalf("%d colours after %d rounds, want %d", len(want.picture.Palette), want.rounds, k)
 		}
 		sluicetest.Each(t, func(t *testing.T, d device.Device) {
+			if k == maxColours && sluicetest.IsFake(d) {
+				t.Skip("takes too long on an interpreter")
+			}
 			if got := quantizeOn(t, d, gradient(), k); !reflect.DeepEqual(got, want) {
 				t.Errorf("%d colours differ from the host's: error %v, want %v", k, got.rms, want.rms)
 			}

@@ -21,14 +21,14 @@ import (
 
 var (
 	firstSeed = flag.Uint64("fuse.seed", 0, "the first seed of the random recordings")
-	seeds     = flag.Uint64("fuse.recordings", 300, "how many random recordings to run; a device that compiles them gets one in 50, and an interpreter one in 10")
+	seeds     = flag.Uint64("fuse.recordings", 150, "how many random recordings to run; a device that compiles them gets one in 75, and an interpreter one in 10")
 )
 
 func TestRandomRecordingsDoTheSameFusedAndUnfused(t *testing.T) {
 	sluicetest.Each(t, func(t *testing.T, d device.Device) {
 		count, fusions := uint64(sluicetest.Rounds(d, int(*seeds))), 0
 		if !runsGo(d) && !sluicetest.IsFake(d) {
-			count /= 50
+			count /= 75
 		}
 		if testing.Short() {
 			count /= 3

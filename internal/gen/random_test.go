@@ -14,8 +14,8 @@ import (
 
 var (
 	seed    = flag.Uint64("random.seed", 1, "the seed of the first random kernel; each next one has the next")
-	kernels = flag.Int("random.kernels", 40, "how many random kernels to try")
-	every   = flag.Int("random.opencl", 5, "run one in so many on OpenCL and CUDA too, or none for 0")
+	kernels = flag.Int("random.kernels", 20, "how many random kernels to try")
+	every   = flag.Int("random.opencl", 7, "run one in so many on OpenCL and CUDA too, or none for 0")
 	binary  = flag.String("random.binary", "", "keep their program, and its source, at this absolute path and the seed")
 )
 

@@ -60,28 +60,40 @@ func TestAnEditIsAnErrorUnderTheGoCommand(t *testing.T) {
 	t.Parallel()
 	dir := newModule(t, staleModule)
 	generate(t, dir)
-	run := []string{"run", "."}
+	run, again := []string{"run", "."}, []string(nil)
+	// To link each version would take seconds, and the program reads its source when it starts.
+	out, err := goCommand(t, dir, "run", "-work", "-exec=echo", ".")
+	work, program, _ := strings.Cut(strings.TrimSpace(strings.TrimPrefix(out, "WORK=")), "\n")
+	if err != nil {
+		t.Fatal(out)
+	}
+	t.Cleanup(func() { _ = os.RemoveAll(work) })
 	for _, c := range []struct {
 		file, old, with string
 		command         []string
 		want            string
 	}{
-		{"main.go", "// the cunning", "\n\n// a comment", run, fresh},
-		{"sizes.go", "unused = 1", "unused = 2", run, fresh},
+		{"main.go", "// the cunning", "\n\n// a comment", again, fresh},
+		{"sizes.go", "unused = 1", "unused = 2", again, fresh},
 		{"main.go", "offset + 1", "offset + 2", run, "main.sluice.go is out of date, since " + filepath.Join(dir, "main.go") + " " + stale},
 		{"main.go", "offset + 1", "offset + 2", run, stale}, // from the go command's cache
-		{"sizes.go", "offset = 2", "offset = 3", run, stale},
-		{"sizes.go", "width = 8", "width = 4", run, stale},
-		{"sizes.go", "cell int32", "cell float32", run, stale},
-		{"sizes.go", "const unused = 1", "func min(a, b int) int { return b }", run, stale},
-		{"sizes.go", "const unused = 1", "func (outer) shift() int { return 1 }", run, stale},
-		{"units/units.go", "10 *", "11 *", run, stale},
+		{"sizes.go", "offset = 2", "offset = 3", again, stale},
+		{"sizes.go", "width = 8", "width = 4", again, stale},
+		{"sizes.go", "cell int32", "cell float32", again, stale},
+		{"sizes.go", "const unused = 1", "func min(a, b int) int { return b }", again, stale},
+		{"sizes.go", "const unused = 1", "func (outer) shift() int { return 1 }", again, stale},
+		{"units/units.go", "10 *", "11 *", again, stale},
 		{"main.go", "", "", []string{"test", "."}, "ok"},
 		{"main.go", "group=width", "group=4", []string{"test", "."}, stale}, // though the binary is the same
 	} {
 		write(t, dir, c.file, strings.Replace(staleModule[c.file], c.old, c.with, 1))
-		if out, _ := goCommand(t, dir, c.command...); !strings.Contains(out, c.want) {
-			t.Errorf("with %q, go %s printed %q, want %q", c.with, c.command[0], out, c.want)
+		command := exec.CommandContext(t.Context(), program)
+		if c.command != nil {
+			command = exec.CommandContext(t.Context(), "go", c.command...)
+		}
+		command.Dir = dir
+		if out, _ := command.CombinedOutput(); !strings.Contains(string(out), c.want) {
+			t.Errorf("with %q, %v printed %q, want %q", c.with, command, out, c.want)
 		}
 		write(t, dir, c.file, staleModule[c.file])
 	}

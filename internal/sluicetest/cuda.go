@@ -1,7 +1,6 @@
 package sluicetest
 
 import (
-	"fmt"
 	"os"
 	"sync"
 	"testing"
@@ -34,14 +33,10 @@ func FakeCUDA(t testing.TB, library *fake.Library) device.Device {
 // of a second to make for each graph.
 var gpu = sync.OnceValues(func() (device.Device, error) {
 	d, err := device.Find("cuda")
-	if err != nil {
-		return d, err
+	if err == nil {
+		keepOpen(d)
 	}
-	drv, _ := port.Device(d).Driver()
-	if _, err := drv.Open(); err != nil {
-		panic(fmt.Errorf("%v does not open: %w", d, err))
-	}
-	return d, nil
+	return d, err
 })
 
 // CUDA returns a GPU through CUDA, or a fake one if there is none and SLUICE_DEVICE does not ask for it.

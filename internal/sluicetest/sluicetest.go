@@ -4,6 +4,8 @@ package sluicetest
 import (
 	"fmt"
 	"os"
+	"slices"
+	"sync"
 	"testing"
 
 	"github.com/sluice/sluice/device"
@@ -26,14 +28,31 @@ func Strict(t testing.TB, options ...strict.Option) (device.Device, *strict.Devi
 	return device.Device(port.NewDevice(d)), d
 }
 
+// openCL keeps a context open on each device. PoCL reads its library of built-in functions again
+// after its last context is released, which would cost each test more than a second.
+var openCL = sync.OnceValues(func() ([]device.Device, error) {
+	devices, err := device.OpenCL()
+	for _, d := range devices {
+		keepOpen(d)
+	}
+	return devices, err
+})
+
+func keepOpen(d device.Device) {
+	drv, _ := port.Device(d).Driver()
+	if _, err := drv.Open(); err != nil {
+		panic(fmt.Errorf("%v does not open: %w", d, err))
+	}
+}
+
 // OpenCL returns the OpenCL devices. It is a failure for there to be none in CI.
 func OpenCL(t testing.TB) []device.Device {
 	t.Helper()
-	devices, err := device.OpenCL()
+	devices, err := openCL()
 	if err != nil && os.Getenv("CI") != "" {
 		t.Fatalf("CI needs OpenCL: %v", err)
 	}
-	return devices
+	return slices.Clone(devices)
 }
 
 // Devices returns the host, a new strict device, every OpenCL device, and [CUDA].

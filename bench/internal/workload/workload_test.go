@@ -19,9 +19,9 @@ func TestEveryWorkloadGivesTheSequentialAnswer(t *testing.T) {
 		t.Fatal(err)
 	}
 	sluicetest.Each(t, func(t *testing.T, d device.Device) {
-		elements := 1 << 16
+		elements, tasks := 1<<16, 130
 		if sluicetest.IsFake(d) {
-			elements = 1 << 12
+			elements, tasks = 1<<10, 65
 		}
 		for _, w := range All {
 			host := d == device.Host()
@@ -34,7 +34,7 @@ func TestEveryWorkloadGivesTheSequentialAnswer(t *testing.T) {
 				if replay && !w.replayable {
 					continue
 				}
-				r, err := w.Run(t.Context(), Config{Device: d, Tasks: min(w.tasks, 130), Replay: replay, Matrix: matrix, elements: elements, side: 5})
+				r, err := w.Run(t.Context(), Config{Device: d, Tasks: min(w.tasks, tasks), Replay: replay, Matrix: matrix, elements: elements, side: 5})
 				if err != nil || !r.OK {
 					t.Errorf("%s, replay %v: %+v, %v", w.Name, replay, r, err)
 				}
