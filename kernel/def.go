@@ -165,7 +165,7 @@ func (d *Def[A]) add(c *port.Command, r *port.Range, args *A) {
 	b.args = *args // all at once, they would each be copied twice
 	if err := d.prepare(c, r, argumentsOf(&b.args), b, &b.run); err != nil {
 		c.Fail(err)
-	} else if c.Target.Fuses && d.program != nil && !d.hasHost && len(c.Passes) == 1 {
+	} else if c.Target.Fuses && d.program != nil && !d.hasHost && len(c.Passes) == 1 && len(c.Scratch) == 0 {
 		d.offer(c, *r, argumentsOf(&b.args))
 	}
 }

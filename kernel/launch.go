@@ -139,6 +139,8 @@ func (d *definition) appendArg(list []port.Arg, f *field, args arguments, info *
 	a, index := ref.Access(), int64(ref.Index())
 	isImage := f.role == readsImage || f.role == writesImage
 	switch {
+	case ref.Leased(): // see package pass
+		return appendWords(append(list, port.Arg{Kind: port.ScratchArg, N: index}), 0, ref.Len()/f.size), nil
 	case !d.generated && !isImage:
 		return append(list, port.Arg{Kind: port.ViewArg, N: index}), nil
 	case !isImage:

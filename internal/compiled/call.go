@@ -50,7 +50,7 @@ func (c *Call) Bytes(arg int) []byte {
 func (c *Call) Dim(arg, dimension int) int {
 	switch s := &c.Kernel.slots[arg]; s.Space {
 	case kir.Buffer:
-		return c.Ref(arg).Access().Span.Len() / s.Size
+		return c.Ref(arg).Len() / s.Size
 	case kir.Image:
 		return c.imageDims(arg)[dimension]
 	default:

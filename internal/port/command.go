@@ -209,7 +209,7 @@ func (c *Command) Lease(s Scratch) Ref {
 	}
 	more := c.More()
 	more.Scratch = append(more.Scratch, s)
-	return c.ref(len(c.Scratch) - 1)
+	return c.ref(^(len(c.Scratch) - 1))
 }
 
 func (c *Command) ref(index int) Ref {

@@ -7,7 +7,7 @@ import "reflect"
 type Ref struct {
 	command    *Command
 	generation uint32
-	index      int32
+	index      int32 // complemented, for scratch
 }
 
 // In reports whether r belongs to the current use of c.
@@ -16,23 +16,38 @@ func (r Ref) In(c *Command) bool { return r.command == c && r.live() }
 func (r Ref) live() bool { return r.command != nil && r.command.generation.Load() == r.generation }
 
 // Index returns the position in the command's Accesses or Scratch.
-func (r Ref) Index() int { return int(r.index) }
+func (r Ref) Index() int { return int(max(r.index, ^r.index)) }
+
+// Leased reports whether r names scratch.
+func (r Ref) Leased() bool { return r.index < 0 }
+
+// Len returns the bytes in what a live r names, from the first to the last.
+func (r Ref) Len() int {
+	if r.Leased() {
+		return r.Scratch().Size
+	}
+	return r.Access().Span.Len()
+}
 
 // Access returns the access that r names, or nil.
 func (r Ref) Access() *Access {
-	if !r.live() {
+	if !r.live() || r.Leased() {
 		return nil
 	}
 	return &r.command.Accesses[r.index]
 }
 
-// Data returns the memory of the access that r names, or nil. A command that is
+// Data returns the memory that r names, or nil. A command that is
 // still being described has none: it is not yet ordered after anything.
 func (r Ref) Data() []byte {
-	if c := r.command; c != nil && c.generation.Load() == r.generation && !c.open {
+	switch c := r.command; {
+	case c == nil || c.generation.Load() != r.generation || c.open:
+		return nil
+	case r.Leased():
+		return c.Scratch[^r.index].Data
+	default:
 		return c.Accesses[r.index].Data
 	}
-	return nil
 }
 
 // Scratch returns the scratch that r names, or nil.
@@ -40,7 +55,7 @@ func (r Ref) Scratch() *Scratch {
 	if !r.live() {
 		return nil
 	}
-	return &r.command.Scratch[r.index]
+	return &r.command.Scratch[^r.index]
 }
 
 // A Handle is the struct under accessors, scratch and printers. Role is one of
