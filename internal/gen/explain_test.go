@@ -28,6 +28,20 @@ func smooth(i kernel.Index, w, n int, x kernel.In[float32], y kernel.Out[float32
 	y[i] += 1/kmath.Sqrt(x[i]) + float32(math.Exp(float64(x[i])))
 }
 
+type view struct {
+	from, to []float32
+	*reduction.Var[float32, reduction.Plus]
+}
+
+func (v *view) move(i int) { v.to[i] = v.from[i] }
+
+//sluice:kernel
+func viewed(i kernel.Index, x kernel.In[float32], y kernel.Out[float32], sum *reduction.Var[float32, reduction.Plus]) { // is vectorised
+	v := view{x, y, sum}
+	v.move(i)
+	v.Combine(v.from[i])
+}
+
 //sluice:kernel
 func dear(i kernel.Index, n int, at kernel.In[int32], x kernel.In[float32], y kernel.Out[float32]) { // is vectorised
 	v := x[at[i]]                       // a check is made for each item; gathers from x

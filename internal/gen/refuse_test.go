@@ -9,8 +9,11 @@ import (
 )
 
 const (
-	readOnly = "this writes to x, a read-only parameter of k: declare that as a kernel.InOut"
-	race     = "the items race here"
+	readOnly     = "this writes to x, a read-only parameter of k: declare that as a kernel.InOut"
+	race         = "the items race here"
+	earlierRound = "a struct or an array that refers to a variable from an earlier round of a loop is not"
+
+	view = "type view struct{ s []int32 }"
 )
 
 // body returns a kernel with some statements, and any declarations after it.
@@ -34,6 +37,10 @@ var refusals = [][2]string{
 	{body("§atomic.AddInt32(&x[i], 1)"), readOnly},
 	{body("set(y); set(x)", "func set(s []int32) { §s[0] = 1 }"), readOnly},
 	{body("§pick(i, y, x)[0] = 1", "func pick(i int, a, b []int32) []int32 { if i > 0 { return a }; return b }"), readOnly},
+	{body("v := view{x}; w := v; w.set()", view, "func (v *view) set() { §v.s[0] = 1 }"), readOnly},
+	{body("v := view{y}; p := &v.s; for range 2 { §v.s[i] = 1; *p = x }", view), readOnly},
+	{body("a := [2]view{{y}, {x}}; §a[i&1].s[i] = 1", view), readOnly},
+	{body("v := view{y}; o := struct{ *view }{&v}; o.s = x; §v.s[i] = 1", view), readOnly},
 	{"type c struct{ n int }\nfunc (p *c) inc() { §p.n++ }\n//sluice:kernel\nfunc k(x kernel.In[c]) { x[0].inc() }", readOnly},
 	{"//sluice:kernel\nfunc k(m kernel.ImageIn[uint8]) { §kernel.ImageOut[uint8](m).Set(0, 0, 1) }", "this writes to m, a read-only"},
 	{"//sluice:kernel\nfunc k(m kernel.ImageIn[uint8]) { m.§Data[0] = 1 }", "an image's Data is not supported in a kernel: use At and Set"},
@@ -58,7 +65,12 @@ var refusals = [][2]string{
 	{body("var §v any = 1; _ = v"), "type any is not"},
 	{body("f(i)", "func f(§v any) {}"), "type any is not"},
 	{body("_ = §[]int{1}"), "a literal of type []int is not"},
-	{body("var §s struct{ x []int32 }; _ = s"), "a []int32 inside another type is not"},
+	{body("var §s struct{ p *int }; _ = s"), "the zero *int is not supported in a kernel: give the variable a value"},
+	{body("_ = §struct{ x []int32; p *int }{x: x}"), "the zero *int is not supported in a kernel: give it a value in the literal"},
+	{body("_ = §[2]*int32{&y[0]}"), "the zero *int32 is not"},
+	{body("var v view; for range y { var §a [2]int32; a[0] = v.s[0]; v.s = a[:] }", view), earlierRound},
+	{body("p := &y; for range y { §s := (*p)[1:]; p = &s }"), earlierRound},
+	{"type own kernel.ImageIn[uint8]\n//sluice:kernel\nfunc k(m kernel.ImageIn[uint8]) { _ = §own(m).Data }", "converting kernel.ImageIn[uint8] to p.own is not"},
 	{body("var §p *int; _ = p"), "the zero *int is not"},
 	{body("if x == §nil {}"), "nil is not"},
 	{body("_ = §[2]int32(x)"), "converting a slice to an array is not"},
@@ -99,7 +111,8 @@ var refusals = [][2]string{
 	{"//sluice:kernel\nfunc k(§x []float32) {}", "a parameter of type []float32 does not say what the kernel does to it: use kernel.In[float32]"},
 	{"//sluice:kernel\nfunc k(§x *int) {}", "a kernel cannot take a pointer"},
 	{"//sluice:kernel\nfunc k(§x struct{}) {}", "type struct{}, which has no size, is not"},
-	{"//sluice:kernel\nfunc k(§x kernel.In[*int]) {}", "a *int inside another type is not"},
+	{"//sluice:kernel\nfunc k(§x kernel.In[*int]) {}", "a *int inside a buffer or an argument is not"},
+	{view + "\n//sluice:kernel\nfunc k(§v view) {}", "a []int32 inside a buffer or an argument is not"},
 	{"//sluice:kernel\nfunc k(a bool, §i kernel.Index) {}", "a kernel.Index must be the kernel's first parameter"},
 	{"//sluice:kernel\nfunc k(§i int) {}", "a plain int cannot come first: write kernel.Index"},
 	{"//sluice:kernel\nfunc k() §int { return 0 }", "a kernel cannot return results"},

@@ -118,6 +118,8 @@ var rules = []struct {
 	{"math is exact where Go's is", testExactMath},
 	{"math gives the same bits everywhere", testSameMath},
 	{"a fault names its line, its item and its operands", testFaultsAreDescribed},
+	{"structs hold slices and pointers", testHolders},
+	{"a work-group shares a struct that holds slices", testSharedHolders},
 }
 
 func testViews(r rig) {

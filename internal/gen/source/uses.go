@@ -44,7 +44,7 @@ func Uses(info *types.Info, code ast.Node) map[types.Object]Use {
 				mark(Addressed, n.X)
 			}
 		case *ast.SelectorExpr:
-			if takesPointer(info.Selections[n]) && !leadsAway(info, n.X) {
+			if takesPointer(info.Selections[n]) && !isPointer(info.TypeOf(n.X)) {
 				mark(Addressed, n.X)
 			}
 		}
@@ -82,6 +82,10 @@ func takesPointer(s *types.Selection) bool {
 	if s == nil || s.Kind() != types.MethodVal {
 		return false
 	}
-	_, ok := s.Obj().(*types.Func).Signature().Recv().Type().(*types.Pointer)
+	return isPointer(s.Obj().(*types.Func).Signature().Recv().Type())
+}
+
+func isPointer(t types.Type) bool {
+	_, ok := t.Underlying().(*types.Pointer)
 	return ok
 }

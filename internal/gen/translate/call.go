@@ -136,22 +136,22 @@ func (f *frame) method(e *ast.CallExpr, declared *types.Func) []operand {
 	f.order(selector.X)
 	f.order(e.Args...)
 	x := f.expr(selector.X)
-	switch kindOf(x.typ) {
+	checkType(selector.X.Pos(), x.typ)
+	// The method of a type parameter is known only now.
+	obj, path, _ := types.LookupFieldOrMethod(x.typ, true, declared.Pkg(), declared.Name())
+	fn := obj.(*types.Func)
+	if x = f.fields(e.Pos(), x, path[:len(path)-1]); kindOf(x.typ) == source.Reducer {
+		return f.reduce(e, f.scalar(x), f.values(e.Args))
+	}
+	switch x = f.implicit(e.Pos(), x); kindOf(x.typ) {
 	case source.Image:
 		return f.pixel(e, f.read(x), f.values(e.Args))
 	case source.Printer:
 		f.print(e, declared.Name() == "Println", f.scalar(x))
 		return nil
-	case source.Reducer:
-		return f.reduce(e, f.scalar(x), f.values(e.Args))
 	case source.Group:
 		unsupported(e.Pos(), "this use of Items", "range over it")
 	}
-	checkType(selector.X.Pos(), x.typ)
-	// The method of a type parameter is known only now.
-	obj, path, _ := types.LookupFieldOrMethod(x.typ, true, declared.Pkg(), declared.Name())
-	fn := obj.(*types.Func)
-	x = f.implicit(e.Pos(), f.fields(e.Pos(), x, path[:len(path)-1]))
 	typeArgs := slices.Collect(types.Unalias(x.typ).(*types.Named).TypeArgs().Types())
 	if _, ok := fn.Signature().Recv().Type().(*types.Pointer); ok {
 		x = f.address(e.Pos(), x)

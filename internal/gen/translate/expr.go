@@ -118,9 +118,10 @@ func (f *frame) selector(e *ast.SelectorExpr) operand {
 	if s == nil || s.Kind() != types.FieldVal {
 		return f.ident(e.Sel)
 	}
-	x := f.expr(e.X)
+	path, last := s.Index()[:len(s.Index())-1], s.Index()[len(s.Index())-1]
+	x := f.implicit(e.Pos(), f.fields(e.Pos(), f.expr(e.X), path))
 	if kindOf(x.typ) != source.Image {
-		return f.fields(e.Pos(), x, s.Index())
+		return f.field(x, last)
 	}
 	switch e.Sel.Name {
 	case "Width":
@@ -156,7 +157,7 @@ func (f *frame) indirect(pos token.Pos, p operand) operand {
 }
 
 func (f *frame) address(pos token.Pos, x operand) operand {
-	if checkPlain(pos, x.typ); x.mode != inMemory || x.hold != aliased {
+	if checkStorable(pos, x.typ); x.mode != inMemory || x.hold != aliased {
 		unsupported(pos, "this use of &", "put the value in a variable, and take the address of that")
 	}
 	return direct(types.NewPointer(x.typ), x.parts...)

@@ -105,8 +105,8 @@ func (f *frame) lookup(v *types.Var) operand {
 
 func (f *frame) defineZero(v *types.Var) {
 	typ := f.binding.apply(v.Type())
-	if n := referenceParts(typ); (n == 1 || n == 2) && v.Name() != "" {
-		unsupported(v.Pos(), "the zero "+source.Describe(typ), "give the variable a value where it is declared")
+	if v.Name() != "" {
+		checkZero(v.Pos(), typ, "give the variable a value where it is declared")
 	}
 	f.define(v, f.zero(v.Pos(), cmp.Or(v.Name(), "result"), typ))
 }
@@ -120,7 +120,7 @@ func (f *frame) define(v *types.Var, initial operand) {
 	x.typ = f.binding.apply(v.Type())
 	checkType(v.Pos(), x.typ)
 	switch {
-	case use&source.Addressed != 0 && !refers(x.typ) && !isEmpty(x.typ):
+	case use&source.Addressed != 0 && !isEmpty(x.typ):
 		f.defineAddressed(v, name, x)
 		return
 	case x.mode == inMemory && use&source.Changed == 0 && x.hold >= constant:
@@ -165,7 +165,7 @@ func (f *frame) defineAddressed(v *types.Var, name string, x operand) {
 
 // outlast notes the references that could outlast the current instance of a variable.
 func (f *frame) outlast(v *types.Var) {
-	f.declared = append(f.declared, declaration{v, int64(f.vars[v].parts[0].Aux), slices.Clone(f.holders)})
+	f.declared = append(f.declared, declaration{v, f.vars[v].typ, int64(f.vars[v].parts[0].Aux), slices.Clone(f.holders), f.older})
 }
 
 // renew gives the next round of a loop its own copy of a variable from the loop's header.

@@ -42,39 +42,75 @@ func (f *frame) composite(e *ast.CompositeLit) operand {
 	if refers(typ) {
 		unsupported(e.Pos(), "a literal of type "+source.Describe(typ), "write an array, such as [...]int{1, 2, 3}")
 	}
-	checkType(e.Pos(), typ)
+	if checkType(e.Pos(), typ); holdsReferences(typ) {
+		return f.compositeOfReferences(e, typ)
+	}
 	if table := f.table(e, typ); table != nil {
 		return operand{typ: typ, mode: inMemory, parts: []*kir.Instr{f.number(table), f.Int(0)}, hold: constant}
 	}
 	x := f.zero(e.Pos(), "literal", typ)
-	for offset, element := range f.elements(e, typ, 0) {
+	for offset, element := range f.leaves(e, typ, 0) {
 		value := f.expr(element)
 		f.write(element.Pos(), f.part(x, value.typ, offset), value)
 	}
 	return x
 }
 
-// elements yields the parts of a literal at some offset, and their own offsets. It
-// looks into the literals that it holds.
-func (f *frame) elements(e *ast.CompositeLit, typ types.Type, base int) iter.Seq2[int, ast.Expr] {
+// compositeOfReferences translates a literal that holds some. It must leave no pointer nil.
+func (f *frame) compositeOfReferences(e *ast.CompositeLit, typ types.Type) operand {
+	const instead = "give it a value in the literal"
+	x, given := f.zero(e.Pos(), "literal", typ), make(map[int]bool)
+	s, isStruct := typ.Underlying().(*types.Struct)
+	for i, element := range f.elements(e, typ) {
+		if given[i] = true; isStruct {
+			f.write(element.Pos(), f.field(x, i), f.expr(element))
+		} else {
+			f.write(element.Pos(), f.element(x, f.Int(int64(i))), f.expr(element))
+		}
+	}
+	if isStruct {
+		for i := range s.NumFields() {
+			if !given[i] {
+				checkZero(e.Pos(), s.Field(i).Type(), instead)
+			}
+		}
+	} else if !f.length(x).Is(int64(len(given))) {
+		checkZero(e.Pos(), typ, instead)
+	}
+	return x
+}
+
+// elements yields those of a literal, each with its index or the number of its field.
+func (f *frame) elements(e *ast.CompositeLit, typ types.Type) iter.Seq2[int, ast.Expr] {
 	return func(yield func(int, ast.Expr) bool) {
 		i := 0
 		for _, element := range e.Elts {
-			pair, keyed := element.(*ast.KeyValueExpr)
-			offset := base
-			if s, ok := typ.Underlying().(*types.Struct); ok {
-				if keyed {
+			if pair, keyed := element.(*ast.KeyValueExpr); keyed {
+				if s, ok := typ.Underlying().(*types.Struct); ok {
 					i = slices.IndexFunc(slices.Collect(s.Fields()), func(v *types.Var) bool { return v.Name() == pair.Key.(*ast.Ident).Name })
-				}
-				offset += int(offsetsOf(s)[i])
-			} else {
-				if keyed {
+				} else {
 					i = int(f.integer(pair.Key).Aux)
 				}
-				offset += i * sizeOf(typ.Underlying().(*types.Array).Elem())
-			}
-			if i++; keyed {
 				element = pair.Value
+			}
+			if !yield(i, element) {
+				return
+			}
+			i++
+		}
+	}
+}
+
+// leaves yields the parts of a literal at some offset, and their own offsets. It
+// looks into the literals that it holds.
+func (f *frame) leaves(e *ast.CompositeLit, typ types.Type, base int) iter.Seq2[int, ast.Expr] {
+	return func(yield func(int, ast.Expr) bool) {
+		for i, element := range f.elements(e, typ) {
+			offset := base
+			if s, ok := typ.Underlying().(*types.Struct); ok {
+				offset += int(offsetsOf(s)[i])
+			} else {
+				offset += i * sizeOf(elementOf(typ))
 			}
 			inner, nested := element.(*ast.CompositeLit)
 			if !nested {
@@ -83,7 +119,7 @@ func (f *frame) elements(e *ast.CompositeLit, typ types.Type, base int) iter.Seq
 				}
 				continue
 			}
-			for offset, element := range f.elements(inner, f.typeOf(inner), offset) {
+			for offset, element := range f.leaves(inner, f.typeOf(inner), offset) {
 				if !yield(offset, element) {
 					return
 				}
@@ -111,7 +147,7 @@ func (f *frame) table(e *ast.CompositeLit, typ types.Type) *kir.Memory {
 		return nil
 	}
 	data, bits := slices.Repeat([]*kir.Instr{f.Const(t, 0)}, len(fields)), make([]uint64, len(fields))
-	for offset, element := range f.elements(e, typ, 0) {
+	for offset, element := range f.leaves(e, typ, 0) {
 		if f.info.Types[element].Value == nil {
 			return nil
 		}

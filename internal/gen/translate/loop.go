@@ -9,9 +9,17 @@ import (
 	"github.com/sluice/sluice/internal/kir"
 )
 
+// enterLoop notes which memories are older than a loop, until leave is called.
+func (t *translator) enterLoop() (leave func()) {
+	outer := t.older
+	t.older = int64(len(t.memories))
+	return func() { t.older = outer }
+}
+
 // round translates one round of a loop: what begins it, and then its body.
 func (f *frame) round(t *target, body *ast.BlockStmt, begin func()) {
 	defer f.scope()()
+	defer f.enterLoop()()
 	f.loops++
 	begin()
 	f.Block(func(next *kir.Instr) {
@@ -30,6 +38,7 @@ func (f *frame) forStmt(s *ast.ForStmt, t *target) {
 		})
 		return
 	}
+	defer f.enterLoop()()
 	f.Loop(func(end *kir.Instr) {
 		t.end = end
 		f.round(t, s.Body, func() {

@@ -12,7 +12,8 @@ type operand struct {
 	typ   types.Type
 	mode  mode
 	parts []*kir.Instr
-	hold  hold // of memory
+	hold  hold   // of memory
+	field string // the innermost that the memory is known to be in
 }
 
 // A mode says what an operand's parts are.
@@ -55,7 +56,7 @@ func (t *translator) allocate(pos token.Pos, name string, typ types.Type) operan
 
 // reserve returns new memory for a value, which holds anything.
 func (t *translator) reserve(pos token.Pos, name string, typ types.Type) operand {
-	checkPlain(pos, typ)
+	checkStorable(pos, typ)
 	m := &kir.Memory{Name: t.fresh(name), Space: kir.Private, Size: sizeOf(typ), Align: alignOf(typ)}
 	if t.shared {
 		m.Space = kir.Local
@@ -72,6 +73,8 @@ func (t *translator) read(x operand) operand {
 			parts[i] = t.Get(v)
 		}
 		return direct(x.typ, parts...)
+	case x.mode == inMemory && refers(x.typ):
+		return t.loadReference(x)
 	case x.mode == inMemory && !isAggregate(x.typ):
 		return direct(x.typ, t.access(kir.Instr{Op: kir.Load, Type: scalarOf(x.typ), Args: x.parts[1:]}, x.parts[0]))
 	}
@@ -109,6 +112,8 @@ func (t *translator) write(pos token.Pos, to, from operand) {
 		for i, part := range t.read(from).parts {
 			t.set(to.parts[i], part)
 		}
+	case refers(to.typ):
+		t.storeReference(to, t.read(from))
 	case isAggregate(to.typ):
 		t.pairs(to, from, true, func(to, from operand) { t.write(pos, to, from) })
 	default:
@@ -150,15 +155,17 @@ func (t *translator) part(x operand, typ types.Type, offset int) operand {
 // field returns a field of a struct.
 func (t *translator) field(x operand, i int) operand {
 	s := x.typ.Underlying().(*types.Struct)
-	return t.part(x, s.Field(i).Type(), int(offsetsOf(s)[i]))
+	place := t.part(x, s.Field(i).Type(), int(offsetsOf(s)[i]))
+	place.field = s.Field(i).Name()
+	return place
 }
 
 // element returns an element of an array, or of a slice that has been read. It
 // checks nothing.
 func (t *translator) element(x operand, i *kir.Instr) operand {
-	elem := x.typ.Underlying().(interface{ Elem() types.Type }).Elem()
+	elem := elementOf(x.typ)
 	index := t.Op(kir.Add, x.parts[1], t.OpInt(kir.Mul, i, int64(sizeOf(elem)/alignOf(elem))))
-	return operand{typ: elem, mode: inMemory, parts: []*kir.Instr{x.parts[0], index}, hold: min(x.hold, constant)}
+	return operand{typ: elem, mode: inMemory, parts: []*kir.Instr{x.parts[0], index}, hold: min(x.hold, constant), field: x.field}
 }
 
 // length returns that of an array, or of a slice that has been read.

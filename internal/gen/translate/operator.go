@@ -5,6 +5,7 @@ import (
 	"go/token"
 	"go/types"
 
+	"github.com/sluice/sluice/internal/gen/source"
 	"github.com/sluice/sluice/internal/kir"
 )
 
@@ -111,6 +112,8 @@ func (f *frame) conversion(e *ast.CallExpr) operand {
 	case to != kir.Void:
 		f.at(e.Pos())
 		return direct(typ, f.Convert(to, x.parts[0]))
+	case (kindOf(typ) == source.Image) != (kindOf(x.typ) == source.Image):
+		unsupported(e.Pos(), "converting "+source.Describe(x.typ)+" to "+source.Describe(typ), "make it a field of a struct")
 	case referenceParts(typ) != referenceParts(x.typ):
 		unsupported(e.Pos(), "converting a slice to an array", "copy the elements in a loop")
 	}

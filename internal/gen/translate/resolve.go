@@ -9,16 +9,21 @@ import (
 
 // references is what a translator knows of where slices and pointers can lead.
 type references struct {
-	assigned map[*kir.Instr][]*kir.Instr // all that each variable is ever set to
+	assigned map[*kir.Instr][]*kir.Instr // all that each variable is ever set to, or that a load can find
 	holders  []operand                   // the references that are in scope
 	declared []declaration
+	older    int64 // the memories with lower numbers are from before the innermost loop
+
+	loads, stores []cell
 }
 
 // A declaration is that of a variable in a loop, whose address is taken.
 type declaration struct {
 	variable *types.Var
+	typ      types.Type
 	memory   int64
 	holders  []operand
+	older    int64
 }
 
 // unresolved stands for a memory whose number is the last operand of its access.
@@ -73,6 +78,8 @@ func (t *translator) targets(number *kir.Instr) (found []int64) {
 			if int64(in.Aux) >= 0 {
 				found = append(found, int64(in.Aux))
 			}
+		case kir.Load:
+			work = append(work, t.assigned[in]...)
 		case kir.Select:
 			work = append(work, in.Args[1:]...)
 		default:
@@ -88,10 +95,17 @@ func (t *translator) targets(number *kir.Instr) (found []int64) {
 // new variable each time. The next attempt then gives it an instance for each
 // reference in scope, and one to spare.
 func (t *translator) settled() bool {
+	t.link()
 	settled := true
 	for _, d := range t.declared {
 		outlives := func(holder operand) bool { return slices.Contains(t.targets(holder.parts[0]), d.memory) }
-		if t.instances[d.variable] <= len(d.holders) && slices.ContainsFunc(d.holders, outlives) {
+		outlived := slices.ContainsFunc(d.holders, outlives)
+		// Instances are told apart by the references in scope, and those in memory are not among them.
+		if outlived && holdsReferences(d.typ) || t.keptInMemory(d) {
+			unsupported(d.variable.Pos(), "a struct or an array that refers to a variable from an earlier round of a loop",
+				"declare "+d.variable.Name()+" before the loop")
+		}
+		if outlived && t.instances[d.variable] <= len(d.holders) {
 			t.instances[d.variable], settled = len(d.holders)+1, false
 		}
 	}

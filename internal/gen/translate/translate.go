@@ -5,7 +5,7 @@
 // that need no address. A slice or a pointer is a few integers, of which the first
 // is the number of the memory that it refers to. That is nearly always a constant;
 // where it is not, resolve.go makes each access a choice among the memories that it
-// can reach.
+// can reach. A struct can hold those integers too, and cell.go follows them through it.
 package translate
 
 import (

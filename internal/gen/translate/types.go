@@ -1,8 +1,6 @@
 package translate
 
 import (
-	"fmt"
-	"go/token"
 	"go/types"
 	"strings"
 
@@ -75,73 +73,62 @@ func isEmpty(t types.Type) bool {
 // isAggregate reports whether the values of a supported type lie in memory.
 func isAggregate(t types.Type) bool { return scalarOf(t) == kir.Void && !refers(t) && !isEmpty(t) }
 
-// checkType refuses a type that no variable of a kernel can have.
-func checkType(pos token.Pos, t types.Type) {
-	if role, _ := source.RoleOf(t); role.Kind == source.Image || referenceParts(t) == 1 || isEmpty(t) {
-		return
-	}
-	if holder, ok := t.Underlying().(interface{ Elem() types.Type }); ok && refers(t) {
-		t = holder.Elem()
-	}
-	checkPlain(pos, t)
-}
-
-// checkPlain refuses a type that memory cannot hold.
-func checkPlain(pos token.Pos, t types.Type) {
-	if scalarOf(t) != kir.Void {
-		return
-	}
-	if refers(t) {
-		unsupported(pos, fmt.Sprintf("a %s inside another type", source.Describe(t)), "keep it in a variable or parameter of its own")
+// find returns the first part of a type that passes a test, or nil. It looks at
+// elements and fields, and not at what references lead to.
+func find(t types.Type, test func(types.Type) bool) types.Type {
+	switch {
+	case test(t):
+		return t
+	case !isAggregate(t):
+		return nil
 	}
 	switch u := t.Underlying().(type) {
 	case *types.Array:
-		checkPlain(pos, u.Elem())
+		return find(u.Elem(), test)
 	case *types.Struct:
 		for field := range u.Fields() {
-			checkPlain(pos, field.Type())
+			if found := find(field.Type(), test); found != nil {
+				return found
+			}
 		}
-	default:
-		unsupported(pos, "type "+source.Describe(t), alternative(t))
 	}
-	switch size := sizes.Sizeof(t); {
-	case size == 0:
-		unsupported(pos, fmt.Sprintf("type %s, which has no size,", source.Describe(t)), "leave it out")
-	case size < 0 || size > maxMemory:
-		unsupported(pos, fmt.Sprintf("type %s, of more than %d MiB,", source.Describe(t), maxMemory>>20), "use a buffer")
-	}
+	return nil
 }
 
-func alternative(t types.Type) string {
-	switch u := t.Underlying().(type) {
-	case *types.Map:
-		return "use an array, or a buffer"
-	case *types.Signature:
-		return "call a function that is declared at package level"
-	case *types.Interface:
-		return "use a concrete type, or a type parameter"
-	case *types.Basic:
-		if u.Info()&types.IsComplex != 0 {
-			return "use a struct of two floats"
-		}
-		if u.Info()&types.IsString != 0 {
-			return "use an array of bytes; only constant strings can be printed"
-		}
-	}
-	return "use numbers, bools, and arrays and structs of them"
+func holdsReferences(t types.Type) bool { return find(t, refers) != nil }
+
+// elementOf returns the type that an array holds, or that a slice or a pointer leads to.
+func elementOf(t types.Type) types.Type {
+	return t.Underlying().(interface{ Elem() types.Type }).Elem()
 }
 
-func sizeOf(t types.Type) int  { return int(sizes.Sizeof(t)) }
-func alignOf(t types.Type) int { return int(sizes.Alignof(t)) }
+// stored returns a type that is laid out as t is in a kernel's memory, where a
+// reference is its integers.
+func stored(t types.Type) types.Type {
+	switch {
+	case refers(t):
+		return types.NewArray(intType, int64(referenceParts(t)))
+	case !holdsReferences(t):
+		return t
+	}
+	if array, ok := t.Underlying().(*types.Array); ok {
+		return types.NewArray(stored(array.Elem()), array.Len())
+	}
+	return types.NewStruct(storedFields(t.Underlying().(*types.Struct)), nil)
+}
+
+func storedFields(s *types.Struct) (fields []*types.Var) {
+	for v := range s.Fields() {
+		fields = append(fields, types.NewField(v.Pos(), v.Pkg(), v.Name(), stored(v.Type()), false))
+	}
+	return fields
+}
+
+func sizeOf(t types.Type) int  { return int(sizes.Sizeof(stored(t))) }
+func alignOf(t types.Type) int { return int(sizes.Alignof(stored(t))) }
 
 // offsetsOf returns the offset of each field of a struct.
-func offsetsOf(s *types.Struct) []int64 {
-	fields := make([]*types.Var, s.NumFields())
-	for i := range fields {
-		fields[i] = s.Field(i)
-	}
-	return sizes.Offsetsof(fields)
-}
+func offsetsOf(s *types.Struct) []int64 { return sizes.Offsetsof(storedFields(s)) }
 
 // layoutOf returns what [stale.Layout] will for a plain type.
 func layoutOf(t types.Type) string {
@@ -177,52 +164,4 @@ func appendFields(list []kir.Field, t types.Type, offset int) []kir.Field {
 		}
 	}
 	return list
-}
-
-// A binding gives type parameters their arguments.
-type binding map[*types.TypeParam]types.Type
-
-func bind(params *types.TypeParamList, args []types.Type) binding {
-	b := make(binding)
-	for i := range params.Len() {
-		b[params.At(i)] = args[i]
-	}
-	return b
-}
-
-// apply returns t with arguments in the place of type parameters.
-func (b binding) apply(t types.Type) types.Type {
-	if len(b) == 0 {
-		return t
-	}
-	switch t := types.Unalias(t).(type) {
-	case *types.TypeParam:
-		return b[t]
-	case *types.Pointer:
-		return types.NewPointer(b.apply(t.Elem()))
-	case *types.Slice:
-		return types.NewSlice(b.apply(t.Elem()))
-	case *types.Array:
-		return types.NewArray(b.apply(t.Elem()), t.Len())
-	case *types.Struct:
-		var fields []*types.Var
-		for v := range t.Fields() {
-			fields = append(fields, types.NewField(v.Pos(), v.Pkg(), v.Name(), b.apply(v.Type()), v.Embedded()))
-		}
-		return types.NewStruct(fields, nil)
-	case *types.Named:
-		if t.TypeArgs().Len() > 0 {
-			instance, _ := types.Instantiate(nil, t.Origin(), b.applyAll(t.TypeArgs()), false) // fails only if it validates
-			return instance
-		}
-	}
-	return t
-}
-
-func (b binding) applyAll(list *types.TypeList) []types.Type {
-	var applied []types.Type
-	for t := range list.Types() {
-		applied = append(applied, b.apply(t))
-	}
-	return applied
 }
