@@ -74,6 +74,7 @@ var roles = map[reflect.Type]role{
 type field struct {
 	name   string
 	role   role
+	window bool // a generated kernel is given its shape
 	offset int
 	elem   reflect.Type // of a value, its own type
 	size   int          // of elem
@@ -101,7 +102,7 @@ func fieldsOf(args reflect.Type, p *compiled.Program) ([]field, error) {
 			}
 			continue
 		}
-		f := field{name: sf.Name, offset: int(sf.Offset), elem: sf.Type}
+		f := field{name: sf.Name, window: sf.Tag.Get("sluice") == "window", offset: int(sf.Offset), elem: sf.Type}
 		if r, elem, ok := port.Inspect(sf.Type); ok {
 			f.role, f.elem = roles[r], elem
 		} else if l, ok := reflect.Zero(sf.Type).Interface().(interface{ local() reflect.Type }); ok && sf.Type.Kind() == reflect.Int {

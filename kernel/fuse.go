@@ -33,16 +33,16 @@ func packedFields(p *compiled.Program) (fields []field, _ error) {
 		return nil, err
 	}
 	k.Fields(func(m *kir.Memory, offset int) {
-		f := field{name: m.Name, offset: offset, size: m.Size}
+		f := field{name: m.Name, window: m.Space == kir.Window, offset: offset, size: m.Size}
 		switch {
-		case m.Space == kir.Buffer && m.Writable():
-			f.role = writes
-		case m.Space == kir.Buffer:
-			f.role = reads
 		case m.Space == kir.Image && m.Writable():
 			f.role = writesImage
 		case m.Space == kir.Image:
 			f.role = readsImage
+		case m.Writable():
+			f.role = writes
+		case m.Space.Global():
+			f.role = reads
 		}
 		fields = append(fields, f)
 	})

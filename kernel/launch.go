@@ -3,6 +3,7 @@ package kernel
 import (
 	"strings"
 
+	"github.com/sluice/sluice/internal/compiled"
 	"github.com/sluice/sluice/internal/driver"
 	"github.com/sluice/sluice/internal/port"
 	"github.com/sluice/sluice/internal/wire"
@@ -143,6 +144,10 @@ func (d *definition) appendArg(list []port.Arg, f *field, args arguments, info *
 		return appendWords(append(list, port.Arg{Kind: port.ScratchArg, N: index}), 0, ref.Len()/f.size), nil
 	case !d.generated && !isImage:
 		return append(list, port.Arg{Kind: port.ViewArg, N: index}), nil
+	case f.window:
+		shape := compiled.Shape(a.Buffer.Box, f.size)
+		list = appendWords(append(list, port.Arg{Kind: port.StoreArg, N: index}), a.Span.Lo/f.size)
+		return appendWords(list, shape[:]...), nil
 	case !isImage:
 		return appendWords(append(list, port.Arg{Kind: port.StoreArg, N: index}), a.Span.Lo/f.size, a.Span.Len()/f.size), nil
 	}

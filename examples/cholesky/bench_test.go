@@ -155,23 +155,19 @@ func updateInGo(a, b, c []float32, side int) {
 
 func asClosures(m *matrix, q *queue.Queue) (err error) {
 	side, tiles := m.side, len(m.tiles)
-	windows := make([]*buffer.Window[float32], tiles*tiles)
-	for i := range windows {
-		windows[i] = m.elements.Window(buffer.Box{X: i % tiles * side, Y: i / tiles * side, Width: side, Height: side, RowPitch: benchRows})
-	}
 	submit := func(group queue.Group) { err = cmp.Or(err, q.Submit(group)) }
 	for k := range tiles {
 		submit(m.factorTile(k))
 		for j := k + 1; j < tiles; j++ {
 			submit(func(h *queue.Handler) {
-				u, b := windows[k*tiles+k].Read(h), windows[k*tiles+j].ReadWrite(h)
+				u, b := m.tiles[k][k].Read(h), m.tiles[k][j].ReadWrite(h)
 				h.SingleTask(func() { solveInGo(u.Slice(), b.Slice(), side) })
 			})
 		}
 		for i := k + 1; i < tiles; i++ {
 			for j := i; j < tiles; j++ {
 				submit(func(h *queue.Handler) {
-					a, b, c := windows[k*tiles+i].Read(h), windows[k*tiles+j].Read(h), windows[i*tiles+j].ReadWrite(h)
+					a, b, c := m.tiles[k][i].Read(h), m.tiles[k][j].Read(h), m.tiles[i][j].ReadWrite(h)
 					h.SingleTask(func() { updateInGo(a.Slice(), b.Slice(), c.Slice(), side) })
 				})
 			}

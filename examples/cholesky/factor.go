@@ -16,15 +16,15 @@ var errNotPositiveDefinite = errors.New("the matrix is not positive definite")
 type matrix struct {
 	elements *buffer.Buffer[float32]
 	n, side  int
-	tiles    [][]*buffer.Image[float32] // by row and column, on and above the diagonal
+	tiles    [][]*buffer.Window[float32] // by row and column, on and above the diagonal
 }
 
 func newMatrix(elements *buffer.Buffer[float32], n, side int) *matrix {
-	m := &matrix{elements: elements, n: n, side: side, tiles: make([][]*buffer.Image[float32], (n+side-1)/side)}
+	m := &matrix{elements: elements, n: n, side: side, tiles: make([][]*buffer.Window[float32], (n+side-1)/side)}
 	for i := range m.tiles {
-		m.tiles[i] = make([]*buffer.Image[float32], len(m.tiles))
+		m.tiles[i] = make([]*buffer.Window[float32], len(m.tiles))
 		for j := i; j < len(m.tiles); j++ {
-			m.tiles[i][j] = buffer.ImageOver(elements.Slice(i*side*n+j*side, n*n), m.size(j), m.size(i), n)
+			m.tiles[i][j] = elements.Window(buffer.Box{X: j * side, Y: i * side, Width: m.size(j), Height: m.size(i), RowPitch: n})
 		}
 	}
 	return m
@@ -62,10 +62,9 @@ func (m *matrix) factor(host, device *queue.Queue) error {
 // the graph skips all the commands that would need the tile.
 func (m *matrix) factorTile(k int) queue.Group {
 	first, size := k*m.side, m.size(k)
-	window := m.elements.Window(buffer.Box{X: first, Y: first, Width: size, Height: size, RowPitch: m.n})
 	return func(h *queue.Handler) {
 		h.Name("factor")
-		tile := window.ReadWrite(h)
+		tile := m.tiles[k][k].ReadWrite(h)
 		h.TrySingleTask(func() error {
 			if row := factorInPlace(tile.Slice(), size, m.n); row < size {
 				return fmt.Errorf("%w: the pivot of row %d is not above zero", errNotPositiveDefinite, first+row)

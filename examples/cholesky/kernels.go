@@ -4,14 +4,14 @@ import "github.com/sluice/sluice/kernel"
 
 //go:generate go run github.com/sluice/sluice/cmd/sluice gen
 
-// A kernel sees a tile as an image, which is a window that knows its own shape.
+// A tile is a window, so a kernel knows its shape and cannot reach beyond it.
 // Neighbouring items take neighbouring columns, so that they fill vectors.
 
 // solve replaces a tile b with the x for which uᵀx = b, where u is upper triangular.
 // Each item does one column.
 //
 //sluice:kernel name=newSolve
-func solve(x kernel.Index, u kernel.ImageIn[float32], b kernel.ImageOut[float32]) {
+func solve(x kernel.Index, u kernel.WindowIn[float32], b kernel.WindowOut[float32]) {
 	for y := range b.Height {
 		rest := b.At(x, y)
 		for k := range y {
@@ -24,7 +24,7 @@ func solve(x kernel.Index, u kernel.ImageIn[float32], b kernel.ImageOut[float32]
 // update subtracts aᵀb from a tile c.
 //
 //sluice:kernel name=newUpdate
-func update(p kernel.Index2, a, b kernel.ImageIn[float32], c kernel.ImageOut[float32]) {
+func update(p kernel.Index2, a, b kernel.WindowIn[float32], c kernel.WindowOut[float32]) {
 	rest := c.At(p.X, p.Y)
 	for k := range a.Height {
 		rest -= a.At(p.Y, k) * b.At(p.X, k)

@@ -13,15 +13,15 @@ import (
 // Each item does one column.
 //
 // newSolve returns a command that runs the kernel solve on n items.
-func newSolve(n int, u *buffer.Image[float32], b *buffer.Image[float32]) queue.Group {
+func newSolve(n int, u *buffer.Window[float32], b *buffer.Window[float32]) queue.Group {
 	return func(h *queue.Handler) {
 		solveKernel.Launch(h, queue.Range1(n), solveArgs{u.Read(h), b.Write(h)})
 	}
 }
 
 type solveArgs struct {
-	u buffer.ImageReader[float32]
-	b buffer.ImageWriter[float32]
+	u buffer.Reader[float32] `sluice:"window"`
+	b buffer.Writer[float32] `sluice:"window"`
 }
 
 var solveKernel = kernel.Define(kernel.Spec[solveArgs]{
@@ -30,18 +30,18 @@ var solveKernel = kernel.Define(kernel.Spec[solveArgs]{
 })
 
 // If this does not compile, run go generate.
-var _ func(kernel.Index, kernel.ImageIn[float32], kernel.ImageOut[float32]) = solve
+var _ func(kernel.Index, kernel.WindowIn[float32], kernel.WindowOut[float32]) = solve
 
 const solveSources = `
-. "kernels.go" 6137bb544da615c6 d5f137cb78cc712c
+. "kernels.go" 6137bb544da615c6 f53c09e78946b94a
 `
 
 const solveIR = `
-kir 1
+kir 2
 file "kernels.go"
 kernel solve 1
-	image u 4 4 float32 read
-	image b 4 4 float32 write
+	window u 4 4 float32 read
+	window b 4 4 float32 write
 	%0 = dim.i64 u 0
 	%1 = dim.i64 u 1
 	%2 = dim.i64 u 2
@@ -133,16 +133,16 @@ func solveGo(c abi.Call) error {
 // newUpdate subtracts aᵀb from a tile c.
 //
 // newUpdate returns a command that runs the kernel update on width by height items.
-func newUpdate(width, height int, a *buffer.Image[float32], b *buffer.Image[float32], c *buffer.Image[float32]) queue.Group {
+func newUpdate(width, height int, a *buffer.Window[float32], b *buffer.Window[float32], c *buffer.Window[float32]) queue.Group {
 	return func(h *queue.Handler) {
 		updateKernel.Launch(h, queue.Range2(width, height), updateArgs{a.Read(h), b.Read(h), c.Write(h)})
 	}
 }
 
 type updateArgs struct {
-	a buffer.ImageReader[float32]
-	b buffer.ImageReader[float32]
-	c buffer.ImageWriter[float32]
+	a buffer.Reader[float32] `sluice:"window"`
+	b buffer.Reader[float32] `sluice:"window"`
+	c buffer.Writer[float32] `sluice:"window"`
 }
 
 var updateKernel = kernel.Define(kernel.Spec[updateArgs]{
@@ -151,19 +151,19 @@ var updateKernel = kernel.Define(kernel.Spec[updateArgs]{
 })
 
 // If this does not compile, run go generate.
-var _ func(kernel.Index2, kernel.ImageIn[float32], kernel.ImageIn[float32], kernel.ImageOut[float32]) = update
+var _ func(kernel.Index2, kernel.WindowIn[float32], kernel.WindowIn[float32], kernel.WindowOut[float32]) = update
 
 const updateSources = `
-. "kernels.go" 6137bb544da615c6 877d03ed4ab2b413
+. "kernels.go" 6137bb544da615c6 c947030e9634ce27
 `
 
 const updateIR = `
-kir 1
+kir 2
 file "kernels.go"
 kernel update 2
-	image a 4 4 float32 read
-	image b 4 4 float32 read
-	image c 4 4 float32 write
+	window a 4 4 float32 read
+	window b 4 4 float32 read
+	window c 4 4 float32 write
 	%0 = dim.i64 a 0
 	%1 = dim.i64 a 1
 	%2 = dim.i64 a 2

@@ -46,19 +46,26 @@ func (c *Call) Bytes(arg int) []byte {
 	}
 }
 
-// Dim returns a dimension of a buffer, an image or a reducer.
-func (c *Call) Dim(arg, dimension int) int {
+// Dim returns a dimension of a global memory or a reducer.
+func (c *Call) Dim(arg, dimension int) int { return c.dims(arg)[dimension] }
+
+// dims returns all the dimensions of an argument, and zeros for those that it lacks.
+func (c *Call) dims(arg int) (dims [kir.MaxDimensions]int) {
 	switch s := &c.Kernel.slots[arg]; s.Space {
 	case kir.Buffer:
-		return c.Ref(arg).Len() / s.Size
-	case kir.Image:
-		return c.imageDims(arg)[dimension]
-	default:
-		return len(c.Cells[s.reducer].Values) / s.Size
+		dims[kir.Length] = c.Ref(arg).Len() / s.Size
+	case kir.Image, kir.Window:
+		dims = Shape(c.Ref(arg).Access().Buffer.Box, s.Size)
+	case kir.VarReducer, kir.ArrayReducer:
+		dims[kir.Length] = len(c.Cells[s.reducer].Values) / s.Size
 	}
+	return dims
 }
 
-func (c *Call) imageDims(arg int) [3]int {
-	box, size := c.Ref(arg).Access().Buffer.Box, c.Kernel.slots[arg].Size
-	return [...]int{kir.Width: box.Size[0] / size, kir.Height: box.Size[1], kir.Pitch: box.RowPitch / size}
+// Shape returns the dimensions of a window or an image whose elements have some size.
+func Shape(box *port.Box, size int) [kir.MaxDimensions]int {
+	return [...]int{
+		kir.Width: box.Size[0] / size, kir.Height: box.Size[1], kir.Depth: box.Size[2],
+		kir.Pitch: box.RowPitch / size, kir.SlicePitch: box.SlicePitch / size,
+	}
 }

@@ -20,8 +20,8 @@ func (c *Call) Vet(command *port.Command) error {
 			continue
 		}
 		elements := c.Dim(arg, kir.Length)
-		if m.Space == kir.Image {
-			elements *= c.Dim(arg, kir.Height)
+		if m.Space != kir.Buffer {
+			elements *= c.Dim(arg, kir.Height) * c.Dim(arg, kir.Depth)
 		}
 		if readsFirst(k.Body, m) {
 			return port.Invalidf("the kernel reads %s before it writes it, and an Overwrite starts with no defined values: declare it as an InOut", m.Name)

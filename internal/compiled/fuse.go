@@ -16,18 +16,16 @@ import (
 const MaxPacked = 480
 
 const (
-	word                    = 8
-	bufferBytes, imageBytes = 3 * word, 5 * word
+	word        = 8
+	bufferBytes = 3 * word // which is the least for a global memory
 )
 
 // PackedSize returns what an argument takes of [MaxPacked].
 func PackedSize(m *kir.Memory) int {
-	switch m.Space {
-	case kir.Buffer:
-		return bufferBytes
-	case kir.Image:
-		return imageBytes
-	case kir.Value:
+	switch {
+	case m.Space.Global():
+		return (2 + m.Space.Dimensions()) * word // after its store and its offset
+	case m.Space == kir.Value:
 		return (m.Size + word - 1) / word * word
 	}
 	return 0
@@ -53,10 +51,10 @@ func (k *Kernel) Fields(f func(m *kir.Memory, offset int)) {
 type Step struct {
 	Call
 	*Survey
-	Views []*View // by argument, for its buffers and images
+	Views []*View // by argument, for its global memories
 }
 
-// A View is a buffer or an image that one or more steps use. If any of them may write it, they
+// A View is a global memory that one or more steps use. If any of them may write it, they
 // all keep to their items' own elements, and no other view overlaps it.
 type View struct {
 	Written bool

@@ -126,7 +126,7 @@ func elementOf(field reflect.Type, space kir.Space) reflect.Type {
 	switch {
 	case !isHandle && space == kir.Value:
 		return field
-	case space == kir.Buffer && (role == reflect.TypeFor[port.Reads]() || role == reflect.TypeFor[port.Writes]()),
+	case (space == kir.Buffer || space == kir.Window) && (role == reflect.TypeFor[port.Reads]() || role == reflect.TypeFor[port.Writes]()),
 		space == kir.Image && (role == reflect.TypeFor[port.ReadsImage]() || role == reflect.TypeFor[port.WritesImage]()),
 		space == kir.Stream && role == reflect.TypeFor[port.Prints]():
 		return elem

@@ -6,7 +6,6 @@ import (
 	"sync"
 
 	"github.com/sluice/sluice/internal/emit/spmd"
-	"github.com/sluice/sluice/internal/kir"
 	"github.com/sluice/sluice/internal/native"
 )
 
@@ -137,15 +136,11 @@ func (c *Call) newFrame(g Grid) *native.Frame {
 // bind gives a frame the arguments, and returns the largest of their dimensions.
 func (c *Call) bind(frame *native.Frame) (largest int) {
 	for arg := range c.Kernel.slots {
-		var dims [3]int
-		switch s := &c.Kernel.slots[arg]; s.Space {
-		case kir.Image:
-			dims = c.imageDims(arg)
-		case kir.Buffer, kir.ArrayReducer:
-			dims[kir.Length] = c.Dim(arg, kir.Length)
+		dims := c.dims(arg)
+		frame.Bind(arg, c.Bytes(arg), &dims)
+		for _, n := range dims[:c.Kernel.slots[arg].Space.Dimensions()] {
+			largest = max(largest, n)
 		}
-		frame.Bind(arg, c.Bytes(arg), dims)
-		largest = max(largest, dims[0], dims[1], dims[2])
 	}
 	return largest
 }

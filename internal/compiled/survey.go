@@ -15,8 +15,8 @@ type Survey struct {
 	offsets map[*kir.Instr]int // as for kir.Part
 }
 
-// A Use says what the items of a launch do with a buffer or an image. An item's own element is
-// the pixel at its index, or the element at its place in the range, counted row by row.
+// A Use says what the items of a launch do with a global memory. An item's own element is the one at
+// its index in an image or a window, and in a buffer the one at its place in the range, counted row by row.
 type Use struct {
 	Own bool // each item has its own element, and touches no other
 	// Defines says that there are no other elements, and that no item leaves its own unwritten
@@ -63,9 +63,9 @@ func (c *Call) layout(arg int) (strides [3]int, enough, exact bool) {
 		n := c.Dim(arg, kir.Length)
 		return [3]int{1, x, x * y}, n >= x*y*z, n == x*y*z
 	}
-	dims := c.imageDims(arg)
-	width, height := dims[kir.Width], dims[kir.Height]
-	return [3]int{1, dims[kir.Pitch]}, z == 1 && width >= x && height >= y, width == x && height == y
+	dims := c.dims(arg)
+	width, height, depth := dims[kir.Width], dims[kir.Height], dims[kir.Depth]
+	return [3]int{1, dims[kir.Pitch], dims[kir.SlicePitch]}, width >= x && height >= y && depth >= z, c.Size == [3]int{width, height, depth}
 }
 
 // fills reports whether some code writes all of an item's own element before it can read any,

@@ -43,6 +43,11 @@ func viewed(i kernel.Index, x kernel.In[float32], y kernel.Out[float32], sum *re
 }
 
 //sluice:kernel
+func windows(p kernel.Index3, x kernel.WindowIn[float32], y kernel.WindowOut[float32]) { // is vectorised
+	y.Plane(p.Z).Row(p.Y)[p.X] += x.Plane(p.Z).At(p.X+1, p.Y) + x.At(p.X, 0)
+}
+
+//sluice:kernel
 func dear(i kernel.Index, n int, at kernel.In[int32], x kernel.In[float32], y kernel.Out[float32]) { // is vectorised
 	v := x[at[i]]                       // a check is made for each item; gathers from x
 	v *= float32(1 / math.Sqrt(float64(v))) // computes in float64

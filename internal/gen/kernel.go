@@ -99,7 +99,7 @@ func bracket(list []string) string {
 
 // A supply is how an argument gets from the constructor to the kernel.
 type supply struct {
-	param, field string // their types
+	param, field string // their types, and any tag of the field
 	declare      string // a format for the field, from the parameter and the handler
 }
 
@@ -118,6 +118,8 @@ func (k *kernel) supply(p source.Param) supply {
 	switch p.Role.Kind {
 	case source.Buffer:
 		return supply{"*" + of("buffer.Buffer"), of("buffer." + accessor), declare}
+	case source.Window: // its accessors are those of a buffer, so a tag asks for its shape
+		return supply{"*" + of("buffer.Window"), of("buffer."+accessor) + " `sluice:\"window\"`", declare}
 	case source.Image:
 		return supply{"*" + of("buffer.Image"), of("buffer.Image" + accessor), declare}
 	}

@@ -44,6 +44,11 @@ var refusals = [][2]string{
 	{"type c struct{ n int }\nfunc (p *c) inc() { §p.n++ }\n//sluice:kernel\nfunc k(x kernel.In[c]) { x[0].inc() }", readOnly},
 	{"//sluice:kernel\nfunc k(m kernel.ImageIn[uint8]) { §kernel.ImageOut[uint8](m).Set(0, 0, 1) }", "this writes to m, a read-only"},
 	{"//sluice:kernel\nfunc k(m kernel.ImageIn[uint8]) { m.§Data[0] = 1 }", "an image's Data is not supported in a kernel: use At and Set"},
+	{"//sluice:kernel\nfunc k(w kernel.WindowIn[int]) { §w.Plane(1).Row(0)[0] = 1 }", "this writes to w, a read-only parameter of k: declare that as a kernel.WindowOut"},
+	{"//sluice:kernel\nfunc k(w kernel.WindowOut[int]) { w.§Data[0] = 1 }", "a window's Data is not supported in a kernel: use At, Set, Row and Plane"},
+	{"//sluice:kernel\nfunc k(w kernel.WindowOut[int]) { §w.Width++ }", "this writes to the size of an image or a window"},
+	{body("_ = §kernel.WindowIn[int32]{Data: x}"), "a literal of type kernel.WindowIn[int32] is not"},
+	{"import \"github.com/sluice/sluice/buffer\"\n//sluice:kernel\nfunc k(§w *buffer.Window[int]) {}", "a parameter of type *buffer.Window[int] does not say"},
 
 	{body("f(i)", "func f(n int) { g(n) }", "func g(n int) { §f(n) }"), "recursion is not supported in a kernel: write f as a loop"},
 	{body("f(i)", "func f[T any](v T) { §f([1]T{v}) }"), "recursion is not"},

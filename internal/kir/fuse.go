@@ -10,7 +10,7 @@ type Part struct {
 	*Kernel
 	// Memories has what stands for each of its arguments. Parts may share one.
 	Memories []*Memory
-	// Offsets has, for each access to a buffer or an image that some part may write, where in
+	// Offsets has, for each access to a global memory that some part may write, where in
 	// the item's own element it is, in bytes.
 	Offsets map[*Instr]int
 	// Proven says that its checks cannot fail, and are to be left out. All parts but the
@@ -111,11 +111,16 @@ func (u *fuser) declare(p *Part) {
 func (u *fuser) index(h *held, t Type) *Instr {
 	element := u.Int(0)
 	for d := u.Parts[0].Dims - 1; d >= 0; d-- {
-		row := u.Query(Size, d)
-		if h.mem.Space == Image && d == 0 {
-			row = u.Dim(h.mem, Pitch)
+		switch id := u.Query(ID, d); {
+		case h.mem.Space == Buffer:
+			element = u.Op(Add, u.Op(Mul, element, u.Query(Size, d)), id)
+		case d == 0:
+			element = u.Op(Add, element, id)
+		case d == 1:
+			element = u.Op(Add, element, u.Op(Mul, id, u.Dim(h.mem, Pitch)))
+		case h.mem.Space == Window: // an image has only one plane
+			element = u.Op(Mul, id, u.Dim(h.mem, SlicePitch))
 		}
-		element = u.Op(Add, u.Op(Mul, element, row), u.Query(ID, d))
 	}
 	return u.OpInt(Add, u.OpInt(Mul, element, int64(h.mem.Size/t.Size())), int64(h.offset/t.Size()))
 }
@@ -153,9 +158,10 @@ func (u *fuser) copy(p *Part, prefix string) {
 
 // dim returns a dimension of a memory that has one element for each item.
 func (u *fuser) dim(m *Memory, dimension int) *Instr {
+	spanned := [...][]int{Width: {0}, Height: {1}, Pitch: {0}, Depth: {2}, SlicePitch: {0, 1}}[dimension]
 	n := u.Int(1)
 	for d := range u.Parts[0].Dims {
-		if m.Space == Buffer || (d == 1) == (dimension == Height) {
+		if m.Space == Buffer || slices.Contains(spanned, d) {
 			n = u.Op(Mul, n, u.Query(Size, d))
 		}
 	}

@@ -7,9 +7,9 @@ package kir
 type Memory struct {
 	Name   string // unique in the kernel, and without spaces
 	Space  Space
-	Access Access // of a buffer or an image
-	// Size and Align are in bytes. They are those of one element for a buffer, an
-	// image or a reducer, and of the whole otherwise.
+	Access Access // of a global memory
+	// Size and Align are in bytes. They are those of one element for a global
+	// memory or a reducer, and of the whole otherwise.
 	Size, Align int
 	Layout      string // of an argument's Go type, as package stale has it
 
@@ -40,6 +40,7 @@ const (
 	Value        Space = iota // an argument that is passed by value, and is never written
 	Buffer                    // has the dimension [Length]
 	Image                     // has the dimensions [Width], [Height] and [Pitch]
+	Window                    // has those of an image, and also [Depth] and [SlicePitch]
 	Stream                    // takes [Print]
 	VarReducer                // takes [Combine]
 	ArrayReducer              // takes [Combine] with an index, and has a [Length]
@@ -48,13 +49,18 @@ const (
 	Table                     // constant
 )
 
-var spaceNames = []string{"value", "buffer", "image", "stream", "reducer", "reducers", "private", "local", "table"}
+var spaceNames = []string{"value", "buffer", "image", "window", "stream", "reducer", "reducers", "private", "local", "table"}
 
 // String returns the word that declares a memory in the space.
 func (s Space) String() string { return spaceNames[s] }
 
 // Global reports whether the space is seen by all items and by the host.
-func (s Space) Global() bool { return s == Buffer || s == Image }
+func (s Space) Global() bool { return s == Buffer || s == Image || s == Window }
+
+// Dimensions returns how many a memory in the space has.
+func (s Space) Dimensions() int {
+	return [Table + 1]int{Buffer: 1, Image: 3, Window: MaxDimensions, ArrayReducer: 1}[s]
+}
 
 // Reduces reports whether the space is that of a reducer.
 func (s Space) Reduces() bool { return s == VarReducer || s == ArrayReducer }
@@ -62,7 +68,7 @@ func (s Space) Reduces() bool { return s == VarReducer || s == ArrayReducer }
 // Declared reports whether the kernel declares the memory for itself.
 func (s Space) Declared() bool { return s >= Private }
 
-// Access is what a kernel may do to a buffer or an image.
+// Access is what a kernel may do to a global memory.
 type Access uint8
 
 // The kinds of access.
@@ -84,8 +90,12 @@ func (m *Memory) Writable() bool {
 
 // The dimensions of an argument, in elements. Each is the Aux of a [Dim].
 const (
-	Length = 0
-	Width  = 0
-	Height = 1
-	Pitch  = 2
+	Length     = 0
+	Width      = 0
+	Height     = 1
+	Pitch      = 2 // from one row to the next
+	Depth      = 3
+	SlicePitch = 4 // from one plane to the next
+
+	MaxDimensions = 5
 )

@@ -3,17 +3,26 @@ package kir
 import (
 	"fmt"
 	"math"
+	"slices"
 	"strconv"
 	"strings"
 )
 
-// version is that of the text. Generated files depend on each version for good.
-const version = 1
+// version is the latest of the text. Generated files depend on each version for good.
+const version = 2
+
+// version returns the earliest that can express the kernel, so that its text changes only if it must.
+func (k *Kernel) version() int {
+	if slices.ContainsFunc(k.Args, func(m *Memory) bool { return m.Space == Window }) {
+		return 2
+	}
+	return 1
+}
 
 // String returns the kernel's text. It holds no back quote.
 func (k *Kernel) String() string {
 	var p printer
-	p.printf("kir %d\n", version)
+	p.printf("kir %d\n", k.version())
 	for _, file := range k.Files {
 		p.printf("file %s\n", quote(file))
 	}

@@ -63,7 +63,7 @@ func TestTextIsReadAndPrintedWithoutLoss(t *testing.T) {
 
 func TestMalformedTextIsRefusedWithItsCause(t *testing.T) {
 	for _, c := range []struct{ old, with, want string }{
-		{"kir 1", "kir 2", "later version"},
+		{"kir 1", "kir 3", "later version"},
 		{"kir 1", "", "version is missing"},
 		{"item.i64", "thing.i64", `line 19 of the IR: unknown word "thing"`},
 		{"store x %2 %6", "store y %2 %6", `unknown memory "y"`},

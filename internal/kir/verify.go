@@ -175,7 +175,7 @@ func (v *verifier) typed(in *Instr) bool {
 func (in *Instr) typedAccess(last Type) bool {
 	switch m, t := in.Mem, in.Type; in.Op {
 	case Dim:
-		return t == I64 && in.takes() && (m.Space == Image && in.Aux < 3 || (m.Space == Buffer || m.Space == ArrayReducer) && in.Aux == 0)
+		return t == I64 && in.takes() && in.Aux < uint64(m.Space.Dimensions())
 	case Load:
 		return t != Void && in.takes(I64) && t.Size() <= m.Align && m.Space != Stream && !m.Space.Reduces()
 	case Store:

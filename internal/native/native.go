@@ -61,9 +61,12 @@ func (f *Frame) Release() { f.code.frames.Put(f) }
 
 // Bind sets an argument. The frame does not keep its memory alive, and that must not be
 // on a goroutine's stack, which can move.
-func (f *Frame) Bind(arg int, memory []byte, dims [3]int) {
+func (f *Frame) Bind(arg int, memory []byte, dims *[kir.MaxDimensions]int) {
 	words := f.words[amd64.ArgWord+arg*amd64.WordsPerArg:][:amd64.WordsPerArg]
-	words[0], words[1], words[2], words[3] = int64(raw.Address(memory)), int64(dims[0]), int64(dims[1]), int64(dims[2])
+	words[0] = int64(raw.Address(memory))
+	for i, n := range dims {
+		words[1+i] = int64(n)
+	}
 }
 
 // Run does a tile. If a check fails, it returns that and its operands.

@@ -32,8 +32,8 @@ const (
 	TileWord    = 0                     // the parameters of the code
 	SizeWord    = TileWord + cpu.Params // the size of the range
 	OperandWord = SizeWord + 3          // those of a failed check
-	ArgWord     = OperandWord + 8       // for each argument, its address and three dimensions
-	WordsPerArg = 4
+	ArgWord     = OperandWord + 8       // for each argument, its address and its dimensions
+	WordsPerArg = 1 + kir.MaxDimensions
 
 	FrameAlign = 64
 )

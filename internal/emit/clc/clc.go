@@ -2,8 +2,9 @@
 //
 // The function has these parameters, as in calling convention 1. For each argument:
 // a value itself; a buffer's whole store, and its offset and length in elements; an
-// image's store, offset, width, height and pitch; or a stream. Then come those of the
-// reducers, the range's size in three dimensions, and the two of a driver.TrapArg.
+// image's store, offset, width, height and pitch; the same for a window, and then its
+// depth and slice pitch; or a stream. Then come those of the reducers, the range's size
+// in three dimensions, and the two of a driver.TrapArg.
 package clc
 
 import (

@@ -54,11 +54,11 @@ func (f *function) parameter(m *kir.Memory) string {
 	for _, t := range views {
 		f.lines.Printf("global %s *%s_%v = (global %[1]s *)(%[2]s + %[2]s_offset * %[4]d);", f.stored(t), name, t, m.Size/m.Align)
 	}
-	params := "global %s *%s, long %[2]s_offset, long %[2]s_0"
-	if m.Space == kir.Image {
-		params += ", long %[2]s_1, long %[2]s_2"
+	params := fmt.Sprintf("global %s *%s, long %[2]s_offset", f.stored(f.single(m)), name)
+	for d := range m.Space.Dimensions() {
+		params += fmt.Sprintf(", long %s_%d", name, d)
 	}
-	return fmt.Sprintf(params, f.stored(f.single(m)), name)
+	return params
 }
 
 // declareMemories declares those of the code's own. One that is used as several types

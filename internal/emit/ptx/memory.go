@@ -13,14 +13,16 @@ func (p *printer) parameters() (params []string) {
 	for i, m := range p.kernel.Args {
 		name := fmt.Sprint("a", i)
 		p.symbols[m] = name
-		if m.Space == kir.Value {
+		switch {
+		case m.Space == kir.Value:
 			params = append(params, fmt.Sprintf(".param .align %d .b8 %s[%d]", m.Align, name, m.Size))
-			continue
-		}
-		for _, part := range map[kir.Space][]string{
-			kir.Stream: {""}, kir.Buffer: {"", "_offset", "_0"}, kir.Image: {"", "_offset", "_0", "_1", "_2"},
-		}[m.Space] {
-			params = append(params, ".param .u64 "+name+part)
+		case m.Space == kir.Stream:
+			params = append(params, ".param .u64 "+name)
+		case m.Space.Global():
+			params = append(params, ".param .u64 "+name, ".param .u64 "+name+"_offset")
+			for d := range m.Space.Dimensions() {
+				params = append(params, fmt.Sprintf(".param .u64 %s_%d", name, d))
+			}
 		}
 	}
 	return params

@@ -1,7 +1,7 @@
 // Package ptx prints a kernel as PTX, which NVIDIA's driver compiles by itself.
 //
 // The entry has a parameter for each argument of the code that [simt.Lower] returns, but a
-// buffer and an image have several, as in package clc.
+// global memory has several, as in package clc.
 package ptx
 
 import (

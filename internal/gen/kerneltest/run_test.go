@@ -120,6 +120,7 @@ var rules = []struct {
 	{"a fault names its line, its item and its operands", testFaultsAreDescribed},
 	{"structs hold slices and pointers", testHolders},
 	{"a work-group shares a struct that holds slices", testSharedHolders},
+	{"a window has its own shape, and its gaps are out of reach", testWindows},
 }
 
 func testViews(r rig) {

@@ -28,13 +28,13 @@ type Kernel struct {
 type Param struct {
 	*types.Var
 	Role Role
-	Elem types.Type // of a buffer, an image or a reducer
+	Elem types.Type // of a buffer, an image, a window or a reducer
 }
 
 // A Role is what a type means to a kernel.
 type Role struct {
 	Kind   Kind
-	Access string // the method that declares a buffer or an image to a command
+	Access string // the method that declares a buffer, an image or a window to a command
 	Dims   int
 }
 
@@ -51,25 +51,29 @@ const (
 	Group
 	Buffer
 	Image
+	Window
 	Printer
 	Reducer
 )
 
 var roles = map[string]Role{
-	"kernel.Index":          {Kind: Index, Dims: 1},
-	"kernel.Index2":         {Kind: Index, Dims: 2},
-	"kernel.Index3":         {Kind: Index, Dims: 3},
-	"kernel.Group":          {Kind: Group, Dims: 1},
-	"kernel.Group2":         {Kind: Group, Dims: 2},
-	"kernel.Group3":         {Kind: Group, Dims: 3},
-	"kernel.In":             {Kind: Buffer, Access: "Read"},
-	"kernel.Out":            {Kind: Buffer, Access: "Write"},
-	"kernel.InOut":          {Kind: Buffer, Access: "ReadWrite"},
-	"kernel.Overwrite":      {Kind: Buffer, Access: "Overwrite"},
-	"kernel.ImageIn":        {Kind: Image, Access: "Read"},
-	"kernel.ImageOut":       {Kind: Image, Access: "Write"},
-	"kernel.ImageOverwrite": {Kind: Image, Access: "Overwrite"},
-	"stream.Printer":        {Kind: Printer},
+	"kernel.Index":           {Kind: Index, Dims: 1},
+	"kernel.Index2":          {Kind: Index, Dims: 2},
+	"kernel.Index3":          {Kind: Index, Dims: 3},
+	"kernel.Group":           {Kind: Group, Dims: 1},
+	"kernel.Group2":          {Kind: Group, Dims: 2},
+	"kernel.Group3":          {Kind: Group, Dims: 3},
+	"kernel.In":              {Kind: Buffer, Access: "Read"},
+	"kernel.Out":             {Kind: Buffer, Access: "Write"},
+	"kernel.InOut":           {Kind: Buffer, Access: "ReadWrite"},
+	"kernel.Overwrite":       {Kind: Buffer, Access: "Overwrite"},
+	"kernel.ImageIn":         {Kind: Image, Access: "Read"},
+	"kernel.ImageOut":        {Kind: Image, Access: "Write"},
+	"kernel.ImageOverwrite":  {Kind: Image, Access: "Overwrite"},
+	"kernel.WindowIn":        {Kind: Window, Access: "Read"},
+	"kernel.WindowOut":       {Kind: Window, Access: "Write"},
+	"kernel.WindowOverwrite": {Kind: Window, Access: "Overwrite"},
+	"stream.Printer":         {Kind: Printer},
 }
 
 // Name returns the qualified name of a package-level object, without [Module].
@@ -203,6 +207,10 @@ func checkValue(pos token.Pos, t types.Type) *Error {
 		return Errorf(pos, "a parameter of type %s does not say what the kernel does to it: use kernel.In[%s], Out, InOut or Overwrite",
 			Describe(t), Describe(u.Elem()))
 	case *types.Pointer:
+		if named, ok := types.Unalias(u.Elem()).(*types.Named); ok && Name(named.Obj()) == "buffer.Window" {
+			return Errorf(pos, "a parameter of type %s does not say what the kernel does to it: use kernel.WindowIn[%s], WindowOut or WindowOverwrite",
+				Describe(t), Describe(named.TypeArgs().At(0)))
+		}
 		return Errorf(pos, "a kernel cannot take a pointer: pass the value, or a kernel.InOut[%s] of one element", Describe(u.Elem()))
 	}
 	return nil

@@ -144,8 +144,8 @@ func (f *frame) method(e *ast.CallExpr, declared *types.Func) []operand {
 		return f.reduce(e, f.scalar(x), f.values(e.Args))
 	}
 	switch x = f.implicit(e.Pos(), x); kindOf(x.typ) {
-	case source.Image:
-		return f.pixel(e, f.read(x), f.values(e.Args))
+	case source.Image, source.Window:
+		return f.shaped(e, fn.Name(), f.read(x), f.values(e.Args))
 	case source.Printer:
 		f.print(e, declared.Name() == "Println", f.scalar(x))
 		return nil

@@ -33,7 +33,7 @@ func checkStorable(pos token.Pos, t types.Type, outer ...types.Type) {
 		return
 	}
 	switch kindOf(t) {
-	case source.Image, source.Printer, source.Reducer:
+	case source.Image, source.Window, source.Printer, source.Reducer:
 		return
 	}
 	switch u := t.Underlying().(type) {

@@ -10,21 +10,6 @@ import (
 	"github.com/sluice/sluice/internal/kir"
 )
 
-// pixel translates the methods of images: At, and Set, which has a third argument.
-func (f *frame) pixel(e *ast.CallExpr, image operand, args []operand) []operand {
-	x, y, size := args[0].parts[0], args[1].parts[0], image.parts[1:]
-	f.check(e.Lparen, kir.CheckIndex, x, size[kir.Width])
-	f.check(e.Lparen, kir.CheckIndex, y, size[kir.Height])
-	_, elem := source.RoleOf(image.typ)
-	pixels := direct(types.NewSlice(elem), image.parts[0], f.Int(0))
-	place := f.element(pixels, f.Op(kir.Add, x, f.Op(kir.Mul, y, size[kir.Pitch])))
-	if len(args) == 2 {
-		return []operand{f.snapshot(e.Pos(), place)}
-	}
-	f.write(e.Pos(), place, args[2])
-	return nil
-}
-
 var atomics = map[string]kir.Op{
 	"Add": kir.AtomicAdd, "And": kir.AtomicAnd, "Or": kir.AtomicOr, "Swap": kir.AtomicSwap,
 	"CompareAndSwap": kir.AtomicCAS, "Load": kir.AtomicAdd, "Store": kir.AtomicSwap,

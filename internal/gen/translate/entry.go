@@ -70,7 +70,10 @@ func (t *translator) parameter(p source.Param, binding binding) operand {
 		return direct(typ, number, t.Int(0), t.Dim(m, kir.Length), t.Dim(m, kir.Length))
 	case source.Image:
 		m.Space = kir.Image
-		return direct(typ, number, t.Dim(m, kir.Width), t.Dim(m, kir.Height), t.Dim(m, kir.Pitch))
+		return t.shapeOf(typ, number, m)
+	case source.Window:
+		m.Space = kir.Window
+		return t.shapeOf(typ, number, m)
 	case source.Printer:
 		m.Space = kir.Stream
 		return direct(typ, number)

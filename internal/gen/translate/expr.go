@@ -120,17 +120,10 @@ func (f *frame) selector(e *ast.SelectorExpr) operand {
 	}
 	path, last := s.Index()[:len(s.Index())-1], s.Index()[len(s.Index())-1]
 	x := f.implicit(e.Pos(), f.fields(e.Pos(), f.expr(e.X), path))
-	if kindOf(x.typ) != source.Image {
-		return f.field(x, last)
+	if isShaped(x.typ) {
+		return f.extent(e.Sel, f.read(x))
 	}
-	switch e.Sel.Name {
-	case "Width":
-		return direct(intType, f.read(x).parts[1+kir.Width])
-	case "Height":
-		return direct(intType, f.read(x).parts[1+kir.Height])
-	}
-	unsupported(e.Sel.Pos(), "an image's "+e.Sel.Name, "use At and Set")
-	return x
+	return f.field(x, last)
 }
 
 // fields selects a field, through any embedded structs.

@@ -39,7 +39,9 @@ func (f *frame) constant(pos token.Pos, typ types.Type, k goconstant.Value) oper
 
 func (f *frame) composite(e *ast.CompositeLit) operand {
 	typ := f.typeOf(e)
-	if refers(typ) {
+	if isShaped(typ) {
+		unsupported(e.Pos(), "a literal of type "+source.Describe(typ), "pass it as a parameter, or declare a struct of your own that holds a slice")
+	} else if refers(typ) {
 		unsupported(e.Pos(), "a literal of type "+source.Describe(typ), "write an array, such as [...]int{1, 2, 3}")
 	}
 	if checkType(e.Pos(), typ); holdsReferences(typ) {

@@ -3,6 +3,7 @@ package translate
 import (
 	"go/token"
 	"go/types"
+	"slices"
 
 	"github.com/sluice/sluice/internal/kir"
 )
@@ -107,7 +108,7 @@ func (t *translator) write(pos token.Pos, to, from operand) {
 	switch {
 	case isEmpty(to.typ):
 	case to.mode == isValue:
-		refuse(pos, "this writes to the size of an image")
+		refuse(pos, "this writes to the size of an image or a window: keep another size in a variable of its own")
 	case to.mode == inVariables:
 		for i, part := range t.read(from).parts {
 			t.set(to.parts[i], part)
@@ -218,7 +219,7 @@ func (t *translator) zero(pos token.Pos, name string, typ types.Type) operand {
 	case isAggregate(typ):
 		return t.allocate(pos, name, typ)
 	case refers(typ):
-		return direct(typ, []*kir.Instr{t.Int(-1), t.Int(0), t.Int(0), t.Int(0)}[:referenceParts(typ)]...)
+		return direct(typ, append([]*kir.Instr{t.Int(-1)}, slices.Repeat([]*kir.Instr{t.Int(0)}, referenceParts(typ)-1)...)...)
 	case isEmpty(typ):
 		return direct(typ)
 	}

@@ -112,7 +112,7 @@ func (f *frame) conversion(e *ast.CallExpr) operand {
 	case to != kir.Void:
 		f.at(e.Pos())
 		return direct(typ, f.Convert(to, x.parts[0]))
-	case (kindOf(typ) == source.Image) != (kindOf(x.typ) == source.Image):
+	case isShaped(typ) != isShaped(x.typ):
 		unsupported(e.Pos(), "converting "+source.Describe(x.typ)+" to "+source.Describe(typ), "make it a field of a struct")
 	case referenceParts(typ) != referenceParts(x.typ):
 		unsupported(e.Pos(), "converting a slice to an array", "copy the elements in a loop")

@@ -44,14 +44,14 @@ func kindOf(t types.Type) source.Kind {
 
 // referenceParts returns how many integers stand for a value that leads to other
 // memory, or zero for any other. The first is the memory's number. After it a
-// pointer has an index; a slice an index, a length and a capacity; and an image a
-// width, a height and a pitch.
+// pointer has an index; a slice an index, a length and a capacity; and an image or a
+// window an index and its dimensions.
 func referenceParts(t types.Type) int {
 	switch kindOf(t) {
 	case source.Printer, source.Reducer:
 		return 1
-	case source.Image:
-		return 4
+	case source.Image, source.Window:
+		return 2 + kir.MaxDimensions
 	}
 	switch t.Underlying().(type) {
 	case *types.Pointer:
@@ -61,6 +61,9 @@ func referenceParts(t types.Type) int {
 	}
 	return 0
 }
+
+// isShaped reports whether t is an image or a window.
+func isShaped(t types.Type) bool { return kindOf(t) == source.Image || kindOf(t) == source.Window }
 
 func refers(t types.Type) bool { return referenceParts(t) > 0 }
 
