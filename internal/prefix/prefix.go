@@ -32,7 +32,7 @@ func Sum(h *queue.Handler, counts port.Ref) {
 
 // totalRuns adds up each run of counts.
 //
-//sluice:kernel name=newTotalRuns
+//sluice:kernel name=newTotalRuns unchecked
 func totalRuns(i kernel.Index, counts kernel.In[int], totals kernel.Out[int]) {
 	total := 0
 	for _, count := range counts[i*run : min(i*run+run, len(counts))] {
@@ -43,7 +43,7 @@ func totalRuns(i kernel.Index, counts kernel.In[int], totals kernel.Out[int]) {
 
 // scanRuns replaces each run of counts by its prefix sums, given the sum of the runs before it.
 //
-//sluice:kernel name=newScanRuns
+//sluice:kernel name=newScanRuns unchecked
 func scanRuns(i kernel.Index, counts kernel.InOut[int], starts kernel.In[int]) {
 	sum := 0
 	if i > 0 {

@@ -33,13 +33,13 @@ var _ func(kernel.Index, kernel.In[int], kernel.Out[int]) = totalRuns
 
 const totalRunsSources = `
 . "" min=0
-. "prefix.go" 6137bb544da615c6 c1ec7f6b722e6c72 85a24bfab0ab6891
+. "prefix.go" 6137bb544da615c6 c1ec7f6b722e6c72 18901b265cdf374d
 `
 
 const totalRunsIR = `
 kir 1
 file "prefix.go"
-kernel totalRuns 1
+kernel totalRuns 1 unchecked
 	buffer counts 8 8 int read
 	buffer totals 8 8 int write
 	%0 = dim.i64 counts 0
@@ -121,13 +121,13 @@ var _ func(kernel.Index, kernel.InOut[int], kernel.In[int]) = scanRuns
 
 const scanRunsSources = `
 . "" min=0
-. "prefix.go" 6137bb544da615c6 c1ec7f6b722e6c72 0b5cfc029c90c152
+. "prefix.go" 6137bb544da615c6 c1ec7f6b722e6c72 1fe973a0f715c1c6
 `
 
 const scanRunsIR = `
 kir 1
 file "prefix.go"
-kernel scanRuns 1
+kernel scanRuns 1 unchecked
 	buffer counts 8 8 int write
 	buffer starts 8 8 int read
 	%0 = dim.i64 counts 0
