@@ -51,6 +51,8 @@ func readsFirst(list []*kir.Instr, m *kir.Memory) bool {
 // scalarsIn counts those of a type that a kernel could name.
 func scalarsIn(t reflect.Type) (n int) {
 	switch t.Kind() {
+	case reflect.Complex64, reflect.Complex128:
+		return 2
 	case reflect.Array:
 		return t.Len() * scalarsIn(t.Elem())
 	case reflect.Struct:

@@ -65,7 +65,6 @@ var refusals = [][2]string{
 	{body("§goto end; end:"), "goto is not"},
 	{body("§select {}"), "a channel is not"},
 	{body("s := §\"text\"; _ = s"), "type string is not"},
-	{body("var §z complex64; _ = z"), "type complex64 is not supported in a kernel: use a struct of two floats"},
 	{body("var §m map[int]int; _ = m"), "type map[int]int is not"},
 	{body("var §v any = 1; _ = v"), "type any is not"},
 	{body("f(i)", "func f(§v any) {}"), "type any is not"},
@@ -87,6 +86,8 @@ var refusals = [][2]string{
 	{body("var §a [1 << 40]int32; y[i] = a[i]"), "type [1099511627776]int32, of more than 256 MiB, is not"},
 	{body("y[i] = §missing"), "undefined: missing"},
 	{"//sluice:kernel\nfunc k(out stream.Printer) { out.Print(§[2]int{}) }", "printing a [2]int is not"},
+	{"//sluice:kernel\nfunc k(out stream.Printer) { out.Print(§1i) }", "printing a complex128 is not"},
+	{"//sluice:kernel\nfunc k(§r *reduction.Var[complex64, reduction.Multiplies]) {}", "a reducer of complex numbers is not"},
 
 	{inGroup("for range g.Items() { §return }"), "a return inside a phase is not"},
 	{inGroup("for range g.Items() { §break }"), "leaving a phase early is not"},

@@ -121,6 +121,7 @@ var rules = []struct {
 	{"structs hold slices and pointers", testHolders},
 	{"a work-group shares a struct that holds slices", testSharedHolders},
 	{"a window has its own shape, and its gaps are out of reach", testWindows},
+	{"complex numbers mean what they do in Go", testComplex},
 }
 
 func testViews(r rig) {

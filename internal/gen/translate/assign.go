@@ -2,11 +2,10 @@ package translate
 
 import (
 	"go/ast"
+	goconstant "go/constant"
 	"go/token"
 	"go/types"
 	"slices"
-
-	"github.com/sluice/sluice/internal/kir"
 )
 
 // A destination is the left side of an assignment: a place, a new variable, or
@@ -62,18 +61,16 @@ func (f *frame) assignment(s *ast.AssignStmt) {
 	}
 	f.order(s.Lhs[0], s.Rhs[0])
 	op, place := s.Tok-token.ADD_ASSIGN+token.ADD, f.expr(s.Lhs[0])
-	result := f.arithmetic(s.TokPos, op, f.scalar(place), f.second(op, s.Rhs[0]))
-	f.write(s.Pos(), place, direct(place.typ, result))
+	f.write(s.Pos(), place, f.operation(s.TokPos, op, place.typ, f.read(place), f.second(op, s.Rhs[0])))
 }
 
 func (f *frame) incDec(s *ast.IncDecStmt) {
 	f.order(s.X)
-	op, place := kir.Add, f.expr(s.X)
+	op, place := token.ADD, f.expr(s.X)
 	if s.Tok == token.DEC {
-		op = kir.Sub
+		op = token.SUB
 	}
-	x := f.scalar(place)
-	f.write(s.Pos(), place, direct(place.typ, f.Op(op, x, f.Convert(x.Type, f.Int(1)))))
+	f.write(s.Pos(), place, f.operation(s.Pos(), op, place.typ, f.read(place), f.constant(s.Pos(), place.typ, goconstant.MakeInt64(1))))
 }
 
 // declaration translates that of variables. Constants and types need no code.

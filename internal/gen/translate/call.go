@@ -15,7 +15,7 @@ import (
 func (f *frame) call(e *ast.CallExpr) []operand {
 	switch callee := typeutil.Callee(f.info, e).(type) {
 	case *types.Builtin:
-		return []operand{direct(f.typeOf(e), f.builtin(e, callee.Name()))}
+		return []operand{f.builtin(e, callee.Name())}
 	case *types.Func:
 		if callee.Signature().Recv() != nil {
 			return f.method(e, callee)
@@ -52,36 +52,6 @@ func (f *frame) results(e *ast.CallExpr, values ...*kir.Instr) (list []operand) 
 		list = append(list, direct(f.binding.apply(tuple.At(i).Type()), values[i]))
 	}
 	return list
-}
-
-func (f *frame) builtin(e *ast.CallExpr, name string) *kir.Instr {
-	switch name {
-	case "len", "cap":
-		f.order(e.Args...)
-		x := f.sequence(e.Args[0])
-		if name == "cap" && refers(x.typ) {
-			return x.parts[3]
-		}
-		return f.length(x)
-	case "min", "max":
-		args := f.scalars(e)
-		for _, y := range args[1:] {
-			args[0] = f.Op(map[string]kir.Op{"min": kir.Min, "max": kir.Max}[name], args[0], y)
-		}
-		return args[0]
-	case "make", "new", "append":
-		unsupported(e.Pos(), name, "a device cannot allocate, so declare an array or pass a buffer")
-	case "print", "println":
-		unsupported(e.Pos(), name, "add a stream.Printer parameter")
-	case "panic", "recover":
-		unsupported(e.Pos(), name, "write a status to a buffer, and return")
-	case "copy", "clear":
-		unsupported(e.Pos(), name, "write a loop, or assign a whole array")
-	case "complex", "real", "imag":
-		unsupported(e.Pos(), name, "use a struct of two floats")
-	}
-	unsupported(e.Pos(), name, "the built-in functions are len, cap, min and max")
-	return nil
 }
 
 func (f *frame) function(e *ast.CallExpr, fn *types.Func) []operand {

@@ -44,7 +44,9 @@ func checkStorable(pos token.Pos, t types.Type, outer ...types.Type) {
 			checkStorable(pos, field.Type(), append(outer, t)...)
 		}
 	default:
-		unsupported(pos, "type "+source.Describe(t), alternative(t))
+		if !isComplex(t) {
+			unsupported(pos, "type "+source.Describe(t), alternative(t))
+		}
 	}
 	switch size := sizeOf(t); {
 	case size == 0:
@@ -71,9 +73,6 @@ func alternative(t types.Type) string {
 	case *types.Interface:
 		return "use a concrete type, or a type parameter"
 	case *types.Basic:
-		if u.Info()&types.IsComplex != 0 {
-			return "use a struct of two floats"
-		}
 		if u.Info()&types.IsString != 0 {
 			return "use an array of bytes; only constant strings can be printed"
 		}

@@ -61,7 +61,7 @@ func (f *frame) print(e *ast.CallExpr, line bool, stream *kir.Instr) {
 			continue
 		}
 		for _, x := range f.values([]ast.Expr{arg}) {
-			if _, ok := x.typ.Underlying().(*types.Basic); !ok {
+			if _, ok := x.typ.Underlying().(*types.Basic); !ok || isComplex(x.typ) {
 				unsupported(arg.Pos(), "printing a "+source.Describe(x.typ), "print its numbers one by one")
 			}
 			in.Args = append(in.Args, x.parts[0])

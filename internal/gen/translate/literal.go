@@ -16,8 +16,20 @@ import (
 
 func (f *frame) constant(pos token.Pos, typ types.Type, k goconstant.Value) operand {
 	checkPlain(pos, typ)
-	var bits uint64
-	switch t := scalarOf(typ); {
+	return f.assemble(pos, typ, f.constants(typ, k))
+}
+
+// constants returns the scalars that a constant is made of.
+func (t *translator) constants(typ types.Type, k goconstant.Value) []*kir.Instr {
+	if s := scalarOf(typ); s != kir.Void {
+		return []*kir.Instr{t.Const(s, bitsOf(s, k))}
+	}
+	s := componentOf(typ)
+	return []*kir.Instr{t.Const(s, bitsOf(s, goconstant.Real(k))), t.Const(s, bitsOf(s, goconstant.Imag(k)))}
+}
+
+func bitsOf(t kir.Type, k goconstant.Value) (bits uint64) {
+	switch {
 	case t == kir.Bool && goconstant.BoolVal(k):
 		bits = 1
 	case t == kir.F32:
@@ -34,7 +46,7 @@ func (f *frame) constant(pos token.Pos, typ types.Type, k goconstant.Value) oper
 			bits, _ = goconstant.Uint64Val(goconstant.ToInt(k))
 		}
 	}
-	return direct(typ, f.Const(scalarOf(typ), bits))
+	return bits
 }
 
 func (f *frame) composite(e *ast.CompositeLit) operand {
@@ -153,9 +165,10 @@ func (f *frame) table(e *ast.CompositeLit, typ types.Type) *kir.Memory {
 		if f.info.Types[element].Value == nil {
 			return nil
 		}
-		i := offset / t.Size()
-		data[i] = f.scalar(f.expr(element))
-		bits[i] = data[i].Aux
+		for j, in := range f.constants(f.typeOf(element), f.info.Types[element].Value) {
+			i := offset/t.Size() + j
+			data[i], bits[i] = in, in.Aux
+		}
 	}
 	key := fmt.Sprint(t, bits)
 	if f.tables[key] == nil && used+sizeOf(typ) <= maxTables {

@@ -26,7 +26,7 @@ const (
 	// They are variables, which hold the parts of a value.
 	inVariables
 	// They are the number of a memory and an index into it, which counts in units of
-	// the type's alignment. An array or a struct is never in another mode.
+	// the type's alignment. An aggregate is never in another mode.
 	inMemory
 )
 
@@ -125,9 +125,13 @@ func (t *translator) write(pos token.Pos, to, from operand) {
 // maxUnrolled is the longest array that is copied or compared without a loop.
 const maxUnrolled = 32
 
-// pairs calls do for each element or field of two values of one type.
+// pairs calls do for each element, field or part of two values of one type.
 func (t *translator) pairs(x, y operand, blanks bool, do func(x, y operand)) {
 	switch u := x.typ.Underlying().(type) {
+	case *types.Basic:
+		for _, part := range appendFields(nil, u, 0) {
+			do(t.scalarAt(x, part), t.scalarAt(y, part))
+		}
 	case *types.Struct:
 		for i := range u.NumFields() {
 			if blanks || u.Field(i).Name() != "_" {

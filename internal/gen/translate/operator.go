@@ -19,6 +19,10 @@ func (f *frame) unary(e *ast.UnaryExpr) operand {
 	case token.ADD:
 		return f.read(x)
 	case token.SUB:
+		if isComplex(x.typ) {
+			re, im := f.components(x, componentOf(x.typ))
+			return f.complex(e.Pos(), x.typ, f.Op(kir.Neg, re), f.Op(kir.Neg, im))
+		}
 		return direct(x.typ, f.Op(kir.Neg, f.scalar(x)))
 	default:
 		return direct(x.typ, f.Op(kir.Not, f.scalar(x)))
@@ -35,18 +39,26 @@ func (f *frame) binary(e *ast.BinaryExpr) operand {
 	case token.NEQ:
 		result = f.Op(kir.Not, f.equal(e.OpPos, f.read(f.expr(e.X)), f.expr(e.Y)))
 	default:
-		result = f.arithmetic(e.OpPos, e.Op, f.scalar(f.expr(e.X)), f.second(e.Op, e.Y))
+		return f.operation(e.OpPos, e.Op, f.typeOf(e), f.read(f.expr(e.X)), f.second(e.Op, e.Y))
 	}
 	return direct(f.typeOf(e), result)
 }
 
-// second translates the right side of an operation. A constant count of a shift can
-// have any type, even a float's.
-func (f *frame) second(op token.Token, e ast.Expr) *kir.Instr {
-	if k := f.info.Types[e].Value; k != nil && (op == token.SHL || op == token.SHR) {
-		return f.scalar(f.constant(e.Pos(), types.Typ[types.Uint64], k))
+// operation applies an operator to two numbers that have been read, for a result of type typ.
+func (t *translator) operation(pos token.Pos, op token.Token, typ types.Type, x, y operand) operand {
+	if isComplex(typ) {
+		return t.complexArithmetic(pos, op, x, y)
 	}
-	return f.scalar(f.expr(e))
+	return direct(typ, t.arithmetic(pos, op, x.parts[0], y.parts[0]))
+}
+
+// second reads the right side of an operation. A constant count of a shift can
+// have any type, even a float's.
+func (f *frame) second(op token.Token, e ast.Expr) operand {
+	if k := f.info.Types[e].Value; k != nil && (op == token.SHL || op == token.SHR) {
+		return f.constant(e.Pos(), types.Typ[types.Uint64], k)
+	}
+	return f.read(f.expr(e))
 }
 
 // shortCircuit is && or ||.
@@ -112,6 +124,9 @@ func (f *frame) conversion(e *ast.CallExpr) operand {
 	case to != kir.Void:
 		f.at(e.Pos())
 		return direct(typ, f.Convert(to, x.parts[0]))
+	case isComplex(typ):
+		re, im := f.components(x, componentOf(typ))
+		return f.complex(e.Pos(), typ, re, im)
 	case isShaped(typ) != isShaped(x.typ):
 		unsupported(e.Pos(), "converting "+source.Describe(x.typ)+" to "+source.Describe(typ), "make it a field of a struct")
 	case referenceParts(typ) != referenceParts(x.typ):

@@ -25,7 +25,7 @@ var (
 	sizes   = types.SizesFor("gc", "amd64") // and every other 64-bit target
 )
 
-// scalarOf returns the type of a number or a bool, and Void for any other.
+// scalarOf returns the type of a real number or a bool, and Void for any other.
 func scalarOf(t types.Type) kir.Type {
 	if basic, ok := types.Default(t).Underlying().(*types.Basic); ok {
 		return scalars[basic.Kind()]
@@ -157,6 +157,9 @@ func appendFields(list []kir.Field, t types.Type, offset int) []kir.Field {
 		return append(list, kir.Field{Type: s, Offset: offset})
 	}
 	switch t := t.Underlying().(type) {
+	case *types.Basic:
+		part := componentOf(t)
+		return append(list, kir.Field{Type: part, Offset: offset}, kir.Field{Type: part, Offset: offset + part.Size()})
 	case *types.Array:
 		for i := range int(t.Len()) {
 			list = appendFields(list, t.Elem(), offset+i*sizeOf(t.Elem()))
