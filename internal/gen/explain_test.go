@@ -48,6 +48,11 @@ func windows(p kernel.Index3, x kernel.WindowIn[float32], y kernel.WindowOut[flo
 }
 
 //sluice:kernel
+func deposit(i kernel.Index, x kernel.In[float32], y kernel.InOut[float32]) { // is vectorised
+	kernel.AtomicAdd(&y[0], kmath.Exp(x[i])) // an atomic operation runs for one item after another
+}
+
+//sluice:kernel
 func dear(i kernel.Index, n int, at kernel.In[int32], x kernel.In[float32], y kernel.Out[float32]) { // is vectorised
 	v := x[at[i]]                       // a check is made for each item; gathers from x
 	v *= float32(1 / math.Sqrt(float64(v))) // computes in float64

@@ -79,6 +79,8 @@ var refusals = [][2]string{
 	{body("if x == §nil {}"), "nil is not"},
 	{body("_ = §[2]int32(x)"), "converting a slice to an array is not"},
 	{body("var n int32; §atomic.AddInt32(&n, 1)"), "an atomic operation on one item's variable is not"},
+	{body("var v float32; §kernel.AtomicAdd(&v, 1)"), "an atomic operation on one item's variable is not"},
+	{"//sluice:kernel\nfunc k(x kernel.In[float64]) { §kernel.AtomicMax(&x[0], 1) }", readOnly},
 	{body("for range §f {}", "func f(func() bool) {}"), "ranging over a function is not"},
 	{body("y[i] = §c", "const c = missing"), "the declaration of c has an error"},
 	{body("y[i] = §f().n", "func f() missing"), "the declaration of f has an error"},

@@ -62,6 +62,8 @@ const (
 	Store     // writes a value to Mem at an index
 	Zero      // clears all of Mem
 	AtomicAdd // the atomic operations take an index and a value, and are the old value
+	AtomicMin // this and the next are for floats, which AtomicAdd takes as well
+	AtomicMax
 	AtomicAnd
 	AtomicOr
 	AtomicSwap
@@ -99,7 +101,8 @@ var opNames = []string{
 	Eq: "eq", Ne: "ne", Lt: "lt", Le: "le", Select: "select", Convert: "convert", Bitcast: "bitcast",
 	ID: "id", Size: "size", Item: "item", Dim: "dim", Call: "call", Result: "result",
 	Var: "var", Get: "get", Set: "set", Load: "load", Store: "store", Zero: "zero",
-	AtomicAdd: "atomicadd", AtomicAnd: "atomicand", AtomicOr: "atomicor", AtomicSwap: "atomicswap", AtomicCAS: "atomiccas",
+	AtomicAdd: "atomicadd", AtomicMin: "atomicmin", AtomicMax: "atomicmax",
+	AtomicAnd: "atomicand", AtomicOr: "atomicor", AtomicSwap: "atomicswap", AtomicCAS: "atomiccas",
 	Combine: "combine", Print: "print",
 	CheckIndex: "checkindex", CheckSlice: "checkslice", CheckDivide: "checkdivide", CheckShift: "checkshift",
 	If: "if", Block: "block", Loop: "loop", For: "for", Phase: "phase", Break: "break", Lanes: "lanes", Serial: "serial", Lane: "lane",
@@ -123,6 +126,11 @@ func (op Op) Compares() bool { return Eq <= op && op <= Le }
 
 // Atomic reports whether the operation is an atomic one.
 func (op Op) Atomic() bool { return AtomicAdd <= op && op <= AtomicCAS }
+
+// Applies returns what an atomic operation does to the old value and its own, or Nop if it only stores.
+func (op Op) Applies() Op {
+	return [AtomicCAS + 1]Op{AtomicAdd: Add, AtomicMin: Min, AtomicMax: Max, AtomicAnd: And, AtomicOr: Or}[op]
+}
 
 // Writes reports whether the operation changes its Mem, or shows what other threads have changed.
 func (op Op) Writes() bool { return Store <= op && op <= Print || op == Barrier }

@@ -184,6 +184,10 @@ func (in *Instr) typedAccess(last Type) bool {
 		return in.takes() && m.Space.Declared() && m.Writable()
 	case AtomicCAS:
 		return t == Bool && last.IsInt() && last.Size() >= 4 && in.takes(I64, last, last) && m.Writable()
+	case AtomicAdd:
+		return t.Size() >= 4 && in.takes(I64, t) && m.Writable()
+	case AtomicMin, AtomicMax:
+		return t.IsFloat() && in.takes(I64, t) && m.Writable()
 	case Combine:
 		var types []Type
 		if m.Space == ArrayReducer {

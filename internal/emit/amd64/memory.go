@@ -139,38 +139,3 @@ func (c *compiler) zero(m *kir.Memory) {
 	}
 	fill(to, rest)
 }
-
-// atomic does an atomic operation for one lane.
-func (c *compiler) atomic(in *kir.Instr) reg {
-	wide, x := size(in.Accessed()), c.scalar(in.Args[1])
-	at := c.read(lea, c.address(in))
-	// Only one goroutine runs a work-group, so its own memory needs no lock.
-	locked := func(p pair) *form {
-		if f := *p[wide]; !in.Mem.Space.Global() {
-			f.prefix = 0
-			return &f
-		}
-		return p[wide]
-	}
-	switch {
-	case in.Op == kir.AtomicAdd && in.Args[1].Is(0):
-		return c.emit(inst{form: atomicLoad[wide], d: c.newReg(false), mem: mem{base: at}})
-	case in.Op == kir.AtomicAdd || in.Op == kir.AtomicSwap:
-		c.assign(rdx, x)
-		c.write(map[kir.Op]*form{kir.AtomicAdd: locked(xadd), kir.AtomicSwap: xchg[wide]}[in.Op], mem{base: at}, rdx)
-		return c.clone(rdx)
-	case in.Op == kir.AtomicCAS:
-		place, replacement := mem{base: c.pin(at)}, c.pin(c.scalar(in.Args[2]))
-		c.assign(rax, x)
-		c.write(locked(cmpxchg), place, replacement)
-		return c.setIf(equal)
-	}
-	place := mem{base: c.pin(at)}
-	c.emit(inst{form: load[wide], d: rax, mem: place})
-	c.loop(func(top label) {
-		changed := c.int(arithmetic[in.Op-kir.AtomicAnd+kir.And].onReg[wide], rax, x)
-		c.write(locked(cmpxchg), place, c.pin(changed))
-		c.jumpIf(notEqual, top)
-	})
-	return c.clone(rax)
-}

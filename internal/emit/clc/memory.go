@@ -147,24 +147,3 @@ func (f *function) zero(m *kir.Memory) {
 		f.lines.Printf("for (uint i = %s; i < sizeof(%s); i += %d) ((%s uchar *)&%[2]s)[i] = 0;", first, f.name(m), step, m.Space)
 	}
 }
-
-var atomics = map[kir.Op]string{
-	kir.AtomicAdd: "add", kir.AtomicAnd: "and", kir.AtomicOr: "or", kir.AtomicSwap: "xchg", kir.AtomicCAS: "cmpxchg",
-}
-
-func (f *function) atomic(in *kir.Instr) string {
-	t, name := in.Accessed(), "atomic_"+atomics[in.Op]
-	if t.Size() == 8 {
-		name, f.Atomics64 = "atom_"+atomics[in.Op], true
-	}
-	if t.Size() == 8 && (in.Op == kir.AtomicAnd || in.Op == kir.AtomicOr) { // these would need a further extension
-		space := map[bool]string{true: "global", false: "local"}[in.Mem.Space.Global()]
-		const code = "(volatile %s T *p, T a) { T old = 0, was; while ((was = atom_cmpxchg(p, old, old %s a)) != old) old = was; return old; }"
-		name = f.helper(name+"_"+space, fmt.Sprintf(code, space, operators[in.Op-kir.AtomicAnd+kir.And]), t)
-	}
-	call := fmt.Sprintf("%s(&%s, %s)", name, f.element(in), f.operands(in.Args[1:]))
-	if in.Op == kir.AtomicCAS {
-		return fmt.Sprintf("(%s == %s)", call, f.operand(in.Args[1]))
-	}
-	return call
-}

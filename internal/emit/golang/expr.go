@@ -29,7 +29,8 @@ var (
 		kir.Trunc: {kmathPath, "Trunc"}, kir.RoundEven: {kmathPath, "RoundToEven"},
 	}
 	atomics = map[kir.Op]string{
-		kir.AtomicAdd: "Add", kir.AtomicAnd: "And", kir.AtomicOr: "Or", kir.AtomicSwap: "Swap", kir.AtomicCAS: "CompareAndSwap",
+		kir.AtomicAdd: "Add", kir.AtomicMin: "Min", kir.AtomicMax: "Max",
+		kir.AtomicAnd: "And", kir.AtomicOr: "Or", kir.AtomicSwap: "Swap", kir.AtomicCAS: "CompareAndSwap",
 	}
 )
 
@@ -157,6 +158,9 @@ func (p *printer) dimension(in *kir.Instr) string {
 }
 
 func (p *printer) atomic(in *kir.Instr) string {
+	if in.Type.IsFloat() {
+		return fmt.Sprintf("%s(&%s, %s)", p.qualify(kernelPath, "Atomic"+atomics[in.Op]), p.element(in), p.operands(in.Args[1:]))
+	}
 	t := typeNames[in.Accessed()]
 	function := p.qualify("sync/atomic", atomics[in.Op]+strings.ToUpper(t[:1])+t[1:])
 	call := fmt.Sprintf("%s(&%s, %s)", function, p.element(in), p.operands(in.Args[1:]))

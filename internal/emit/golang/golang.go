@@ -13,8 +13,9 @@ import (
 )
 
 const (
-	abiPath   = "github.com/sluice/sluice/kernel/abi"
-	kmathPath = "github.com/sluice/sluice/kernel/kmath"
+	abiPath    = "github.com/sluice/sluice/kernel/abi"
+	kernelPath = "github.com/sluice/sluice/kernel"
+	kmathPath  = "github.com/sluice/sluice/kernel/kmath"
 )
 
 // A File is the file that code is printed for.

@@ -110,10 +110,6 @@ func (p *printer) zero(m *kir.Memory) {
 	p.emit("@"+p.compute(kir.Bool, "setp.lt.u64", at, end)+" bra", top)
 }
 
-var atomics = map[kir.Op]string{
-	kir.AtomicAdd: "add.u", kir.AtomicAnd: "and.b", kir.AtomicOr: "or.b", kir.AtomicSwap: "exch.b", kir.AtomicCAS: "cas.b",
-}
-
 // access prints an instruction that names a memory, and returns its value if it has one.
 func (p *printer) access(in *kir.Instr) string {
 	switch in.Op {
@@ -137,10 +133,5 @@ func (p *printer) access(in *kir.Instr) string {
 		p.emit("st."+where, address, p.held(in.Args[1]))
 		return ""
 	}
-	operands := p.operands(in.Args[1:])
-	old := p.compute(t, fmt.Sprintf("atom.%s.%s%d", space(in.Mem), atomics[in.Op], t.Bits()), append([]string{address}, operands...)...)
-	if in.Op == kir.AtomicCAS {
-		return p.compute(kir.Bool, "setp.eq."+suffix(t), old, operands[0])
-	}
-	return old
+	return p.atomic(in, address)
 }

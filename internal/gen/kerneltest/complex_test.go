@@ -37,13 +37,14 @@ func complexes(i kernel.Index, turn phasor, in kernel.In[operands], out kernel.O
 	r.same = [2]bool{a == b, x != 0}
 }
 
-// agree reports whether two floats have the same bits, or are both NaN. On processors where
-// Go fuses a product with a sum, it settles for the same class and nearly the same value.
+// identical reports whether two floats have the same bits, or are both NaN.
+func identical(x, y float64) bool {
+	return math.Float64bits(x) == math.Float64bits(y) || math.IsNaN(x) && math.IsNaN(y)
+}
+
+// agree is identical, but allows for the processors on which Go fuses a product with a sum.
 func agree(got, want float64) bool {
-	if runtime.GOARCH != "amd64" && math.Abs(got-want) <= 1e-6*max(math.Abs(want), 1) {
-		return true
-	}
-	return math.Float64bits(got) == math.Float64bits(want) || math.IsNaN(got) && math.IsNaN(want)
+	return identical(got, want) || runtime.GOARCH != "amd64" && math.Abs(got-want) <= 1e-6*max(math.Abs(want), 1)
 }
 
 func testComplex(r rig) {

@@ -122,6 +122,7 @@ var rules = []struct {
 	{"a work-group shares a struct that holds slices", testSharedHolders},
 	{"a window has its own shape, and its gaps are out of reach", testWindows},
 	{"complex numbers mean what they do in Go", testComplex},
+	{"atomic operations on floats lose nothing, and order NaN and zeros as Go does", testFloatAtomics},
 }
 
 func testViews(r rig) {

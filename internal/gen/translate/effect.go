@@ -19,7 +19,7 @@ var atomics = map[string]kir.Op{
 func (f *frame) atomic(e *ast.CallExpr, name string, args []operand) []operand {
 	pointer, ok := args[0].typ.Underlying().(*types.Pointer)
 	if !ok || scalarOf(pointer.Elem()) == kir.Void {
-		unsupported(e.Pos(), "this atomic type", "use 32-bit or 64-bit integers")
+		unsupported(e.Pos(), "this atomic type", "use 32-bit or 64-bit integers, or kernel.AtomicAdd for floats")
 	}
 	for _, suffix := range []string{"Int32", "Int64", "Uint32", "Uint64", "Uintptr"} {
 		name = strings.TrimSuffix(name, suffix)
@@ -43,6 +43,15 @@ func (f *frame) atomic(e *ast.CallExpr, name string, args []operand) []operand {
 	default:
 		return f.results(e, old)
 	}
+}
+
+var floatAtomics = map[string]kir.Op{"kernel.AtomicAdd": kir.AtomicAdd, "kernel.AtomicMin": kir.AtomicMin, "kernel.AtomicMax": kir.AtomicMax}
+
+// floatAtomic translates one of the atomic functions of package kernel.
+func (f *frame) floatAtomic(e *ast.CallExpr, op kir.Op) []operand {
+	args := f.arguments(e)
+	pointer, x := args[0].parts, args[1].parts[0]
+	return f.results(e, f.access(kir.Instr{Op: op, Type: x.Type, Args: []*kir.Instr{pointer[1], x}}, pointer[0]))
 }
 
 // print translates the methods of a stream.Printer.

@@ -49,11 +49,22 @@ func defineMoves(tb table) {
 	}
 }
 
+// flush returns a zero of the same sign for a denormal float32, as an atomic addition to global memory does.
+func flush(bits uint64) uint64 {
+	if bits&0x7f800000 == 0 {
+		return bits & 0x80000000
+	}
+	return bits
+}
+
 // atomicUpdate returns the function that gives memory its new value, from the
 // old value and the operands, or nil if PTX has no such atomic operation.
 func atomicUpdate(op string, t scalar) evaluator {
 	stem := strings.TrimPrefix(op, ".")
 	switch {
+	case t == f32 && stem == "add":
+		add := forms()["add.rn.f32"].eval
+		return func(old, b, _ uint64) uint64 { return flush(add(flush(old), flush(b), 0)) }
 	case t.bits < 32 || !t.integral():
 		return nil
 	case t.kind != 'b':

@@ -109,6 +109,7 @@ var results = []struct {
 	{"st.local.v4.u8 [stack], {1, 2, 3, 4}; ld.local.b32 %r, [stack]", 0x04030201},
 	{"st.global.cs.u64 [%out], 0x500000003; ld.volatile.global.v2.u32 {%s0, %s1}, [%out]; sub.s32 %r, %s1, %s0", 2},
 	{"atom.relaxed.gpu.global.add.u64 %y, [%out], 5; red.global.xor.b64 [%out], 1; membar.gl; ld.global.u64 %x, [%out]", 4},
+	{"st.global.f32 [%out], 0f00000001; red.global.add.f32 [%out], 0f00800000; ld.global.b32 %r, [%out]", 0x00800000},
 	{"red.global.min.s32 [%out], -1; fence.sc.gpu; atom.global.exch.b32 %r, [%out], 7", 0xffffffff},
 	{"st.shared.b32 [word], -1; atom.shared.cas.b32 %r, [word], -1, 9; atom.shared.cas.b32 %r, [word], 8, 7; ld.shared.b32 %r, [word]", 9},
 
