@@ -5,6 +5,7 @@ import (
 
 	"github.com/sluice/sluice/internal/compiled"
 	"github.com/sluice/sluice/internal/driver"
+	"github.com/sluice/sluice/internal/kir"
 	"github.com/sluice/sluice/internal/port"
 	"github.com/sluice/sluice/internal/wire"
 )
@@ -145,9 +146,9 @@ func (d *definition) appendArg(list []port.Arg, f *field, args arguments, info *
 	case !d.generated && !isImage:
 		return append(list, port.Arg{Kind: port.ViewArg, N: index}), nil
 	case f.window:
-		shape := compiled.Shape(a.Buffer.Box, f.size)
+		shape := compiled.Shape(a, f.size)
 		list = appendWords(append(list, port.Arg{Kind: port.StoreArg, N: index}), a.Span.Lo/f.size)
-		return appendWords(list, shape[:]...), nil
+		return appendWords(list, shape[:kir.Window.Dimensions()]...), nil
 	case !isImage:
 		return appendWords(append(list, port.Arg{Kind: port.StoreArg, N: index}), a.Span.Lo/f.size, a.Span.Len()/f.size), nil
 	}

@@ -53,9 +53,11 @@ func (c *Call) Dim(arg, dimension int) int { return c.dims(arg)[dimension] }
 func (c *Call) dims(arg int) (dims [kir.MaxDimensions]int) {
 	switch s := &c.Kernel.slots[arg]; s.Space {
 	case kir.Buffer:
-		dims[kir.Length] = c.Ref(arg).Len() / s.Size
+		if dims[kir.Length] = c.Ref(arg).Len() / s.Size; !c.Ref(arg).Leased() {
+			dims[kir.Origin] = c.Ref(arg).Access().Span.Lo
+		}
 	case kir.Image, kir.Window:
-		dims = Shape(c.Ref(arg).Access().Buffer.Box, s.Size)
+		dims = Shape(c.Ref(arg).Access(), s.Size)
 	case kir.VarReducer, kir.ArrayReducer:
 		dims[kir.Length] = len(c.Cells[s.reducer].Values) / s.Size
 	}
@@ -63,9 +65,10 @@ func (c *Call) dims(arg int) (dims [kir.MaxDimensions]int) {
 }
 
 // Shape returns the dimensions of a window or an image whose elements have some size.
-func Shape(box *port.Box, size int) [kir.MaxDimensions]int {
+func Shape(a *port.Access, size int) [kir.MaxDimensions]int {
+	box := a.Buffer.Box
 	return [...]int{
 		kir.Width: box.Size[0] / size, kir.Height: box.Size[1], kir.Depth: box.Size[2],
-		kir.Pitch: box.RowPitch / size, kir.SlicePitch: box.SlicePitch / size,
+		kir.Pitch: box.RowPitch / size, kir.SlicePitch: box.SlicePitch / size, kir.Origin: a.Span.Lo,
 	}
 }

@@ -13,6 +13,8 @@ const (
 	race         = "the items race here"
 	earlierRound = "a struct or an array that refers to a variable from an earlier round of a loop is not"
 
+	changed = "package-level variable t, which k.go:"
+
 	view = "type view struct{ s []int32 }"
 )
 
@@ -23,6 +25,11 @@ func body(statements string, after ...string) string {
 
 func inGroup(statements string, after ...string) string {
 	return "//sluice:kernel group=8\nfunc k(g kernel.Group, n int, y kernel.InOut[int32]) {\n" + statements + "\n}\n" + strings.Join(after, "\n")
+}
+
+// changing returns a kernel that reads a table, and a function that has some statements.
+func changing(statements string, after ...string) string {
+	return body("y[i] = §t[0][0]", append(after, "type row [2]int32", "var t = []row{{1, 2}, {3, 4}}", "func init() { "+statements+" }")...)
 }
 
 // refusals pairs a source, in which § marks a position, with the start of the
@@ -52,9 +59,33 @@ var refusals = [][2]string{
 
 	{body("f(i)", "func f(n int) { g(n) }", "func g(n int) { §f(n) }"), "recursion is not supported in a kernel: write f as a loop"},
 	{body("f(i)", "func f[T any](v T) { §f([1]T{v}) }"), "recursion is not"},
-	{body("y[i] = §table[0]", "var table [2]int32"), "package-level variable table is not supported in a kernel: pass it as a parameter"},
+	{body("y[i] = §t[0]", "var t [2]int32"), "package-level variable t, which is no literal of an array, a slice or a struct, is not supported in a kernel: pass it"},
+	{body("y[i] = §t", "var t int32 = 1"), "package-level variable t, which is no literal"},
+	{body("y[i] = §t[0]", "var t = map[int]int32{}"), "package-level variable t, which is no literal"},
+	{body("y[i] = §T[0]", "var T = [1]int32{1}"), "package-level variable T, which any package could change, is not"},
+	{body("y[i] = §t[0]", "var t = [1]int32{1, 2}"), "package-level variable t, whose declaration has an error, is not"},
+	{body("y[i] = §t[0]", "var t, n = [1]int32{n}, int32(1)"), "package-level variable t, whose elements are not all constants, is not"},
+	{body("y[i] = §t[0][0]", "var t = [][]int32{{1}}"), "package-level variable t, which holds slices or pointers, is not"},
+	{body("y[i] = §t[i]", "var t = []int32{9000: 1}"), "package-level variable t, with which the tables take more than 32 KiB, is not"},
+	{body("§t[i] = 1", "var t = [2]int32{1}"), "package-level variable t, which k.go:6:1 may change, is not supported in a kernel: use a copy"},
+	{changing("t[0][1]++"), changed},
+	{changing("t = nil"), changed},
+	{changing("for _, t[0] = range t {}"), changed},
+	{changing("var s = t[1:]; p := &s[0]; (*p)[0] = 1"), changed},
+	{changing("p := &t; s := *p; s[0] = row{}"), changed},
+	{changing("t[0].clear()", "func (r *row) clear() { *r = row{} }"), changed},
+	{changing("(*row).clear(&t[0], nil)", "func (r *row) clear(*row) { *r = row{} }"), changed},
+	{changing("set(t[0][:])", "func set[T any](s []T) { copy(s, s[1:]) }"), changed},
+	{changing("leak()[0][0] = 1", "func leak() (s []row) { s = t; return }"), changed},
+	{changing("fmt.Sscan(\"1\", &t[0][0])"), changed},
+	{changing("", "var rest = t[1:]"), changed},
 	{body("_ = §make([]int, 2)"), "make is not supported in a kernel: a device cannot allocate"},
-	{body("§copy(y, x)"), "copy is not supported in a kernel: write a loop"},
+	{body("§clear(y)"), "clear is not supported in a kernel: write a loop"},
+	{body("§copy(x, y)"), readOnly},
+	{body("var b [4]byte; copy(b[:], §\"text\")"), "type string is not"},
+	{"import \"encoding/binary\"\n//sluice:kernel\nfunc k(x kernel.In[byte]) { §binary.BigEndian.PutUint16(x, 1) }", readOnly},
+	{"import \"encoding/binary\"\n//sluice:kernel\nfunc k(x kernel.In[byte]) { §binary.Uvarint(x) }", "calling encoding/binary.Uvarint is not"},
+	{"import \"math/bits\"\n" + body("§bits.Div64(1, 2, 3)"), "bits.Div64 is not"},
 	{body("§panic(1)"), "panic is not"},
 	{body("§fmt.Println(i)"), "calling fmt.Println is not"},
 	{body("_ = §math.J0(1)"), "math.J0 is not"},

@@ -47,7 +47,7 @@ func main() { fmt.Println(run()) }
 `,
 	"sizes.go":       "package main\n\nconst width = 8\n\nconst offset = 2\n\ntype cell int32\n\nconst unused = 1\n",
 	"shift.go":       "package main\n\ntype outer struct{ inner }\n\ntype inner int\n\nfunc (inner) shift() int { return 0 }\n",
-	"units/units.go": "package units\n\nfunc Scale(x int) int { return 10 * x }\n",
+	"units/units.go": "package units\n\nvar factors = []int{10}\n\nfunc Scale(x int) int { return factors[0] * x }\n",
 	"main_test.go":   "package main\n\nimport \"testing\"\n\nfunc TestRun(t *testing.T) {\n\tif _, err := run(); err != nil {\n\t\tt.Fatal(err)\n\t}\n}\n",
 }
 
@@ -82,7 +82,8 @@ func TestAnEditIsAnErrorUnderTheGoCommand(t *testing.T) {
 		{"sizes.go", "cell int32", "cell float32", again, stale},
 		{"sizes.go", "const unused = 1", "func min(a, b int) int { return b }", again, stale},
 		{"sizes.go", "const unused = 1", "func (outer) shift() int { return 1 }", again, stale},
-		{"units/units.go", "10 *", "11 *", again, stale},
+		{"units/units.go", "* x", "+ x", again, stale},
+		{"units/units.go", "{10}", "{11}", again, stale},
 		{"main.go", "", "", []string{"test", "."}, "ok"},
 		{"main.go", "group=width", "group=4", []string{"test", "."}, stale}, // though the binary is the same
 	} {

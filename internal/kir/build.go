@@ -183,6 +183,8 @@ func (b *Builder) Emit(in Instr) *Instr {
 		return b.once(&in)
 	case op == ID:
 		in.Range = Interval{0, b.MaxSize - 1}
+	case op == Dim && in.Aux == Origin:
+		in.Range = Interval{0, math.MaxInt64}
 	case op == Size, op == Dim:
 		in.Range = Interval{0, b.MaxSize}
 	case op == Load:

@@ -158,6 +158,9 @@ func (u *fuser) copy(p *Part, prefix string) {
 
 // dim returns a dimension of a memory that has one element for each item.
 func (u *fuser) dim(m *Memory, dimension int) *Instr {
+	if dimension == Origin {
+		return u.Int(0)
+	}
 	spanned := [...][]int{Width: {0}, Height: {1}, Pitch: {0}, Depth: {2}, SlicePitch: {0, 1}}[dimension]
 	n := u.Int(1)
 	for d := range u.Parts[0].Dims {

@@ -57,9 +57,9 @@ func (s Space) String() string { return spaceNames[s] }
 // Global reports whether the space is seen by all items and by the host.
 func (s Space) Global() bool { return s == Buffer || s == Image || s == Window }
 
-// Dimensions returns how many a memory in the space has.
+// Dimensions returns how many a memory in the space has, apart from its [Origin].
 func (s Space) Dimensions() int {
-	return [Table + 1]int{Buffer: 1, Image: 3, Window: MaxDimensions, ArrayReducer: 1}[s]
+	return [Table + 1]int{Buffer: 1, Image: 3, Window: 5, ArrayReducer: 1}[s]
 }
 
 // Reduces reports whether the space is that of a reducer.
@@ -96,6 +96,9 @@ const (
 	Pitch      = 2 // from one row to the next
 	Depth      = 3
 	SlicePitch = 4 // from one plane to the next
+	// Origin is the bytes before a global memory in the buffer that it is a view of. It gives
+	// the order of two arguments that overlap.
+	Origin = 5
 
-	MaxDimensions = 5
+	MaxDimensions = 6
 )

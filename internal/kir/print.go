@@ -13,8 +13,8 @@ const version = 2
 
 // version returns the earliest that can express the kernel, so that its text changes only if it must.
 func (k *Kernel) version() int {
-	if slices.ContainsFunc(k.Args, func(m *Memory) bool { return m.Space == Window }) ||
-		Contains(k.Body, func(in *Instr) bool { return in.Op.Atomic() && in.Type.IsFloat() }) {
+	later := func(in *Instr) bool { return in.Op.Atomic() && in.Type.IsFloat() || in.Op == Dim && in.Aux == Origin }
+	if slices.ContainsFunc(k.Args, func(m *Memory) bool { return m.Space == Window }) || Contains(k.Body, later) {
 		return 2
 	}
 	return 1

@@ -175,7 +175,7 @@ func (v *verifier) typed(in *Instr) bool {
 func (in *Instr) typedAccess(last Type) bool {
 	switch m, t := in.Mem, in.Type; in.Op {
 	case Dim:
-		return t == I64 && in.takes() && in.Aux < uint64(m.Space.Dimensions())
+		return t == I64 && in.takes() && (in.Aux < uint64(m.Space.Dimensions()) || in.Aux == Origin && m.Space.Global())
 	case Load:
 		return t != Void && in.takes(I64) && t.Size() <= m.Align && m.Space != Stream && !m.Space.Reduces()
 	case Store:

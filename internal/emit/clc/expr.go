@@ -202,6 +202,8 @@ func (f *function) query(in *kir.Instr) string {
 		return fmt.Sprintf("(sluice_size(%d) / %d)", in.Aux, max(f.kernel.Group[in.Aux], 1))
 	case in.Op == kir.Size:
 		return fmt.Sprint("size", in.Aux)
+	case in.Aux == kir.Origin:
+		return fmt.Sprintf("(%s_offset * %d)", f.name(in.Mem), in.Mem.Size)
 	case in.Mem.Space == kir.ArrayReducer:
 		return f.reducerName(in.Mem) + "->len"
 	}

@@ -120,6 +120,10 @@ func (p *printer) expression(in *kir.Instr) string {
 	case kir.OnesCount, kir.LeadingZeros:
 		name := map[kir.Op]string{kir.OnesCount: "OnesCount", kir.LeadingZeros: "LeadingZeros"}[in.Op]
 		return fmt.Sprintf("%s(%s%d(%s))", t, p.qualify("math/bits", name), in.Type.Bits(), p.bare(in.Args[0]))
+	case kir.MulHigh: // the generator makes it only for uint64
+		high := p.values.Fresh()
+		p.lines.Printf("%s, _ := %s(%s)", high, p.qualify("math/bits", "Mul64"), p.operands(in.Args))
+		return high
 	case kir.Neg:
 		return "(-" + p.operand(in.Args[0]) + ")"
 	case kir.Not:
@@ -151,7 +155,7 @@ func (p *printer) binary(in *kir.Instr) string {
 
 // dimension uses the length of a slice where it can, which lets Go drop its own checks.
 func (p *printer) dimension(in *kir.Instr) string {
-	if views := p.views[in.Mem]; in.Mem.Space == kir.Buffer && len(views) > 0 && views[0].Size() == in.Mem.Size {
+	if views := p.views[in.Mem]; in.Mem.Space == kir.Buffer && in.Aux == kir.Length && len(views) > 0 && views[0].Size() == in.Mem.Size {
 		return fmt.Sprintf("int64(len(%s))", p.names[view{in.Mem, views[0]}])
 	}
 	return fmt.Sprintf("c.Dim(%d, %d)", slices.Index(p.kernel.Args, in.Mem), in.Aux)

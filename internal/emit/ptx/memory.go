@@ -114,6 +114,9 @@ func (p *printer) zero(m *kir.Memory) {
 func (p *printer) access(in *kir.Instr) string {
 	switch in.Op {
 	case kir.Dim:
+		if in.Aux == kir.Origin {
+			return p.compute(kir.I64, "mul.lo.u64", p.word(p.symbol(in.Mem)+"_offset"), fmt.Sprint(in.Mem.Size))
+		}
 		return p.word(fmt.Sprint(p.symbol(in.Mem), "_", in.Aux))
 	case kir.Zero:
 		p.zero(in.Mem)

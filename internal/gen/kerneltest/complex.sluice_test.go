@@ -34,6 +34,7 @@ var complexesKernel = kernel.Define(kernel.Spec[complexesArgs]{
 var _ func(kernel.Index, phasor, kernel.In[operands], kernel.Overwrite[complexResults]) = complexes
 
 const complexesSources = `
+. "" complex=0 imag=0 real=0
 . "complex_test.go" 6137bb544da615c6 76add57d40a333ea 61207d345b5ab9e4 37b277d565f5b6a5 fe657cf1969c1ca6 0ddc17fabf16cd9b
 `
 

@@ -123,6 +123,8 @@ var rules = []struct {
 	{"a window has its own shape, and its gaps are out of reach", testWindows},
 	{"complex numbers mean what they do in Go", testComplex},
 	{"atomic operations on floats lose nothing, and order NaN and zeros as Go does", testFloatAtomics},
+	{"tables, wide arithmetic and byte orders mean what they do in Go", testLibrary},
+	{"copy allows for overlap, even of two arguments", testCopy},
 }
 
 func testViews(r rig) {

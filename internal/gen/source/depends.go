@@ -32,11 +32,11 @@ func (p *Program) Manifest(k *Kernel, funcs []*Func) (string, error) {
 	hidable := make(map[string]bool) // the names that a new function could take over
 	var add func(obj types.Object)
 	add = func(obj types.Object) {
-		if fn, ok := obj.(*types.Func); ok && p.Func(fn) != nil && fn.Signature().Recv() != nil && !library[fn.Pkg().Path()] ||
-			obj == types.Universe.Lookup("min") || obj == types.Universe.Lookup("max") {
+		d, ok := p.declarationOf(obj)
+		if fn, isFunc := obj.(*types.Func); ok && isFunc && p.Func(fn) != nil && fn.Signature().Recv() != nil ||
+			obj.Parent() == types.Universe && slices.Contains(hidableBuiltins, obj.Name()) {
 			hidable[obj.Name()] = true
 		}
-		d, ok := p.declarationOf(obj)
 		if _, seen := found[d.node]; !ok || seen {
 			return
 		}
@@ -55,6 +55,9 @@ func (p *Program) Manifest(k *Kernel, funcs []*Func) (string, error) {
 	}
 	return p.manifest(k.Pkg, slices.Collect(maps.Values(found)), slices.Sorted(maps.Keys(hidable)))
 }
+
+// hidableBuiltins lists those that a package can declare again, and still build with its generated files.
+var hidableBuiltins = []string{"min", "max", "copy", "complex", "real", "imag"}
 
 // declarationOf returns the declaration or the import that holds an object.
 func (p *Program) declarationOf(obj types.Object) (declaration, bool) {

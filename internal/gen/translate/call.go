@@ -58,7 +58,10 @@ func (f *frame) function(e *ast.CallExpr, fn *types.Func) []operand {
 	switch path := fn.Pkg().Path(); {
 	case path == "math":
 		return f.results(e, f.math(e, fn.Name())...)
-	case path == "math/bits":
+	case source.Name(fn) == "math/bits.Mul64":
+		args := f.scalars(e)
+		return f.results(e, f.Op(kir.MulHigh, args...), f.Op(kir.Mul, args...))
+	case path == "math/bits" && !source.IsPortable(fn):
 		return f.results(e, f.bits(e, fn.Name()))
 	case path == "sync/atomic":
 		return f.atomic(e, fn.Name(), f.arguments(e))
@@ -90,10 +93,11 @@ func calleeName(e ast.Expr) *ast.Ident {
 }
 
 func (f *frame) declarationOf(e *ast.CallExpr, fn *types.Func) *source.Func {
-	callee := f.source.Func(fn)
+	callee := f.source.Callee(fn)
 	switch {
 	case callee == nil:
-		unsupported(e.Pos(), "calling "+fn.FullName(), "call math, math/bits, sync/atomic or your own Go functions, and print with a stream.Printer")
+		unsupported(e.Pos(), "calling "+fn.FullName(),
+			"call your own Go functions, or those of math, math/bits, math/cmplx, encoding/binary and sync/atomic that the manual lists; print with a stream.Printer")
 	case fn.Signature().Variadic():
 		unsupported(e.Pos(), "calling a variadic function", "give "+fn.Name()+" an array or a slice")
 	}

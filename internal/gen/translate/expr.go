@@ -103,7 +103,7 @@ func (f *frame) ident(e *ast.Ident) operand {
 	switch obj := f.info.Uses[e].(type) {
 	case *types.Var:
 		if f.vars[obj] == nil {
-			unsupported(e.Pos(), "package-level variable "+e.Name, "pass it as a parameter, or make it a constant or a local variable")
+			return f.global(e, obj)
 		}
 		return f.lookup(obj)
 	case *types.Nil:
@@ -150,7 +150,7 @@ func (f *frame) indirect(pos token.Pos, p operand) operand {
 }
 
 func (f *frame) address(pos token.Pos, x operand) operand {
-	if checkStorable(pos, x.typ); x.mode != inMemory || x.hold != aliased {
+	if checkStorable(pos, x.typ); x.mode != inMemory || x.hold != aliased && !f.isGlobal(x) {
 		unsupported(pos, "this use of &", "put the value in a variable, and take the address of that")
 	}
 	return direct(types.NewPointer(x.typ), x.parts...)

@@ -48,6 +48,9 @@ func (t *translator) inline(pos token.Pos, fn *source.Func, typeArgs []types.Typ
 		}
 		t.inlined = append(t.inlined, fn)
 	}
+	if fn.IsStandard() {
+		t.at(pos)
+	}
 	t.active = append(t.active, fn)
 	defer func() { t.active = t.active[:len(t.active)-1] }()
 	defer t.scope()()

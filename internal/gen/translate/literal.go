@@ -1,7 +1,6 @@
 package translate
 
 import (
-	"fmt"
 	"go/ast"
 	goconstant "go/constant"
 	"go/token"
@@ -59,8 +58,8 @@ func (f *frame) composite(e *ast.CompositeLit) operand {
 	if checkType(e.Pos(), typ); holdsReferences(typ) {
 		return f.compositeOfReferences(e, typ)
 	}
-	if table := f.table(e, typ); table != nil {
-		return operand{typ: typ, mode: inMemory, parts: []*kir.Instr{f.number(table), f.Int(0)}, hold: constant}
+	if table := f.literalTable(e, typ); table != nil {
+		return f.inTable(typ, table)
 	}
 	x := f.zero(e.Pos(), "literal", typ)
 	for offset, element := range f.leaves(e, typ, 0) {
@@ -140,39 +139,4 @@ func (f *frame) leaves(e *ast.CompositeLit, typ types.Type, base int) iter.Seq2[
 			}
 		}
 	}
-}
-
-// maxTables is the most bytes in a kernel's tables. Every OpenCL device has twice
-// as much constant memory.
-const maxTables = 32 << 10
-
-// table returns constant memory for a literal of constants of one type, or nil.
-func (f *frame) table(e *ast.CompositeLit, typ types.Type) *kir.Memory {
-	used := 0
-	for _, m := range f.tables {
-		used += m.Size
-	}
-	if len(e.Elts) == 0 || sizeOf(typ) > maxTables {
-		return nil
-	}
-	fields := appendFields(nil, typ, 0)
-	t := fields[0].Type
-	if slices.ContainsFunc(fields, func(f kir.Field) bool { return f.Type != t }) {
-		return nil
-	}
-	data, bits := slices.Repeat([]*kir.Instr{f.Const(t, 0)}, len(fields)), make([]uint64, len(fields))
-	for offset, element := range f.leaves(e, typ, 0) {
-		if f.info.Types[element].Value == nil {
-			return nil
-		}
-		for j, in := range f.constants(f.typeOf(element), f.info.Types[element].Value) {
-			i := offset/t.Size() + j
-			data[i], bits[i] = in, in.Aux
-		}
-	}
-	key := fmt.Sprint(t, bits)
-	if f.tables[key] == nil && used+sizeOf(typ) <= maxTables {
-		f.tables[key] = &kir.Memory{Name: f.fresh("table"), Space: kir.Table, Size: sizeOf(typ), Align: t.Size(), Data: data}
-	}
-	return f.tables[key]
 }

@@ -45,6 +45,10 @@ func (t *translator) access(in kir.Instr, number *kir.Instr) *kir.Instr {
 func (t *translator) accessTo(b *kir.Builder, in kir.Instr, m *kir.Memory) *kir.Instr {
 	pos := t.places[b.Pos]
 	switch {
+	case in.Op == kir.Dim && in.Aux == kir.Origin && !m.Space.Global():
+		return b.Int(0)
+	case in.Op == kir.Load && m.Space == kir.Table && in.Type != m.Data[0].Type:
+		return loadPart(b, in.Type, m, in.Args[0])
 	case in.Op.Atomic() && m.Space == kir.Private:
 		unsupported(pos, "an atomic operation on one item's variable", "use plain operators")
 	case in.Op.Atomic() && in.Aux == isLoad && !m.Writable():

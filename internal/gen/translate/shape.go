@@ -12,7 +12,7 @@ import (
 // shapeOf returns the value of a parameter that is an image or a window.
 func (t *translator) shapeOf(typ types.Type, number *kir.Instr, m *kir.Memory) operand {
 	x := direct(typ, number, t.Int(0))
-	for d := range kir.MaxDimensions {
+	for d := range kir.Window.Dimensions() {
 		if d < m.Space.Dimensions() {
 			x.parts = append(x.parts, t.Dim(m, d))
 		} else {

@@ -48,6 +48,7 @@ type translator struct {
 	*kir.Builder
 	memories []*kir.Memory
 	tables   map[string]*kir.Memory // by their contents
+	globals  map[*types.Var]operand
 	active   []*source.Func
 	loops    int
 	shared   bool       // the code runs once for a work-group
@@ -57,7 +58,8 @@ type translator struct {
 
 func (u *unit) newTranslator(name string, group [3]int) *translator {
 	return &translator{
-		unit: u, Builder: kir.NewBuilder(name, group), tables: make(map[string]*kir.Memory),
+		unit: u, Builder: kir.NewBuilder(name, group),
+		tables: make(map[string]*kir.Memory), globals: make(map[*types.Var]operand),
 		references: references{assigned: make(map[*kir.Instr][]*kir.Instr)},
 	}
 }
@@ -109,8 +111,12 @@ func (u *unit) fresh(name string) string {
 	return name
 }
 
-// at gives a position to the instructions that follow.
+// at gives a position to the instructions that follow. Those of the standard library
+// keep that of the call, which says more, and is the same in every release of Go.
 func (t *translator) at(pos token.Pos) {
+	if n := len(t.active); n > 0 && t.active[n-1].IsStandard() {
+		return
+	}
 	if t.Len() > maxInstructions {
 		refuse(pos, "with its calls inlined, the kernel has more than %d operations: split it, or turn repeated calls into a loop", maxInstructions)
 	}

@@ -51,7 +51,7 @@ func referenceParts(t types.Type) int {
 	case source.Printer, source.Reducer:
 		return 1
 	case source.Image, source.Window:
-		return 2 + kir.MaxDimensions
+		return 2 + kir.Window.Dimensions()
 	}
 	switch t.Underlying().(type) {
 	case *types.Pointer:
