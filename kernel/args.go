@@ -32,12 +32,7 @@ func NewScratch[T any](h *queue.Handler, n int) Scratch[T] {
 }
 
 // Slice returns the elements. Call it inside the kernel, which must not keep them.
-func (s Scratch[T]) Slice() []T {
-	if scratch := port.Handle[port.Leases, T](s).Ref().Scratch(); scratch != nil {
-		return raw.Slice[T](scratch.Data)
-	}
-	return nil
-}
+func (s Scratch[T]) Slice() []T { return raw.Slice[T](port.Handle[port.Leases, T](s).Ref().Data()) }
 
 // Local is a number of elements of local memory, which each work-group of an
 // OpenCL C kernel gets for its own.

@@ -135,7 +135,11 @@ func (d *definition) appendArg(list []port.Arg, f *field, args arguments, info *
 	case local:
 		return append(list, port.Arg{Kind: port.LocalArg, N: int64(args.count(f.offset) * f.size)}), nil
 	case leases, prints:
-		return append(list, port.Arg{Kind: port.ScratchArg, N: int64(args.ref(f.offset).Index())}), nil
+		ref, kind := args.ref(f.offset), port.ScratchArg
+		if !ref.Leased() { // a short reduction leaves its total in the result itself
+			kind = port.StoreArg
+		}
+		return append(list, port.Arg{Kind: kind, N: int64(ref.Index())}), nil
 	}
 	ref := args.ref(f.offset)
 	a, index := ref.Access(), int64(ref.Index())

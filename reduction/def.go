@@ -2,13 +2,13 @@ package reduction
 
 import (
 	"cmp"
-	"reflect"
 	"sync"
 
 	"github.com/sluice/sluice/internal/compiled"
 	"github.com/sluice/sluice/internal/driver"
 	"github.com/sluice/sluice/internal/emit/clc"
 	"github.com/sluice/sluice/internal/emit/simt"
+	"github.com/sluice/sluice/internal/pass"
 	"github.com/sluice/sluice/internal/port"
 	"github.com/sluice/sluice/internal/raw"
 	"github.com/sluice/sluice/kernel"
@@ -63,7 +63,6 @@ type Spec[A, R any] struct {
 // A Def is a defined kernel that reduces. It belongs to no graph or device, and
 // is safe for concurrent use. Keep it in a package-level variable.
 type Def[A, R any] struct {
-	grain    int
 	reducers func() (*reducers[R], error)
 	spec     Spec[A, R]
 
@@ -93,7 +92,7 @@ type walkArgs[A any] struct {
 // Define returns the kernel that spec describes. If spec is wrong, submitting
 // the kernel says how.
 func Define[A, R any](spec Spec[A, R]) *Def[A, R] {
-	d := &Def[A, R]{spec: spec, grain: 1, variants: make(map[form]variant[A])}
+	d := &Def[A, R]{spec: spec, variants: make(map[form]variant[A])}
 	d.reducers = sync.OnceValues(func() (*reducers[R], error) {
 		rs, err := newReducers[R]()
 		if err == nil && spec.Program != nil {
@@ -173,7 +172,7 @@ func (d *Def[A, R]) delegate(walk *kernel.Spec[walkArgs[A]], rs *reducers[R], f 
 // Launch makes the kernel the group's command, to run once for each item of r.
 // There is one target for each reducer, in order.
 func (d *Def[A, R]) Launch(h *queue.Handler, r queue.Range, args A, targets ...Target) {
-	if c := open(h); c != nil {
+	if c := pass.Open(h); c != nil {
 		h.Fail(d.launch(h, c, r, &args, targets))
 	}
 }
@@ -187,7 +186,7 @@ func (d *Def[A, R]) launch(h *queue.Handler, c *port.Command, r queue.Range, arg
 	if err != nil {
 		return err
 	}
-	l, walk := launch{grain: d.grain}, walkArgs[A]{args: *args}
+	l, walk := launch{}, walkArgs[A]{args: *args}
 	var proven compiled.Checks
 	if d.spec.Program != nil {
 		if l.kernel, err = d.program().Load(); err != nil {
@@ -206,10 +205,15 @@ func (d *Def[A, R]) launch(h *queue.Handler, c *port.Command, r queue.Range, arg
 	if err != nil {
 		return err
 	}
-	partials := kernel.NewScratch[byte](h, max(l.scratch, 1))
-	walk.plan, walk.partials = l.plan, partials
-	v.walk.Launch(h, l.shape(c.Target.Info), walk)
-	l.finish(h, v.finish, partials, targets)
+	direct := l.direct(c.Target.Info, rs.slots, &targets[0])
+	if walk.plan = l.plan; direct {
+		walk.partials = kernel.Scratch[byte](port.NewHandle[port.Leases, byte](targets[0].out))
+	} else {
+		walk.partials = kernel.NewScratch[byte](h, max(l.scratch, 1))
+	}
+	if v.walk.Launch(h, l.shape(c.Target.Info), walk); !direct {
+		l.finish(h, v.finish, walk.partials, targets)
+	}
 	if c.Target.Fuses && d.spec.Program != nil {
 		d.offer(c, r, *args, targets)
 	}
@@ -228,7 +232,7 @@ func (d *Def[A, R]) examine(c *port.Command, k *compiled.Kernel, r *queue.Range,
 // ParallelFor is [queue.Handler.ParallelFor] with reducers, and likewise runs only
 // on the host. R and the targets are as for [Spec] and [Def.Launch].
 func ParallelFor[R any](h *queue.Handler, r queue.Range, body func(reducers *R, chunk queue.Chunk), targets ...Target) {
-	if c := open(h); c != nil {
+	if c := pass.Open(h); c != nil {
 		h.Fail(parallelFor(h, c, r, body, targets))
 	}
 }
@@ -237,12 +241,12 @@ func parallelFor[R any](h *queue.Handler, c *port.Command, r queue.Range, body f
 	if body == nil {
 		return port.Invalidf("the function is nil")
 	}
-	d := cached(func() *closureDef[R] { return &closureDef[R]{Define(Spec[struct{}, R]{})} })
+	d := pass.Cached(func() *closureDef[R] { return &closureDef[R]{Define(Spec[struct{}, R]{})} })
 	rs, err := d.reducers()
 	if err != nil {
 		return err
 	}
-	l := launch{grain: 1}
+	var l launch
 	if err := rs.prepare(&l, c, r, targets); err != nil {
 		return err
 	}
@@ -258,16 +262,3 @@ func parallelFor[R any](h *queue.Handler, c *port.Command, r queue.Range, body f
 
 // A closureDef has no body, and lends its reducers and last passes to closures.
 type closureDef[R any] struct{ *Def[struct{}, R] }
-
-var cache sync.Map // of *V, by the type V
-
-// cached returns the one V of the process, which stands in for a generic
-// package-level variable.
-func cached[V any](create func() *V) *V {
-	key := reflect.TypeFor[V]()
-	v, ok := cache.Load(key)
-	if !ok {
-		v, _ = cache.LoadOrStore(key, create())
-	}
-	return v.(*V)
-}

@@ -9,6 +9,9 @@ import (
 	"go.uber.org/atomic"
 
 	"github.com/sluice/sluice/buffer"
+	"github.com/sluice/sluice/internal/driver"
+	"github.com/sluice/sluice/internal/pass"
+	"github.com/sluice/sluice/internal/port"
 	"github.com/sluice/sluice/kernel"
 	"github.com/sluice/sluice/queue"
 	"github.com/sluice/sluice/reduction/internal/operator"
@@ -18,24 +21,20 @@ import (
 var denseSource string
 
 const (
-	// A block is the unit of work on the host, and up to one is done in one pass.
-	hostBlockBytes = 128 << 10
-	// deviceBlock is the same for a work-group, in elements.
-	deviceBlock = 16 << 10
+	// denseBlock is the elements that one work-group takes in one pass.
+	denseBlock = 16 << 10
 	// With four loads in flight for each item, this many work-groups saturate a
 	// GPU's memory, and leave registers enough for all of them to run at once.
 	denseGroupsPerUnit = 4
 )
 
-// A dense is the fast path: a built-in operator, or the dot product, over
-// contiguous real numbers or bools.
+// A dense is a built-in operator, or the dot product, over contiguous real numbers or bools on
+// OpenCL. It is written in OpenCL C for the sake of vector loads, which the IR does not have.
 type dense struct {
 	size   int
 	whole  *kernel.Def[wholeArgs]
 	blocks *kernel.Def[blocksArgs]
 	finish *kernel.Def[finishArgs]
-
-	runBlocks func(*blocksArgs, queue.Chunk) // the Go of blocks
 }
 
 type (
@@ -54,14 +53,15 @@ type (
 // Named types share the kernels of their kind.
 var denses [operator.Builtins + 1][reflect.Float64 + 1][grouped]atomic.Pointer[dense]
 
-// A products adds the products of the elements of x and y to a tree.
-type products func(t *operator.Tree, x, y []byte)
-
-// denseFor returns nil if b does not apply to t. Dot is nil except for the dot
-// product, and then called only if the kernels are new.
-func denseFor(b operator.Builtin, t reflect.Type, s style, dot func() products) *dense {
-	row := b
-	if dot != nil {
+// denseFor returns nil unless a command, its operator and its input are of that sort.
+func denseFor(h *queue.Handler, b operator.Builtin, t reflect.Type, x pass.Input, dot bool) *dense {
+	c := pass.Open(h)
+	if c == nil || c.Target.Info.RunsGo || c.Target.Info.Dialect != driver.OpenCLC ||
+		t.Kind() > reflect.Float64 || x.Len() == 0 || x.Size[0] != x.Len() {
+		return nil
+	}
+	row, s := b, styleOf(c.Target.Info)
+	if dot {
 		row = operator.Builtins
 	}
 	known := &denses[row][t.Kind()][s]
@@ -72,37 +72,14 @@ func denseFor(b operator.Builtin, t reflect.Type, s style, dot func() products) 
 	if err != nil {
 		return nil
 	}
-	add := func(t *operator.Tree, x, _ []byte) { t.Add(x) }
-	if dot != nil {
-		add = dot()
-	}
-	known.CompareAndSwap(nil, newDense(op, add, denseProgram(b, op, t.Kind(), s, dot != nil)))
-	return known.Load()
-}
-
-func newDense(op *operator.Operator, add products, program string) *dense {
-	whole := func(a *wholeArgs, _ queue.Chunk) {
-		t := op.NewTree()
-		add(t, a.x.Slice(), a.y.Slice())
-		deliver(op, a.out.Slice(), t, a.keep)
-	}
-	blocks := func(a *blocksArgs, c queue.Chunk) {
-		t, x, y, partials := op.NewTree(), a.x.Slice(), a.y.Slice(), a.partials.Slice()
-		for block := c.Lo; block < c.Hi; block++ {
-			lo, hi := block*hostBlockBytes, min(len(x), (block+1)*hostBlockBytes)
-			add(t, x[lo:hi], y[lo:hi])
-			copy(partials[block*op.Size:], t.Total())
-		}
-		t.Release()
-	}
-	return &dense{
+	program := denseProgram(b, op, t.Kind(), s, dot)
+	known.CompareAndSwap(nil, &dense{
 		size:   op.Size,
-		whole:  kernel.Define(kernel.Spec[wholeArgs]{Name: "whole", Host: whole, OpenCL: program, Generated: convention}),
-		blocks: kernel.Define(kernel.Spec[blocksArgs]{Name: "blocks", Host: blocks, OpenCL: program, Generated: convention}),
+		whole:  kernel.Define(kernel.Spec[wholeArgs]{Name: "whole", OpenCL: program, Generated: convention}),
+		blocks: kernel.Define(kernel.Spec[blocksArgs]{Name: "blocks", OpenCL: program, Generated: convention}),
 		finish: defineFinish(op, 0, program),
-
-		runBlocks: blocks,
-	}
+	})
+	return known.Load()
 }
 
 func denseProgram(b operator.Builtin, op *operator.Operator, k reflect.Kind, s style, dot bool) string {
@@ -113,7 +90,7 @@ func denseProgram(b operator.Builtin, op *operator.Operator, k reflect.Kind, s s
 	var text strings.Builder
 	text.WriteString(prelude(s) + strings.ReplaceAll(cellsCode(op, op.Code, 0, treeSize(op, s, 1)), "$", "r"))
 	fmt.Fprintf(&text, "#define SCALAR %s\n#define VECTOR %[1]s%d\n#define VLOAD vload%[2]d\n#define WIDTH %[2]d\n", operator.CType(k), width)
-	fmt.Fprintf(&text, "#define BLOCK %d\n#define DOT %d\n", deviceBlock, bit(dot))
+	fmt.Fprintf(&text, "#define BLOCK %d\n#define DOT %d\n", denseBlock, bit(dot))
 	const function = "static inline %s %s(%[1]s a, %[1]s b) { return %[3]s; }\n"
 	fmt.Fprintf(&text, function, "VECTOR", "vector_op", b.Expr(k, width, "a", "b"))
 	fmt.Fprintf(&text, function, "VECTOR", "vector_times", operator.Multiplies.Expr(k, width, "a", "b"))
@@ -121,27 +98,19 @@ func denseProgram(b operator.Builtin, op *operator.Operator, k reflect.Kind, s s
 	return text.String() + denseSource
 }
 
-// launch reduces one or more elements into out, the command's last access.
-func (d *dense) launch(h *queue.Handler, bytes int, x, y buffer.Reader[byte], out buffer.Writer[byte], keep bool) {
-	c := open(h)
+func (d *dense) launch(h *queue.Handler, xs, ys pass.Input, result port.Ref, keep bool) {
+	c := pass.Open(h)
 	if c == nil {
 		return
 	}
-	reserveLast(c, writerRef(out))
-	info := c.Target.Info
-	s, groups, group := styleOf(info), ceilDiv(bytes, hostBlockBytes), 1
-	if !info.RunsGo {
-		groups = ceilDiv(bytes, deviceBlock*d.size)
-	}
+	x, y, out, info := pass.Reader[byte](xs.Ref), pass.Reader[byte](ys.Ref), pass.Writer[byte](result), c.Target.Info
+	s, groups, group := styleOf(info), pass.CeilDiv(xs.Len(), denseBlock), 1
 	if s == strided {
 		if group = groupOf(info); groups > 1 {
 			groups = min(4*groups, denseGroupsPerUnit*info.Units)
 		}
 	}
-	r := queue.Range1(groups * group)
-	if !info.RunsGo {
-		r = r.InGroups(group)
-	}
+	r := queue.Range1(groups * group).InGroups(group)
 	if groups == 1 {
 		d.whole.Launch(h, r, wholeArgs{x, y, out, keep})
 		return

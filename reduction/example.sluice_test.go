@@ -37,7 +37,7 @@ var auditKernel = reduction.Define(reduction.Spec[auditArgs, auditReducers]{
 var _ func(kernel.Index, kernel.In[sale], *reduction.Array[takings, reduction.Plus], *reduction.Var[int32, gcd]) = audit
 
 const auditSources = `
-. "" Combine=3 Identity=1
+. "" Combine=2 Identity=0
 . "example_test.go" 6137bb544da615c6 d91587f98dbeb004 f45086252d7be889 d2f7604fa74fb062 f391ca206fde3add 2a9d4d7396aebbe6 03a0a72b20e01648 7fc90d8242f85df9
 `
 

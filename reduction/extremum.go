@@ -8,10 +8,11 @@ import (
 
 	"github.com/sluice/sluice/buffer"
 	"github.com/sluice/sluice/internal/kir"
+	"github.com/sluice/sluice/internal/pass"
 	"github.com/sluice/sluice/internal/raw"
 	"github.com/sluice/sluice/queue"
+	"github.com/sluice/sluice/reduction/internal/fold"
 	"github.com/sluice/sluice/reduction/internal/operator"
-	"github.com/sluice/sluice/reduction/internal/vector"
 )
 
 // Indexed is a value and where it was found. A negative Index means that there
@@ -72,26 +73,27 @@ static inline $_t $_op($_t a, $_t b) {
 }
 `
 
-// indexed is what *T implements if T is an [Indexed].
-type indexed[T any] interface {
-	extremum(*T, any) *operator.Operator
-}
-
 var (
-	_ indexed[Indexed[int]] = (*Indexed[int])(nil)
-	_                       = (*Indexed[int]).extremum // the linter cannot see a use through a generic interface
+	_ ownOperators[Indexed[int]] = (*Indexed[int])(nil)
+	_ summary[Indexed[int]]      = (*Indexed[int])(nil)
+	// The linter cannot see a use through a generic interface.
+	_, _ = (*Indexed[int]).operator, (*Indexed[int]).rules
 )
 
-// extremum returns what op is on this type, or nil. The first parameter keeps a
-// type that embeds an Indexed from passing for one.
-func (*Indexed[T]) extremum(_ *Indexed[T], op any) *operator.Operator {
-	var order operator.Builtin
+// orderOf returns what an operator on Indexed compares by.
+func orderOf(op any) (_ operator.Builtin, ok bool) {
 	switch op.(type) {
 	case *ArgMinimum:
-		order = operator.Minimum
+		return operator.Minimum, true
 	case *ArgMaximum:
-		order = operator.Maximum
-	default:
+		return operator.Maximum, true
+	}
+	return 0, false
+}
+
+func (*Indexed[T]) operator(_ *Indexed[T], op any) *operator.Operator {
+	order, ok := orderOf(op)
+	if !ok {
 		return nil
 	}
 	combine := func(a, b Indexed[T]) Indexed[T] {
@@ -109,9 +111,10 @@ func (*Indexed[T]) extremum(_ *Indexed[T], op any) *operator.Operator {
 	if isFloat[T]() {
 		equal = "a == b ? signbit(a) == signbit(b) : isnan(a) && isnan(b)"
 	}
-	o.Code = strings.NewReplacer("NUMBER", cType[T](), "SAME", equal,
-		"BEST", order.Expr(kindOf[T](), 1, "a.value", "b.value")).Replace(extremumCode)
-	o.IR = operator.IR(reflect.TypeFor[Indexed[T]](), func(b *kir.Builder, x, y []*kir.Instr) []*kir.Instr {
+	kind := reflect.TypeFor[T]().Kind()
+	o.Code = strings.NewReplacer("NUMBER", operator.CType(kind), "SAME", equal,
+		"BEST", order.Expr(kind, 1, "a.value", "b.value")).Replace(extremumCode)
+	o.Define(func(b *kir.Builder, x, y []*kir.Instr) []*kir.Instr {
 		return buildHolder(b, x, y, b.Op(order.Op(), x[1], y[1]))
 	})
 	return o
@@ -123,55 +126,62 @@ func buildHolder(b *kir.Builder, x, y []*kir.Instr, best *kir.Instr) []*kir.Inst
 		if !v.Type.IsFloat() {
 			return b.Op(kir.Eq, v, best)
 		}
-		bits := func(v *kir.Instr) *kir.Instr {
-			return b.Emit(kir.Instr{Op: kir.Bitcast, Type: v.Type.Unsigned(), Args: []*kir.Instr{v}})
-		}
-		return b.Op(kir.Or, b.Op(kir.Eq, bits(v), bits(best)), b.Op(kir.Ne, v, v)) // if v is NaN, so is best
+		return b.Op(kir.Or, b.Op(kir.Eq, bitsOf(b, v), bitsOf(b, best)), b.Op(kir.Ne, v, v)) // if v is NaN, so is best
 	}
 	yields := b.Op(kir.Or, b.OpInt(kir.Lt, x[0], 0), b.Op(kir.Not, isBest(x[1])))
 	wins := b.Op(kir.And, b.Op(kir.Le, b.Int(0), y[0]), b.Op(kir.Or, yields, b.Op(kir.And, b.Op(kir.Lt, y[0], x[0]), isBest(y[1]))))
-	return []*kir.Instr{b.Op(kir.Select, wins, y[0], x[0]), b.Op(kir.Select, wins, y[1], x[1])}
+	return pass.Choose(b, wins, y, x)
 }
 
-type locateArgs struct {
-	x             input `sluice:"inline"`
-	width, height int
-}
-
-const locateSource = `
-#pragma sluice reducer(r, r_t)
-kernel void reduce(SLUICE_INPUT(x), long width, long height, SLUICE_REDUCERS, SLUICE_TAIL) {
-	SLUICE_BEGIN
-		const r_t found = {sluice_x + width * (sluice_y + height * sluice_z), SLUICE_AT(number, x)};
-		r_combine(r, found);
-	SLUICE_END
-}`
-
-type locateDef[T Real, Op any] struct {
-	readyMade[T, locateArgs, Var[Indexed[T], Op]]
-}
-
-func newLocateDef[T Real, Op any]() *locateDef[T, Op] {
-	bestOf := vector.Max[T]
-	if _, ok := any(new(Op)).(*ArgMinimum); ok {
-		bestOf = vector.Min[T]
+// rules needs no comparison of indices within a run, since a later element has to be strictly better.
+func (*Indexed[T]) rules(_ *Indexed[T], op any, numbers reflect.Type) (first, later *fold.Rule, err error) {
+	order, ok := orderOf(op)
+	if !ok {
+		return nil, nil, nil
 	}
-	found := func(it *item) { it.combine(it.position(), it.number(0)) }
-	return &locateDef[T, Op]{newReadyMade[T](typedef[T]()+locateSource, found, func(a *locateArgs, r *Var[Indexed[T], Op], c queue.Chunk) {
-		first := c.Lo + a.width*(c.Y+a.height*c.Z)
-		for run := range slices.Chunk(row[T](&a.x, c), vector.MaxBytes/raw.Size[T]()) {
+	bestOf := slices.Max[[]T]
+	if order == operator.Minimum {
+		bestOf = slices.Min[[]T]
+	}
+	first = &fold.Rule{
+		Go: func(total, values []byte, r fold.Run) {
+			run := raw.Slice[T](values)
 			best := bestOf(run)
-			i := slices.Index(run, best)
-			if i < 0 || best == 0 { // NaN equals nothing, and zero has two signs
-				i = slices.IndexFunc(run, func(v T) bool { return same(v, best) })
-			}
-			r.Combine(Indexed[T]{first + i, run[i]})
-			first += len(run)
-		}
-	})}
+			i := slices.IndexFunc(run, func(v T) bool { return same(v, best) })
+			*raw.At[Indexed[T]](total, 0) = Indexed[T]{r.Index + i*r.IndexStep, run[i]}
+		},
+		IR: func(c *fold.Code) []*kir.Instr {
+			found := c.Vars([]*kir.Instr{c.Const(kir.I32, 0), c.Value(c.Int(0))[0]})
+			c.Each(1, func(i *kir.Instr) {
+				b, v := c.Builder.Builder, c.Value(i)[0]
+				c.SetAll(found, pass.Choose(b, beats(b, order, v, c.Get(found[1])), []*kir.Instr{c.Convert(kir.I32, i), v}, c.GetAll(found)))
+			})
+			return []*kir.Instr{c.Index(c.Convert(kir.I64, c.Get(found[0]))), c.Get(found[1])}
+		},
+	}
+	first.Map, err = convert(numbers, reflect.TypeFor[T]())
+	return first, nil, err
+}
+
+// beats builds whether a number takes the place of the best so far.
+func beats(b *kir.Builder, order operator.Builtin, v, best *kir.Instr) *kir.Instr {
+	low, high := best, v
+	if order == operator.Minimum {
+		low, high = v, best
+	}
+	if !v.Type.IsFloat() {
+		return b.Op(kir.Lt, low, high)
+	}
+	// If they are equal, only the sign of a zero can differ. NaN is equal to nothing, and beats any number.
+	signs := b.Op(kir.Lt, b.Convert(v.Type.Signed(), bitsOf(b, low)), b.Convert(v.Type.Signed(), bitsOf(b, high)))
+	better := b.Op(kir.Or, b.Op(kir.Not, b.Op(kir.Le, high, low)), b.Op(kir.And, b.Op(kir.Eq, low, high), signs))
+	return b.Op(kir.And, b.Op(kir.Eq, best, best), better)
+}
+
+func bitsOf(b *kir.Builder, v *kir.Instr) *kir.Instr {
+	return b.Emit(kir.Instr{Op: kir.Bitcast, Type: v.Type.Unsigned(), Args: []*kir.Instr{v}})
 }
 
 func locate[T Real, Op any](h *queue.Handler, name string, x Input[T], result *buffer.Buffer[Indexed[T]], options []Option) {
-	in, e := layOut[T](read(h, name, x))
-	cached(newLocateDef[T, Op]).launch(h, e, locateArgs{in, e[0], e[1]}, operands{x: in}, Into(h, result, options...))
+	along(h, pass.Cached(newFolding[T, Indexed[T], Op]).reducers, read(h, name, x), AllAxes, result, options)
 }

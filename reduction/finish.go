@@ -1,12 +1,19 @@
 package reduction
 
 import (
+	"reflect"
 	"strconv"
 
 	"github.com/sluice/sluice/buffer"
+	"github.com/sluice/sluice/internal/compiled"
+	"github.com/sluice/sluice/internal/emit/simt"
+	"github.com/sluice/sluice/internal/kir"
+	"github.com/sluice/sluice/internal/pass"
 	"github.com/sluice/sluice/kernel"
+	"github.com/sluice/sluice/kernel/abi"
 	"github.com/sluice/sluice/queue"
 	"github.com/sluice/sluice/reduction/internal/operator"
+	"github.com/sluice/sluice/reduction/internal/threads"
 )
 
 // convention is the calling convention of this package's own kernels. It is that
@@ -30,6 +37,17 @@ func defineFinish(op *operator.Operator, i int, program string) *kernel.Def[fini
 	})
 }
 
+// buildFinishes returns the last passes for a device that takes no OpenCL C.
+func buildFinishes(reducers []threads.Reducer) (defs []*kernel.Def[finishArgs]) {
+	empty := func() *kir.Kernel { return &kir.Kernel{Func: kir.Func{Name: "finish"}} }
+	for _, r := range reducers {
+		threads := compiled.Reducers{PTX: func(t *simt.Thread) { threads.Finish(t, r) }}
+		program := compiled.Built(empty, reflect.TypeFor[finishArgs](), nil).WithReducers(threads, 0)
+		defs = append(defs, kernel.Define(kernel.Spec[finishArgs]{Name: "finish", Program: (*abi.Program[finishArgs])(program)}))
+	}
+	return defs
+}
+
 func defineFinishes(slots []slot, program string) (defs []*kernel.Def[finishArgs]) {
 	for i, s := range slots {
 		defs = append(defs, defineFinish(s.op, i, program))
@@ -45,7 +63,8 @@ func (a *finishArgs) run(op *operator.Operator, first, n int) {
 	if length == 1 && op.Identity != nil {
 		t := op.NewTree()
 		t.Add(partials.Values)
-		deliver(op, out, t, a.keep)
+		t.Deliver(op.Values(out), a.keep)
+		t.Release()
 		return
 	}
 	result := op.Values(out).Slice(first, n)
@@ -66,27 +85,17 @@ func (a *finishArgs) run(op *operator.Operator, first, n int) {
 	}
 }
 
-// deliver puts the total of a tree in out, and releases the tree.
-func deliver(op *operator.Operator, out []byte, t *operator.Tree, keep bool) {
-	if keep {
-		op.Combine(out, t.Total())
-	} else {
-		copy(out, t.Total())
-	}
-	t.Release()
-}
-
 // finish adds the last pass of each reducer.
 func (l *launch) finish(h *queue.Handler, defs []*kernel.Def[finishArgs], partials kernel.Scratch[byte], targets []Target) {
 	for i, def := range defs {
 		t, c := &targets[i], &l.cells[i]
-		finish(h, def, l.style, t.len, finishArgs{t.out, partials, c.offset, c.copies, t.keep})
+		finish(h, def, l.style, t.len, finishArgs{pass.Writer[byte](t.out), partials, c.offset, c.copies, t.keep})
 	}
 }
 
 // finish adds the last pass for n cells. On a device each gets a work-group.
 func finish(h *queue.Handler, def *kernel.Def[finishArgs], s style, n int, args finishArgs) {
-	c := open(h)
+	c := pass.Open(h)
 	if c == nil || args.keep && args.copies == 0 {
 		return
 	}

@@ -4,7 +4,6 @@ import (
 	"slices"
 	"sync"
 
-	"github.com/sluice/sluice/buffer"
 	"github.com/sluice/sluice/internal/compiled"
 	"github.com/sluice/sluice/internal/fuse"
 	"github.com/sluice/sluice/internal/port"
@@ -27,18 +26,10 @@ func (d *Def[A, R]) offer(c *port.Command, r queue.Range, args A, targets []Targ
 		}
 		targets := slices.Clone(own)
 		for i := range targets {
-			targets[i].out = redeclareResult(h, targets[i].out)
+			result := targets[i].out.Access()
+			targets[i].out = h.Declare(result.Buffer, result.Mode)
 		}
 		def.(*Def[compiled.Packed, R]).Launch((*queue.Handler)(h), r, *args, targets...)
 	}
 	fuse.Offer(c, &fuse.Launch{Program: d.program(), Args: raw.BytesOf(&args), Range: port.Range(r), Results: len(own), Again: again})
-}
-
-// redeclare gives a command the access that another has.
-func redeclare(h *port.Handler, r port.Ref) port.Ref {
-	return h.Declare(r.Access().Buffer, r.Access().Mode)
-}
-
-func redeclareResult(h *port.Handler, out buffer.Writer[byte]) buffer.Writer[byte] {
-	return buffer.Writer[byte](port.NewHandle[port.Writes, byte](redeclare(h, writerRef(out))))
 }

@@ -8,6 +8,7 @@ import (
 	"github.com/sluice/sluice/internal/driver"
 	"github.com/sluice/sluice/internal/emit/cpu"
 	"github.com/sluice/sluice/internal/kir"
+	"github.com/sluice/sluice/internal/pass"
 	"github.com/sluice/sluice/internal/port"
 	"github.com/sluice/sluice/internal/raw"
 	"github.com/sluice/sluice/internal/stale"
@@ -50,7 +51,7 @@ func (l *launch) shareUnits(k *compiled.Kernel, info *driver.Info, items int, sl
 	if k.Loops {
 		work, l.groups = min(work, 1<<50)*loopWork, minBlocks
 	}
-	l.groups = max(l.groups, min(ceilDiv(work, leastWork), ampleBlocks), work/ampleWork)
+	l.groups = max(l.groups, min(pass.CeilDiv(work, leastWork), ampleBlocks), work/ampleWork)
 	cells, bytes := 0, 0
 	for i := range slots {
 		if slots[i].array {
@@ -112,7 +113,7 @@ func (t *tiler) run(slots []slot, p *plan, partials []byte, blocks queue.Chunk, 
 			if s.array {
 				t.Cells[i] = compiled.Cells{}
 			} else {
-				t.trees[i].Deliver(p.cellsOf(i, s.op, partials, block))
+				t.trees[i].Deliver(p.cellsOf(i, s.op, partials, block), p.keep != 0)
 			}
 		}
 	}
@@ -168,7 +169,7 @@ func (rs *reducers[R]) adopt(program *compiled.Program) error {
 				identity = raw.Alloc(size)
 				custom.Identity(identity)
 			}
-			rs.slots[i].op = operator.Generated(size, custom.Merge, identity)
+			rs.slots[i].op = operator.Generated(rs.slots[i].op.Layout, custom.Merge, identity)
 		}
 	}
 	return nil

@@ -1,12 +1,14 @@
 package reduction
 
 import (
-	"fmt"
 	"math"
 	"math/bits"
+	"reflect"
 
 	"github.com/sluice/sluice/buffer"
+	"github.com/sluice/sluice/internal/compiled"
 	"github.com/sluice/sluice/internal/kir"
+	"github.com/sluice/sluice/internal/pass"
 	"github.com/sluice/sluice/internal/port"
 	"github.com/sluice/sluice/internal/raw"
 	"github.com/sluice/sluice/queue"
@@ -23,17 +25,16 @@ func Histogram[T Real, C Integer](x Input[T], lo, hi T, counts *buffer.Buffer[C]
 	return func(h *queue.Handler) { histogram(h, x, lo, hi, counts, options) }
 }
 
-type histogramArgs[T Real] struct {
-	x      input `sluice:"inline"`
-	lo, hi T
-	// A float's bin is its distance from lo times scale.
-	scale T
-	// An integer's is that distance times the bins, divided by span. If the product
+// A binning says which bin a value is in.
+type binning[T Real] struct {
+	// An integer's bin is its distance from lo times the bins, divided by span. If the product
 	// could overflow, both the distance and span lose shift bits.
 	span, shift uint64
+	// A float's is that distance times scale.
+	lo, hi, scale T
 }
 
-func (a *histogramArgs[T]) divide(bins int) error {
+func (a *binning[T]) divide(bins int) error {
 	switch {
 	case bins == 0:
 		return port.Invalidf("a histogram needs at least one bin")
@@ -51,56 +52,15 @@ func (a *histogramArgs[T]) divide(bins int) error {
 	return port.Invalidf("cannot divide the values from %v to %v into %d bins", a.lo, a.hi, bins)
 }
 
-func countFloats[T Real, C Integer](a *histogramArgs[T], r *Array[C, Plus], c queue.Chunk) {
-	lo, hi, scale, counts := a.lo, a.hi, a.scale, r.values
-	for _, v := range row[T](&a.x, c) {
-		if v >= lo && v <= hi {
-			counts[min(int((v-lo)*scale), len(counts)-1)]++
-		}
-	}
-}
-
-func countIntegers[T Real, C Integer](a *histogramArgs[T], r *Array[C, Plus], c queue.Chunk) {
-	lo, hi, span, shift, counts := a.lo, a.hi, a.span, a.shift%64, r.values
-	for _, v := range row[T](&a.x, c) {
-		if v >= lo && v <= hi {
-			k := (uint64(v) - uint64(lo)) >> shift
-			if bins := uint64(len(counts)); span != bins {
-				k = k * bins / span
-			}
-			counts[k]++
-		}
-	}
-}
-
-const histogramSource = `
-#pragma sluice reducer(r, %s)
-kernel void reduce(SLUICE_INPUT(x), number lo, number hi, number scale, ulong span, ulong shift, SLUICE_REDUCERS, SLUICE_TAIL) {
-	SLUICE_BEGIN
-		const number v = SLUICE_AT(number, x);
-		if (!(v >= lo && v <= hi)) continue;
-#if %d
-		r_combine(r, min((long)((v - lo) * scale), r->len - 1), 1);
-#else
-		const ulong k = ((ulong)v - (ulong)lo) >> shift;
-		r_combine(r, span == (ulong)r->len ? k : k * r->len / span, 1);
-#endif
-	SLUICE_END
-}`
-
-// words returns the extra operands of [countItem].
-func (a *histogramArgs[T]) words() (w [extraWords]uint64) {
-	*raw.At[[3]T](raw.Bytes(w[2:]), 0), w[0], w[1] = [...]T{a.lo, a.hi, a.scale}, a.span, a.shift
-	return w
-}
-
-func countItem(it *item) {
-	span, shift, t := it.extra(kir.U64, 0, 0), it.extra(kir.U64, 1, 0), it.numbers
-	v, lo, hi, bins := it.number(0), it.extra(t, 2, 0), it.extra(t, 2, 1), it.Dim(it.reducer, kir.Length)
+// countItem is [countRow] in the IR.
+func countItem[T Real](it *item) {
+	a := pass.LayoutOf(reflect.TypeFor[binning[T]]()).Load(it.Builder.Builder, it.extra, it.Int(0))
+	span, shift, lo, hi, scale := a[0], a[1], a[2], a[3], a[4]
+	v, bins := it.element(0)[0], it.Dim(it.reducer, kir.Length)
 	it.If(it.Op(kir.And, it.Op(kir.Le, lo, v), it.Op(kir.Le, v, hi)), func() {
 		one := it.Const(it.reducer.Fields[0].Type, 1)
-		if t.IsFloat() {
-			k := it.Convert(kir.I64, it.Op(kir.Mul, it.Op(kir.Sub, v, lo), it.extra(t, 2, 2)))
+		if v.Type.IsFloat() {
+			k := it.Convert(kir.I64, it.Op(kir.Mul, it.Op(kir.Sub, v, lo), scale))
 			it.combine(it.Op(kir.Min, k, it.OpInt(kir.Sub, bins, 1)), one)
 			return
 		}
@@ -110,22 +70,37 @@ func countItem(it *item) {
 	}, nil)
 }
 
+func countRow[T Real, C Integer](row []T, a binning[T], counts []C) {
+	for _, v := range row {
+		switch bins := uint64(len(counts)); {
+		case !(v >= a.lo && v <= a.hi):
+		case isFloat[T]():
+			counts[min(int((v-a.lo)*a.scale), len(counts)-1)]++
+		case a.span == bins:
+			counts[(uint64(v)-uint64(a.lo))>>a.shift]++
+		default:
+			counts[(uint64(v)-uint64(a.lo))>>a.shift*bins/a.span]++
+		}
+	}
+}
+
 type histogramDef[T Real, C Integer] struct {
-	readyMade[T, histogramArgs[T], Array[C, Plus]]
+	readyMade[T, binning[T], Array[C, Plus]]
 }
 
 func newHistogramDef[T Real, C Integer]() *histogramDef[T, C] {
-	count := countIntegers[T, C]
-	if isFloat[T]() {
-		count = countFloats[T, C]
+	portable := func(c *compiled.Call, t compiled.Tile) error {
+		for y := t.Y.Lo; y < t.Y.Hi; y++ {
+			countRow(elements[T](c, 0, t.X.Lo, y, t.Z)[:t.X.Hi-t.X.Lo], *extraOf[binning[T]](c), raw.Slice[C](c.Cells[0].Values))
+		}
+		return nil
 	}
-	return &histogramDef[T, C]{newReadyMade[T](typedef[T]()+fmt.Sprintf(histogramSource, cType[C](), bit(isFloat[T]())), countItem, count)}
+	return &histogramDef[T, C]{newReadyMade[T, binning[T], Array[C, Plus]](countItem[T],
+		func(slot) func(*compiled.Call, compiled.Tile) error { return portable })}
 }
 
 func histogram[T Real, C Integer](h *queue.Handler, x Input[T], lo, hi T, counts *buffer.Buffer[C], options []Option) {
-	in, e := layOut[T](read(h, "Histogram", x))
-	t := Into(h, counts, options...)
-	args := histogramArgs[T]{x: in, lo: lo, hi: hi}
-	h.Fail(args.divide(t.len))
-	cached(newHistogramDef[T, C]).launch(h, e, args, operands{x: in, extra: args.words()}, t)
+	in, t, bins := read(h, "Histogram", x).Flat(), Into(h, counts, options...), binning[T]{lo: lo, hi: hi}
+	h.Fail(bins.divide(t.len))
+	pass.Cached(newHistogramDef[T, C]).launch(h, in, in, bins, t)
 }

@@ -3,11 +3,12 @@ package reduction
 import (
 	"math"
 	"reflect"
-	"slices"
 
 	"github.com/sluice/sluice/buffer"
-	"github.com/sluice/sluice/internal/kir"
+	"github.com/sluice/sluice/internal/pass"
+	"github.com/sluice/sluice/internal/raw"
 	"github.com/sluice/sluice/queue"
+	"github.com/sluice/sluice/reduction/internal/fold"
 	"github.com/sluice/sluice/reduction/internal/operator"
 )
 
@@ -21,130 +22,133 @@ type Moments[T Float] struct {
 	Variance T
 }
 
-// MeanVariance returns a command that puts the moments of x in result. With
-// [Accumulate] they are those of x and of all that result stood for.
+// Pooled is the operator on [Moments]. It gives those of the numbers that both values stand for.
+type Pooled struct{}
+
+// MeanVariance returns a command that puts the moments of x in result, with the same bits on every
+// device. With [Accumulate] they are those of x and of all that result stood for.
 func MeanVariance[T Float](x Input[T], result *buffer.Buffer[Moments[T]], options ...Option) queue.Group {
-	return func(h *queue.Handler) { meanVariance(h, x, result, options) }
+	return func(h *queue.Handler) {
+		along(h, pass.Cached(newFolding[T, Moments[T], Pooled]).reducers, read(h, "MeanVariance", x), AllAxes, result, options)
+	}
 }
 
-// pool is the operator on Moments. It never subtracts one large sum of squares
-// from another, so a mean far from zero does not swamp the variance. And it orders
-// its steps so that none overflows unless its result does.
-type pool[T Float] struct{}
+// The variance of a part can overflow where that of the whole does not. So while a command is under
+// way, a part's Variance is its share of the whole's: its squared distances divided by the whole's
+// count. moments_ir.go has all that follows in the IR. A conversion that seems to do nothing forbids
+// a fused multiply and add.
 
-func (pool[T]) Identity() Moments[T] { return Moments[T]{} }
+func isFinite[T Float](x T) bool { return x-x == 0 } //nolint:staticcheck // it is NaN for NaN and the infinities
 
-func (pool[T]) Combine(a, b Moments[T]) Moments[T] {
+// join returns the share of two parts. It never subtracts one large sum of squares from another, so
+// a mean far from zero does not swamp the variance. And no step overflows unless the result does.
+//
+//nolint:unconvert // see above
+func join[T Float](a, b Moments[T], whole int) Moments[T] {
 	if a.Count < b.Count {
 		a, b = b, a
+	}
+	n := a.Count + b.Count
+	share, gap := T(b.Count)/T(n), b.Mean-a.Mean
+	step := T(gap * share)
+	mean := a.Mean + step
+	if !isFinite(gap) {
+		mean = T(a.Mean*(1-share)) + T(b.Mean*share)
+	}
+	return Moments[T]{n, mean, a.Variance + b.Variance + T(step*T(gap*(T(a.Count)/T(whole))))}
+}
+
+// pooled is the operator. "sluice gen" finds it by this name.
+//
+//nolint:unconvert // see above
+func pooled[T Float](a, b Moments[T]) Moments[T] {
+	if a.Count == 0 {
+		return b
 	}
 	if b.Count == 0 {
 		return a
 	}
 	n := a.Count + b.Count
-	share, gap := T(b.Count)/T(n), b.Mean-a.Mean
-	drift := b.Variance - a.Variance
-	if math.IsInf(float64(a.Variance), 0) {
-		drift = 0
-	}
-	//nolint:unconvert // the conversions forbid a fused multiply and add
-	return Moments[T]{
-		n, a.Mean + T((T(b.Mean/2)-T(a.Mean/2))*(2*share)),
-		a.Variance + (T(drift*share) + T(T(gap*share)*T(gap*(1-share)))),
-	}
+	a.Variance, b.Variance = T(a.Variance*(T(a.Count)/T(n))), T(b.Variance*(T(b.Count)/T(n)))
+	return join(a, b, n)
 }
 
-func (pool[T]) OpenCL() string {
-	return `typedef struct { long count; number mean, variance; } element;
-element combine(element first, element second) {
-	const element a = first.count < second.count ? second : first, b = first.count < second.count ? first : second;
-	if (b.count == 0) return a;
-	const long n = a.count + b.count;
-	const number share = (number)b.count / (number)n, gap = b.mean - a.mean;
-	const number drift = isinf(a.variance) ? 0 : b.variance - a.variance;
-	const element c = {n, a.mean + (b.mean / 2 - a.mean / 2) * (2 * share), a.variance + (drift * share + gap * share * (gap * (1 - share)))};
-	return c;
-}`
-}
+const (
+	// A run's sums are taken again if the variance is no more than this part of the mean square,
+	// of which it then has too few bits.
+	leastVariance = 1.0 / 16
+	// Numbers are scaled by this if their squares overflow. It leaves room for 2^63 of them.
+	downScale = 0x1p-40
+)
 
-func (pool[T]) ir() func() ([]kir.Field, *kir.Func) {
-	return operator.IR(reflect.TypeFor[Moments[T]](), func(b *kir.Builder, first, second []*kir.Instr) []*kir.Instr {
-		pick := func(condition *kir.Instr, x, y []*kir.Instr) (z []*kir.Instr) {
-			for i := range x {
-				z = append(z, b.Op(kir.Select, condition, x[i], y[i]))
-			}
-			return z
-		}
-		swap, t := b.Op(kir.Lt, first[0], second[0]), first[1].Type
-		x, y := pick(swap, second, first), pick(swap, first, second)
-		n := b.Op(kir.Add, x[0], y[0])
-		share, gap := b.Op(kir.Div, b.Convert(t, y[0]), b.Convert(t, n)), b.Op(kir.Sub, y[1], x[1])
-		number := func(v float64) *kir.Instr { return b.Const(t, t.FloatBits(v)) }
-		times := func(x, y *kir.Instr) *kir.Instr { return b.Op(kir.Mul, x, y) }
-		half := b.Op(kir.Sub, times(y[1], number(0.5)), times(x[1], number(0.5)))
-		drift := b.Op(kir.Select, b.Op(kir.Eq, x[2], number(math.Inf(1))), number(0), b.Op(kir.Sub, y[2], x[2]))
-		spread := times(times(gap, share), times(gap, b.Op(kir.Sub, number(1), share)))
-		pooled := []*kir.Instr{
-			n, b.Op(kir.Add, x[1], times(half, times(number(2), share))), b.Op(kir.Add, x[2], b.Op(kir.Add, times(drift, share), spread)),
-		}
-		return pick(b.OpInt(kir.Eq, y[0], 0), x, pooled)
-	})
-}
-
-const momentsSource = `
-#pragma sluice reducer(r, r_t)
-kernel void reduce(SLUICE_INPUT(x), SLUICE_REDUCERS, SLUICE_TAIL) {
-	SLUICE_BEGIN
-		const r_t one = {1, SLUICE_AT(number, x), 0};
-		r_combine(r, one);
-	SLUICE_END
-}`
-
-// momentsOf takes a run that is short enough to stay in cache.
-func momentsOf[T Float](run []T) Moments[T] {
-	mean, variance := scaledMoments(run, 1)
-	if math.IsNaN(variance) || math.IsInf(variance, 0) { // perhaps only a step on the way has overflowed
-		const scale = 0x1p-600
-		mean, variance = scaledMoments(run, scale)
-		mean, variance = mean/scale, variance/scale/scale
-	}
-	return Moments[T]{len(run), T(mean), T(variance)}
-}
-
-// scaledMoments takes two passes. The second also measures the rounding error in the first one's mean.
-func scaledMoments[T Float](run []T, scale float64) (mean, variance float64) {
-	var sum, gaps, squares float64
+// measure returns the share of a run, from the distances of its scaled numbers to an origin.
+//
+//nolint:unconvert // see above
+func measure[T Float](run []T, whole int, origin, scale T) (m Moments[T], squares, spread T) {
+	var sum T
+	origin = T(origin * scale)
 	for _, v := range run {
-		sum += float64(float64(v) * scale)
+		d := T(v*scale) - origin
+		sum, squares = sum+d, squares+T(d*d)
 	}
-	n := float64(len(run))
-	mean = sum / n
-	for _, v := range run {
-		gap := float64(float64(v)*scale) - mean
-		gaps += gap
-		squares += float64(gap * gap)
+	offset := sum / T(len(run))
+	if spread = max(squares-T(sum*offset), 0); squares == T(math.Inf(1)) && isFinite(sum) {
+		spread = squares
 	}
-	if math.IsNaN(gaps) { // an infinite mean stays so
-		return mean, gaps
-	}
-	off := gaps / n
-	return mean + off, max(squares/n-float64(off*off), 0)
+	return Moments[T]{len(run), (origin + offset) / scale, spread / T(whole) / scale / scale}, squares, spread
 }
 
-type momentsDef[T Float] struct {
-	readyMade[T, input, Var[Moments[T], pool[T]]]
-}
-
-func newMomentsDef[T Float]() *momentsDef[T] {
-	one := func(it *item) { it.combine(it.Int(1), it.number(0), it.Const(it.numbers, 0)) }
-	return &momentsDef[T]{newReadyMade[T](typedef[T]()+momentsSource, one, func(x *input, r *Var[Moments[T], pool[T]], c queue.Chunk) {
-		for run := range slices.Chunk(row[T](x, c), 1024) {
-			r.Combine(momentsOf(run))
+// shareOf nearly always takes one pass, with the first number for its origin.
+func shareOf[T Float](run []T, whole int) Moments[T] {
+	m, squares, spread := measure(run, whole, run[0], 1)
+	if isFinite(squares) && squares*leastVariance <= spread {
+		return m
+	}
+	scale := T(downScale)
+	if isFinite(squares) {
+		scale = 1
+	}
+	m.Mean = run[0]
+	for range 2 {
+		if !isFinite(m.Mean) {
+			m.Mean = 0
 		}
-	})}
+		m, _, _ = measure(run, whole, m.Mean, scale)
+	}
+	return m
 }
 
-func meanVariance[T Float](h *queue.Handler, x Input[T], result *buffer.Buffer[Moments[T]], options []Option) {
-	in, e := layOut[T](read(h, "MeanVariance", x))
-	cached(newMomentsDef[T]).launch(h, e, in, operands{x: in}, Into(h, result, options...))
+var (
+	_ ownOperators[Moments[float32]] = (*Moments[float32])(nil)
+	_ summary[Moments[float32]]      = (*Moments[float32])(nil)
+	// The linter cannot see a use through a generic interface.
+	_, _ = (*Moments[float32]).operator, (*Moments[float32]).rules
+)
+
+func (*Moments[T]) operator(_ *Moments[T], op any) *operator.Operator {
+	if _, ok := op.(*Pooled); !ok {
+		return nil
+	}
+	o := operator.Custom(pooled[T], nil, new(Moments[T]))
+	o.Define(buildPooled)
+	return o
+}
+
+func (*Moments[T]) rules(_ *Moments[T], op any, numbers reflect.Type) (first, later *fold.Rule, err error) {
+	if _, ok := op.(*Pooled); !ok {
+		return nil, nil, nil
+	}
+	first = &fold.Rule{IR: buildShare, Go: func(total, run []byte, r fold.Run) {
+		*raw.At[Moments[T]](total, 0) = shareOf(raw.Slice[T](run), r.Total)
+	}}
+	first.Map, err = convert(numbers, reflect.TypeFor[T]())
+	later = &fold.Rule{Map: fold.Same(pass.LayoutOf(reflect.TypeFor[Moments[T]]())), IR: buildJoins, Go: func(total, run []byte, r fold.Run) {
+		parts := raw.Slice[Moments[T]](run)
+		m := parts[0]
+		for _, part := range parts[1:] {
+			m = join(m, part, r.Total)
+		}
+		*raw.At[Moments[T]](total, 0) = m
+	}}
+	return first, later, err
 }

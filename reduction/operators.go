@@ -24,9 +24,16 @@
 //	// CombineAll sets into[at[j]] to Combine(into[at[j]], values[j]) for each j
 //	// in order. It saves an indirect call for each value; "sluice gen" writes it.
 //	CombineAll(into []T, at []int, values []T)
+//	// From turns an element of any type E into a value, for ReduceAlong,
+//	// ReduceSegments and ReduceByKey.
+//	From(element E, index int) T
 //	// OpenCL defines the type "element", laid out as T, and the function
-//	// "element combine(element a, element b)", for Reduce and the scans.
+//	// "element combine(element a, element b)". The ready-made commands use
+//	// it on OpenCL in place of Combine.
 //	OpenCL() string
+//
+// "sluice gen" translates Combine and From for the ready-made commands that it
+// finds them in, which can then run on any device.
 //
 // T must hold no pointers, and take at most 1 KiB.
 package reduction
@@ -34,7 +41,6 @@ package reduction
 import (
 	"reflect"
 
-	"github.com/sluice/sluice/internal/kir"
 	"github.com/sluice/sluice/internal/port"
 	"github.com/sluice/sluice/internal/raw"
 	"github.com/sluice/sluice/reduction/internal/operator"
@@ -116,8 +122,8 @@ func operatorOf[T, Op any]() (*operator.Operator, error) {
 		return o, nil
 	}
 	op := any(new(Op))
-	if x, ok := any(new(T)).(indexed[T]); ok {
-		if o := x.extremum(nil, op); o != nil {
+	if x, ok := any(new(T)).(ownOperators[T]); ok {
+		if o := x.operator(nil, op); o != nil {
 			return o, nil
 		}
 	}
@@ -125,6 +131,13 @@ func operatorOf[T, Op any]() (*operator.Operator, error) {
 		return custom(c), nil
 	}
 	return nil, port.Invalidf("operator %v has no method Combine(a, b %v) %[2]v", name, t)
+}
+
+// ownOperators is what *T implements if this package has operators for T alone.
+type ownOperators[T any] interface {
+	// operator returns what op is on this type, or nil. The first parameter keeps a type that
+	// embeds such a one from passing for it.
+	operator(_ *T, op any) *operator.Operator
 }
 
 type combiner[T any] interface{ Combine(a, b T) T }
@@ -142,11 +155,6 @@ func custom[T any](op combiner[T]) *operator.Operator {
 	if op, ok := op.(interface{ OpenCL() string }); ok {
 		o.Code = "#define element $_element\n#define combine $_combine_elements\n" + op.OpenCL() + "\n" +
 			wrapOperator("element", "combine") + "#undef element\n#undef combine\n"
-	}
-	if op, ok := op.(interface {
-		ir() func() ([]kir.Field, *kir.Func)
-	}); ok {
-		o.IR = op.ir()
 	}
 	return o
 }

@@ -5,6 +5,7 @@ import (
 
 	"github.com/sluice/sluice/internal/compiled"
 	"github.com/sluice/sluice/internal/driver"
+	"github.com/sluice/sluice/internal/pass"
 	"github.com/sluice/sluice/internal/port"
 	"github.com/sluice/sluice/queue"
 	"github.com/sluice/sluice/reduction/internal/operator"
@@ -44,6 +45,9 @@ const (
 	// launch still has no last wave that leaves the GPU half empty.
 	wholeWaves = 24
 
+	// briefWork is the instructions that one work-group runs in less time than a second launch takes.
+	briefWork = 32 << 10
+
 	// minBlocks lets a short range of slow items use many cores.
 	minBlocks = 16
 	// arrayBudget is the scratch that the copies of a command's arrays may take.
@@ -58,8 +62,6 @@ func groupOf(info *driver.Info) int {
 	return largeGroup
 }
 
-func ceilDiv(a, b int) int { return a/b + min(a%b, 1) }
-
 // A plan shares a range among walkers and says where their results go. It depends
 // only on the range, the results' sizes and the device, and never on the number of
 // workers: that is why a reduction repeats. Its twin is in cl/walk.cl.
@@ -69,6 +71,7 @@ type plan struct {
 	step  [3]int // from a walker's index to its next
 	// Every walker visits each indices, and the first extra walkers one more.
 	each, extra int
+	keep        int // is 1 if the one cell holds a value already; see [launch.direct]
 	// Each reducer has copies of len cells, at offset in the scratch.
 	cells [maxReducers]struct{ offset, len, copies int }
 }
@@ -87,8 +90,7 @@ func (p *plan) cellsOf(i int, op *operator.Operator, partials []byte, block int)
 // A launch is a plan, and what the host needs to carry it out.
 type launch struct {
 	plan
-	grain   int              // the fewest items that are worth a block
-	kernel  *compiled.Kernel // if it is generated, and brings its own grain
+	kernel  *compiled.Kernel // if it is generated
 	style   style
 	groups  int
 	group   [3]int
@@ -104,6 +106,18 @@ func (l *launch) shape(info *driver.Info) queue.Range {
 	}
 	x, y, z := l.group[0], l.group[1], l.group[2]
 	return queue.Range3(l.groups*x, y, z).InGroups(x, y, z)
+}
+
+// direct reports whether the result can be the walk's one cell, so that there is no scratch and no
+// last pass. If so, it changes the plan.
+func (l *launch) direct(info *driver.Info, slots []slot, t *Target) bool {
+	if l.kernel == nil || l.groups != 1 || len(slots) != 1 || slots[0].array || slots[0].op.Identity == nil {
+		return false
+	}
+	if l.keep = bit(t.keep); !info.RunsGo { // a device's kernel is given the whole of a buffer
+		l.cells[0].offset = t.out.Access().Span.Lo
+	}
+	return true
 }
 
 // private reports whether each work-item needs its own copy of the cells.
@@ -142,7 +156,7 @@ func (l *launch) arrange(info *driver.Info, r *port.Range, slots []slot, targets
 			c.copies *= l.groupSize()
 		}
 		const align = 128
-		l.scratch += ceilDiv(c.copies*c.len*slots[i].op.CellSize(), align) * align
+		l.scratch += pass.CeilDiv(c.copies*c.len*slots[i].op.CellSize(), align) * align
 	}
 	if l.kernel != nil && info.Kind == driver.Host {
 		l.style = onHost
@@ -167,7 +181,7 @@ func (l *launch) share(info *driver.Info, items int, slots []slot, targets []Tar
 		if perItem > 0 { // clearing and merging a copy must not outweigh filling it
 			l.groups = min(l.groups, max(minBlocks, items/perItem))
 		}
-		l.groups = min(l.groups, ceilDiv(items, l.grain))
+		l.groups = min(l.groups, items)
 	case strided:
 		if l.group[0] = groupOf(info); perItem*l.group[0] > arrayBudget/max(info.Units, 1) {
 			l.group[0] = smallGroup // to reach more compute units with the copies that fit
@@ -175,12 +189,15 @@ func (l *launch) share(info *driver.Info, items int, slots []slot, targets []Tar
 		if perItem*l.group[0] > arrayBudget {
 			l.group[0] = 1
 		}
-		l.groups = min(ceilDiv(items, l.group[0]), groupsPerUnit*info.Units)
+		l.groups = min(pass.CeilDiv(items, l.group[0]), groupsPerUnit*info.Units)
 		if many := wholeWaves * info.Units; info.Dialect == driver.PTX && perItem+perGroup == 0 && items/(many*l.group[0]) >= 32 {
 			l.groups = many
 		}
 	default:
-		l.groups = min(items, groupsPerUnit*info.Units*ceilDiv(largeGroup, l.groupSize()))
+		l.groups = min(items, groupsPerUnit*info.Units*pass.CeilDiv(largeGroup, l.groupSize()))
+	}
+	if k := l.kernel; k != nil && !k.Loops && !k.Grouped() && perItem+perGroup == 0 && items <= briefWork/max(k.Length, 1) {
+		l.groups = 1
 	}
 	l.groups = max(1, min(l.groups, arrayBudget/max(1, perGroup+perItem*l.groupSize())))
 

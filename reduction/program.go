@@ -9,8 +9,10 @@ import (
 	"strings"
 
 	"github.com/sluice/sluice/internal/emit/clc"
+	"github.com/sluice/sluice/internal/kir"
 	"github.com/sluice/sluice/internal/port"
 	"github.com/sluice/sluice/reduction/internal/operator"
+	"github.com/sluice/sluice/reduction/internal/threads"
 )
 
 // In these sources, $ stands for the name of a reducer.
@@ -44,6 +46,18 @@ func nearSize(op *operator.Operator, s style, slots []slot) int {
 		sharing += bit(slot.array && !slot.private(s))
 	}
 	return max(1, localBudget[s].arrays/sharing/op.Size)
+}
+
+// threadReducers describes a kernel's reducers for a device that takes no OpenCL C.
+func threadReducers(memories []*kir.Memory, slots []slot, s style) []threads.Reducer {
+	reducers := make([]threads.Reducer, len(slots))
+	for i, slot := range slots {
+		reducers[i] = threads.Reducer{Memory: memories[i], Empty: slot.op.Identity, Tree: treeSize(slot.op, s, len(slots))}
+		if slot.array && !slot.private(s) {
+			reducers[i].Near = nearSize(slot.op, s, slots)
+		}
+	}
+	return reducers
 }
 
 // prelude returns what every program starts with.

@@ -65,7 +65,7 @@ func (r *Var[T, Op]) begin(op *operator.Operator, cell operator.Cells) {
 
 func (r *Var[T, Op]) end() {
 	r.tree.Add(raw.Bytes(r.batch[:r.n]))
-	r.tree.Deliver(r.cell)
+	r.tree.Deliver(r.cell, false)
 	r.n, r.cell = 0, operator.Cells{}
 }
 

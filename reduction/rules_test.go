@@ -35,6 +35,7 @@ func TestMisuseIsRefusedAtSubmitAndChangesNothing(t *testing.T) {
 	r := newRig(t, device.Host())
 	x, one, floats, spans := holding(r, 1, 2, 3, 4), holding(r, 7), holding[float32](r, 1), holding(r, span{})
 	wide, tall := x.Window(buffer.Box{Width: 1, Height: 2, RowPitch: 2}), x.Window(buffer.Box{Width: 1, Height: 1, Depth: 2, SlicePitch: 2})
+	square := x.Window(buffer.Box{Width: 2, Height: 2})
 	for _, c := range []struct {
 		want  string
 		group queue.Group
@@ -70,6 +71,16 @@ func TestMisuseIsRefusedAtSubmitAndChangesNothing(t *testing.T) {
 		{"not made by reduction.Define", func(h *queue.Handler) { new(reduction.Def[shape, sum]).Launch(h, queue.Range1(1), shape{}) }},
 		{"cannot scan 4 elements into 1", reduction.InclusiveScan[reduction.Plus](x, one)},
 		{"overlap in part", reduction.InclusiveScan[reduction.Plus](x.Slice(0, 3), x.Slice(1, 4))},
+		{"2 by 2 by 1 elements along Y gives 2, but the result has 1", reduction.ReduceAlong[reduction.Plus](square, reduction.AxisY, one)},
+		{"4 elements, not 1", reduction.ReduceAlong[reduction.Plus](one, reduction.AllAxes, x)},
+		{"no axis 4", reduction.ReduceAlong[reduction.Plus](x, 4, one)},
+		{"is nil", reduction.ReduceAlong[reduction.Plus, int, int](x, reduction.AxisX, nil)},
+		{"a second time", reduction.ReduceAlong[reduction.Plus](square, reduction.AxisX, x.Slice(2, 4))},
+		{"float32 does not convert to int", reduction.ReduceAlong[reduction.Plus](floats, reduction.AxisX, one)},
+		{"no identity", reduction.ReduceSegments[widen](spans, x.Slice(0, 2), holding(r, span{}))},
+		{"1 segments need 2 offsets, not 4", reduction.ReduceSegments[reduction.Plus](x, x, one)},
+		{"4 keys, 1 elements", reduction.ReduceByKey[reduction.Plus](x, floats, holding(r, 0), holding[float32](r, 0), one)},
+		{"count has 4 elements", reduction.ReduceByKey[reduction.Plus](one, floats, holding(r, 0), holding[float32](r, 0), x)},
 		{"at least one bin", reduction.Histogram(x, 0, 9, one.Slice(0, 0))},
 		{"from 9 to 0", reduction.Histogram(x, 9, 0, one)},
 		{"from 1 to 1", reduction.Histogram(floats, 1, 1, one)},
@@ -94,12 +105,41 @@ func TestADeviceRefusesWhatItCannotRun(t *testing.T) {
 			t.Errorf("got %v, want ErrUnsupported", err)
 		}
 	}
-	sluicetest.EachOpenCL(t, func(t *testing.T, d device.Device) {
-		r := newRig(t, d)
-		err := r.q.Submit(reduction.Reduce[widen](holding(r, span{}), holding(r, span{}), reduction.Accumulate()))
-		if !errors.Is(err, device.ErrUnsupported) {
-			t.Errorf("an operator with no OpenCL C gave %v", err)
+}
+
+// unseen hides an operator from the generator.
+func unseen[Op, T any](x, result *buffer.Buffer[T]) []queue.Group {
+	return []queue.Group{reduction.Reduce[Op](x, result, reduction.Accumulate()), reduction.InclusiveScan[Op](x, x)}
+}
+
+type (
+	untranslated struct{ widen }
+	writtenInC   struct{ widen }
+)
+
+func (writtenInC) OpenCL() string {
+	return `typedef struct { short lo, hi; } element;
+element combine(element a, element b) { element c = {min(a.lo, b.lo), max(a.hi, b.hi)}; return c; }`
+}
+
+func TestAnOperatorThatIsNotTranslatedRunsWhereItHasCode(t *testing.T) {
+	everywhere(t, func(r rig) {
+		info := infoOf(r.q.Device())
+		try := func(commands func(x, result *buffer.Buffer[span]) []queue.Group, runs bool) {
+			spans := table(100, func(i int) span { return span{int16(i), int16(i)} })
+			x, result := holding(r, spans...), holding(r, span{-1, 5})
+			for _, command := range commands(x, result) {
+				if err := r.q.Submit(command); runs != (err == nil) || !runs && !strings.Contains(err.Error(), "run sluice gen") {
+					r.Errorf("got %v", err)
+				}
+			}
+			if runs {
+				expect(r, "total", result, span{-1, 99})
+				expect(r, "scan", x, table(100, func(i int) span { return span{0, int16(i)} })...)
+			}
 		}
+		try(unseen[untranslated], info.RunsGo)
+		try(unseen[writtenInC], !sluicetest.IsCUDA(r.q.Device()))
 	})
 }
 

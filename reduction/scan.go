@@ -1,175 +1,92 @@
 package reduction
 
 import (
-	"cmp"
-	_ "embed" // for the OpenCL C
-	"strings"
+	"sync"
 
 	"github.com/sluice/sluice/buffer"
-	"github.com/sluice/sluice/internal/emit/simt"
-	"github.com/sluice/sluice/internal/kir"
+	"github.com/sluice/sluice/internal/driver"
+	"github.com/sluice/sluice/internal/pass"
 	"github.com/sluice/sluice/internal/port"
-	"github.com/sluice/sluice/kernel"
 	"github.com/sluice/sluice/queue"
 	"github.com/sluice/sluice/reduction/internal/operator"
-	"github.com/sluice/sluice/reduction/internal/threads"
+	"github.com/sluice/sluice/reduction/internal/scan"
 )
-
-//go:embed cl/scan.cl
-var scanSource string
 
 // InclusiveScan returns a command that sets out[i] to the combination of x[0] to
 // x[i]. The two have the same length, and are the same elements or share none.
-// A scan keeps the order of its values, so Op need not be commutative. On an
-// OpenCL device a custom one needs its OpenCL method, and on a CUDA device it is unsupported.
+// A scan keeps the order of its values, so Op need not be commutative. A custom one runs
+// on a device once "sluice gen" has seen this call.
 func InclusiveScan[Op, T any](x, out *buffer.Buffer[T]) queue.Group {
-	return func(h *queue.Handler) { scan[T, Op](h, "InclusiveScan", x, out, false) }
+	return func(h *queue.Handler) { prefixes[T, Op](h, "InclusiveScan", x, out, false) }
 }
 
 // ExclusiveScan is like [InclusiveScan], but leaves x[i] out of out[i]. So out[0]
 // is the identity, which Op must have.
 func ExclusiveScan[Op, T any](x, out *buffer.Buffer[T]) queue.Group {
-	return func(h *queue.Handler) { scan[T, Op](h, "ExclusiveScan", x, out, true) }
+	return func(h *queue.Handler) { prefixes[T, Op](h, "ExclusiveScan", x, out, true) }
 }
 
-func scan[T, Op any](h *queue.Handler, name string, x, out *buffer.Buffer[T], exclusive bool) {
-	c := open(h)
+func prefixes[T, Op any](h *queue.Handler, name string, x, out *buffer.Buffer[T], exclusive bool) {
+	from, to := read[T](h, name, x).Ref, pass.Writes(out.Overwrite(h))
+	c := pass.Open(h)
 	if c == nil {
 		return
 	}
-	c.Name = cmp.Or(c.Name, name)
-	args := scanArgs{x: readerBytes(x.Read(h)), out: writerBytes(out.Overwrite(h)), exclusive: exclusive}
-	d := cached(func() *scanDef[T, Op] { return &scanDef[T, Op]{newScanner(slotOf[T, Op](false))} })
-	if open(h) != nil {
-		h.Fail(d.launch(h, c, args))
-	}
-}
-
-type scanDef[T, Op any] struct{ scanner }
-
-// A scanner takes three passes: it totals each block but the last, scans those
-// totals, and scans each block after the total of those before it.
-type scanner struct {
-	op     *operator.Operator
-	err    error
-	passes [grouped]scanPasses // in Go and OpenCL C, by style
-	built  scanPasses
-}
-
-type scanPasses struct{ totals, carries, blocks *kernel.Def[scanArgs] }
-
-type scanArgs struct {
-	x         buffer.Reader[byte]
-	out       buffer.Writer[byte]
-	totals    kernel.Scratch[byte]
-	block     int // in elements
-	exclusive bool
-}
-
-func newScanner(result slot, err error) scanner {
-	if err != nil {
-		return scanner{err: err}
-	}
-	op := result.op
-	build := func(name string, pass func(*simt.Thread, threads.Reducer)) *kernel.Def[scanArgs] {
-		return buildPass[scanArgs](name, func(t *simt.Thread) {
-			pass(t, threadReducers([]*kir.Memory{result.memory()}, []slot{result}, strided)[0])
-		})
-	}
-	sc := scanner{op: op, built: scanPasses{
-		build("scan_totals", threads.ScanTotals), build("scan_carries", threads.ScanCarries), build("scan_blocks", threads.ScanBlocks),
-	}}
-	for s := range grouped {
-		program := prelude(s) + strings.ReplaceAll(cellsCode(op, op.Code, 0, treeSize(op, s, 1)), "$", "r") + scanSource
-		define := func(name string, host func(*scanArgs, *operator.Operator, int)) *kernel.Def[scanArgs] {
-			return kernel.Define(kernel.Spec[scanArgs]{
-				Name: name, OpenCL: program, Generated: convention,
-				Host: func(a *scanArgs, c queue.Chunk) {
-					for i := c.Lo; i < c.Hi; i++ {
-						host(a, op, i)
-					}
-				},
-			})
+	d := pass.Cached(newScanDef[T, Op])
+	switch a, b := from.Access(), to.Access(); {
+	case d.err != nil:
+		c.Fail(d.err)
+	case x.Len() != out.Len():
+		c.Fail(port.Invalidf("cannot scan %d elements into %d", x.Len(), out.Len()))
+	case a.Store == b.Store && a.Span != b.Span && a.Span.Overlaps(b.Span):
+		c.Fail(port.Invalidf("the input and output of a scan overlap in part"))
+	case exclusive && d.plain.Identity == nil:
+		c.Fail(port.Invalidf("an exclusive scan needs an operator with an identity"))
+	default:
+		s, err := d.on(c.Target.Info)
+		if h.Fail(err); err == nil {
+			s.Scan(h, from, to, x.Len(), exclusive)
 		}
-		p := &sc.passes[s]
-		p.totals = define("scan_totals", (*scanArgs).total)
-		p.carries = define("scan_carries", (*scanArgs).carry)
-		p.blocks = define("scan_blocks", (*scanArgs).scan)
 	}
-	return sc
 }
 
-func (sc *scanner) check(c *port.Command, a *scanArgs) error {
-	if sc.err != nil {
-		return sc.err
-	}
-	x, out := readerRef(a.x).Access(), writerRef(a.out).Access()
-	switch {
-	case x.Span.Len() != out.Span.Len():
-		return port.Invalidf("cannot scan %d elements into %d", x.Span.Len()/sc.op.Size, out.Span.Len()/sc.op.Size)
-	case x.Store == out.Store && x.Span != out.Span && x.Span.Overlaps(out.Span):
-		return port.Invalidf("the input and output of a scan overlap in part")
-	case a.exclusive && sc.op.Identity == nil:
-		return port.Invalidf("an exclusive scan needs an operator with an identity")
-	}
-	return runsOn(c, sc.op)
+type scanDef[T, Op any] struct{ scanners }
+
+func newScanDef[T, Op any]() *scanDef[T, Op] {
+	d := new(scanDef[T, Op])
+	d.commandOperator, d.err = commandOperatorOf[T, Op]()
+	d.made = map[scanForm]*scan.Scanner{}
+	return d
 }
 
-func (sc *scanner) launch(h *queue.Handler, c *port.Command, a scanArgs) error {
-	if err := sc.check(c, &a); err != nil {
-		return err
-	}
-	info := c.Target.Info
-	s, n := styleOf(info), a.x.Len()/sc.op.Size
-	group := min(treeSize(sc.op, s, 1), groupOf(info))
-	groups := func(n int) queue.Range { return queue.Range1(n * group).InGroups(group) }
-	if a.block = deviceBlock; s == strided {
-		a.block /= 4
-	}
-	blocks, p := ceilDiv(n, a.block), &sc.passes[s]
-	if needsIR(c) {
-		p = &sc.built
-	}
-	a.totals = kernel.NewScratch[byte](h, max(1, blocks-1)*sc.op.Size)
-	if blocks <= 1 {
-		p.blocks.Launch(h, groups(blocks), a)
-		return nil
-	}
-	p.totals.Launch(h, groups(blocks-1), a)
-	p.carries.Then(h, groups(1), a)
-	p.blocks.Then(h, groups(blocks), a)
-	return nil
+// scanners has those of an operator.
+type scanners struct {
+	commandOperator
+	err  error
+	mu   sync.Mutex
+	made map[scanForm]*scan.Scanner
 }
 
-// part returns block i of x or out.
-func (a *scanArgs) part(all []byte, op *operator.Operator, i int) []byte {
-	size := a.block * op.Size
-	return all[i*size : min(len(all), (i+1)*size)]
+type scanForm struct {
+	op    *operator.Operator
+	group int // or zero for Go
 }
 
-func (a *scanArgs) total(op *operator.Operator, i int) {
-	t := op.NewTree()
-	t.Add(a.part(a.x.Slice(), op, i))
-	deliver(op, a.totals.Slice()[i*op.Size:], t, false)
-}
-
-func (a *scanArgs) carry(op *operator.Operator, _ int) { op.Scan(a.totals.Slice(), nil) }
-
-func (a *scanArgs) scan(op *operator.Operator, i int) {
-	x, out := a.part(a.x.Slice(), op, i), a.part(a.out.Slice(), op, i)
-	var carry []byte
-	if i > 0 {
-		carry = a.totals.Slice()[(i-1)*op.Size:][:op.Size]
+func (s *scanners) on(info *driver.Info) (*scan.Scanner, error) {
+	op, err := s.commandOperator.on(info)
+	if err != nil {
+		return nil, err
 	}
-	if !a.exclusive {
-		copy(out, x)
-		op.Scan(out, carry)
-		return
+	form := scanForm{op: op}
+	if styleOf(info) == strided {
+		form.group = groupOf(info)
+	} else if !info.RunsGo {
+		form.group = 1
 	}
-	copy(out[op.Size:], x)
-	op.Scan(out[op.Size:], carry)
-	if carry == nil {
-		carry = op.Identity
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	if s.made[form] == nil {
+		s.made[form] = scan.New(op, form.group)
 	}
-	copy(out, carry)
+	return s.made[form], nil
 }

@@ -6,7 +6,6 @@ import (
 	"testing"
 
 	"github.com/sluice/sluice/buffer"
-	"github.com/sluice/sluice/internal/sluicetest"
 	"github.com/sluice/sluice/reduction"
 )
 
@@ -17,16 +16,10 @@ type compose struct{}
 
 func (compose) Combine(f, g affine) affine { return affine{f.A * g.A, f.B*g.A + g.B} }
 
-func (compose) OpenCL() string {
-	return `typedef struct { uint a, b; } element;
-element combine(element f, element g) { element h = {f.a * g.a, f.b * g.a + g.b}; return h; }`
-}
-
 var scanSizes = []int{0, 1, 2, 257, 4096, 16384, 16385, 70_001}
 
 func TestAScanKeepsTheOrderOfItsValues(t *testing.T) {
 	thoroughly(t, func(r rig) {
-		sluicetest.HandWritten(r, r.q.Device())
 		rng := rand.New(rand.NewPCG(1, 2))
 		for _, n := range scanSizes {
 			values := table(n+2, func(int) affine { return affine{rng.Uint32() | 1, rng.Uint32()} })

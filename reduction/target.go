@@ -4,6 +4,7 @@ import (
 	"reflect"
 
 	"github.com/sluice/sluice/buffer"
+	"github.com/sluice/sluice/internal/pass"
 	"github.com/sluice/sluice/internal/port"
 	"github.com/sluice/sluice/queue"
 )
@@ -28,7 +29,7 @@ func AccumulateInto[T any](result *buffer.Buffer[T]) Option {
 
 // A Target is where one command puts the result of a reduction.
 type Target struct {
-	out  buffer.Writer[byte]
+	out  port.Ref
 	elem reflect.Type
 	len  int
 	keep bool
@@ -43,14 +44,11 @@ func Into[T any](h *queue.Handler, result *buffer.Buffer[T], options ...Option) 
 	t := Target{elem: reflect.TypeFor[T](), len: result.Len()}
 	t.keep, t.named, t.own = accumulates(result, options)
 	t.out = declare(h, result, t.keep)
-	if c := open(h); c != nil {
-		c.Reserve(writerRef(t.out))
-	}
 	return t
 }
 
 // declareSole declares the result of a command that has no other.
-func declareSole[T any](h *queue.Handler, result *buffer.Buffer[T], options []Option) (out buffer.Writer[byte], keep bool) {
+func declareSole[T any](h *queue.Handler, result *buffer.Buffer[T], options []Option) (out port.Ref, keep bool) {
 	keep, named, own := accumulates(result, options)
 	if own < named {
 		h.Fail(errStrayOption)
@@ -77,40 +75,21 @@ func accumulates[T any](result *buffer.Buffer[T], options []Option) (keep bool, 
 	return keep || own > 0, named, own
 }
 
-func declare[T any](h *queue.Handler, result *buffer.Buffer[T], keep bool) buffer.Writer[byte] {
+func declare[T any](h *queue.Handler, result *buffer.Buffer[T], keep bool) port.Ref {
 	if keep {
-		return writerBytes(result.ReadWrite(h))
+		return pass.Result(h, result.ReadWrite(h))
 	}
-	return writerBytes(result.Overwrite(h))
+	return pass.Result(h, result.Overwrite(h))
 }
 
-// reserveLast reserves a command's last access. It spares the scheduler the search
-// for an overlap unless there can be one.
-func reserveLast(c *port.Command, last port.Ref) {
-	for i := range last.Index() {
-		if c.Accesses[i].Store == c.Accesses[last.Index()].Store {
-			c.Reserve(last)
-		}
-	}
-}
-
-// single returns an error unless the target can take one value.
-func (t *Target) single() error {
-	if t.len != 1 {
-		return port.Invalidf("the result of a reduction has %d elements, not 1: use a view", t.len)
+// checkSingle returns an error unless a result of some length can take one value.
+func checkSingle(length int) error {
+	if length != 1 {
+		return port.Invalidf("the result of a reduction has %d elements, not 1: use a view", length)
 	}
 	return nil
 }
 
-func open(h *queue.Handler) *port.Command { return (*port.Handler)(h).Open() }
-
-func writerRef[T any](w buffer.Writer[T]) port.Ref { return port.Handle[port.Writes, T](w).Ref() }
-func readerRef[T any](r buffer.Reader[T]) port.Ref { return port.Handle[port.Reads, T](r).Ref() }
-
-func writerBytes[T any](w buffer.Writer[T]) buffer.Writer[byte] {
-	return buffer.Writer[byte](port.NewHandle[port.Writes, byte](writerRef(w)))
-}
-
-func readerBytes[T any](r buffer.Reader[T]) buffer.Reader[byte] {
-	return buffer.Reader[byte](port.NewHandle[port.Reads, byte](readerRef(r)))
+func noIdentity(elem reflect.Type) error {
+	return port.Invalidf("the operator on %v has no identity to start from: give it one, or use reduction.Accumulate", elem)
 }

@@ -70,14 +70,14 @@ func (rs *reducers[R]) prepare(l *launch, c *port.Command, r queue.Range, target
 
 func (s *slot) accept(c *port.Command, t *Target) error {
 	switch {
-	case !writerRef(t.out).In(c):
+	case !t.out.In(c):
 		return port.Invalidf("a target is unset, or was made in another command group")
 	case t.elem != s.elem:
 		return port.Invalidf("a reducer of %v cannot have a target of %v", s.elem, t.elem)
 	case !t.keep && s.op.Identity == nil:
-		return port.Invalidf("the operator on %v has no identity to start from: give it one, or use reduction.Accumulate", s.elem)
+		return noIdentity(s.elem)
 	case !s.array:
-		return t.single()
+		return checkSingle(t.len)
 	}
 	return nil
 }

@@ -12,7 +12,7 @@ import (
 	"github.com/sluice/sluice/internal/gen"
 )
 
-func generate(args []string, stdout io.Writer) error {
+func generate(args []string, stdout, stderr io.Writer) error {
 	flags := flag.NewFlagSet("gen", flag.ContinueOnError)
 	flags.SetOutput(io.Discard)
 	check, explains := flags.Bool("check", false, ""), flags.Bool("explain", false, "")
@@ -28,7 +28,7 @@ func generate(args []string, stdout io.Writer) error {
 	if len(patterns) == 0 {
 		patterns = []string{"."}
 	}
-	changes, kernels, err := gen.Plan(".", patterns...)
+	changes, report, err := gen.Plan(".", patterns...)
 	errs := []error{err}
 	for _, c := range changes {
 		switch {
@@ -40,8 +40,11 @@ func generate(args []string, stdout io.Writer) error {
 			errs = append(errs, c.Apply())
 		}
 	}
+	for _, note := range report.Notes {
+		fmt.Fprintln(stderr, note)
+	}
 	if *explains {
-		for _, k := range kernels {
+		for _, k := range report.Kernels {
 			printExplanation(stdout, k)
 		}
 	}

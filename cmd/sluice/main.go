@@ -31,7 +31,7 @@ func main() { os.Exit(run(os.Args[1:], os.Stdout, os.Stderr)) }
 
 // run returns the exit status.
 func run(args []string, stdout, stderr io.Writer) int {
-	err := dispatch(args, stdout)
+	err := dispatch(args, stdout, stderr)
 	if _, ok := errors.AsType[usageError](err); ok {
 		fmt.Fprintf(stderr, "sluice: %v\n\n%s", err, usage)
 		return 2
@@ -43,7 +43,7 @@ func run(args []string, stdout, stderr io.Writer) int {
 	return 0
 }
 
-func dispatch(args []string, stdout io.Writer) error {
+func dispatch(args []string, stdout, stderr io.Writer) error {
 	if len(args) == 0 {
 		return usageError("name a command")
 	}
@@ -52,7 +52,7 @@ func dispatch(args []string, stdout io.Writer) error {
 		fmt.Fprint(stdout, usage)
 		return nil
 	case command == "gen":
-		return generate(args[1:], stdout)
+		return generate(args[1:], stdout, stderr)
 	case command != "devices":
 		return usageError(fmt.Sprintf("unknown command %q", command))
 	case len(args) > 1:

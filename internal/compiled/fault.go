@@ -31,7 +31,10 @@ func (k *Kernel) Fault(check, file string, line int, operands []int64) error {
 	case k.Dims > 0:
 		who = fmt.Sprintf("item %s: ", point(index))
 	}
-	return fmt.Errorf("%s:%d: %s%w", file, line, who, cause)
+	if line > 0 { // a ready-made command has no lines
+		file = fmt.Sprint(file, ":", line)
+	}
+	return fmt.Errorf("%s: %s%w", file, who, cause)
 }
 
 func (k *Kernel) faultOf(check *kir.Instr, operands []int64) error {

@@ -24,6 +24,7 @@ type Program struct {
 type Kernel struct {
 	*kir.Kernel
 	Loops     bool             // the work of an item is not bounded by the length of its code
+	Length    int              // of its code, in instructions
 	Operators map[int]Operator // by the position among the reducers, for those that are custom
 	rounds    bool             // see [Kernel.tile]
 	elides    bool             // it is fused, and has no memory for some buffer of its steps
@@ -65,18 +66,19 @@ func New(ir string, args reflect.Type, portable func(*Call, Tile) error, operato
 	})}
 }
 
-// Built returns the program for some IR that is built at its first launch. It has no portable Go, so
-// it is only for devices.
-func Built(build func() *kir.Kernel, args reflect.Type) *Program {
+// Built returns the program for some IR that is built at its first launch. Without portable Go, it
+// is only for devices.
+func Built(build func() *kir.Kernel, args reflect.Type, portable func(*Call, Tile) error) *Program {
 	return &Program{load: sync.OnceValues(func() (*Kernel, error) {
 		k := newKernel(build())
+		k.portable = portable
 		return k, k.bind(args)
 	})}
 }
 
 func newKernel(code *kir.Kernel) *Kernel {
 	return &Kernel{
-		Kernel: code, Loops: kir.Holds(code.Body, kir.Loop, kir.For), rounds: hasRounds(code),
+		Kernel: code, Length: kir.Count(code.Body), Loops: kir.Holds(code.Body, kir.Loop, kir.For), rounds: hasRounds(code),
 		proof: sync.OnceValue(func() *proof { return newProof(code) }),
 	}
 }

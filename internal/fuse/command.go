@@ -12,9 +12,8 @@ import (
 type view struct {
 	compiled.View
 	use
-	first   *step
-	keeps   bool // that step needs their earlier contents
-	outside bool // see [Launch]
+	first *step
+	keeps bool // that step needs their earlier contents
 }
 
 type views []*view
@@ -30,7 +29,7 @@ func (f *fusion) views() (all views) {
 			if v.first == s { // which may have several arguments for it
 				v.Fresh, v.keeps = v.Fresh && u.Defines, v.keeps || u.mode.Keeps()
 			}
-			v.Written, v.outside = v.Written || u.mode.Writes(), v.outside || s.Outside
+			v.Written = v.Written || u.mode.Writes()
 		}
 	}
 	return all
@@ -74,7 +73,7 @@ func (f *fusion) declare(private func(port.Store) bool) (*port.Command, *compile
 	c, all := port.NewCommand(), f.views()
 	c.Begin(f.last().command.Target, nil)
 	for _, v := range all {
-		if !v.Fresh || v.outside || !private(v.buffer.Store) {
+		if !v.Fresh || !private(v.buffer.Store) {
 			v.Ref = c.Declare(v.buffer, v.access())
 		}
 	}

@@ -20,8 +20,6 @@ type Launch struct {
 	Args    []byte // the struct of arguments
 	Range   port.Range
 	Results int // the accesses that are the targets of its reducers
-	// Outside is set if code other than the program's reads its arguments, which must then be in memory.
-	Outside bool
 	// Again describes the same launch in another command, with a fused program in place of its own.
 	Again func(*port.Handler, *compiled.Program, *compiled.Packed)
 

@@ -92,12 +92,12 @@ func phases(g kernel.Group, x kernel.InOut[int32]) { // is vectorised in 1 of it
 
 func TestEachCostIsExplainedOnItsLine(t *testing.T) {
 	t.Parallel()
-	_, kernels, err := gen.Plan(newModule(t, map[string]string{"k.go": explained}), ".")
+	_, report, err := gen.Plan(newModule(t, map[string]string{"k.go": explained}), ".")
 	if err != nil {
 		t.Fatal(err)
 	}
 	got := make(map[int][]string)
-	for _, k := range kernels {
+	for _, k := range report.Kernels {
 		verdict, notes := explain.Kernel(k.Kernel)
 		got[k.Position.Line] = []string{verdict}
 		for _, n := range notes {

@@ -40,14 +40,12 @@ type output struct {
 
 type imported struct{ path, name string }
 
-// generate returns the output for a file, or nil if it has no kernels.
+// generate returns the output for a file, or nil if it has nothing to translate.
 func (g *generator) generate(file *source.File) []byte {
 	kernels, faults := g.Kernels(file)
-	if g.faults = append(g.faults, faults...); len(kernels) == 0 {
-		return nil
-	}
+	g.faults = append(g.faults, faults...)
 	for _, name := range golang.Predeclared {
-		if own := file.Pkg.Types.Scope().Lookup(name); own != nil {
+		if own := file.Pkg.Types.Scope().Lookup(name); own != nil && len(kernels) > 0 {
 			g.faults = append(g.faults, source.Errorf(own.Pos(), "this hides Go's own %s, which generated code needs: rename it", name))
 		}
 	}
@@ -64,6 +62,12 @@ func (g *generator) generate(file *source.File) []byte {
 		if err := o.kernel(k); err != nil {
 			g.faults = append(g.faults, err)
 		}
+	}
+	for _, m := range g.Methods(file) {
+		o.method(m)
+	}
+	if o.text.Len() == 0 {
+		return nil
 	}
 	text, err := format.Source([]byte(o.header() + o.text.String()))
 	if err != nil {

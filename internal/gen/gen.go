@@ -38,12 +38,18 @@ type Kernel struct {
 	Position token.Position
 }
 
-// Plan returns the changes that the packages need, and their kernels. It writes
+// A Report is what the generator has found, besides the changes.
+type Report struct {
+	Kernels []Kernel
+	Notes   []string // on what it could not translate, but need not
+}
+
+// Plan returns the changes that the packages need. It writes
 // nothing. Each line of the error is one fault, with its position relative to dir.
-func Plan(dir string, patterns ...string) ([]Change, []Kernel, error) {
+func Plan(dir string, patterns ...string) (_ []Change, none Report, _ error) {
 	program, err := source.Load(dir, patterns...)
 	if err != nil {
-		return nil, nil, err
+		return nil, none, err
 	}
 	g := &generator{Program: program, dir: dir, declared: make(map[string]names), batched: make(map[token.Pos]bool)}
 	var wanted []Change
@@ -51,17 +57,17 @@ func Plan(dir string, patterns ...string) ([]Change, []Kernel, error) {
 		wanted = append(wanted, Change{outputPath(file.Path), g.generate(file)})
 	}
 	if g.faults != nil {
-		return nil, nil, g.report()
+		return nil, none, g.report()
 	}
 	for _, dir := range program.Dirs {
 		orphans, err := orphansIn(dir)
 		if err != nil {
-			return nil, nil, err
+			return nil, none, err
 		}
 		wanted = append(wanted, orphans...)
 	}
 	changes, err := outdated(wanted)
-	return changes, g.kernels, err
+	return changes, Report{g.kernels, g.notes}, err
 }
 
 // A generator holds what the files of one run have in common.
@@ -69,6 +75,7 @@ type generator struct {
 	*source.Program
 	dir      string
 	kernels  []Kernel
+	notes    []string
 	faults   []*source.Error
 	declared map[string]names   // at the top level of each package
 	batched  map[token.Pos]bool // the operators that have been given CombineAll

@@ -104,11 +104,11 @@ func TestALongSwitchIsNotNestedDeeperThanCAllows(t *testing.T) {
 	for i := range 300 {
 		cases += fmt.Sprintf("case %d: y[i] = x[i] / %d\n", i, i+1)
 	}
-	_, kernels, err := gen.Plan(newModule(t, map[string]string{"k.go": head + body("switch y[i] {"+cases+"}")}), ".")
+	_, report, err := gen.Plan(newModule(t, map[string]string{"k.go": head + body("switch y[i] {"+cases+"}")}), ".")
 	if err != nil {
 		t.Fatal(err)
 	}
-	if strings.Contains(clc.Print(kernels[0].Kernel, clc.Options{}).Source, strings.Repeat("\t", 127)) {
+	if strings.Contains(clc.Print(report.Kernels[0].Kernel, clc.Options{}).Source, strings.Repeat("\t", 127)) {
 		t.Error("the OpenCL C has 127 levels of blocks")
 	}
 }

@@ -55,6 +55,8 @@ type Func struct {
 	Results []*Instr
 	Outline bool // it is seldom called, and is not worth inlining
 	IDs     int  // is above the ID of every instruction
+	// OpenCLC, if it is set, defines the function by its name, in place of a Body. It is never part of a file.
+	OpenCLC string
 }
 
 // Memories returns the memories that the code uses, in the order of first use.

@@ -29,8 +29,8 @@ func Name(h *queue.Handler, name string) {
 func Add[A any](h *queue.Handler, def *kernel.Def[A], r queue.Range, args A) {
 	if c := Open(h); c != nil && c.Op == port.OpKernel && len(c.Passes) > 0 {
 		def.Then(h, r, args)
-	} else {
-		def.Launch(h, r, args)
+	} else if def.Launch(h, r, args); c != nil && c.Fusible != nil {
+		c.Fusible = nil // a fused kernel would take the memory for the type that this one sees
 	}
 }
 
@@ -93,12 +93,12 @@ func Read[T any](h *queue.Handler, x interface {
 func Row(r port.Ref, n int) Input { return Input{r, [3]int{n, 1, 1}, [3]int{1, n, n}} }
 
 // Len returns the number of elements.
-func (in *Input) Len() int { return in.Size[0] * in.Size[1] * in.Size[2] }
+func (in Input) Len() int { return in.Size[0] * in.Size[1] * in.Size[2] }
 
 // Flat returns the input as one row if it has no gaps, and otherwise as it is.
-func (in *Input) Flat() Input {
+func (in Input) Flat() Input {
 	if in.Access() != nil && !in.Access().Buffer.Dense() {
-		return *in
+		return in
 	}
 	return Row(in.Ref, in.Len())
 }

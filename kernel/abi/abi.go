@@ -9,6 +9,7 @@ import (
 	"runtime"
 
 	"github.com/sluice/sluice/internal/compiled"
+	"github.com/sluice/sluice/internal/method"
 	"github.com/sluice/sluice/internal/port"
 	"github.com/sluice/sluice/internal/raw"
 	"github.com/sluice/sluice/internal/stale"
@@ -40,6 +41,14 @@ func New[A any](ir string, portable func(Call) error, sources string, operators 
 	_, generated, _, _ := runtime.Caller(1)
 	run := func(c *compiled.Call, tile compiled.Tile) error { return portable(Call{call: c, tile: tile}) }
 	return (*Program[A])(compiled.New(ir, reflect.TypeFor[A](), run, custom, stale.Check(generated, sources)))
+}
+
+// Method gives the ready-made commands a method of the type R, as its IR and the digests of the
+// declarations that it was made from.
+func Method[R any](name, ir, sources string) struct{} {
+	_, generated, _, _ := runtime.Caller(1)
+	method.Register(reflect.TypeFor[R](), name, ir, stale.Check(generated, sources))
+	return struct{}{}
 }
 
 // A Call is one run of a kernel's portable Go, over a tile of its range.

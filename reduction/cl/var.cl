@@ -18,6 +18,7 @@ static inline void $_combine($_reducer *r, $_value value) {
 
 #define $_CLOSE \
 	$_state.total = $_across($_tree, $_state.total); \
-	if (SLUICE_ME == 0) \
-		$_store($_cells_at(sluice_partials + sluice_plan.cells[$_INDEX].offset, sluice_plan.cells[$_INDEX].copies, 0), \
-			get_group_id(0), $_state.total);
+	if (SLUICE_ME == 0) { \
+		const $_cells cells = $_cells_at(sluice_partials + sluice_plan.cells[$_INDEX].offset, sluice_plan.cells[$_INDEX].copies, 0); \
+		$_store(cells, get_group_id(0), sluice_plan.keep ? $_merge($_load(cells, 0), $_state.total) : $_state.total); \
+	}

@@ -1,7 +1,7 @@
 // How work-items walk a range. The plan's twin is in plan.go.
 
 typedef struct {
-	long size[3], space[3], step[3], each, extra;
+	long size[3], space[3], step[3], each, extra, keep;
 	struct { long offset, len, copies; } cells[SLUICE_MAX_REDUCERS];
 } sluice_plan_t;
 
@@ -71,7 +71,3 @@ static inline void sluice_walk_next(sluice_walk_t *w, long width, long height, l
 		SLUICE_EACH(CARRY) \
 	} \
 	SLUICE_EACH(CLOSE)
-
-// A ready-made command's buffer or window, and its element at the current index.
-#define SLUICE_INPUT(x) global const uchar *x, long x##_first, long x##_bytes, long x##_row, long x##_slice
-#define SLUICE_AT(T, x) (((global const T *)(x + x##_first))[sluice_x + sluice_y * x##_row + sluice_z * x##_slice])

@@ -48,6 +48,9 @@ func (f *function) body() text.Lines {
 // callee declares a function, and returns its name. It returns its first result, and
 // gives the others through pointers.
 func (p *program) callee(code *kir.Func) string {
+	if code.OpenCLC != "" {
+		return p.declare(code.Name, func() string { return code.OpenCLC })
+	}
 	name := "go_" + strings.ReplaceAll(code.Name, ".", "_")
 	if i := slices.IndexFunc(p.kernel.Args, func(m *kir.Memory) bool { return m.Operator == code }); i >= 0 {
 		name = fmt.Sprint("operator", i)

@@ -18,8 +18,12 @@ var builtinOperators = map[string]kir.Op{
 	"reduction.BitAnd": kir.And, "reduction.BitOr": kir.Or, "reduction.BitXor": kir.Xor,
 }
 
-// These operators on an Indexed are generic functions of package reduction.
-var indexedOperators = map[string]string{"reduction.ArgMinimum": "argMinimum", "reduction.ArgMaximum": "argMaximum"}
+// These operators each work on one generic type, and are generic functions of package reduction.
+var ownOperators = map[string]struct{ on, function string }{
+	"reduction.ArgMinimum": {"reduction.Indexed", "argMinimum"},
+	"reduction.ArgMaximum": {"reduction.Indexed", "argMaximum"},
+	"reduction.Pooled":     {"reduction.Moments", "pooled"},
+}
 
 // reducer fills in the memory for a parameter of type *Var or *Array.
 func (t *translator) reducer(pos token.Pos, m *kir.Memory, typ, elem types.Type) {
@@ -85,9 +89,9 @@ func (t *translator) combiner(pos token.Pos, m *kir.Memory, op, elem types.Type)
 	var receiver []operand
 	var typeArgs *types.TypeList
 	var fn *types.Func
-	indexed, _ := types.Unalias(elem).(*types.Named)
-	if name := indexedOperators[source.Name(named.Obj())]; name != "" && indexed != nil && source.Name(indexed.Obj()) == "reduction.Indexed" {
-		fn, typeArgs = named.Obj().Pkg().Scope().Lookup(name).(*types.Func), indexed.TypeArgs()
+	value, _ := types.Unalias(elem).(*types.Named)
+	if own := ownOperators[source.Name(named.Obj())]; value != nil && source.Name(value.Obj()) == own.on {
+		fn, typeArgs = named.Obj().Pkg().Scope().Lookup(own.function).(*types.Func), value.TypeArgs()
 	} else {
 		fn, typeArgs, receiver = methodOf(op, "Combine", elem, elem, elem), named.TypeArgs(), []operand{direct(op)}
 		m.Identity = methodOf(types.NewPointer(op), "Identity", elem) != nil

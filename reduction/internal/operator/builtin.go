@@ -4,8 +4,8 @@ import (
 	"fmt"
 	"reflect"
 
+	"github.com/sluice/sluice/internal/pass"
 	"github.com/sluice/sluice/internal/raw"
-	"github.com/sluice/sluice/reduction/internal/vector"
 )
 
 // Builtin names an operator that works on numbers, and part by part on the
@@ -55,7 +55,7 @@ func appendParts(parts []part, t reflect.Type, offset int) []part {
 // On returns the operator for a type that holds no pointers.
 func (b Builtin) On(t reflect.Type) (*Operator, error) {
 	size, parts := int(t.Size()), appendParts(nil, t, 0)
-	o := &Operator{Size: size, Identity: raw.Alloc(size), run: Batch}
+	o := &Operator{Layout: pass.LayoutOf(t), Identity: raw.Alloc(size)}
 	for i := range parts {
 		p := &parts[i]
 		if p.scalar = scalars[p.kind](b); p.loop == nil {
@@ -74,9 +74,10 @@ func (b Builtin) On(t reflect.Type) (*Operator, error) {
 	}
 	o.Scatter = func(cells []byte, at []int, values []byte) { apply(cells, at, values, 1) }
 	o.prepend = func(x, left []byte, step int) { apply(x, indices[:len(x)/size], left, step) }
-	if o.fold = o.foldInOrder; parts[0].size == size {
-		o.fold, o.run, o.scan, o.merge = parts[0].fold, vector.MaxBytes/size, parts[0].scan, parts[0].merge
+	if o.fold = o.FoldInOrder; parts[0].size == size {
+		o.fold, o.scan, o.merge = parts[0].fold, parts[0].scan, parts[0].merge
 	}
-	o.Code, o.Atomic, o.IR = b.code(parts, size), b.atomic(parts), b.ir(parts)
+	o.Code, o.Atomic = b.code(parts, size), b.atomic(parts)
+	o.Define(b.build(parts))
 	return o, nil
 }

@@ -6,9 +6,11 @@
 package operator
 
 import (
+	"reflect"
 	"slices"
 
 	"github.com/sluice/sluice/internal/kir"
+	"github.com/sluice/sluice/internal/pass"
 	"github.com/sluice/sluice/internal/raw"
 )
 
@@ -22,7 +24,7 @@ const MaxSize = 1024
 // An Operator is an associative operator on values of one type. It never changes
 // once it is in use.
 type Operator struct {
-	Size     int
+	pass.Layout
 	Identity []byte // nil if there is none
 
 	// Code defines, in OpenCL C, the type $_t and "$_t $_op($_t a, $_t b)". It is
@@ -32,17 +34,16 @@ type Operator struct {
 	// "SPACE $_t *p" with 32-bit atomics. It is empty unless that can be done, and
 	// gives the same bits in any order.
 	Atomic string
-	// IR returns the scalars in a value, and the function that takes those of two values and
-	// returns those of their combination. It is nil if the operator does not know its own.
-	IR func() ([]kir.Field, *kir.Func)
+	// IR returns the function that takes the scalars of two values and returns those of their
+	// combination. It is nil if the operator does not know its own.
+	IR func() *kir.Func
 
 	// Scatter combines each of a batch of values into the cell that at names.
 	Scatter func(cells []byte, at []int, values []byte)
 	// prepend sets x[j] to the combination of left[j*step] and x[j], in order.
 	prepend func(x, left []byte, step int)
-	// fold sets total to the combination of up to run values.
+	// fold sets total to the combination of a batch of values.
 	fold func(total, values []byte)
-	run  int
 	// scan, if set, does for one batch what Scan does.
 	scan func(batch, carry []byte)
 	// merge, if set, does for values without flags what [Cells.Merge] does.
@@ -69,11 +70,11 @@ func Custom[T any](combine func(a, b T) T, all func(into []T, at []int, values [
 			}
 		}
 	}
-	o := &Operator{Size: raw.Size[T](), run: Batch}
+	o := &Operator{Layout: pass.LayoutOf(reflect.TypeFor[T]())}
 	if identity != nil {
 		o.Identity = raw.BytesOf(identity)
 	}
-	o.fold = o.foldInOrder
+	o.fold = o.FoldInOrder
 	o.Scatter = func(cells []byte, at []int, values []byte) { all(raw.Slice[T](cells), at, raw.Slice[T](values)) }
 	o.prepend = func(xBytes, leftBytes []byte, step int) {
 		x, left := raw.Slice[T](xBytes), raw.Slice[T](leftBytes)
@@ -86,9 +87,9 @@ func Custom[T any](combine func(a, b T) T, all func(into []T, at []int, values [
 
 // Generated returns the operator of a generated kernel, given its function that combines n
 // values into as many others.
-func Generated(size int, merge func(n int64, into, from []byte), identity []byte) *Operator {
-	o := &Operator{Size: size, Identity: identity, run: Batch}
-	o.fold = o.foldInOrder
+func Generated(layout pass.Layout, merge func(n int64, into, from []byte), identity []byte) *Operator {
+	o, size := &Operator{Layout: layout, Identity: identity}, layout.Size
+	o.fold = o.FoldInOrder
 	o.merge = func(into, from []byte) { merge(int64(len(from)/size), into, from) }
 	o.Scatter = func(cells []byte, at []int, values []byte) {
 		for j, k := range at {
@@ -98,7 +99,8 @@ func Generated(size int, merge func(n int64, into, from []byte), identity []byte
 	return o
 }
 
-func (o *Operator) foldInOrder(total, values []byte) {
+// FoldInOrder sets total to the combination of a batch of values, from left to right.
+func (o *Operator) FoldInOrder(total, values []byte) {
 	rest := values[copy(total, values[:o.Size]):]
 	o.Scatter(total, zeros[:len(rest)/o.Size], rest)
 }

@@ -3,9 +3,17 @@ package operator
 import (
 	"math"
 	"reflect"
+	"slices"
 
 	"github.com/sluice/sluice/internal/raw"
-	"github.com/sluice/sluice/reduction/internal/vector"
+)
+
+type (
+	anInteger interface {
+		int | int8 | int16 | int32 | int64 | uint | uint8 | uint16 | uint32 | uint64 | uintptr
+	}
+	aReal   interface{ anInteger | float32 | float64 }
+	aNumber interface{ aReal | complex64 | complex128 }
 )
 
 // A loop combines the number at values[j*step] into the one at cells[at[j]*size].
@@ -37,38 +45,38 @@ var scalars = [...]func(Builtin) scalar{
 	reflect.Complex64: number[complex64], reflect.Complex128: number[complex128],
 }
 
-func number[T vector.Number](b Builtin) scalar {
+func number[T aNumber](b Builtin) scalar {
 	switch b {
 	case Plus:
-		s := newScalar(0, plus[T], vector.Sum[T])
+		s := newScalar(0, plus[T], sum[T])
 		s.scan, s.merge = prefixSum[T], addEach[T]
 		return s
 	case Multiplies:
-		return newScalar(1, multiplies[T], vector.Product[T])
+		return newScalar(1, multiplies[T], product[T])
 	}
 	return scalar{}
 }
 
-func ordered[T vector.Real](b Builtin, least, greatest T) scalar {
+func ordered[T aReal](b Builtin, least, greatest T) scalar {
 	switch b {
 	case Minimum:
-		return newScalar(greatest, minimum[T], vector.Min[T])
+		return newScalar(greatest, minimum[T], slices.Min[[]T])
 	case Maximum:
-		return newScalar(least, maximum[T], vector.Max[T])
+		return newScalar(least, maximum[T], slices.Max[[]T])
 	}
 	return number[T](b)
 }
 
 func float[T float32 | float64](b Builtin) scalar { return ordered(b, T(math.Inf(-1)), T(math.Inf(1))) }
 
-func integer[T vector.Integer](b Builtin) scalar {
+func integer[T anInteger](b Builtin) scalar {
 	switch b {
 	case BitAnd:
-		return newScalar(^T(0), bitAnd[T], vector.And[T])
+		return newScalar(^T(0), bitAnd[T], allOf[T])
 	case BitOr:
-		return newScalar(0, bitOr[T], vector.Or[T])
+		return newScalar(0, bitOr[T], anyOf[T])
 	case BitXor:
-		return newScalar(0, bitXor[T], vector.Xor[T])
+		return newScalar(0, bitXor[T], parity[T])
 	}
 	least := min(0, T(1)<<(8*raw.Size[T]()-1))
 	return ordered(b, least, ^least)
@@ -83,7 +91,51 @@ func boolean(b Builtin) scalar {
 	return s
 }
 
-func prefixSum[T vector.Number](batch, carry []byte) {
+// sum keeps four additions in flight.
+func sum[T aNumber](x []T) T {
+	var a, b, c, d T
+	for ; len(x) >= 4; x = x[4:] {
+		a, b, c, d = a+x[0], b+x[1], c+x[2], d+x[3]
+	}
+	for _, v := range x {
+		a += v
+	}
+	return (a + b) + (c + d)
+}
+
+func product[T aNumber](x []T) T {
+	total := x[0]
+	for _, v := range x[1:] {
+		total *= v
+	}
+	return total
+}
+
+func allOf[T anInteger](x []T) T {
+	total := x[0]
+	for _, v := range x[1:] {
+		total &= v
+	}
+	return total
+}
+
+func anyOf[T anInteger](x []T) T {
+	total := x[0]
+	for _, v := range x[1:] {
+		total |= v
+	}
+	return total
+}
+
+func parity[T anInteger](x []T) T {
+	total := x[0]
+	for _, v := range x[1:] {
+		total ^= v
+	}
+	return total
+}
+
+func prefixSum[T aNumber](batch, carry []byte) {
 	var before, sum T
 	copy(raw.BytesOf(&before), carry)
 	x := raw.Slice[T](batch)
@@ -93,52 +145,52 @@ func prefixSum[T vector.Number](batch, carry []byte) {
 	}
 }
 
-func addEach[T vector.Number](into, from []byte) {
+func addEach[T aNumber](into, from []byte) {
 	x := raw.Slice[T](into[:len(from)])
 	for i, v := range raw.Slice[T](from)[:len(x)] {
 		x[i] += v
 	}
 }
 
-func plus[T vector.Number](cells []byte, size int, at []int, values []byte, step int) {
+func plus[T aNumber](cells []byte, size int, at []int, values []byte, step int) {
 	for j, k := range at {
 		*raw.At[T](cells, k*size) += *raw.At[T](values, j*step)
 	}
 }
 
-func multiplies[T vector.Number](cells []byte, size int, at []int, values []byte, step int) {
+func multiplies[T aNumber](cells []byte, size int, at []int, values []byte, step int) {
 	for j, k := range at {
 		*raw.At[T](cells, k*size) *= *raw.At[T](values, j*step)
 	}
 }
 
-func minimum[T vector.Real](cells []byte, size int, at []int, values []byte, step int) {
+func minimum[T aReal](cells []byte, size int, at []int, values []byte, step int) {
 	for j, k := range at {
 		cell := raw.At[T](cells, k*size)
 		*cell = min(*cell, *raw.At[T](values, j*step))
 	}
 }
 
-func maximum[T vector.Real](cells []byte, size int, at []int, values []byte, step int) {
+func maximum[T aReal](cells []byte, size int, at []int, values []byte, step int) {
 	for j, k := range at {
 		cell := raw.At[T](cells, k*size)
 		*cell = max(*cell, *raw.At[T](values, j*step))
 	}
 }
 
-func bitAnd[T vector.Integer](cells []byte, size int, at []int, values []byte, step int) {
+func bitAnd[T anInteger](cells []byte, size int, at []int, values []byte, step int) {
 	for j, k := range at {
 		*raw.At[T](cells, k*size) &= *raw.At[T](values, j*step)
 	}
 }
 
-func bitOr[T vector.Integer](cells []byte, size int, at []int, values []byte, step int) {
+func bitOr[T anInteger](cells []byte, size int, at []int, values []byte, step int) {
 	for j, k := range at {
 		*raw.At[T](cells, k*size) |= *raw.At[T](values, j*step)
 	}
 }
 
-func bitXor[T vector.Integer](cells []byte, size int, at []int, values []byte, step int) {
+func bitXor[T anInteger](cells []byte, size int, at []int, values []byte, step int) {
 	for j, k := range at {
 		*raw.At[T](cells, k*size) ^= *raw.At[T](values, j*step)
 	}

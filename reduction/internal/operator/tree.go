@@ -41,7 +41,7 @@ func (t *Tree) at(depth int) []byte { return t.stack[depth*t.op.Size:][:t.op.Siz
 // Add appends any number of values.
 func (t *Tree) Add(values []byte) {
 	for len(values) > 0 {
-		n := min(len(values), t.op.run*t.op.Size)
+		n := min(len(values), Batch*t.op.Size)
 		t.op.fold(t.Next(), values[:n])
 		t.Push()
 		values = values[n:]
@@ -75,11 +75,14 @@ func (t *Tree) Total() []byte {
 	return t.at(0)
 }
 
-// Deliver empties the tree into a cell.
-func (t *Tree) Deliver(cell Cells) {
-	if total := t.Total(); total != nil {
+// Deliver empties the tree into a cell. If that is to keep what it holds, the operator must have an identity.
+func (t *Tree) Deliver(cell Cells, keep bool) {
+	switch total := t.Total(); {
+	case keep:
+		t.op.Combine(cell.Values, total)
+	case total != nil:
 		cell.Set(0, total)
-	} else {
+	default:
 		cell.Clear()
 	}
 }

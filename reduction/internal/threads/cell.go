@@ -128,6 +128,11 @@ func (c combiner) store(a array, i *kir.Instr, x cell) {
 	}
 }
 
+// deliver stores a cell, or combines it with the one that is there if that is to be kept.
+func (c combiner) deliver(a array, i *kir.Instr, x cell, keep *kir.Instr) {
+	c.If(keep, func() { c.store(a, i, c.merge(c.load(a, i), x)) }, func() { c.store(a, i, x) })
+}
+
 // across combines the cells of a work-group, which may have any size, and has its first thread
 // use the total. The tree is free again afterwards.
 func (c combiner) across(tree array, mine cell, use func(total cell)) {

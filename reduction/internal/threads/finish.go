@@ -37,11 +37,7 @@ func Finish(t *simt.Thread, r Reducer) {
 			})
 			c.add(total, c.GetAll(sum))
 		})
-		c.across(tree, c.GetAll(total), func(total cell) {
-			t.If(t.Load(kir.Bool, keep, t.Int(0)),
-				func() { c.store(result, k, c.merge(c.load(result, k), total)) },
-				func() { c.store(result, k, total) })
-		})
+		c.across(tree, c.GetAll(total), func(total cell) { c.deliver(result, k, total, t.Load(kir.Bool, keep, t.Int(0))) })
 		t.Barrier()
 	})
 }

@@ -10,7 +10,8 @@ import (
 type single struct {
 	combiner
 	cells      array
-	run, total cell // variables
+	keep       *kir.Instr // its cell holds a value already
+	run, total cell       // variables
 }
 
 func (s *single) reduce(_ *kir.Instr, args []*kir.Instr) *kir.Instr {
@@ -24,7 +25,9 @@ func (s *single) carry() {
 }
 
 func (s *single) close() {
-	s.across(s.local(s.Tree), s.GetAll(s.total), func(total cell) { s.store(s.cells, s.Group[0], total) })
+	s.across(s.local(s.Tree), s.GetAll(s.total), func(total cell) {
+		s.deliver(s.cells, s.Group[0], total, s.keep)
+	})
 }
 
 // A several is a reducer with many results. A work-group shares one copy of them if atomic

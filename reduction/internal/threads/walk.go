@@ -14,7 +14,8 @@ const (
 	planStep  = 6
 	planEach  = 9
 	planExtra = 10
-	planCells = 11
+	planKeep  = 11
+	planCells = 12
 )
 
 // A sink is a reducer while a thread walks.
@@ -41,7 +42,7 @@ func Walk(t *simt.Thread, room int, reducers []Reducer) {
 		length := w.word(word + 1)
 		cells := c.scratch(partials, w.word(word), t.Op(kir.Mul, length, w.word(word+2)))
 		if r.Space == kir.VarReducer {
-			sinks[i] = &single{c, cells, c.Vars(c.empty()), c.Vars(c.empty())}
+			sinks[i] = &single{c, cells, t.OpInt(kir.Ne, w.word(planKeep), 0), c.Vars(c.empty()), c.Vars(c.empty())}
 		} else {
 			sinks[i] = openSeveral(c, cells, length)
 		}

@@ -1,0 +1,172 @@
+package scan
+
+import (
+	"fmt"
+
+	"github.com/sluice/sluice/internal/kir"
+	"github.com/sluice/sluice/internal/pass"
+	"github.com/sluice/sluice/reduction/internal/operator"
+)
+
+const (
+	// localBytes leaves room for two work-groups in the least local memory that a GPU has.
+	localBytes = 17 << 10
+	// maxEach is odd, so that the runs of neighbouring items start in different banks of local memory.
+	maxEach = 15
+	// rake is how many totals one item scans, on the levels above the first.
+	rake = 16
+	// alone is the elements in a tile for a work-group of one.
+	alone = 256
+)
+
+func inGroups(op *operator.Operator, group int) *Scanner {
+	fit := localBytes / op.Size
+	for group > 1 && group*4 > fit {
+		group /= 2
+	}
+	each := min((fit/group-2)|1, maxEach)
+	if group == 1 {
+		each = min(fit, alone)
+	}
+	s := &Scanner{op: op, tile: group * each}
+	define := func(name string, finish func(*tile)) pass.Spec[args] {
+		return pass.Spec[args]{Name: name, Dims: 1, Group: group, Build: func(b *pass.Builder, a *args) {
+			t := &tile{Builder: b, args: a, op: op, group: int64(group)}
+			t.load(int64(each))
+			t.sweepUp()
+			finish(t)
+		}}
+	}
+	s.totals, s.scan = pass.Define(define("totals", (*tile).storeTotal)), pass.Define(define("scan", (*tile).storeScan))
+	return s
+}
+
+// A tile builds what a work-group does. It keeps its elements in local memory, so that neighbouring
+// items load and store neighbouring elements, while each scans a run of them.
+type tile struct {
+	*pass.Builder
+	*args
+	op     *operator.Operator
+	group  int64
+	start  *kir.Instr // in the input
+	levels []level
+}
+
+// A level is the elements, or the totals of the runs of the level below.
+type level struct {
+	columns   []*kir.Memory // for each scalar
+	runs, run int64         // their number and length
+}
+
+func (t *tile) addLevel(runs, run int64) *level {
+	l := level{runs: runs, run: run}
+	for i, f := range t.op.Fields {
+		size := f.Type.Size()
+		l.columns = append(l.columns, &kir.Memory{Name: fmt.Sprint("level", len(t.levels), "_", i), Space: kir.Local, Size: int(runs*run) * size, Align: size})
+	}
+	t.levels = append(t.levels, l)
+	return &l
+}
+
+func (t *tile) get(l *level, i *kir.Instr) (value []*kir.Instr) {
+	for j, m := range l.columns {
+		value = append(value, t.Load(t.op.Fields[j].Type, m, i))
+	}
+	return value
+}
+
+func (t *tile) set(l *level, i *kir.Instr, value []*kir.Instr) {
+	for j, m := range l.columns {
+		t.Store(m, i, value[j])
+	}
+}
+
+// eachElement builds a phase in which the items take turns at the elements.
+func (t *tile) eachElement(body func(i, inInput *kir.Instr)) {
+	t.Phase(func() {
+		t.For(t.Int(0), t.Int(t.levels[0].run), func(turn *kir.Instr) {
+			i := t.Linear(t.Query(kir.Item, 0), turn, t.Int(t.group))
+			body(i, t.Op(kir.Add, t.start, i))
+		})
+	})
+}
+
+// load fills the first level. The last element stands in for those beyond it, which nothing needs.
+func (t *tile) load(each int64) {
+	t.start = t.OpInt(kir.Mul, t.Query(kir.ID, 0), t.group*each)
+	l, last := t.addLevel(t.group, each), t.OpInt(kir.Sub, t.Natural(&t.n), 1)
+	t.eachElement(func(i, inInput *kir.Instr) {
+		t.set(l, i, t.op.Load(t.Builder.Builder, t.Memory(&t.x), t.Op(kir.Min, inInput, last)))
+	})
+}
+
+// sweepUp scans each run of each level by itself, up to a level that has only one.
+func (t *tile) sweepUp() {
+	for done := false; !done; {
+		l := t.levels[len(t.levels)-1]
+		var above *level
+		if done = l.runs == 1; !done {
+			above = t.addLevel(max(l.runs/rake, 1), min(l.runs, rake))
+		}
+		t.Phase(func() {
+			me := t.Query(kir.Item, 0)
+			t.If(t.OpInt(kir.Lt, me, l.runs), func() {
+				first := t.OpInt(kir.Mul, me, l.run)
+				sum := t.Vars(t.get(&l, first))
+				t.For(t.Int(1), t.Int(l.run), func(i *kir.Instr) {
+					i = t.Op(kir.Add, first, i)
+					t.SetAll(sum, t.op.Apply(t.Builder.Builder, t.GetAll(sum), t.get(&l, i)))
+					t.set(&l, i, t.GetAll(sum))
+				})
+				if above != nil {
+					t.set(above, me, t.GetAll(sum))
+				}
+			}, nil)
+		})
+	}
+}
+
+func (t *tile) storeTotal() {
+	top := &t.levels[len(t.levels)-1]
+	t.op.Store(t.Builder.Builder, t.Memory(&t.out), t.Query(kir.ID, 0), t.get(top, t.Int(top.run-1)))
+}
+
+// after returns the combination of all that comes before the i-th value of a level's run, and that
+// value. The level above must be complete. There need be no identity.
+func (t *tile) after(depth int, i *kir.Instr, carry []*kir.Instr) []*kir.Instr {
+	l := &t.levels[depth]
+	value, before, run := t.Vars(t.get(l, i)), t.Vars(carry), t.Convert(kir.I64, t.OpInt(kir.Div, t.Convert(kir.U32, i), l.run))
+	follows := t.OpInt(kir.Ne, t.Query(kir.ID, 0), 0)
+	if depth+1 < len(t.levels) {
+		t.If(t.OpInt(kir.Ne, run, 0), func() { t.SetAll(before, t.get(&t.levels[depth+1], t.OpInt(kir.Sub, run, 1))) }, nil)
+		follows = t.Op(kir.Or, follows, t.OpInt(kir.Ne, run, 0))
+	}
+	t.If(follows, func() { t.SetAll(value, t.op.Apply(t.Builder.Builder, t.GetAll(before), t.GetAll(value))) }, nil)
+	return t.GetAll(value)
+}
+
+func (t *tile) storeScan() {
+	b, id := t.Builder.Builder, t.Query(kir.ID, 0)
+	first := make([]byte, t.op.Size)
+	copy(first, t.op.Identity)
+	carry := func() []*kir.Instr {
+		value := t.Vars(t.op.Const(b, first))
+		t.If(t.OpInt(kir.Ne, id, 0), func() { t.SetAll(value, t.op.Load(b, t.Memory(&t.carries), t.OpInt(kir.Sub, id, 1))) }, nil)
+		return t.GetAll(value)
+	}
+	for depth := len(t.levels) - 1; depth > 0; depth-- {
+		t.Phase(func() {
+			l, me := &t.levels[depth], t.Query(kir.Item, 0)
+			t.If(t.OpInt(kir.Lt, me, l.runs*l.run), func() { t.set(l, me, t.after(depth, me, carry())) }, nil)
+		})
+	}
+	shift := t.Op(kir.Select, t.Flag(&t.exclusive), t.Int(1), t.Int(0))
+	t.eachElement(func(i, inInput *kir.Instr) {
+		t.If(t.Op(kir.Lt, inInput, t.Natural(&t.n)), func() {
+			before := carry()
+			value := t.Vars(before)
+			t.If(t.Op(kir.Le, shift, i), func() { t.SetAll(value, t.after(0, t.Op(kir.Sub, i, shift), before)) }, nil)
+			t.op.Store(b, t.Memory(&t.out), inInput, t.GetAll(value))
+		}, nil)
+	})
+}
