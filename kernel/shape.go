@@ -38,6 +38,9 @@ func shape(r *port.Range, generated bool, device *driver.Info, required [3]int, 
 		limit := min(room, device.MaxGroupDim[d])
 		if generated {
 			group[d] = powerOfTwo(n, limit)
+			if device.Kind == driver.GPU && n > 1 && r.Dims() > 1 { // a narrow range leaves its threads to the next dimension
+				group[d] = min(group[d], 1<<bits.Len(uint(n-1)))
+			}
 			global[d] = (n + group[d] - 1) / group[d] * group[d]
 		} else {
 			group[d] = divisor(n, limit)

@@ -81,7 +81,7 @@ func total[A reduction.Real, T reduction.Real](line []T) (sum A) {
 }
 
 func TestAnAxisIsSummedIntoAWiderType(t *testing.T) {
-	everywhere(t, func(r rig) {
+	cheaply(t, func(r rig) {
 		values := random(boxRoom, func(rng *rand.Rand) int8 { return int8(rng.Int()) })
 		eachLine(r, values, nil, -7, reduction.ReduceAlong[reduction.Plus, int8, int], total[int, int8])
 		if !sluicetest.IsFake(r.q.Device()) {

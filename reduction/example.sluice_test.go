@@ -74,7 +74,7 @@ kernel audit 1
 	reducer coin 4 4 int32:gcd coin.combine true 0
 	%0 = dim.i64 sales 0
 	%1 = id.i64 0
-	checkindex 0:81 %1 %0
+	checkindex 0:82 %1 %0
 	%2 = mul.i64 %1 2
 	%3 = load.i32 sales %2
 	%4 = add.i64 %2 1
@@ -82,7 +82,7 @@ kernel audit 1
 	%6 = convert.i64 %3
 	%7 = convert.i64 %5
 	%8 = dim.i64 shops 0
-	checkindex 0:82 %6 %8
+	checkindex 0:83 %6 %8
 	combine shops %6 1 %7
 	combine coin %5
 return
@@ -115,14 +115,14 @@ func auditGo(c abi.Call) error {
 		for v15 := v13; v15 < v14; v15++ {
 			v16 := v15 - v12
 			if uint64(v15) >= uint64(v9) {
-				return c.Fail("checkindex", "example_test.go", 81, v15, v9, v15)
+				return c.Fail("checkindex", "example_test.go", 82, v15, v9, v15)
 			}
 			v17 := v15 * 2
 			v18 := m2_sales[v17]
 			v19 := m2_sales[v17+1]
 			v20 := int64(v18)
 			if uint64(v20) >= uint64(v10) {
-				return c.Fail("checkindex", "example_test.go", 82, v20, v10, v15)
+				return c.Fail("checkindex", "example_test.go", 83, v20, v10, v15)
 			}
 			v22 := v20 * 2
 			v23 := m3_shops[v22]
@@ -264,3 +264,51 @@ func (op gcd) CombineAll(into []int32, at []int, values []int32) {
 		into[k] = op.Combine(into[k], values[j])
 	}
 }
+
+var _ = abi.Method[measure]("Combine", `
+kir 1
+file "example_test.go"
+text "struct811c9dc5"
+text "struct51f7eb73"
+text "struct51f7eb73"
+text "struct51f7eb73"
+kernel Combine 0
+	value p0 4 4 f32
+	value p1 4 4 f32
+	value p2 8 8 f64
+	value p3 4 4 f32
+	value p4 4 4 f32
+	value p5 8 8 f64
+	%0 = load.f32 p0 0
+	%1 = load.f32 p1 0
+	%2 = load.f64 p2 0
+	%3 = load.f32 p3 0
+	%4 = load.f32 p4 0
+	%5 = load.f64 p5 0
+	%6 = min.f32 %0 %3
+	%7 = max.f32 %1 %4
+	%8 = add.f64 %2 %5
+return %6 %7 %8
+`, `
+. "" Combine=2 max=0 min=0
+. "example_test.go" b46dcd0b00bd0243 3f2e28174204f157 ecd8c305139ae723
+`)
+
+var _ = abi.Method[measure]("From", `
+kir 1
+file "example_test.go"
+text "struct811c9dc5"
+text "float32"
+text "int"
+text "struct51f7eb73"
+kernel From 0
+	value p0 4 4 f32
+	value p1 8 8 i64
+	%0 = load.f32 p0 0
+	%1 = convert.f64 %0
+	%2 = mul.f64 %1 %1
+return %0 %0 %2
+`, `
+. "" From=0
+. "example_test.go" b46dcd0b00bd0243 3f2e28174204f157 0d5fe05cb13e5dfa
+`)

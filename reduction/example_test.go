@@ -5,6 +5,7 @@ import (
 	"errors"
 	"fmt"
 	"log"
+	"math"
 
 	"github.com/sluice/sluice/buffer"
 	"github.com/sluice/sluice/device"
@@ -140,4 +141,70 @@ func ExampleDefine() {
 		return errors.Join(err, show(sum))
 	})
 	// Output: [25]
+}
+
+func ExampleReduceAlong() {
+	onHost(func(g *graph.Graph, q *queue.Queue) error {
+		matrix := buffer.From(g, []uint8{
+			200, 100, 3,
+			250, 5, 60,
+		}).Window(buffer.Box{Width: 3, Height: 2})
+		rows, columns := buffer.New[int](g, 2), buffer.New[reduction.Indexed[uint8]](g, 3)
+		err := errors.Join(
+			q.Submit(reduction.ReduceAlong[reduction.Plus](matrix, reduction.AxisX, rows)),          // 303 315
+			q.Submit(reduction.ReduceAlong[reduction.ArgMaximum](matrix, reduction.AxisY, columns)), // rows 1, 0 and 1
+		)
+		return errors.Join(err, show(rows), show(columns))
+	})
+	// Output:
+	// [303 315]
+	// [{1 250} {0 100} {1 60}]
+}
+
+type extent struct {
+	Least, Greatest float32
+	Squares         float64
+}
+
+// measure finds three results in one pass.
+type measure struct{}
+
+func (measure) From(v float32, _ int) extent { return extent{v, v, float64(v) * float64(v)} }
+
+func (measure) Combine(a, b extent) extent {
+	return extent{min(a.Least, b.Least), max(a.Greatest, b.Greatest), a.Squares + b.Squares}
+}
+
+func (measure) Identity() extent { return extent{Least: math.MaxFloat32, Greatest: -math.MaxFloat32} }
+
+func ExampleReduceAlong_severalResults() {
+	onHost(func(g *graph.Graph, q *queue.Queue) error {
+		x, result := buffer.From(g, []float32{3, -1, 4}), buffer.New[extent](g, 1)
+		err := q.Submit(reduction.ReduceAlong[measure](x, reduction.AllAxes, result))
+		return errors.Join(err, show(result))
+	})
+	// Output: [{-1 4 26}]
+}
+
+func ExampleReduceSegments() {
+	onHost(func(g *graph.Graph, q *queue.Queue) error {
+		x, offsets := buffer.From(g, []float32{1, 2, 3, 4, 5}), buffer.From(g, []int32{0, 2, 2, 5})
+		sums := buffer.New[float32](g, 3)
+		err := q.Submit(reduction.ReduceSegments[reduction.Plus](x, offsets, sums)) // 3 0 12
+		return errors.Join(err, show(sums))
+	})
+	// Output: [3 0 12]
+}
+
+func ExampleReduceByKey() {
+	onHost(func(g *graph.Graph, q *queue.Queue) error {
+		shops, cents := buffer.From(g, []int32{2, 2, 7, 7, 7}), buffer.From(g, []int32{10, 20, 1, 2, 3})
+		unique, totals, count := buffer.New[int32](g, 5), buffer.New[int64](g, 5), buffer.New[int](g, 1)
+		err := q.Submit(reduction.ReduceByKey[reduction.Plus](shops, cents, unique, totals, count)) // 2 runs: 30 for shop 2, and 6 for shop 7
+		return errors.Join(err, show(count), show(unique.Slice(0, 2)), show(totals.Slice(0, 2)))
+	})
+	// Output:
+	// [2]
+	// [2 7]
+	// [30 6]
 }

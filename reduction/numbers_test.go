@@ -2,7 +2,9 @@ package reduction_test
 
 import (
 	"math"
+	"math/cmplx"
 	"math/rand/v2"
+	"slices"
 	"testing"
 
 	"github.com/sluice/sluice/buffer"
@@ -70,6 +72,26 @@ func TestFloatSumsRepeatBitForBitWhereverTheDataLies(t *testing.T) {
 			}
 		}
 	})
+}
+
+func TestPortableGoGivesTheBitsOfMachineCode(t *testing.T) {
+	values := rough(100_003)
+	turns := table(1003, func(i int) complex64 { return complex64(cmplx.Rect(1, float64(i))) })
+	results := func(d device.Device) (all []complex64) {
+		r := newRig(t, d)
+		x, result, product := holding(r, values...), holding[float32](r, 0), holding[complex64](r, 0)
+		for _, in := range []reduction.Input[float32]{x, x.Slice(0, 77), x.Window(buffer.Box{Width: 600, Height: 90, RowPitch: 601})} {
+			r.submit(reduction.Dot(in, in, result))
+			r.submit(reduction.Sum(in, result, reduction.Accumulate()))
+			all = append(all, complex(load(r, result)[0], 0))
+		}
+		r.submit(reduction.Product(holding(r, turns...), product))
+		return append(all, load(r, product)...)
+	}
+	portable, _ := sluicetest.Strict(t)
+	if got, want := results(portable), results(device.Host()); !slices.Equal(got, want) {
+		t.Errorf("got %v, want %v", got, want)
+	}
 }
 
 func TestHostSumsDoNotDependOnTheNumberOfWorkers(t *testing.T) {

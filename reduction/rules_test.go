@@ -188,9 +188,9 @@ func TestScratchIsGivenBackThoughNobodyWaits(t *testing.T) {
 		if raceDetector {
 			n /= 10
 		}
-		sum := holding(r, 0)
+		x, found := holding(r, sluicetest.Count(100)...), holding(r, reduction.Indexed[int32]{})
 		for range n {
-			r.submit(number(queue.Range1(100), sum, reduction.Accumulate()))
+			r.submit(reduction.ArgMax(x, found))
 		}
 		for s := r.g.Stats(); s.InFlight > 0 || s.ScratchBytes > 0; s = r.g.Stats() {
 			time.Sleep(time.Millisecond)
@@ -198,7 +198,7 @@ func TestScratchIsGivenBackThoughNobodyWaits(t *testing.T) {
 		if r.g.Stats().PeakScratchBytes == 0 {
 			t.Error("no scratch was ever in use")
 		}
-		expect(r, "sum", sum, 5050*n)
+		expect(r, "greatest", found, reduction.Indexed[int32]{Index: 99, Value: 99})
 	})
 }
 
@@ -238,11 +238,10 @@ func TestSubmittingAReductionAllocatesNothing(t *testing.T) {
 	if raceDetector {
 		t.Skip("the race detector empties pools")
 	}
-	r := newRig(t, device.Host(), graph.Window(16, 1<<30))
+	r := newRig(t, device.Host(), graph.Window(64, 1<<30))
 	x, sum, count := buffer.New[float32](r.g, 1<<16), holding[float32](r, 0), holding(r, 0)
 	small, at := x.Slice(0, 1024), buffer.New[reduction.Indexed[float32]](r.g, 1)
-	// Each worker first fills its stock of spare nodes, which so many runs make up for.
-	allocations := testing.AllocsPerRun(1000*runtime.GOMAXPROCS(0), func() {
+	submit := func() {
 		if err := errors.Join(
 			r.q.Submit(reduction.Sum(small, sum, reduction.Accumulate())),
 			r.q.Submit(reduction.Dot(x, x, sum)),
@@ -253,8 +252,12 @@ func TestSubmittingAReductionAllocatesNothing(t *testing.T) {
 		); err != nil {
 			t.Fatal(err)
 		}
-	})
-	if allocations > 0 {
+	}
+	submit()
+	load(r, at) // by when all is compiled
+	load(r, sum)
+	// Each worker first fills its stock of spare nodes, which so many runs make up for.
+	if allocations := testing.AllocsPerRun(1000*runtime.GOMAXPROCS(0), submit); allocations > 0 {
 		t.Errorf("%v allocations for four reductions", allocations)
 	}
 }

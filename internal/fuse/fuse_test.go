@@ -5,7 +5,6 @@ import (
 	"context"
 	"errors"
 	"regexp"
-	"runtime"
 	"slices"
 	"strings"
 	"testing"
@@ -109,17 +108,19 @@ func TestElementWiseStepsAndTheirReductionRunAsOneKernel(t *testing.T) {
 	})
 }
 
-func TestAReadyMadeReductionClosesAKernelOnCUDA(t *testing.T) {
-	r := newRig(t, sluicetest.CUDA(t))
-	recording := r.record(Affine(n, 2, 1, r.x, r.y), reduction.Sum(r.y, r.sum))
-	r.OK(r.y.Close())
-	r.Do(recording.Replay())
-	r.want(r.sum, n*n)
-	r.ran("fused: affine, Sum")
+func TestAReadyMadeReductionClosesAKernel(t *testing.T) {
+	for _, d := range []device.Device{device.Host(), sluicetest.CUDA(t)} {
+		r := newRig(t, d)
+		recording := r.record(Affine(n, 2, 1, r.x, r.y), reduction.Sum(r.y, r.sum))
+		r.OK(r.y.Close())
+		r.Do(recording.Replay())
+		r.want(r.sum, n*n)
+		r.ran("fused: affine, Sum")
+	}
 }
 
-func TestALargeReadyMadeReductionTakesTurnsWithAKernelOnTheHostAndKeepsItsBits(t *testing.T) {
-	size := max(16, runtime.GOMAXPROCS(0))<<15 + 77
+func TestAFusedReadyMadeReductionKeepsItsBits(t *testing.T) {
+	const size = 1<<19 + 77
 	results := func(options ...queue.Option) (*rig, []float32) {
 		r := newRig(t, device.Host(), options...)
 		x, between, y, out := buffer.Clone(r.Graph, ramp(size, 0.37, -9)), r.floats(size), r.floats(size), r.floats(3)

@@ -42,7 +42,7 @@ var scalars = [...]func(Builtin) scalar{
 	reflect.Uint: integer[uint], reflect.Uint8: integer[uint8], reflect.Uint16: integer[uint16],
 	reflect.Uint32: integer[uint32], reflect.Uint64: integer[uint64], reflect.Uintptr: integer[uintptr],
 	reflect.Float32: float[float32], reflect.Float64: float[float64],
-	reflect.Complex64: number[complex64], reflect.Complex128: number[complex128],
+	reflect.Complex64: complexNumber[complex64, float32], reflect.Complex128: complexNumber[complex128, float64],
 }
 
 func number[T aNumber](b Builtin) scalar {
@@ -55,6 +55,28 @@ func number[T aNumber](b Builtin) scalar {
 		return newScalar(1, multiplies[T], product[T])
 	}
 	return scalar{}
+}
+
+// complexNumber multiplies as the IR does. Go would fuse the products, or find them in float64.
+func complexNumber[T aNumber, Part float32 | float64](b Builtin) scalar {
+	if b != Multiplies {
+		return number[T](b)
+	}
+	times := func(x, y [2]Part) [2]Part {
+		return [2]Part{Part(x[0]*y[0]) - Part(x[1]*y[1]), Part(x[0]*y[1]) + Part(x[1]*y[0])} //nolint:unconvert // see above
+	}
+	return newScalar([2]Part{1, 0}, func(cells []byte, size int, at []int, values []byte, step int) {
+		for j, k := range at {
+			cell := raw.At[[2]Part](cells, k*size)
+			*cell = times(*cell, *raw.At[[2]Part](values, j*step))
+		}
+	}, func(x [][2]Part) [2]Part {
+		total := x[0]
+		for _, v := range x[1:] {
+			total = times(total, v)
+		}
+		return total
+	})
 }
 
 func ordered[T aReal](b Builtin, least, greatest T) scalar {
