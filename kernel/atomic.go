@@ -9,7 +9,7 @@ import (
 
 // AtomicAdd adds x to *p atomically, and returns the old value. In a Go kernel, p
 // leads into a buffer or to a variable of the work-group. Items add in any order,
-// so the last bits of a sum can differ from run to run, as those of a reducer do not.
+// so the last bits of a sum can differ from run to run.
 func AtomicAdd[T ~float32 | ~float64](p *T, x T) (old T) {
 	return update(p, func(old T) T { return old + x })
 }

@@ -35,7 +35,7 @@ var _ func(kernel.Index, phasor, kernel.In[operands], kernel.Overwrite[complexRe
 
 const complexesSources = `
 . "" complex=0 imag=0 real=0
-. "complex_test.go" 6137bb544da615c6 76add57d40a333ea 61207d345b5ab9e4 37b277d565f5b6a5 fe657cf1969c1ca6 0ddc17fabf16cd9b
+. "complex_test.go" 6137bb544da615c6 76add57d40a333ea 670e6f6bcda840d9 37b277d565f5b6a5 fe657cf1969c1ca6 0ddc17fabf16cd9b
 `
 
 const complexesIR = `
@@ -43,7 +43,7 @@ kir 1
 file "complex_test.go"
 kernel complexes 1
 	value turn 8 4 complex64
-	buffer in 40 8 struct2fa090fc read
+	buffer in 40 8 struct9a0fe4fd read
 	buffer out 112 8 structf83b2caa overwrite
 	table table 64 8 f64:1 f64:0 f64:0 f64:1 f64:-1 f64:0 f64:0.1 f64:-1
 	%0 = dim.i64 in 0

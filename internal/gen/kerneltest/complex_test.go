@@ -11,7 +11,7 @@ import (
 type phasor complex64
 
 type operands struct {
-	tag  uint8
+	_    uint8 // so that the numbers are not at the start
 	a, b complex128
 }
 

@@ -53,17 +53,17 @@ kernel holders 1
 	%3 = dim.i64 image 1
 	%4 = id.i64 0
 	%5 = mul.i64 %4 2
-	checkslice 0:18 %5 %0
+	checkslice 0:21 %5 %0
 	%6 = sub.i64 %0 %5
-	checkindex 0:13 3 %6
+	checkindex 0:16 3 %6
 	%7 = add.i64 %5 3
 	%8 = load.i32 x %7
 	%9 = convert.i32 %0
 	%10 = add.i32 %8 %9
 	%11 = mul.i64 %4 12
-	checkindex 0:15 %11 %1
+	checkindex 0:18 %11 %1
 	store out %11 %10
-	checkindex 0:73 %4 %0
+	checkindex 0:76 %4 %0
 	%12 = load.i32 x %4
 	%13 = rem.i64 %4 4
 	%14 = convert.i32 %13
@@ -90,7 +90,7 @@ kernel holders 1
 		%25 = get.i64 %16
 		%26 = get.i64 %17
 		%27 = get.i64 %18
-		checkindex 0:13 0 %26
+		checkindex 0:16 0 %26
 		%28 = var.i32 i32:0
 		%29 = eq.bool %24 7
 		if %29
@@ -101,7 +101,7 @@ kernel holders 1
 			set %28 %31
 		end
 		%32 = get.i32 %28
-		checkindex 0:13 %27 %26
+		checkindex 0:16 %27 %26
 		%33 = add.i64 %25 %27
 		%34 = var.i32 i32:0
 		if %29
@@ -116,7 +116,7 @@ kernel holders 1
 		%39 = get.i64 %19
 		%40 = get.i64 %20
 		%41 = get.i64 %21
-		checkindex 0:15 0 %41
+		checkindex 0:18 0 %41
 		%42 = eq.bool %39 7
 		if %42
 			store literal.3 %40 %38
@@ -133,7 +133,7 @@ kernel holders 1
 		end
 		%46 = get.i32 %43
 		%47 = get.i64 %22
-		checkindex 0:15 %47 %41
+		checkindex 0:18 %47 %41
 		%48 = add.i64 %40 %47
 		if %42
 			store literal.3 %48 %46
@@ -152,7 +152,7 @@ kernel holders 1
 	%49 = get.i64 %15
 	%50 = get.i64 %16
 	%51 = get.i64 %17
-	checkindex 0:13 0 %51
+	checkindex 0:16 0 %51
 	%52 = var.i32 i32:0
 	%53 = eq.bool %49 7
 	if %53
@@ -164,43 +164,43 @@ kernel holders 1
 	end
 	%56 = get.i32 %52
 	%57 = add.i64 %11 1
-	checkindex 0:15 %57 %1
+	checkindex 0:18 %57 %1
 	store out %57 %56
-	checkslice 0:18 %11 %1
+	checkslice 0:21 %11 %1
 	%58 = sub.i64 %1 %11
-	checkslice 0:76 %4 %0
+	checkslice 0:79 %4 %0
 	%59 = sub.i64 %0 %4
-	checkslice 0:76 2 %58
+	checkslice 0:79 2 %58
 	%60 = add.i64 %11 2
 	%61 = add.i64 %58 -2
-	checkindex 0:77 4 %58
+	checkindex 0:80 4 %58
 	%62 = add.i64 %11 4
-	checkindex 0:34 0 %59
+	checkindex 0:37 0 %59
 	%63 = load.i32 x %4
-	checkslice 0:34 1 %59
+	checkslice 0:37 1 %59
 	%64 = add.i64 %4 1
 	%65 = add.i64 %59 -1
-	checkslice 0:34 1 %61
+	checkslice 0:37 1 %61
 	%66 = add.i64 %11 3
 	%67 = add.i64 %58 -3
-	checkindex 0:34 0 %61
+	checkindex 0:37 0 %61
 	store out %60 %63
 	%68 = load.i32 out %62
 	%69 = add.i32 %68 i32:3
 	store out %62 %69
-	checkindex 0:34 0 %65
+	checkindex 0:37 0 %65
 	%70 = load.i32 x %64
-	checkslice 0:34 1 %65
+	checkslice 0:37 1 %65
 	%71 = add.i64 %4 2
 	%72 = add.i64 %59 -2
-	checkslice 0:34 1 %67
-	checkindex 0:34 0 %67
+	checkslice 0:37 1 %67
+	checkindex 0:37 0 %67
 	store out %66 %70
 	%73 = load.i32 out %62
 	%74 = add.i32 %73 i32:3
 	store out %62 %74
 	zero literal.11
-	checkslice 0:81 5 %58
+	checkslice 0:84 5 %58
 	%75 = add.i64 %11 5
 	%76 = add.i64 %58 -5
 	store literal.11 0 u8:0
@@ -212,9 +212,9 @@ kernel holders 1
 	store literal.11 6 %75
 	store literal.11 7 %76
 	store literal.11 8 %76
-	checkslice 0:81 1 %0
+	checkslice 0:84 1 %0
 	%77 = add.i64 %0 -1
-	checkslice 0:81 6 %58
+	checkslice 0:84 6 %58
 	%78 = add.i64 %11 6
 	%79 = add.i64 %58 -6
 	store literal.11 72 u8:0
@@ -233,7 +233,7 @@ kernel holders 1
 	%84 = load.i64 literal.11 %83
 	%85 = add.i64 %82 3
 	%86 = load.i64 literal.11 %85
-	checkindex 0:82 %4 %86
+	checkindex 0:85 %4 %86
 	%87 = add.i64 %84 %4
 	%88 = load.i32 x %87
 	%89 = and.i64 %4 1
@@ -242,10 +242,10 @@ kernel holders 1
 	%92 = load.i64 literal.11 %91
 	%93 = add.i64 %90 7
 	%94 = load.i64 literal.11 %93
-	checkindex 0:82 0 %94
+	checkindex 0:85 0 %94
 	store out %92 %88
 	zero parts
-	checkslice 0:85 2 %59
+	checkslice 0:88 2 %59
 	%95 = rem.i64 %4 3
 	%96 = mul.i64 %95 4
 	store parts %96 0
@@ -259,7 +259,7 @@ kernel holders 1
 		%101 = mul.i64 %100 4
 		%102 = add.i64 %101 2
 		%103 = load.i64 parts %102
-		checkindex 0:87 7 %58
+		checkindex 0:90 7 %58
 		%104 = add.i64 %11 7
 		%105 = load.i32 out %104
 		%106 = mul.i64 %100 %103
@@ -267,15 +267,15 @@ kernel holders 1
 		%108 = add.i32 %105 %107
 		store out %104 %108
 	end
-	checkslice 0:90 %71 %0
-	checkindex 0:41 %64 %71
+	checkslice 0:93 %71 %0
+	checkindex 0:44 %64 %71
 	%109 = load.i32 x %64
-	checkslice 0:41 %64 %0
-	checkindex 0:41 %4 %64
+	checkslice 0:44 %64 %0
+	checkindex 0:44 %4 %64
 	%110 = load.i32 x %4
 	%111 = mul.i32 %110 i32:2
 	%112 = sub.i32 %109 %111
-	checkindex 0:91 8 %58
+	checkindex 0:94 8 %58
 	%113 = add.i64 %11 8
 	store out %113 %112
 	zero literal.14
@@ -295,20 +295,20 @@ kernel holders 1
 	%117 = load.i32 literal.14 %116
 	%118 = convert.i32 %115
 	%119 = add.i32 %117 %118
-	checkindex 0:95 9 %58
+	checkindex 0:98 9 %58
 	%120 = add.i64 %11 9
 	store out %120 %119
-	checkdivide 0:98 %2
+	checkdivide 0:101 %2
 	%121 = rem.i64 %4 %2
-	checkindex 0:98 %121 %2
-	checkindex 0:98 0 %3
+	checkindex 0:101 %121 %2
+	checkindex 0:101 0 %3
 	%122 = load.u8 image %121
 	%123 = convert.i32 %122
-	checkindex 0:98 0 %72
+	checkindex 0:101 0 %72
 	%124 = load.i32 x %71
-	checkindex 0:98 10 %58
+	checkindex 0:101 10 %58
 	%125 = add.i64 %11 10
-	checkindex 0:98 11 %58
+	checkindex 0:101 11 %58
 	%126 = add.i64 %11 11
 	store out %125 %123
 	store out %126 %124
@@ -337,21 +337,21 @@ func holdersGo(c abi.Call) error {
 	for v7 := x0; v7 < x1; v7++ {
 		v8 := v7 * 2
 		if uint64(v8) > uint64(v1) {
-			return c.Fail("checkslice", "holders_test.go", 18, v8, v1, v7)
+			return c.Fail("checkslice", "holders_test.go", 21, v8, v1, v7)
 		}
 		v9 := v1 - v8
 		v10 := int64(3)
 		if uint64(v10) >= uint64(v9) {
-			return c.Fail("checkindex", "holders_test.go", 13, v10, v9, v7)
+			return c.Fail("checkindex", "holders_test.go", 16, v10, v9, v7)
 		}
 		v11 := m0_x[v8+3]
 		v12 := v7 * 12
 		if uint64(v12) >= uint64(v2) {
-			return c.Fail("checkindex", "holders_test.go", 15, v12, v2, v7)
+			return c.Fail("checkindex", "holders_test.go", 18, v12, v2, v7)
 		}
 		m1_out[v12] = v11 + v5
 		if uint64(v7) >= uint64(v1) {
-			return c.Fail("checkindex", "holders_test.go", 73, v7, v1, v7)
+			return c.Fail("checkindex", "holders_test.go", 76, v7, v1, v7)
 		}
 		v13 := m0_x[v7]
 		v14 := int32(v7 % 4)
@@ -380,7 +380,7 @@ func holdersGo(c abi.Call) error {
 			v27 := v18
 			v28 := int64(0)
 			if uint64(v28) >= uint64(v26) {
-				return c.Fail("checkindex", "holders_test.go", 13, v28, v26, v7)
+				return c.Fail("checkindex", "holders_test.go", 16, v28, v26, v7)
 			}
 			v29 := int32(0)
 			v30 := v24 == 7
@@ -393,7 +393,7 @@ func holdersGo(c abi.Call) error {
 			}
 			v34 := v29
 			if uint64(v27) >= uint64(v26) {
-				return c.Fail("checkindex", "holders_test.go", 13, v27, v26, v7)
+				return c.Fail("checkindex", "holders_test.go", 16, v27, v26, v7)
 			}
 			v35 := v25 + v27
 			v36 := int32(0)
@@ -411,7 +411,7 @@ func holdersGo(c abi.Call) error {
 			v44 := v21
 			v45 := int64(0)
 			if uint64(v45) >= uint64(v44) {
-				return c.Fail("checkindex", "holders_test.go", 15, v45, v44, v7)
+				return c.Fail("checkindex", "holders_test.go", 18, v45, v44, v7)
 			}
 			v46 := v42 == 7
 			if v46 {
@@ -430,7 +430,7 @@ func holdersGo(c abi.Call) error {
 			v52 := v48
 			v53 := v22
 			if uint64(v53) >= uint64(v44) {
-				return c.Fail("checkindex", "holders_test.go", 15, v53, v44, v7)
+				return c.Fail("checkindex", "holders_test.go", 18, v53, v44, v7)
 			}
 			v54 := v43 + v53
 			if v46 {
@@ -452,7 +452,7 @@ func holdersGo(c abi.Call) error {
 		v58 := v17
 		v59 := int64(0)
 		if uint64(v59) >= uint64(v58) {
-			return c.Fail("checkindex", "holders_test.go", 13, v59, v58, v7)
+			return c.Fail("checkindex", "holders_test.go", 16, v59, v58, v7)
 		}
 		v60 := int32(0)
 		if v56 == 7 {
@@ -465,68 +465,68 @@ func holdersGo(c abi.Call) error {
 		v64 := v60
 		v65 := v12 + 1
 		if uint64(v65) >= uint64(v2) {
-			return c.Fail("checkindex", "holders_test.go", 15, v65, v2, v7)
+			return c.Fail("checkindex", "holders_test.go", 18, v65, v2, v7)
 		}
 		m1_out[v65] = v64
 		if uint64(v12) > uint64(v2) {
-			return c.Fail("checkslice", "holders_test.go", 18, v12, v2, v7)
+			return c.Fail("checkslice", "holders_test.go", 21, v12, v2, v7)
 		}
 		v66 := v2 - v12
 		if uint64(v7) > uint64(v1) {
-			return c.Fail("checkslice", "holders_test.go", 76, v7, v1, v7)
+			return c.Fail("checkslice", "holders_test.go", 79, v7, v1, v7)
 		}
 		v67 := v1 - v7
 		v68 := int64(2)
 		if uint64(v68) > uint64(v66) {
-			return c.Fail("checkslice", "holders_test.go", 76, v68, v66, v7)
+			return c.Fail("checkslice", "holders_test.go", 79, v68, v66, v7)
 		}
 		v69 := v66 + -2
 		v70 := int64(4)
 		if uint64(v70) >= uint64(v66) {
-			return c.Fail("checkindex", "holders_test.go", 77, v70, v66, v7)
+			return c.Fail("checkindex", "holders_test.go", 80, v70, v66, v7)
 		}
 		v71 := v12 + 4
 		v72 := int64(0)
 		if uint64(v72) >= uint64(v67) {
-			return c.Fail("checkindex", "holders_test.go", 34, v72, v67, v7)
+			return c.Fail("checkindex", "holders_test.go", 37, v72, v67, v7)
 		}
 		v73 := m0_x[v7]
 		v74 := int64(1)
 		if uint64(v74) > uint64(v67) {
-			return c.Fail("checkslice", "holders_test.go", 34, v74, v67, v7)
+			return c.Fail("checkslice", "holders_test.go", 37, v74, v67, v7)
 		}
 		v75 := v7 + 1
 		v76 := v67 + -1
 		v77 := int64(1)
 		if uint64(v77) > uint64(v69) {
-			return c.Fail("checkslice", "holders_test.go", 34, v77, v69, v7)
+			return c.Fail("checkslice", "holders_test.go", 37, v77, v69, v7)
 		}
 		v78 := v66 + -3
 		v79 := int64(0)
 		if uint64(v79) >= uint64(v69) {
-			return c.Fail("checkindex", "holders_test.go", 34, v79, v69, v7)
+			return c.Fail("checkindex", "holders_test.go", 37, v79, v69, v7)
 		}
 		m1_out[v12+2] = v73
 		v80 := m1_out[v71]
 		m1_out[v71] = v80 + 3
 		v81 := int64(0)
 		if uint64(v81) >= uint64(v76) {
-			return c.Fail("checkindex", "holders_test.go", 34, v81, v76, v7)
+			return c.Fail("checkindex", "holders_test.go", 37, v81, v76, v7)
 		}
 		v82 := m0_x[v75]
 		v83 := int64(1)
 		if uint64(v83) > uint64(v76) {
-			return c.Fail("checkslice", "holders_test.go", 34, v83, v76, v7)
+			return c.Fail("checkslice", "holders_test.go", 37, v83, v76, v7)
 		}
 		v84 := v7 + 2
 		v85 := v67 + -2
 		v86 := int64(1)
 		if uint64(v86) > uint64(v78) {
-			return c.Fail("checkslice", "holders_test.go", 34, v86, v78, v7)
+			return c.Fail("checkslice", "holders_test.go", 37, v86, v78, v7)
 		}
 		v87 := int64(0)
 		if uint64(v87) >= uint64(v78) {
-			return c.Fail("checkindex", "holders_test.go", 34, v87, v78, v7)
+			return c.Fail("checkindex", "holders_test.go", 37, v87, v78, v7)
 		}
 		m1_out[v12+3] = v82
 		v88 := m1_out[v71]
@@ -535,7 +535,7 @@ func holdersGo(c abi.Call) error {
 		m6_literal_11 = [18]int64{}
 		v89 := int64(5)
 		if uint64(v89) > uint64(v66) {
-			return c.Fail("checkslice", "holders_test.go", 81, v89, v66, v7)
+			return c.Fail("checkslice", "holders_test.go", 84, v89, v66, v7)
 		}
 		v90 := v66 + -5
 		m5_literal_11[0] = uint8(0)
@@ -549,11 +549,11 @@ func holdersGo(c abi.Call) error {
 		m6_literal_11[8] = v90
 		v91 := int64(1)
 		if uint64(v91) > uint64(v1) {
-			return c.Fail("checkslice", "holders_test.go", 81, v91, v1, v7)
+			return c.Fail("checkslice", "holders_test.go", 84, v91, v1, v7)
 		}
 		v92 := int64(6)
 		if uint64(v92) > uint64(v66) {
-			return c.Fail("checkslice", "holders_test.go", 81, v92, v66, v7)
+			return c.Fail("checkslice", "holders_test.go", 84, v92, v66, v7)
 		}
 		v93 := v66 + -6
 		m5_literal_11[72] = uint8(0)
@@ -569,7 +569,7 @@ func holdersGo(c abi.Call) error {
 		v95 := m6_literal_11[v94+2]
 		v96 := m6_literal_11[v94+3]
 		if uint64(v7) >= uint64(v96) {
-			return c.Fail("checkindex", "holders_test.go", 82, v7, v96, v7)
+			return c.Fail("checkindex", "holders_test.go", 85, v7, v96, v7)
 		}
 		v97 := m0_x[v95+v7]
 		v98 := v7 & 1
@@ -578,13 +578,13 @@ func holdersGo(c abi.Call) error {
 		v101 := m6_literal_11[v99+7]
 		v102 := int64(0)
 		if uint64(v102) >= uint64(v101) {
-			return c.Fail("checkindex", "holders_test.go", 82, v102, v101, v7)
+			return c.Fail("checkindex", "holders_test.go", 85, v102, v101, v7)
 		}
 		m1_out[v100] = v97
 		m7_parts = [12]int64{}
 		v103 := int64(2)
 		if uint64(v103) > uint64(v67) {
-			return c.Fail("checkslice", "holders_test.go", 85, v103, v67, v7)
+			return c.Fail("checkslice", "holders_test.go", 88, v103, v67, v7)
 		}
 		v104 := (v7 % 3) * 4
 		m7_parts[v104] = int64(0)
@@ -596,28 +596,28 @@ func holdersGo(c abi.Call) error {
 			v107 := m7_parts[(v106*4)+2]
 			v108 := int64(7)
 			if uint64(v108) >= uint64(v66) {
-				return c.Fail("checkindex", "holders_test.go", 87, v108, v66, v7)
+				return c.Fail("checkindex", "holders_test.go", 90, v108, v66, v7)
 			}
 			v109 := m1_out[v105]
 			m1_out[v105] = v109 + int32(v106*v107)
 		}
 		if uint64(v84) > uint64(v1) {
-			return c.Fail("checkslice", "holders_test.go", 90, v84, v1, v7)
+			return c.Fail("checkslice", "holders_test.go", 93, v84, v1, v7)
 		}
 		if uint64(v75) >= uint64(v84) {
-			return c.Fail("checkindex", "holders_test.go", 41, v75, v84, v7)
+			return c.Fail("checkindex", "holders_test.go", 44, v75, v84, v7)
 		}
 		v110 := m0_x[v75]
 		if uint64(v75) > uint64(v1) {
-			return c.Fail("checkslice", "holders_test.go", 41, v75, v1, v7)
+			return c.Fail("checkslice", "holders_test.go", 44, v75, v1, v7)
 		}
 		if uint64(v7) >= uint64(v75) {
-			return c.Fail("checkindex", "holders_test.go", 41, v7, v75, v7)
+			return c.Fail("checkindex", "holders_test.go", 44, v7, v75, v7)
 		}
 		v111 := m0_x[v7]
 		v112 := int64(8)
 		if uint64(v112) >= uint64(v66) {
-			return c.Fail("checkindex", "holders_test.go", 91, v112, v66, v7)
+			return c.Fail("checkindex", "holders_test.go", 94, v112, v66, v7)
 		}
 		m1_out[v12+8] = v110 - (v111 * 2)
 		m8_literal_14 = [20]int32{}
@@ -637,33 +637,33 @@ func holdersGo(c abi.Call) error {
 		v115 := m8_literal_14[v98*10]
 		v116 := int64(9)
 		if uint64(v116) >= uint64(v66) {
-			return c.Fail("checkindex", "holders_test.go", 95, v116, v66, v7)
+			return c.Fail("checkindex", "holders_test.go", 98, v116, v66, v7)
 		}
 		m1_out[v12+9] = v115 + int32(v114)
 		if v3 == 0 {
-			return c.Fail("checkdivide", "holders_test.go", 98, v3, v7)
+			return c.Fail("checkdivide", "holders_test.go", 101, v3, v7)
 		}
 		v117 := v7 % v3
 		if uint64(v117) >= uint64(v3) {
-			return c.Fail("checkindex", "holders_test.go", 98, v117, v3, v7)
+			return c.Fail("checkindex", "holders_test.go", 101, v117, v3, v7)
 		}
 		v118 := int64(0)
 		if uint64(v118) >= uint64(v4) {
-			return c.Fail("checkindex", "holders_test.go", 98, v118, v4, v7)
+			return c.Fail("checkindex", "holders_test.go", 101, v118, v4, v7)
 		}
 		v119 := m2_image[v117]
 		v120 := int64(0)
 		if uint64(v120) >= uint64(v85) {
-			return c.Fail("checkindex", "holders_test.go", 98, v120, v85, v7)
+			return c.Fail("checkindex", "holders_test.go", 101, v120, v85, v7)
 		}
 		v121 := m0_x[v84]
 		v122 := int64(10)
 		if uint64(v122) >= uint64(v66) {
-			return c.Fail("checkindex", "holders_test.go", 98, v122, v66, v7)
+			return c.Fail("checkindex", "holders_test.go", 101, v122, v66, v7)
 		}
 		v123 := int64(11)
 		if uint64(v123) >= uint64(v66) {
-			return c.Fail("checkindex", "holders_test.go", 98, v123, v66, v7)
+			return c.Fail("checkindex", "holders_test.go", 101, v123, v66, v7)
 		}
 		m1_out[v12+10] = int32(v119)
 		m1_out[v12+11] = v121
@@ -730,7 +730,7 @@ kernel sharedHolders 1 group 8 1 1
 	store literal.3 3 %0
 	store literal.3 4 %0
 	%11 = mul.i64 %2 8
-	checkslice 0:117 %11 %1
+	checkslice 0:120 %11 %1
 	%12 = sub.i64 %1 %11
 	store literal.3 5 1
 	store literal.3 6 %11
@@ -740,14 +740,14 @@ kernel sharedHolders 1 group 8 1 1
 		%13 = item.i64 0
 		%14 = div.i64 %13 4
 		%15 = rem.i64 %13 4
-		checkindex 0:119 %13 %0
+		checkindex 0:122 %13 %0
 		%16 = load.i32 x %13
 		%17 = mul.i64 %14 4
 		%18 = add.i64 %17 %15
 		store a %18 %16
 		%19 = eq.bool %13 5
 		if %19
-			checkslice 0:120 %2 %0
+			checkslice 0:123 %2 %0
 			%20 = sub.i64 %0 %2
 			store literal.3 1 0
 			store literal.3 2 %2
@@ -771,7 +771,7 @@ kernel sharedHolders 1 group 8 1 1
 			%33 = rem.i64 %30 4
 			%34 = mul.i64 %32 %25
 			%35 = add.i64 %34 %33
-			checkindex 0:13 %35 %24
+			checkindex 0:16 %35 %24
 			%36 = add.i64 %23 %35
 			%37 = var.i32 i32:0
 			%38 = eq.bool %22 3
@@ -785,7 +785,7 @@ kernel sharedHolders 1 group 8 1 1
 			%41 = get.i32 %37
 			%42 = add.i64 %30 1
 			%43 = rem.i64 %42 8
-			checkindex 0:125 %43 %24
+			checkindex 0:128 %43 %24
 			%44 = add.i64 %23 %43
 			%45 = var.i32 i32:0
 			if %38
@@ -799,7 +799,7 @@ kernel sharedHolders 1 group 8 1 1
 			%49 = add.i32 %41 %48
 			%50 = mul.i64 %31 %29
 			%51 = add.i64 %50 %33
-			checkindex 0:15 %51 %28
+			checkindex 0:18 %51 %28
 			%52 = add.i64 %27 %51
 			%53 = eq.bool %26 3
 			if %53
@@ -823,7 +823,7 @@ kernel sharedHolders 1 group 8 1 1
 	phase
 		%57 = item.i64 0
 		%58 = sub.i64 7 %57
-		checkindex 0:130 %58 %56
+		checkindex 0:133 %58 %56
 		%59 = add.i64 %55 %58
 		%60 = var.i32 i32:0
 		%61 = eq.bool %54 3
@@ -837,13 +837,13 @@ kernel sharedHolders 1 group 8 1 1
 		%64 = get.i32 %60
 		%65 = load.i64 literal.3 2
 		%66 = load.i64 literal.3 3
-		checkindex 0:130 %57 %66
+		checkindex 0:133 %57 %66
 		%67 = add.i64 %65 %57
 		%68 = load.i32 x %67
 		%69 = add.i32 %64 %68
 		%70 = load.i64 literal.3 6
 		%71 = load.i64 literal.3 7
-		checkindex 0:130 %57 %71
+		checkindex 0:133 %57 %71
 		%72 = add.i64 %70 %57
 		store out %72 %69
 	end
@@ -884,7 +884,7 @@ func sharedHoldersGo(c abi.Call) error {
 		m4_literal_3[4] = v1
 		v12 := v3 * 8
 		if uint64(v12) > uint64(v2) {
-			return c.Fail("checkslice", "holders_test.go", 117, v12, v2, v3)
+			return c.Fail("checkslice", "holders_test.go", 120, v12, v2, v3)
 		}
 		v13 := v2 - v12
 		m4_literal_3[5] = int64(1)
@@ -894,13 +894,13 @@ func sharedHoldersGo(c abi.Call) error {
 		v14 := v1 - v3
 		for v15 := int64(0); v15 < int64(8); v15++ {
 			if uint64(v15) >= uint64(v1) {
-				return c.Fail("checkindex", "holders_test.go", 119, v15, v1, v3, v15)
+				return c.Fail("checkindex", "holders_test.go", 122, v15, v1, v3, v15)
 			}
 			v16 := m0_x[v15]
 			m2_a[((v15/4)*4)+(v15%4)] = v16
 			if v15 == 5 {
 				if uint64(v3) > uint64(v1) {
-					return c.Fail("checkslice", "holders_test.go", 120, v3, v1, v3, v15)
+					return c.Fail("checkslice", "holders_test.go", 123, v3, v1, v3, v15)
 				}
 				m4_literal_3[1] = int64(0)
 				m4_literal_3[2] = v3
@@ -924,7 +924,7 @@ func sharedHoldersGo(c abi.Call) error {
 				v31 := v29 % 4
 				v32 := ((int64(1) - v30) * v22) + v31
 				if uint64(v32) >= uint64(v21) {
-					return c.Fail("checkindex", "holders_test.go", 13, v32, v21, v3, v29)
+					return c.Fail("checkindex", "holders_test.go", 16, v32, v21, v3, v29)
 				}
 				v33 := v20 + v32
 				v34 := int32(0)
@@ -938,7 +938,7 @@ func sharedHoldersGo(c abi.Call) error {
 				v38 := v34
 				v39 := (v29 + 1) % 8
 				if uint64(v39) >= uint64(v21) {
-					return c.Fail("checkindex", "holders_test.go", 125, v39, v21, v3, v29)
+					return c.Fail("checkindex", "holders_test.go", 128, v39, v21, v3, v29)
 				}
 				v40 := v20 + v39
 				v41 := int32(0)
@@ -953,7 +953,7 @@ func sharedHoldersGo(c abi.Call) error {
 				v46 := v38 + v45
 				v47 := (v30 * v26) + v31
 				if uint64(v47) >= uint64(v25) {
-					return c.Fail("checkindex", "holders_test.go", 15, v47, v25, v3, v29)
+					return c.Fail("checkindex", "holders_test.go", 18, v47, v25, v3, v29)
 				}
 				v48 := v24 + v47
 				if v28 {
@@ -978,7 +978,7 @@ func sharedHoldersGo(c abi.Call) error {
 		for v54 := int64(0); v54 < int64(8); v54++ {
 			v55 := int64(7) - v54
 			if uint64(v55) >= uint64(v52) {
-				return c.Fail("checkindex", "holders_test.go", 130, v55, v52, v3, v54)
+				return c.Fail("checkindex", "holders_test.go", 133, v55, v52, v3, v54)
 			}
 			v56 := v51 + v55
 			v57 := int32(0)
@@ -993,16 +993,302 @@ func sharedHoldersGo(c abi.Call) error {
 			v62 := m4_literal_3[2]
 			v63 := m4_literal_3[3]
 			if uint64(v54) >= uint64(v63) {
-				return c.Fail("checkindex", "holders_test.go", 130, v54, v63, v3, v54)
+				return c.Fail("checkindex", "holders_test.go", 133, v54, v63, v3, v54)
 			}
 			v64 := m0_x[v62+v54]
 			v65 := m4_literal_3[6]
 			v66 := m4_literal_3[7]
 			if uint64(v54) >= uint64(v66) {
-				return c.Fail("checkindex", "holders_test.go", 130, v54, v66, v3, v54)
+				return c.Fail("checkindex", "holders_test.go", 133, v54, v66, v3, v54)
 			}
 			m1_out[v65+v54] = v61 + v64
 		}
+	}
+	return nil
+}
+
+// NestedHolders returns a command that runs the kernel nestedHolders on n items.
+func NestedHolders(n int, x *buffer.Buffer[int64], out *buffer.Buffer[[4]int64]) queue.Group {
+	return func(h *queue.Handler) {
+		nestedHoldersKernel.Launch(h, queue.Range1(n), nestedHoldersArgs{x.Read(h), out.Overwrite(h)})
+	}
+}
+
+type nestedHoldersArgs struct {
+	x   buffer.Reader[int64]
+	out buffer.Writer[[4]int64]
+}
+
+var nestedHoldersKernel = kernel.Define(kernel.Spec[nestedHoldersArgs]{
+	Name: "nestedHolders", Generated: 2,
+	Program: abi.New[nestedHoldersArgs](nestedHoldersIR, nestedHoldersGo, nestedHoldersSources),
+})
+
+// If this does not compile, run go generate.
+var _ func(kernel.Index, kernel.In[int64], kernel.Overwrite[[4]int64]) = nestedHolders
+
+const nestedHoldersSources = `
+. "" at=0 copy=0 open=0
+. "holders_test.go" 6137bb544da615c6 5aecb8d5a3ac6ab9 48304e38b439e799 8e4106240180d18d f96c0ea305e62109 03425659bbda4441 63082c47ff89aa2a
+`
+
+const nestedHoldersIR = `
+kir 1
+file "holders_test.go"
+kernel nestedHolders 1
+	buffer x 8 8 int64 read
+	buffer out 32 8 [4]int64 overwrite
+	private many 1280 8
+	private saved 1280 8
+	private literal.6 120 8
+	%0 = dim.i64 x 0
+	%1 = dim.i64 out 0
+	%2 = id.i64 0
+	%3 = var.i64 0
+	%4 = for.i64 0 3
+		checkslice 0:163 %4 %0
+		%5 = sub.i64 %0 %4
+		%6 = and.i64 %2 1
+		%7 = eq.bool %6 0
+		%8 = var.i64 0
+		%9 = var.i64 0
+		%10 = var.i64 0
+		set %8 %4
+		set %9 %5
+		if %7
+		else
+			checkslice 0:156 1 %5
+			%11 = add.i64 %4 1
+			%12 = add.i64 %5 -1
+			set %8 %11
+			set %9 %12
+			set %10 2
+		end
+		%13 = get.i64 %8
+		%14 = get.i64 %9
+		%15 = get.i64 %10
+		%16 = add.i64 %15 1
+		checkindex 0:16 %16 %14
+		%17 = add.i64 %13 %15
+		%18 = add.i64 %17 1
+		%19 = load.i64 x %18
+		%20 = get.i64 %3
+		%21 = add.i64 %20 %19
+		set %3 %21
+	end
+	checkindex 0:167 %2 %0
+	%22 = load.i64 x %2
+	zero many
+	%23 = for.i64 0 40
+		%24 = rem.i64 %23 3
+		checkslice 0:171 %24 %0
+		%25 = sub.i64 %0 %24
+		%26 = mul.i64 %23 4
+		store many %26 0
+		%27 = add.i64 %26 1
+		store many %27 %24
+		%28 = add.i64 %26 2
+		store many %28 %25
+		%29 = add.i64 %26 3
+		store many %29 %25
+	end
+	%30 = for.i64 0 40
+		%31 = mul.i64 %30 4
+		%32 = load.i64 many %31
+		%33 = add.i64 %31 1
+		%34 = load.i64 many %33
+		%35 = add.i64 %31 2
+		%36 = load.i64 many %35
+		%37 = add.i64 %31 3
+		%38 = load.i64 many %37
+		store saved %31 %32
+		store saved %33 %34
+		store saved %35 %36
+		store saved %37 %38
+	end
+	checkslice 0:174 9 %0
+	%39 = add.i64 %0 -9
+	%40 = rem.i64 %2 40
+	%41 = mul.i64 %40 4
+	store many %41 0
+	%42 = add.i64 %41 1
+	store many %42 9
+	%43 = add.i64 %41 2
+	store many %43 %39
+	%44 = add.i64 %41 3
+	store many %44 %39
+	%45 = load.i64 saved %42
+	%46 = load.i64 saved %43
+	checkindex 0:175 0 %46
+	%47 = load.i64 x %45
+	%48 = load.i64 many %42
+	%49 = load.i64 many %43
+	checkindex 0:175 0 %49
+	%50 = load.i64 x %48
+	%51 = mul.i64 %50 1000
+	%52 = add.i64 %47 %51
+	zero literal.6
+	%53 = and.i64 %2 1
+	%54 = mul.i64 %53 5
+	store literal.6 %54 0
+	%55 = add.i64 %54 1
+	store literal.6 %55 0
+	%56 = add.i64 %54 2
+	store literal.6 %56 %0
+	%57 = add.i64 %54 3
+	store literal.6 %57 %0
+	%58 = add.i64 %54 4
+	store literal.6 %58 %2
+	%59 = add.i64 %54 5
+	store literal.6 %59 0
+	%60 = add.i64 %54 6
+	store literal.6 %60 0
+	%61 = add.i64 %54 7
+	store literal.6 %61 0
+	%62 = add.i64 %54 8
+	store literal.6 %62 0
+	%63 = add.i64 %54 9
+	store literal.6 %63 0
+	%64 = load.i64 literal.6 7
+	%65 = load.i64 literal.6 4
+	%66 = add.i64 %65 %64
+	checkindex 0:180 %2 %1
+	%67 = mul.i64 %2 4
+	%68 = get.i64 %3
+	store out %67 %68
+	%69 = add.i64 %67 1
+	store out %69 %22
+	%70 = add.i64 %67 2
+	store out %70 %52
+	%71 = add.i64 %67 3
+	store out %71 %66
+return
+`
+
+func nestedHoldersGo(c abi.Call) error {
+	x0 := c.Corner(0)
+	x1 := c.Corner(1)
+	m0_x := abi.Memory[int64](c.Bytes(0))
+	m1_out := abi.Memory[int64](c.Bytes(1))
+	var m2_many [160]int64
+	var m3_saved [160]int64
+	var m4_literal_6 [15]int64
+	v1 := int64(len(m0_x))
+	v2 := c.Dim(1, 0)
+	v3 := v1 + -9
+	for v4 := x0; v4 < x1; v4++ {
+		v5 := int64(0)
+		v6 := v4 & 1
+		v7 := v6 == 0
+		for v8 := int64(0); v8 < int64(3); v8++ {
+			if uint64(v8) > uint64(v1) {
+				return c.Fail("checkslice", "holders_test.go", 163, v8, v1, v4)
+			}
+			v9 := v1 - v8
+			v10 := int64(0)
+			v11 := int64(0)
+			v12 := int64(0)
+			v10 = v8
+			v11 = v9
+			if !v7 {
+				v14 := int64(1)
+				if uint64(v14) > uint64(v9) {
+					return c.Fail("checkslice", "holders_test.go", 156, v14, v9, v4)
+				}
+				v10 = v8 + 1
+				v11 = v9 + -1
+				v12 = int64(2)
+			}
+			v15 := v10
+			v16 := v11
+			v17 := v12
+			v18 := v17 + 1
+			if uint64(v18) >= uint64(v16) {
+				return c.Fail("checkindex", "holders_test.go", 16, v18, v16, v4)
+			}
+			v19 := m0_x[(v15+v17)+1]
+			v20 := v5
+			v5 = v20 + v19
+		}
+		if uint64(v4) >= uint64(v1) {
+			return c.Fail("checkindex", "holders_test.go", 167, v4, v1, v4)
+		}
+		v21 := m0_x[v4]
+		m2_many = [160]int64{}
+		for v22 := int64(0); v22 < int64(40); v22++ {
+			v23 := v22 % 3
+			if uint64(v23) > uint64(v1) {
+				return c.Fail("checkslice", "holders_test.go", 171, v23, v1, v4)
+			}
+			v24 := v1 - v23
+			v25 := v22 * 4
+			m2_many[v25] = int64(0)
+			m2_many[v25+1] = v23
+			m2_many[v25+2] = v24
+			m2_many[v25+3] = v24
+		}
+		for v26 := int64(0); v26 < int64(40); v26++ {
+			v27 := v26 * 4
+			v28 := m2_many[v27]
+			v29 := v27 + 1
+			v30 := m2_many[v29]
+			v31 := v27 + 2
+			v32 := m2_many[v31]
+			v33 := v27 + 3
+			v34 := m2_many[v33]
+			m3_saved[v27] = v28
+			m3_saved[v29] = v30
+			m3_saved[v31] = v32
+			m3_saved[v33] = v34
+		}
+		v35 := int64(9)
+		if uint64(v35) > uint64(v1) {
+			return c.Fail("checkslice", "holders_test.go", 174, v35, v1, v4)
+		}
+		v36 := (v4 % 40) * 4
+		m2_many[v36] = int64(0)
+		v37 := v36 + 1
+		m2_many[v37] = int64(9)
+		v38 := v36 + 2
+		m2_many[v38] = v3
+		m2_many[v36+3] = v3
+		v39 := m3_saved[v37]
+		v40 := m3_saved[v38]
+		v41 := int64(0)
+		if uint64(v41) >= uint64(v40) {
+			return c.Fail("checkindex", "holders_test.go", 175, v41, v40, v4)
+		}
+		v42 := m0_x[v39]
+		v43 := m2_many[v37]
+		v44 := m2_many[v38]
+		v45 := int64(0)
+		if uint64(v45) >= uint64(v44) {
+			return c.Fail("checkindex", "holders_test.go", 175, v45, v44, v4)
+		}
+		v46 := m0_x[v43]
+		m4_literal_6 = [15]int64{}
+		v47 := v6 * 5
+		m4_literal_6[v47] = int64(0)
+		m4_literal_6[v47+1] = int64(0)
+		m4_literal_6[v47+2] = v1
+		m4_literal_6[v47+3] = v1
+		m4_literal_6[v47+4] = v4
+		m4_literal_6[v47+5] = int64(0)
+		m4_literal_6[v47+6] = int64(0)
+		m4_literal_6[v47+7] = int64(0)
+		m4_literal_6[v47+8] = int64(0)
+		m4_literal_6[v47+9] = int64(0)
+		v48 := m4_literal_6[7]
+		v49 := m4_literal_6[4]
+		if uint64(v4) >= uint64(v2) {
+			return c.Fail("checkindex", "holders_test.go", 180, v4, v2, v4)
+		}
+		v50 := v4 * 4
+		v51 := v5
+		m1_out[v50] = v51
+		m1_out[v50+1] = v21
+		m1_out[v50+2] = v42 + (v46 * 1000)
+		m1_out[v50+3] = v49 + v48
 	}
 	return nil
 }

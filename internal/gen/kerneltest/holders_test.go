@@ -1,7 +1,10 @@
 package kerneltest
 
 import (
+	"testing"
+
 	"github.com/sluice/sluice/buffer"
+	"github.com/sluice/sluice/device"
 	"github.com/sluice/sluice/kernel"
 )
 
@@ -138,6 +141,52 @@ func testSharedHolders(r rig) {
 	r.run(SharedHolders(groups, buffer.Clone(r.g, x), out))
 	for id := range groups {
 		sharedHolders(kernel.Group{ID: id, Count: groups, Size: 8}, x, want)
+	}
+	expect(r, out, want...)
+}
+
+type wrapper[T any] struct{ content T }
+
+func (w *wrapper[T]) open() T { return w.content }
+
+func either(s []int64, whole bool) (m matrix[int64]) {
+	if m.data = s; whole {
+		return m
+	}
+	return matrix[int64]{s[1:], 2}
+}
+
+//sluice:kernel
+func nestedHolders(i kernel.Index, x kernel.In[int64], out kernel.Overwrite[[4]int64]) {
+	var r [4]int64
+	for j := range 3 {
+		m := either(x[j:], i&1 == 0)
+		w := wrapper[*matrix[int64]]{&m}
+		r[0] += w.open().at(1, 1)
+	}
+	*wrapper[*int64]{&r[1]}.content = x[i]
+
+	var many [40][]int64 // which is copied in a loop
+	for j := range many {
+		many[j] = x[j%3:]
+	}
+	saved := many
+	many[i%40] = x[9:]
+	r[2] = saved[i%40][0] + 1000*many[i%40][0]
+
+	from, to := [3]matrix[int64]{1: {x, i}}, [3]matrix[int64]{}
+	copy(to[i&1:], from[1:])
+	r[3] = int64(to[0].cols + len(to[1].data))
+	out[i] = r
+}
+
+// These cases leave the same kinds of IR as the others, so one device is enough.
+func TestHoldersNestAndAreCopiedAsInGo(t *testing.T) {
+	r, x := newRig(t, device.Host()), sequence(50, func(i int) int64 { return int64(i * i) })
+	out, want := buffer.New[[4]int64](r.g, len(x)), make([][4]int64, len(x))
+	r.run(NestedHolders(len(x), buffer.Clone(r.g, x), out))
+	for i := range x {
+		nestedHolders(i, x, want)
 	}
 	expect(r, out, want...)
 }

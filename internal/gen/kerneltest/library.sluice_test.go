@@ -36,7 +36,7 @@ var _ func(kernel.Index, kernel.In[[2]uint64], kernel.In[byte], kernel.Overwrite
 
 const borrowedSources = `
 . "" copy=0 imag=0 weight=0
-. "library_test.go" ad443a68767a654f 85be5886bf477ea6 7b87ad69f85844c7 aada999c6be030f5 6137bb544da615c6 72bf64f31e0ef9a1 7664ce0b1c9243b0 50a8229106b0c22d a8525eba281aa402 5948aa38de451729 d53ff25a7f87f685 88cd4ea8a3e9b9d2 2c14eaa8e98a72f3
+. "library_test.go" ad443a68767a654f 85be5886bf477ea6 7b87ad69f85844c7 aada999c6be030f5 6137bb544da615c6 72bf64f31e0ef9a1 7664ce0b1c9243b0 8f1fb55d0f5b75ea ee75cf4b00dc6bb9 a8525eba281aa402 5948aa38de451729 d53ff25a7f87f685 88cd4ea8a3e9b9d2 2c14eaa8e98a72f3
 `
 
 const borrowedIR = `
@@ -55,7 +55,7 @@ kernel borrowed 1
 	%1 = dim.i64 text 0
 	%2 = dim.i64 out 0
 	%3 = id.i64 0
-	checkindex 0:82 %3 %0
+	checkindex 0:83 %3 %0
 	%4 = mul.i64 %3 2
 	%5 = load.u64 pairs %4
 	%6 = add.i64 %4 1
@@ -117,11 +117,11 @@ kernel borrowed 1
 		end
 		%53 = get.u64 %46
 		%54 = mul.u64 %53 %5
-		checkindex 0:36 0 %51
+		checkindex 0:37 0 %51
 		%55 = load.u64 coefficients %50
 		%56 = add.u64 %54 %55
 		set %46 %56
-		checkslice 0:35 1 %51
+		checkslice 0:36 1 %51
 		%57 = add.i64 %50 1
 		%58 = add.i64 %51 -1
 		set %47 %57
@@ -237,21 +237,21 @@ kernel borrowed 1
 	%164 = or.u64 %160 %163
 	%165 = shr.u64 %164 u64:63
 	%166 = sub.u64 %158 %165
-	checkslice 0:83 %3 %1
+	checkslice 0:84 %3 %1
 	%167 = sub.i64 %1 %3
-	checkindex 0:74 3 %167
+	checkindex 0:75 3 %167
 	%168 = add.i64 %3 3
 	%169 = load.u8 text %168
-	checkindex 0:74 0 %167
+	checkindex 0:75 0 %167
 	%170 = load.u8 text %3
 	%171 = convert.u32 %170
-	checkindex 0:74 1 %167
+	checkindex 0:75 1 %167
 	%172 = add.i64 %3 1
 	%173 = load.u8 text %172
 	%174 = convert.u32 %173
 	%175 = shl.u32 %174 u32:8
 	%176 = or.u32 %171 %175
-	checkindex 0:74 2 %167
+	checkindex 0:75 2 %167
 	%177 = add.i64 %3 2
 	%178 = load.u8 text %177
 	%179 = convert.u32 %178
@@ -286,23 +286,23 @@ kernel borrowed 1
 	%208 = convert.u64 %195
 	%209 = shl.u64 %208 u64:48
 	%210 = or.u64 %207 %209
-	checkindex 0:77 7 %167
+	checkindex 0:78 7 %167
 	%211 = add.i64 %3 7
 	%212 = load.u8 text %211
 	%213 = convert.u64 %212
-	checkindex 0:77 6 %167
+	checkindex 0:78 6 %167
 	%214 = add.i64 %3 6
 	%215 = load.u8 text %214
 	%216 = convert.u64 %215
 	%217 = shl.u64 %216 u64:8
 	%218 = or.u64 %213 %217
-	checkindex 0:77 5 %167
+	checkindex 0:78 5 %167
 	%219 = add.i64 %3 5
 	%220 = load.u8 text %219
 	%221 = convert.u64 %220
 	%222 = shl.u64 %221 u64:16
 	%223 = or.u64 %218 %222
-	checkindex 0:77 4 %167
+	checkindex 0:78 4 %167
 	%224 = add.i64 %3 4
 	%225 = load.u8 text %224
 	%226 = convert.u64 %225
@@ -320,15 +320,15 @@ kernel borrowed 1
 	%238 = convert.u64 %170
 	%239 = shl.u64 %238 u64:56
 	%240 = or.u64 %237 %239
-	checkslice 0:77 1 %167
+	checkslice 0:78 1 %167
 	%241 = add.i64 %167 -1
-	checkindex 0:77 1 %241
-	checkindex 0:77 0 %241
+	checkindex 0:78 1 %241
+	checkindex 0:78 0 %241
 	%242 = convert.u16 %178
 	%243 = shl.u16 %242 u16:8
 	%244 = or.u16 %190 %243
 	%245 = convert.u64 %244
-	checkindex 0:83 %3 %2
+	checkindex 0:84 %3 %2
 	%246 = mul.i64 %3 24
 	store out %246 %59
 	%247 = add.i64 %246 1
@@ -392,7 +392,7 @@ func borrowedGo(c abi.Call) error {
 	v3 := c.Dim(2, 0)
 	for v4 := x0; v4 < x1; v4++ {
 		if uint64(v4) >= uint64(v1) {
-			return c.Fail("checkindex", "library_test.go", 82, v4, v1, v4)
+			return c.Fail("checkindex", "library_test.go", 83, v4, v1, v4)
 		}
 		v5 := v4 * 2
 		v6 := m0_pairs[v5]
@@ -429,13 +429,13 @@ func borrowedGo(c abi.Call) error {
 			v28 := v21
 			v29 := int64(0)
 			if uint64(v29) >= uint64(v26) {
-				return c.Fail("checkindex", "library_test.go", 36, v29, v26, v4)
+				return c.Fail("checkindex", "library_test.go", 37, v29, v26, v4)
 			}
 			v30 := borrowedGoTable2[v25]
 			v21 = (v28 * v6) + v30
 			v31 := int64(1)
 			if uint64(v31) > uint64(v26) {
-				return c.Fail("checkslice", "library_test.go", 35, v31, v26, v4)
+				return c.Fail("checkslice", "library_test.go", 36, v31, v26, v4)
 			}
 			v22 = v25 + 1
 			v23 = v26 + -1
@@ -472,27 +472,27 @@ func borrowedGo(c abi.Call) error {
 		v59 := v6 * 10000000000000000000
 		v60 := v59 - (((v58 & v59) | ((v58 | v59) & (^(v58 + v59)))) >> 63)
 		if uint64(v4) > uint64(v2) {
-			return c.Fail("checkslice", "library_test.go", 83, v4, v2, v4)
+			return c.Fail("checkslice", "library_test.go", 84, v4, v2, v4)
 		}
 		v61 := v2 - v4
 		v62 := int64(3)
 		if uint64(v62) >= uint64(v61) {
-			return c.Fail("checkindex", "library_test.go", 74, v62, v61, v4)
+			return c.Fail("checkindex", "library_test.go", 75, v62, v61, v4)
 		}
 		v63 := m1_text[v4+3]
 		v64 := int64(0)
 		if uint64(v64) >= uint64(v61) {
-			return c.Fail("checkindex", "library_test.go", 74, v64, v61, v4)
+			return c.Fail("checkindex", "library_test.go", 75, v64, v61, v4)
 		}
 		v65 := m1_text[v4]
 		v66 := int64(1)
 		if uint64(v66) >= uint64(v61) {
-			return c.Fail("checkindex", "library_test.go", 74, v66, v61, v4)
+			return c.Fail("checkindex", "library_test.go", 75, v66, v61, v4)
 		}
 		v67 := m1_text[v4+1]
 		v68 := int64(2)
 		if uint64(v68) >= uint64(v61) {
-			return c.Fail("checkindex", "library_test.go", 74, v68, v61, v4)
+			return c.Fail("checkindex", "library_test.go", 75, v68, v61, v4)
 		}
 		v69 := m1_text[v4+2]
 		v70 := ((uint32(v65) | (uint32(v67) << 8)) | (uint32(v69) << 16)) | (uint32(v63) << 24)
@@ -503,41 +503,41 @@ func borrowedGo(c abi.Call) error {
 		v75 := (v74 | (uint64(uint8(v72)) << 40)) | (uint64(v72>>8) << 48)
 		v76 := int64(7)
 		if uint64(v76) >= uint64(v61) {
-			return c.Fail("checkindex", "library_test.go", 77, v76, v61, v4)
+			return c.Fail("checkindex", "library_test.go", 78, v76, v61, v4)
 		}
 		v77 := m1_text[v4+7]
 		v78 := int64(6)
 		if uint64(v78) >= uint64(v61) {
-			return c.Fail("checkindex", "library_test.go", 77, v78, v61, v4)
+			return c.Fail("checkindex", "library_test.go", 78, v78, v61, v4)
 		}
 		v79 := m1_text[v4+6]
 		v80 := int64(5)
 		if uint64(v80) >= uint64(v61) {
-			return c.Fail("checkindex", "library_test.go", 77, v80, v61, v4)
+			return c.Fail("checkindex", "library_test.go", 78, v80, v61, v4)
 		}
 		v81 := m1_text[v4+5]
 		v82 := int64(4)
 		if uint64(v82) >= uint64(v61) {
-			return c.Fail("checkindex", "library_test.go", 77, v82, v61, v4)
+			return c.Fail("checkindex", "library_test.go", 78, v82, v61, v4)
 		}
 		v83 := m1_text[v4+4]
 		v84 := ((uint64(v77) | (uint64(v79) << 8)) | (uint64(v81) << 16)) | (uint64(v83) << 24)
 		v85 := ((v84 | (uint64(v63) << 32)) | (uint64(v69) << 40)) | (uint64(v67) << 48)
 		v86 := int64(1)
 		if uint64(v86) > uint64(v61) {
-			return c.Fail("checkslice", "library_test.go", 77, v86, v61, v4)
+			return c.Fail("checkslice", "library_test.go", 78, v86, v61, v4)
 		}
 		v87 := v61 + -1
 		v88 := int64(1)
 		if uint64(v88) >= uint64(v87) {
-			return c.Fail("checkindex", "library_test.go", 77, v88, v87, v4)
+			return c.Fail("checkindex", "library_test.go", 78, v88, v87, v4)
 		}
 		v89 := int64(0)
 		if uint64(v89) >= uint64(v87) {
-			return c.Fail("checkindex", "library_test.go", 77, v89, v87, v4)
+			return c.Fail("checkindex", "library_test.go", 78, v89, v87, v4)
 		}
 		if uint64(v4) >= uint64(v3) {
-			return c.Fail("checkindex", "library_test.go", 83, v4, v3, v4)
+			return c.Fail("checkindex", "library_test.go", 84, v4, v3, v4)
 		}
 		v90 := v4 * 24
 		m2_out[v90] = v32
@@ -610,7 +610,7 @@ kernel analytic 1
 	%0 = dim.i64 in 0
 	%1 = dim.i64 out 0
 	%2 = id.i64 0
-	checkindex 0:108 %2 %0
+	checkindex 0:109 %2 %0
 	%3 = mul.i64 %2 2
 	%4 = load.f64 in %3
 	%5 = add.i64 %3 1
@@ -771,7 +771,7 @@ kernel analytic 1
 	%91 = get.f64 %8
 	%92 = get.f64 %30
 	%93 = get.f64 %31
-	checkindex 0:109 %2 %1
+	checkindex 0:110 %2 %1
 	%94 = mul.i64 %2 12
 	store out %94 %90
 	%95 = add.i64 %94 1
@@ -853,7 +853,7 @@ func analyticGo(c abi.Call) error {
 	v2 := c.Dim(1, 0)
 	for v3 := x0; v3 < x1; v3++ {
 		if uint64(v3) >= uint64(v1) {
-			return c.Fail("checkindex", "library_test.go", 108, v3, v1, v3)
+			return c.Fail("checkindex", "library_test.go", 109, v3, v1, v3)
 		}
 		v4 := v3 * 2
 		v5 := m0_in[v4]
@@ -968,7 +968,7 @@ func analyticGo(c abi.Call) error {
 		v56 := v29
 		v57 := v30
 		if uint64(v3) >= uint64(v2) {
-			return c.Fail("checkindex", "library_test.go", 109, v3, v2, v3)
+			return c.Fail("checkindex", "library_test.go", 110, v3, v2, v3)
 		}
 		v58 := v3 * 12
 		m1_out[v58] = v54
@@ -1068,17 +1068,17 @@ kernel shift 1
 	%1 = dim.i64 to 0
 	%2 = id.i64 0
 	%3 = mul.i64 %2 16
-	checkslice 0:135 %3 %1
+	checkslice 0:136 %3 %1
 	%4 = mul.i64 %2 32
 	%5 = sub.i64 %1 %3
-	checkslice 0:135 12 %5
+	checkslice 0:136 12 %5
 	%6 = rem.i64 %2 3
 	%7 = mul.i64 %6 2
 	%8 = add.i64 %4 %7
-	checkslice 0:136 %3 %0
+	checkslice 0:137 %3 %0
 	%9 = sub.i64 %0 %3
 	%10 = rem.i64 %2 11
-	checkslice 0:136 %10 %9
+	checkslice 0:137 %10 %9
 	%11 = dim.i64 from 5
 	%12 = mul.i64 %2 128
 	%13 = add.i64 %11 %12
@@ -1195,7 +1195,7 @@ kernel shift 1
 	%93 = load.i64 literal %92
 	%94 = add.i64 %90 2
 	%95 = load.i64 literal %94
-	checkslice 0:141 1 %95
+	checkslice 0:142 1 %95
 	%96 = add.i64 %95 -1
 	%97 = shr.i64 %2 1
 	%98 = and.i64 %97 1
@@ -1345,22 +1345,22 @@ func shiftGo(c abi.Call) error {
 	for v5 := x0; v5 < x1; v5++ {
 		v6 := v5 * 16
 		if uint64(v6) > uint64(v2) {
-			return c.Fail("checkslice", "library_test.go", 135, v6, v2, v5)
+			return c.Fail("checkslice", "library_test.go", 136, v6, v2, v5)
 		}
 		v7 := v5 * 32
 		v8 := v2 - v6
 		v9 := int64(12)
 		if uint64(v9) > uint64(v8) {
-			return c.Fail("checkslice", "library_test.go", 135, v9, v8, v5)
+			return c.Fail("checkslice", "library_test.go", 136, v9, v8, v5)
 		}
 		v10 := v7 + ((v5 % 3) * 2)
 		if uint64(v6) > uint64(v1) {
-			return c.Fail("checkslice", "library_test.go", 136, v6, v1, v5)
+			return c.Fail("checkslice", "library_test.go", 137, v6, v1, v5)
 		}
 		v11 := v1 - v6
 		v12 := v5 % 11
 		if uint64(v12) > uint64(v11) {
-			return c.Fail("checkslice", "library_test.go", 136, v12, v11, v5)
+			return c.Fail("checkslice", "library_test.go", 137, v12, v11, v5)
 		}
 		if (v3 + (v5 * 128)) < (v4 + (v10 * 4)) {
 			for v14 := int64(0); v14 < v12; v14++ {
@@ -1437,7 +1437,7 @@ func shiftGo(c abi.Call) error {
 		v55 := m6_literal[v52+2]
 		v56 := int64(1)
 		if uint64(v56) > uint64(v55) {
-			return c.Fail("checkslice", "library_test.go", 141, v56, v55, v5)
+			return c.Fail("checkslice", "library_test.go", 142, v56, v55, v5)
 		}
 		v57 := ((v5 >> 1) & 1) * 4
 		v58 := m6_literal[v57]

@@ -24,8 +24,9 @@ type isotope struct {
 
 func (e *isotope) weight() float32 { return e.mass * float32(e.charge) }
 
+var coefficients = [...]uint64{3, 5, 7, 1 << 63}
+
 var (
-	coefficients = [...]uint64{3, 5, 7, 1 << 63}
 	isotopes     = []isotope{{true, -3, 1.5, 1 << 40}, 2: {mass: -0.25, charge: 100}, {stable: true, count: 9}}
 	quarterTurns = [2][2]complex64{{1, 1i}, {-1, -1i}}
 	magic        = []byte{0xca, 0xfe, 0xba, 0xbe, 1}

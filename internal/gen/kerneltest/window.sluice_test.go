@@ -7,6 +7,7 @@ import (
 	"github.com/sluice/sluice/kernel"
 	"github.com/sluice/sluice/kernel/abi"
 	"github.com/sluice/sluice/queue"
+	"github.com/sluice/sluice/reduction"
 )
 
 // Blend also takes its fault from a window, so that a device builds one program for them all.
@@ -58,13 +59,13 @@ kernel blend 3
 	%12 = id.i64 0
 	%13 = id.i64 1
 	%14 = id.i64 2
-	checkindex 0:31 %14 %5
+	checkindex 0:36 %14 %5
 	%15 = mul.i64 %14 %6
 	%16 = mul.i64 %15 2
 	%17 = sub.i64 %2 %12
 	%18 = add.i64 %17 -1
-	checkindex 0:31 %18 %2
-	checkindex 0:31 %13 %3
+	checkindex 0:36 %18 %2
+	checkindex 0:36 %13 %3
 	%19 = mul.i64 %13 %4
 	%20 = add.i64 %17 %19
 	%21 = mul.i64 %20 2
@@ -74,15 +75,15 @@ kernel blend 3
 	%25 = mul.i64 %22 2
 	%26 = add.i64 %25 -2
 	%27 = load.i16 from %26
-	checkindex 0:32 %14 %10
+	checkindex 0:37 %14 %10
 	%28 = mul.i64 %14 %11
-	checkindex 0:33 0 %1
-	checkindex 0:33 0 %0
+	checkindex 0:38 0 %1
+	checkindex 0:38 0 %0
 	%29 = load.u8 fault 0
 	%30 = eq.bool %29 u8:0
 	if %30
-		checkindex 0:35 %12 %7
-		checkindex 0:35 %13 %8
+		checkindex 0:40 %12 %7
+		checkindex 0:40 %13 %8
 		%31 = mul.i64 %13 %9
 		%32 = add.i64 %12 %31
 		%33 = add.i64 %28 %32
@@ -105,8 +106,8 @@ kernel blend 3
 		%47 = eq.bool %29 u8:1
 		if %47
 			%48 = add.i64 %12 1
-			checkindex 0:38 %48 %7
-			checkindex 0:38 %13 %8
+			checkindex 0:43 %48 %7
+			checkindex 0:43 %13 %8
 			%49 = mul.i64 %13 %9
 			%50 = add.i64 %12 %49
 			%51 = add.i64 %28 %50
@@ -116,20 +117,20 @@ kernel blend 3
 			%53 = eq.bool %29 u8:2
 			if %53
 				%54 = add.i64 %13 1
-				checkindex 0:40 %54 %8
+				checkindex 0:45 %54 %8
 				%55 = mul.i64 %54 %9
 				%56 = add.i64 %28 %55
-				checkindex 0:40 %12 %7
+				checkindex 0:45 %12 %7
 				%57 = add.i64 %56 %12
 				store to %57 f64:-1
 			else
 				%58 = eq.bool %29 u8:3
 				if %58
 					%59 = add.i64 %14 1
-					checkindex 0:42 %59 %10
+					checkindex 0:47 %59 %10
 					%60 = mul.i64 %59 %11
-					checkindex 0:42 %12 %7
-					checkindex 0:42 %13 %8
+					checkindex 0:47 %12 %7
+					checkindex 0:47 %13 %8
 					%61 = mul.i64 %13 %9
 					%62 = add.i64 %12 %61
 					%63 = add.i64 %60 %62
@@ -137,23 +138,23 @@ kernel blend 3
 				else
 					%64 = eq.bool %29 u8:4
 					if %64
-						checkindex 0:44 %13 %8
+						checkindex 0:49 %13 %8
 						%65 = mul.i64 %13 %9
 						%66 = add.i64 %28 %65
 						%67 = add.i64 %12 2
-						checkslice 0:44 %67 %7
+						checkslice 0:49 %67 %7
 						%68 = add.i64 %12 1
-						checkindex 0:44 %68 %67
+						checkindex 0:49 %68 %67
 						%69 = add.i64 %66 %12
 						%70 = add.i64 %69 1
 						store to %70 f64:-1
 					else
 						%71 = eq.bool %29 u8:5
 						if %71
-							checkindex 0:46 1 1
+							checkindex 0:51 1 1
 							%72 = add.i64 %28 %11
-							checkindex 0:46 %12 %7
-							checkindex 0:46 %13 %8
+							checkindex 0:51 %12 %7
+							checkindex 0:51 %13 %8
 							%73 = mul.i64 %13 %9
 							%74 = add.i64 %12 %73
 							%75 = add.i64 %72 %74
@@ -205,37 +206,37 @@ func blendGo(c abi.Call) error {
 		v26 := v21 + v18
 		for v27 := x0; v27 < x1; v27++ {
 			if uint64(z) >= uint64(v6) {
-				return c.Fail("checkindex", "window_test.go", 31, z, v6, v27, v19, z)
+				return c.Fail("checkindex", "window_test.go", 36, z, v6, v27, v19, z)
 			}
 			v28 := v3 - v27
 			v29 := v28 + -1
 			if uint64(v29) >= uint64(v3) {
-				return c.Fail("checkindex", "window_test.go", 31, v29, v3, v27, v19, z)
+				return c.Fail("checkindex", "window_test.go", 36, v29, v3, v27, v19, z)
 			}
 			if uint64(v19) >= uint64(v4) {
-				return c.Fail("checkindex", "window_test.go", 31, v19, v4, v27, v19, z)
+				return c.Fail("checkindex", "window_test.go", 36, v19, v4, v27, v19, z)
 			}
 			v30 := v13 + ((v28 + v20) * 2)
 			v31 := m1_from[v30+-2]
 			v32 := m2_from[(v30*2)+-2]
 			if uint64(z) >= uint64(v11) {
-				return c.Fail("checkindex", "window_test.go", 32, z, v11, v27, v19, z)
+				return c.Fail("checkindex", "window_test.go", 37, z, v11, v27, v19, z)
 			}
 			v33 := int64(0)
 			if uint64(v33) >= uint64(v2) {
-				return c.Fail("checkindex", "window_test.go", 33, v33, v2, v27, v19, z)
+				return c.Fail("checkindex", "window_test.go", 38, v33, v2, v27, v19, z)
 			}
 			v34 := int64(0)
 			if uint64(v34) >= uint64(v1) {
-				return c.Fail("checkindex", "window_test.go", 33, v34, v1, v27, v19, z)
+				return c.Fail("checkindex", "window_test.go", 38, v34, v1, v27, v19, z)
 			}
 			v35 := m0_fault[0]
 			if v35 == 0 {
 				if uint64(v27) >= uint64(v8) {
-					return c.Fail("checkindex", "window_test.go", 35, v27, v8, v27, v19, z)
+					return c.Fail("checkindex", "window_test.go", 40, v27, v8, v27, v19, z)
 				}
 				if uint64(v19) >= uint64(v9) {
-					return c.Fail("checkindex", "window_test.go", 35, v19, v9, v27, v19, z)
+					return c.Fail("checkindex", "window_test.go", 40, v19, v9, v27, v19, z)
 				}
 				v37 := v27 + v22
 				v38 := m3_to[v37]
@@ -246,45 +247,45 @@ func blendGo(c abi.Call) error {
 				if v35 == 1 {
 					v41 := v27 + 1
 					if uint64(v41) >= uint64(v8) {
-						return c.Fail("checkindex", "window_test.go", 38, v41, v8, v27, v19, z)
+						return c.Fail("checkindex", "window_test.go", 43, v41, v8, v27, v19, z)
 					}
 					if uint64(v19) >= uint64(v9) {
-						return c.Fail("checkindex", "window_test.go", 38, v19, v9, v27, v19, z)
+						return c.Fail("checkindex", "window_test.go", 43, v19, v9, v27, v19, z)
 					}
 					m3_to[(v27+v22)+1] = float64(-1)
 				} else {
 					if v35 == 2 {
 						if uint64(v23) >= uint64(v9) {
-							return c.Fail("checkindex", "window_test.go", 40, v23, v9, v27, v19, z)
+							return c.Fail("checkindex", "window_test.go", 45, v23, v9, v27, v19, z)
 						}
 						if uint64(v27) >= uint64(v8) {
-							return c.Fail("checkindex", "window_test.go", 40, v27, v8, v27, v19, z)
+							return c.Fail("checkindex", "window_test.go", 45, v27, v8, v27, v19, z)
 						}
 						m3_to[v24+v27] = float64(-1)
 					} else {
 						if v35 == 3 {
 							if uint64(v16) >= uint64(v11) {
-								return c.Fail("checkindex", "window_test.go", 42, v16, v11, v27, v19, z)
+								return c.Fail("checkindex", "window_test.go", 47, v16, v11, v27, v19, z)
 							}
 							if uint64(v27) >= uint64(v8) {
-								return c.Fail("checkindex", "window_test.go", 42, v27, v8, v27, v19, z)
+								return c.Fail("checkindex", "window_test.go", 47, v27, v8, v27, v19, z)
 							}
 							if uint64(v19) >= uint64(v9) {
-								return c.Fail("checkindex", "window_test.go", 42, v19, v9, v27, v19, z)
+								return c.Fail("checkindex", "window_test.go", 47, v19, v9, v27, v19, z)
 							}
 							m3_to[v27+v25] = float64(-1)
 						} else {
 							if v35 == 4 {
 								if uint64(v19) >= uint64(v9) {
-									return c.Fail("checkindex", "window_test.go", 44, v19, v9, v27, v19, z)
+									return c.Fail("checkindex", "window_test.go", 49, v19, v9, v27, v19, z)
 								}
 								v45 := v27 + 2
 								if uint64(v45) > uint64(v8) {
-									return c.Fail("checkslice", "window_test.go", 44, v45, v8, v27, v19, z)
+									return c.Fail("checkslice", "window_test.go", 49, v45, v8, v27, v19, z)
 								}
 								v46 := v27 + 1
 								if uint64(v46) >= uint64(v45) {
-									return c.Fail("checkindex", "window_test.go", 44, v46, v45, v27, v19, z)
+									return c.Fail("checkindex", "window_test.go", 49, v46, v45, v27, v19, z)
 								}
 								m3_to[(v22+v27)+1] = float64(-1)
 							} else {
@@ -292,13 +293,13 @@ func blendGo(c abi.Call) error {
 									v48 := int64(1)
 									v49 := int64(1)
 									if uint64(v48) >= uint64(v49) {
-										return c.Fail("checkindex", "window_test.go", 46, v48, int64(1), v27, v19, z)
+										return c.Fail("checkindex", "window_test.go", 51, v48, int64(1), v27, v19, z)
 									}
 									if uint64(v27) >= uint64(v8) {
-										return c.Fail("checkindex", "window_test.go", 46, v27, v8, v27, v19, z)
+										return c.Fail("checkindex", "window_test.go", 51, v27, v8, v27, v19, z)
 									}
 									if uint64(v19) >= uint64(v9) {
-										return c.Fail("checkindex", "window_test.go", 46, v19, v9, v27, v19, z)
+										return c.Fail("checkindex", "window_test.go", 51, v19, v9, v27, v19, z)
 									}
 									m3_to[v27+v26] = float64(-1)
 								}
@@ -307,6 +308,392 @@ func blendGo(c abi.Call) error {
 					}
 				}
 			}
+		}
+	}
+	return nil
+}
+
+// Tabulate returns a command that runs the kernel tabulate on width by height items.
+func Tabulate[T int32 | float32](width, height int, from *buffer.Window[T], to *buffer.Window[complex64], sum *buffer.Buffer[T], options ...reduction.Option) queue.Group {
+	return func(h *queue.Handler) {
+		tabulateKernel[T]().Launch(h, queue.Range2(width, height), tabulateArgs[T]{from.Read(h), to.Overwrite(h)},
+			reduction.Into(h, sum, options...))
+	}
+}
+
+type tabulateArgs[T int32 | float32] struct {
+	from buffer.Reader[T]         `sluice:"window"`
+	to   buffer.Writer[complex64] `sluice:"window"`
+}
+
+type tabulateReducers[T int32 | float32] struct {
+	sum reduction.Var[T, reduction.Plus]
+}
+
+var tabulateKernels = [...]any{
+	reduction.Define(reduction.Spec[tabulateArgs[int32], tabulateReducers[int32]]{
+		Name: "tabulate_int32", Generated: 2,
+		Program: abi.New[tabulateArgs[int32]](tabulate_int32IR, tabulate_int32Go, tabulate_int32Sources),
+	}),
+	reduction.Define(reduction.Spec[tabulateArgs[float32], tabulateReducers[float32]]{
+		Name: "tabulate_float32", Generated: 2,
+		Program: abi.New[tabulateArgs[float32]](tabulate_float32IR, tabulate_float32Go, tabulate_float32Sources),
+	}),
+}
+
+func tabulateKernel[T int32 | float32]() *reduction.Def[tabulateArgs[T], tabulateReducers[T]] {
+	// If this does not compile, run go generate.
+	var _ func(kernel.Index2, kernel.WindowIn[T], kernel.WindowOverwrite[complex64], *reduction.Var[T, reduction.Plus]) = tabulate[T]
+
+	for _, def := range &tabulateKernels {
+		if def, ok := def.(*reduction.Def[tabulateArgs[T], tabulateReducers[T]]); ok {
+			return def
+		}
+	}
+	return nil
+}
+
+const tabulate_int32Sources = `
+. "" complex=0
+. "window_test.go" 6137bb544da615c6 d91587f98dbeb004 b909b22b026cd024
+`
+
+const tabulate_int32IR = `
+kir 2
+file "window_test.go"
+func sum.combine i32 i32
+	%2 = add.i32 %0 %1
+return %2
+kernel tabulate_int32 2
+	window from 4 4 int32 read
+	window to 8 4 complex64 overwrite
+	reducer sum 4 4 int32:Plus sum.combine true 0
+	%0 = dim.i64 from 0
+	%1 = dim.i64 from 1
+	%2 = dim.i64 from 2
+	%3 = dim.i64 to 0
+	%4 = dim.i64 to 1
+	%5 = dim.i64 to 2
+	%6 = id.i64 0
+	%7 = id.i64 1
+	checkindex 0:97 %6 %0
+	checkindex 0:97 %7 %1
+	%8 = mul.i64 %7 %2
+	%9 = add.i64 %6 %8
+	%10 = load.i32 from %9
+	combine sum %10
+	%11 = convert.f32 %6
+	%12 = convert.f32 %7
+	checkindex 0:98 %6 %3
+	checkindex 0:98 %7 %4
+	%13 = mul.i64 %7 %5
+	%14 = add.i64 %6 %13
+	%15 = mul.i64 %14 2
+	store to %15 %11
+	%16 = add.i64 %15 1
+	store to %16 %12
+return
+`
+
+func tabulate_int32Go(c abi.Call) error {
+	x0 := c.Corner(0)
+	x1 := c.Corner(1)
+	y0 := c.Corner(2)
+	y1 := c.Corner(3)
+	m0_sum := abi.Memory[int32](c.Bytes(2))
+	var m1_sum_0 [512]int32
+	m2_from := abi.Memory[int32](c.Bytes(0))
+	m3_to := abi.Memory[float32](c.Bytes(1))
+	v1 := x1 - x0
+	v2 := (abi.Max(abi.Min(v1, int64(512)), int64(1)) + 31) & -32
+	v3 := m0_sum[0]
+	v4 := v2 >> 5
+	for v5 := int64(0); v5 < v4; v5++ {
+		v6 := v5 * 32
+		for v7 := int64(0); v7 < int64(32); v7++ {
+			m1_sum_0[v7+v6] = v3
+		}
+	}
+	v8 := ((v1 + -1) / 512) + 1
+	v9 := c.Dim(0, 0)
+	v10 := c.Dim(0, 1)
+	v11 := c.Dim(0, 2)
+	v12 := c.Dim(1, 0)
+	v13 := c.Dim(1, 1)
+	v14 := c.Dim(1, 2)
+	for v15 := y0; v15 < y1; v15++ {
+		v16 := v15 * v11
+		v17 := float32(v15)
+		v18 := v15 * v14
+		for v19 := int64(0); v19 < v8; v19++ {
+			v20 := x0 + (v19 * 512)
+			v21 := abi.Max(v20, x0)
+			v22 := abi.Min(v20+abi.Min(x1-v20, int64(512)), x1)
+			for v23 := v21; v23 < v22; v23++ {
+				v24 := v23 - v20
+				if uint64(v23) >= uint64(v9) {
+					return c.Fail("checkindex", "window_test.go", 97, v23, v9, v23, v15)
+				}
+				if uint64(v15) >= uint64(v10) {
+					return c.Fail("checkindex", "window_test.go", 97, v15, v10, v23, v15)
+				}
+				v25 := m2_from[v23+v16]
+				v26 := m1_sum_0[v24]
+				m1_sum_0[v24] = v26 + v25
+				if uint64(v23) >= uint64(v12) {
+					return c.Fail("checkindex", "window_test.go", 98, v23, v12, v23, v15)
+				}
+				if uint64(v15) >= uint64(v13) {
+					return c.Fail("checkindex", "window_test.go", 98, v15, v13, v23, v15)
+				}
+				v27 := (v23 + v18) * 2
+				m3_to[v27] = float32(v23)
+				m3_to[v27+1] = v17
+			}
+		}
+	}
+	v28 := v2 / 32
+	for v29 := int64(0); v29 < int64(32); v29++ {
+		v30 := m1_sum_0[v29]
+		v31 := v30
+		for v32 := int64(1); v32 < v28; v32++ {
+			v33 := v31
+			v34 := m1_sum_0[v29+(v32*32)]
+			v31 = v33 + v34
+		}
+		v35 := v31
+		m1_sum_0[v29] = v35
+	}
+	for v36 := int64(0); v36 < int64(8); v36++ {
+		v37 := m1_sum_0[v36]
+		v38 := v37
+		for v39 := int64(1); v39 < int64(4); v39++ {
+			v40 := v38
+			v41 := m1_sum_0[v36+(v39*8)]
+			v38 = v40 + v41
+		}
+		v42 := v38
+		m1_sum_0[v36] = v42
+	}
+	for v43 := int64(0); v43 < int64(1); v43++ {
+		v44 := m1_sum_0[v43]
+		v45 := v44
+		for v46 := int64(1); v46 < int64(8); v46++ {
+			v47 := v45
+			v48 := m1_sum_0[v43+v46]
+			v45 = v47 + v48
+		}
+		v49 := v45
+		m1_sum_0[v43] = v49
+	}
+	v50 := m1_sum_0[0]
+	m0_sum[1] = v50
+	return nil
+}
+
+const tabulate_float32Sources = `
+. "" complex=0
+. "window_test.go" 6137bb544da615c6 d91587f98dbeb004 b909b22b026cd024
+`
+
+const tabulate_float32IR = `
+kir 2
+file "window_test.go"
+func sum.combine f32 f32
+	%2 = add.f32 %0 %1
+return %2
+kernel tabulate_float32 2
+	window from 4 4 float32 read
+	window to 8 4 complex64 overwrite
+	reducer sum 4 4 float32:Plus sum.combine true 0
+	%0 = dim.i64 from 0
+	%1 = dim.i64 from 1
+	%2 = dim.i64 from 2
+	%3 = dim.i64 to 0
+	%4 = dim.i64 to 1
+	%5 = dim.i64 to 2
+	%6 = id.i64 0
+	%7 = id.i64 1
+	checkindex 0:97 %6 %0
+	checkindex 0:97 %7 %1
+	%8 = mul.i64 %7 %2
+	%9 = add.i64 %6 %8
+	%10 = load.f32 from %9
+	combine sum %10
+	%11 = convert.f32 %6
+	%12 = convert.f32 %7
+	checkindex 0:98 %6 %3
+	checkindex 0:98 %7 %4
+	%13 = mul.i64 %7 %5
+	%14 = add.i64 %6 %13
+	%15 = mul.i64 %14 2
+	store to %15 %11
+	%16 = add.i64 %15 1
+	store to %16 %12
+return
+`
+
+func tabulate_float32Go(c abi.Call) error {
+	x0 := c.Corner(0)
+	x1 := c.Corner(1)
+	y0 := c.Corner(2)
+	y1 := c.Corner(3)
+	m0_sum := abi.Memory[float32](c.Bytes(2))
+	var m1_sum_0 [512]float32
+	m2_from := abi.Memory[float32](c.Bytes(0))
+	m3_to := abi.Memory[float32](c.Bytes(1))
+	v1 := x1 - x0
+	v2 := (abi.Max(abi.Min(v1, int64(512)), int64(1)) + 31) & -32
+	v3 := m0_sum[0]
+	v4 := v2 >> 5
+	for v5 := int64(0); v5 < v4; v5++ {
+		v6 := v5 * 32
+		for v7 := int64(0); v7 < int64(32); v7++ {
+			m1_sum_0[v7+v6] = v3
+		}
+	}
+	v8 := ((v1 + -1) / 512) + 1
+	v9 := c.Dim(0, 0)
+	v10 := c.Dim(0, 1)
+	v11 := c.Dim(0, 2)
+	v12 := c.Dim(1, 0)
+	v13 := c.Dim(1, 1)
+	v14 := c.Dim(1, 2)
+	for v15 := y0; v15 < y1; v15++ {
+		v16 := v15 * v11
+		v17 := float32(v15)
+		v18 := v15 * v14
+		for v19 := int64(0); v19 < v8; v19++ {
+			v20 := x0 + (v19 * 512)
+			v21 := abi.Max(v20, x0)
+			v22 := abi.Min(v20+abi.Min(x1-v20, int64(512)), x1)
+			for v23 := v21; v23 < v22; v23++ {
+				v24 := v23 - v20
+				if uint64(v23) >= uint64(v9) {
+					return c.Fail("checkindex", "window_test.go", 97, v23, v9, v23, v15)
+				}
+				if uint64(v15) >= uint64(v10) {
+					return c.Fail("checkindex", "window_test.go", 97, v15, v10, v23, v15)
+				}
+				v25 := m2_from[v23+v16]
+				v26 := m1_sum_0[v24]
+				m1_sum_0[v24] = v26 + v25
+				if uint64(v23) >= uint64(v12) {
+					return c.Fail("checkindex", "window_test.go", 98, v23, v12, v23, v15)
+				}
+				if uint64(v15) >= uint64(v13) {
+					return c.Fail("checkindex", "window_test.go", 98, v15, v13, v23, v15)
+				}
+				v27 := (v23 + v18) * 2
+				m3_to[v27] = float32(v23)
+				m3_to[v27+1] = v17
+			}
+		}
+	}
+	v28 := v2 / 32
+	for v29 := int64(0); v29 < int64(32); v29++ {
+		v30 := m1_sum_0[v29]
+		v31 := v30
+		for v32 := int64(1); v32 < v28; v32++ {
+			v33 := v31
+			v34 := m1_sum_0[v29+(v32*32)]
+			v31 = v33 + v34
+		}
+		v35 := v31
+		m1_sum_0[v29] = v35
+	}
+	for v36 := int64(0); v36 < int64(8); v36++ {
+		v37 := m1_sum_0[v36]
+		v38 := v37
+		for v39 := int64(1); v39 < int64(4); v39++ {
+			v40 := v38
+			v41 := m1_sum_0[v36+(v39*8)]
+			v38 = v40 + v41
+		}
+		v42 := v38
+		m1_sum_0[v36] = v42
+	}
+	for v43 := int64(0); v43 < int64(1); v43++ {
+		v44 := m1_sum_0[v43]
+		v45 := v44
+		for v46 := int64(1); v46 < int64(8); v46++ {
+			v47 := v45
+			v48 := m1_sum_0[v43+v46]
+			v45 = v47 + v48
+		}
+		v49 := v45
+		m1_sum_0[v43] = v49
+	}
+	v50 := m1_sum_0[0]
+	m0_sum[1] = v50
+	return nil
+}
+
+// Blank returns a command that runs the kernel blank on width by height items.
+func Blank(width, height int, to *buffer.Window[complex64]) queue.Group {
+	return func(h *queue.Handler) {
+		blankKernel.Launch(h, queue.Range2(width, height), blankArgs{to.Overwrite(h)})
+	}
+}
+
+type blankArgs struct {
+	to buffer.Writer[complex64] `sluice:"window"`
+}
+
+var blankKernel = kernel.Define(kernel.Spec[blankArgs]{
+	Name: "blank", Generated: 2,
+	Program: abi.New[blankArgs](blankIR, blankGo, blankSources),
+})
+
+// If this does not compile, run go generate.
+var _ func(kernel.Index2, kernel.WindowOverwrite[complex64]) = blank
+
+const blankSources = `
+. "window_test.go" 6137bb544da615c6 01d6b8ac5cefa3f7
+`
+
+const blankIR = `
+kir 2
+file "window_test.go"
+kernel blank 2
+	window to 8 4 complex64 overwrite
+	%0 = dim.i64 to 0
+	%1 = dim.i64 to 1
+	%2 = dim.i64 to 2
+	%3 = id.i64 0
+	%4 = id.i64 1
+	checkindex 0:102 %3 %0
+	checkindex 0:102 %4 %1
+	%5 = mul.i64 %4 %2
+	%6 = add.i64 %3 %5
+	%7 = mul.i64 %6 2
+	store to %7 f32:0
+	%8 = add.i64 %7 1
+	store to %8 f32:0
+return
+`
+
+func blankGo(c abi.Call) error {
+	x0 := c.Corner(0)
+	x1 := c.Corner(1)
+	y0 := c.Corner(2)
+	y1 := c.Corner(3)
+	m0_to := abi.Memory[float32](c.Bytes(0))
+	v1 := c.Dim(0, 0)
+	v2 := c.Dim(0, 1)
+	v3 := c.Dim(0, 2)
+	for v4 := y0; v4 < y1; v4++ {
+		v5 := v4 * v3
+		for v6 := x0; v6 < x1; v6++ {
+			if uint64(v6) >= uint64(v1) {
+				return c.Fail("checkindex", "window_test.go", 102, v6, v1, v6, v4)
+			}
+			if uint64(v4) >= uint64(v2) {
+				return c.Fail("checkindex", "window_test.go", 102, v4, v2, v6, v4)
+			}
+			v7 := (v6 + v5) * 2
+			m0_to[v7] = float32(0)
+			m0_to[v7+1] = float32(0)
 		}
 	}
 	return nil

@@ -3,10 +3,15 @@ package kerneltest
 import (
 	"errors"
 	"slices"
+	"strings"
 	"testing"
 
 	"github.com/sluice/sluice/buffer"
+	"github.com/sluice/sluice/device"
+	"github.com/sluice/sluice/graph"
+	"github.com/sluice/sluice/internal/sluicetest"
 	"github.com/sluice/sluice/kernel"
+	"github.com/sluice/sluice/reduction"
 )
 
 type sample struct {
@@ -84,6 +89,31 @@ func testWindows(r rig) {
 	}
 	if err := r.q.Submit(Blend(w, h, d, nil, from, to.Window(toBox))); err == nil {
 		r.Error("a nil window was accepted")
+	}
+}
+
+//sluice:kernel
+func tabulate[T int32 | float32](p kernel.Index2, from kernel.WindowIn[T], to kernel.WindowOverwrite[complex64], sum *reduction.Var[T, reduction.Plus]) {
+	sum.Combine(from.At(p.X, p.Y))
+	to.Set(p.X, p.Y, complex(float32(p.X), float32(p.Y)))
+}
+
+//sluice:kernel
+func blank(p kernel.Index2, to kernel.WindowOverwrite[complex64]) { to.Set(p.X, p.Y, 0) }
+
+func TestAWindowIsOverwrittenAndReducedWithoutItsGaps(t *testing.T) {
+	g := sluicetest.Graph(t, graph.Debug())
+	r := rig{t, g, sluicetest.Queue(t, g, device.Host())}
+	from, to, sum := buffer.Clone(g, []int32{1, 2, 100, 3, 4}), buffer.New[complex64](g, 5), buffer.New[int32](g, 1)
+	box, empty := buffer.Box{Width: 2, Height: 2, RowPitch: 3}, buffer.Box{Height: 2}
+	r.run(Tabulate(0, 2, from.Window(empty), to.Window(empty), sum))
+	r.run(Tabulate(2, 2, from.Window(box), to.Window(box), sum))
+	expect(r, sum, 10)
+	expect(r, to, 0, 1, 0, 1i, 1+1i)
+
+	r.run(Blank(2, 2, to.Window(box)))
+	if err := r.q.Submit(Blank(2, 1, to.Window(box))); err == nil || !strings.Contains(err.Error(), "all 4 elements of to, but over this range it writes at most 2") {
+		t.Errorf("too few items gave %v", err)
 	}
 }
 

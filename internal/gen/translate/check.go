@@ -32,8 +32,11 @@ func checkStorable(pos token.Pos, t types.Type, outer ...types.Type) {
 	if scalarOf(t) != kir.Void || slices.ContainsFunc(outer, func(o types.Type) bool { return types.Identical(o, t) }) {
 		return
 	}
-	switch kindOf(t) {
-	case source.Image, source.Window, source.Printer, source.Reducer:
+	switch role, elem := source.RoleOf(t); role.Kind {
+	case source.Image, source.Window:
+		checkStorable(pos, elem, append(outer, t)...)
+		return
+	case source.Printer, source.Reducer:
 		return
 	}
 	switch u := t.Underlying().(type) {
