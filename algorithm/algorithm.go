@@ -11,7 +11,6 @@ package algorithm
 
 import (
 	"github.com/sluice/sluice/internal/driver"
-	"github.com/sluice/sluice/internal/port"
 	"github.com/sluice/sluice/queue"
 )
 
@@ -30,6 +29,3 @@ func longItems(device *driver.Info, n int) queue.Range {
 	}
 	return queue.Range1(n)
 }
-
-// overlap reports whether two accesses share a byte.
-func overlap(a, b port.Ref) bool { return a.Access().Buffer.Overlaps(b.Access().Buffer) }

@@ -59,9 +59,10 @@ func enumerationSortKernel[U uint8 | uint16 | uint32 | uint64]() *kernel.Def[enu
 }
 
 const enumerationSort_uint8Sources = `
+. "" max=0
 . "enumerate.go" 6137bb544da615c6 ae2c4c358f875a89
 . "move.go" e7868d456e922220 15becb996518b6db
-. "order.go" 694781931b323346 8eebab19e5daab99 0d1ba9aad4589adf
+. "order.go" 694781931b323346 34894b5b552e68bd bfe40fabb62409eb
 `
 
 const enumerationSort_uint8IR = `
@@ -70,7 +71,7 @@ file "enumerate.go"
 file "order.go"
 file "move.go"
 kernel enumerationSort_uint8 1 unchecked
-	value o 16 8 struct78b278d2
+	value o 32 8 structca9ffcc0
 	buffer keys 1 1 uint8 read
 	buffer sorted 1 1 uint8 write
 	value words 8 8 int
@@ -86,35 +87,51 @@ kernel enumerationSort_uint8 1 unchecked
 	%6 = load.u8 keys %4
 	%7 = load.u64 o 1
 	%8 = convert.u8 %7
-	%9 = xor.u8 %6 %8
-	%10 = var.i32 i32:0
-	%11 = for.i64 0 %0
-		%12 = load.u8 keys %11
-		%13 = xor.u8 %12 %8
-		%14 = lt.bool %13 %9
-		%15 = eq.bool %13 %9
-		%16 = lt.bool %11 %4
-		%17 = and.bool %15 %16
-		%18 = or.bool %14 %17
-		%19 = get.i32 %10
-		%20 = add.i32 %19 i32:1
-		%21 = select.i32 %18 %20 %19
-		set %10 %21
+	%9 = lt.bool %8 %6
+	%10 = sub.u8 u8:128 %6
+	%11 = select.u8 %9 %10 %6
+	%12 = load.u64 o 0
+	%13 = convert.u8 %12
+	%14 = add.u8 %11 %13
+	%15 = load.u64 o 2
+	%16 = convert.u8 %15
+	%17 = max.u8 %14 %16
+	%18 = load.u64 o 3
+	%19 = convert.u8 %18
+	%20 = xor.u8 %17 %19
+	%21 = var.i32 i32:0
+	%22 = for.i64 0 %0
+		%23 = load.u8 keys %22
+		%24 = lt.bool %8 %23
+		%25 = sub.u8 u8:128 %23
+		%26 = select.u8 %24 %25 %23
+		%27 = add.u8 %26 %13
+		%28 = max.u8 %27 %16
+		%29 = xor.u8 %28 %19
+		%30 = lt.bool %29 %20
+		%31 = eq.bool %29 %20
+		%32 = lt.bool %22 %4
+		%33 = and.bool %31 %32
+		%34 = or.bool %30 %33
+		%35 = get.i32 %21
+		%36 = add.i32 %35 i32:1
+		%37 = select.i32 %34 %36 %35
+		set %21 %37
 	end
-	%22 = load.u8 keys %4
-	%23 = get.i32 %10
-	%24 = convert.i64 %23
-	checkindex 0:29 %24 %1
-	store sorted %24 %22
-	%25 = for.i64 0 %5
-		%26 = mul.i64 %4 %5
-		%27 = add.i64 %26 %25
-		checkindex 2:17 %27 %2
-		%28 = load.u32 values %27
-		%29 = mul.i64 %24 %5
-		%30 = add.i64 %29 %25
-		checkindex 2:17 %30 %3
-		store moved %30 %28
+	%38 = load.u8 keys %4
+	%39 = get.i32 %21
+	%40 = convert.i64 %39
+	checkindex 0:29 %40 %1
+	store sorted %40 %38
+	%41 = for.i64 0 %5
+		%42 = mul.i64 %4 %5
+		%43 = add.i64 %42 %41
+		checkindex 2:17 %43 %2
+		%44 = load.u32 values %43
+		%45 = mul.i64 %40 %5
+		%46 = add.i64 %45 %41
+		checkindex 2:17 %46 %3
+		store moved %46 %44
 	end
 return
 `
@@ -135,49 +152,58 @@ func enumerationSort_uint8Go(c abi.Call) error {
 	v5 := m4_words[0]
 	v6 := m5_o[1]
 	v7 := uint8(v6)
-	for v8 := x0; v8 < x1; v8++ {
-		if uint64(v8) >= uint64(v1) {
-			return c.Fail("checkindex", "enumerate.go", 23, v8, v1, v8)
+	v8 := m5_o[0]
+	v9 := uint8(v8)
+	v10 := m5_o[2]
+	v11 := uint8(v10)
+	v12 := m5_o[3]
+	v13 := uint8(v12)
+	for v14 := x0; v14 < x1; v14++ {
+		if uint64(v14) >= uint64(v1) {
+			return c.Fail("checkindex", "enumerate.go", 23, v14, v1, v14)
 		}
-		v9 := m0_keys[v8]
-		v10 := v9 ^ v7
-		v11 := int32(0)
-		for v12 := int64(0); v12 < v1; v12++ {
-			v13 := m0_keys[v12]
-			v14 := v13 ^ v7
-			v15 := v11
-			v16 := abi.Select((v14 < v10) || ((v14 == v10) && (v12 < v8)), v15+1, v15)
-			v11 = v16
+		v15 := m0_keys[v14]
+		v16 := abi.Max(abi.Select(v7 < v15, uint8(128)-v15, v15)+v9, v11)
+		v17 := v16 ^ v13
+		v18 := int32(0)
+		for v19 := int64(0); v19 < v1; v19++ {
+			v20 := m0_keys[v19]
+			v21 := abi.Max(abi.Select(v7 < v20, uint8(128)-v20, v20)+v9, v11)
+			v22 := v21 ^ v13
+			v23 := v18
+			v24 := abi.Select((v22 < v17) || ((v22 == v17) && (v19 < v14)), v23+1, v23)
+			v18 = v24
 		}
-		v17 := m0_keys[v8]
-		v18 := v11
-		v19 := int64(v18)
-		if uint64(v19) >= uint64(v2) {
-			return c.Fail("checkindex", "enumerate.go", 29, v19, v2, v8)
+		v25 := m0_keys[v14]
+		v26 := v18
+		v27 := int64(v26)
+		if uint64(v27) >= uint64(v2) {
+			return c.Fail("checkindex", "enumerate.go", 29, v27, v2, v14)
 		}
-		m1_sorted[v19] = v17
-		v20 := v8 * v5
-		v21 := v19 * v5
-		for v22 := int64(0); v22 < v5; v22++ {
-			v23 := v20 + v22
-			if uint64(v23) >= uint64(v3) {
-				return c.Fail("checkindex", "move.go", 17, v23, v3, v8)
+		m1_sorted[v27] = v25
+		v28 := v14 * v5
+		v29 := v27 * v5
+		for v30 := int64(0); v30 < v5; v30++ {
+			v31 := v28 + v30
+			if uint64(v31) >= uint64(v3) {
+				return c.Fail("checkindex", "move.go", 17, v31, v3, v14)
 			}
-			v24 := m2_values[v23]
-			v25 := v21 + v22
-			if uint64(v25) >= uint64(v4) {
-				return c.Fail("checkindex", "move.go", 17, v25, v4, v8)
+			v32 := m2_values[v31]
+			v33 := v29 + v30
+			if uint64(v33) >= uint64(v4) {
+				return c.Fail("checkindex", "move.go", 17, v33, v4, v14)
 			}
-			m3_moved[v25] = v24
+			m3_moved[v33] = v32
 		}
 	}
 	return nil
 }
 
 const enumerationSort_uint16Sources = `
+. "" max=0
 . "enumerate.go" 6137bb544da615c6 ae2c4c358f875a89
 . "move.go" e7868d456e922220 15becb996518b6db
-. "order.go" 694781931b323346 8eebab19e5daab99 0d1ba9aad4589adf
+. "order.go" 694781931b323346 34894b5b552e68bd bfe40fabb62409eb
 `
 
 const enumerationSort_uint16IR = `
@@ -186,7 +212,7 @@ file "enumerate.go"
 file "order.go"
 file "move.go"
 kernel enumerationSort_uint16 1 unchecked
-	value o 16 8 struct78b278d2
+	value o 32 8 structca9ffcc0
 	buffer keys 2 2 uint16 read
 	buffer sorted 2 2 uint16 write
 	value words 8 8 int
@@ -202,35 +228,51 @@ kernel enumerationSort_uint16 1 unchecked
 	%6 = load.u16 keys %4
 	%7 = load.u64 o 1
 	%8 = convert.u16 %7
-	%9 = xor.u16 %6 %8
-	%10 = var.i32 i32:0
-	%11 = for.i64 0 %0
-		%12 = load.u16 keys %11
-		%13 = xor.u16 %12 %8
-		%14 = lt.bool %13 %9
-		%15 = eq.bool %13 %9
-		%16 = lt.bool %11 %4
-		%17 = and.bool %15 %16
-		%18 = or.bool %14 %17
-		%19 = get.i32 %10
-		%20 = add.i32 %19 i32:1
-		%21 = select.i32 %18 %20 %19
-		set %10 %21
+	%9 = lt.bool %8 %6
+	%10 = sub.u16 u16:32768 %6
+	%11 = select.u16 %9 %10 %6
+	%12 = load.u64 o 0
+	%13 = convert.u16 %12
+	%14 = add.u16 %11 %13
+	%15 = load.u64 o 2
+	%16 = convert.u16 %15
+	%17 = max.u16 %14 %16
+	%18 = load.u64 o 3
+	%19 = convert.u16 %18
+	%20 = xor.u16 %17 %19
+	%21 = var.i32 i32:0
+	%22 = for.i64 0 %0
+		%23 = load.u16 keys %22
+		%24 = lt.bool %8 %23
+		%25 = sub.u16 u16:32768 %23
+		%26 = select.u16 %24 %25 %23
+		%27 = add.u16 %26 %13
+		%28 = max.u16 %27 %16
+		%29 = xor.u16 %28 %19
+		%30 = lt.bool %29 %20
+		%31 = eq.bool %29 %20
+		%32 = lt.bool %22 %4
+		%33 = and.bool %31 %32
+		%34 = or.bool %30 %33
+		%35 = get.i32 %21
+		%36 = add.i32 %35 i32:1
+		%37 = select.i32 %34 %36 %35
+		set %21 %37
 	end
-	%22 = load.u16 keys %4
-	%23 = get.i32 %10
-	%24 = convert.i64 %23
-	checkindex 0:29 %24 %1
-	store sorted %24 %22
-	%25 = for.i64 0 %5
-		%26 = mul.i64 %4 %5
-		%27 = add.i64 %26 %25
-		checkindex 2:17 %27 %2
-		%28 = load.u32 values %27
-		%29 = mul.i64 %24 %5
-		%30 = add.i64 %29 %25
-		checkindex 2:17 %30 %3
-		store moved %30 %28
+	%38 = load.u16 keys %4
+	%39 = get.i32 %21
+	%40 = convert.i64 %39
+	checkindex 0:29 %40 %1
+	store sorted %40 %38
+	%41 = for.i64 0 %5
+		%42 = mul.i64 %4 %5
+		%43 = add.i64 %42 %41
+		checkindex 2:17 %43 %2
+		%44 = load.u32 values %43
+		%45 = mul.i64 %40 %5
+		%46 = add.i64 %45 %41
+		checkindex 2:17 %46 %3
+		store moved %46 %44
 	end
 return
 `
@@ -251,49 +293,58 @@ func enumerationSort_uint16Go(c abi.Call) error {
 	v5 := m4_words[0]
 	v6 := m5_o[1]
 	v7 := uint16(v6)
-	for v8 := x0; v8 < x1; v8++ {
-		if uint64(v8) >= uint64(v1) {
-			return c.Fail("checkindex", "enumerate.go", 23, v8, v1, v8)
+	v8 := m5_o[0]
+	v9 := uint16(v8)
+	v10 := m5_o[2]
+	v11 := uint16(v10)
+	v12 := m5_o[3]
+	v13 := uint16(v12)
+	for v14 := x0; v14 < x1; v14++ {
+		if uint64(v14) >= uint64(v1) {
+			return c.Fail("checkindex", "enumerate.go", 23, v14, v1, v14)
 		}
-		v9 := m0_keys[v8]
-		v10 := v9 ^ v7
-		v11 := int32(0)
-		for v12 := int64(0); v12 < v1; v12++ {
-			v13 := m0_keys[v12]
-			v14 := v13 ^ v7
-			v15 := v11
-			v16 := abi.Select((v14 < v10) || ((v14 == v10) && (v12 < v8)), v15+1, v15)
-			v11 = v16
+		v15 := m0_keys[v14]
+		v16 := abi.Max(abi.Select(v7 < v15, uint16(32768)-v15, v15)+v9, v11)
+		v17 := v16 ^ v13
+		v18 := int32(0)
+		for v19 := int64(0); v19 < v1; v19++ {
+			v20 := m0_keys[v19]
+			v21 := abi.Max(abi.Select(v7 < v20, uint16(32768)-v20, v20)+v9, v11)
+			v22 := v21 ^ v13
+			v23 := v18
+			v24 := abi.Select((v22 < v17) || ((v22 == v17) && (v19 < v14)), v23+1, v23)
+			v18 = v24
 		}
-		v17 := m0_keys[v8]
-		v18 := v11
-		v19 := int64(v18)
-		if uint64(v19) >= uint64(v2) {
-			return c.Fail("checkindex", "enumerate.go", 29, v19, v2, v8)
+		v25 := m0_keys[v14]
+		v26 := v18
+		v27 := int64(v26)
+		if uint64(v27) >= uint64(v2) {
+			return c.Fail("checkindex", "enumerate.go", 29, v27, v2, v14)
 		}
-		m1_sorted[v19] = v17
-		v20 := v8 * v5
-		v21 := v19 * v5
-		for v22 := int64(0); v22 < v5; v22++ {
-			v23 := v20 + v22
-			if uint64(v23) >= uint64(v3) {
-				return c.Fail("checkindex", "move.go", 17, v23, v3, v8)
+		m1_sorted[v27] = v25
+		v28 := v14 * v5
+		v29 := v27 * v5
+		for v30 := int64(0); v30 < v5; v30++ {
+			v31 := v28 + v30
+			if uint64(v31) >= uint64(v3) {
+				return c.Fail("checkindex", "move.go", 17, v31, v3, v14)
 			}
-			v24 := m2_values[v23]
-			v25 := v21 + v22
-			if uint64(v25) >= uint64(v4) {
-				return c.Fail("checkindex", "move.go", 17, v25, v4, v8)
+			v32 := m2_values[v31]
+			v33 := v29 + v30
+			if uint64(v33) >= uint64(v4) {
+				return c.Fail("checkindex", "move.go", 17, v33, v4, v14)
 			}
-			m3_moved[v25] = v24
+			m3_moved[v33] = v32
 		}
 	}
 	return nil
 }
 
 const enumerationSort_uint32Sources = `
+. "" max=0
 . "enumerate.go" 6137bb544da615c6 ae2c4c358f875a89
 . "move.go" e7868d456e922220 15becb996518b6db
-. "order.go" 694781931b323346 8eebab19e5daab99 0d1ba9aad4589adf
+. "order.go" 694781931b323346 34894b5b552e68bd bfe40fabb62409eb
 `
 
 const enumerationSort_uint32IR = `
@@ -302,7 +353,7 @@ file "enumerate.go"
 file "order.go"
 file "move.go"
 kernel enumerationSort_uint32 1 unchecked
-	value o 16 8 struct78b278d2
+	value o 32 8 structca9ffcc0
 	buffer keys 4 4 uint32 read
 	buffer sorted 4 4 uint32 write
 	value words 8 8 int
@@ -316,69 +367,53 @@ kernel enumerationSort_uint32 1 unchecked
 	%5 = load.i64 words 0
 	checkindex 0:23 %4 %0
 	%6 = load.u32 keys %4
-	%7 = var.u32 %6
-	%8 = load.u64 o 0
-	%9 = eq.bool %8 u64:0
-	if %9
-	else
-		%10 = and.u32 %6 u32:2147483647
-		%11 = div.u32 %6 u32:2147483648
-		%12 = neg.u32 %11
-		%13 = xor.u32 %10 %12
-		%14 = sub.u32 %13 %12
-		%15 = add.u32 %14 u32:2147483648
-		%16 = convert.u32 %8
-		%17 = lt.bool %16 %10
-		%18 = select.u32 %17 u32:0 %15
-		set %7 %18
+	%7 = load.u64 o 1
+	%8 = convert.u32 %7
+	%9 = lt.bool %8 %6
+	%10 = sub.u32 u32:2147483648 %6
+	%11 = select.u32 %9 %10 %6
+	%12 = load.u64 o 0
+	%13 = convert.u32 %12
+	%14 = add.u32 %11 %13
+	%15 = load.u64 o 2
+	%16 = convert.u32 %15
+	%17 = max.u32 %14 %16
+	%18 = load.u64 o 3
+	%19 = convert.u32 %18
+	%20 = xor.u32 %17 %19
+	%21 = var.i32 i32:0
+	%22 = for.i64 0 %0
+		%23 = load.u32 keys %22
+		%24 = lt.bool %8 %23
+		%25 = sub.u32 u32:2147483648 %23
+		%26 = select.u32 %24 %25 %23
+		%27 = add.u32 %26 %13
+		%28 = max.u32 %27 %16
+		%29 = xor.u32 %28 %19
+		%30 = lt.bool %29 %20
+		%31 = eq.bool %29 %20
+		%32 = lt.bool %22 %4
+		%33 = and.bool %31 %32
+		%34 = or.bool %30 %33
+		%35 = get.i32 %21
+		%36 = add.i32 %35 i32:1
+		%37 = select.i32 %34 %36 %35
+		set %21 %37
 	end
-	%19 = get.u32 %7
-	%20 = load.u64 o 1
-	%21 = convert.u32 %20
-	%22 = xor.u32 %19 %21
-	%23 = var.i32 i32:0
-	%24 = for.i64 0 %0
-		%25 = load.u32 keys %24
-		%26 = var.u32 %25
-		if %9
-		else
-			%27 = and.u32 %25 u32:2147483647
-			%28 = div.u32 %25 u32:2147483648
-			%29 = neg.u32 %28
-			%30 = xor.u32 %27 %29
-			%31 = sub.u32 %30 %29
-			%32 = add.u32 %31 u32:2147483648
-			%33 = convert.u32 %8
-			%34 = lt.bool %33 %27
-			%35 = select.u32 %34 u32:0 %32
-			set %26 %35
-		end
-		%36 = get.u32 %26
-		%37 = xor.u32 %36 %21
-		%38 = lt.bool %37 %22
-		%39 = eq.bool %37 %22
-		%40 = lt.bool %24 %4
-		%41 = and.bool %39 %40
-		%42 = or.bool %38 %41
-		%43 = get.i32 %23
-		%44 = add.i32 %43 i32:1
-		%45 = select.i32 %42 %44 %43
-		set %23 %45
-	end
-	%46 = load.u32 keys %4
-	%47 = get.i32 %23
-	%48 = convert.i64 %47
-	checkindex 0:29 %48 %1
-	store sorted %48 %46
-	%49 = for.i64 0 %5
-		%50 = mul.i64 %4 %5
-		%51 = add.i64 %50 %49
-		checkindex 2:17 %51 %2
-		%52 = load.u32 values %51
-		%53 = mul.i64 %48 %5
-		%54 = add.i64 %53 %49
-		checkindex 2:17 %54 %3
-		store moved %54 %52
+	%38 = load.u32 keys %4
+	%39 = get.i32 %21
+	%40 = convert.i64 %39
+	checkindex 0:29 %40 %1
+	store sorted %40 %38
+	%41 = for.i64 0 %5
+		%42 = mul.i64 %4 %5
+		%43 = add.i64 %42 %41
+		checkindex 2:17 %43 %2
+		%44 = load.u32 values %43
+		%45 = mul.i64 %40 %5
+		%46 = add.i64 %45 %41
+		checkindex 2:17 %46 %3
+		store moved %46 %44
 	end
 return
 `
@@ -397,70 +432,60 @@ func enumerationSort_uint32Go(c abi.Call) error {
 	v3 := int64(len(m2_values))
 	v4 := int64(len(m3_moved))
 	v5 := m4_words[0]
-	v6 := m5_o[0]
-	v7 := v6 == 0
-	v8 := uint32(v6)
-	v9 := m5_o[1]
-	v10 := uint32(v9)
-	for v11 := x0; v11 < x1; v11++ {
-		if uint64(v11) >= uint64(v1) {
-			return c.Fail("checkindex", "enumerate.go", 23, v11, v1, v11)
+	v6 := m5_o[1]
+	v7 := uint32(v6)
+	v8 := m5_o[0]
+	v9 := uint32(v8)
+	v10 := m5_o[2]
+	v11 := uint32(v10)
+	v12 := m5_o[3]
+	v13 := uint32(v12)
+	for v14 := x0; v14 < x1; v14++ {
+		if uint64(v14) >= uint64(v1) {
+			return c.Fail("checkindex", "enumerate.go", 23, v14, v1, v14)
 		}
-		v12 := m0_keys[v11]
-		v13 := v12
-		if !v7 {
-			v15 := v12 & 2147483647
-			v16 := -(v12 / 2147483648)
-			v17 := abi.Select(v8 < v15, uint32(0), ((v15^v16)-v16)+2147483648)
-			v13 = v17
+		v15 := m0_keys[v14]
+		v16 := abi.Max(abi.Select(v7 < v15, uint32(2147483648)-v15, v15)+v9, v11)
+		v17 := v16 ^ v13
+		v18 := int32(0)
+		for v19 := int64(0); v19 < v1; v19++ {
+			v20 := m0_keys[v19]
+			v21 := abi.Max(abi.Select(v7 < v20, uint32(2147483648)-v20, v20)+v9, v11)
+			v22 := v21 ^ v13
+			v23 := v18
+			v24 := abi.Select((v22 < v17) || ((v22 == v17) && (v19 < v14)), v23+1, v23)
+			v18 = v24
 		}
-		v18 := v13
-		v19 := v18 ^ v10
-		v20 := int32(0)
-		for v21 := int64(0); v21 < v1; v21++ {
-			v22 := m0_keys[v21]
-			v23 := v22
-			if !v7 {
-				v25 := v22 & 2147483647
-				v26 := -(v22 / 2147483648)
-				v27 := abi.Select(v8 < v25, uint32(0), ((v25^v26)-v26)+2147483648)
-				v23 = v27
+		v25 := m0_keys[v14]
+		v26 := v18
+		v27 := int64(v26)
+		if uint64(v27) >= uint64(v2) {
+			return c.Fail("checkindex", "enumerate.go", 29, v27, v2, v14)
+		}
+		m1_sorted[v27] = v25
+		v28 := v14 * v5
+		v29 := v27 * v5
+		for v30 := int64(0); v30 < v5; v30++ {
+			v31 := v28 + v30
+			if uint64(v31) >= uint64(v3) {
+				return c.Fail("checkindex", "move.go", 17, v31, v3, v14)
 			}
-			v28 := v23
-			v29 := v28 ^ v10
-			v30 := v20
-			v31 := abi.Select((v29 < v19) || ((v29 == v19) && (v21 < v11)), v30+1, v30)
-			v20 = v31
-		}
-		v32 := m0_keys[v11]
-		v33 := v20
-		v34 := int64(v33)
-		if uint64(v34) >= uint64(v2) {
-			return c.Fail("checkindex", "enumerate.go", 29, v34, v2, v11)
-		}
-		m1_sorted[v34] = v32
-		v35 := v11 * v5
-		v36 := v34 * v5
-		for v37 := int64(0); v37 < v5; v37++ {
-			v38 := v35 + v37
-			if uint64(v38) >= uint64(v3) {
-				return c.Fail("checkindex", "move.go", 17, v38, v3, v11)
+			v32 := m2_values[v31]
+			v33 := v29 + v30
+			if uint64(v33) >= uint64(v4) {
+				return c.Fail("checkindex", "move.go", 17, v33, v4, v14)
 			}
-			v39 := m2_values[v38]
-			v40 := v36 + v37
-			if uint64(v40) >= uint64(v4) {
-				return c.Fail("checkindex", "move.go", 17, v40, v4, v11)
-			}
-			m3_moved[v40] = v39
+			m3_moved[v33] = v32
 		}
 	}
 	return nil
 }
 
 const enumerationSort_uint64Sources = `
+. "" max=0
 . "enumerate.go" 6137bb544da615c6 ae2c4c358f875a89
 . "move.go" e7868d456e922220 15becb996518b6db
-. "order.go" 694781931b323346 8eebab19e5daab99 0d1ba9aad4589adf
+. "order.go" 694781931b323346 34894b5b552e68bd bfe40fabb62409eb
 `
 
 const enumerationSort_uint64IR = `
@@ -469,7 +494,7 @@ file "enumerate.go"
 file "order.go"
 file "move.go"
 kernel enumerationSort_uint64 1 unchecked
-	value o 16 8 struct78b278d2
+	value o 32 8 structca9ffcc0
 	buffer keys 8 8 uint64 read
 	buffer sorted 8 8 uint64 write
 	value words 8 8 int
@@ -483,66 +508,49 @@ kernel enumerationSort_uint64 1 unchecked
 	%5 = load.i64 words 0
 	checkindex 0:23 %4 %0
 	%6 = load.u64 keys %4
-	%7 = var.u64 %6
-	%8 = load.u64 o 0
-	%9 = eq.bool %8 u64:0
-	if %9
-	else
-		%10 = and.u64 %6 u64:9223372036854775807
-		%11 = div.u64 %6 u64:9223372036854775808
-		%12 = neg.u64 %11
-		%13 = xor.u64 %10 %12
-		%14 = sub.u64 %13 %12
-		%15 = add.u64 %14 u64:9223372036854775808
-		%16 = lt.bool %8 %10
-		%17 = select.u64 %16 u64:0 %15
-		set %7 %17
+	%7 = load.u64 o 1
+	%8 = lt.bool %7 %6
+	%9 = sub.u64 u64:9223372036854775808 %6
+	%10 = select.u64 %8 %9 %6
+	%11 = load.u64 o 0
+	%12 = add.u64 %10 %11
+	%13 = load.u64 o 2
+	%14 = max.u64 %12 %13
+	%15 = load.u64 o 3
+	%16 = xor.u64 %14 %15
+	%17 = var.i32 i32:0
+	%18 = for.i64 0 %0
+		%19 = load.u64 keys %18
+		%20 = lt.bool %7 %19
+		%21 = sub.u64 u64:9223372036854775808 %19
+		%22 = select.u64 %20 %21 %19
+		%23 = add.u64 %22 %11
+		%24 = max.u64 %23 %13
+		%25 = xor.u64 %24 %15
+		%26 = lt.bool %25 %16
+		%27 = eq.bool %25 %16
+		%28 = lt.bool %18 %4
+		%29 = and.bool %27 %28
+		%30 = or.bool %26 %29
+		%31 = get.i32 %17
+		%32 = add.i32 %31 i32:1
+		%33 = select.i32 %30 %32 %31
+		set %17 %33
 	end
-	%18 = get.u64 %7
-	%19 = load.u64 o 1
-	%20 = xor.u64 %18 %19
-	%21 = var.i32 i32:0
-	%22 = for.i64 0 %0
-		%23 = load.u64 keys %22
-		%24 = var.u64 %23
-		if %9
-		else
-			%25 = and.u64 %23 u64:9223372036854775807
-			%26 = div.u64 %23 u64:9223372036854775808
-			%27 = neg.u64 %26
-			%28 = xor.u64 %25 %27
-			%29 = sub.u64 %28 %27
-			%30 = add.u64 %29 u64:9223372036854775808
-			%31 = lt.bool %8 %25
-			%32 = select.u64 %31 u64:0 %30
-			set %24 %32
-		end
-		%33 = get.u64 %24
-		%34 = xor.u64 %33 %19
-		%35 = lt.bool %34 %20
-		%36 = eq.bool %34 %20
-		%37 = lt.bool %22 %4
-		%38 = and.bool %36 %37
-		%39 = or.bool %35 %38
-		%40 = get.i32 %21
-		%41 = add.i32 %40 i32:1
-		%42 = select.i32 %39 %41 %40
-		set %21 %42
-	end
-	%43 = load.u64 keys %4
-	%44 = get.i32 %21
-	%45 = convert.i64 %44
-	checkindex 0:29 %45 %1
-	store sorted %45 %43
-	%46 = for.i64 0 %5
-		%47 = mul.i64 %4 %5
-		%48 = add.i64 %47 %46
-		checkindex 2:17 %48 %2
-		%49 = load.u32 values %48
-		%50 = mul.i64 %45 %5
-		%51 = add.i64 %50 %46
-		checkindex 2:17 %51 %3
-		store moved %51 %49
+	%34 = load.u64 keys %4
+	%35 = get.i32 %17
+	%36 = convert.i64 %35
+	checkindex 0:29 %36 %1
+	store sorted %36 %34
+	%37 = for.i64 0 %5
+		%38 = mul.i64 %4 %5
+		%39 = add.i64 %38 %37
+		checkindex 2:17 %39 %2
+		%40 = load.u32 values %39
+		%41 = mul.i64 %36 %5
+		%42 = add.i64 %41 %37
+		checkindex 2:17 %42 %3
+		store moved %42 %40
 	end
 return
 `
@@ -561,59 +569,46 @@ func enumerationSort_uint64Go(c abi.Call) error {
 	v3 := int64(len(m2_values))
 	v4 := int64(len(m3_moved))
 	v5 := m4_words[0]
-	v6 := m5_o[0]
-	v7 := v6 == 0
-	v8 := m5_o[1]
-	for v9 := x0; v9 < x1; v9++ {
-		if uint64(v9) >= uint64(v1) {
-			return c.Fail("checkindex", "enumerate.go", 23, v9, v1, v9)
+	v6 := m5_o[1]
+	v7 := m5_o[0]
+	v8 := m5_o[2]
+	v9 := m5_o[3]
+	for v10 := x0; v10 < x1; v10++ {
+		if uint64(v10) >= uint64(v1) {
+			return c.Fail("checkindex", "enumerate.go", 23, v10, v1, v10)
 		}
-		v10 := m0_keys[v9]
-		v11 := v10
-		if !v7 {
-			v13 := v10 & 9223372036854775807
-			v14 := -(v10 / 9223372036854775808)
-			v15 := abi.Select(v6 < v13, uint64(0), ((v13^v14)-v14)+9223372036854775808)
-			v11 = v15
+		v11 := m0_keys[v10]
+		v12 := abi.Select(v6 < v11, uint64(9223372036854775808)-v11, v11) + v7
+		v13 := abi.Max(v12, v8) ^ v9
+		v14 := int32(0)
+		for v15 := int64(0); v15 < v1; v15++ {
+			v16 := m0_keys[v15]
+			v17 := abi.Select(v6 < v16, uint64(9223372036854775808)-v16, v16) + v7
+			v18 := abi.Max(v17, v8) ^ v9
+			v19 := v14
+			v20 := abi.Select((v18 < v13) || ((v18 == v13) && (v15 < v10)), v19+1, v19)
+			v14 = v20
 		}
-		v16 := v11
-		v17 := v16 ^ v8
-		v18 := int32(0)
-		for v19 := int64(0); v19 < v1; v19++ {
-			v20 := m0_keys[v19]
-			v21 := v20
-			if !v7 {
-				v23 := v20 & 9223372036854775807
-				v24 := -(v20 / 9223372036854775808)
-				v25 := abi.Select(v6 < v23, uint64(0), ((v23^v24)-v24)+9223372036854775808)
-				v21 = v25
+		v21 := m0_keys[v10]
+		v22 := v14
+		v23 := int64(v22)
+		if uint64(v23) >= uint64(v2) {
+			return c.Fail("checkindex", "enumerate.go", 29, v23, v2, v10)
+		}
+		m1_sorted[v23] = v21
+		v24 := v10 * v5
+		v25 := v23 * v5
+		for v26 := int64(0); v26 < v5; v26++ {
+			v27 := v24 + v26
+			if uint64(v27) >= uint64(v3) {
+				return c.Fail("checkindex", "move.go", 17, v27, v3, v10)
 			}
-			v26 := v21
-			v27 := v26 ^ v8
-			v28 := v18
-			v29 := abi.Select((v27 < v17) || ((v27 == v17) && (v19 < v9)), v28+1, v28)
-			v18 = v29
-		}
-		v30 := m0_keys[v9]
-		v31 := v18
-		v32 := int64(v31)
-		if uint64(v32) >= uint64(v2) {
-			return c.Fail("checkindex", "enumerate.go", 29, v32, v2, v9)
-		}
-		m1_sorted[v32] = v30
-		v33 := v9 * v5
-		v34 := v32 * v5
-		for v35 := int64(0); v35 < v5; v35++ {
-			v36 := v33 + v35
-			if uint64(v36) >= uint64(v3) {
-				return c.Fail("checkindex", "move.go", 17, v36, v3, v9)
+			v28 := m2_values[v27]
+			v29 := v25 + v26
+			if uint64(v29) >= uint64(v4) {
+				return c.Fail("checkindex", "move.go", 17, v29, v4, v10)
 			}
-			v37 := m2_values[v36]
-			v38 := v34 + v35
-			if uint64(v38) >= uint64(v4) {
-				return c.Fail("checkindex", "move.go", 17, v38, v4, v9)
-			}
-			m3_moved[v38] = v37
+			m3_moved[v29] = v28
 		}
 	}
 	return nil

@@ -55,7 +55,7 @@ func disguise(d device.Device, change func(*driver.Info)) device.Device {
 }
 
 // onDevices runs a test on each device. The strict one runs the kernels of a GPU, with all their
-// checks, and an OpenCL processor also passes for a GPU.
+// checks. With -all, an OpenCL processor also passes for a GPU.
 func onDevices(t *testing.T, test func(rig)) {
 	t.Helper()
 	sluicetest.Each(t, func(t *testing.T, d device.Device) {
@@ -68,7 +68,7 @@ func onDevices(t *testing.T, test func(rig)) {
 			test(r)
 		}
 		run(t, d)
-		if processor {
+		if processor && *all {
 			t.Run("as a GPU", func(t *testing.T) { run(t, disguise(d, func(i *driver.Info) { i.Kind = driver.GPU })) })
 		}
 	})

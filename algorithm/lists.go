@@ -39,7 +39,7 @@ func keepBest[U unsigned](s *selection, f field, best port.Ref) {
 	run := s.run(f.width)
 	shape := listing{pass.CeilDiv(f.width, run), min(run, s.k)}
 
-	// The passes write these in turn, except for the last.
+	// The last pass writes best, and those before it write two spares in turn.
 	var sizes [2]int
 	for l, turn := shape, 0; l.lists > 1; l, turn = l.merged(s.k), 1-turn {
 		sizes[turn] = max(sizes[turn], s.rows*l.lists*l.length)
@@ -81,42 +81,34 @@ func listBest[U unsigned](i kernel.Index, o order, l layout, x kernel.In[U], lis
 	width, run int, shape listing, lists kernel.InOut[candidate],
 ) {
 	heap := lists[i*shape.length:][:shape.length]
-	for j := range heap {
-		heap[j] = padding()
-	}
-	row, first := i, 0
-	if shape.lists > 1 { // Short rows cannot afford a division.
-		row, first = i/shape.lists, i%shape.lists*run
-	}
-	start, worst := l.start(row), padding()
-	for j := first; j < min(first+run, width); j++ {
-		var c candidate
-		if listed {
+	row, list := divide(i, shape.lists)
+	start, first := l.start(row), list*run
+	for n := range max(min(run, width-first), len(heap)) {
+		c := padding()
+		if j := first + n; j < width && listed {
 			c = candidates[row*width+j]
-		} else {
+		} else if j < width {
 			c = candidate{j, uint64(ordinal(o, x[start+j]))}
 		}
-		if c.beats(worst) {
-			replaceRoot(heap, c)
-			worst = heap[0]
+		// The first candidates build the heap, from its leaves up. The others compete with its root.
+		if hole := len(heap) - 1 - n; hole >= 0 || c.beats(heap[0]) {
+			siftDown(heap, max(hole, 0), c)
 		}
 	}
 	for n := len(heap) - 1; n > 0; n-- {
 		last := heap[n]
 		heap[n] = heap[0]
-		replaceRoot(heap[:n], last)
+		siftDown(heap[:n], 0, last)
 	}
 }
 
-// replaceRoot puts c in a heap in the place of its worst candidate.
-func replaceRoot(heap []candidate, c candidate) {
-	hole := 0
-	for child := 1; child < len(heap); child = 2*hole + 1 {
-		worse := heap[child]
-		if child+1 < len(heap) && worse.beats(heap[child+1]) {
-			child++
-			worse = heap[child]
+// siftDown puts c in a heap at a hole, or as far below that as it belongs.
+func siftDown(heap []candidate, hole int, c candidate) {
+	for child := 2*hole + 1; child < len(heap); child = 2*hole + 1 {
+		if child+1 < len(heap) {
+			child += oneIf(heap[child].beats(heap[child+1]))
 		}
+		worse := heap[child]
 		if !c.beats(worse) {
 			break
 		}
@@ -125,17 +117,26 @@ func replaceRoot(heap []candidate, c candidate) {
 	heap[hole] = c
 }
 
+// oneIf takes the place of a branch that a processor could not predict.
+func oneIf(b bool) int {
+	if b {
+		return 1
+	}
+	return 0
+}
+
 // mergeLists merges the lists of each row in pairs. Each item writes one run of a merged list,
 // and finds where that starts in the pair by a binary search across the merge path.
 //
 //sluice:kernel name=newMergeLists unchecked
 func mergeLists(i kernel.Index, run, runs int, shape listing, from kernel.In[candidate], merged listing, to kernel.Out[candidate]) {
-	list, first := i/runs, i%runs*run
-	row, left := list/merged.lists, list%merged.lists*2
+	list, nth := divide(i, runs)
+	row, inRow := divide(list, merged.lists)
+	first, left := nth*run, 2*inRow
 	pair := from[(row*shape.lists+left)*shape.length:]
 	a, b := pair[:shape.length], pair[shape.length:min(shape.lists-left, 2)*shape.length]
 
-	// Of the candidates that come before the run, lo are from a.
+	// Of the merged candidates so far, lo are from a and the rest from b.
 	lo, hi := 0, min(first, len(a))
 	for lo < hi {
 		if mid := (lo + hi) >> 1; padded(b, first-1-mid).beats(a[mid]) {
@@ -144,16 +145,22 @@ func mergeLists(i kernel.Index, run, runs int, shape listing, from kernel.In[can
 			lo = mid + 1
 		}
 	}
-	j, k := lo, first-lo
-	for n := first; n < min(first+run, merged.length); n++ {
-		c := padded(a, j)
-		if d := padded(b, k); d.beats(c) {
+	out := to[list*merged.length:][first:min(first+run, merged.length)]
+	n := 0
+	for ; n < len(out); n++ {
+		c, d := padded(a, lo), padded(b, first+n-lo)
+		takeB := d.beats(c)
+		if takeB {
 			c = d
-			k++
-		} else {
-			j++
 		}
-		to[list*merged.length+n] = c
+		if c.index == padding().index { // Only padding is left.
+			break
+		}
+		out[n] = c
+		lo += oneIf(!takeB)
+	}
+	for ; n < len(out); n++ {
+		out[n] = padding()
 	}
 }
 

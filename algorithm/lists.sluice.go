@@ -63,10 +63,10 @@ func listBestKernel[U uint8 | uint16 | uint32 | uint64]() *kernel.Def[listBestAr
 }
 
 const listBest_uint8Sources = `
-. "" beats=1 min=0 start=1
-. "lists.go" 6137bb544da615c6 dda3bb8baa5e1b9d f7c6357a99c89348 6756ddf8b12b9002
-. "order.go" 694781931b323346 8eebab19e5daab99 0d1ba9aad4589adf
-. "topk.go" 85be5886bf477ea6 80ed8cf2e0b0115f e6083fe86daf6f44 4bd1441a1a35d901 1fea0b7cbcfd3076 2483b956b10ae32c
+. "" beats=1 max=0 min=0 start=1
+. "lists.go" 6137bb544da615c6 dda3bb8baa5e1b9d 1ee2ef7541684d72 a328eb7831053f32 f6eb2c88f4a6158c
+. "order.go" 694781931b323346 34894b5b552e68bd bfe40fabb62409eb
+. "topk.go" 85be5886bf477ea6 80ed8cf2e0b0115f e6083fe86daf6f44 381f6182bec7087d 4bd1441a1a35d901 1fea0b7cbcfd3076 2483b956b10ae32c
 `
 
 const listBest_uint8IR = `
@@ -75,7 +75,7 @@ file "lists.go"
 file "topk.go"
 file "order.go"
 kernel listBest_uint8 1 unchecked
-	value o 16 8 struct78b278d2
+	value o 32 8 structca9ffcc0
 	value l 32 8 structdda11e7c
 	buffer x 1 1 uint8 read
 	value listed 1 1 bool
@@ -97,267 +97,274 @@ kernel listBest_uint8 1 unchecked
 	%9 = mul.i64 %8 2
 	%10 = sub.i64 %2 %8
 	checkslice 0:83 %7 %10
-	%11 = for.i64 0 %7
-		%12 = mul.i64 %11 2
-		%13 = add.i64 %9 %12
-		store lists %13 9223372036854775807
-		%14 = add.i64 %13 1
-		store lists %14 u64:18446744073709551615
+	%11 = load.i64 shape 0
+	%12 = var.i64 0
+	%13 = var.i64 0
+	%14 = eq.bool %11 1
+	if %14
+		set %12 %3
+	else
+		%15 = convert.u64 %3
+		%16 = convert.u64 %11
+		checkdivide 1:90 %16
+		%17 = div.u64 %15 %16
+		%18 = convert.i64 %17
+		set %12 %18
+		%19 = mul.i64 %18 %11
+		%20 = sub.i64 %3 %19
+		set %13 %20
 	end
-	%15 = var.i64 %3
-	%16 = var.i64 0
-	%17 = load.i64 shape 0
-	%18 = lt.bool 1 %17
-	if %18
-		checkdivide 0:89 %17
-		%19 = div.i64 %3 %17
-		%20 = rem.i64 %3 %17
-		%21 = mul.i64 %20 %6
-		set %15 %19
-		set %16 %21
-	end
-	%22 = get.i64 %15
+	%21 = get.i64 %12
+	%22 = get.i64 %13
 	%23 = var.i64 0
 	%24 = load.i64 l 1
-	%25 = lt.bool %22 %24
+	%25 = lt.bool %21 %24
 	if %25
 		%26 = load.i64 l 2
-		%27 = mul.i64 %22 %26
+		%27 = mul.i64 %21 %26
 		set %23 %27
 	else
-		checkdivide 1:83 %24
-		%28 = div.i64 %22 %24
+		checkdivide 1:81 %24
+		%28 = div.i64 %21 %24
 		%29 = load.i64 l 3
 		%30 = mul.i64 %28 %29
-		%31 = rem.i64 %22 %24
+		%31 = rem.i64 %21 %24
 		%32 = load.i64 l 2
 		%33 = mul.i64 %31 %32
 		%34 = add.i64 %30 %33
 		set %23 %34
 	end
 	%35 = get.i64 %23
-	%36 = var.i64 0
-	%37 = var.u64 u64:0
-	set %36 9223372036854775807
-	set %37 u64:18446744073709551615
-	%38 = get.i64 %16
-	%39 = var.i64 %38
-	%40 = loop
-		%41 = add.i64 %38 %6
-		%42 = min.i64 %41 %5
-		%43 = get.i64 %39
-		%44 = lt.bool %43 %42
-		if %44
+	%36 = mul.i64 %22 %6
+	%37 = sub.i64 %5 %36
+	%38 = min.i64 %6 %37
+	%39 = max.i64 %38 %7
+	%40 = for.i64 0 %39
+		%41 = var.i64 0
+		%42 = var.u64 u64:0
+		set %41 9223372036854775807
+		set %42 u64:18446744073709551615
+		%43 = add.i64 %36 %40
+		%44 = lt.bool %43 %5
+		%45 = and.bool %44 %4
+		if %45
+			%46 = mul.i64 %21 %5
+			%47 = add.i64 %46 %43
+			checkindex 0:89 %47 %1
+			%48 = mul.i64 %47 2
+			%49 = load.i64 candidates %48
+			set %41 %49
+			%50 = add.i64 %48 1
+			%51 = load.u64 candidates %50
+			set %42 %51
 		else
-			break %40
-		end
-		%45 = var.i64 0
-		%46 = var.u64 u64:0
-		if %4
-			%47 = mul.i64 %22 %5
-			%48 = add.i64 %47 %43
-			checkindex 0:95 %48 %1
-			%49 = mul.i64 %48 2
-			%50 = load.i64 candidates %49
-			set %45 %50
-			%51 = add.i64 %49 1
-			%52 = load.u64 candidates %51
-			set %46 %52
-		else
-			%53 = add.i64 %35 %43
-			checkindex 0:97 %53 %0
-			%54 = load.u8 x %53
-			%55 = load.u64 o 1
-			%56 = convert.u8 %55
-			%57 = xor.u8 %54 %56
-			%58 = convert.u64 %57
-			set %45 %43
-			set %46 %58
-		end
-		%59 = get.u64 %46
-		%60 = get.u64 %37
-		%61 = lt.bool %59 %60
-		%62 = eq.bool %59 %60
-		%63 = get.i64 %45
-		%64 = get.i64 %36
-		%65 = lt.bool %63 %64
-		%66 = and.bool %62 %65
-		%67 = or.bool %61 %66
-		if %67
-			%68 = var.i64 0
-			%69 = var.i64 1
-			%70 = loop
-				%71 = get.i64 %69
-				%72 = lt.bool %71 %7
-				if %72
-				else
-					break %70
-				end
-				checkindex 0:115 %71 %7
-				%73 = mul.i64 %71 2
-				%74 = add.i64 %9 %73
-				%75 = var.i64 0
-				%76 = var.u64 u64:0
-				%77 = load.i64 lists %74
-				set %75 %77
-				%78 = add.i64 %74 1
-				%79 = load.u64 lists %78
-				set %76 %79
-				%80 = add.i64 %71 1
-				%81 = lt.bool %80 %7
-				if %81
-					checkindex 0:116 %80 %7
-					%82 = add.i64 %74 2
-					%83 = load.i64 lists %82
-					%84 = add.i64 %74 3
-					%85 = load.u64 lists %84
-					%86 = lt.bool %79 %85
-					%87 = eq.bool %79 %85
-					%88 = lt.bool %77 %83
-					%89 = and.bool %87 %88
-					%90 = or.bool %86 %89
-					%91 = select.i64 %90 %80 %71
-					set %69 %91
-					%92 = select.i64 %90 %83 %77
-					set %75 %92
-					%93 = select.u64 %90 %85 %79
-					set %76 %93
-				end
-				%94 = get.u64 %76
-				%95 = lt.bool %59 %94
-				%96 = eq.bool %59 %94
-				%97 = get.i64 %75
-				%98 = lt.bool %63 %97
-				%99 = and.bool %96 %98
-				%100 = or.bool %95 %99
-				if %100
-				else
-					break %70
-				end
-				%101 = get.i64 %69
-				%102 = get.i64 %68
-				checkindex 0:123 %102 %7
-				%103 = mul.i64 %102 2
-				%104 = add.i64 %9 %103
-				store lists %104 %97
-				%105 = add.i64 %104 1
-				store lists %105 %94
-				set %68 %101
-				%106 = mul.i64 %101 2
-				%107 = add.i64 %106 1
-				set %69 %107
+			if %44
+				%52 = add.i64 %35 %43
+				checkindex 0:91 %52 %0
+				%53 = load.u8 x %52
+				%54 = load.u64 o 1
+				%55 = convert.u8 %54
+				%56 = lt.bool %55 %53
+				%57 = sub.u8 u8:128 %53
+				%58 = select.u8 %56 %57 %53
+				%59 = load.u64 o 0
+				%60 = convert.u8 %59
+				%61 = add.u8 %58 %60
+				%62 = load.u64 o 2
+				%63 = convert.u8 %62
+				%64 = max.u8 %61 %63
+				%65 = load.u64 o 3
+				%66 = convert.u8 %65
+				%67 = xor.u8 %64 %66
+				%68 = convert.u64 %67
+				set %41 %43
+				set %42 %68
 			end
-			%108 = get.i64 %68
-			checkindex 0:125 %108 %7
-			%109 = mul.i64 %108 2
-			%110 = add.i64 %9 %109
-			store lists %110 %63
-			%111 = add.i64 %110 1
-			store lists %111 %59
-			checkindex 0:101 0 %7
-			%112 = load.i64 lists %9
-			set %36 %112
-			%113 = add.i64 %9 1
-			%114 = load.u64 lists %113
-			set %37 %114
 		end
-		%115 = add.i64 %43 1
-		set %39 %115
+		%69 = sub.i64 %7 %40
+		%70 = add.i64 %69 -1
+		%71 = le.bool 0 %70
+		%72 = var.bool %71
+		if %71
+		else
+			checkindex 0:94 0 %7
+			%73 = load.i64 lists %9
+			%74 = add.i64 %9 1
+			%75 = load.u64 lists %74
+			%76 = get.u64 %42
+			%77 = lt.bool %76 %75
+			%78 = eq.bool %76 %75
+			%79 = get.i64 %41
+			%80 = lt.bool %79 %73
+			%81 = and.bool %78 %80
+			%82 = or.bool %77 %81
+			set %72 %82
+		end
+		%83 = get.bool %72
+		if %83
+			%84 = max.i64 %70 0
+			%85 = var.i64 %84
+			%86 = mul.i64 %84 2
+			%87 = add.i64 %86 1
+			%88 = var.i64 %87
+			%89 = get.u64 %42
+			%90 = get.i64 %41
+			%91 = loop
+				%92 = get.i64 %88
+				%93 = lt.bool %92 %7
+				if %93
+				else
+					break %91
+				end
+				%94 = add.i64 %92 1
+				%95 = lt.bool %94 %7
+				if %95
+					checkindex 0:109 %92 %7
+					%96 = mul.i64 %92 2
+					%97 = add.i64 %9 %96
+					checkindex 0:109 %94 %7
+					%98 = add.i64 %97 2
+					%99 = load.i64 lists %97
+					%100 = add.i64 %97 1
+					%101 = load.u64 lists %100
+					%102 = load.i64 lists %98
+					%103 = add.i64 %97 3
+					%104 = load.u64 lists %103
+					%105 = lt.bool %101 %104
+					%106 = eq.bool %101 %104
+					%107 = lt.bool %99 %102
+					%108 = and.bool %106 %107
+					%109 = or.bool %105 %108
+					%110 = select.i64 %109 1 0
+					%111 = add.i64 %92 %110
+					set %88 %111
+				end
+				%112 = get.i64 %88
+				checkindex 0:111 %112 %7
+				%113 = mul.i64 %112 2
+				%114 = add.i64 %9 %113
+				%115 = load.i64 lists %114
+				%116 = add.i64 %114 1
+				%117 = load.u64 lists %116
+				%118 = lt.bool %89 %117
+				%119 = eq.bool %89 %117
+				%120 = lt.bool %90 %115
+				%121 = and.bool %119 %120
+				%122 = or.bool %118 %121
+				if %122
+				else
+					break %91
+				end
+				%123 = get.i64 %85
+				checkindex 0:115 %123 %7
+				%124 = mul.i64 %123 2
+				%125 = add.i64 %9 %124
+				store lists %125 %115
+				%126 = add.i64 %125 1
+				store lists %126 %117
+				set %85 %112
+				%127 = add.i64 %113 1
+				set %88 %127
+			end
+			%128 = get.i64 %85
+			checkindex 0:117 %128 %7
+			%129 = mul.i64 %128 2
+			%130 = add.i64 %9 %129
+			store lists %130 %90
+			%131 = add.i64 %130 1
+			store lists %131 %89
+		end
 	end
-	%116 = add.i64 %7 -1
-	%117 = var.i64 %116
-	%118 = loop
-		%119 = get.i64 %117
-		%120 = lt.bool 0 %119
-		if %120
+	%132 = add.i64 %7 -1
+	%133 = var.i64 %132
+	%134 = loop
+		%135 = get.i64 %133
+		%136 = lt.bool 0 %135
+		if %136
 		else
-			break %118
+			break %134
 		end
-		checkindex 0:105 %119 %7
-		%121 = mul.i64 %119 2
-		%122 = add.i64 %9 %121
-		%123 = load.i64 lists %122
-		%124 = add.i64 %122 1
-		%125 = load.u64 lists %124
-		checkindex 0:106 0 %7
-		%126 = load.i64 lists %9
-		store lists %122 %126
-		%127 = add.i64 %9 1
-		%128 = load.u64 lists %127
-		store lists %124 %128
-		checkslice 0:107 %119 %10
-		%129 = var.i64 0
-		%130 = var.i64 1
-		%131 = loop
-			%132 = get.i64 %130
-			%133 = lt.bool %132 %119
-			if %133
+		checkindex 0:99 %135 %7
+		%137 = mul.i64 %135 2
+		%138 = add.i64 %9 %137
+		%139 = load.i64 lists %138
+		%140 = add.i64 %138 1
+		%141 = load.u64 lists %140
+		checkindex 0:100 0 %7
+		%142 = load.i64 lists %9
+		store lists %138 %142
+		%143 = add.i64 %9 1
+		%144 = load.u64 lists %143
+		store lists %140 %144
+		checkslice 0:101 %135 %10
+		%145 = var.i64 0
+		%146 = var.i64 1
+		%147 = loop
+			%148 = get.i64 %146
+			%149 = lt.bool %148 %135
+			if %149
 			else
-				break %131
+				break %147
 			end
-			checkindex 0:115 %132 %119
-			%134 = mul.i64 %132 2
-			%135 = add.i64 %9 %134
-			%136 = var.i64 0
-			%137 = var.u64 u64:0
-			%138 = load.i64 lists %135
-			set %136 %138
-			%139 = add.i64 %135 1
-			%140 = load.u64 lists %139
-			set %137 %140
-			%141 = add.i64 %132 1
-			%142 = lt.bool %141 %119
-			if %142
-				checkindex 0:116 %141 %119
-				%143 = add.i64 %135 2
-				%144 = load.i64 lists %143
-				%145 = add.i64 %135 3
-				%146 = load.u64 lists %145
-				%147 = lt.bool %140 %146
-				%148 = eq.bool %140 %146
-				%149 = lt.bool %138 %144
-				%150 = and.bool %148 %149
-				%151 = or.bool %147 %150
-				%152 = select.i64 %151 %141 %132
-				set %130 %152
-				%153 = select.i64 %151 %144 %138
-				set %136 %153
-				%154 = select.u64 %151 %146 %140
-				set %137 %154
+			%150 = add.i64 %148 1
+			%151 = lt.bool %150 %135
+			if %151
+				checkindex 0:109 %148 %135
+				%152 = mul.i64 %148 2
+				%153 = add.i64 %9 %152
+				checkindex 0:109 %150 %135
+				%154 = add.i64 %153 2
+				%155 = load.i64 lists %153
+				%156 = add.i64 %153 1
+				%157 = load.u64 lists %156
+				%158 = load.i64 lists %154
+				%159 = add.i64 %153 3
+				%160 = load.u64 lists %159
+				%161 = lt.bool %157 %160
+				%162 = eq.bool %157 %160
+				%163 = lt.bool %155 %158
+				%164 = and.bool %162 %163
+				%165 = or.bool %161 %164
+				%166 = select.i64 %165 1 0
+				%167 = add.i64 %148 %166
+				set %146 %167
 			end
-			%155 = get.u64 %137
-			%156 = lt.bool %125 %155
-			%157 = eq.bool %125 %155
-			%158 = get.i64 %136
-			%159 = lt.bool %123 %158
-			%160 = and.bool %157 %159
-			%161 = or.bool %156 %160
-			if %161
+			%168 = get.i64 %146
+			checkindex 0:111 %168 %135
+			%169 = mul.i64 %168 2
+			%170 = add.i64 %9 %169
+			%171 = load.i64 lists %170
+			%172 = add.i64 %170 1
+			%173 = load.u64 lists %172
+			%174 = lt.bool %141 %173
+			%175 = eq.bool %141 %173
+			%176 = lt.bool %139 %171
+			%177 = and.bool %175 %176
+			%178 = or.bool %174 %177
+			if %178
 			else
-				break %131
+				break %147
 			end
-			%162 = get.i64 %130
-			%163 = get.i64 %129
-			checkindex 0:123 %163 %119
-			%164 = mul.i64 %163 2
-			%165 = add.i64 %9 %164
-			store lists %165 %158
-			%166 = add.i64 %165 1
-			store lists %166 %155
-			set %129 %162
-			%167 = mul.i64 %162 2
-			%168 = add.i64 %167 1
-			set %130 %168
+			%179 = get.i64 %145
+			checkindex 0:115 %179 %135
+			%180 = mul.i64 %179 2
+			%181 = add.i64 %9 %180
+			store lists %181 %171
+			%182 = add.i64 %181 1
+			store lists %182 %173
+			set %145 %168
+			%183 = add.i64 %169 1
+			set %146 %183
 		end
-		%169 = get.i64 %129
-		checkindex 0:125 %169 %119
-		%170 = mul.i64 %169 2
-		%171 = add.i64 %9 %170
-		store lists %171 %123
-		%172 = add.i64 %171 1
-		store lists %172 %125
-		%173 = add.i64 %119 -1
-		set %117 %173
+		%184 = get.i64 %145
+		checkindex 0:117 %184 %135
+		%185 = mul.i64 %184 2
+		%186 = add.i64 %9 %185
+		store lists %186 %139
+		%187 = add.i64 %186 1
+		store lists %187 %141
+		%188 = add.i64 %135 -1
+		set %133 %188
 	end
 return
 `
@@ -384,242 +391,249 @@ func listBest_uint8Go(c abi.Call) error {
 	v6 := m7_run[0]
 	v7 := m8_shape[1]
 	v8 := m8_shape[0]
-	v9 := int64(1) < v8
-	v10 := m9_l[1]
-	v11 := m9_l[2]
-	v12 := m9_l[3]
-	v13 := m10_o[1]
-	v14 := uint8(v13)
-	v15 := v7 + -1
-	for v16 := x0; v16 < x1; v16++ {
-		v17 := v16 * v7
-		if uint64(v17) > uint64(v3) {
-			return c.Fail("checkslice", "lists.go", 83, v17, v3, v16)
+	v9 := v8 == 1
+	v10 := uint64(v8)
+	v11 := m9_l[1]
+	v12 := m9_l[2]
+	v13 := m9_l[3]
+	v14 := m10_o[1]
+	v15 := uint8(v14)
+	v16 := m10_o[0]
+	v17 := uint8(v16)
+	v18 := m10_o[2]
+	v19 := uint8(v18)
+	v20 := m10_o[3]
+	v21 := uint8(v20)
+	v22 := v7 + -1
+	for v23 := x0; v23 < x1; v23++ {
+		v24 := v23 * v7
+		if uint64(v24) > uint64(v3) {
+			return c.Fail("checkslice", "lists.go", 83, v24, v3, v23)
 		}
-		v18 := v17 * 2
-		v19 := v3 - v17
-		if uint64(v7) > uint64(v19) {
-			return c.Fail("checkslice", "lists.go", 83, v7, v19, v16)
+		v25 := v24 * 2
+		v26 := v3 - v24
+		if uint64(v7) > uint64(v26) {
+			return c.Fail("checkslice", "lists.go", 83, v7, v26, v23)
 		}
-		for v20 := int64(0); v20 < v7; v20++ {
-			v21 := v18 + (v20 * 2)
-			m3_lists[v21] = int64(9223372036854775807)
-			m4_lists[v21+1] = uint64(18446744073709551615)
-		}
-		v22 := v16
-		v23 := int64(0)
+		v27 := int64(0)
+		v28 := int64(0)
 		if v9 {
-			if v8 == 0 {
-				return c.Fail("checkdivide", "lists.go", 89, v8, v16)
-			}
-			v22 = v16 / v8
-			v23 = (v16 % v8) * v6
-		}
-		v25 := v22
-		v26 := int64(0)
-		if v25 < v10 {
-			v26 = v25 * v11
+			v27 = v23
 		} else {
 			if v10 == 0 {
-				return c.Fail("checkdivide", "topk.go", 83, v10, v16)
+				return c.Fail("checkdivide", "topk.go", 90, int64(v10), v23)
 			}
-			v26 = ((v25 / v10) * v12) + ((v25 % v10) * v11)
+			v30 := int64(uint64(v23) / v10)
+			v27 = v30
+			v28 = v23 - (v30 * v8)
 		}
-		v28 := v26
-		v29 := int64(0)
-		v30 := uint64(0)
-		v29 = int64(9223372036854775807)
-		v30 = uint64(18446744073709551615)
-		v31 := v23
-		v32 := v31
-		v33 := abi.Min(v31+v6, v5)
-		v34 := v25 * v5
-		v35 := v18 + 1
-	v36:
-		for {
-			v37 := v32
-			if !(v37 < v33) {
-				break v36
+		v31 := v27
+		v32 := v28
+		v33 := int64(0)
+		if v31 < v11 {
+			v33 = v31 * v12
+		} else {
+			if v11 == 0 {
+				return c.Fail("checkdivide", "topk.go", 81, v11, v23)
 			}
-			v39 := int64(0)
-			v40 := uint64(0)
-			if v4 {
-				v42 := v34 + v37
-				if uint64(v42) >= uint64(v2) {
-					return c.Fail("checkindex", "lists.go", 95, v42, v2, v16)
+			v33 = ((v31 / v11) * v13) + ((v31 % v11) * v12)
+		}
+		v35 := v33
+		v36 := v32 * v6
+		v37 := abi.Max(abi.Min(v6, v5-v36), v7)
+		v38 := v36 + (v31 * v5)
+		v39 := v36 + v35
+		v40 := v25 + 1
+		for v41 := int64(0); v41 < v37; v41++ {
+			v42 := int64(0)
+			v43 := uint64(0)
+			v42 = int64(9223372036854775807)
+			v43 = uint64(18446744073709551615)
+			v44 := v36 + v41
+			v45 := v44 < v5
+			if v45 && v4 {
+				v47 := v41 + v38
+				if uint64(v47) >= uint64(v2) {
+					return c.Fail("checkindex", "lists.go", 89, v47, v2, v23)
 				}
-				v43 := v42 * 2
-				v44 := m1_candidates[v43]
-				v39 = v44
-				v45 := m2_candidates[v43+1]
-				v40 = v45
+				v48 := v47 * 2
+				v49 := m1_candidates[v48]
+				v42 = v49
+				v50 := m2_candidates[v48+1]
+				v43 = v50
 			} else {
-				v46 := v28 + v37
-				if uint64(v46) >= uint64(v1) {
-					return c.Fail("checkindex", "lists.go", 97, v46, v1, v16)
+				if v45 {
+					v52 := v41 + v39
+					if uint64(v52) >= uint64(v1) {
+						return c.Fail("checkindex", "lists.go", 91, v52, v1, v23)
+					}
+					v53 := m0_x[v52]
+					v54 := abi.Max(abi.Select(v15 < v53, uint8(128)-v53, v53)+v17, v19)
+					v42 = v44
+					v43 = uint64(v54 ^ v21)
 				}
-				v47 := m0_x[v46]
-				v39 = v37
-				v40 = uint64(v47 ^ v14)
 			}
-			v48 := v40
-			v49 := v30
-			v50 := v39
-			v51 := v29
-			if (v48 < v49) || ((v48 == v49) && (v50 < v51)) {
-				v53 := int64(0)
-				v54 := int64(1)
-			v55:
+			v55 := (v7 - v41) + -1
+			v56 := int64(0) <= v55
+			v57 := v56
+			if !v56 {
+				v59 := int64(0)
+				if uint64(v59) >= uint64(v7) {
+					return c.Fail("checkindex", "lists.go", 94, v59, v7, v23)
+				}
+				v60 := m3_lists[v25]
+				v61 := m4_lists[v40]
+				v62 := v43
+				v63 := v42
+				v57 = (v62 < v61) || ((v62 == v61) && (v63 < v60))
+			}
+			v64 := v57
+			if v64 {
+				v66 := abi.Max(v55, int64(0))
+				v67 := v66
+				v68 := (v66 * 2) + 1
+				v69 := v43
+				v70 := v42
+			v71:
 				for {
-					v56 := v54
-					if !(v56 < v7) {
-						break v55
+					v72 := v68
+					if !(v72 < v7) {
+						break v71
 					}
-					if uint64(v56) >= uint64(v7) {
-						return c.Fail("checkindex", "lists.go", 115, v56, v7, v16)
-					}
-					v58 := v18 + (v56 * 2)
-					v59 := int64(0)
-					v60 := uint64(0)
-					v61 := m3_lists[v58]
-					v59 = v61
-					v62 := m4_lists[v58+1]
-					v60 = v62
-					v63 := v56 + 1
-					if v63 < v7 {
-						if uint64(v63) >= uint64(v7) {
-							return c.Fail("checkindex", "lists.go", 116, v63, v7, v16)
+					v74 := v72 + 1
+					if v74 < v7 {
+						if uint64(v72) >= uint64(v7) {
+							return c.Fail("checkindex", "lists.go", 109, v72, v7, v23)
 						}
-						v65 := m3_lists[v58+2]
-						v66 := m4_lists[v58+3]
-						v67 := (v62 < v66) || ((v62 == v66) && (v61 < v65))
-						v54 = abi.Select(v67, v63, v56)
-						v59 = abi.Select(v67, v65, v61)
-						v60 = abi.Select(v67, v66, v62)
+						v76 := v25 + (v72 * 2)
+						if uint64(v74) >= uint64(v7) {
+							return c.Fail("checkindex", "lists.go", 109, v74, v7, v23)
+						}
+						v77 := m3_lists[v76]
+						v78 := m4_lists[v76+1]
+						v79 := m3_lists[v76+2]
+						v80 := m4_lists[v76+3]
+						v81 := abi.Select((v78 < v80) || ((v78 == v80) && (v77 < v79)), int64(1), int64(0))
+						v68 = v72 + v81
 					}
-					v68 := v60
-					v69 := v59
-					if !((v48 < v68) || ((v48 == v68) && (v50 < v69))) {
-						break v55
+					v82 := v68
+					if uint64(v82) >= uint64(v7) {
+						return c.Fail("checkindex", "lists.go", 111, v82, v7, v23)
 					}
-					v71 := v54
-					v72 := v53
-					if uint64(v72) >= uint64(v7) {
-						return c.Fail("checkindex", "lists.go", 123, v72, v7, v16)
+					v83 := v82 * 2
+					v84 := v25 + v83
+					v85 := m3_lists[v84]
+					v86 := m4_lists[v84+1]
+					if !((v69 < v86) || ((v69 == v86) && (v70 < v85))) {
+						break v71
 					}
-					v73 := v18 + (v72 * 2)
-					m3_lists[v73] = v69
-					m4_lists[v73+1] = v68
-					v53 = v71
-					v54 = (v71 * 2) + 1
+					v88 := v67
+					if uint64(v88) >= uint64(v7) {
+						return c.Fail("checkindex", "lists.go", 115, v88, v7, v23)
+					}
+					v89 := v25 + (v88 * 2)
+					m3_lists[v89] = v85
+					m4_lists[v89+1] = v86
+					v67 = v82
+					v68 = v83 + 1
 				}
-				v74 := v53
-				if uint64(v74) >= uint64(v7) {
-					return c.Fail("checkindex", "lists.go", 125, v74, v7, v16)
+				v90 := v67
+				if uint64(v90) >= uint64(v7) {
+					return c.Fail("checkindex", "lists.go", 117, v90, v7, v23)
 				}
-				v75 := v18 + (v74 * 2)
-				m3_lists[v75] = v50
-				m4_lists[v75+1] = v48
-				v76 := int64(0)
-				if uint64(v76) >= uint64(v7) {
-					return c.Fail("checkindex", "lists.go", 101, v76, v7, v16)
-				}
-				v77 := m3_lists[v18]
-				v29 = v77
-				v78 := m4_lists[v35]
-				v30 = v78
+				v91 := v25 + (v90 * 2)
+				m3_lists[v91] = v70
+				m4_lists[v91+1] = v69
 			}
-			v32 = v37 + 1
 		}
-		v79 := v15
-	v80:
+		v92 := v22
+	v93:
 		for {
-			v81 := v79
-			if !(int64(0) < v81) {
-				break v80
+			v94 := v92
+			if !(int64(0) < v94) {
+				break v93
 			}
-			if uint64(v81) >= uint64(v7) {
-				return c.Fail("checkindex", "lists.go", 105, v81, v7, v16)
+			if uint64(v94) >= uint64(v7) {
+				return c.Fail("checkindex", "lists.go", 99, v94, v7, v23)
 			}
-			v83 := v18 + (v81 * 2)
-			v84 := m3_lists[v83]
-			v85 := v83 + 1
-			v86 := m4_lists[v85]
-			v87 := int64(0)
-			if uint64(v87) >= uint64(v7) {
-				return c.Fail("checkindex", "lists.go", 106, v87, v7, v16)
+			v96 := v25 + (v94 * 2)
+			v97 := m3_lists[v96]
+			v98 := v96 + 1
+			v99 := m4_lists[v98]
+			v100 := int64(0)
+			if uint64(v100) >= uint64(v7) {
+				return c.Fail("checkindex", "lists.go", 100, v100, v7, v23)
 			}
-			v88 := m3_lists[v18]
-			m3_lists[v83] = v88
-			v89 := m4_lists[v35]
-			m4_lists[v85] = v89
-			if uint64(v81) > uint64(v19) {
-				return c.Fail("checkslice", "lists.go", 107, v81, v19, v16)
+			v101 := m3_lists[v25]
+			m3_lists[v96] = v101
+			v102 := m4_lists[v40]
+			m4_lists[v98] = v102
+			if uint64(v94) > uint64(v26) {
+				return c.Fail("checkslice", "lists.go", 101, v94, v26, v23)
 			}
-			v90 := int64(0)
-			v91 := int64(1)
-		v92:
+			v103 := int64(0)
+			v104 := int64(1)
+		v105:
 			for {
-				v93 := v91
-				if !(v93 < v81) {
-					break v92
+				v106 := v104
+				if !(v106 < v94) {
+					break v105
 				}
-				if uint64(v93) >= uint64(v81) {
-					return c.Fail("checkindex", "lists.go", 115, v93, v81, v16)
-				}
-				v95 := v18 + (v93 * 2)
-				v96 := int64(0)
-				v97 := uint64(0)
-				v98 := m3_lists[v95]
-				v96 = v98
-				v99 := m4_lists[v95+1]
-				v97 = v99
-				v100 := v93 + 1
-				if v100 < v81 {
-					if uint64(v100) >= uint64(v81) {
-						return c.Fail("checkindex", "lists.go", 116, v100, v81, v16)
+				v108 := v106 + 1
+				if v108 < v94 {
+					if uint64(v106) >= uint64(v94) {
+						return c.Fail("checkindex", "lists.go", 109, v106, v94, v23)
 					}
-					v102 := m3_lists[v95+2]
-					v103 := m4_lists[v95+3]
-					v104 := (v99 < v103) || ((v99 == v103) && (v98 < v102))
-					v91 = abi.Select(v104, v100, v93)
-					v96 = abi.Select(v104, v102, v98)
-					v97 = abi.Select(v104, v103, v99)
+					v110 := v25 + (v106 * 2)
+					if uint64(v108) >= uint64(v94) {
+						return c.Fail("checkindex", "lists.go", 109, v108, v94, v23)
+					}
+					v111 := m3_lists[v110]
+					v112 := m4_lists[v110+1]
+					v113 := m3_lists[v110+2]
+					v114 := m4_lists[v110+3]
+					v115 := abi.Select((v112 < v114) || ((v112 == v114) && (v111 < v113)), int64(1), int64(0))
+					v104 = v106 + v115
 				}
-				v105 := v97
-				v106 := v96
-				if !((v86 < v105) || ((v86 == v105) && (v84 < v106))) {
-					break v92
+				v116 := v104
+				if uint64(v116) >= uint64(v94) {
+					return c.Fail("checkindex", "lists.go", 111, v116, v94, v23)
 				}
-				v108 := v91
-				v109 := v90
-				if uint64(v109) >= uint64(v81) {
-					return c.Fail("checkindex", "lists.go", 123, v109, v81, v16)
+				v117 := v116 * 2
+				v118 := v25 + v117
+				v119 := m3_lists[v118]
+				v120 := m4_lists[v118+1]
+				if !((v99 < v120) || ((v99 == v120) && (v97 < v119))) {
+					break v105
 				}
-				v110 := v18 + (v109 * 2)
-				m3_lists[v110] = v106
-				m4_lists[v110+1] = v105
-				v90 = v108
-				v91 = (v108 * 2) + 1
+				v122 := v103
+				if uint64(v122) >= uint64(v94) {
+					return c.Fail("checkindex", "lists.go", 115, v122, v94, v23)
+				}
+				v123 := v25 + (v122 * 2)
+				m3_lists[v123] = v119
+				m4_lists[v123+1] = v120
+				v103 = v116
+				v104 = v117 + 1
 			}
-			v111 := v90
-			if uint64(v111) >= uint64(v81) {
-				return c.Fail("checkindex", "lists.go", 125, v111, v81, v16)
+			v124 := v103
+			if uint64(v124) >= uint64(v94) {
+				return c.Fail("checkindex", "lists.go", 117, v124, v94, v23)
 			}
-			v112 := v18 + (v111 * 2)
-			m3_lists[v112] = v84
-			m4_lists[v112+1] = v86
-			v79 = v81 + -1
+			v125 := v25 + (v124 * 2)
+			m3_lists[v125] = v97
+			m4_lists[v125+1] = v99
+			v92 = v94 + -1
 		}
 	}
 	return nil
 }
 
 const listBest_uint16Sources = `
-. "" beats=1 min=0 start=1
-. "lists.go" 6137bb544da615c6 dda3bb8baa5e1b9d f7c6357a99c89348 6756ddf8b12b9002
-. "order.go" 694781931b323346 8eebab19e5daab99 0d1ba9aad4589adf
-. "topk.go" 85be5886bf477ea6 80ed8cf2e0b0115f e6083fe86daf6f44 4bd1441a1a35d901 1fea0b7cbcfd3076 2483b956b10ae32c
+. "" beats=1 max=0 min=0 start=1
+. "lists.go" 6137bb544da615c6 dda3bb8baa5e1b9d 1ee2ef7541684d72 a328eb7831053f32 f6eb2c88f4a6158c
+. "order.go" 694781931b323346 34894b5b552e68bd bfe40fabb62409eb
+. "topk.go" 85be5886bf477ea6 80ed8cf2e0b0115f e6083fe86daf6f44 381f6182bec7087d 4bd1441a1a35d901 1fea0b7cbcfd3076 2483b956b10ae32c
 `
 
 const listBest_uint16IR = `
@@ -628,7 +642,7 @@ file "lists.go"
 file "topk.go"
 file "order.go"
 kernel listBest_uint16 1 unchecked
-	value o 16 8 struct78b278d2
+	value o 32 8 structca9ffcc0
 	value l 32 8 structdda11e7c
 	buffer x 2 2 uint16 read
 	value listed 1 1 bool
@@ -650,267 +664,274 @@ kernel listBest_uint16 1 unchecked
 	%9 = mul.i64 %8 2
 	%10 = sub.i64 %2 %8
 	checkslice 0:83 %7 %10
-	%11 = for.i64 0 %7
-		%12 = mul.i64 %11 2
-		%13 = add.i64 %9 %12
-		store lists %13 9223372036854775807
-		%14 = add.i64 %13 1
-		store lists %14 u64:18446744073709551615
+	%11 = load.i64 shape 0
+	%12 = var.i64 0
+	%13 = var.i64 0
+	%14 = eq.bool %11 1
+	if %14
+		set %12 %3
+	else
+		%15 = convert.u64 %3
+		%16 = convert.u64 %11
+		checkdivide 1:90 %16
+		%17 = div.u64 %15 %16
+		%18 = convert.i64 %17
+		set %12 %18
+		%19 = mul.i64 %18 %11
+		%20 = sub.i64 %3 %19
+		set %13 %20
 	end
-	%15 = var.i64 %3
-	%16 = var.i64 0
-	%17 = load.i64 shape 0
-	%18 = lt.bool 1 %17
-	if %18
-		checkdivide 0:89 %17
-		%19 = div.i64 %3 %17
-		%20 = rem.i64 %3 %17
-		%21 = mul.i64 %20 %6
-		set %15 %19
-		set %16 %21
-	end
-	%22 = get.i64 %15
+	%21 = get.i64 %12
+	%22 = get.i64 %13
 	%23 = var.i64 0
 	%24 = load.i64 l 1
-	%25 = lt.bool %22 %24
+	%25 = lt.bool %21 %24
 	if %25
 		%26 = load.i64 l 2
-		%27 = mul.i64 %22 %26
+		%27 = mul.i64 %21 %26
 		set %23 %27
 	else
-		checkdivide 1:83 %24
-		%28 = div.i64 %22 %24
+		checkdivide 1:81 %24
+		%28 = div.i64 %21 %24
 		%29 = load.i64 l 3
 		%30 = mul.i64 %28 %29
-		%31 = rem.i64 %22 %24
+		%31 = rem.i64 %21 %24
 		%32 = load.i64 l 2
 		%33 = mul.i64 %31 %32
 		%34 = add.i64 %30 %33
 		set %23 %34
 	end
 	%35 = get.i64 %23
-	%36 = var.i64 0
-	%37 = var.u64 u64:0
-	set %36 9223372036854775807
-	set %37 u64:18446744073709551615
-	%38 = get.i64 %16
-	%39 = var.i64 %38
-	%40 = loop
-		%41 = add.i64 %38 %6
-		%42 = min.i64 %41 %5
-		%43 = get.i64 %39
-		%44 = lt.bool %43 %42
-		if %44
+	%36 = mul.i64 %22 %6
+	%37 = sub.i64 %5 %36
+	%38 = min.i64 %6 %37
+	%39 = max.i64 %38 %7
+	%40 = for.i64 0 %39
+		%41 = var.i64 0
+		%42 = var.u64 u64:0
+		set %41 9223372036854775807
+		set %42 u64:18446744073709551615
+		%43 = add.i64 %36 %40
+		%44 = lt.bool %43 %5
+		%45 = and.bool %44 %4
+		if %45
+			%46 = mul.i64 %21 %5
+			%47 = add.i64 %46 %43
+			checkindex 0:89 %47 %1
+			%48 = mul.i64 %47 2
+			%49 = load.i64 candidates %48
+			set %41 %49
+			%50 = add.i64 %48 1
+			%51 = load.u64 candidates %50
+			set %42 %51
 		else
-			break %40
-		end
-		%45 = var.i64 0
-		%46 = var.u64 u64:0
-		if %4
-			%47 = mul.i64 %22 %5
-			%48 = add.i64 %47 %43
-			checkindex 0:95 %48 %1
-			%49 = mul.i64 %48 2
-			%50 = load.i64 candidates %49
-			set %45 %50
-			%51 = add.i64 %49 1
-			%52 = load.u64 candidates %51
-			set %46 %52
-		else
-			%53 = add.i64 %35 %43
-			checkindex 0:97 %53 %0
-			%54 = load.u16 x %53
-			%55 = load.u64 o 1
-			%56 = convert.u16 %55
-			%57 = xor.u16 %54 %56
-			%58 = convert.u64 %57
-			set %45 %43
-			set %46 %58
-		end
-		%59 = get.u64 %46
-		%60 = get.u64 %37
-		%61 = lt.bool %59 %60
-		%62 = eq.bool %59 %60
-		%63 = get.i64 %45
-		%64 = get.i64 %36
-		%65 = lt.bool %63 %64
-		%66 = and.bool %62 %65
-		%67 = or.bool %61 %66
-		if %67
-			%68 = var.i64 0
-			%69 = var.i64 1
-			%70 = loop
-				%71 = get.i64 %69
-				%72 = lt.bool %71 %7
-				if %72
-				else
-					break %70
-				end
-				checkindex 0:115 %71 %7
-				%73 = mul.i64 %71 2
-				%74 = add.i64 %9 %73
-				%75 = var.i64 0
-				%76 = var.u64 u64:0
-				%77 = load.i64 lists %74
-				set %75 %77
-				%78 = add.i64 %74 1
-				%79 = load.u64 lists %78
-				set %76 %79
-				%80 = add.i64 %71 1
-				%81 = lt.bool %80 %7
-				if %81
-					checkindex 0:116 %80 %7
-					%82 = add.i64 %74 2
-					%83 = load.i64 lists %82
-					%84 = add.i64 %74 3
-					%85 = load.u64 lists %84
-					%86 = lt.bool %79 %85
-					%87 = eq.bool %79 %85
-					%88 = lt.bool %77 %83
-					%89 = and.bool %87 %88
-					%90 = or.bool %86 %89
-					%91 = select.i64 %90 %80 %71
-					set %69 %91
-					%92 = select.i64 %90 %83 %77
-					set %75 %92
-					%93 = select.u64 %90 %85 %79
-					set %76 %93
-				end
-				%94 = get.u64 %76
-				%95 = lt.bool %59 %94
-				%96 = eq.bool %59 %94
-				%97 = get.i64 %75
-				%98 = lt.bool %63 %97
-				%99 = and.bool %96 %98
-				%100 = or.bool %95 %99
-				if %100
-				else
-					break %70
-				end
-				%101 = get.i64 %69
-				%102 = get.i64 %68
-				checkindex 0:123 %102 %7
-				%103 = mul.i64 %102 2
-				%104 = add.i64 %9 %103
-				store lists %104 %97
-				%105 = add.i64 %104 1
-				store lists %105 %94
-				set %68 %101
-				%106 = mul.i64 %101 2
-				%107 = add.i64 %106 1
-				set %69 %107
+			if %44
+				%52 = add.i64 %35 %43
+				checkindex 0:91 %52 %0
+				%53 = load.u16 x %52
+				%54 = load.u64 o 1
+				%55 = convert.u16 %54
+				%56 = lt.bool %55 %53
+				%57 = sub.u16 u16:32768 %53
+				%58 = select.u16 %56 %57 %53
+				%59 = load.u64 o 0
+				%60 = convert.u16 %59
+				%61 = add.u16 %58 %60
+				%62 = load.u64 o 2
+				%63 = convert.u16 %62
+				%64 = max.u16 %61 %63
+				%65 = load.u64 o 3
+				%66 = convert.u16 %65
+				%67 = xor.u16 %64 %66
+				%68 = convert.u64 %67
+				set %41 %43
+				set %42 %68
 			end
-			%108 = get.i64 %68
-			checkindex 0:125 %108 %7
-			%109 = mul.i64 %108 2
-			%110 = add.i64 %9 %109
-			store lists %110 %63
-			%111 = add.i64 %110 1
-			store lists %111 %59
-			checkindex 0:101 0 %7
-			%112 = load.i64 lists %9
-			set %36 %112
-			%113 = add.i64 %9 1
-			%114 = load.u64 lists %113
-			set %37 %114
 		end
-		%115 = add.i64 %43 1
-		set %39 %115
+		%69 = sub.i64 %7 %40
+		%70 = add.i64 %69 -1
+		%71 = le.bool 0 %70
+		%72 = var.bool %71
+		if %71
+		else
+			checkindex 0:94 0 %7
+			%73 = load.i64 lists %9
+			%74 = add.i64 %9 1
+			%75 = load.u64 lists %74
+			%76 = get.u64 %42
+			%77 = lt.bool %76 %75
+			%78 = eq.bool %76 %75
+			%79 = get.i64 %41
+			%80 = lt.bool %79 %73
+			%81 = and.bool %78 %80
+			%82 = or.bool %77 %81
+			set %72 %82
+		end
+		%83 = get.bool %72
+		if %83
+			%84 = max.i64 %70 0
+			%85 = var.i64 %84
+			%86 = mul.i64 %84 2
+			%87 = add.i64 %86 1
+			%88 = var.i64 %87
+			%89 = get.u64 %42
+			%90 = get.i64 %41
+			%91 = loop
+				%92 = get.i64 %88
+				%93 = lt.bool %92 %7
+				if %93
+				else
+					break %91
+				end
+				%94 = add.i64 %92 1
+				%95 = lt.bool %94 %7
+				if %95
+					checkindex 0:109 %92 %7
+					%96 = mul.i64 %92 2
+					%97 = add.i64 %9 %96
+					checkindex 0:109 %94 %7
+					%98 = add.i64 %97 2
+					%99 = load.i64 lists %97
+					%100 = add.i64 %97 1
+					%101 = load.u64 lists %100
+					%102 = load.i64 lists %98
+					%103 = add.i64 %97 3
+					%104 = load.u64 lists %103
+					%105 = lt.bool %101 %104
+					%106 = eq.bool %101 %104
+					%107 = lt.bool %99 %102
+					%108 = and.bool %106 %107
+					%109 = or.bool %105 %108
+					%110 = select.i64 %109 1 0
+					%111 = add.i64 %92 %110
+					set %88 %111
+				end
+				%112 = get.i64 %88
+				checkindex 0:111 %112 %7
+				%113 = mul.i64 %112 2
+				%114 = add.i64 %9 %113
+				%115 = load.i64 lists %114
+				%116 = add.i64 %114 1
+				%117 = load.u64 lists %116
+				%118 = lt.bool %89 %117
+				%119 = eq.bool %89 %117
+				%120 = lt.bool %90 %115
+				%121 = and.bool %119 %120
+				%122 = or.bool %118 %121
+				if %122
+				else
+					break %91
+				end
+				%123 = get.i64 %85
+				checkindex 0:115 %123 %7
+				%124 = mul.i64 %123 2
+				%125 = add.i64 %9 %124
+				store lists %125 %115
+				%126 = add.i64 %125 1
+				store lists %126 %117
+				set %85 %112
+				%127 = add.i64 %113 1
+				set %88 %127
+			end
+			%128 = get.i64 %85
+			checkindex 0:117 %128 %7
+			%129 = mul.i64 %128 2
+			%130 = add.i64 %9 %129
+			store lists %130 %90
+			%131 = add.i64 %130 1
+			store lists %131 %89
+		end
 	end
-	%116 = add.i64 %7 -1
-	%117 = var.i64 %116
-	%118 = loop
-		%119 = get.i64 %117
-		%120 = lt.bool 0 %119
-		if %120
+	%132 = add.i64 %7 -1
+	%133 = var.i64 %132
+	%134 = loop
+		%135 = get.i64 %133
+		%136 = lt.bool 0 %135
+		if %136
 		else
-			break %118
+			break %134
 		end
-		checkindex 0:105 %119 %7
-		%121 = mul.i64 %119 2
-		%122 = add.i64 %9 %121
-		%123 = load.i64 lists %122
-		%124 = add.i64 %122 1
-		%125 = load.u64 lists %124
-		checkindex 0:106 0 %7
-		%126 = load.i64 lists %9
-		store lists %122 %126
-		%127 = add.i64 %9 1
-		%128 = load.u64 lists %127
-		store lists %124 %128
-		checkslice 0:107 %119 %10
-		%129 = var.i64 0
-		%130 = var.i64 1
-		%131 = loop
-			%132 = get.i64 %130
-			%133 = lt.bool %132 %119
-			if %133
+		checkindex 0:99 %135 %7
+		%137 = mul.i64 %135 2
+		%138 = add.i64 %9 %137
+		%139 = load.i64 lists %138
+		%140 = add.i64 %138 1
+		%141 = load.u64 lists %140
+		checkindex 0:100 0 %7
+		%142 = load.i64 lists %9
+		store lists %138 %142
+		%143 = add.i64 %9 1
+		%144 = load.u64 lists %143
+		store lists %140 %144
+		checkslice 0:101 %135 %10
+		%145 = var.i64 0
+		%146 = var.i64 1
+		%147 = loop
+			%148 = get.i64 %146
+			%149 = lt.bool %148 %135
+			if %149
 			else
-				break %131
+				break %147
 			end
-			checkindex 0:115 %132 %119
-			%134 = mul.i64 %132 2
-			%135 = add.i64 %9 %134
-			%136 = var.i64 0
-			%137 = var.u64 u64:0
-			%138 = load.i64 lists %135
-			set %136 %138
-			%139 = add.i64 %135 1
-			%140 = load.u64 lists %139
-			set %137 %140
-			%141 = add.i64 %132 1
-			%142 = lt.bool %141 %119
-			if %142
-				checkindex 0:116 %141 %119
-				%143 = add.i64 %135 2
-				%144 = load.i64 lists %143
-				%145 = add.i64 %135 3
-				%146 = load.u64 lists %145
-				%147 = lt.bool %140 %146
-				%148 = eq.bool %140 %146
-				%149 = lt.bool %138 %144
-				%150 = and.bool %148 %149
-				%151 = or.bool %147 %150
-				%152 = select.i64 %151 %141 %132
-				set %130 %152
-				%153 = select.i64 %151 %144 %138
-				set %136 %153
-				%154 = select.u64 %151 %146 %140
-				set %137 %154
+			%150 = add.i64 %148 1
+			%151 = lt.bool %150 %135
+			if %151
+				checkindex 0:109 %148 %135
+				%152 = mul.i64 %148 2
+				%153 = add.i64 %9 %152
+				checkindex 0:109 %150 %135
+				%154 = add.i64 %153 2
+				%155 = load.i64 lists %153
+				%156 = add.i64 %153 1
+				%157 = load.u64 lists %156
+				%158 = load.i64 lists %154
+				%159 = add.i64 %153 3
+				%160 = load.u64 lists %159
+				%161 = lt.bool %157 %160
+				%162 = eq.bool %157 %160
+				%163 = lt.bool %155 %158
+				%164 = and.bool %162 %163
+				%165 = or.bool %161 %164
+				%166 = select.i64 %165 1 0
+				%167 = add.i64 %148 %166
+				set %146 %167
 			end
-			%155 = get.u64 %137
-			%156 = lt.bool %125 %155
-			%157 = eq.bool %125 %155
-			%158 = get.i64 %136
-			%159 = lt.bool %123 %158
-			%160 = and.bool %157 %159
-			%161 = or.bool %156 %160
-			if %161
+			%168 = get.i64 %146
+			checkindex 0:111 %168 %135
+			%169 = mul.i64 %168 2
+			%170 = add.i64 %9 %169
+			%171 = load.i64 lists %170
+			%172 = add.i64 %170 1
+			%173 = load.u64 lists %172
+			%174 = lt.bool %141 %173
+			%175 = eq.bool %141 %173
+			%176 = lt.bool %139 %171
+			%177 = and.bool %175 %176
+			%178 = or.bool %174 %177
+			if %178
 			else
-				break %131
+				break %147
 			end
-			%162 = get.i64 %130
-			%163 = get.i64 %129
-			checkindex 0:123 %163 %119
-			%164 = mul.i64 %163 2
-			%165 = add.i64 %9 %164
-			store lists %165 %158
-			%166 = add.i64 %165 1
-			store lists %166 %155
-			set %129 %162
-			%167 = mul.i64 %162 2
-			%168 = add.i64 %167 1
-			set %130 %168
+			%179 = get.i64 %145
+			checkindex 0:115 %179 %135
+			%180 = mul.i64 %179 2
+			%181 = add.i64 %9 %180
+			store lists %181 %171
+			%182 = add.i64 %181 1
+			store lists %182 %173
+			set %145 %168
+			%183 = add.i64 %169 1
+			set %146 %183
 		end
-		%169 = get.i64 %129
-		checkindex 0:125 %169 %119
-		%170 = mul.i64 %169 2
-		%171 = add.i64 %9 %170
-		store lists %171 %123
-		%172 = add.i64 %171 1
-		store lists %172 %125
-		%173 = add.i64 %119 -1
-		set %117 %173
+		%184 = get.i64 %145
+		checkindex 0:117 %184 %135
+		%185 = mul.i64 %184 2
+		%186 = add.i64 %9 %185
+		store lists %186 %139
+		%187 = add.i64 %186 1
+		store lists %187 %141
+		%188 = add.i64 %135 -1
+		set %133 %188
 	end
 return
 `
@@ -937,242 +958,249 @@ func listBest_uint16Go(c abi.Call) error {
 	v6 := m7_run[0]
 	v7 := m8_shape[1]
 	v8 := m8_shape[0]
-	v9 := int64(1) < v8
-	v10 := m9_l[1]
-	v11 := m9_l[2]
-	v12 := m9_l[3]
-	v13 := m10_o[1]
-	v14 := uint16(v13)
-	v15 := v7 + -1
-	for v16 := x0; v16 < x1; v16++ {
-		v17 := v16 * v7
-		if uint64(v17) > uint64(v3) {
-			return c.Fail("checkslice", "lists.go", 83, v17, v3, v16)
+	v9 := v8 == 1
+	v10 := uint64(v8)
+	v11 := m9_l[1]
+	v12 := m9_l[2]
+	v13 := m9_l[3]
+	v14 := m10_o[1]
+	v15 := uint16(v14)
+	v16 := m10_o[0]
+	v17 := uint16(v16)
+	v18 := m10_o[2]
+	v19 := uint16(v18)
+	v20 := m10_o[3]
+	v21 := uint16(v20)
+	v22 := v7 + -1
+	for v23 := x0; v23 < x1; v23++ {
+		v24 := v23 * v7
+		if uint64(v24) > uint64(v3) {
+			return c.Fail("checkslice", "lists.go", 83, v24, v3, v23)
 		}
-		v18 := v17 * 2
-		v19 := v3 - v17
-		if uint64(v7) > uint64(v19) {
-			return c.Fail("checkslice", "lists.go", 83, v7, v19, v16)
+		v25 := v24 * 2
+		v26 := v3 - v24
+		if uint64(v7) > uint64(v26) {
+			return c.Fail("checkslice", "lists.go", 83, v7, v26, v23)
 		}
-		for v20 := int64(0); v20 < v7; v20++ {
-			v21 := v18 + (v20 * 2)
-			m3_lists[v21] = int64(9223372036854775807)
-			m4_lists[v21+1] = uint64(18446744073709551615)
-		}
-		v22 := v16
-		v23 := int64(0)
+		v27 := int64(0)
+		v28 := int64(0)
 		if v9 {
-			if v8 == 0 {
-				return c.Fail("checkdivide", "lists.go", 89, v8, v16)
-			}
-			v22 = v16 / v8
-			v23 = (v16 % v8) * v6
-		}
-		v25 := v22
-		v26 := int64(0)
-		if v25 < v10 {
-			v26 = v25 * v11
+			v27 = v23
 		} else {
 			if v10 == 0 {
-				return c.Fail("checkdivide", "topk.go", 83, v10, v16)
+				return c.Fail("checkdivide", "topk.go", 90, int64(v10), v23)
 			}
-			v26 = ((v25 / v10) * v12) + ((v25 % v10) * v11)
+			v30 := int64(uint64(v23) / v10)
+			v27 = v30
+			v28 = v23 - (v30 * v8)
 		}
-		v28 := v26
-		v29 := int64(0)
-		v30 := uint64(0)
-		v29 = int64(9223372036854775807)
-		v30 = uint64(18446744073709551615)
-		v31 := v23
-		v32 := v31
-		v33 := abi.Min(v31+v6, v5)
-		v34 := v25 * v5
-		v35 := v18 + 1
-	v36:
-		for {
-			v37 := v32
-			if !(v37 < v33) {
-				break v36
+		v31 := v27
+		v32 := v28
+		v33 := int64(0)
+		if v31 < v11 {
+			v33 = v31 * v12
+		} else {
+			if v11 == 0 {
+				return c.Fail("checkdivide", "topk.go", 81, v11, v23)
 			}
-			v39 := int64(0)
-			v40 := uint64(0)
-			if v4 {
-				v42 := v34 + v37
-				if uint64(v42) >= uint64(v2) {
-					return c.Fail("checkindex", "lists.go", 95, v42, v2, v16)
+			v33 = ((v31 / v11) * v13) + ((v31 % v11) * v12)
+		}
+		v35 := v33
+		v36 := v32 * v6
+		v37 := abi.Max(abi.Min(v6, v5-v36), v7)
+		v38 := v36 + (v31 * v5)
+		v39 := v36 + v35
+		v40 := v25 + 1
+		for v41 := int64(0); v41 < v37; v41++ {
+			v42 := int64(0)
+			v43 := uint64(0)
+			v42 = int64(9223372036854775807)
+			v43 = uint64(18446744073709551615)
+			v44 := v36 + v41
+			v45 := v44 < v5
+			if v45 && v4 {
+				v47 := v41 + v38
+				if uint64(v47) >= uint64(v2) {
+					return c.Fail("checkindex", "lists.go", 89, v47, v2, v23)
 				}
-				v43 := v42 * 2
-				v44 := m1_candidates[v43]
-				v39 = v44
-				v45 := m2_candidates[v43+1]
-				v40 = v45
+				v48 := v47 * 2
+				v49 := m1_candidates[v48]
+				v42 = v49
+				v50 := m2_candidates[v48+1]
+				v43 = v50
 			} else {
-				v46 := v28 + v37
-				if uint64(v46) >= uint64(v1) {
-					return c.Fail("checkindex", "lists.go", 97, v46, v1, v16)
+				if v45 {
+					v52 := v41 + v39
+					if uint64(v52) >= uint64(v1) {
+						return c.Fail("checkindex", "lists.go", 91, v52, v1, v23)
+					}
+					v53 := m0_x[v52]
+					v54 := abi.Max(abi.Select(v15 < v53, uint16(32768)-v53, v53)+v17, v19)
+					v42 = v44
+					v43 = uint64(v54 ^ v21)
 				}
-				v47 := m0_x[v46]
-				v39 = v37
-				v40 = uint64(v47 ^ v14)
 			}
-			v48 := v40
-			v49 := v30
-			v50 := v39
-			v51 := v29
-			if (v48 < v49) || ((v48 == v49) && (v50 < v51)) {
-				v53 := int64(0)
-				v54 := int64(1)
-			v55:
+			v55 := (v7 - v41) + -1
+			v56 := int64(0) <= v55
+			v57 := v56
+			if !v56 {
+				v59 := int64(0)
+				if uint64(v59) >= uint64(v7) {
+					return c.Fail("checkindex", "lists.go", 94, v59, v7, v23)
+				}
+				v60 := m3_lists[v25]
+				v61 := m4_lists[v40]
+				v62 := v43
+				v63 := v42
+				v57 = (v62 < v61) || ((v62 == v61) && (v63 < v60))
+			}
+			v64 := v57
+			if v64 {
+				v66 := abi.Max(v55, int64(0))
+				v67 := v66
+				v68 := (v66 * 2) + 1
+				v69 := v43
+				v70 := v42
+			v71:
 				for {
-					v56 := v54
-					if !(v56 < v7) {
-						break v55
+					v72 := v68
+					if !(v72 < v7) {
+						break v71
 					}
-					if uint64(v56) >= uint64(v7) {
-						return c.Fail("checkindex", "lists.go", 115, v56, v7, v16)
-					}
-					v58 := v18 + (v56 * 2)
-					v59 := int64(0)
-					v60 := uint64(0)
-					v61 := m3_lists[v58]
-					v59 = v61
-					v62 := m4_lists[v58+1]
-					v60 = v62
-					v63 := v56 + 1
-					if v63 < v7 {
-						if uint64(v63) >= uint64(v7) {
-							return c.Fail("checkindex", "lists.go", 116, v63, v7, v16)
+					v74 := v72 + 1
+					if v74 < v7 {
+						if uint64(v72) >= uint64(v7) {
+							return c.Fail("checkindex", "lists.go", 109, v72, v7, v23)
 						}
-						v65 := m3_lists[v58+2]
-						v66 := m4_lists[v58+3]
-						v67 := (v62 < v66) || ((v62 == v66) && (v61 < v65))
-						v54 = abi.Select(v67, v63, v56)
-						v59 = abi.Select(v67, v65, v61)
-						v60 = abi.Select(v67, v66, v62)
+						v76 := v25 + (v72 * 2)
+						if uint64(v74) >= uint64(v7) {
+							return c.Fail("checkindex", "lists.go", 109, v74, v7, v23)
+						}
+						v77 := m3_lists[v76]
+						v78 := m4_lists[v76+1]
+						v79 := m3_lists[v76+2]
+						v80 := m4_lists[v76+3]
+						v81 := abi.Select((v78 < v80) || ((v78 == v80) && (v77 < v79)), int64(1), int64(0))
+						v68 = v72 + v81
 					}
-					v68 := v60
-					v69 := v59
-					if !((v48 < v68) || ((v48 == v68) && (v50 < v69))) {
-						break v55
+					v82 := v68
+					if uint64(v82) >= uint64(v7) {
+						return c.Fail("checkindex", "lists.go", 111, v82, v7, v23)
 					}
-					v71 := v54
-					v72 := v53
-					if uint64(v72) >= uint64(v7) {
-						return c.Fail("checkindex", "lists.go", 123, v72, v7, v16)
+					v83 := v82 * 2
+					v84 := v25 + v83
+					v85 := m3_lists[v84]
+					v86 := m4_lists[v84+1]
+					if !((v69 < v86) || ((v69 == v86) && (v70 < v85))) {
+						break v71
 					}
-					v73 := v18 + (v72 * 2)
-					m3_lists[v73] = v69
-					m4_lists[v73+1] = v68
-					v53 = v71
-					v54 = (v71 * 2) + 1
+					v88 := v67
+					if uint64(v88) >= uint64(v7) {
+						return c.Fail("checkindex", "lists.go", 115, v88, v7, v23)
+					}
+					v89 := v25 + (v88 * 2)
+					m3_lists[v89] = v85
+					m4_lists[v89+1] = v86
+					v67 = v82
+					v68 = v83 + 1
 				}
-				v74 := v53
-				if uint64(v74) >= uint64(v7) {
-					return c.Fail("checkindex", "lists.go", 125, v74, v7, v16)
+				v90 := v67
+				if uint64(v90) >= uint64(v7) {
+					return c.Fail("checkindex", "lists.go", 117, v90, v7, v23)
 				}
-				v75 := v18 + (v74 * 2)
-				m3_lists[v75] = v50
-				m4_lists[v75+1] = v48
-				v76 := int64(0)
-				if uint64(v76) >= uint64(v7) {
-					return c.Fail("checkindex", "lists.go", 101, v76, v7, v16)
-				}
-				v77 := m3_lists[v18]
-				v29 = v77
-				v78 := m4_lists[v35]
-				v30 = v78
+				v91 := v25 + (v90 * 2)
+				m3_lists[v91] = v70
+				m4_lists[v91+1] = v69
 			}
-			v32 = v37 + 1
 		}
-		v79 := v15
-	v80:
+		v92 := v22
+	v93:
 		for {
-			v81 := v79
-			if !(int64(0) < v81) {
-				break v80
+			v94 := v92
+			if !(int64(0) < v94) {
+				break v93
 			}
-			if uint64(v81) >= uint64(v7) {
-				return c.Fail("checkindex", "lists.go", 105, v81, v7, v16)
+			if uint64(v94) >= uint64(v7) {
+				return c.Fail("checkindex", "lists.go", 99, v94, v7, v23)
 			}
-			v83 := v18 + (v81 * 2)
-			v84 := m3_lists[v83]
-			v85 := v83 + 1
-			v86 := m4_lists[v85]
-			v87 := int64(0)
-			if uint64(v87) >= uint64(v7) {
-				return c.Fail("checkindex", "lists.go", 106, v87, v7, v16)
+			v96 := v25 + (v94 * 2)
+			v97 := m3_lists[v96]
+			v98 := v96 + 1
+			v99 := m4_lists[v98]
+			v100 := int64(0)
+			if uint64(v100) >= uint64(v7) {
+				return c.Fail("checkindex", "lists.go", 100, v100, v7, v23)
 			}
-			v88 := m3_lists[v18]
-			m3_lists[v83] = v88
-			v89 := m4_lists[v35]
-			m4_lists[v85] = v89
-			if uint64(v81) > uint64(v19) {
-				return c.Fail("checkslice", "lists.go", 107, v81, v19, v16)
+			v101 := m3_lists[v25]
+			m3_lists[v96] = v101
+			v102 := m4_lists[v40]
+			m4_lists[v98] = v102
+			if uint64(v94) > uint64(v26) {
+				return c.Fail("checkslice", "lists.go", 101, v94, v26, v23)
 			}
-			v90 := int64(0)
-			v91 := int64(1)
-		v92:
+			v103 := int64(0)
+			v104 := int64(1)
+		v105:
 			for {
-				v93 := v91
-				if !(v93 < v81) {
-					break v92
+				v106 := v104
+				if !(v106 < v94) {
+					break v105
 				}
-				if uint64(v93) >= uint64(v81) {
-					return c.Fail("checkindex", "lists.go", 115, v93, v81, v16)
-				}
-				v95 := v18 + (v93 * 2)
-				v96 := int64(0)
-				v97 := uint64(0)
-				v98 := m3_lists[v95]
-				v96 = v98
-				v99 := m4_lists[v95+1]
-				v97 = v99
-				v100 := v93 + 1
-				if v100 < v81 {
-					if uint64(v100) >= uint64(v81) {
-						return c.Fail("checkindex", "lists.go", 116, v100, v81, v16)
+				v108 := v106 + 1
+				if v108 < v94 {
+					if uint64(v106) >= uint64(v94) {
+						return c.Fail("checkindex", "lists.go", 109, v106, v94, v23)
 					}
-					v102 := m3_lists[v95+2]
-					v103 := m4_lists[v95+3]
-					v104 := (v99 < v103) || ((v99 == v103) && (v98 < v102))
-					v91 = abi.Select(v104, v100, v93)
-					v96 = abi.Select(v104, v102, v98)
-					v97 = abi.Select(v104, v103, v99)
+					v110 := v25 + (v106 * 2)
+					if uint64(v108) >= uint64(v94) {
+						return c.Fail("checkindex", "lists.go", 109, v108, v94, v23)
+					}
+					v111 := m3_lists[v110]
+					v112 := m4_lists[v110+1]
+					v113 := m3_lists[v110+2]
+					v114 := m4_lists[v110+3]
+					v115 := abi.Select((v112 < v114) || ((v112 == v114) && (v111 < v113)), int64(1), int64(0))
+					v104 = v106 + v115
 				}
-				v105 := v97
-				v106 := v96
-				if !((v86 < v105) || ((v86 == v105) && (v84 < v106))) {
-					break v92
+				v116 := v104
+				if uint64(v116) >= uint64(v94) {
+					return c.Fail("checkindex", "lists.go", 111, v116, v94, v23)
 				}
-				v108 := v91
-				v109 := v90
-				if uint64(v109) >= uint64(v81) {
-					return c.Fail("checkindex", "lists.go", 123, v109, v81, v16)
+				v117 := v116 * 2
+				v118 := v25 + v117
+				v119 := m3_lists[v118]
+				v120 := m4_lists[v118+1]
+				if !((v99 < v120) || ((v99 == v120) && (v97 < v119))) {
+					break v105
 				}
-				v110 := v18 + (v109 * 2)
-				m3_lists[v110] = v106
-				m4_lists[v110+1] = v105
-				v90 = v108
-				v91 = (v108 * 2) + 1
+				v122 := v103
+				if uint64(v122) >= uint64(v94) {
+					return c.Fail("checkindex", "lists.go", 115, v122, v94, v23)
+				}
+				v123 := v25 + (v122 * 2)
+				m3_lists[v123] = v119
+				m4_lists[v123+1] = v120
+				v103 = v116
+				v104 = v117 + 1
 			}
-			v111 := v90
-			if uint64(v111) >= uint64(v81) {
-				return c.Fail("checkindex", "lists.go", 125, v111, v81, v16)
+			v124 := v103
+			if uint64(v124) >= uint64(v94) {
+				return c.Fail("checkindex", "lists.go", 117, v124, v94, v23)
 			}
-			v112 := v18 + (v111 * 2)
-			m3_lists[v112] = v84
-			m4_lists[v112+1] = v86
-			v79 = v81 + -1
+			v125 := v25 + (v124 * 2)
+			m3_lists[v125] = v97
+			m4_lists[v125+1] = v99
+			v92 = v94 + -1
 		}
 	}
 	return nil
 }
 
 const listBest_uint32Sources = `
-. "" beats=1 min=0 start=1
-. "lists.go" 6137bb544da615c6 dda3bb8baa5e1b9d f7c6357a99c89348 6756ddf8b12b9002
-. "order.go" 694781931b323346 8eebab19e5daab99 0d1ba9aad4589adf
-. "topk.go" 85be5886bf477ea6 80ed8cf2e0b0115f e6083fe86daf6f44 4bd1441a1a35d901 1fea0b7cbcfd3076 2483b956b10ae32c
+. "" beats=1 max=0 min=0 start=1
+. "lists.go" 6137bb544da615c6 dda3bb8baa5e1b9d 1ee2ef7541684d72 a328eb7831053f32 f6eb2c88f4a6158c
+. "order.go" 694781931b323346 34894b5b552e68bd bfe40fabb62409eb
+. "topk.go" 85be5886bf477ea6 80ed8cf2e0b0115f e6083fe86daf6f44 381f6182bec7087d 4bd1441a1a35d901 1fea0b7cbcfd3076 2483b956b10ae32c
 `
 
 const listBest_uint32IR = `
@@ -1181,7 +1209,7 @@ file "lists.go"
 file "topk.go"
 file "order.go"
 kernel listBest_uint32 1 unchecked
-	value o 16 8 struct78b278d2
+	value o 32 8 structca9ffcc0
 	value l 32 8 structdda11e7c
 	buffer x 4 4 uint32 read
 	value listed 1 1 bool
@@ -1203,284 +1231,274 @@ kernel listBest_uint32 1 unchecked
 	%9 = mul.i64 %8 2
 	%10 = sub.i64 %2 %8
 	checkslice 0:83 %7 %10
-	%11 = for.i64 0 %7
-		%12 = mul.i64 %11 2
-		%13 = add.i64 %9 %12
-		store lists %13 9223372036854775807
-		%14 = add.i64 %13 1
-		store lists %14 u64:18446744073709551615
+	%11 = load.i64 shape 0
+	%12 = var.i64 0
+	%13 = var.i64 0
+	%14 = eq.bool %11 1
+	if %14
+		set %12 %3
+	else
+		%15 = convert.u64 %3
+		%16 = convert.u64 %11
+		checkdivide 1:90 %16
+		%17 = div.u64 %15 %16
+		%18 = convert.i64 %17
+		set %12 %18
+		%19 = mul.i64 %18 %11
+		%20 = sub.i64 %3 %19
+		set %13 %20
 	end
-	%15 = var.i64 %3
-	%16 = var.i64 0
-	%17 = load.i64 shape 0
-	%18 = lt.bool 1 %17
-	if %18
-		checkdivide 0:89 %17
-		%19 = div.i64 %3 %17
-		%20 = rem.i64 %3 %17
-		%21 = mul.i64 %20 %6
-		set %15 %19
-		set %16 %21
-	end
-	%22 = get.i64 %15
+	%21 = get.i64 %12
+	%22 = get.i64 %13
 	%23 = var.i64 0
 	%24 = load.i64 l 1
-	%25 = lt.bool %22 %24
+	%25 = lt.bool %21 %24
 	if %25
 		%26 = load.i64 l 2
-		%27 = mul.i64 %22 %26
+		%27 = mul.i64 %21 %26
 		set %23 %27
 	else
-		checkdivide 1:83 %24
-		%28 = div.i64 %22 %24
+		checkdivide 1:81 %24
+		%28 = div.i64 %21 %24
 		%29 = load.i64 l 3
 		%30 = mul.i64 %28 %29
-		%31 = rem.i64 %22 %24
+		%31 = rem.i64 %21 %24
 		%32 = load.i64 l 2
 		%33 = mul.i64 %31 %32
 		%34 = add.i64 %30 %33
 		set %23 %34
 	end
 	%35 = get.i64 %23
-	%36 = var.i64 0
-	%37 = var.u64 u64:0
-	set %36 9223372036854775807
-	set %37 u64:18446744073709551615
-	%38 = get.i64 %16
-	%39 = var.i64 %38
-	%40 = loop
-		%41 = add.i64 %38 %6
-		%42 = min.i64 %41 %5
-		%43 = get.i64 %39
-		%44 = lt.bool %43 %42
-		if %44
+	%36 = mul.i64 %22 %6
+	%37 = sub.i64 %5 %36
+	%38 = min.i64 %6 %37
+	%39 = max.i64 %38 %7
+	%40 = for.i64 0 %39
+		%41 = var.i64 0
+		%42 = var.u64 u64:0
+		set %41 9223372036854775807
+		set %42 u64:18446744073709551615
+		%43 = add.i64 %36 %40
+		%44 = lt.bool %43 %5
+		%45 = and.bool %44 %4
+		if %45
+			%46 = mul.i64 %21 %5
+			%47 = add.i64 %46 %43
+			checkindex 0:89 %47 %1
+			%48 = mul.i64 %47 2
+			%49 = load.i64 candidates %48
+			set %41 %49
+			%50 = add.i64 %48 1
+			%51 = load.u64 candidates %50
+			set %42 %51
 		else
-			break %40
+			if %44
+				%52 = add.i64 %35 %43
+				checkindex 0:91 %52 %0
+				%53 = load.u32 x %52
+				%54 = load.u64 o 1
+				%55 = convert.u32 %54
+				%56 = lt.bool %55 %53
+				%57 = sub.u32 u32:2147483648 %53
+				%58 = select.u32 %56 %57 %53
+				%59 = load.u64 o 0
+				%60 = convert.u32 %59
+				%61 = add.u32 %58 %60
+				%62 = load.u64 o 2
+				%63 = convert.u32 %62
+				%64 = max.u32 %61 %63
+				%65 = load.u64 o 3
+				%66 = convert.u32 %65
+				%67 = xor.u32 %64 %66
+				%68 = convert.u64 %67
+				set %41 %43
+				set %42 %68
+			end
 		end
-		%45 = var.i64 0
-		%46 = var.u64 u64:0
-		if %4
-			%47 = mul.i64 %22 %5
-			%48 = add.i64 %47 %43
-			checkindex 0:95 %48 %1
-			%49 = mul.i64 %48 2
-			%50 = load.i64 candidates %49
-			set %45 %50
-			%51 = add.i64 %49 1
-			%52 = load.u64 candidates %51
-			set %46 %52
+		%69 = sub.i64 %7 %40
+		%70 = add.i64 %69 -1
+		%71 = le.bool 0 %70
+		%72 = var.bool %71
+		if %71
 		else
-			%53 = add.i64 %35 %43
-			checkindex 0:97 %53 %0
-			%54 = load.u32 x %53
-			%55 = var.u32 %54
-			%56 = load.u64 o 0
-			%57 = eq.bool %56 u64:0
-			if %57
-			else
-				%58 = and.u32 %54 u32:2147483647
-				%59 = div.u32 %54 u32:2147483648
-				%60 = neg.u32 %59
-				%61 = xor.u32 %58 %60
-				%62 = sub.u32 %61 %60
-				%63 = add.u32 %62 u32:2147483648
-				%64 = convert.u32 %56
-				%65 = lt.bool %64 %58
-				%66 = select.u32 %65 u32:0 %63
-				set %55 %66
-			end
-			%67 = get.u32 %55
-			%68 = load.u64 o 1
-			%69 = convert.u32 %68
-			%70 = xor.u32 %67 %69
-			%71 = convert.u64 %70
-			set %45 %43
-			set %46 %71
+			checkindex 0:94 0 %7
+			%73 = load.i64 lists %9
+			%74 = add.i64 %9 1
+			%75 = load.u64 lists %74
+			%76 = get.u64 %42
+			%77 = lt.bool %76 %75
+			%78 = eq.bool %76 %75
+			%79 = get.i64 %41
+			%80 = lt.bool %79 %73
+			%81 = and.bool %78 %80
+			%82 = or.bool %77 %81
+			set %72 %82
 		end
-		%72 = get.u64 %46
-		%73 = get.u64 %37
-		%74 = lt.bool %72 %73
-		%75 = eq.bool %72 %73
-		%76 = get.i64 %45
-		%77 = get.i64 %36
-		%78 = lt.bool %76 %77
-		%79 = and.bool %75 %78
-		%80 = or.bool %74 %79
-		if %80
-			%81 = var.i64 0
-			%82 = var.i64 1
-			%83 = loop
-				%84 = get.i64 %82
-				%85 = lt.bool %84 %7
-				if %85
+		%83 = get.bool %72
+		if %83
+			%84 = max.i64 %70 0
+			%85 = var.i64 %84
+			%86 = mul.i64 %84 2
+			%87 = add.i64 %86 1
+			%88 = var.i64 %87
+			%89 = get.u64 %42
+			%90 = get.i64 %41
+			%91 = loop
+				%92 = get.i64 %88
+				%93 = lt.bool %92 %7
+				if %93
 				else
-					break %83
+					break %91
 				end
-				checkindex 0:115 %84 %7
-				%86 = mul.i64 %84 2
-				%87 = add.i64 %9 %86
-				%88 = var.i64 0
-				%89 = var.u64 u64:0
-				%90 = load.i64 lists %87
-				set %88 %90
-				%91 = add.i64 %87 1
-				%92 = load.u64 lists %91
-				set %89 %92
-				%93 = add.i64 %84 1
-				%94 = lt.bool %93 %7
-				if %94
-					checkindex 0:116 %93 %7
-					%95 = add.i64 %87 2
-					%96 = load.i64 lists %95
-					%97 = add.i64 %87 3
-					%98 = load.u64 lists %97
-					%99 = lt.bool %92 %98
-					%100 = eq.bool %92 %98
-					%101 = lt.bool %90 %96
-					%102 = and.bool %100 %101
-					%103 = or.bool %99 %102
-					%104 = select.i64 %103 %93 %84
-					set %82 %104
-					%105 = select.i64 %103 %96 %90
-					set %88 %105
-					%106 = select.u64 %103 %98 %92
-					set %89 %106
+				%94 = add.i64 %92 1
+				%95 = lt.bool %94 %7
+				if %95
+					checkindex 0:109 %92 %7
+					%96 = mul.i64 %92 2
+					%97 = add.i64 %9 %96
+					checkindex 0:109 %94 %7
+					%98 = add.i64 %97 2
+					%99 = load.i64 lists %97
+					%100 = add.i64 %97 1
+					%101 = load.u64 lists %100
+					%102 = load.i64 lists %98
+					%103 = add.i64 %97 3
+					%104 = load.u64 lists %103
+					%105 = lt.bool %101 %104
+					%106 = eq.bool %101 %104
+					%107 = lt.bool %99 %102
+					%108 = and.bool %106 %107
+					%109 = or.bool %105 %108
+					%110 = select.i64 %109 1 0
+					%111 = add.i64 %92 %110
+					set %88 %111
 				end
-				%107 = get.u64 %89
-				%108 = lt.bool %72 %107
-				%109 = eq.bool %72 %107
-				%110 = get.i64 %88
-				%111 = lt.bool %76 %110
-				%112 = and.bool %109 %111
-				%113 = or.bool %108 %112
-				if %113
+				%112 = get.i64 %88
+				checkindex 0:111 %112 %7
+				%113 = mul.i64 %112 2
+				%114 = add.i64 %9 %113
+				%115 = load.i64 lists %114
+				%116 = add.i64 %114 1
+				%117 = load.u64 lists %116
+				%118 = lt.bool %89 %117
+				%119 = eq.bool %89 %117
+				%120 = lt.bool %90 %115
+				%121 = and.bool %119 %120
+				%122 = or.bool %118 %121
+				if %122
 				else
-					break %83
+					break %91
 				end
-				%114 = get.i64 %82
-				%115 = get.i64 %81
-				checkindex 0:123 %115 %7
-				%116 = mul.i64 %115 2
-				%117 = add.i64 %9 %116
-				store lists %117 %110
-				%118 = add.i64 %117 1
-				store lists %118 %107
-				set %81 %114
-				%119 = mul.i64 %114 2
-				%120 = add.i64 %119 1
-				set %82 %120
+				%123 = get.i64 %85
+				checkindex 0:115 %123 %7
+				%124 = mul.i64 %123 2
+				%125 = add.i64 %9 %124
+				store lists %125 %115
+				%126 = add.i64 %125 1
+				store lists %126 %117
+				set %85 %112
+				%127 = add.i64 %113 1
+				set %88 %127
 			end
-			%121 = get.i64 %81
-			checkindex 0:125 %121 %7
-			%122 = mul.i64 %121 2
-			%123 = add.i64 %9 %122
-			store lists %123 %76
-			%124 = add.i64 %123 1
-			store lists %124 %72
-			checkindex 0:101 0 %7
-			%125 = load.i64 lists %9
-			set %36 %125
-			%126 = add.i64 %9 1
-			%127 = load.u64 lists %126
-			set %37 %127
+			%128 = get.i64 %85
+			checkindex 0:117 %128 %7
+			%129 = mul.i64 %128 2
+			%130 = add.i64 %9 %129
+			store lists %130 %90
+			%131 = add.i64 %130 1
+			store lists %131 %89
 		end
-		%128 = add.i64 %43 1
-		set %39 %128
 	end
-	%129 = add.i64 %7 -1
-	%130 = var.i64 %129
-	%131 = loop
-		%132 = get.i64 %130
-		%133 = lt.bool 0 %132
-		if %133
+	%132 = add.i64 %7 -1
+	%133 = var.i64 %132
+	%134 = loop
+		%135 = get.i64 %133
+		%136 = lt.bool 0 %135
+		if %136
 		else
-			break %131
+			break %134
 		end
-		checkindex 0:105 %132 %7
-		%134 = mul.i64 %132 2
-		%135 = add.i64 %9 %134
-		%136 = load.i64 lists %135
-		%137 = add.i64 %135 1
-		%138 = load.u64 lists %137
-		checkindex 0:106 0 %7
-		%139 = load.i64 lists %9
-		store lists %135 %139
-		%140 = add.i64 %9 1
+		checkindex 0:99 %135 %7
+		%137 = mul.i64 %135 2
+		%138 = add.i64 %9 %137
+		%139 = load.i64 lists %138
+		%140 = add.i64 %138 1
 		%141 = load.u64 lists %140
-		store lists %137 %141
-		checkslice 0:107 %132 %10
-		%142 = var.i64 0
-		%143 = var.i64 1
-		%144 = loop
-			%145 = get.i64 %143
-			%146 = lt.bool %145 %132
-			if %146
+		checkindex 0:100 0 %7
+		%142 = load.i64 lists %9
+		store lists %138 %142
+		%143 = add.i64 %9 1
+		%144 = load.u64 lists %143
+		store lists %140 %144
+		checkslice 0:101 %135 %10
+		%145 = var.i64 0
+		%146 = var.i64 1
+		%147 = loop
+			%148 = get.i64 %146
+			%149 = lt.bool %148 %135
+			if %149
 			else
-				break %144
+				break %147
 			end
-			checkindex 0:115 %145 %132
-			%147 = mul.i64 %145 2
-			%148 = add.i64 %9 %147
-			%149 = var.i64 0
-			%150 = var.u64 u64:0
-			%151 = load.i64 lists %148
-			set %149 %151
-			%152 = add.i64 %148 1
-			%153 = load.u64 lists %152
-			set %150 %153
-			%154 = add.i64 %145 1
-			%155 = lt.bool %154 %132
-			if %155
-				checkindex 0:116 %154 %132
-				%156 = add.i64 %148 2
-				%157 = load.i64 lists %156
-				%158 = add.i64 %148 3
-				%159 = load.u64 lists %158
-				%160 = lt.bool %153 %159
-				%161 = eq.bool %153 %159
-				%162 = lt.bool %151 %157
-				%163 = and.bool %161 %162
-				%164 = or.bool %160 %163
-				%165 = select.i64 %164 %154 %145
-				set %143 %165
-				%166 = select.i64 %164 %157 %151
-				set %149 %166
-				%167 = select.u64 %164 %159 %153
-				set %150 %167
+			%150 = add.i64 %148 1
+			%151 = lt.bool %150 %135
+			if %151
+				checkindex 0:109 %148 %135
+				%152 = mul.i64 %148 2
+				%153 = add.i64 %9 %152
+				checkindex 0:109 %150 %135
+				%154 = add.i64 %153 2
+				%155 = load.i64 lists %153
+				%156 = add.i64 %153 1
+				%157 = load.u64 lists %156
+				%158 = load.i64 lists %154
+				%159 = add.i64 %153 3
+				%160 = load.u64 lists %159
+				%161 = lt.bool %157 %160
+				%162 = eq.bool %157 %160
+				%163 = lt.bool %155 %158
+				%164 = and.bool %162 %163
+				%165 = or.bool %161 %164
+				%166 = select.i64 %165 1 0
+				%167 = add.i64 %148 %166
+				set %146 %167
 			end
-			%168 = get.u64 %150
-			%169 = lt.bool %138 %168
-			%170 = eq.bool %138 %168
-			%171 = get.i64 %149
-			%172 = lt.bool %136 %171
-			%173 = and.bool %170 %172
-			%174 = or.bool %169 %173
-			if %174
+			%168 = get.i64 %146
+			checkindex 0:111 %168 %135
+			%169 = mul.i64 %168 2
+			%170 = add.i64 %9 %169
+			%171 = load.i64 lists %170
+			%172 = add.i64 %170 1
+			%173 = load.u64 lists %172
+			%174 = lt.bool %141 %173
+			%175 = eq.bool %141 %173
+			%176 = lt.bool %139 %171
+			%177 = and.bool %175 %176
+			%178 = or.bool %174 %177
+			if %178
 			else
-				break %144
+				break %147
 			end
-			%175 = get.i64 %143
-			%176 = get.i64 %142
-			checkindex 0:123 %176 %132
-			%177 = mul.i64 %176 2
-			%178 = add.i64 %9 %177
-			store lists %178 %171
-			%179 = add.i64 %178 1
-			store lists %179 %168
-			set %142 %175
-			%180 = mul.i64 %175 2
-			%181 = add.i64 %180 1
-			set %143 %181
+			%179 = get.i64 %145
+			checkindex 0:115 %179 %135
+			%180 = mul.i64 %179 2
+			%181 = add.i64 %9 %180
+			store lists %181 %171
+			%182 = add.i64 %181 1
+			store lists %182 %173
+			set %145 %168
+			%183 = add.i64 %169 1
+			set %146 %183
 		end
-		%182 = get.i64 %142
-		checkindex 0:125 %182 %132
-		%183 = mul.i64 %182 2
-		%184 = add.i64 %9 %183
-		store lists %184 %136
-		%185 = add.i64 %184 1
-		store lists %185 %138
-		%186 = add.i64 %132 -1
-		set %130 %186
+		%184 = get.i64 %145
+		checkindex 0:117 %184 %135
+		%185 = mul.i64 %184 2
+		%186 = add.i64 %9 %185
+		store lists %186 %139
+		%187 = add.i64 %186 1
+		store lists %187 %141
+		%188 = add.i64 %135 -1
+		set %133 %188
 	end
 return
 `
@@ -1507,253 +1525,249 @@ func listBest_uint32Go(c abi.Call) error {
 	v6 := m7_run[0]
 	v7 := m8_shape[1]
 	v8 := m8_shape[0]
-	v9 := int64(1) < v8
-	v10 := m9_l[1]
-	v11 := m9_l[2]
-	v12 := m9_l[3]
-	v13 := m10_o[0]
-	v14 := v13 == 0
-	v15 := uint32(v13)
-	v16 := m10_o[1]
+	v9 := v8 == 1
+	v10 := uint64(v8)
+	v11 := m9_l[1]
+	v12 := m9_l[2]
+	v13 := m9_l[3]
+	v14 := m10_o[1]
+	v15 := uint32(v14)
+	v16 := m10_o[0]
 	v17 := uint32(v16)
-	v18 := v7 + -1
-	for v19 := x0; v19 < x1; v19++ {
-		v20 := v19 * v7
-		if uint64(v20) > uint64(v3) {
-			return c.Fail("checkslice", "lists.go", 83, v20, v3, v19)
+	v18 := m10_o[2]
+	v19 := uint32(v18)
+	v20 := m10_o[3]
+	v21 := uint32(v20)
+	v22 := v7 + -1
+	for v23 := x0; v23 < x1; v23++ {
+		v24 := v23 * v7
+		if uint64(v24) > uint64(v3) {
+			return c.Fail("checkslice", "lists.go", 83, v24, v3, v23)
 		}
-		v21 := v20 * 2
-		v22 := v3 - v20
-		if uint64(v7) > uint64(v22) {
-			return c.Fail("checkslice", "lists.go", 83, v7, v22, v19)
+		v25 := v24 * 2
+		v26 := v3 - v24
+		if uint64(v7) > uint64(v26) {
+			return c.Fail("checkslice", "lists.go", 83, v7, v26, v23)
 		}
-		for v23 := int64(0); v23 < v7; v23++ {
-			v24 := v21 + (v23 * 2)
-			m3_lists[v24] = int64(9223372036854775807)
-			m4_lists[v24+1] = uint64(18446744073709551615)
-		}
-		v25 := v19
-		v26 := int64(0)
+		v27 := int64(0)
+		v28 := int64(0)
 		if v9 {
-			if v8 == 0 {
-				return c.Fail("checkdivide", "lists.go", 89, v8, v19)
-			}
-			v25 = v19 / v8
-			v26 = (v19 % v8) * v6
-		}
-		v28 := v25
-		v29 := int64(0)
-		if v28 < v10 {
-			v29 = v28 * v11
+			v27 = v23
 		} else {
 			if v10 == 0 {
-				return c.Fail("checkdivide", "topk.go", 83, v10, v19)
+				return c.Fail("checkdivide", "topk.go", 90, int64(v10), v23)
 			}
-			v29 = ((v28 / v10) * v12) + ((v28 % v10) * v11)
+			v30 := int64(uint64(v23) / v10)
+			v27 = v30
+			v28 = v23 - (v30 * v8)
 		}
-		v31 := v29
-		v32 := int64(0)
-		v33 := uint64(0)
-		v32 = int64(9223372036854775807)
-		v33 = uint64(18446744073709551615)
-		v34 := v26
-		v35 := v34
-		v36 := abi.Min(v34+v6, v5)
-		v37 := v28 * v5
-		v38 := v21 + 1
-	v39:
-		for {
-			v40 := v35
-			if !(v40 < v36) {
-				break v39
+		v31 := v27
+		v32 := v28
+		v33 := int64(0)
+		if v31 < v11 {
+			v33 = v31 * v12
+		} else {
+			if v11 == 0 {
+				return c.Fail("checkdivide", "topk.go", 81, v11, v23)
 			}
+			v33 = ((v31 / v11) * v13) + ((v31 % v11) * v12)
+		}
+		v35 := v33
+		v36 := v32 * v6
+		v37 := abi.Max(abi.Min(v6, v5-v36), v7)
+		v38 := v36 + (v31 * v5)
+		v39 := v36 + v35
+		v40 := v25 + 1
+		for v41 := int64(0); v41 < v37; v41++ {
 			v42 := int64(0)
 			v43 := uint64(0)
-			if v4 {
-				v45 := v37 + v40
-				if uint64(v45) >= uint64(v2) {
-					return c.Fail("checkindex", "lists.go", 95, v45, v2, v19)
+			v42 = int64(9223372036854775807)
+			v43 = uint64(18446744073709551615)
+			v44 := v36 + v41
+			v45 := v44 < v5
+			if v45 && v4 {
+				v47 := v41 + v38
+				if uint64(v47) >= uint64(v2) {
+					return c.Fail("checkindex", "lists.go", 89, v47, v2, v23)
 				}
-				v46 := v45 * 2
-				v47 := m1_candidates[v46]
-				v42 = v47
-				v48 := m2_candidates[v46+1]
-				v43 = v48
+				v48 := v47 * 2
+				v49 := m1_candidates[v48]
+				v42 = v49
+				v50 := m2_candidates[v48+1]
+				v43 = v50
 			} else {
-				v49 := v31 + v40
-				if uint64(v49) >= uint64(v1) {
-					return c.Fail("checkindex", "lists.go", 97, v49, v1, v19)
+				if v45 {
+					v52 := v41 + v39
+					if uint64(v52) >= uint64(v1) {
+						return c.Fail("checkindex", "lists.go", 91, v52, v1, v23)
+					}
+					v53 := m0_x[v52]
+					v54 := abi.Max(abi.Select(v15 < v53, uint32(2147483648)-v53, v53)+v17, v19)
+					v42 = v44
+					v43 = uint64(v54 ^ v21)
 				}
-				v50 := m0_x[v49]
-				v51 := v50
-				if !v14 {
-					v53 := v50 & 2147483647
-					v54 := -(v50 / 2147483648)
-					v55 := abi.Select(v15 < v53, uint32(0), ((v53^v54)-v54)+2147483648)
-					v51 = v55
-				}
-				v56 := v51
-				v42 = v40
-				v43 = uint64(v56 ^ v17)
 			}
-			v57 := v43
-			v58 := v33
-			v59 := v42
-			v60 := v32
-			if (v57 < v58) || ((v57 == v58) && (v59 < v60)) {
-				v62 := int64(0)
-				v63 := int64(1)
-			v64:
+			v55 := (v7 - v41) + -1
+			v56 := int64(0) <= v55
+			v57 := v56
+			if !v56 {
+				v59 := int64(0)
+				if uint64(v59) >= uint64(v7) {
+					return c.Fail("checkindex", "lists.go", 94, v59, v7, v23)
+				}
+				v60 := m3_lists[v25]
+				v61 := m4_lists[v40]
+				v62 := v43
+				v63 := v42
+				v57 = (v62 < v61) || ((v62 == v61) && (v63 < v60))
+			}
+			v64 := v57
+			if v64 {
+				v66 := abi.Max(v55, int64(0))
+				v67 := v66
+				v68 := (v66 * 2) + 1
+				v69 := v43
+				v70 := v42
+			v71:
 				for {
-					v65 := v63
-					if !(v65 < v7) {
-						break v64
+					v72 := v68
+					if !(v72 < v7) {
+						break v71
 					}
-					if uint64(v65) >= uint64(v7) {
-						return c.Fail("checkindex", "lists.go", 115, v65, v7, v19)
-					}
-					v67 := v21 + (v65 * 2)
-					v68 := int64(0)
-					v69 := uint64(0)
-					v70 := m3_lists[v67]
-					v68 = v70
-					v71 := m4_lists[v67+1]
-					v69 = v71
-					v72 := v65 + 1
-					if v72 < v7 {
+					v74 := v72 + 1
+					if v74 < v7 {
 						if uint64(v72) >= uint64(v7) {
-							return c.Fail("checkindex", "lists.go", 116, v72, v7, v19)
+							return c.Fail("checkindex", "lists.go", 109, v72, v7, v23)
 						}
-						v74 := m3_lists[v67+2]
-						v75 := m4_lists[v67+3]
-						v76 := (v71 < v75) || ((v71 == v75) && (v70 < v74))
-						v63 = abi.Select(v76, v72, v65)
-						v68 = abi.Select(v76, v74, v70)
-						v69 = abi.Select(v76, v75, v71)
+						v76 := v25 + (v72 * 2)
+						if uint64(v74) >= uint64(v7) {
+							return c.Fail("checkindex", "lists.go", 109, v74, v7, v23)
+						}
+						v77 := m3_lists[v76]
+						v78 := m4_lists[v76+1]
+						v79 := m3_lists[v76+2]
+						v80 := m4_lists[v76+3]
+						v81 := abi.Select((v78 < v80) || ((v78 == v80) && (v77 < v79)), int64(1), int64(0))
+						v68 = v72 + v81
 					}
-					v77 := v69
-					v78 := v68
-					if !((v57 < v77) || ((v57 == v77) && (v59 < v78))) {
-						break v64
+					v82 := v68
+					if uint64(v82) >= uint64(v7) {
+						return c.Fail("checkindex", "lists.go", 111, v82, v7, v23)
 					}
-					v80 := v63
-					v81 := v62
-					if uint64(v81) >= uint64(v7) {
-						return c.Fail("checkindex", "lists.go", 123, v81, v7, v19)
+					v83 := v82 * 2
+					v84 := v25 + v83
+					v85 := m3_lists[v84]
+					v86 := m4_lists[v84+1]
+					if !((v69 < v86) || ((v69 == v86) && (v70 < v85))) {
+						break v71
 					}
-					v82 := v21 + (v81 * 2)
-					m3_lists[v82] = v78
-					m4_lists[v82+1] = v77
-					v62 = v80
-					v63 = (v80 * 2) + 1
+					v88 := v67
+					if uint64(v88) >= uint64(v7) {
+						return c.Fail("checkindex", "lists.go", 115, v88, v7, v23)
+					}
+					v89 := v25 + (v88 * 2)
+					m3_lists[v89] = v85
+					m4_lists[v89+1] = v86
+					v67 = v82
+					v68 = v83 + 1
 				}
-				v83 := v62
-				if uint64(v83) >= uint64(v7) {
-					return c.Fail("checkindex", "lists.go", 125, v83, v7, v19)
+				v90 := v67
+				if uint64(v90) >= uint64(v7) {
+					return c.Fail("checkindex", "lists.go", 117, v90, v7, v23)
 				}
-				v84 := v21 + (v83 * 2)
-				m3_lists[v84] = v59
-				m4_lists[v84+1] = v57
-				v85 := int64(0)
-				if uint64(v85) >= uint64(v7) {
-					return c.Fail("checkindex", "lists.go", 101, v85, v7, v19)
-				}
-				v86 := m3_lists[v21]
-				v32 = v86
-				v87 := m4_lists[v38]
-				v33 = v87
+				v91 := v25 + (v90 * 2)
+				m3_lists[v91] = v70
+				m4_lists[v91+1] = v69
 			}
-			v35 = v40 + 1
 		}
-		v88 := v18
-	v89:
+		v92 := v22
+	v93:
 		for {
-			v90 := v88
-			if !(int64(0) < v90) {
-				break v89
+			v94 := v92
+			if !(int64(0) < v94) {
+				break v93
 			}
-			if uint64(v90) >= uint64(v7) {
-				return c.Fail("checkindex", "lists.go", 105, v90, v7, v19)
+			if uint64(v94) >= uint64(v7) {
+				return c.Fail("checkindex", "lists.go", 99, v94, v7, v23)
 			}
-			v92 := v21 + (v90 * 2)
-			v93 := m3_lists[v92]
-			v94 := v92 + 1
-			v95 := m4_lists[v94]
-			v96 := int64(0)
-			if uint64(v96) >= uint64(v7) {
-				return c.Fail("checkindex", "lists.go", 106, v96, v7, v19)
+			v96 := v25 + (v94 * 2)
+			v97 := m3_lists[v96]
+			v98 := v96 + 1
+			v99 := m4_lists[v98]
+			v100 := int64(0)
+			if uint64(v100) >= uint64(v7) {
+				return c.Fail("checkindex", "lists.go", 100, v100, v7, v23)
 			}
-			v97 := m3_lists[v21]
-			m3_lists[v92] = v97
-			v98 := m4_lists[v38]
-			m4_lists[v94] = v98
-			if uint64(v90) > uint64(v22) {
-				return c.Fail("checkslice", "lists.go", 107, v90, v22, v19)
+			v101 := m3_lists[v25]
+			m3_lists[v96] = v101
+			v102 := m4_lists[v40]
+			m4_lists[v98] = v102
+			if uint64(v94) > uint64(v26) {
+				return c.Fail("checkslice", "lists.go", 101, v94, v26, v23)
 			}
-			v99 := int64(0)
-			v100 := int64(1)
-		v101:
+			v103 := int64(0)
+			v104 := int64(1)
+		v105:
 			for {
-				v102 := v100
-				if !(v102 < v90) {
-					break v101
+				v106 := v104
+				if !(v106 < v94) {
+					break v105
 				}
-				if uint64(v102) >= uint64(v90) {
-					return c.Fail("checkindex", "lists.go", 115, v102, v90, v19)
-				}
-				v104 := v21 + (v102 * 2)
-				v105 := int64(0)
-				v106 := uint64(0)
-				v107 := m3_lists[v104]
-				v105 = v107
-				v108 := m4_lists[v104+1]
-				v106 = v108
-				v109 := v102 + 1
-				if v109 < v90 {
-					if uint64(v109) >= uint64(v90) {
-						return c.Fail("checkindex", "lists.go", 116, v109, v90, v19)
+				v108 := v106 + 1
+				if v108 < v94 {
+					if uint64(v106) >= uint64(v94) {
+						return c.Fail("checkindex", "lists.go", 109, v106, v94, v23)
 					}
-					v111 := m3_lists[v104+2]
-					v112 := m4_lists[v104+3]
-					v113 := (v108 < v112) || ((v108 == v112) && (v107 < v111))
-					v100 = abi.Select(v113, v109, v102)
-					v105 = abi.Select(v113, v111, v107)
-					v106 = abi.Select(v113, v112, v108)
+					v110 := v25 + (v106 * 2)
+					if uint64(v108) >= uint64(v94) {
+						return c.Fail("checkindex", "lists.go", 109, v108, v94, v23)
+					}
+					v111 := m3_lists[v110]
+					v112 := m4_lists[v110+1]
+					v113 := m3_lists[v110+2]
+					v114 := m4_lists[v110+3]
+					v115 := abi.Select((v112 < v114) || ((v112 == v114) && (v111 < v113)), int64(1), int64(0))
+					v104 = v106 + v115
 				}
-				v114 := v106
-				v115 := v105
-				if !((v95 < v114) || ((v95 == v114) && (v93 < v115))) {
-					break v101
+				v116 := v104
+				if uint64(v116) >= uint64(v94) {
+					return c.Fail("checkindex", "lists.go", 111, v116, v94, v23)
 				}
-				v117 := v100
-				v118 := v99
-				if uint64(v118) >= uint64(v90) {
-					return c.Fail("checkindex", "lists.go", 123, v118, v90, v19)
+				v117 := v116 * 2
+				v118 := v25 + v117
+				v119 := m3_lists[v118]
+				v120 := m4_lists[v118+1]
+				if !((v99 < v120) || ((v99 == v120) && (v97 < v119))) {
+					break v105
 				}
-				v119 := v21 + (v118 * 2)
-				m3_lists[v119] = v115
-				m4_lists[v119+1] = v114
-				v99 = v117
-				v100 = (v117 * 2) + 1
+				v122 := v103
+				if uint64(v122) >= uint64(v94) {
+					return c.Fail("checkindex", "lists.go", 115, v122, v94, v23)
+				}
+				v123 := v25 + (v122 * 2)
+				m3_lists[v123] = v119
+				m4_lists[v123+1] = v120
+				v103 = v116
+				v104 = v117 + 1
 			}
-			v120 := v99
-			if uint64(v120) >= uint64(v90) {
-				return c.Fail("checkindex", "lists.go", 125, v120, v90, v19)
+			v124 := v103
+			if uint64(v124) >= uint64(v94) {
+				return c.Fail("checkindex", "lists.go", 117, v124, v94, v23)
 			}
-			v121 := v21 + (v120 * 2)
-			m3_lists[v121] = v93
-			m4_lists[v121+1] = v95
-			v88 = v90 + -1
+			v125 := v25 + (v124 * 2)
+			m3_lists[v125] = v97
+			m4_lists[v125+1] = v99
+			v92 = v94 + -1
 		}
 	}
 	return nil
 }
 
 const listBest_uint64Sources = `
-. "" beats=1 min=0 start=1
-. "lists.go" 6137bb544da615c6 dda3bb8baa5e1b9d f7c6357a99c89348 6756ddf8b12b9002
-. "order.go" 694781931b323346 8eebab19e5daab99 0d1ba9aad4589adf
-. "topk.go" 85be5886bf477ea6 80ed8cf2e0b0115f e6083fe86daf6f44 4bd1441a1a35d901 1fea0b7cbcfd3076 2483b956b10ae32c
+. "" beats=1 max=0 min=0 start=1
+. "lists.go" 6137bb544da615c6 dda3bb8baa5e1b9d 1ee2ef7541684d72 a328eb7831053f32 f6eb2c88f4a6158c
+. "order.go" 694781931b323346 34894b5b552e68bd bfe40fabb62409eb
+. "topk.go" 85be5886bf477ea6 80ed8cf2e0b0115f e6083fe86daf6f44 381f6182bec7087d 4bd1441a1a35d901 1fea0b7cbcfd3076 2483b956b10ae32c
 `
 
 const listBest_uint64IR = `
@@ -1762,7 +1776,7 @@ file "lists.go"
 file "topk.go"
 file "order.go"
 kernel listBest_uint64 1 unchecked
-	value o 16 8 struct78b278d2
+	value o 32 8 structca9ffcc0
 	value l 32 8 structdda11e7c
 	buffer x 8 8 uint64 read
 	value listed 1 1 bool
@@ -1784,281 +1798,269 @@ kernel listBest_uint64 1 unchecked
 	%9 = mul.i64 %8 2
 	%10 = sub.i64 %2 %8
 	checkslice 0:83 %7 %10
-	%11 = for.i64 0 %7
-		%12 = mul.i64 %11 2
-		%13 = add.i64 %9 %12
-		store lists %13 9223372036854775807
-		%14 = add.i64 %13 1
-		store lists %14 u64:18446744073709551615
+	%11 = load.i64 shape 0
+	%12 = var.i64 0
+	%13 = var.i64 0
+	%14 = eq.bool %11 1
+	if %14
+		set %12 %3
+	else
+		%15 = convert.u64 %3
+		%16 = convert.u64 %11
+		checkdivide 1:90 %16
+		%17 = div.u64 %15 %16
+		%18 = convert.i64 %17
+		set %12 %18
+		%19 = mul.i64 %18 %11
+		%20 = sub.i64 %3 %19
+		set %13 %20
 	end
-	%15 = var.i64 %3
-	%16 = var.i64 0
-	%17 = load.i64 shape 0
-	%18 = lt.bool 1 %17
-	if %18
-		checkdivide 0:89 %17
-		%19 = div.i64 %3 %17
-		%20 = rem.i64 %3 %17
-		%21 = mul.i64 %20 %6
-		set %15 %19
-		set %16 %21
-	end
-	%22 = get.i64 %15
+	%21 = get.i64 %12
+	%22 = get.i64 %13
 	%23 = var.i64 0
 	%24 = load.i64 l 1
-	%25 = lt.bool %22 %24
+	%25 = lt.bool %21 %24
 	if %25
 		%26 = load.i64 l 2
-		%27 = mul.i64 %22 %26
+		%27 = mul.i64 %21 %26
 		set %23 %27
 	else
-		checkdivide 1:83 %24
-		%28 = div.i64 %22 %24
+		checkdivide 1:81 %24
+		%28 = div.i64 %21 %24
 		%29 = load.i64 l 3
 		%30 = mul.i64 %28 %29
-		%31 = rem.i64 %22 %24
+		%31 = rem.i64 %21 %24
 		%32 = load.i64 l 2
 		%33 = mul.i64 %31 %32
 		%34 = add.i64 %30 %33
 		set %23 %34
 	end
 	%35 = get.i64 %23
-	%36 = var.i64 0
-	%37 = var.u64 u64:0
-	set %36 9223372036854775807
-	set %37 u64:18446744073709551615
-	%38 = get.i64 %16
-	%39 = var.i64 %38
-	%40 = loop
-		%41 = add.i64 %38 %6
-		%42 = min.i64 %41 %5
-		%43 = get.i64 %39
-		%44 = lt.bool %43 %42
-		if %44
+	%36 = mul.i64 %22 %6
+	%37 = sub.i64 %5 %36
+	%38 = min.i64 %6 %37
+	%39 = max.i64 %38 %7
+	%40 = for.i64 0 %39
+		%41 = var.i64 0
+		%42 = var.u64 u64:0
+		set %41 9223372036854775807
+		set %42 u64:18446744073709551615
+		%43 = add.i64 %36 %40
+		%44 = lt.bool %43 %5
+		%45 = and.bool %44 %4
+		if %45
+			%46 = mul.i64 %21 %5
+			%47 = add.i64 %46 %43
+			checkindex 0:89 %47 %1
+			%48 = mul.i64 %47 2
+			%49 = load.i64 candidates %48
+			set %41 %49
+			%50 = add.i64 %48 1
+			%51 = load.u64 candidates %50
+			set %42 %51
 		else
-			break %40
+			if %44
+				%52 = add.i64 %35 %43
+				checkindex 0:91 %52 %0
+				%53 = load.u64 x %52
+				%54 = load.u64 o 1
+				%55 = lt.bool %54 %53
+				%56 = sub.u64 u64:9223372036854775808 %53
+				%57 = select.u64 %55 %56 %53
+				%58 = load.u64 o 0
+				%59 = add.u64 %57 %58
+				%60 = load.u64 o 2
+				%61 = max.u64 %59 %60
+				%62 = load.u64 o 3
+				%63 = xor.u64 %61 %62
+				set %41 %43
+				set %42 %63
+			end
 		end
-		%45 = var.i64 0
-		%46 = var.u64 u64:0
-		if %4
-			%47 = mul.i64 %22 %5
-			%48 = add.i64 %47 %43
-			checkindex 0:95 %48 %1
-			%49 = mul.i64 %48 2
-			%50 = load.i64 candidates %49
-			set %45 %50
-			%51 = add.i64 %49 1
-			%52 = load.u64 candidates %51
-			set %46 %52
+		%64 = sub.i64 %7 %40
+		%65 = add.i64 %64 -1
+		%66 = le.bool 0 %65
+		%67 = var.bool %66
+		if %66
 		else
-			%53 = add.i64 %35 %43
-			checkindex 0:97 %53 %0
-			%54 = load.u64 x %53
-			%55 = var.u64 %54
-			%56 = load.u64 o 0
-			%57 = eq.bool %56 u64:0
-			if %57
-			else
-				%58 = and.u64 %54 u64:9223372036854775807
-				%59 = div.u64 %54 u64:9223372036854775808
-				%60 = neg.u64 %59
-				%61 = xor.u64 %58 %60
-				%62 = sub.u64 %61 %60
-				%63 = add.u64 %62 u64:9223372036854775808
-				%64 = lt.bool %56 %58
-				%65 = select.u64 %64 u64:0 %63
-				set %55 %65
-			end
-			%66 = get.u64 %55
-			%67 = load.u64 o 1
-			%68 = xor.u64 %66 %67
-			set %45 %43
-			set %46 %68
+			checkindex 0:94 0 %7
+			%68 = load.i64 lists %9
+			%69 = add.i64 %9 1
+			%70 = load.u64 lists %69
+			%71 = get.u64 %42
+			%72 = lt.bool %71 %70
+			%73 = eq.bool %71 %70
+			%74 = get.i64 %41
+			%75 = lt.bool %74 %68
+			%76 = and.bool %73 %75
+			%77 = or.bool %72 %76
+			set %67 %77
 		end
-		%69 = get.u64 %46
-		%70 = get.u64 %37
-		%71 = lt.bool %69 %70
-		%72 = eq.bool %69 %70
-		%73 = get.i64 %45
-		%74 = get.i64 %36
-		%75 = lt.bool %73 %74
-		%76 = and.bool %72 %75
-		%77 = or.bool %71 %76
-		if %77
-			%78 = var.i64 0
-			%79 = var.i64 1
-			%80 = loop
-				%81 = get.i64 %79
-				%82 = lt.bool %81 %7
-				if %82
+		%78 = get.bool %67
+		if %78
+			%79 = max.i64 %65 0
+			%80 = var.i64 %79
+			%81 = mul.i64 %79 2
+			%82 = add.i64 %81 1
+			%83 = var.i64 %82
+			%84 = get.u64 %42
+			%85 = get.i64 %41
+			%86 = loop
+				%87 = get.i64 %83
+				%88 = lt.bool %87 %7
+				if %88
 				else
-					break %80
+					break %86
 				end
-				checkindex 0:115 %81 %7
-				%83 = mul.i64 %81 2
-				%84 = add.i64 %9 %83
-				%85 = var.i64 0
-				%86 = var.u64 u64:0
-				%87 = load.i64 lists %84
-				set %85 %87
-				%88 = add.i64 %84 1
-				%89 = load.u64 lists %88
-				set %86 %89
-				%90 = add.i64 %81 1
-				%91 = lt.bool %90 %7
-				if %91
-					checkindex 0:116 %90 %7
-					%92 = add.i64 %84 2
-					%93 = load.i64 lists %92
-					%94 = add.i64 %84 3
-					%95 = load.u64 lists %94
-					%96 = lt.bool %89 %95
-					%97 = eq.bool %89 %95
-					%98 = lt.bool %87 %93
-					%99 = and.bool %97 %98
-					%100 = or.bool %96 %99
-					%101 = select.i64 %100 %90 %81
-					set %79 %101
-					%102 = select.i64 %100 %93 %87
-					set %85 %102
-					%103 = select.u64 %100 %95 %89
-					set %86 %103
+				%89 = add.i64 %87 1
+				%90 = lt.bool %89 %7
+				if %90
+					checkindex 0:109 %87 %7
+					%91 = mul.i64 %87 2
+					%92 = add.i64 %9 %91
+					checkindex 0:109 %89 %7
+					%93 = add.i64 %92 2
+					%94 = load.i64 lists %92
+					%95 = add.i64 %92 1
+					%96 = load.u64 lists %95
+					%97 = load.i64 lists %93
+					%98 = add.i64 %92 3
+					%99 = load.u64 lists %98
+					%100 = lt.bool %96 %99
+					%101 = eq.bool %96 %99
+					%102 = lt.bool %94 %97
+					%103 = and.bool %101 %102
+					%104 = or.bool %100 %103
+					%105 = select.i64 %104 1 0
+					%106 = add.i64 %87 %105
+					set %83 %106
 				end
-				%104 = get.u64 %86
-				%105 = lt.bool %69 %104
-				%106 = eq.bool %69 %104
-				%107 = get.i64 %85
-				%108 = lt.bool %73 %107
-				%109 = and.bool %106 %108
-				%110 = or.bool %105 %109
-				if %110
+				%107 = get.i64 %83
+				checkindex 0:111 %107 %7
+				%108 = mul.i64 %107 2
+				%109 = add.i64 %9 %108
+				%110 = load.i64 lists %109
+				%111 = add.i64 %109 1
+				%112 = load.u64 lists %111
+				%113 = lt.bool %84 %112
+				%114 = eq.bool %84 %112
+				%115 = lt.bool %85 %110
+				%116 = and.bool %114 %115
+				%117 = or.bool %113 %116
+				if %117
 				else
-					break %80
+					break %86
 				end
-				%111 = get.i64 %79
-				%112 = get.i64 %78
-				checkindex 0:123 %112 %7
-				%113 = mul.i64 %112 2
-				%114 = add.i64 %9 %113
-				store lists %114 %107
-				%115 = add.i64 %114 1
-				store lists %115 %104
-				set %78 %111
-				%116 = mul.i64 %111 2
-				%117 = add.i64 %116 1
-				set %79 %117
+				%118 = get.i64 %80
+				checkindex 0:115 %118 %7
+				%119 = mul.i64 %118 2
+				%120 = add.i64 %9 %119
+				store lists %120 %110
+				%121 = add.i64 %120 1
+				store lists %121 %112
+				set %80 %107
+				%122 = add.i64 %108 1
+				set %83 %122
 			end
-			%118 = get.i64 %78
-			checkindex 0:125 %118 %7
-			%119 = mul.i64 %118 2
-			%120 = add.i64 %9 %119
-			store lists %120 %73
-			%121 = add.i64 %120 1
-			store lists %121 %69
-			checkindex 0:101 0 %7
-			%122 = load.i64 lists %9
-			set %36 %122
-			%123 = add.i64 %9 1
-			%124 = load.u64 lists %123
-			set %37 %124
+			%123 = get.i64 %80
+			checkindex 0:117 %123 %7
+			%124 = mul.i64 %123 2
+			%125 = add.i64 %9 %124
+			store lists %125 %85
+			%126 = add.i64 %125 1
+			store lists %126 %84
 		end
-		%125 = add.i64 %43 1
-		set %39 %125
 	end
-	%126 = add.i64 %7 -1
-	%127 = var.i64 %126
-	%128 = loop
-		%129 = get.i64 %127
-		%130 = lt.bool 0 %129
-		if %130
+	%127 = add.i64 %7 -1
+	%128 = var.i64 %127
+	%129 = loop
+		%130 = get.i64 %128
+		%131 = lt.bool 0 %130
+		if %131
 		else
-			break %128
+			break %129
 		end
-		checkindex 0:105 %129 %7
-		%131 = mul.i64 %129 2
-		%132 = add.i64 %9 %131
-		%133 = load.i64 lists %132
-		%134 = add.i64 %132 1
-		%135 = load.u64 lists %134
-		checkindex 0:106 0 %7
-		%136 = load.i64 lists %9
-		store lists %132 %136
-		%137 = add.i64 %9 1
-		%138 = load.u64 lists %137
-		store lists %134 %138
-		checkslice 0:107 %129 %10
-		%139 = var.i64 0
-		%140 = var.i64 1
-		%141 = loop
-			%142 = get.i64 %140
-			%143 = lt.bool %142 %129
-			if %143
+		checkindex 0:99 %130 %7
+		%132 = mul.i64 %130 2
+		%133 = add.i64 %9 %132
+		%134 = load.i64 lists %133
+		%135 = add.i64 %133 1
+		%136 = load.u64 lists %135
+		checkindex 0:100 0 %7
+		%137 = load.i64 lists %9
+		store lists %133 %137
+		%138 = add.i64 %9 1
+		%139 = load.u64 lists %138
+		store lists %135 %139
+		checkslice 0:101 %130 %10
+		%140 = var.i64 0
+		%141 = var.i64 1
+		%142 = loop
+			%143 = get.i64 %141
+			%144 = lt.bool %143 %130
+			if %144
 			else
-				break %141
+				break %142
 			end
-			checkindex 0:115 %142 %129
-			%144 = mul.i64 %142 2
-			%145 = add.i64 %9 %144
-			%146 = var.i64 0
-			%147 = var.u64 u64:0
-			%148 = load.i64 lists %145
-			set %146 %148
-			%149 = add.i64 %145 1
-			%150 = load.u64 lists %149
-			set %147 %150
-			%151 = add.i64 %142 1
-			%152 = lt.bool %151 %129
-			if %152
-				checkindex 0:116 %151 %129
-				%153 = add.i64 %145 2
-				%154 = load.i64 lists %153
-				%155 = add.i64 %145 3
-				%156 = load.u64 lists %155
-				%157 = lt.bool %150 %156
-				%158 = eq.bool %150 %156
-				%159 = lt.bool %148 %154
-				%160 = and.bool %158 %159
-				%161 = or.bool %157 %160
-				%162 = select.i64 %161 %151 %142
-				set %140 %162
-				%163 = select.i64 %161 %154 %148
-				set %146 %163
-				%164 = select.u64 %161 %156 %150
-				set %147 %164
+			%145 = add.i64 %143 1
+			%146 = lt.bool %145 %130
+			if %146
+				checkindex 0:109 %143 %130
+				%147 = mul.i64 %143 2
+				%148 = add.i64 %9 %147
+				checkindex 0:109 %145 %130
+				%149 = add.i64 %148 2
+				%150 = load.i64 lists %148
+				%151 = add.i64 %148 1
+				%152 = load.u64 lists %151
+				%153 = load.i64 lists %149
+				%154 = add.i64 %148 3
+				%155 = load.u64 lists %154
+				%156 = lt.bool %152 %155
+				%157 = eq.bool %152 %155
+				%158 = lt.bool %150 %153
+				%159 = and.bool %157 %158
+				%160 = or.bool %156 %159
+				%161 = select.i64 %160 1 0
+				%162 = add.i64 %143 %161
+				set %141 %162
 			end
-			%165 = get.u64 %147
-			%166 = lt.bool %135 %165
-			%167 = eq.bool %135 %165
-			%168 = get.i64 %146
-			%169 = lt.bool %133 %168
-			%170 = and.bool %167 %169
-			%171 = or.bool %166 %170
-			if %171
+			%163 = get.i64 %141
+			checkindex 0:111 %163 %130
+			%164 = mul.i64 %163 2
+			%165 = add.i64 %9 %164
+			%166 = load.i64 lists %165
+			%167 = add.i64 %165 1
+			%168 = load.u64 lists %167
+			%169 = lt.bool %136 %168
+			%170 = eq.bool %136 %168
+			%171 = lt.bool %134 %166
+			%172 = and.bool %170 %171
+			%173 = or.bool %169 %172
+			if %173
 			else
-				break %141
+				break %142
 			end
-			%172 = get.i64 %140
-			%173 = get.i64 %139
-			checkindex 0:123 %173 %129
-			%174 = mul.i64 %173 2
-			%175 = add.i64 %9 %174
-			store lists %175 %168
-			%176 = add.i64 %175 1
-			store lists %176 %165
-			set %139 %172
-			%177 = mul.i64 %172 2
-			%178 = add.i64 %177 1
-			set %140 %178
+			%174 = get.i64 %140
+			checkindex 0:115 %174 %130
+			%175 = mul.i64 %174 2
+			%176 = add.i64 %9 %175
+			store lists %176 %166
+			%177 = add.i64 %176 1
+			store lists %177 %168
+			set %140 %163
+			%178 = add.i64 %164 1
+			set %141 %178
 		end
-		%179 = get.i64 %139
-		checkindex 0:125 %179 %129
+		%179 = get.i64 %140
+		checkindex 0:117 %179 %130
 		%180 = mul.i64 %179 2
 		%181 = add.i64 %9 %180
-		store lists %181 %133
+		store lists %181 %134
 		%182 = add.i64 %181 1
-		store lists %182 %135
-		%183 = add.i64 %129 -1
-		set %127 %183
+		store lists %182 %136
+		%183 = add.i64 %130 -1
+		set %128 %183
 	end
 return
 `
@@ -2085,241 +2087,235 @@ func listBest_uint64Go(c abi.Call) error {
 	v6 := m7_run[0]
 	v7 := m8_shape[1]
 	v8 := m8_shape[0]
-	v9 := int64(1) < v8
-	v10 := m9_l[1]
-	v11 := m9_l[2]
-	v12 := m9_l[3]
-	v13 := m10_o[0]
-	v14 := v13 == 0
-	v15 := m10_o[1]
-	v16 := v7 + -1
-	for v17 := x0; v17 < x1; v17++ {
-		v18 := v17 * v7
-		if uint64(v18) > uint64(v3) {
-			return c.Fail("checkslice", "lists.go", 83, v18, v3, v17)
+	v9 := v8 == 1
+	v10 := uint64(v8)
+	v11 := m9_l[1]
+	v12 := m9_l[2]
+	v13 := m9_l[3]
+	v14 := m10_o[1]
+	v15 := m10_o[0]
+	v16 := m10_o[2]
+	v17 := m10_o[3]
+	v18 := v7 + -1
+	for v19 := x0; v19 < x1; v19++ {
+		v20 := v19 * v7
+		if uint64(v20) > uint64(v3) {
+			return c.Fail("checkslice", "lists.go", 83, v20, v3, v19)
 		}
-		v19 := v18 * 2
-		v20 := v3 - v18
-		if uint64(v7) > uint64(v20) {
-			return c.Fail("checkslice", "lists.go", 83, v7, v20, v17)
+		v21 := v20 * 2
+		v22 := v3 - v20
+		if uint64(v7) > uint64(v22) {
+			return c.Fail("checkslice", "lists.go", 83, v7, v22, v19)
 		}
-		for v21 := int64(0); v21 < v7; v21++ {
-			v22 := v19 + (v21 * 2)
-			m3_lists[v22] = int64(9223372036854775807)
-			m4_lists[v22+1] = uint64(18446744073709551615)
-		}
-		v23 := v17
+		v23 := int64(0)
 		v24 := int64(0)
 		if v9 {
-			if v8 == 0 {
-				return c.Fail("checkdivide", "lists.go", 89, v8, v17)
-			}
-			v23 = v17 / v8
-			v24 = (v17 % v8) * v6
-		}
-		v26 := v23
-		v27 := int64(0)
-		if v26 < v10 {
-			v27 = v26 * v11
+			v23 = v19
 		} else {
 			if v10 == 0 {
-				return c.Fail("checkdivide", "topk.go", 83, v10, v17)
+				return c.Fail("checkdivide", "topk.go", 90, int64(v10), v19)
 			}
-			v27 = ((v26 / v10) * v12) + ((v26 % v10) * v11)
+			v26 := int64(uint64(v19) / v10)
+			v23 = v26
+			v24 = v19 - (v26 * v8)
 		}
-		v29 := v27
-		v30 := int64(0)
-		v31 := uint64(0)
-		v30 = int64(9223372036854775807)
-		v31 = uint64(18446744073709551615)
-		v32 := v24
-		v33 := v32
-		v34 := abi.Min(v32+v6, v5)
-		v35 := v26 * v5
-		v36 := v19 + 1
-	v37:
-		for {
-			v38 := v33
-			if !(v38 < v34) {
-				break v37
+		v27 := v23
+		v28 := v24
+		v29 := int64(0)
+		if v27 < v11 {
+			v29 = v27 * v12
+		} else {
+			if v11 == 0 {
+				return c.Fail("checkdivide", "topk.go", 81, v11, v19)
 			}
-			v40 := int64(0)
-			v41 := uint64(0)
-			if v4 {
-				v43 := v35 + v38
+			v29 = ((v27 / v11) * v13) + ((v27 % v11) * v12)
+		}
+		v31 := v29
+		v32 := v28 * v6
+		v33 := abi.Max(abi.Min(v6, v5-v32), v7)
+		v34 := v32 + (v27 * v5)
+		v35 := v32 + v31
+		v36 := v21 + 1
+		for v37 := int64(0); v37 < v33; v37++ {
+			v38 := int64(0)
+			v39 := uint64(0)
+			v38 = int64(9223372036854775807)
+			v39 = uint64(18446744073709551615)
+			v40 := v32 + v37
+			v41 := v40 < v5
+			if v41 && v4 {
+				v43 := v37 + v34
 				if uint64(v43) >= uint64(v2) {
-					return c.Fail("checkindex", "lists.go", 95, v43, v2, v17)
+					return c.Fail("checkindex", "lists.go", 89, v43, v2, v19)
 				}
 				v44 := v43 * 2
 				v45 := m1_candidates[v44]
-				v40 = v45
+				v38 = v45
 				v46 := m2_candidates[v44+1]
-				v41 = v46
+				v39 = v46
 			} else {
-				v47 := v29 + v38
-				if uint64(v47) >= uint64(v1) {
-					return c.Fail("checkindex", "lists.go", 97, v47, v1, v17)
+				if v41 {
+					v48 := v37 + v35
+					if uint64(v48) >= uint64(v1) {
+						return c.Fail("checkindex", "lists.go", 91, v48, v1, v19)
+					}
+					v49 := m0_x[v48]
+					v50 := abi.Select(v14 < v49, uint64(9223372036854775808)-v49, v49)
+					v38 = v40
+					v39 = abi.Max(v50+v15, v16) ^ v17
 				}
-				v48 := m0_x[v47]
-				v49 := v48
-				if !v14 {
-					v51 := v48 & 9223372036854775807
-					v52 := -(v48 / 9223372036854775808)
-					v53 := abi.Select(v13 < v51, uint64(0), ((v51^v52)-v52)+9223372036854775808)
-					v49 = v53
-				}
-				v54 := v49
-				v40 = v38
-				v41 = v54 ^ v15
 			}
-			v55 := v41
-			v56 := v31
-			v57 := v40
-			v58 := v30
-			if (v55 < v56) || ((v55 == v56) && (v57 < v58)) {
-				v60 := int64(0)
-				v61 := int64(1)
-			v62:
+			v51 := (v7 - v37) + -1
+			v52 := int64(0) <= v51
+			v53 := v52
+			if !v52 {
+				v55 := int64(0)
+				if uint64(v55) >= uint64(v7) {
+					return c.Fail("checkindex", "lists.go", 94, v55, v7, v19)
+				}
+				v56 := m3_lists[v21]
+				v57 := m4_lists[v36]
+				v58 := v39
+				v59 := v38
+				v53 = (v58 < v57) || ((v58 == v57) && (v59 < v56))
+			}
+			v60 := v53
+			if v60 {
+				v62 := abi.Max(v51, int64(0))
+				v63 := v62
+				v64 := (v62 * 2) + 1
+				v65 := v39
+				v66 := v38
+			v67:
 				for {
-					v63 := v61
-					if !(v63 < v7) {
-						break v62
+					v68 := v64
+					if !(v68 < v7) {
+						break v67
 					}
-					if uint64(v63) >= uint64(v7) {
-						return c.Fail("checkindex", "lists.go", 115, v63, v7, v17)
-					}
-					v65 := v19 + (v63 * 2)
-					v66 := int64(0)
-					v67 := uint64(0)
-					v68 := m3_lists[v65]
-					v66 = v68
-					v69 := m4_lists[v65+1]
-					v67 = v69
-					v70 := v63 + 1
+					v70 := v68 + 1
 					if v70 < v7 {
-						if uint64(v70) >= uint64(v7) {
-							return c.Fail("checkindex", "lists.go", 116, v70, v7, v17)
+						if uint64(v68) >= uint64(v7) {
+							return c.Fail("checkindex", "lists.go", 109, v68, v7, v19)
 						}
-						v72 := m3_lists[v65+2]
-						v73 := m4_lists[v65+3]
-						v74 := (v69 < v73) || ((v69 == v73) && (v68 < v72))
-						v61 = abi.Select(v74, v70, v63)
-						v66 = abi.Select(v74, v72, v68)
-						v67 = abi.Select(v74, v73, v69)
+						v72 := v21 + (v68 * 2)
+						if uint64(v70) >= uint64(v7) {
+							return c.Fail("checkindex", "lists.go", 109, v70, v7, v19)
+						}
+						v73 := m3_lists[v72]
+						v74 := m4_lists[v72+1]
+						v75 := m3_lists[v72+2]
+						v76 := m4_lists[v72+3]
+						v77 := abi.Select((v74 < v76) || ((v74 == v76) && (v73 < v75)), int64(1), int64(0))
+						v64 = v68 + v77
 					}
-					v75 := v67
-					v76 := v66
-					if !((v55 < v75) || ((v55 == v75) && (v57 < v76))) {
-						break v62
+					v78 := v64
+					if uint64(v78) >= uint64(v7) {
+						return c.Fail("checkindex", "lists.go", 111, v78, v7, v19)
 					}
-					v78 := v61
-					v79 := v60
-					if uint64(v79) >= uint64(v7) {
-						return c.Fail("checkindex", "lists.go", 123, v79, v7, v17)
+					v79 := v78 * 2
+					v80 := v21 + v79
+					v81 := m3_lists[v80]
+					v82 := m4_lists[v80+1]
+					if !((v65 < v82) || ((v65 == v82) && (v66 < v81))) {
+						break v67
 					}
-					v80 := v19 + (v79 * 2)
-					m3_lists[v80] = v76
-					m4_lists[v80+1] = v75
-					v60 = v78
-					v61 = (v78 * 2) + 1
+					v84 := v63
+					if uint64(v84) >= uint64(v7) {
+						return c.Fail("checkindex", "lists.go", 115, v84, v7, v19)
+					}
+					v85 := v21 + (v84 * 2)
+					m3_lists[v85] = v81
+					m4_lists[v85+1] = v82
+					v63 = v78
+					v64 = v79 + 1
 				}
-				v81 := v60
-				if uint64(v81) >= uint64(v7) {
-					return c.Fail("checkindex", "lists.go", 125, v81, v7, v17)
+				v86 := v63
+				if uint64(v86) >= uint64(v7) {
+					return c.Fail("checkindex", "lists.go", 117, v86, v7, v19)
 				}
-				v82 := v19 + (v81 * 2)
-				m3_lists[v82] = v57
-				m4_lists[v82+1] = v55
-				v83 := int64(0)
-				if uint64(v83) >= uint64(v7) {
-					return c.Fail("checkindex", "lists.go", 101, v83, v7, v17)
-				}
-				v84 := m3_lists[v19]
-				v30 = v84
-				v85 := m4_lists[v36]
-				v31 = v85
+				v87 := v21 + (v86 * 2)
+				m3_lists[v87] = v66
+				m4_lists[v87+1] = v65
 			}
-			v33 = v38 + 1
 		}
-		v86 := v16
-	v87:
+		v88 := v18
+	v89:
 		for {
-			v88 := v86
-			if !(int64(0) < v88) {
-				break v87
+			v90 := v88
+			if !(int64(0) < v90) {
+				break v89
 			}
-			if uint64(v88) >= uint64(v7) {
-				return c.Fail("checkindex", "lists.go", 105, v88, v7, v17)
+			if uint64(v90) >= uint64(v7) {
+				return c.Fail("checkindex", "lists.go", 99, v90, v7, v19)
 			}
-			v90 := v19 + (v88 * 2)
-			v91 := m3_lists[v90]
-			v92 := v90 + 1
-			v93 := m4_lists[v92]
-			v94 := int64(0)
-			if uint64(v94) >= uint64(v7) {
-				return c.Fail("checkindex", "lists.go", 106, v94, v7, v17)
+			v92 := v21 + (v90 * 2)
+			v93 := m3_lists[v92]
+			v94 := v92 + 1
+			v95 := m4_lists[v94]
+			v96 := int64(0)
+			if uint64(v96) >= uint64(v7) {
+				return c.Fail("checkindex", "lists.go", 100, v96, v7, v19)
 			}
-			v95 := m3_lists[v19]
-			m3_lists[v90] = v95
-			v96 := m4_lists[v36]
-			m4_lists[v92] = v96
-			if uint64(v88) > uint64(v20) {
-				return c.Fail("checkslice", "lists.go", 107, v88, v20, v17)
+			v97 := m3_lists[v21]
+			m3_lists[v92] = v97
+			v98 := m4_lists[v36]
+			m4_lists[v94] = v98
+			if uint64(v90) > uint64(v22) {
+				return c.Fail("checkslice", "lists.go", 101, v90, v22, v19)
 			}
-			v97 := int64(0)
-			v98 := int64(1)
-		v99:
+			v99 := int64(0)
+			v100 := int64(1)
+		v101:
 			for {
-				v100 := v98
-				if !(v100 < v88) {
-					break v99
+				v102 := v100
+				if !(v102 < v90) {
+					break v101
 				}
-				if uint64(v100) >= uint64(v88) {
-					return c.Fail("checkindex", "lists.go", 115, v100, v88, v17)
-				}
-				v102 := v19 + (v100 * 2)
-				v103 := int64(0)
-				v104 := uint64(0)
-				v105 := m3_lists[v102]
-				v103 = v105
-				v106 := m4_lists[v102+1]
-				v104 = v106
-				v107 := v100 + 1
-				if v107 < v88 {
-					if uint64(v107) >= uint64(v88) {
-						return c.Fail("checkindex", "lists.go", 116, v107, v88, v17)
+				v104 := v102 + 1
+				if v104 < v90 {
+					if uint64(v102) >= uint64(v90) {
+						return c.Fail("checkindex", "lists.go", 109, v102, v90, v19)
 					}
-					v109 := m3_lists[v102+2]
-					v110 := m4_lists[v102+3]
-					v111 := (v106 < v110) || ((v106 == v110) && (v105 < v109))
-					v98 = abi.Select(v111, v107, v100)
-					v103 = abi.Select(v111, v109, v105)
-					v104 = abi.Select(v111, v110, v106)
+					v106 := v21 + (v102 * 2)
+					if uint64(v104) >= uint64(v90) {
+						return c.Fail("checkindex", "lists.go", 109, v104, v90, v19)
+					}
+					v107 := m3_lists[v106]
+					v108 := m4_lists[v106+1]
+					v109 := m3_lists[v106+2]
+					v110 := m4_lists[v106+3]
+					v111 := abi.Select((v108 < v110) || ((v108 == v110) && (v107 < v109)), int64(1), int64(0))
+					v100 = v102 + v111
 				}
-				v112 := v104
-				v113 := v103
-				if !((v93 < v112) || ((v93 == v112) && (v91 < v113))) {
-					break v99
+				v112 := v100
+				if uint64(v112) >= uint64(v90) {
+					return c.Fail("checkindex", "lists.go", 111, v112, v90, v19)
 				}
-				v115 := v98
-				v116 := v97
-				if uint64(v116) >= uint64(v88) {
-					return c.Fail("checkindex", "lists.go", 123, v116, v88, v17)
+				v113 := v112 * 2
+				v114 := v21 + v113
+				v115 := m3_lists[v114]
+				v116 := m4_lists[v114+1]
+				if !((v95 < v116) || ((v95 == v116) && (v93 < v115))) {
+					break v101
 				}
-				v117 := v19 + (v116 * 2)
-				m3_lists[v117] = v113
-				m4_lists[v117+1] = v112
-				v97 = v115
-				v98 = (v115 * 2) + 1
+				v118 := v99
+				if uint64(v118) >= uint64(v90) {
+					return c.Fail("checkindex", "lists.go", 115, v118, v90, v19)
+				}
+				v119 := v21 + (v118 * 2)
+				m3_lists[v119] = v115
+				m4_lists[v119+1] = v116
+				v99 = v112
+				v100 = v113 + 1
 			}
-			v118 := v97
-			if uint64(v118) >= uint64(v88) {
-				return c.Fail("checkindex", "lists.go", 125, v118, v88, v17)
+			v120 := v99
+			if uint64(v120) >= uint64(v90) {
+				return c.Fail("checkindex", "lists.go", 117, v120, v90, v19)
 			}
-			v119 := v19 + (v118 * 2)
-			m3_lists[v119] = v91
-			m4_lists[v119+1] = v93
-			v86 = v88 + -1
+			v121 := v21 + (v120 * 2)
+			m3_lists[v121] = v93
+			m4_lists[v121+1] = v95
+			v88 = v90 + -1
 		}
 	}
 	return nil
@@ -2354,8 +2350,8 @@ var _ func(kernel.Index, int, int, listing, kernel.In[candidate], listing, kerne
 
 const mergeListsSources = `
 . "" beats=1 min=0
-. "lists.go" 6137bb544da615c6 dda3bb8baa5e1b9d ba561c380a35ccc5 429dcf107cc571ef
-. "topk.go" 85be5886bf477ea6 4bd1441a1a35d901 1fea0b7cbcfd3076 2483b956b10ae32c
+. "lists.go" 6137bb544da615c6 dda3bb8baa5e1b9d f6eb2c88f4a6158c 27907cb314fc9d6b 429dcf107cc571ef
+. "topk.go" 85be5886bf477ea6 381f6182bec7087d 4bd1441a1a35d901 1fea0b7cbcfd3076 2483b956b10ae32c
 `
 
 const mergeListsIR = `
@@ -2374,160 +2370,212 @@ kernel mergeLists 1 unchecked
 	%2 = id.i64 0
 	%3 = load.i64 run 0
 	%4 = load.i64 runs 0
-	checkdivide 0:133 %4
-	%5 = div.i64 %2 %4
-	%6 = rem.i64 %2 %4
-	%7 = mul.i64 %6 %3
-	%8 = load.i64 merged 0
-	checkdivide 0:134 %8
-	%9 = div.i64 %5 %8
-	%10 = rem.i64 %5 %8
-	%11 = mul.i64 %10 2
-	%12 = load.i64 shape 0
-	%13 = mul.i64 %9 %12
-	%14 = add.i64 %13 %11
-	%15 = load.i64 shape 1
-	%16 = mul.i64 %14 %15
-	checkslice 0:135 %16 %0
-	%17 = mul.i64 %16 2
-	%18 = sub.i64 %0 %16
-	%19 = sub.i64 %12 %11
-	%20 = min.i64 %19 2
-	checkslice 0:136 %15 %18
-	%21 = mul.i64 %20 %15
-	checkslice 0:136 %21 %18
-	checkslice 0:136 %15 %21
-	%22 = mul.i64 %15 2
-	%23 = add.i64 %17 %22
-	%24 = sub.i64 %21 %15
-	%25 = min.i64 %7 %15
-	%26 = var.i64 0
-	%27 = var.i64 %25
-	%28 = loop
-		%29 = get.i64 %26
-		%30 = get.i64 %27
-		%31 = lt.bool %29 %30
-		if %31
-		else
-			break %28
-		end
-		%32 = add.i64 %29 %30
-		%33 = shr.i64 %32 1
-		%34 = sub.i64 %7 %33
-		%35 = add.i64 %34 -1
-		%36 = var.i64 0
-		%37 = var.u64 u64:0
-		%38 = lt.bool %35 %24
-		if %38
-			checkindex 0:163 %35 %24
-			%39 = mul.i64 %34 2
-			%40 = add.i64 %23 %39
-			%41 = add.i64 %40 -2
-			%42 = load.i64 from %41
-			set %36 %42
-			%43 = add.i64 %40 -1
-			%44 = load.u64 from %43
-			set %37 %44
-		else
-			set %36 9223372036854775807
-			set %37 u64:18446744073709551615
-		end
-		checkindex 0:141 %33 %15
-		%45 = mul.i64 %33 2
-		%46 = add.i64 %17 %45
-		%47 = load.i64 from %46
-		%48 = add.i64 %46 1
-		%49 = load.u64 from %48
-		%50 = get.u64 %37
-		%51 = lt.bool %50 %49
-		%52 = eq.bool %50 %49
-		%53 = get.i64 %36
-		%54 = lt.bool %53 %47
-		%55 = and.bool %52 %54
-		%56 = or.bool %51 %55
-		%57 = add.i64 %33 1
-		%58 = select.i64 %56 %33 %30
-		set %27 %58
-		%59 = select.i64 %56 %29 %57
-		set %26 %59
+	%5 = var.i64 0
+	%6 = var.i64 0
+	%7 = eq.bool %4 1
+	if %7
+		set %5 %2
+	else
+		%8 = convert.u64 %2
+		%9 = convert.u64 %4
+		checkdivide 1:90 %9
+		%10 = div.u64 %8 %9
+		%11 = convert.i64 %10
+		set %5 %11
+		%12 = mul.i64 %11 %4
+		%13 = sub.i64 %2 %12
+		set %6 %13
 	end
-	%60 = get.i64 %26
-	%61 = sub.i64 %7 %60
-	%62 = var.i64 %60
-	%63 = var.i64 %61
-	%64 = var.i64 %7
-	%65 = loop
-		%66 = add.i64 %7 %3
-		%67 = load.i64 merged 1
-		%68 = min.i64 %66 %67
-		%69 = get.i64 %64
-		%70 = lt.bool %69 %68
-		if %70
+	%14 = get.i64 %5
+	%15 = get.i64 %6
+	%16 = load.i64 merged 0
+	%17 = var.i64 0
+	%18 = var.i64 0
+	%19 = eq.bool %16 1
+	if %19
+		set %17 %14
+	else
+		%20 = convert.u64 %14
+		%21 = convert.u64 %16
+		checkdivide 1:90 %21
+		%22 = div.u64 %20 %21
+		%23 = convert.i64 %22
+		set %17 %23
+		%24 = mul.i64 %23 %16
+		%25 = sub.i64 %14 %24
+		set %18 %25
+	end
+	%26 = get.i64 %17
+	%27 = get.i64 %18
+	%28 = mul.i64 %15 %3
+	%29 = mul.i64 %27 2
+	%30 = load.i64 shape 0
+	%31 = mul.i64 %26 %30
+	%32 = add.i64 %31 %29
+	%33 = load.i64 shape 1
+	%34 = mul.i64 %32 %33
+	checkslice 0:136 %34 %0
+	%35 = mul.i64 %34 2
+	%36 = sub.i64 %0 %34
+	%37 = sub.i64 %30 %29
+	%38 = min.i64 %37 2
+	checkslice 0:137 %33 %36
+	%39 = mul.i64 %38 %33
+	checkslice 0:137 %39 %36
+	checkslice 0:137 %33 %39
+	%40 = mul.i64 %33 2
+	%41 = add.i64 %35 %40
+	%42 = sub.i64 %39 %33
+	%43 = min.i64 %28 %33
+	%44 = var.i64 0
+	%45 = var.i64 %43
+	%46 = loop
+		%47 = get.i64 %44
+		%48 = get.i64 %45
+		%49 = lt.bool %47 %48
+		if %49
 		else
-			break %65
+			break %46
 		end
-		%71 = get.i64 %62
-		%72 = var.i64 0
-		%73 = var.u64 u64:0
-		%74 = lt.bool %71 %15
-		if %74
-			checkindex 0:163 %71 %15
-			%75 = mul.i64 %71 2
-			%76 = add.i64 %17 %75
-			%77 = load.i64 from %76
-			set %72 %77
-			%78 = add.i64 %76 1
-			%79 = load.u64 from %78
-			set %73 %79
+		%50 = add.i64 %47 %48
+		%51 = shr.i64 %50 1
+		%52 = sub.i64 %28 %51
+		%53 = add.i64 %52 -1
+		%54 = var.i64 0
+		%55 = var.u64 u64:0
+		%56 = lt.bool %53 %42
+		if %56
+			checkindex 0:170 %53 %42
+			%57 = mul.i64 %52 2
+			%58 = add.i64 %41 %57
+			%59 = add.i64 %58 -2
+			%60 = load.i64 from %59
+			set %54 %60
+			%61 = add.i64 %58 -1
+			%62 = load.u64 from %61
+			set %55 %62
 		else
-			set %72 9223372036854775807
-			set %73 u64:18446744073709551615
+			set %54 9223372036854775807
+			set %55 u64:18446744073709551615
 		end
-		%80 = get.i64 %63
-		%81 = var.i64 0
-		%82 = var.u64 u64:0
-		%83 = lt.bool %80 %24
-		if %83
-			checkindex 0:163 %80 %24
-			%84 = mul.i64 %80 2
-			%85 = add.i64 %23 %84
-			%86 = load.i64 from %85
-			set %81 %86
-			%87 = add.i64 %85 1
-			%88 = load.u64 from %87
-			set %82 %88
+		checkindex 0:142 %51 %33
+		%63 = mul.i64 %51 2
+		%64 = add.i64 %35 %63
+		%65 = load.i64 from %64
+		%66 = add.i64 %64 1
+		%67 = load.u64 from %66
+		%68 = get.u64 %55
+		%69 = lt.bool %68 %67
+		%70 = eq.bool %68 %67
+		%71 = get.i64 %54
+		%72 = lt.bool %71 %65
+		%73 = and.bool %70 %72
+		%74 = or.bool %69 %73
+		%75 = add.i64 %51 1
+		%76 = select.i64 %74 %51 %48
+		set %45 %76
+		%77 = select.i64 %74 %47 %75
+		set %44 %77
+	end
+	%78 = add.i64 %28 %3
+	%79 = load.i64 merged 1
+	%80 = min.i64 %78 %79
+	%81 = mul.i64 %14 %79
+	checkslice 0:148 %81 %1
+	%82 = mul.i64 %81 2
+	%83 = sub.i64 %1 %81
+	checkslice 0:148 %80 %83
+	checkslice 0:148 %28 %80
+	%84 = mul.i64 %28 2
+	%85 = add.i64 %82 %84
+	%86 = sub.i64 %80 %28
+	%87 = var.i64 0
+	%88 = loop
+		%89 = get.i64 %87
+		%90 = lt.bool %89 %86
+		if %90
 		else
-			set %81 9223372036854775807
-			set %82 u64:18446744073709551615
+			break %88
 		end
-		%89 = get.u64 %82
-		%90 = get.u64 %73
-		%91 = lt.bool %89 %90
-		%92 = eq.bool %89 %90
-		%93 = get.i64 %81
-		%94 = get.i64 %72
-		%95 = lt.bool %93 %94
-		%96 = and.bool %92 %95
-		%97 = or.bool %91 %96
-		%98 = add.i64 %80 1
-		%99 = add.i64 %71 1
-		%100 = select.i64 %97 %93 %94
-		set %72 %100
-		%101 = select.u64 %97 %89 %90
-		set %73 %101
-		%102 = select.i64 %97 %98 %80
-		set %63 %102
-		%103 = select.i64 %97 %71 %99
-		set %62 %103
-		%104 = mul.i64 %5 %67
-		%105 = add.i64 %104 %69
-		checkindex 0:156 %105 %1
-		%106 = mul.i64 %105 2
-		store to %106 %100
-		%107 = add.i64 %106 1
-		store to %107 %101
-		%108 = add.i64 %69 1
-		set %64 %108
+		%91 = get.i64 %44
+		%92 = var.i64 0
+		%93 = var.u64 u64:0
+		%94 = lt.bool %91 %33
+		if %94
+			checkindex 0:170 %91 %33
+			%95 = mul.i64 %91 2
+			%96 = add.i64 %35 %95
+			%97 = load.i64 from %96
+			set %92 %97
+			%98 = add.i64 %96 1
+			%99 = load.u64 from %98
+			set %93 %99
+		else
+			set %92 9223372036854775807
+			set %93 u64:18446744073709551615
+		end
+		%100 = add.i64 %28 %89
+		%101 = sub.i64 %100 %91
+		%102 = var.i64 0
+		%103 = var.u64 u64:0
+		%104 = lt.bool %101 %42
+		if %104
+			checkindex 0:170 %101 %42
+			%105 = mul.i64 %101 2
+			%106 = add.i64 %41 %105
+			%107 = load.i64 from %106
+			set %102 %107
+			%108 = add.i64 %106 1
+			%109 = load.u64 from %108
+			set %103 %109
+		else
+			set %102 9223372036854775807
+			set %103 u64:18446744073709551615
+		end
+		%110 = get.u64 %103
+		%111 = get.u64 %93
+		%112 = lt.bool %110 %111
+		%113 = eq.bool %110 %111
+		%114 = get.i64 %102
+		%115 = get.i64 %92
+		%116 = lt.bool %114 %115
+		%117 = and.bool %113 %116
+		%118 = or.bool %112 %117
+		%119 = select.i64 %118 %114 %115
+		set %92 %119
+		%120 = select.u64 %118 %110 %111
+		set %93 %120
+		%121 = eq.bool %119 9223372036854775807
+		if %121
+			break %88
+		end
+		checkindex 0:159 %89 %86
+		%122 = mul.i64 %89 2
+		%123 = add.i64 %85 %122
+		store to %123 %119
+		%124 = add.i64 %123 1
+		store to %124 %120
+		%125 = select.i64 %118 0 1
+		%126 = add.i64 %91 %125
+		set %44 %126
+		%127 = add.i64 %89 1
+		set %87 %127
+	end
+	%128 = loop
+		%129 = get.i64 %87
+		%130 = lt.bool %129 %86
+		if %130
+		else
+			break %128
+		end
+		checkindex 0:163 %129 %86
+		%131 = mul.i64 %129 2
+		%132 = add.i64 %85 %131
+		store to %132 9223372036854775807
+		%133 = add.i64 %132 1
+		store to %133 u64:18446744073709551615
+		%134 = add.i64 %129 1
+		set %87 %134
 	end
 return
 `
@@ -2547,141 +2595,190 @@ func mergeListsGo(c abi.Call) error {
 	v2 := c.Dim(5, 0)
 	v3 := m4_run[0]
 	v4 := m5_runs[0]
-	v5 := m6_merged[0]
-	v6 := m7_shape[0]
-	v7 := m7_shape[1]
-	v8 := v7 * 2
-	v9 := m6_merged[1]
-	for v10 := x0; v10 < x1; v10++ {
-		if v4 == 0 {
-			return c.Fail("checkdivide", "lists.go", 133, v4, v10)
+	v5 := v4 == 1
+	v6 := uint64(v4)
+	v7 := m6_merged[0]
+	v8 := v7 == 1
+	v9 := uint64(v7)
+	v10 := m7_shape[0]
+	v11 := m7_shape[1]
+	v12 := v11 * 2
+	v13 := m6_merged[1]
+	for v14 := x0; v14 < x1; v14++ {
+		v15 := int64(0)
+		v16 := int64(0)
+		if v5 {
+			v15 = v14
+		} else {
+			if v6 == 0 {
+				return c.Fail("checkdivide", "topk.go", 90, int64(v6), v14)
+			}
+			v18 := int64(uint64(v14) / v6)
+			v15 = v18
+			v16 = v14 - (v18 * v4)
 		}
-		v11 := v10 / v4
-		v12 := (v10 % v4) * v3
-		if v5 == 0 {
-			return c.Fail("checkdivide", "lists.go", 134, v5, v10)
+		v19 := v15
+		v20 := v16
+		v21 := int64(0)
+		v22 := int64(0)
+		if v8 {
+			v21 = v19
+		} else {
+			if v9 == 0 {
+				return c.Fail("checkdivide", "topk.go", 90, int64(v9), v14)
+			}
+			v24 := int64(uint64(v19) / v9)
+			v21 = v24
+			v22 = v19 - (v24 * v7)
 		}
-		v13 := (v11 % v5) * 2
-		v14 := (((v11 / v5) * v6) + v13) * v7
-		if uint64(v14) > uint64(v1) {
-			return c.Fail("checkslice", "lists.go", 135, v14, v1, v10)
+		v25 := v21
+		v26 := v22
+		v27 := v20 * v3
+		v28 := v26 * 2
+		v29 := ((v25 * v10) + v28) * v11
+		if uint64(v29) > uint64(v1) {
+			return c.Fail("checkslice", "lists.go", 136, v29, v1, v14)
 		}
-		v15 := v14 * 2
-		v16 := v1 - v14
-		if uint64(v7) > uint64(v16) {
-			return c.Fail("checkslice", "lists.go", 136, v7, v16, v10)
+		v30 := v29 * 2
+		v31 := v1 - v29
+		if uint64(v11) > uint64(v31) {
+			return c.Fail("checkslice", "lists.go", 137, v11, v31, v14)
 		}
-		v17 := abi.Min(v6-v13, int64(2)) * v7
-		if uint64(v17) > uint64(v16) {
-			return c.Fail("checkslice", "lists.go", 136, v17, v16, v10)
+		v32 := abi.Min(v10-v28, int64(2)) * v11
+		if uint64(v32) > uint64(v31) {
+			return c.Fail("checkslice", "lists.go", 137, v32, v31, v14)
 		}
-		if uint64(v7) > uint64(v17) {
-			return c.Fail("checkslice", "lists.go", 136, v7, v17, v10)
+		if uint64(v11) > uint64(v32) {
+			return c.Fail("checkslice", "lists.go", 137, v11, v32, v14)
 		}
-		v18 := v15 + v8
-		v19 := v17 - v7
-		v20 := int64(0)
-		v21 := abi.Min(v12, v7)
-	v22:
+		v33 := v30 + v12
+		v34 := v32 - v11
+		v35 := int64(0)
+		v36 := abi.Min(v27, v11)
+	v37:
 		for {
-			v23 := v20
-			v24 := v21
-			if !(v23 < v24) {
-				break v22
+			v38 := v35
+			v39 := v36
+			if !(v38 < v39) {
+				break v37
 			}
-			v26 := (v23 + v24) >> 1
-			v27 := v12 - v26
-			v28 := v27 + -1
-			v29 := int64(0)
-			v30 := uint64(0)
-			if v28 < v19 {
-				if uint64(v28) >= uint64(v19) {
-					return c.Fail("checkindex", "lists.go", 163, v28, v19, v10)
+			v41 := (v38 + v39) >> 1
+			v42 := v27 - v41
+			v43 := v42 + -1
+			v44 := int64(0)
+			v45 := uint64(0)
+			if v43 < v34 {
+				if uint64(v43) >= uint64(v34) {
+					return c.Fail("checkindex", "lists.go", 170, v43, v34, v14)
 				}
-				v32 := v18 + (v27 * 2)
-				v33 := m0_from[v32+-2]
-				v29 = v33
-				v34 := m1_from[v32+-1]
-				v30 = v34
+				v47 := v33 + (v42 * 2)
+				v48 := m0_from[v47+-2]
+				v44 = v48
+				v49 := m1_from[v47+-1]
+				v45 = v49
 			} else {
-				v29 = int64(9223372036854775807)
-				v30 = uint64(18446744073709551615)
+				v44 = int64(9223372036854775807)
+				v45 = uint64(18446744073709551615)
 			}
-			if uint64(v26) >= uint64(v7) {
-				return c.Fail("checkindex", "lists.go", 141, v26, v7, v10)
+			if uint64(v41) >= uint64(v11) {
+				return c.Fail("checkindex", "lists.go", 142, v41, v11, v14)
 			}
-			v35 := v15 + (v26 * 2)
-			v36 := m0_from[v35]
-			v37 := m1_from[v35+1]
-			v38 := v30
-			v39 := v29
-			v40 := (v38 < v37) || ((v38 == v37) && (v39 < v36))
-			v21 = abi.Select(v40, v26, v24)
-			v20 = abi.Select(v40, v23, v26+1)
+			v50 := v30 + (v41 * 2)
+			v51 := m0_from[v50]
+			v52 := m1_from[v50+1]
+			v53 := v45
+			v54 := v44
+			v55 := (v53 < v52) || ((v53 == v52) && (v54 < v51))
+			v36 = abi.Select(v55, v41, v39)
+			v35 = abi.Select(v55, v38, v41+1)
 		}
-		v41 := v20
-		v42 := v41
-		v43 := v12 - v41
-		v44 := v12
-		v45 := abi.Min(v12+v3, v9)
-		v46 := v11 * v9
-	v47:
+		v56 := abi.Min(v27+v3, v13)
+		v57 := v19 * v13
+		if uint64(v57) > uint64(v2) {
+			return c.Fail("checkslice", "lists.go", 148, v57, v2, v14)
+		}
+		v58 := v2 - v57
+		if uint64(v56) > uint64(v58) {
+			return c.Fail("checkslice", "lists.go", 148, v56, v58, v14)
+		}
+		if uint64(v27) > uint64(v56) {
+			return c.Fail("checkslice", "lists.go", 148, v27, v56, v14)
+		}
+		v59 := (v57 * 2) + (v27 * 2)
+		v60 := v56 - v27
+		v61 := int64(0)
+	v62:
 		for {
-			v48 := v44
-			if !(v48 < v45) {
-				break v47
+			v63 := v61
+			if !(v63 < v60) {
+				break v62
 			}
-			v50 := v42
-			v51 := int64(0)
-			v52 := uint64(0)
-			if v50 < v7 {
-				if uint64(v50) >= uint64(v7) {
-					return c.Fail("checkindex", "lists.go", 163, v50, v7, v10)
+			v65 := v35
+			v66 := int64(0)
+			v67 := uint64(0)
+			if v65 < v11 {
+				if uint64(v65) >= uint64(v11) {
+					return c.Fail("checkindex", "lists.go", 170, v65, v11, v14)
 				}
-				v54 := v15 + (v50 * 2)
-				v55 := m0_from[v54]
-				v51 = v55
-				v56 := m1_from[v54+1]
-				v52 = v56
+				v69 := v30 + (v65 * 2)
+				v70 := m0_from[v69]
+				v66 = v70
+				v71 := m1_from[v69+1]
+				v67 = v71
 			} else {
-				v51 = int64(9223372036854775807)
-				v52 = uint64(18446744073709551615)
+				v66 = int64(9223372036854775807)
+				v67 = uint64(18446744073709551615)
 			}
-			v57 := v43
-			v58 := int64(0)
-			v59 := uint64(0)
-			if v57 < v19 {
-				if uint64(v57) >= uint64(v19) {
-					return c.Fail("checkindex", "lists.go", 163, v57, v19, v10)
+			v72 := (v27 + v63) - v65
+			v73 := int64(0)
+			v74 := uint64(0)
+			if v72 < v34 {
+				if uint64(v72) >= uint64(v34) {
+					return c.Fail("checkindex", "lists.go", 170, v72, v34, v14)
 				}
-				v61 := v18 + (v57 * 2)
-				v62 := m0_from[v61]
-				v58 = v62
-				v63 := m1_from[v61+1]
-				v59 = v63
+				v76 := v33 + (v72 * 2)
+				v77 := m0_from[v76]
+				v73 = v77
+				v78 := m1_from[v76+1]
+				v74 = v78
 			} else {
-				v58 = int64(9223372036854775807)
-				v59 = uint64(18446744073709551615)
+				v73 = int64(9223372036854775807)
+				v74 = uint64(18446744073709551615)
 			}
-			v64 := v59
-			v65 := v52
-			v66 := v58
-			v67 := v51
-			v68 := (v64 < v65) || ((v64 == v65) && (v66 < v67))
-			v69 := abi.Select(v68, v66, v67)
-			v51 = v69
-			v70 := abi.Select(v68, v64, v65)
-			v52 = v70
-			v43 = abi.Select(v68, v57+1, v57)
-			v42 = abi.Select(v68, v50, v50+1)
-			v71 := v46 + v48
-			if uint64(v71) >= uint64(v2) {
-				return c.Fail("checkindex", "lists.go", 156, v71, v2, v10)
+			v79 := v74
+			v80 := v67
+			v81 := v73
+			v82 := v66
+			v83 := (v79 < v80) || ((v79 == v80) && (v81 < v82))
+			v84 := abi.Select(v83, v81, v82)
+			v66 = v84
+			v85 := abi.Select(v83, v79, v80)
+			v67 = v85
+			if v84 == 9223372036854775807 {
+				break v62
 			}
-			v72 := v71 * 2
-			m2_to[v72] = v69
-			m3_to[v72+1] = v70
-			v44 = v48 + 1
+			if uint64(v63) >= uint64(v60) {
+				return c.Fail("checkindex", "lists.go", 159, v63, v60, v14)
+			}
+			v87 := v59 + (v63 * 2)
+			m2_to[v87] = v84
+			m3_to[v87+1] = v85
+			v35 = v65 + abi.Select(v83, int64(0), int64(1))
+			v61 = v63 + 1
+		}
+	v88:
+		for {
+			v89 := v61
+			if !(v89 < v60) {
+				break v88
+			}
+			if uint64(v89) >= uint64(v60) {
+				return c.Fail("checkindex", "lists.go", 163, v89, v60, v14)
+			}
+			v91 := v59 + (v89 * 2)
+			m2_to[v91] = int64(9223372036854775807)
+			m3_to[v91+1] = uint64(18446744073709551615)
+			v61 = v89 + 1
 		}
 	}
 	return nil

@@ -13,42 +13,44 @@ type unsigned interface {
 	uint8 | uint16 | uint32 | uint64
 }
 
-// An order says how to compare keys, given their bits.
+// An order maps the bits of each key to an ordinal, which compares with other ordinals as the key
+// does with other keys. Every type takes the same few steps, none of which needs a branch.
 type order struct {
-	infinity uint64 // the bits of +Inf, or zero if the keys are integers
-	flip     uint64 // the bits to invert last
+	bias     uint64 // the ordinal of zero
+	positive uint64 // the greatest bits that count up from there; those of a negative float count down
+	floor    uint64 // the least ordinal, to which NaNs are raised
+	flip     uint64 // all ones, if the order is descending
 }
 
 // ascending returns the order of [cmp.Compare].
 func ascending[K reduction.Real]() order {
-	one, size := K(1), raw.Size[K]()
+	one, sign := K(1), uint64(1)<<(8*raw.Size[K]()-1)
 	switch isFloat := one/2 != 0; {
-	case isFloat && size == 4:
-		return order{infinity: uint64(math.Float32bits(float32(math.Inf(1))))}
 	case isFloat:
-		return order{infinity: math.Float64bits(math.Inf(1))}
+		infinity := math.Float64bits(math.Inf(1))
+		if raw.Size[K]() == 4 {
+			infinity = uint64(math.Float32bits(float32(math.Inf(1))))
+		}
+		// +Inf gets the greatest ordinal, so positive NaNs wrap around and join the others below -Inf.
+		return order{bias: ^infinity, positive: sign - 1, floor: ^infinity - infinity - 1}
 	case -one < 0:
-		return order{flip: 1 << (8*size - 1)}
+		return order{bias: sign, positive: math.MaxUint64}
 	}
-	return order{}
+	return order{positive: math.MaxUint64}
 }
 
 // reversed returns the opposite order, in which the same keys are equal.
-func (o order) reversed() order { return order{o.infinity, ^o.flip} }
+func (o order) reversed() order {
+	o.flip = ^o.flip
+	return o
+}
 
-// ordinal returns a number that compares with those of other keys as the keys do in an order.
+// ordinal returns that of a key. The two zeros of a float get the same one.
 func ordinal[U unsigned](o order, key U) U {
-	sign := ^(^U(0) >> 1)
-	if uint64(sign) >= 1<<31 && o.infinity != 0 { // No float is smaller, so other kernels lose this code.
-		// A float lies its magnitude above or below the middle, where the two zeros meet.
-		// Signs are hard to predict, so this negates by a mask and not by a branch.
-		magnitude, negative := key&^sign, -(key / sign)
-		key = sign + (magnitude ^ negative) - negative
-		if magnitude > U(o.infinity) {
-			key = 0
-		}
+	if sign := ^(^U(0) >> 1); key > U(o.positive) {
+		key = sign - key
 	}
-	return key ^ U(o.flip)
+	return max(key+U(o.bias), U(o.floor)) ^ U(o.flip)
 }
 
 // A radix sort takes ordinals apart into digits of one byte.

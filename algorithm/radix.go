@@ -92,6 +92,8 @@ func scatterBlock[U unsigned](block kernel.Index, by place, length int, table ke
 		to := next[d]
 		next[d] = to + 1
 		sorted[to] = key
-		moveValue(words, values, first+i, moved, to)
+		if words > 0 { // Keys alone should not pay for setting up its loop.
+			moveValue(words, values, first+i, moved, to)
+		}
 	}
 }

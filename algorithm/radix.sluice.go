@@ -57,8 +57,8 @@ func countBlockKernel[U uint8 | uint16 | uint32 | uint64]() *kernel.Def[countBlo
 }
 
 const countBlock_uint8Sources = `
-. "" min=0
-. "order.go" 694781931b323346 8eebab19e5daab99 0d1ba9aad4589adf aa39b1cd12f2e0a8 0702a72cac45463f fba0f7eed7833b84
+. "" max=0 min=0
+. "order.go" 694781931b323346 34894b5b552e68bd bfe40fabb62409eb aa39b1cd12f2e0a8 0702a72cac45463f fba0f7eed7833b84
 . "radix.go" 6137bb544da615c6 80c72fa58d581735
 `
 
@@ -67,7 +67,7 @@ kir 1
 file "radix.go"
 file "order.go"
 kernel countBlock_uint8 1 unchecked
-	value by 24 8 struct52e384d4
+	value by 40 8 struct1d42c28f
 	value length 8 8 int
 	buffer keys 1 1 uint8 read
 	buffer table 8 8 int write
@@ -89,22 +89,33 @@ kernel countBlock_uint8 1 unchecked
 		%11 = load.u8 keys %10
 		%12 = load.u64 by 1
 		%13 = convert.u8 %12
-		%14 = xor.u8 %11 %13
-		%15 = convert.u64 %14
-		%16 = load.u64 by 2
-		%17 = and.u64 %16 u64:63
-		%18 = shr.u64 %15 %17
-		%19 = convert.i64 %18
-		%20 = load.i64 counts %19
-		%21 = add.i64 %20 1
-		store counts %19 %21
+		%14 = lt.bool %13 %11
+		%15 = sub.u8 u8:128 %11
+		%16 = select.u8 %14 %15 %11
+		%17 = load.u64 by 0
+		%18 = convert.u8 %17
+		%19 = add.u8 %16 %18
+		%20 = load.u64 by 2
+		%21 = convert.u8 %20
+		%22 = max.u8 %19 %21
+		%23 = load.u64 by 3
+		%24 = convert.u8 %23
+		%25 = xor.u8 %22 %24
+		%26 = convert.u64 %25
+		%27 = load.u64 by 4
+		%28 = and.u64 %27 u64:63
+		%29 = shr.u64 %26 %28
+		%30 = convert.i64 %29
+		%31 = load.i64 counts %30
+		%32 = add.i64 %31 1
+		store counts %30 %32
 	end
-	%22 = for.i64 0 256
-		%23 = load.i64 counts %22
-		%24 = mul.i64 %22 %5
-		%25 = add.i64 %24 %2
-		checkindex 0:75 %25 %1
-		store table %25 %23
+	%33 = for.i64 0 256
+		%34 = load.i64 counts %33
+		%35 = mul.i64 %33 %5
+		%36 = add.i64 %35 %2
+		checkindex 0:75 %36 %1
+		store table %36 %34
 	end
 return
 `
@@ -123,40 +134,47 @@ func countBlock_uint8Go(c abi.Call) error {
 	v4 := v2 / 256
 	v5 := m3_by[1]
 	v6 := uint8(v5)
-	v7 := m3_by[2]
-	v8 := v7 & 63
-	for v9 := x0; v9 < x1; v9++ {
+	v7 := m3_by[0]
+	v8 := uint8(v7)
+	v9 := m3_by[2]
+	v10 := uint8(v9)
+	v11 := m3_by[3]
+	v12 := uint8(v11)
+	v13 := m3_by[4]
+	v14 := v13 & 63
+	for v15 := x0; v15 < x1; v15++ {
 		m4_counts = [256]int64{}
-		v10 := v9 * v3
-		v11 := abi.Min(v10+v3, v1)
-		if uint64(v11) > uint64(v1) {
-			return c.Fail("checkslice", "radix.go", 71, v11, v1, v9)
+		v16 := v15 * v3
+		v17 := abi.Min(v16+v3, v1)
+		if uint64(v17) > uint64(v1) {
+			return c.Fail("checkslice", "radix.go", 71, v17, v1, v15)
 		}
-		if uint64(v10) > uint64(v11) {
-			return c.Fail("checkslice", "radix.go", 71, v10, v11, v9)
+		if uint64(v16) > uint64(v17) {
+			return c.Fail("checkslice", "radix.go", 71, v16, v17, v15)
 		}
-		v12 := v11 - v10
-		for v13 := int64(0); v13 < v12; v13++ {
-			v14 := m0_keys[v10+v13]
-			v15 := int64(uint64(v14^v6) >> v8)
-			v16 := m4_counts[v15]
-			m4_counts[v15] = v16 + 1
+		v18 := v17 - v16
+		for v19 := int64(0); v19 < v18; v19++ {
+			v20 := m0_keys[v16+v19]
+			v21 := abi.Max(abi.Select(v6 < v20, uint8(128)-v20, v20)+v8, v10)
+			v22 := int64(uint64(v21^v12) >> v14)
+			v23 := m4_counts[v22]
+			m4_counts[v22] = v23 + 1
 		}
-		for v17 := int64(0); v17 < int64(256); v17++ {
-			v18 := m4_counts[v17]
-			v19 := (v17 * v4) + v9
-			if uint64(v19) >= uint64(v2) {
-				return c.Fail("checkindex", "radix.go", 75, v19, v2, v9)
+		for v24 := int64(0); v24 < int64(256); v24++ {
+			v25 := m4_counts[v24]
+			v26 := (v24 * v4) + v15
+			if uint64(v26) >= uint64(v2) {
+				return c.Fail("checkindex", "radix.go", 75, v26, v2, v15)
 			}
-			m1_table[v19] = v18
+			m1_table[v26] = v25
 		}
 	}
 	return nil
 }
 
 const countBlock_uint16Sources = `
-. "" min=0
-. "order.go" 694781931b323346 8eebab19e5daab99 0d1ba9aad4589adf aa39b1cd12f2e0a8 0702a72cac45463f fba0f7eed7833b84
+. "" max=0 min=0
+. "order.go" 694781931b323346 34894b5b552e68bd bfe40fabb62409eb aa39b1cd12f2e0a8 0702a72cac45463f fba0f7eed7833b84
 . "radix.go" 6137bb544da615c6 80c72fa58d581735
 `
 
@@ -165,7 +183,7 @@ kir 1
 file "radix.go"
 file "order.go"
 kernel countBlock_uint16 1 unchecked
-	value by 24 8 struct52e384d4
+	value by 40 8 struct1d42c28f
 	value length 8 8 int
 	buffer keys 2 2 uint16 read
 	buffer table 8 8 int write
@@ -187,23 +205,34 @@ kernel countBlock_uint16 1 unchecked
 		%11 = load.u16 keys %10
 		%12 = load.u64 by 1
 		%13 = convert.u16 %12
-		%14 = xor.u16 %11 %13
-		%15 = convert.u64 %14
-		%16 = load.u64 by 2
-		%17 = and.u64 %16 u64:63
-		%18 = shr.u64 %15 %17
-		%19 = convert.u8 %18
-		%20 = convert.i64 %19
-		%21 = load.i64 counts %20
-		%22 = add.i64 %21 1
-		store counts %20 %22
+		%14 = lt.bool %13 %11
+		%15 = sub.u16 u16:32768 %11
+		%16 = select.u16 %14 %15 %11
+		%17 = load.u64 by 0
+		%18 = convert.u16 %17
+		%19 = add.u16 %16 %18
+		%20 = load.u64 by 2
+		%21 = convert.u16 %20
+		%22 = max.u16 %19 %21
+		%23 = load.u64 by 3
+		%24 = convert.u16 %23
+		%25 = xor.u16 %22 %24
+		%26 = convert.u64 %25
+		%27 = load.u64 by 4
+		%28 = and.u64 %27 u64:63
+		%29 = shr.u64 %26 %28
+		%30 = convert.u8 %29
+		%31 = convert.i64 %30
+		%32 = load.i64 counts %31
+		%33 = add.i64 %32 1
+		store counts %31 %33
 	end
-	%23 = for.i64 0 256
-		%24 = load.i64 counts %23
-		%25 = mul.i64 %23 %5
-		%26 = add.i64 %25 %2
-		checkindex 0:75 %26 %1
-		store table %26 %24
+	%34 = for.i64 0 256
+		%35 = load.i64 counts %34
+		%36 = mul.i64 %34 %5
+		%37 = add.i64 %36 %2
+		checkindex 0:75 %37 %1
+		store table %37 %35
 	end
 return
 `
@@ -222,40 +251,47 @@ func countBlock_uint16Go(c abi.Call) error {
 	v4 := v2 / 256
 	v5 := m3_by[1]
 	v6 := uint16(v5)
-	v7 := m3_by[2]
-	v8 := v7 & 63
-	for v9 := x0; v9 < x1; v9++ {
+	v7 := m3_by[0]
+	v8 := uint16(v7)
+	v9 := m3_by[2]
+	v10 := uint16(v9)
+	v11 := m3_by[3]
+	v12 := uint16(v11)
+	v13 := m3_by[4]
+	v14 := v13 & 63
+	for v15 := x0; v15 < x1; v15++ {
 		m4_counts = [256]int64{}
-		v10 := v9 * v3
-		v11 := abi.Min(v10+v3, v1)
-		if uint64(v11) > uint64(v1) {
-			return c.Fail("checkslice", "radix.go", 71, v11, v1, v9)
+		v16 := v15 * v3
+		v17 := abi.Min(v16+v3, v1)
+		if uint64(v17) > uint64(v1) {
+			return c.Fail("checkslice", "radix.go", 71, v17, v1, v15)
 		}
-		if uint64(v10) > uint64(v11) {
-			return c.Fail("checkslice", "radix.go", 71, v10, v11, v9)
+		if uint64(v16) > uint64(v17) {
+			return c.Fail("checkslice", "radix.go", 71, v16, v17, v15)
 		}
-		v12 := v11 - v10
-		for v13 := int64(0); v13 < v12; v13++ {
-			v14 := m0_keys[v10+v13]
-			v15 := int64(uint8(uint64(v14^v6) >> v8))
-			v16 := m4_counts[v15]
-			m4_counts[v15] = v16 + 1
+		v18 := v17 - v16
+		for v19 := int64(0); v19 < v18; v19++ {
+			v20 := m0_keys[v16+v19]
+			v21 := abi.Max(abi.Select(v6 < v20, uint16(32768)-v20, v20)+v8, v10)
+			v22 := int64(uint8(uint64(v21^v12) >> v14))
+			v23 := m4_counts[v22]
+			m4_counts[v22] = v23 + 1
 		}
-		for v17 := int64(0); v17 < int64(256); v17++ {
-			v18 := m4_counts[v17]
-			v19 := (v17 * v4) + v9
-			if uint64(v19) >= uint64(v2) {
-				return c.Fail("checkindex", "radix.go", 75, v19, v2, v9)
+		for v24 := int64(0); v24 < int64(256); v24++ {
+			v25 := m4_counts[v24]
+			v26 := (v24 * v4) + v15
+			if uint64(v26) >= uint64(v2) {
+				return c.Fail("checkindex", "radix.go", 75, v26, v2, v15)
 			}
-			m1_table[v19] = v18
+			m1_table[v26] = v25
 		}
 	}
 	return nil
 }
 
 const countBlock_uint32Sources = `
-. "" min=0
-. "order.go" 694781931b323346 8eebab19e5daab99 0d1ba9aad4589adf aa39b1cd12f2e0a8 0702a72cac45463f fba0f7eed7833b84
+. "" max=0 min=0
+. "order.go" 694781931b323346 34894b5b552e68bd bfe40fabb62409eb aa39b1cd12f2e0a8 0702a72cac45463f fba0f7eed7833b84
 . "radix.go" 6137bb544da615c6 80c72fa58d581735
 `
 
@@ -264,7 +300,7 @@ kir 1
 file "radix.go"
 file "order.go"
 kernel countBlock_uint32 1 unchecked
-	value by 24 8 struct52e384d4
+	value by 40 8 struct1d42c28f
 	value length 8 8 int
 	buffer keys 4 4 uint32 read
 	buffer table 8 8 int write
@@ -284,42 +320,36 @@ kernel countBlock_uint32 1 unchecked
 	%9 = for.i64 0 %8
 		%10 = add.i64 %4 %9
 		%11 = load.u32 keys %10
-		%12 = var.u32 %11
-		%13 = load.u64 by 0
-		%14 = eq.bool %13 u64:0
-		if %14
-		else
-			%15 = and.u32 %11 u32:2147483647
-			%16 = div.u32 %11 u32:2147483648
-			%17 = neg.u32 %16
-			%18 = xor.u32 %15 %17
-			%19 = sub.u32 %18 %17
-			%20 = add.u32 %19 u32:2147483648
-			%21 = convert.u32 %13
-			%22 = lt.bool %21 %15
-			%23 = select.u32 %22 u32:0 %20
-			set %12 %23
-		end
-		%24 = get.u32 %12
-		%25 = load.u64 by 1
-		%26 = convert.u32 %25
-		%27 = xor.u32 %24 %26
-		%28 = convert.u64 %27
-		%29 = load.u64 by 2
-		%30 = and.u64 %29 u64:63
-		%31 = shr.u64 %28 %30
-		%32 = convert.u8 %31
-		%33 = convert.i64 %32
-		%34 = load.i64 counts %33
-		%35 = add.i64 %34 1
-		store counts %33 %35
+		%12 = load.u64 by 1
+		%13 = convert.u32 %12
+		%14 = lt.bool %13 %11
+		%15 = sub.u32 u32:2147483648 %11
+		%16 = select.u32 %14 %15 %11
+		%17 = load.u64 by 0
+		%18 = convert.u32 %17
+		%19 = add.u32 %16 %18
+		%20 = load.u64 by 2
+		%21 = convert.u32 %20
+		%22 = max.u32 %19 %21
+		%23 = load.u64 by 3
+		%24 = convert.u32 %23
+		%25 = xor.u32 %22 %24
+		%26 = convert.u64 %25
+		%27 = load.u64 by 4
+		%28 = and.u64 %27 u64:63
+		%29 = shr.u64 %26 %28
+		%30 = convert.u8 %29
+		%31 = convert.i64 %30
+		%32 = load.i64 counts %31
+		%33 = add.i64 %32 1
+		store counts %31 %33
 	end
-	%36 = for.i64 0 256
-		%37 = load.i64 counts %36
-		%38 = mul.i64 %36 %5
-		%39 = add.i64 %38 %2
-		checkindex 0:75 %39 %1
-		store table %39 %37
+	%34 = for.i64 0 256
+		%35 = load.i64 counts %34
+		%36 = mul.i64 %34 %5
+		%37 = add.i64 %36 %2
+		checkindex 0:75 %37 %1
+		store table %37 %35
 	end
 return
 `
@@ -336,53 +366,49 @@ func countBlock_uint32Go(c abi.Call) error {
 	v2 := int64(len(m1_table))
 	v3 := m2_length[0]
 	v4 := v2 / 256
-	v5 := m3_by[0]
-	v6 := v5 == 0
-	v7 := uint32(v5)
-	v8 := m3_by[1]
-	v9 := uint32(v8)
-	v10 := m3_by[2]
-	v11 := v10 & 63
-	for v12 := x0; v12 < x1; v12++ {
+	v5 := m3_by[1]
+	v6 := uint32(v5)
+	v7 := m3_by[0]
+	v8 := uint32(v7)
+	v9 := m3_by[2]
+	v10 := uint32(v9)
+	v11 := m3_by[3]
+	v12 := uint32(v11)
+	v13 := m3_by[4]
+	v14 := v13 & 63
+	for v15 := x0; v15 < x1; v15++ {
 		m4_counts = [256]int64{}
-		v13 := v12 * v3
-		v14 := abi.Min(v13+v3, v1)
-		if uint64(v14) > uint64(v1) {
-			return c.Fail("checkslice", "radix.go", 71, v14, v1, v12)
+		v16 := v15 * v3
+		v17 := abi.Min(v16+v3, v1)
+		if uint64(v17) > uint64(v1) {
+			return c.Fail("checkslice", "radix.go", 71, v17, v1, v15)
 		}
-		if uint64(v13) > uint64(v14) {
-			return c.Fail("checkslice", "radix.go", 71, v13, v14, v12)
+		if uint64(v16) > uint64(v17) {
+			return c.Fail("checkslice", "radix.go", 71, v16, v17, v15)
 		}
-		v15 := v14 - v13
-		for v16 := int64(0); v16 < v15; v16++ {
-			v17 := m0_keys[v13+v16]
-			v18 := v17
-			if !v6 {
-				v20 := v17 & 2147483647
-				v21 := -(v17 / 2147483648)
-				v22 := abi.Select(v7 < v20, uint32(0), ((v20^v21)-v21)+2147483648)
-				v18 = v22
-			}
-			v23 := v18
-			v24 := int64(uint8(uint64(v23^v9) >> v11))
+		v18 := v17 - v16
+		for v19 := int64(0); v19 < v18; v19++ {
+			v20 := m0_keys[v16+v19]
+			v21 := abi.Max(abi.Select(v6 < v20, uint32(2147483648)-v20, v20)+v8, v10)
+			v22 := int64(uint8(uint64(v21^v12) >> v14))
+			v23 := m4_counts[v22]
+			m4_counts[v22] = v23 + 1
+		}
+		for v24 := int64(0); v24 < int64(256); v24++ {
 			v25 := m4_counts[v24]
-			m4_counts[v24] = v25 + 1
-		}
-		for v26 := int64(0); v26 < int64(256); v26++ {
-			v27 := m4_counts[v26]
-			v28 := (v26 * v4) + v12
-			if uint64(v28) >= uint64(v2) {
-				return c.Fail("checkindex", "radix.go", 75, v28, v2, v12)
+			v26 := (v24 * v4) + v15
+			if uint64(v26) >= uint64(v2) {
+				return c.Fail("checkindex", "radix.go", 75, v26, v2, v15)
 			}
-			m1_table[v28] = v27
+			m1_table[v26] = v25
 		}
 	}
 	return nil
 }
 
 const countBlock_uint64Sources = `
-. "" min=0
-. "order.go" 694781931b323346 8eebab19e5daab99 0d1ba9aad4589adf aa39b1cd12f2e0a8 0702a72cac45463f fba0f7eed7833b84
+. "" max=0 min=0
+. "order.go" 694781931b323346 34894b5b552e68bd bfe40fabb62409eb aa39b1cd12f2e0a8 0702a72cac45463f fba0f7eed7833b84
 . "radix.go" 6137bb544da615c6 80c72fa58d581735
 `
 
@@ -391,7 +417,7 @@ kir 1
 file "radix.go"
 file "order.go"
 kernel countBlock_uint64 1 unchecked
-	value by 24 8 struct52e384d4
+	value by 40 8 struct1d42c28f
 	value length 8 8 int
 	buffer keys 8 8 uint64 read
 	buffer table 8 8 int write
@@ -411,39 +437,31 @@ kernel countBlock_uint64 1 unchecked
 	%9 = for.i64 0 %8
 		%10 = add.i64 %4 %9
 		%11 = load.u64 keys %10
-		%12 = var.u64 %11
-		%13 = load.u64 by 0
-		%14 = eq.bool %13 u64:0
-		if %14
-		else
-			%15 = and.u64 %11 u64:9223372036854775807
-			%16 = div.u64 %11 u64:9223372036854775808
-			%17 = neg.u64 %16
-			%18 = xor.u64 %15 %17
-			%19 = sub.u64 %18 %17
-			%20 = add.u64 %19 u64:9223372036854775808
-			%21 = lt.bool %13 %15
-			%22 = select.u64 %21 u64:0 %20
-			set %12 %22
-		end
-		%23 = get.u64 %12
-		%24 = load.u64 by 1
-		%25 = xor.u64 %23 %24
-		%26 = load.u64 by 2
-		%27 = and.u64 %26 u64:63
-		%28 = shr.u64 %25 %27
-		%29 = convert.u8 %28
-		%30 = convert.i64 %29
-		%31 = load.i64 counts %30
-		%32 = add.i64 %31 1
-		store counts %30 %32
+		%12 = load.u64 by 1
+		%13 = lt.bool %12 %11
+		%14 = sub.u64 u64:9223372036854775808 %11
+		%15 = select.u64 %13 %14 %11
+		%16 = load.u64 by 0
+		%17 = add.u64 %15 %16
+		%18 = load.u64 by 2
+		%19 = max.u64 %17 %18
+		%20 = load.u64 by 3
+		%21 = xor.u64 %19 %20
+		%22 = load.u64 by 4
+		%23 = and.u64 %22 u64:63
+		%24 = shr.u64 %21 %23
+		%25 = convert.u8 %24
+		%26 = convert.i64 %25
+		%27 = load.i64 counts %26
+		%28 = add.i64 %27 1
+		store counts %26 %28
 	end
-	%33 = for.i64 0 256
-		%34 = load.i64 counts %33
-		%35 = mul.i64 %33 %5
-		%36 = add.i64 %35 %2
-		checkindex 0:75 %36 %1
-		store table %36 %34
+	%29 = for.i64 0 256
+		%30 = load.i64 counts %29
+		%31 = mul.i64 %29 %5
+		%32 = add.i64 %31 %2
+		checkindex 0:75 %32 %1
+		store table %32 %30
 	end
 return
 `
@@ -460,43 +478,37 @@ func countBlock_uint64Go(c abi.Call) error {
 	v2 := int64(len(m1_table))
 	v3 := m2_length[0]
 	v4 := v2 / 256
-	v5 := m3_by[0]
-	v6 := v5 == 0
-	v7 := m3_by[1]
-	v8 := m3_by[2]
-	v9 := v8 & 63
-	for v10 := x0; v10 < x1; v10++ {
+	v5 := m3_by[1]
+	v6 := m3_by[0]
+	v7 := m3_by[2]
+	v8 := m3_by[3]
+	v9 := m3_by[4]
+	v10 := v9 & 63
+	for v11 := x0; v11 < x1; v11++ {
 		m4_counts = [256]int64{}
-		v11 := v10 * v3
-		v12 := abi.Min(v11+v3, v1)
-		if uint64(v12) > uint64(v1) {
-			return c.Fail("checkslice", "radix.go", 71, v12, v1, v10)
+		v12 := v11 * v3
+		v13 := abi.Min(v12+v3, v1)
+		if uint64(v13) > uint64(v1) {
+			return c.Fail("checkslice", "radix.go", 71, v13, v1, v11)
 		}
-		if uint64(v11) > uint64(v12) {
-			return c.Fail("checkslice", "radix.go", 71, v11, v12, v10)
+		if uint64(v12) > uint64(v13) {
+			return c.Fail("checkslice", "radix.go", 71, v12, v13, v11)
 		}
-		v13 := v12 - v11
-		for v14 := int64(0); v14 < v13; v14++ {
-			v15 := m0_keys[v11+v14]
-			v16 := v15
-			if !v6 {
-				v18 := v15 & 9223372036854775807
-				v19 := -(v15 / 9223372036854775808)
-				v20 := abi.Select(v5 < v18, uint64(0), ((v18^v19)-v19)+9223372036854775808)
-				v16 = v20
+		v14 := v13 - v12
+		for v15 := int64(0); v15 < v14; v15++ {
+			v16 := m0_keys[v12+v15]
+			v17 := abi.Select(v5 < v16, uint64(9223372036854775808)-v16, v16) + v6
+			v18 := int64(uint8((abi.Max(v17, v7) ^ v8) >> v10))
+			v19 := m4_counts[v18]
+			m4_counts[v18] = v19 + 1
+		}
+		for v20 := int64(0); v20 < int64(256); v20++ {
+			v21 := m4_counts[v20]
+			v22 := (v20 * v4) + v11
+			if uint64(v22) >= uint64(v2) {
+				return c.Fail("checkindex", "radix.go", 75, v22, v2, v11)
 			}
-			v21 := v16
-			v22 := int64(uint8((v21 ^ v7) >> v9))
-			v23 := m4_counts[v22]
-			m4_counts[v22] = v23 + 1
-		}
-		for v24 := int64(0); v24 < int64(256); v24++ {
-			v25 := m4_counts[v24]
-			v26 := (v24 * v4) + v10
-			if uint64(v26) >= uint64(v2) {
-				return c.Fail("checkindex", "radix.go", 75, v26, v2, v10)
-			}
-			m1_table[v26] = v25
+			m1_table[v22] = v21
 		}
 	}
 	return nil
@@ -554,10 +566,10 @@ func scatterBlockKernel[U uint8 | uint16 | uint32 | uint64]() *kernel.Def[scatte
 }
 
 const scatterBlock_uint8Sources = `
-. "" min=0
+. "" max=0 min=0
 . "move.go" e7868d456e922220 15becb996518b6db
-. "order.go" 694781931b323346 8eebab19e5daab99 0d1ba9aad4589adf aa39b1cd12f2e0a8 0702a72cac45463f fba0f7eed7833b84
-. "radix.go" 6137bb544da615c6 23e818ba0402aaab
+. "order.go" 694781931b323346 34894b5b552e68bd bfe40fabb62409eb aa39b1cd12f2e0a8 0702a72cac45463f fba0f7eed7833b84
+. "radix.go" 6137bb544da615c6 bc0d414587c6df55
 `
 
 const scatterBlock_uint8IR = `
@@ -566,7 +578,7 @@ file "radix.go"
 file "order.go"
 file "move.go"
 kernel scatterBlock_uint8 1 unchecked
-	value by 24 8 struct52e384d4
+	value by 40 8 struct1d42c28f
 	value length 8 8 int
 	buffer table 8 8 int read
 	buffer keys 1 1 uint8 read
@@ -603,26 +615,40 @@ kernel scatterBlock_uint8 1 unchecked
 		%19 = load.u8 keys %18
 		%20 = load.u64 by 1
 		%21 = convert.u8 %20
-		%22 = xor.u8 %19 %21
-		%23 = convert.u64 %22
-		%24 = load.u64 by 2
-		%25 = and.u64 %24 u64:63
-		%26 = shr.u64 %23 %25
-		%27 = convert.i64 %26
-		%28 = load.i64 next %27
-		%29 = add.i64 %28 1
-		store next %27 %29
-		checkindex 0:94 %28 %2
-		store sorted %28 %19
-		%30 = for.i64 0 %7
-			%31 = mul.i64 %18 %7
-			%32 = add.i64 %31 %30
-			checkindex 2:17 %32 %3
-			%33 = load.u32 values %32
-			%34 = mul.i64 %28 %7
-			%35 = add.i64 %34 %30
-			checkindex 2:17 %35 %4
-			store moved %35 %33
+		%22 = lt.bool %21 %19
+		%23 = sub.u8 u8:128 %19
+		%24 = select.u8 %22 %23 %19
+		%25 = load.u64 by 0
+		%26 = convert.u8 %25
+		%27 = add.u8 %24 %26
+		%28 = load.u64 by 2
+		%29 = convert.u8 %28
+		%30 = max.u8 %27 %29
+		%31 = load.u64 by 3
+		%32 = convert.u8 %31
+		%33 = xor.u8 %30 %32
+		%34 = convert.u64 %33
+		%35 = load.u64 by 4
+		%36 = and.u64 %35 u64:63
+		%37 = shr.u64 %34 %36
+		%38 = convert.i64 %37
+		%39 = load.i64 next %38
+		%40 = add.i64 %39 1
+		store next %38 %40
+		checkindex 0:94 %39 %2
+		store sorted %39 %19
+		%41 = lt.bool 0 %7
+		if %41
+			%42 = for.i64 0 %7
+				%43 = mul.i64 %18 %7
+				%44 = add.i64 %43 %42
+				checkindex 2:17 %44 %3
+				%45 = load.u32 values %44
+				%46 = mul.i64 %39 %7
+				%47 = add.i64 %46 %42
+				checkindex 2:17 %47 %4
+				store moved %47 %45
+			end
 		end
 	end
 return
@@ -650,50 +676,60 @@ func scatterBlock_uint8Go(c abi.Call) error {
 	v8 := v1 / 256
 	v9 := m7_by[1]
 	v10 := uint8(v9)
-	v11 := m7_by[2]
-	v12 := v11 & 63
-	for v13 := x0; v13 < x1; v13++ {
+	v11 := m7_by[0]
+	v12 := uint8(v11)
+	v13 := m7_by[2]
+	v14 := uint8(v13)
+	v15 := m7_by[3]
+	v16 := uint8(v15)
+	v17 := m7_by[4]
+	v18 := v17 & 63
+	v19 := int64(0) < v7
+	for v20 := x0; v20 < x1; v20++ {
 		m8_next = [256]int64{}
-		v14 := v13 * v6
-		for v15 := int64(0); v15 < int64(256); v15++ {
-			v16 := (v15 * v8) + v13
-			if uint64(v16) >= uint64(v1) {
-				return c.Fail("checkindex", "radix.go", 88, v16, v1, v13)
+		v21 := v20 * v6
+		for v22 := int64(0); v22 < int64(256); v22++ {
+			v23 := (v22 * v8) + v20
+			if uint64(v23) >= uint64(v1) {
+				return c.Fail("checkindex", "radix.go", 88, v23, v1, v20)
 			}
-			v17 := m0_table[v16]
-			m8_next[v15] = v17
+			v24 := m0_table[v23]
+			m8_next[v22] = v24
 		}
-		v18 := abi.Min(v14+v6, v2)
-		if uint64(v18) > uint64(v2) {
-			return c.Fail("checkslice", "radix.go", 90, v18, v2, v13)
+		v25 := abi.Min(v21+v6, v2)
+		if uint64(v25) > uint64(v2) {
+			return c.Fail("checkslice", "radix.go", 90, v25, v2, v20)
 		}
-		if uint64(v14) > uint64(v18) {
-			return c.Fail("checkslice", "radix.go", 90, v14, v18, v13)
+		if uint64(v21) > uint64(v25) {
+			return c.Fail("checkslice", "radix.go", 90, v21, v25, v20)
 		}
-		v19 := v18 - v14
-		for v20 := int64(0); v20 < v19; v20++ {
-			v21 := v14 + v20
-			v22 := m1_keys[v21]
-			v23 := int64(uint64(v22^v10) >> v12)
-			v24 := m8_next[v23]
-			m8_next[v23] = v24 + 1
-			if uint64(v24) >= uint64(v3) {
-				return c.Fail("checkindex", "radix.go", 94, v24, v3, v13)
+		v26 := v25 - v21
+		for v27 := int64(0); v27 < v26; v27++ {
+			v28 := v21 + v27
+			v29 := m1_keys[v28]
+			v30 := abi.Max(abi.Select(v10 < v29, uint8(128)-v29, v29)+v12, v14)
+			v31 := int64(uint64(v30^v16) >> v18)
+			v32 := m8_next[v31]
+			m8_next[v31] = v32 + 1
+			if uint64(v32) >= uint64(v3) {
+				return c.Fail("checkindex", "radix.go", 94, v32, v3, v20)
 			}
-			m2_sorted[v24] = v22
-			v25 := v21 * v7
-			v26 := v24 * v7
-			for v27 := int64(0); v27 < v7; v27++ {
-				v28 := v25 + v27
-				if uint64(v28) >= uint64(v4) {
-					return c.Fail("checkindex", "move.go", 17, v28, v4, v13)
+			m2_sorted[v32] = v29
+			if v19 {
+				v34 := v28 * v7
+				v35 := v32 * v7
+				for v36 := int64(0); v36 < v7; v36++ {
+					v37 := v34 + v36
+					if uint64(v37) >= uint64(v4) {
+						return c.Fail("checkindex", "move.go", 17, v37, v4, v20)
+					}
+					v38 := m3_values[v37]
+					v39 := v35 + v36
+					if uint64(v39) >= uint64(v5) {
+						return c.Fail("checkindex", "move.go", 17, v39, v5, v20)
+					}
+					m4_moved[v39] = v38
 				}
-				v29 := m3_values[v28]
-				v30 := v26 + v27
-				if uint64(v30) >= uint64(v5) {
-					return c.Fail("checkindex", "move.go", 17, v30, v5, v13)
-				}
-				m4_moved[v30] = v29
 			}
 		}
 	}
@@ -701,10 +737,10 @@ func scatterBlock_uint8Go(c abi.Call) error {
 }
 
 const scatterBlock_uint16Sources = `
-. "" min=0
+. "" max=0 min=0
 . "move.go" e7868d456e922220 15becb996518b6db
-. "order.go" 694781931b323346 8eebab19e5daab99 0d1ba9aad4589adf aa39b1cd12f2e0a8 0702a72cac45463f fba0f7eed7833b84
-. "radix.go" 6137bb544da615c6 23e818ba0402aaab
+. "order.go" 694781931b323346 34894b5b552e68bd bfe40fabb62409eb aa39b1cd12f2e0a8 0702a72cac45463f fba0f7eed7833b84
+. "radix.go" 6137bb544da615c6 bc0d414587c6df55
 `
 
 const scatterBlock_uint16IR = `
@@ -713,7 +749,7 @@ file "radix.go"
 file "order.go"
 file "move.go"
 kernel scatterBlock_uint16 1 unchecked
-	value by 24 8 struct52e384d4
+	value by 40 8 struct1d42c28f
 	value length 8 8 int
 	buffer table 8 8 int read
 	buffer keys 2 2 uint16 read
@@ -750,27 +786,41 @@ kernel scatterBlock_uint16 1 unchecked
 		%19 = load.u16 keys %18
 		%20 = load.u64 by 1
 		%21 = convert.u16 %20
-		%22 = xor.u16 %19 %21
-		%23 = convert.u64 %22
-		%24 = load.u64 by 2
-		%25 = and.u64 %24 u64:63
-		%26 = shr.u64 %23 %25
-		%27 = convert.u8 %26
-		%28 = convert.i64 %27
-		%29 = load.i64 next %28
-		%30 = add.i64 %29 1
-		store next %28 %30
-		checkindex 0:94 %29 %2
-		store sorted %29 %19
-		%31 = for.i64 0 %7
-			%32 = mul.i64 %18 %7
-			%33 = add.i64 %32 %31
-			checkindex 2:17 %33 %3
-			%34 = load.u32 values %33
-			%35 = mul.i64 %29 %7
-			%36 = add.i64 %35 %31
-			checkindex 2:17 %36 %4
-			store moved %36 %34
+		%22 = lt.bool %21 %19
+		%23 = sub.u16 u16:32768 %19
+		%24 = select.u16 %22 %23 %19
+		%25 = load.u64 by 0
+		%26 = convert.u16 %25
+		%27 = add.u16 %24 %26
+		%28 = load.u64 by 2
+		%29 = convert.u16 %28
+		%30 = max.u16 %27 %29
+		%31 = load.u64 by 3
+		%32 = convert.u16 %31
+		%33 = xor.u16 %30 %32
+		%34 = convert.u64 %33
+		%35 = load.u64 by 4
+		%36 = and.u64 %35 u64:63
+		%37 = shr.u64 %34 %36
+		%38 = convert.u8 %37
+		%39 = convert.i64 %38
+		%40 = load.i64 next %39
+		%41 = add.i64 %40 1
+		store next %39 %41
+		checkindex 0:94 %40 %2
+		store sorted %40 %19
+		%42 = lt.bool 0 %7
+		if %42
+			%43 = for.i64 0 %7
+				%44 = mul.i64 %18 %7
+				%45 = add.i64 %44 %43
+				checkindex 2:17 %45 %3
+				%46 = load.u32 values %45
+				%47 = mul.i64 %40 %7
+				%48 = add.i64 %47 %43
+				checkindex 2:17 %48 %4
+				store moved %48 %46
+			end
 		end
 	end
 return
@@ -798,50 +848,60 @@ func scatterBlock_uint16Go(c abi.Call) error {
 	v8 := v1 / 256
 	v9 := m7_by[1]
 	v10 := uint16(v9)
-	v11 := m7_by[2]
-	v12 := v11 & 63
-	for v13 := x0; v13 < x1; v13++ {
+	v11 := m7_by[0]
+	v12 := uint16(v11)
+	v13 := m7_by[2]
+	v14 := uint16(v13)
+	v15 := m7_by[3]
+	v16 := uint16(v15)
+	v17 := m7_by[4]
+	v18 := v17 & 63
+	v19 := int64(0) < v7
+	for v20 := x0; v20 < x1; v20++ {
 		m8_next = [256]int64{}
-		v14 := v13 * v6
-		for v15 := int64(0); v15 < int64(256); v15++ {
-			v16 := (v15 * v8) + v13
-			if uint64(v16) >= uint64(v1) {
-				return c.Fail("checkindex", "radix.go", 88, v16, v1, v13)
+		v21 := v20 * v6
+		for v22 := int64(0); v22 < int64(256); v22++ {
+			v23 := (v22 * v8) + v20
+			if uint64(v23) >= uint64(v1) {
+				return c.Fail("checkindex", "radix.go", 88, v23, v1, v20)
 			}
-			v17 := m0_table[v16]
-			m8_next[v15] = v17
+			v24 := m0_table[v23]
+			m8_next[v22] = v24
 		}
-		v18 := abi.Min(v14+v6, v2)
-		if uint64(v18) > uint64(v2) {
-			return c.Fail("checkslice", "radix.go", 90, v18, v2, v13)
+		v25 := abi.Min(v21+v6, v2)
+		if uint64(v25) > uint64(v2) {
+			return c.Fail("checkslice", "radix.go", 90, v25, v2, v20)
 		}
-		if uint64(v14) > uint64(v18) {
-			return c.Fail("checkslice", "radix.go", 90, v14, v18, v13)
+		if uint64(v21) > uint64(v25) {
+			return c.Fail("checkslice", "radix.go", 90, v21, v25, v20)
 		}
-		v19 := v18 - v14
-		for v20 := int64(0); v20 < v19; v20++ {
-			v21 := v14 + v20
-			v22 := m1_keys[v21]
-			v23 := int64(uint8(uint64(v22^v10) >> v12))
-			v24 := m8_next[v23]
-			m8_next[v23] = v24 + 1
-			if uint64(v24) >= uint64(v3) {
-				return c.Fail("checkindex", "radix.go", 94, v24, v3, v13)
+		v26 := v25 - v21
+		for v27 := int64(0); v27 < v26; v27++ {
+			v28 := v21 + v27
+			v29 := m1_keys[v28]
+			v30 := abi.Max(abi.Select(v10 < v29, uint16(32768)-v29, v29)+v12, v14)
+			v31 := int64(uint8(uint64(v30^v16) >> v18))
+			v32 := m8_next[v31]
+			m8_next[v31] = v32 + 1
+			if uint64(v32) >= uint64(v3) {
+				return c.Fail("checkindex", "radix.go", 94, v32, v3, v20)
 			}
-			m2_sorted[v24] = v22
-			v25 := v21 * v7
-			v26 := v24 * v7
-			for v27 := int64(0); v27 < v7; v27++ {
-				v28 := v25 + v27
-				if uint64(v28) >= uint64(v4) {
-					return c.Fail("checkindex", "move.go", 17, v28, v4, v13)
+			m2_sorted[v32] = v29
+			if v19 {
+				v34 := v28 * v7
+				v35 := v32 * v7
+				for v36 := int64(0); v36 < v7; v36++ {
+					v37 := v34 + v36
+					if uint64(v37) >= uint64(v4) {
+						return c.Fail("checkindex", "move.go", 17, v37, v4, v20)
+					}
+					v38 := m3_values[v37]
+					v39 := v35 + v36
+					if uint64(v39) >= uint64(v5) {
+						return c.Fail("checkindex", "move.go", 17, v39, v5, v20)
+					}
+					m4_moved[v39] = v38
 				}
-				v29 := m3_values[v28]
-				v30 := v26 + v27
-				if uint64(v30) >= uint64(v5) {
-					return c.Fail("checkindex", "move.go", 17, v30, v5, v13)
-				}
-				m4_moved[v30] = v29
 			}
 		}
 	}
@@ -849,10 +909,10 @@ func scatterBlock_uint16Go(c abi.Call) error {
 }
 
 const scatterBlock_uint32Sources = `
-. "" min=0
+. "" max=0 min=0
 . "move.go" e7868d456e922220 15becb996518b6db
-. "order.go" 694781931b323346 8eebab19e5daab99 0d1ba9aad4589adf aa39b1cd12f2e0a8 0702a72cac45463f fba0f7eed7833b84
-. "radix.go" 6137bb544da615c6 23e818ba0402aaab
+. "order.go" 694781931b323346 34894b5b552e68bd bfe40fabb62409eb aa39b1cd12f2e0a8 0702a72cac45463f fba0f7eed7833b84
+. "radix.go" 6137bb544da615c6 bc0d414587c6df55
 `
 
 const scatterBlock_uint32IR = `
@@ -861,7 +921,7 @@ file "radix.go"
 file "order.go"
 file "move.go"
 kernel scatterBlock_uint32 1 unchecked
-	value by 24 8 struct52e384d4
+	value by 40 8 struct1d42c28f
 	value length 8 8 int
 	buffer table 8 8 int read
 	buffer keys 4 4 uint32 read
@@ -896,46 +956,43 @@ kernel scatterBlock_uint32 1 unchecked
 	%17 = for.i64 0 %16
 		%18 = add.i64 %8 %17
 		%19 = load.u32 keys %18
-		%20 = var.u32 %19
-		%21 = load.u64 by 0
-		%22 = eq.bool %21 u64:0
-		if %22
-		else
-			%23 = and.u32 %19 u32:2147483647
-			%24 = div.u32 %19 u32:2147483648
-			%25 = neg.u32 %24
-			%26 = xor.u32 %23 %25
-			%27 = sub.u32 %26 %25
-			%28 = add.u32 %27 u32:2147483648
-			%29 = convert.u32 %21
-			%30 = lt.bool %29 %23
-			%31 = select.u32 %30 u32:0 %28
-			set %20 %31
-		end
-		%32 = get.u32 %20
-		%33 = load.u64 by 1
-		%34 = convert.u32 %33
-		%35 = xor.u32 %32 %34
-		%36 = convert.u64 %35
-		%37 = load.u64 by 2
-		%38 = and.u64 %37 u64:63
-		%39 = shr.u64 %36 %38
-		%40 = convert.u8 %39
-		%41 = convert.i64 %40
-		%42 = load.i64 next %41
-		%43 = add.i64 %42 1
-		store next %41 %43
-		checkindex 0:94 %42 %2
-		store sorted %42 %19
-		%44 = for.i64 0 %7
-			%45 = mul.i64 %18 %7
-			%46 = add.i64 %45 %44
-			checkindex 2:17 %46 %3
-			%47 = load.u32 values %46
-			%48 = mul.i64 %42 %7
-			%49 = add.i64 %48 %44
-			checkindex 2:17 %49 %4
-			store moved %49 %47
+		%20 = load.u64 by 1
+		%21 = convert.u32 %20
+		%22 = lt.bool %21 %19
+		%23 = sub.u32 u32:2147483648 %19
+		%24 = select.u32 %22 %23 %19
+		%25 = load.u64 by 0
+		%26 = convert.u32 %25
+		%27 = add.u32 %24 %26
+		%28 = load.u64 by 2
+		%29 = convert.u32 %28
+		%30 = max.u32 %27 %29
+		%31 = load.u64 by 3
+		%32 = convert.u32 %31
+		%33 = xor.u32 %30 %32
+		%34 = convert.u64 %33
+		%35 = load.u64 by 4
+		%36 = and.u64 %35 u64:63
+		%37 = shr.u64 %34 %36
+		%38 = convert.u8 %37
+		%39 = convert.i64 %38
+		%40 = load.i64 next %39
+		%41 = add.i64 %40 1
+		store next %39 %41
+		checkindex 0:94 %40 %2
+		store sorted %40 %19
+		%42 = lt.bool 0 %7
+		if %42
+			%43 = for.i64 0 %7
+				%44 = mul.i64 %18 %7
+				%45 = add.i64 %44 %43
+				checkindex 2:17 %45 %3
+				%46 = load.u32 values %45
+				%47 = mul.i64 %40 %7
+				%48 = add.i64 %47 %43
+				checkindex 2:17 %48 %4
+				store moved %48 %46
+			end
 		end
 	end
 return
@@ -961,63 +1018,62 @@ func scatterBlock_uint32Go(c abi.Call) error {
 	v6 := m5_length[0]
 	v7 := m6_words[0]
 	v8 := v1 / 256
-	v9 := m7_by[0]
-	v10 := v9 == 0
-	v11 := uint32(v9)
-	v12 := m7_by[1]
-	v13 := uint32(v12)
-	v14 := m7_by[2]
-	v15 := v14 & 63
-	for v16 := x0; v16 < x1; v16++ {
+	v9 := m7_by[1]
+	v10 := uint32(v9)
+	v11 := m7_by[0]
+	v12 := uint32(v11)
+	v13 := m7_by[2]
+	v14 := uint32(v13)
+	v15 := m7_by[3]
+	v16 := uint32(v15)
+	v17 := m7_by[4]
+	v18 := v17 & 63
+	v19 := int64(0) < v7
+	for v20 := x0; v20 < x1; v20++ {
 		m8_next = [256]int64{}
-		v17 := v16 * v6
-		for v18 := int64(0); v18 < int64(256); v18++ {
-			v19 := (v18 * v8) + v16
-			if uint64(v19) >= uint64(v1) {
-				return c.Fail("checkindex", "radix.go", 88, v19, v1, v16)
+		v21 := v20 * v6
+		for v22 := int64(0); v22 < int64(256); v22++ {
+			v23 := (v22 * v8) + v20
+			if uint64(v23) >= uint64(v1) {
+				return c.Fail("checkindex", "radix.go", 88, v23, v1, v20)
 			}
-			v20 := m0_table[v19]
-			m8_next[v18] = v20
+			v24 := m0_table[v23]
+			m8_next[v22] = v24
 		}
-		v21 := abi.Min(v17+v6, v2)
-		if uint64(v21) > uint64(v2) {
-			return c.Fail("checkslice", "radix.go", 90, v21, v2, v16)
+		v25 := abi.Min(v21+v6, v2)
+		if uint64(v25) > uint64(v2) {
+			return c.Fail("checkslice", "radix.go", 90, v25, v2, v20)
 		}
-		if uint64(v17) > uint64(v21) {
-			return c.Fail("checkslice", "radix.go", 90, v17, v21, v16)
+		if uint64(v21) > uint64(v25) {
+			return c.Fail("checkslice", "radix.go", 90, v21, v25, v20)
 		}
-		v22 := v21 - v17
-		for v23 := int64(0); v23 < v22; v23++ {
-			v24 := v17 + v23
-			v25 := m1_keys[v24]
-			v26 := v25
-			if !v10 {
-				v28 := v25 & 2147483647
-				v29 := -(v25 / 2147483648)
-				v30 := abi.Select(v11 < v28, uint32(0), ((v28^v29)-v29)+2147483648)
-				v26 = v30
+		v26 := v25 - v21
+		for v27 := int64(0); v27 < v26; v27++ {
+			v28 := v21 + v27
+			v29 := m1_keys[v28]
+			v30 := abi.Max(abi.Select(v10 < v29, uint32(2147483648)-v29, v29)+v12, v14)
+			v31 := int64(uint8(uint64(v30^v16) >> v18))
+			v32 := m8_next[v31]
+			m8_next[v31] = v32 + 1
+			if uint64(v32) >= uint64(v3) {
+				return c.Fail("checkindex", "radix.go", 94, v32, v3, v20)
 			}
-			v31 := v26
-			v32 := int64(uint8(uint64(v31^v13) >> v15))
-			v33 := m8_next[v32]
-			m8_next[v32] = v33 + 1
-			if uint64(v33) >= uint64(v3) {
-				return c.Fail("checkindex", "radix.go", 94, v33, v3, v16)
-			}
-			m2_sorted[v33] = v25
-			v34 := v24 * v7
-			v35 := v33 * v7
-			for v36 := int64(0); v36 < v7; v36++ {
-				v37 := v34 + v36
-				if uint64(v37) >= uint64(v4) {
-					return c.Fail("checkindex", "move.go", 17, v37, v4, v16)
+			m2_sorted[v32] = v29
+			if v19 {
+				v34 := v28 * v7
+				v35 := v32 * v7
+				for v36 := int64(0); v36 < v7; v36++ {
+					v37 := v34 + v36
+					if uint64(v37) >= uint64(v4) {
+						return c.Fail("checkindex", "move.go", 17, v37, v4, v20)
+					}
+					v38 := m3_values[v37]
+					v39 := v35 + v36
+					if uint64(v39) >= uint64(v5) {
+						return c.Fail("checkindex", "move.go", 17, v39, v5, v20)
+					}
+					m4_moved[v39] = v38
 				}
-				v38 := m3_values[v37]
-				v39 := v35 + v36
-				if uint64(v39) >= uint64(v5) {
-					return c.Fail("checkindex", "move.go", 17, v39, v5, v16)
-				}
-				m4_moved[v39] = v38
 			}
 		}
 	}
@@ -1025,10 +1081,10 @@ func scatterBlock_uint32Go(c abi.Call) error {
 }
 
 const scatterBlock_uint64Sources = `
-. "" min=0
+. "" max=0 min=0
 . "move.go" e7868d456e922220 15becb996518b6db
-. "order.go" 694781931b323346 8eebab19e5daab99 0d1ba9aad4589adf aa39b1cd12f2e0a8 0702a72cac45463f fba0f7eed7833b84
-. "radix.go" 6137bb544da615c6 23e818ba0402aaab
+. "order.go" 694781931b323346 34894b5b552e68bd bfe40fabb62409eb aa39b1cd12f2e0a8 0702a72cac45463f fba0f7eed7833b84
+. "radix.go" 6137bb544da615c6 bc0d414587c6df55
 `
 
 const scatterBlock_uint64IR = `
@@ -1037,7 +1093,7 @@ file "radix.go"
 file "order.go"
 file "move.go"
 kernel scatterBlock_uint64 1 unchecked
-	value by 24 8 struct52e384d4
+	value by 40 8 struct1d42c28f
 	value length 8 8 int
 	buffer table 8 8 int read
 	buffer keys 8 8 uint64 read
@@ -1072,43 +1128,38 @@ kernel scatterBlock_uint64 1 unchecked
 	%17 = for.i64 0 %16
 		%18 = add.i64 %8 %17
 		%19 = load.u64 keys %18
-		%20 = var.u64 %19
-		%21 = load.u64 by 0
-		%22 = eq.bool %21 u64:0
-		if %22
-		else
-			%23 = and.u64 %19 u64:9223372036854775807
-			%24 = div.u64 %19 u64:9223372036854775808
-			%25 = neg.u64 %24
-			%26 = xor.u64 %23 %25
-			%27 = sub.u64 %26 %25
-			%28 = add.u64 %27 u64:9223372036854775808
-			%29 = lt.bool %21 %23
-			%30 = select.u64 %29 u64:0 %28
-			set %20 %30
-		end
-		%31 = get.u64 %20
-		%32 = load.u64 by 1
-		%33 = xor.u64 %31 %32
-		%34 = load.u64 by 2
-		%35 = and.u64 %34 u64:63
-		%36 = shr.u64 %33 %35
-		%37 = convert.u8 %36
-		%38 = convert.i64 %37
-		%39 = load.i64 next %38
-		%40 = add.i64 %39 1
-		store next %38 %40
-		checkindex 0:94 %39 %2
-		store sorted %39 %19
-		%41 = for.i64 0 %7
-			%42 = mul.i64 %18 %7
-			%43 = add.i64 %42 %41
-			checkindex 2:17 %43 %3
-			%44 = load.u32 values %43
-			%45 = mul.i64 %39 %7
-			%46 = add.i64 %45 %41
-			checkindex 2:17 %46 %4
-			store moved %46 %44
+		%20 = load.u64 by 1
+		%21 = lt.bool %20 %19
+		%22 = sub.u64 u64:9223372036854775808 %19
+		%23 = select.u64 %21 %22 %19
+		%24 = load.u64 by 0
+		%25 = add.u64 %23 %24
+		%26 = load.u64 by 2
+		%27 = max.u64 %25 %26
+		%28 = load.u64 by 3
+		%29 = xor.u64 %27 %28
+		%30 = load.u64 by 4
+		%31 = and.u64 %30 u64:63
+		%32 = shr.u64 %29 %31
+		%33 = convert.u8 %32
+		%34 = convert.i64 %33
+		%35 = load.i64 next %34
+		%36 = add.i64 %35 1
+		store next %34 %36
+		checkindex 0:94 %35 %2
+		store sorted %35 %19
+		%37 = lt.bool 0 %7
+		if %37
+			%38 = for.i64 0 %7
+				%39 = mul.i64 %18 %7
+				%40 = add.i64 %39 %38
+				checkindex 2:17 %40 %3
+				%41 = load.u32 values %40
+				%42 = mul.i64 %35 %7
+				%43 = add.i64 %42 %38
+				checkindex 2:17 %43 %4
+				store moved %43 %41
+			end
 		end
 	end
 return
@@ -1134,61 +1185,58 @@ func scatterBlock_uint64Go(c abi.Call) error {
 	v6 := m5_length[0]
 	v7 := m6_words[0]
 	v8 := v1 / 256
-	v9 := m7_by[0]
-	v10 := v9 == 0
-	v11 := m7_by[1]
-	v12 := m7_by[2]
-	v13 := v12 & 63
-	for v14 := x0; v14 < x1; v14++ {
+	v9 := m7_by[1]
+	v10 := m7_by[0]
+	v11 := m7_by[2]
+	v12 := m7_by[3]
+	v13 := m7_by[4]
+	v14 := v13 & 63
+	v15 := int64(0) < v7
+	for v16 := x0; v16 < x1; v16++ {
 		m8_next = [256]int64{}
-		v15 := v14 * v6
-		for v16 := int64(0); v16 < int64(256); v16++ {
-			v17 := (v16 * v8) + v14
-			if uint64(v17) >= uint64(v1) {
-				return c.Fail("checkindex", "radix.go", 88, v17, v1, v14)
+		v17 := v16 * v6
+		for v18 := int64(0); v18 < int64(256); v18++ {
+			v19 := (v18 * v8) + v16
+			if uint64(v19) >= uint64(v1) {
+				return c.Fail("checkindex", "radix.go", 88, v19, v1, v16)
 			}
-			v18 := m0_table[v17]
-			m8_next[v16] = v18
+			v20 := m0_table[v19]
+			m8_next[v18] = v20
 		}
-		v19 := abi.Min(v15+v6, v2)
-		if uint64(v19) > uint64(v2) {
-			return c.Fail("checkslice", "radix.go", 90, v19, v2, v14)
+		v21 := abi.Min(v17+v6, v2)
+		if uint64(v21) > uint64(v2) {
+			return c.Fail("checkslice", "radix.go", 90, v21, v2, v16)
 		}
-		if uint64(v15) > uint64(v19) {
-			return c.Fail("checkslice", "radix.go", 90, v15, v19, v14)
+		if uint64(v17) > uint64(v21) {
+			return c.Fail("checkslice", "radix.go", 90, v17, v21, v16)
 		}
-		v20 := v19 - v15
-		for v21 := int64(0); v21 < v20; v21++ {
-			v22 := v15 + v21
-			v23 := m1_keys[v22]
-			v24 := v23
-			if !v10 {
-				v26 := v23 & 9223372036854775807
-				v27 := -(v23 / 9223372036854775808)
-				v28 := abi.Select(v9 < v26, uint64(0), ((v26^v27)-v27)+9223372036854775808)
-				v24 = v28
+		v22 := v21 - v17
+		for v23 := int64(0); v23 < v22; v23++ {
+			v24 := v17 + v23
+			v25 := m1_keys[v24]
+			v26 := abi.Select(v9 < v25, uint64(9223372036854775808)-v25, v25) + v10
+			v27 := int64(uint8((abi.Max(v26, v11) ^ v12) >> v14))
+			v28 := m8_next[v27]
+			m8_next[v27] = v28 + 1
+			if uint64(v28) >= uint64(v3) {
+				return c.Fail("checkindex", "radix.go", 94, v28, v3, v16)
 			}
-			v29 := v24
-			v30 := int64(uint8((v29 ^ v11) >> v13))
-			v31 := m8_next[v30]
-			m8_next[v30] = v31 + 1
-			if uint64(v31) >= uint64(v3) {
-				return c.Fail("checkindex", "radix.go", 94, v31, v3, v14)
-			}
-			m2_sorted[v31] = v23
-			v32 := v22 * v7
-			v33 := v31 * v7
-			for v34 := int64(0); v34 < v7; v34++ {
-				v35 := v32 + v34
-				if uint64(v35) >= uint64(v4) {
-					return c.Fail("checkindex", "move.go", 17, v35, v4, v14)
+			m2_sorted[v28] = v25
+			if v15 {
+				v30 := v24 * v7
+				v31 := v28 * v7
+				for v32 := int64(0); v32 < v7; v32++ {
+					v33 := v30 + v32
+					if uint64(v33) >= uint64(v4) {
+						return c.Fail("checkindex", "move.go", 17, v33, v4, v16)
+					}
+					v34 := m3_values[v33]
+					v35 := v31 + v32
+					if uint64(v35) >= uint64(v5) {
+						return c.Fail("checkindex", "move.go", 17, v35, v5, v16)
+					}
+					m4_moved[v35] = v34
 				}
-				v36 := m3_values[v35]
-				v37 := v33 + v34
-				if uint64(v37) >= uint64(v5) {
-					return c.Fail("checkindex", "move.go", 17, v37, v5, v14)
-				}
-				m4_moved[v37] = v36
 			}
 		}
 	}

@@ -23,11 +23,11 @@ func TestRecordedSortsAndSelectionsFollowTheBuffersOfEachReplay(t *testing.T) {
 	const n = 1100
 	onDevices(t, func(r rig) {
 		keys, values := buffer.New[float32](r.g, n), buffer.New[int32](r.g, n)
-		best, whole := buffer.New[indexed](r.g, 17), buffer.New[indexed](r.g, 10)
+		best, whole := buffer.New[indexed](r.g, 40), buffer.New[indexed](r.g, 50)
 		recording, err := r.q.Record(func(q *queue.Queue) error {
 			return errors.Join(
-				q.Submit(algorithm.BottomK(keys.Slice(0, 10), 10, whole)),
-				q.Submit(algorithm.BottomK(keys, 17, best)),
+				q.Submit(algorithm.BottomK(keys.Slice(0, 50), 50, whole)),
+				q.Submit(algorithm.BottomK(keys, 40, best)),
 				q.Submit(algorithm.SortPairs(keys, values)))
 		})
 		if err != nil {
@@ -43,7 +43,7 @@ func TestRecordedSortsAndSelectionsFollowTheBuffersOfEachReplay(t *testing.T) {
 					r.Fatalf("pair %d is %v and %d, want %v and %d", i, gotKeys[i], gotValues[i], x[index], index)
 				}
 			}
-			for b, order := range map[*buffer.Buffer[indexed]][]int{best: order, whole: stableOrder(x[:10], cmp.Compare)} {
+			for b, order := range map[*buffer.Buffer[indexed]][]int{best: order, whole: stableOrder(x[:50], cmp.Compare)} {
 				for i, got := range load(r, b) {
 					if want := (indexed{Index: order[i], Value: x[order[i]]}); !sameIndexed(got, want) {
 						r.Fatalf("element %d of the least %d is %v, want %v", i, b.Len(), got, want)

@@ -29,14 +29,14 @@ func Sort[K reduction.Real](keys *buffer.Buffer[K]) queue.Group {
 func SortPairs[K reduction.Real, V any](keys *buffer.Buffer[K], values *buffer.Buffer[V]) queue.Group {
 	return func(h *queue.Handler) {
 		pass.Name(h, "SortPairs")
-		k, v := pass.Result(h, keys.ReadWrite(h)), pass.Result(h, values.ReadWrite(h))
+		k, v := pass.Writes(keys.ReadWrite(h)), pass.Writes(values.ReadWrite(h))
 		if pass.Open(h) == nil {
 			return
 		}
 		switch n, size, align := keys.Len(), raw.Size[V](), reflect.TypeFor[V]().Align(); {
 		case values.Len() != n:
 			h.Fail(port.Invalidf("there are %d keys and %d values", n, values.Len()))
-		case overlap(k, v):
+		case k.Access().Buffer.Overlaps(v.Access().Buffer):
 			h.Fail(port.Invalidf("the keys and the values overlap"))
 		case n <= 1:
 		case align >= wordSize && size <= maxCarried:

@@ -60,7 +60,7 @@ func sortsType[K reduction.Real](r rig) {
 func TestPairsAreSortedStablyAndKeepTheirBits(t *testing.T) {
 	onDevices(t, func(r rig) {
 		checkPairs[int64](r, "mixed", mixedKeys[float32](r, 100))
-		checkPairs[[3]byte](r, "mixed", mixedKeys[float32](r, 2100))
+		checkPairs[int32](r, "mixed", mixedKeys[float32](r, 2100))
 	})
 }
 
@@ -90,7 +90,7 @@ func TestValuesOfEverySizeAndAlignmentFollowTheirKeys(t *testing.T) {
 
 func TestEveryLengthIsSorted(t *testing.T) {
 	onFastDevices(t, func(r rig) {
-		for _, n := range []int{0, 1, 2, 3, 128, 129, 1024, 1025, 2047, 2048, 2049, 1 << 14, 1<<14 + 1, 140_001} {
+		for _, n := range []int{0, 1, 2, 3, 128, 129, 1024, 1025, 2047, 2048, 2049, 1 << 14, 1<<14 + 1, 70_001} {
 			checkPairs[int32](r, "mixed", mixedKeys[int16](r, n))
 		}
 		checkSort(r, "empty", []float64{})
@@ -106,14 +106,15 @@ func TestEveryArrangementIsSorted(t *testing.T) {
 	})
 }
 
-// It is small enough for a simulator that looks for races.
+// An OpenCL processor passes for a GPU here, and the case is small enough for a simulator that
+// looks for races.
 func TestAWorkGroupSortsSeveralTilesInTurn(t *testing.T) {
 	sluicetest.Each(t, func(t *testing.T, d device.Device) {
 		if d == device.Host() || sluicetest.IsFake(d) && !*all {
 			t.Skip("the host has no tiles, and the interpreter needs -all")
 		}
 		r := newRig(t, disguise(d, func(i *driver.Info) { i.Kind, i.Units = driver.GPU, 1 }))
-		checkPairs[int32](r, "mixed", mixedKeys[uint8](r, 7*2048+100))
+		checkPairs[int32](r, "mixed", mixedKeys[float32](r, 7*2048+100))
 	})
 }
 

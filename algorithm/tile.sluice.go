@@ -60,8 +60,8 @@ func countTilesKernel[U uint8 | uint16 | uint32 | uint64]() *kernel.Def[countTil
 }
 
 const countTiles_uint8Sources = `
-. "" min=0
-. "order.go" 694781931b323346 8eebab19e5daab99 0d1ba9aad4589adf aa39b1cd12f2e0a8 0702a72cac45463f fba0f7eed7833b84
+. "" max=0 min=0
+. "order.go" 694781931b323346 34894b5b552e68bd bfe40fabb62409eb aa39b1cd12f2e0a8 0702a72cac45463f fba0f7eed7833b84
 . "tile.go" 8f6b79beff6d2cc5 6137bb544da615c6 46061162517930ef 89d9cf72b5400103 b290cbd75f31f8a2
 `
 
@@ -70,7 +70,7 @@ kir 1
 file "tile.go"
 file "order.go"
 kernel countTiles_uint8 1 group 128 1 1 unchecked
-	value by 24 8 struct52e384d4
+	value by 40 8 struct1d42c28f
 	value length 8 8 int
 	buffer keys 1 1 uint8 read
 	buffer table 8 8 int write
@@ -118,38 +118,49 @@ kernel countTiles_uint8 1 group 128 1 1 unchecked
 					%26 = load.u8 tile %24
 					%27 = load.u64 by 1
 					%28 = convert.u8 %27
-					%29 = xor.u8 %26 %28
-					%30 = convert.u64 %29
-					%31 = load.u64 by 2
-					%32 = and.u64 %31 u64:63
-					%33 = shr.u64 %30 %32
-					%34 = convert.i64 %33
-					%35 = atomicadd.u32 counts %34 u32:1
+					%29 = lt.bool %28 %26
+					%30 = sub.u8 u8:128 %26
+					%31 = select.u8 %29 %30 %26
+					%32 = load.u64 by 0
+					%33 = convert.u8 %32
+					%34 = add.u8 %31 %33
+					%35 = load.u64 by 2
+					%36 = convert.u8 %35
+					%37 = max.u8 %34 %36
+					%38 = load.u64 by 3
+					%39 = convert.u8 %38
+					%40 = xor.u8 %37 %39
+					%41 = convert.u64 %40
+					%42 = load.u64 by 4
+					%43 = and.u64 %42 u64:63
+					%44 = shr.u64 %41 %43
+					%45 = convert.i64 %44
+					%46 = atomicadd.u32 counts %45 u32:1
 				end
 			end
 		end
-		%36 = add.i64 %11 2048
-		set %9 %36
+		%47 = add.i64 %11 2048
+		set %9 %47
 	end
 	phase
-		%37 = item.i64 0
-		%38 = var.i64 %37
-		%39 = loop
-			%40 = get.i64 %38
-			%41 = lt.bool %40 256
-			if %41
+		%48 = item.i64 0
+		%49 = var.i64 %48
+		%50 = loop
+			%51 = get.i64 %49
+			%52 = lt.bool %51 256
+			if %52
 			else
-				break %39
+				break %50
 			end
-			checkindex 0:49 %40 256
-			%42 = load.u32 counts %40
-			%43 = convert.i64 %42
-			%44 = mul.i64 %40 %3
-			%45 = add.i64 %44 %2
-			checkindex 0:49 %45 %1
-			store table %45 %43
-			%46 = add.i64 %40 128
-			set %38 %46
+			checkindex 0:49 %51 256
+			%53 = load.u32 counts %51
+			%54 = convert.i64 %53
+			%55 = mul.i64 %51 %3
+			%56 = add.i64 %55 %2
+			checkindex 0:49 %56 %1
+			store table %56 %54
+			%57 = add.i64 %51 128
+			set %49 %57
 		end
 	end
 return
@@ -170,66 +181,73 @@ func countTiles_uint8Go(c abi.Call) error {
 	v4 := m2_length[0]
 	v5 := m3_by[1]
 	v6 := uint8(v5)
-	v7 := m3_by[2]
-	v8 := v7 & 63
-	for v9 := x0; v9 < x1; v9++ {
+	v7 := m3_by[0]
+	v8 := uint8(v7)
+	v9 := m3_by[2]
+	v10 := uint8(v9)
+	v11 := m3_by[3]
+	v12 := uint8(v11)
+	v13 := m3_by[4]
+	v14 := v13 & 63
+	for v15 := x0; v15 < x1; v15++ {
 		m4_tile = [2048]uint8{}
 		m5_counts = [256]uint32{}
-		v10 := abi.Min((v9+1)*v4, v1)
-		v11 := v9 * v4
-	v12:
+		v16 := abi.Min((v15+1)*v4, v1)
+		v17 := v15 * v4
+	v18:
 		for {
-			v13 := v11
-			if !(v13 < v10) {
-				break v12
+			v19 := v17
+			if !(v19 < v16) {
+				break v18
 			}
-			v15 := v10 - v13
-			v16 := v15 + -1
-			for v17 := int64(0); v17 < int64(128); v17++ {
-				if uint64(v10) > uint64(v1) {
-					return c.Fail("checkslice", "tile.go", 39, v10, v1, v9, v17)
+			v21 := v16 - v19
+			v22 := v21 + -1
+			for v23 := int64(0); v23 < int64(128); v23++ {
+				if uint64(v16) > uint64(v1) {
+					return c.Fail("checkslice", "tile.go", 39, v16, v1, v15, v23)
 				}
-				if uint64(v13) > uint64(v10) {
-					return c.Fail("checkslice", "tile.go", 39, v13, v10, v9, v17)
+				if uint64(v19) > uint64(v16) {
+					return c.Fail("checkslice", "tile.go", 39, v19, v16, v15, v23)
 				}
-				for v18 := int64(0); v18 < int64(16); v18++ {
-					v19 := (v18 * 128) + v17
-					v20 := abi.Min(v19, v16)
-					if uint64(v20) >= uint64(v15) {
-						return c.Fail("checkindex", "tile.go", 111, v20, v15, v9, v17)
+				for v24 := int64(0); v24 < int64(16); v24++ {
+					v25 := (v24 * 128) + v23
+					v26 := abi.Min(v25, v22)
+					if uint64(v26) >= uint64(v21) {
+						return c.Fail("checkindex", "tile.go", 111, v26, v21, v15, v23)
 					}
-					v21 := m0_keys[v13+v20]
-					m4_tile[v19] = v21
+					v27 := m0_keys[v19+v26]
+					m4_tile[v25] = v27
 				}
-				for v22 := int64(0); v22 < int64(16); v22++ {
-					v23 := (v22 * 128) + v17
-					if v23 < v15 {
-						v25 := m4_tile[v23]
-						_ = (atomic.AddUint32(&m5_counts[int64(uint64(v25^v6)>>v8)], uint32(1)) - uint32(1))
+				for v28 := int64(0); v28 < int64(16); v28++ {
+					v29 := (v28 * 128) + v23
+					if v29 < v21 {
+						v31 := m4_tile[v29]
+						v32 := abi.Max(abi.Select(v6 < v31, uint8(128)-v31, v31)+v8, v10)
+						_ = (atomic.AddUint32(&m5_counts[int64(uint64(v32^v12)>>v14)], uint32(1)) - uint32(1))
 					}
 				}
 			}
-			v11 = v13 + 2048
+			v17 = v19 + 2048
 		}
-		for v26 := int64(0); v26 < int64(128); v26++ {
-			v27 := v26
-		v28:
+		for v33 := int64(0); v33 < int64(128); v33++ {
+			v34 := v33
+		v35:
 			for {
-				v29 := v27
-				if !(v29 < 256) {
-					break v28
+				v36 := v34
+				if !(v36 < 256) {
+					break v35
 				}
-				v31 := int64(256)
-				if uint64(v29) >= uint64(v31) {
-					return c.Fail("checkindex", "tile.go", 49, v29, int64(256), v9, v26)
+				v38 := int64(256)
+				if uint64(v36) >= uint64(v38) {
+					return c.Fail("checkindex", "tile.go", 49, v36, int64(256), v15, v33)
 				}
-				v32 := m5_counts[v29]
-				v33 := (v29 * v3) + v9
-				if uint64(v33) >= uint64(v2) {
-					return c.Fail("checkindex", "tile.go", 49, v33, v2, v9, v26)
+				v39 := m5_counts[v36]
+				v40 := (v36 * v3) + v15
+				if uint64(v40) >= uint64(v2) {
+					return c.Fail("checkindex", "tile.go", 49, v40, v2, v15, v33)
 				}
-				m1_table[v33] = int64(v32)
-				v27 = v29 + 128
+				m1_table[v40] = int64(v39)
+				v34 = v36 + 128
 			}
 		}
 	}
@@ -237,8 +255,8 @@ func countTiles_uint8Go(c abi.Call) error {
 }
 
 const countTiles_uint16Sources = `
-. "" min=0
-. "order.go" 694781931b323346 8eebab19e5daab99 0d1ba9aad4589adf aa39b1cd12f2e0a8 0702a72cac45463f fba0f7eed7833b84
+. "" max=0 min=0
+. "order.go" 694781931b323346 34894b5b552e68bd bfe40fabb62409eb aa39b1cd12f2e0a8 0702a72cac45463f fba0f7eed7833b84
 . "tile.go" 8f6b79beff6d2cc5 6137bb544da615c6 46061162517930ef 89d9cf72b5400103 b290cbd75f31f8a2
 `
 
@@ -247,7 +265,7 @@ kir 1
 file "tile.go"
 file "order.go"
 kernel countTiles_uint16 1 group 128 1 1 unchecked
-	value by 24 8 struct52e384d4
+	value by 40 8 struct1d42c28f
 	value length 8 8 int
 	buffer keys 2 2 uint16 read
 	buffer table 8 8 int write
@@ -295,39 +313,50 @@ kernel countTiles_uint16 1 group 128 1 1 unchecked
 					%26 = load.u16 tile %24
 					%27 = load.u64 by 1
 					%28 = convert.u16 %27
-					%29 = xor.u16 %26 %28
-					%30 = convert.u64 %29
-					%31 = load.u64 by 2
-					%32 = and.u64 %31 u64:63
-					%33 = shr.u64 %30 %32
-					%34 = convert.u8 %33
-					%35 = convert.i64 %34
-					%36 = atomicadd.u32 counts %35 u32:1
+					%29 = lt.bool %28 %26
+					%30 = sub.u16 u16:32768 %26
+					%31 = select.u16 %29 %30 %26
+					%32 = load.u64 by 0
+					%33 = convert.u16 %32
+					%34 = add.u16 %31 %33
+					%35 = load.u64 by 2
+					%36 = convert.u16 %35
+					%37 = max.u16 %34 %36
+					%38 = load.u64 by 3
+					%39 = convert.u16 %38
+					%40 = xor.u16 %37 %39
+					%41 = convert.u64 %40
+					%42 = load.u64 by 4
+					%43 = and.u64 %42 u64:63
+					%44 = shr.u64 %41 %43
+					%45 = convert.u8 %44
+					%46 = convert.i64 %45
+					%47 = atomicadd.u32 counts %46 u32:1
 				end
 			end
 		end
-		%37 = add.i64 %11 2048
-		set %9 %37
+		%48 = add.i64 %11 2048
+		set %9 %48
 	end
 	phase
-		%38 = item.i64 0
-		%39 = var.i64 %38
-		%40 = loop
-			%41 = get.i64 %39
-			%42 = lt.bool %41 256
-			if %42
+		%49 = item.i64 0
+		%50 = var.i64 %49
+		%51 = loop
+			%52 = get.i64 %50
+			%53 = lt.bool %52 256
+			if %53
 			else
-				break %40
+				break %51
 			end
-			checkindex 0:49 %41 256
-			%43 = load.u32 counts %41
-			%44 = convert.i64 %43
-			%45 = mul.i64 %41 %3
-			%46 = add.i64 %45 %2
-			checkindex 0:49 %46 %1
-			store table %46 %44
-			%47 = add.i64 %41 128
-			set %39 %47
+			checkindex 0:49 %52 256
+			%54 = load.u32 counts %52
+			%55 = convert.i64 %54
+			%56 = mul.i64 %52 %3
+			%57 = add.i64 %56 %2
+			checkindex 0:49 %57 %1
+			store table %57 %55
+			%58 = add.i64 %52 128
+			set %50 %58
 		end
 	end
 return
@@ -348,66 +377,73 @@ func countTiles_uint16Go(c abi.Call) error {
 	v4 := m2_length[0]
 	v5 := m3_by[1]
 	v6 := uint16(v5)
-	v7 := m3_by[2]
-	v8 := v7 & 63
-	for v9 := x0; v9 < x1; v9++ {
+	v7 := m3_by[0]
+	v8 := uint16(v7)
+	v9 := m3_by[2]
+	v10 := uint16(v9)
+	v11 := m3_by[3]
+	v12 := uint16(v11)
+	v13 := m3_by[4]
+	v14 := v13 & 63
+	for v15 := x0; v15 < x1; v15++ {
 		m4_tile = [2048]uint16{}
 		m5_counts = [256]uint32{}
-		v10 := abi.Min((v9+1)*v4, v1)
-		v11 := v9 * v4
-	v12:
+		v16 := abi.Min((v15+1)*v4, v1)
+		v17 := v15 * v4
+	v18:
 		for {
-			v13 := v11
-			if !(v13 < v10) {
-				break v12
+			v19 := v17
+			if !(v19 < v16) {
+				break v18
 			}
-			v15 := v10 - v13
-			v16 := v15 + -1
-			for v17 := int64(0); v17 < int64(128); v17++ {
-				if uint64(v10) > uint64(v1) {
-					return c.Fail("checkslice", "tile.go", 39, v10, v1, v9, v17)
+			v21 := v16 - v19
+			v22 := v21 + -1
+			for v23 := int64(0); v23 < int64(128); v23++ {
+				if uint64(v16) > uint64(v1) {
+					return c.Fail("checkslice", "tile.go", 39, v16, v1, v15, v23)
 				}
-				if uint64(v13) > uint64(v10) {
-					return c.Fail("checkslice", "tile.go", 39, v13, v10, v9, v17)
+				if uint64(v19) > uint64(v16) {
+					return c.Fail("checkslice", "tile.go", 39, v19, v16, v15, v23)
 				}
-				for v18 := int64(0); v18 < int64(16); v18++ {
-					v19 := (v18 * 128) + v17
-					v20 := abi.Min(v19, v16)
-					if uint64(v20) >= uint64(v15) {
-						return c.Fail("checkindex", "tile.go", 111, v20, v15, v9, v17)
+				for v24 := int64(0); v24 < int64(16); v24++ {
+					v25 := (v24 * 128) + v23
+					v26 := abi.Min(v25, v22)
+					if uint64(v26) >= uint64(v21) {
+						return c.Fail("checkindex", "tile.go", 111, v26, v21, v15, v23)
 					}
-					v21 := m0_keys[v13+v20]
-					m4_tile[v19] = v21
+					v27 := m0_keys[v19+v26]
+					m4_tile[v25] = v27
 				}
-				for v22 := int64(0); v22 < int64(16); v22++ {
-					v23 := (v22 * 128) + v17
-					if v23 < v15 {
-						v25 := m4_tile[v23]
-						_ = (atomic.AddUint32(&m5_counts[int64(uint8(uint64(v25^v6)>>v8))], uint32(1)) - uint32(1))
+				for v28 := int64(0); v28 < int64(16); v28++ {
+					v29 := (v28 * 128) + v23
+					if v29 < v21 {
+						v31 := m4_tile[v29]
+						v32 := abi.Max(abi.Select(v6 < v31, uint16(32768)-v31, v31)+v8, v10)
+						_ = (atomic.AddUint32(&m5_counts[int64(uint8(uint64(v32^v12)>>v14))], uint32(1)) - uint32(1))
 					}
 				}
 			}
-			v11 = v13 + 2048
+			v17 = v19 + 2048
 		}
-		for v26 := int64(0); v26 < int64(128); v26++ {
-			v27 := v26
-		v28:
+		for v33 := int64(0); v33 < int64(128); v33++ {
+			v34 := v33
+		v35:
 			for {
-				v29 := v27
-				if !(v29 < 256) {
-					break v28
+				v36 := v34
+				if !(v36 < 256) {
+					break v35
 				}
-				v31 := int64(256)
-				if uint64(v29) >= uint64(v31) {
-					return c.Fail("checkindex", "tile.go", 49, v29, int64(256), v9, v26)
+				v38 := int64(256)
+				if uint64(v36) >= uint64(v38) {
+					return c.Fail("checkindex", "tile.go", 49, v36, int64(256), v15, v33)
 				}
-				v32 := m5_counts[v29]
-				v33 := (v29 * v3) + v9
-				if uint64(v33) >= uint64(v2) {
-					return c.Fail("checkindex", "tile.go", 49, v33, v2, v9, v26)
+				v39 := m5_counts[v36]
+				v40 := (v36 * v3) + v15
+				if uint64(v40) >= uint64(v2) {
+					return c.Fail("checkindex", "tile.go", 49, v40, v2, v15, v33)
 				}
-				m1_table[v33] = int64(v32)
-				v27 = v29 + 128
+				m1_table[v40] = int64(v39)
+				v34 = v36 + 128
 			}
 		}
 	}
@@ -415,8 +451,8 @@ func countTiles_uint16Go(c abi.Call) error {
 }
 
 const countTiles_uint32Sources = `
-. "" min=0
-. "order.go" 694781931b323346 8eebab19e5daab99 0d1ba9aad4589adf aa39b1cd12f2e0a8 0702a72cac45463f fba0f7eed7833b84
+. "" max=0 min=0
+. "order.go" 694781931b323346 34894b5b552e68bd bfe40fabb62409eb aa39b1cd12f2e0a8 0702a72cac45463f fba0f7eed7833b84
 . "tile.go" 8f6b79beff6d2cc5 6137bb544da615c6 46061162517930ef 89d9cf72b5400103 b290cbd75f31f8a2
 `
 
@@ -425,7 +461,7 @@ kir 1
 file "tile.go"
 file "order.go"
 kernel countTiles_uint32 1 group 128 1 1 unchecked
-	value by 24 8 struct52e384d4
+	value by 40 8 struct1d42c28f
 	value length 8 8 int
 	buffer keys 4 4 uint32 read
 	buffer table 8 8 int write
@@ -471,58 +507,52 @@ kernel countTiles_uint32 1 group 128 1 1 unchecked
 				%25 = lt.bool %24 %14
 				if %25
 					%26 = load.u32 tile %24
-					%27 = var.u32 %26
-					%28 = load.u64 by 0
-					%29 = eq.bool %28 u64:0
-					if %29
-					else
-						%30 = and.u32 %26 u32:2147483647
-						%31 = div.u32 %26 u32:2147483648
-						%32 = neg.u32 %31
-						%33 = xor.u32 %30 %32
-						%34 = sub.u32 %33 %32
-						%35 = add.u32 %34 u32:2147483648
-						%36 = convert.u32 %28
-						%37 = lt.bool %36 %30
-						%38 = select.u32 %37 u32:0 %35
-						set %27 %38
-					end
-					%39 = get.u32 %27
-					%40 = load.u64 by 1
-					%41 = convert.u32 %40
-					%42 = xor.u32 %39 %41
-					%43 = convert.u64 %42
-					%44 = load.u64 by 2
-					%45 = and.u64 %44 u64:63
-					%46 = shr.u64 %43 %45
-					%47 = convert.u8 %46
-					%48 = convert.i64 %47
-					%49 = atomicadd.u32 counts %48 u32:1
+					%27 = load.u64 by 1
+					%28 = convert.u32 %27
+					%29 = lt.bool %28 %26
+					%30 = sub.u32 u32:2147483648 %26
+					%31 = select.u32 %29 %30 %26
+					%32 = load.u64 by 0
+					%33 = convert.u32 %32
+					%34 = add.u32 %31 %33
+					%35 = load.u64 by 2
+					%36 = convert.u32 %35
+					%37 = max.u32 %34 %36
+					%38 = load.u64 by 3
+					%39 = convert.u32 %38
+					%40 = xor.u32 %37 %39
+					%41 = convert.u64 %40
+					%42 = load.u64 by 4
+					%43 = and.u64 %42 u64:63
+					%44 = shr.u64 %41 %43
+					%45 = convert.u8 %44
+					%46 = convert.i64 %45
+					%47 = atomicadd.u32 counts %46 u32:1
 				end
 			end
 		end
-		%50 = add.i64 %11 2048
-		set %9 %50
+		%48 = add.i64 %11 2048
+		set %9 %48
 	end
 	phase
-		%51 = item.i64 0
-		%52 = var.i64 %51
-		%53 = loop
-			%54 = get.i64 %52
-			%55 = lt.bool %54 256
-			if %55
+		%49 = item.i64 0
+		%50 = var.i64 %49
+		%51 = loop
+			%52 = get.i64 %50
+			%53 = lt.bool %52 256
+			if %53
 			else
-				break %53
+				break %51
 			end
-			checkindex 0:49 %54 256
-			%56 = load.u32 counts %54
-			%57 = convert.i64 %56
-			%58 = mul.i64 %54 %3
-			%59 = add.i64 %58 %2
-			checkindex 0:49 %59 %1
-			store table %59 %57
-			%60 = add.i64 %54 128
-			set %52 %60
+			checkindex 0:49 %52 256
+			%54 = load.u32 counts %52
+			%55 = convert.i64 %54
+			%56 = mul.i64 %52 %3
+			%57 = add.i64 %56 %2
+			checkindex 0:49 %57 %1
+			store table %57 %55
+			%58 = add.i64 %52 128
+			set %50 %58
 		end
 	end
 return
@@ -541,79 +571,75 @@ func countTiles_uint32Go(c abi.Call) error {
 	v2 := int64(len(m1_table))
 	v3 := c.Size(0)
 	v4 := m2_length[0]
-	v5 := m3_by[0]
-	v6 := v5 == 0
-	v7 := uint32(v5)
-	v8 := m3_by[1]
-	v9 := uint32(v8)
-	v10 := m3_by[2]
-	v11 := v10 & 63
-	for v12 := x0; v12 < x1; v12++ {
+	v5 := m3_by[1]
+	v6 := uint32(v5)
+	v7 := m3_by[0]
+	v8 := uint32(v7)
+	v9 := m3_by[2]
+	v10 := uint32(v9)
+	v11 := m3_by[3]
+	v12 := uint32(v11)
+	v13 := m3_by[4]
+	v14 := v13 & 63
+	for v15 := x0; v15 < x1; v15++ {
 		m4_tile = [2048]uint32{}
 		m5_counts = [256]uint32{}
-		v13 := abi.Min((v12+1)*v4, v1)
-		v14 := v12 * v4
-	v15:
+		v16 := abi.Min((v15+1)*v4, v1)
+		v17 := v15 * v4
+	v18:
 		for {
-			v16 := v14
-			if !(v16 < v13) {
-				break v15
+			v19 := v17
+			if !(v19 < v16) {
+				break v18
 			}
-			v18 := v13 - v16
-			v19 := v18 + -1
-			for v20 := int64(0); v20 < int64(128); v20++ {
-				if uint64(v13) > uint64(v1) {
-					return c.Fail("checkslice", "tile.go", 39, v13, v1, v12, v20)
+			v21 := v16 - v19
+			v22 := v21 + -1
+			for v23 := int64(0); v23 < int64(128); v23++ {
+				if uint64(v16) > uint64(v1) {
+					return c.Fail("checkslice", "tile.go", 39, v16, v1, v15, v23)
 				}
-				if uint64(v16) > uint64(v13) {
-					return c.Fail("checkslice", "tile.go", 39, v16, v13, v12, v20)
+				if uint64(v19) > uint64(v16) {
+					return c.Fail("checkslice", "tile.go", 39, v19, v16, v15, v23)
 				}
-				for v21 := int64(0); v21 < int64(16); v21++ {
-					v22 := (v21 * 128) + v20
-					v23 := abi.Min(v22, v19)
-					if uint64(v23) >= uint64(v18) {
-						return c.Fail("checkindex", "tile.go", 111, v23, v18, v12, v20)
+				for v24 := int64(0); v24 < int64(16); v24++ {
+					v25 := (v24 * 128) + v23
+					v26 := abi.Min(v25, v22)
+					if uint64(v26) >= uint64(v21) {
+						return c.Fail("checkindex", "tile.go", 111, v26, v21, v15, v23)
 					}
-					v24 := m0_keys[v16+v23]
-					m4_tile[v22] = v24
+					v27 := m0_keys[v19+v26]
+					m4_tile[v25] = v27
 				}
-				for v25 := int64(0); v25 < int64(16); v25++ {
-					v26 := (v25 * 128) + v20
-					if v26 < v18 {
-						v28 := m4_tile[v26]
-						v29 := v28
-						if !v6 {
-							v31 := v28 & 2147483647
-							v32 := -(v28 / 2147483648)
-							v33 := abi.Select(v7 < v31, uint32(0), ((v31^v32)-v32)+2147483648)
-							v29 = v33
-						}
-						v34 := v29
-						_ = (atomic.AddUint32(&m5_counts[int64(uint8(uint64(v34^v9)>>v11))], uint32(1)) - uint32(1))
+				for v28 := int64(0); v28 < int64(16); v28++ {
+					v29 := (v28 * 128) + v23
+					if v29 < v21 {
+						v31 := m4_tile[v29]
+						v32 := abi.Max(abi.Select(v6 < v31, uint32(2147483648)-v31, v31)+v8, v10)
+						_ = (atomic.AddUint32(&m5_counts[int64(uint8(uint64(v32^v12)>>v14))], uint32(1)) - uint32(1))
 					}
 				}
 			}
-			v14 = v16 + 2048
+			v17 = v19 + 2048
 		}
-		for v35 := int64(0); v35 < int64(128); v35++ {
-			v36 := v35
-		v37:
+		for v33 := int64(0); v33 < int64(128); v33++ {
+			v34 := v33
+		v35:
 			for {
-				v38 := v36
-				if !(v38 < 256) {
-					break v37
+				v36 := v34
+				if !(v36 < 256) {
+					break v35
 				}
-				v40 := int64(256)
-				if uint64(v38) >= uint64(v40) {
-					return c.Fail("checkindex", "tile.go", 49, v38, int64(256), v12, v35)
+				v38 := int64(256)
+				if uint64(v36) >= uint64(v38) {
+					return c.Fail("checkindex", "tile.go", 49, v36, int64(256), v15, v33)
 				}
-				v41 := m5_counts[v38]
-				v42 := (v38 * v3) + v12
-				if uint64(v42) >= uint64(v2) {
-					return c.Fail("checkindex", "tile.go", 49, v42, v2, v12, v35)
+				v39 := m5_counts[v36]
+				v40 := (v36 * v3) + v15
+				if uint64(v40) >= uint64(v2) {
+					return c.Fail("checkindex", "tile.go", 49, v40, v2, v15, v33)
 				}
-				m1_table[v42] = int64(v41)
-				v36 = v38 + 128
+				m1_table[v40] = int64(v39)
+				v34 = v36 + 128
 			}
 		}
 	}
@@ -621,8 +647,8 @@ func countTiles_uint32Go(c abi.Call) error {
 }
 
 const countTiles_uint64Sources = `
-. "" min=0
-. "order.go" 694781931b323346 8eebab19e5daab99 0d1ba9aad4589adf aa39b1cd12f2e0a8 0702a72cac45463f fba0f7eed7833b84
+. "" max=0 min=0
+. "order.go" 694781931b323346 34894b5b552e68bd bfe40fabb62409eb aa39b1cd12f2e0a8 0702a72cac45463f fba0f7eed7833b84
 . "tile.go" 8f6b79beff6d2cc5 6137bb544da615c6 46061162517930ef 89d9cf72b5400103 b290cbd75f31f8a2
 `
 
@@ -631,7 +657,7 @@ kir 1
 file "tile.go"
 file "order.go"
 kernel countTiles_uint64 1 group 128 1 1 unchecked
-	value by 24 8 struct52e384d4
+	value by 40 8 struct1d42c28f
 	value length 8 8 int
 	buffer keys 8 8 uint64 read
 	buffer table 8 8 int write
@@ -677,55 +703,47 @@ kernel countTiles_uint64 1 group 128 1 1 unchecked
 				%25 = lt.bool %24 %14
 				if %25
 					%26 = load.u64 tile %24
-					%27 = var.u64 %26
-					%28 = load.u64 by 0
-					%29 = eq.bool %28 u64:0
-					if %29
-					else
-						%30 = and.u64 %26 u64:9223372036854775807
-						%31 = div.u64 %26 u64:9223372036854775808
-						%32 = neg.u64 %31
-						%33 = xor.u64 %30 %32
-						%34 = sub.u64 %33 %32
-						%35 = add.u64 %34 u64:9223372036854775808
-						%36 = lt.bool %28 %30
-						%37 = select.u64 %36 u64:0 %35
-						set %27 %37
-					end
-					%38 = get.u64 %27
-					%39 = load.u64 by 1
-					%40 = xor.u64 %38 %39
-					%41 = load.u64 by 2
-					%42 = and.u64 %41 u64:63
-					%43 = shr.u64 %40 %42
-					%44 = convert.u8 %43
-					%45 = convert.i64 %44
-					%46 = atomicadd.u32 counts %45 u32:1
+					%27 = load.u64 by 1
+					%28 = lt.bool %27 %26
+					%29 = sub.u64 u64:9223372036854775808 %26
+					%30 = select.u64 %28 %29 %26
+					%31 = load.u64 by 0
+					%32 = add.u64 %30 %31
+					%33 = load.u64 by 2
+					%34 = max.u64 %32 %33
+					%35 = load.u64 by 3
+					%36 = xor.u64 %34 %35
+					%37 = load.u64 by 4
+					%38 = and.u64 %37 u64:63
+					%39 = shr.u64 %36 %38
+					%40 = convert.u8 %39
+					%41 = convert.i64 %40
+					%42 = atomicadd.u32 counts %41 u32:1
 				end
 			end
 		end
-		%47 = add.i64 %11 2048
-		set %9 %47
+		%43 = add.i64 %11 2048
+		set %9 %43
 	end
 	phase
-		%48 = item.i64 0
-		%49 = var.i64 %48
-		%50 = loop
-			%51 = get.i64 %49
-			%52 = lt.bool %51 256
-			if %52
+		%44 = item.i64 0
+		%45 = var.i64 %44
+		%46 = loop
+			%47 = get.i64 %45
+			%48 = lt.bool %47 256
+			if %48
 			else
-				break %50
+				break %46
 			end
-			checkindex 0:49 %51 256
-			%53 = load.u32 counts %51
-			%54 = convert.i64 %53
-			%55 = mul.i64 %51 %3
-			%56 = add.i64 %55 %2
-			checkindex 0:49 %56 %1
-			store table %56 %54
-			%57 = add.i64 %51 128
-			set %49 %57
+			checkindex 0:49 %47 256
+			%49 = load.u32 counts %47
+			%50 = convert.i64 %49
+			%51 = mul.i64 %47 %3
+			%52 = add.i64 %51 %2
+			checkindex 0:49 %52 %1
+			store table %52 %50
+			%53 = add.i64 %47 128
+			set %45 %53
 		end
 	end
 return
@@ -744,77 +762,71 @@ func countTiles_uint64Go(c abi.Call) error {
 	v2 := int64(len(m1_table))
 	v3 := c.Size(0)
 	v4 := m2_length[0]
-	v5 := m3_by[0]
-	v6 := v5 == 0
-	v7 := m3_by[1]
-	v8 := m3_by[2]
-	v9 := v8 & 63
-	for v10 := x0; v10 < x1; v10++ {
+	v5 := m3_by[1]
+	v6 := m3_by[0]
+	v7 := m3_by[2]
+	v8 := m3_by[3]
+	v9 := m3_by[4]
+	v10 := v9 & 63
+	for v11 := x0; v11 < x1; v11++ {
 		m4_tile = [2048]uint64{}
 		m5_counts = [256]uint32{}
-		v11 := abi.Min((v10+1)*v4, v1)
-		v12 := v10 * v4
-	v13:
+		v12 := abi.Min((v11+1)*v4, v1)
+		v13 := v11 * v4
+	v14:
 		for {
-			v14 := v12
-			if !(v14 < v11) {
-				break v13
+			v15 := v13
+			if !(v15 < v12) {
+				break v14
 			}
-			v16 := v11 - v14
-			v17 := v16 + -1
-			for v18 := int64(0); v18 < int64(128); v18++ {
-				if uint64(v11) > uint64(v1) {
-					return c.Fail("checkslice", "tile.go", 39, v11, v1, v10, v18)
+			v17 := v12 - v15
+			v18 := v17 + -1
+			for v19 := int64(0); v19 < int64(128); v19++ {
+				if uint64(v12) > uint64(v1) {
+					return c.Fail("checkslice", "tile.go", 39, v12, v1, v11, v19)
 				}
-				if uint64(v14) > uint64(v11) {
-					return c.Fail("checkslice", "tile.go", 39, v14, v11, v10, v18)
+				if uint64(v15) > uint64(v12) {
+					return c.Fail("checkslice", "tile.go", 39, v15, v12, v11, v19)
 				}
-				for v19 := int64(0); v19 < int64(16); v19++ {
-					v20 := (v19 * 128) + v18
-					v21 := abi.Min(v20, v17)
-					if uint64(v21) >= uint64(v16) {
-						return c.Fail("checkindex", "tile.go", 111, v21, v16, v10, v18)
+				for v20 := int64(0); v20 < int64(16); v20++ {
+					v21 := (v20 * 128) + v19
+					v22 := abi.Min(v21, v18)
+					if uint64(v22) >= uint64(v17) {
+						return c.Fail("checkindex", "tile.go", 111, v22, v17, v11, v19)
 					}
-					v22 := m0_keys[v14+v21]
-					m4_tile[v20] = v22
+					v23 := m0_keys[v15+v22]
+					m4_tile[v21] = v23
 				}
-				for v23 := int64(0); v23 < int64(16); v23++ {
-					v24 := (v23 * 128) + v18
-					if v24 < v16 {
-						v26 := m4_tile[v24]
-						v27 := v26
-						if !v6 {
-							v29 := v26 & 9223372036854775807
-							v30 := -(v26 / 9223372036854775808)
-							v31 := abi.Select(v5 < v29, uint64(0), ((v29^v30)-v30)+9223372036854775808)
-							v27 = v31
-						}
-						v32 := v27
-						_ = (atomic.AddUint32(&m5_counts[int64(uint8((v32^v7)>>v9))], uint32(1)) - uint32(1))
+				for v24 := int64(0); v24 < int64(16); v24++ {
+					v25 := (v24 * 128) + v19
+					if v25 < v17 {
+						v27 := m4_tile[v25]
+						v28 := abi.Select(v5 < v27, uint64(9223372036854775808)-v27, v27) + v6
+						_ = (atomic.AddUint32(&m5_counts[int64(uint8((abi.Max(v28, v7)^v8)>>v10))], uint32(1)) - uint32(1))
 					}
 				}
 			}
-			v12 = v14 + 2048
+			v13 = v15 + 2048
 		}
-		for v33 := int64(0); v33 < int64(128); v33++ {
-			v34 := v33
-		v35:
+		for v29 := int64(0); v29 < int64(128); v29++ {
+			v30 := v29
+		v31:
 			for {
-				v36 := v34
-				if !(v36 < 256) {
-					break v35
+				v32 := v30
+				if !(v32 < 256) {
+					break v31
 				}
-				v38 := int64(256)
-				if uint64(v36) >= uint64(v38) {
-					return c.Fail("checkindex", "tile.go", 49, v36, int64(256), v10, v33)
+				v34 := int64(256)
+				if uint64(v32) >= uint64(v34) {
+					return c.Fail("checkindex", "tile.go", 49, v32, int64(256), v11, v29)
 				}
-				v39 := m5_counts[v36]
-				v40 := (v36 * v3) + v10
-				if uint64(v40) >= uint64(v2) {
-					return c.Fail("checkindex", "tile.go", 49, v40, v2, v10, v33)
+				v35 := m5_counts[v32]
+				v36 := (v32 * v3) + v11
+				if uint64(v36) >= uint64(v2) {
+					return c.Fail("checkindex", "tile.go", 49, v36, v2, v11, v29)
 				}
-				m1_table[v40] = int64(v39)
-				v34 = v36 + 128
+				m1_table[v36] = int64(v35)
+				v30 = v32 + 128
 			}
 		}
 	}
@@ -873,9 +885,9 @@ func scatterTilesKernel[U uint8 | uint16 | uint32 | uint64]() *kernel.Def[scatte
 }
 
 const scatterTiles_uint8Sources = `
-. "" min=0
+. "" max=0 min=0
 . "move.go" e7868d456e922220 15becb996518b6db
-. "order.go" 694781931b323346 8eebab19e5daab99 0d1ba9aad4589adf aa39b1cd12f2e0a8 0702a72cac45463f fba0f7eed7833b84
+. "order.go" 694781931b323346 34894b5b552e68bd bfe40fabb62409eb aa39b1cd12f2e0a8 0702a72cac45463f fba0f7eed7833b84
 . "tile.go" 7b87ad69f85844c7 8f6b79beff6d2cc5 6137bb544da615c6 46061162517930ef 7d7becbaebea11f0 3374e9419114a43a 1737aba52499dcd1 b290cbd75f31f8a2 a3c87fda519be52b f83ec02af9fa937d 9cfb68f7359460c8
 `
 
@@ -885,7 +897,7 @@ file "tile.go"
 file "order.go"
 file "move.go"
 kernel scatterTiles_uint8 1 group 128 1 1 unchecked
-	value by 24 8 struct52e384d4
+	value by 40 8 struct1d42c28f
 	value length 8 8 int
 	buffer table 8 8 int read
 	buffer keys 1 1 uint8 read
@@ -973,1908 +985,22 @@ kernel scatterTiles_uint8 1 group 128 1 1 unchecked
 				%43 = load.u8 tile %42
 				%44 = load.u64 by 1
 				%45 = convert.u8 %44
-				%46 = xor.u8 %43 %45
-				%47 = convert.u64 %46
-				%48 = load.u64 by 2
-				%49 = and.u64 %48 u64:63
-				%50 = shr.u64 %47 %49
-				%51 = mul.i64 %37 256
-				%52 = convert.i64 %50
-				%53 = add.i64 %51 %52
-				%54 = atomicadd.u32 cells %53 u32:65536
-			end
-		end
-		zero totals
-		zero subtotals
-		phase
-			%55 = item.i64 0
-			%56 = var.i64 %55
-			%57 = loop
-				%58 = get.i64 %56
-				%59 = lt.bool %58 256
-				if %59
-				else
-					break %57
-				end
-				%60 = var.u32 u32:0
-				%61 = for.i64 0 8
-					%62 = get.u32 %60
-					%63 = mul.i64 %61 256
-					checkindex 0:128 %58 256
-					%64 = add.i64 %63 %58
-					%65 = load.u32 cells %64
-					%66 = add.u32 %62 %65
-					set %60 %66
-				end
-				%67 = get.u32 %60
-				checkindex 0:130 %58 256
-				store totals %58 %67
-				%68 = div.i64 %58 16
-				checkindex 0:131 %68 16
-				%69 = atomicadd.u32 subtotals %68 %67
-				%70 = add.i64 %58 128
-				set %56 %70
-			end
-		end
-		phase
-			%71 = item.i64 0
-			%72 = var.i64 %71
-			%73 = loop
-				%74 = get.i64 %72
-				%75 = lt.bool %74 256
-				if %75
-				else
-					break %73
-				end
-				%76 = var.u32 u32:0
-				%77 = div.i64 %74 16
-				%78 = for.i64 0 %77
-					%79 = get.u32 %76
-					checkindex 0:138 %78 16
-					%80 = load.u32 subtotals %78
-					%81 = add.u32 %79 %80
-					set %76 %81
-				end
-				%82 = rem.i64 %74 16
-				%83 = sub.i64 %74 %82
-				%84 = var.i64 %83
-				%85 = loop
-					%86 = get.i64 %84
-					%87 = lt.bool %86 %74
-					if %87
-					else
-						break %85
-					end
-					%88 = get.u32 %76
-					checkindex 0:141 %86 256
-					%89 = load.u32 totals %86
-					%90 = add.u32 %88 %89
-					set %76 %90
-					%91 = add.i64 %86 1
-					set %84 %91
-				end
-				checkindex 0:143 %74 256
-				%92 = load.i64 next %74
-				%93 = get.u32 %76
-				%94 = div.u32 %93 u32:65536
-				%95 = convert.i64 %94
-				%96 = sub.i64 %92 %95
-				store next %74 %96
-				%97 = for.i64 0 8
-					%98 = get.u32 %76
-					%99 = mul.i64 %97 256
-					%100 = add.i64 %99 %74
-					%101 = load.u32 cells %100
-					%102 = add.u32 %98 %101
-					store cells %100 %98
-					set %76 %102
-				end
-				%103 = add.i64 %74 128
-				set %72 %103
-			end
-		end
-		zero digits
-		%104 = for.i64 0 16
-			phase
-				%105 = item.i64 0
-				%106 = div.i64 %105 16
-				%107 = mul.i64 %106 256
-				%108 = rem.i64 %105 16
-				%109 = convert.u32 %108
-				%110 = shl.u32 u32:1 %109
-				%111 = load.u8 digits %105
-				%112 = convert.i64 %111
-				%113 = add.i64 %107 %112
-				%114 = not.u32 %110
-				%115 = atomicand.u32 cells %113 %114
-				%116 = mul.i64 %106 16
-				%117 = add.i64 %116 %104
-				%118 = mul.i64 %117 16
-				%119 = add.i64 %118 %108
-				%120 = load.u8 tile %119
-				%121 = load.u64 by 1
-				%122 = convert.u8 %121
-				%123 = xor.u8 %120 %122
-				%124 = convert.u64 %123
-				%125 = load.u64 by 2
-				%126 = and.u64 %125 u64:63
-				%127 = shr.u64 %124 %126
-				%128 = convert.u8 %127
-				store digits %105 %128
-				%129 = convert.i64 %127
-				%130 = add.i64 %107 %129
-				%131 = add.u32 %110 u32:65536
-				%132 = atomicadd.u32 cells %130 %131
-			end
-			phase
-				%133 = item.i64 0
-				%134 = div.i64 %133 16
-				%135 = mul.i64 %134 256
-				%136 = load.u8 digits %133
-				%137 = convert.i64 %136
-				%138 = add.i64 %135 %137
-				%139 = load.u32 cells %138
-				%140 = rem.u32 %139 u32:65536
-				%141 = rem.i64 %133 16
-				%142 = convert.u32 %141
-				%143 = shr.u32 %140 %142
-				%144 = onescount.u32 %143
-				%145 = convert.i64 %144
-				%146 = mul.i64 %134 16
-				%147 = add.i64 %146 %104
-				%148 = mul.i64 %147 16
-				%149 = add.i64 %148 %141
-				%150 = convert.u16 %149
-				%151 = div.u32 %139 u32:65536
-				%152 = convert.i64 %151
-				%153 = sub.i64 %152 %145
-				checkindex 0:165 %153 2048
-				store ranked %153 %150
-			end
-		end
-		phase
-			%154 = item.i64 0
-			%155 = for.i64 0 16
-				%156 = mul.i64 %155 128
-				%157 = add.i64 %156 %154
-				%158 = load.u16 ranked %157
-				%159 = convert.i64 %158
-				%160 = sub.i64 %20 %24
-				%161 = lt.bool %159 %160
-				if %161
-					checkindex 0:87 %159 2048
-					%162 = load.u8 tile %159
-					%163 = load.u64 by 1
-					%164 = convert.u8 %163
-					%165 = xor.u8 %162 %164
-					%166 = convert.u64 %165
-					%167 = load.u64 by 2
-					%168 = and.u64 %167 u64:63
-					%169 = shr.u64 %166 %168
-					%170 = convert.i64 %169
-					%171 = load.i64 next %170
-					%172 = add.i64 %171 %157
-					checkindex 0:89 %172 %2
-					store sorted %172 %162
-					%173 = add.i64 %24 %159
-					%174 = for.i64 0 %8
-						%175 = mul.i64 %173 %8
-						%176 = add.i64 %175 %174
-						checkindex 2:17 %176 %3
-						%177 = load.u32 values %176
-						%178 = mul.i64 %172 %8
-						%179 = add.i64 %178 %174
-						checkindex 2:17 %179 %4
-						store moved %179 %177
-					end
-				end
-			end
-		end
-		phase
-			%180 = item.i64 0
-			%181 = var.i64 %180
-			%182 = loop
-				%183 = get.i64 %181
-				%184 = lt.bool %183 256
-				if %184
-				else
-					break %182
-				end
-				checkindex 0:96 %183 256
-				%185 = load.i64 next %183
-				%186 = add.i64 %183 1792
-				%187 = load.u32 cells %186
-				%188 = div.u32 %187 u32:65536
-				%189 = convert.i64 %188
-				%190 = add.i64 %185 %189
-				store next %183 %190
-				%191 = for.i64 0 8
-					%192 = mul.i64 %191 256
-					%193 = add.i64 %192 %183
-					store cells %193 u32:0
-				end
-				%194 = add.i64 %183 128
-				set %181 %194
-			end
-		end
-		%195 = add.i64 %24 2048
-		set %22 %195
-	end
-return
-`
-
-func scatterTiles_uint8Go(c abi.Call) error {
-	x0 := c.Corner(0)
-	x1 := c.Corner(1)
-	m0_table := abi.Memory[int64](c.Bytes(2))
-	m1_keys := abi.Memory[uint8](c.Bytes(3))
-	m2_sorted := abi.Memory[uint8](c.Bytes(4))
-	m3_values := abi.Memory[uint32](c.Bytes(6))
-	m4_moved := abi.Memory[uint32](c.Bytes(7))
-	m5_length := abi.Memory[int64](c.Bytes(1))
-	m6_words := abi.Memory[int64](c.Bytes(5))
-	m7_by := abi.Memory[uint64](c.Bytes(0))
-	var m8_tile [2048]uint8
-	var m9_ranked [2048]uint16
-	var m10_cells [2048]uint32
-	var m11_next [256]int64
-	var m12_totals [256]uint32
-	var m13_subtotals [16]uint32
-	var m14_digits [128]uint8
-	v1 := int64(len(m0_table))
-	v2 := int64(len(m1_keys))
-	v3 := int64(len(m2_sorted))
-	v4 := int64(len(m3_values))
-	v5 := int64(len(m4_moved))
-	v6 := c.Size(0)
-	v7 := m5_length[0]
-	v8 := m6_words[0]
-	v9 := m7_by[1]
-	v10 := uint8(v9)
-	v11 := m7_by[2]
-	v12 := v11 & 63
-	for v13 := x0; v13 < x1; v13++ {
-		m8_tile = [2048]uint8{}
-		m9_ranked = [2048]uint16{}
-		m10_cells = [2048]uint32{}
-		m11_next = [256]int64{}
-		for v14 := int64(0); v14 < int64(128); v14++ {
-			v15 := v14
-		v16:
-			for {
-				v17 := v15
-				if !(v17 < 256) {
-					break v16
-				}
-				v19 := (v17 * v6) + v13
-				if uint64(v19) >= uint64(v1) {
-					return c.Fail("checkindex", "tile.go", 68, v19, v1, v13, v14)
-				}
-				v20 := m0_table[v19]
-				v21 := int64(256)
-				if uint64(v17) >= uint64(v21) {
-					return c.Fail("checkindex", "tile.go", 68, v17, int64(256), v13, v14)
-				}
-				m11_next[v17] = v20
-				v15 = v17 + 128
-			}
-		}
-		v22 := abi.Min((v13+1)*v7, v2)
-		v23 := v13 * v7
-	v24:
-		for {
-			v25 := v23
-			if !(v25 < v22) {
-				break v24
-			}
-			v27 := v22 - v25
-			v28 := v27 + -1
-			for v29 := int64(0); v29 < int64(128); v29++ {
-				if uint64(v22) > uint64(v2) {
-					return c.Fail("checkslice", "tile.go", 74, v22, v2, v13, v29)
-				}
-				if uint64(v25) > uint64(v22) {
-					return c.Fail("checkslice", "tile.go", 74, v25, v22, v13, v29)
-				}
-				for v30 := int64(0); v30 < int64(16); v30++ {
-					v31 := (v30 * 128) + v29
-					v32 := abi.Min(v31, v28)
-					if uint64(v32) >= uint64(v27) {
-						return c.Fail("checkindex", "tile.go", 111, v32, v27, v13, v29)
-					}
-					v33 := m1_keys[v25+v32]
-					m8_tile[v31] = v33
-				}
-			}
-			for v34 := int64(0); v34 < int64(128); v34++ {
-				v35 := v34 / 16
-				v36 := v35 * 16
-				v37 := v34 % 16
-				v38 := v35 * 256
-				for v39 := int64(0); v39 < int64(16); v39++ {
-					v40 := m8_tile[((v36+v39)*16)+v37]
-					_ = (atomic.AddUint32(&m10_cells[v38+int64(uint64(v40^v10)>>v12)], uint32(65536)) - uint32(65536))
-				}
-			}
-			m12_totals = [256]uint32{}
-			m13_subtotals = [16]uint32{}
-			for v41 := int64(0); v41 < int64(128); v41++ {
-				v42 := v41
-			v43:
-				for {
-					v44 := v42
-					if !(v44 < 256) {
-						break v43
-					}
-					v46 := uint32(0)
-					for v47 := int64(0); v47 < int64(8); v47++ {
-						v48 := v46
-						v49 := int64(256)
-						if uint64(v44) >= uint64(v49) {
-							return c.Fail("checkindex", "tile.go", 128, v44, int64(256), v13, v41)
-						}
-						v50 := m10_cells[(v47*256)+v44]
-						v46 = v48 + v50
-					}
-					v51 := v46
-					v52 := int64(256)
-					if uint64(v44) >= uint64(v52) {
-						return c.Fail("checkindex", "tile.go", 130, v44, int64(256), v13, v41)
-					}
-					m12_totals[v44] = v51
-					v53 := v44 / 16
-					v54 := int64(16)
-					if uint64(v53) >= uint64(v54) {
-						return c.Fail("checkindex", "tile.go", 131, v53, int64(16), v13, v41)
-					}
-					_ = (atomic.AddUint32(&m13_subtotals[v53], v51) - v51)
-					v42 = v44 + 128
-				}
-			}
-			for v55 := int64(0); v55 < int64(128); v55++ {
-				v56 := v55
-			v57:
-				for {
-					v58 := v56
-					if !(v58 < 256) {
-						break v57
-					}
-					v60 := uint32(0)
-					v61 := v58 / 16
-					for v62 := int64(0); v62 < v61; v62++ {
-						v63 := v60
-						v64 := int64(16)
-						if uint64(v62) >= uint64(v64) {
-							return c.Fail("checkindex", "tile.go", 138, v62, int64(16), v13, v55)
-						}
-						v65 := m13_subtotals[v62]
-						v60 = v63 + v65
-					}
-					v66 := v58 - (v58 % 16)
-				v67:
-					for {
-						v68 := v66
-						if !(v68 < v58) {
-							break v67
-						}
-						v70 := v60
-						v71 := int64(256)
-						if uint64(v68) >= uint64(v71) {
-							return c.Fail("checkindex", "tile.go", 141, v68, int64(256), v13, v55)
-						}
-						v72 := m12_totals[v68]
-						v60 = v70 + v72
-						v66 = v68 + 1
-					}
-					v73 := int64(256)
-					if uint64(v58) >= uint64(v73) {
-						return c.Fail("checkindex", "tile.go", 143, v58, int64(256), v13, v55)
-					}
-					v74 := m11_next[v58]
-					v75 := v60
-					m11_next[v58] = v74 - int64(v75/65536)
-					for v76 := int64(0); v76 < int64(8); v76++ {
-						v77 := v60
-						v78 := (v76 * 256) + v58
-						v79 := m10_cells[v78]
-						m10_cells[v78] = v77
-						v60 = v77 + v79
-					}
-					v56 = v58 + 128
-				}
-			}
-			m14_digits = [128]uint8{}
-			for v80 := int64(0); v80 < int64(16); v80++ {
-				for v81 := int64(0); v81 < int64(128); v81++ {
-					v82 := v81 / 16
-					v83 := v82 * 256
-					v84 := v81 % 16
-					v85 := uint32(1) << uint32(v84)
-					v86 := m14_digits[v81]
-					_ = atomic.AndUint32(&m10_cells[v83+int64(v86)], ^v85)
-					v87 := m8_tile[(((v82*16)+v80)*16)+v84]
-					v88 := uint64(v87^v10) >> v12
-					m14_digits[v81] = uint8(v88)
-					_ = (atomic.AddUint32(&m10_cells[v83+int64(v88)], v85+65536) - (v85 + 65536))
-				}
-				for v89 := int64(0); v89 < int64(128); v89++ {
-					v90 := v89 / 16
-					v91 := m14_digits[v89]
-					v92 := m10_cells[(v90*256)+int64(v91)]
-					v93 := v89 % 16
-					v94 := int64(uint32(bits.OnesCount32((v92 % 65536) >> uint32(v93))))
-					v95 := int64(v92/65536) - v94
-					v96 := int64(2048)
-					if uint64(v95) >= uint64(v96) {
-						return c.Fail("checkindex", "tile.go", 165, v95, int64(2048), v13, v89)
-					}
-					m9_ranked[v95] = uint16((((v90 * 16) + v80) * 16) + v93)
-				}
-			}
-			for v97 := int64(0); v97 < int64(128); v97++ {
-				for v98 := int64(0); v98 < int64(16); v98++ {
-					v99 := (v98 * 128) + v97
-					v100 := m9_ranked[v99]
-					v101 := int64(v100)
-					if v101 < v27 {
-						v103 := int64(2048)
-						if uint64(v101) >= uint64(v103) {
-							return c.Fail("checkindex", "tile.go", 87, v101, int64(2048), v13, v97)
-						}
-						v104 := m8_tile[v101]
-						v105 := m11_next[int64(uint64(v104^v10)>>v12)]
-						v106 := v105 + v99
-						if uint64(v106) >= uint64(v3) {
-							return c.Fail("checkindex", "tile.go", 89, v106, v3, v13, v97)
-						}
-						m2_sorted[v106] = v104
-						v107 := (v25 + v101) * v8
-						v108 := v106 * v8
-						for v109 := int64(0); v109 < v8; v109++ {
-							v110 := v107 + v109
-							if uint64(v110) >= uint64(v4) {
-								return c.Fail("checkindex", "move.go", 17, v110, v4, v13, v97)
-							}
-							v111 := m3_values[v110]
-							v112 := v108 + v109
-							if uint64(v112) >= uint64(v5) {
-								return c.Fail("checkindex", "move.go", 17, v112, v5, v13, v97)
-							}
-							m4_moved[v112] = v111
-						}
-					}
-				}
-			}
-			for v113 := int64(0); v113 < int64(128); v113++ {
-				v114 := v113
-			v115:
-				for {
-					v116 := v114
-					if !(v116 < 256) {
-						break v115
-					}
-					v118 := int64(256)
-					if uint64(v116) >= uint64(v118) {
-						return c.Fail("checkindex", "tile.go", 96, v116, int64(256), v13, v113)
-					}
-					v119 := m11_next[v116]
-					v120 := m10_cells[v116+1792]
-					m11_next[v116] = v119 + int64(v120/65536)
-					for v121 := int64(0); v121 < int64(8); v121++ {
-						m10_cells[(v121*256)+v116] = uint32(0)
-					}
-					v114 = v116 + 128
-				}
-			}
-			v23 = v25 + 2048
-		}
-	}
-	return nil
-}
-
-const scatterTiles_uint16Sources = `
-. "" min=0
-. "move.go" e7868d456e922220 15becb996518b6db
-. "order.go" 694781931b323346 8eebab19e5daab99 0d1ba9aad4589adf aa39b1cd12f2e0a8 0702a72cac45463f fba0f7eed7833b84
-. "tile.go" 7b87ad69f85844c7 8f6b79beff6d2cc5 6137bb544da615c6 46061162517930ef 7d7becbaebea11f0 3374e9419114a43a 1737aba52499dcd1 b290cbd75f31f8a2 a3c87fda519be52b f83ec02af9fa937d 9cfb68f7359460c8
-`
-
-const scatterTiles_uint16IR = `
-kir 1
-file "tile.go"
-file "order.go"
-file "move.go"
-kernel scatterTiles_uint16 1 group 128 1 1 unchecked
-	value by 24 8 struct52e384d4
-	value length 8 8 int
-	buffer table 8 8 int read
-	buffer keys 2 2 uint16 read
-	buffer sorted 2 2 uint16 write
-	value words 8 8 int
-	buffer values 4 4 uint32 read
-	buffer moved 4 4 uint32 write
-	local tile 4096 2
-	local ranked 4096 2
-	local cells 8192 4
-	local next 2048 8
-	local totals 1024 4
-	local subtotals 64 4
-	local digits 128 1
-	%0 = dim.i64 table 0
-	%1 = dim.i64 keys 0
-	%2 = dim.i64 sorted 0
-	%3 = dim.i64 values 0
-	%4 = dim.i64 moved 0
-	%5 = id.i64 0
-	%6 = size.i64 0
-	%7 = load.i64 length 0
-	%8 = load.i64 words 0
-	zero tile
-	zero ranked
-	zero cells
-	zero next
-	phase
-		%9 = item.i64 0
-		%10 = var.i64 %9
-		%11 = loop
-			%12 = get.i64 %10
-			%13 = lt.bool %12 256
-			if %13
-			else
-				break %11
-			end
-			%14 = mul.i64 %12 %6
-			%15 = add.i64 %14 %5
-			checkindex 0:68 %15 %0
-			%16 = load.i64 table %15
-			checkindex 0:68 %12 256
-			store next %12 %16
-			%17 = add.i64 %12 128
-			set %10 %17
-		end
-	end
-	%18 = add.i64 %5 1
-	%19 = mul.i64 %18 %7
-	%20 = min.i64 %19 %1
-	%21 = mul.i64 %5 %7
-	%22 = var.i64 %21
-	%23 = loop
-		%24 = get.i64 %22
-		%25 = lt.bool %24 %20
-		if %25
-		else
-			break %23
-		end
-		phase
-			%26 = item.i64 0
-			checkslice 0:74 %20 %1
-			checkslice 0:74 %24 %20
-			%27 = sub.i64 %20 %24
-			%28 = for.i64 0 16
-				%29 = mul.i64 %28 128
-				%30 = add.i64 %29 %26
-				%31 = add.i64 %27 -1
-				%32 = min.i64 %30 %31
-				checkindex 0:111 %32 %27
-				%33 = add.i64 %24 %32
-				%34 = load.u16 keys %33
-				store tile %30 %34
-			end
-		end
-		phase
-			%35 = item.i64 0
-			%36 = for.i64 0 16
-				%37 = div.i64 %35 16
-				%38 = mul.i64 %37 16
-				%39 = add.i64 %38 %36
-				%40 = mul.i64 %39 16
-				%41 = rem.i64 %35 16
-				%42 = add.i64 %40 %41
-				%43 = load.u16 tile %42
-				%44 = load.u64 by 1
-				%45 = convert.u16 %44
-				%46 = xor.u16 %43 %45
-				%47 = convert.u64 %46
-				%48 = load.u64 by 2
-				%49 = and.u64 %48 u64:63
-				%50 = shr.u64 %47 %49
-				%51 = convert.u8 %50
-				%52 = mul.i64 %37 256
-				%53 = convert.i64 %51
-				%54 = add.i64 %52 %53
-				%55 = atomicadd.u32 cells %54 u32:65536
-			end
-		end
-		zero totals
-		zero subtotals
-		phase
-			%56 = item.i64 0
-			%57 = var.i64 %56
-			%58 = loop
-				%59 = get.i64 %57
-				%60 = lt.bool %59 256
-				if %60
-				else
-					break %58
-				end
-				%61 = var.u32 u32:0
-				%62 = for.i64 0 8
-					%63 = get.u32 %61
-					%64 = mul.i64 %62 256
-					checkindex 0:128 %59 256
-					%65 = add.i64 %64 %59
-					%66 = load.u32 cells %65
-					%67 = add.u32 %63 %66
-					set %61 %67
-				end
-				%68 = get.u32 %61
-				checkindex 0:130 %59 256
-				store totals %59 %68
-				%69 = div.i64 %59 16
-				checkindex 0:131 %69 16
-				%70 = atomicadd.u32 subtotals %69 %68
-				%71 = add.i64 %59 128
-				set %57 %71
-			end
-		end
-		phase
-			%72 = item.i64 0
-			%73 = var.i64 %72
-			%74 = loop
-				%75 = get.i64 %73
-				%76 = lt.bool %75 256
-				if %76
-				else
-					break %74
-				end
-				%77 = var.u32 u32:0
-				%78 = div.i64 %75 16
-				%79 = for.i64 0 %78
-					%80 = get.u32 %77
-					checkindex 0:138 %79 16
-					%81 = load.u32 subtotals %79
-					%82 = add.u32 %80 %81
-					set %77 %82
-				end
-				%83 = rem.i64 %75 16
-				%84 = sub.i64 %75 %83
-				%85 = var.i64 %84
-				%86 = loop
-					%87 = get.i64 %85
-					%88 = lt.bool %87 %75
-					if %88
-					else
-						break %86
-					end
-					%89 = get.u32 %77
-					checkindex 0:141 %87 256
-					%90 = load.u32 totals %87
-					%91 = add.u32 %89 %90
-					set %77 %91
-					%92 = add.i64 %87 1
-					set %85 %92
-				end
-				checkindex 0:143 %75 256
-				%93 = load.i64 next %75
-				%94 = get.u32 %77
-				%95 = div.u32 %94 u32:65536
-				%96 = convert.i64 %95
-				%97 = sub.i64 %93 %96
-				store next %75 %97
-				%98 = for.i64 0 8
-					%99 = get.u32 %77
-					%100 = mul.i64 %98 256
-					%101 = add.i64 %100 %75
-					%102 = load.u32 cells %101
-					%103 = add.u32 %99 %102
-					store cells %101 %99
-					set %77 %103
-				end
-				%104 = add.i64 %75 128
-				set %73 %104
-			end
-		end
-		zero digits
-		%105 = for.i64 0 16
-			phase
-				%106 = item.i64 0
-				%107 = div.i64 %106 16
-				%108 = mul.i64 %107 256
-				%109 = rem.i64 %106 16
-				%110 = convert.u32 %109
-				%111 = shl.u32 u32:1 %110
-				%112 = load.u8 digits %106
-				%113 = convert.i64 %112
-				%114 = add.i64 %108 %113
-				%115 = not.u32 %111
-				%116 = atomicand.u32 cells %114 %115
-				%117 = mul.i64 %107 16
-				%118 = add.i64 %117 %105
-				%119 = mul.i64 %118 16
-				%120 = add.i64 %119 %109
-				%121 = load.u16 tile %120
-				%122 = load.u64 by 1
-				%123 = convert.u16 %122
-				%124 = xor.u16 %121 %123
-				%125 = convert.u64 %124
-				%126 = load.u64 by 2
-				%127 = and.u64 %126 u64:63
-				%128 = shr.u64 %125 %127
-				%129 = convert.u8 %128
-				store digits %106 %129
-				%130 = convert.i64 %129
-				%131 = add.i64 %108 %130
-				%132 = add.u32 %111 u32:65536
-				%133 = atomicadd.u32 cells %131 %132
-			end
-			phase
-				%134 = item.i64 0
-				%135 = div.i64 %134 16
-				%136 = mul.i64 %135 256
-				%137 = load.u8 digits %134
-				%138 = convert.i64 %137
-				%139 = add.i64 %136 %138
-				%140 = load.u32 cells %139
-				%141 = rem.u32 %140 u32:65536
-				%142 = rem.i64 %134 16
-				%143 = convert.u32 %142
-				%144 = shr.u32 %141 %143
-				%145 = onescount.u32 %144
-				%146 = convert.i64 %145
-				%147 = mul.i64 %135 16
-				%148 = add.i64 %147 %105
-				%149 = mul.i64 %148 16
-				%150 = add.i64 %149 %142
-				%151 = convert.u16 %150
-				%152 = div.u32 %140 u32:65536
-				%153 = convert.i64 %152
-				%154 = sub.i64 %153 %146
-				checkindex 0:165 %154 2048
-				store ranked %154 %151
-			end
-		end
-		phase
-			%155 = item.i64 0
-			%156 = for.i64 0 16
-				%157 = mul.i64 %156 128
-				%158 = add.i64 %157 %155
-				%159 = load.u16 ranked %158
-				%160 = convert.i64 %159
-				%161 = sub.i64 %20 %24
-				%162 = lt.bool %160 %161
-				if %162
-					checkindex 0:87 %160 2048
-					%163 = load.u16 tile %160
-					%164 = load.u64 by 1
-					%165 = convert.u16 %164
-					%166 = xor.u16 %163 %165
-					%167 = convert.u64 %166
-					%168 = load.u64 by 2
-					%169 = and.u64 %168 u64:63
-					%170 = shr.u64 %167 %169
-					%171 = convert.u8 %170
-					%172 = convert.i64 %171
-					%173 = load.i64 next %172
-					%174 = add.i64 %173 %158
-					checkindex 0:89 %174 %2
-					store sorted %174 %163
-					%175 = add.i64 %24 %160
-					%176 = for.i64 0 %8
-						%177 = mul.i64 %175 %8
-						%178 = add.i64 %177 %176
-						checkindex 2:17 %178 %3
-						%179 = load.u32 values %178
-						%180 = mul.i64 %174 %8
-						%181 = add.i64 %180 %176
-						checkindex 2:17 %181 %4
-						store moved %181 %179
-					end
-				end
-			end
-		end
-		phase
-			%182 = item.i64 0
-			%183 = var.i64 %182
-			%184 = loop
-				%185 = get.i64 %183
-				%186 = lt.bool %185 256
-				if %186
-				else
-					break %184
-				end
-				checkindex 0:96 %185 256
-				%187 = load.i64 next %185
-				%188 = add.i64 %185 1792
-				%189 = load.u32 cells %188
-				%190 = div.u32 %189 u32:65536
-				%191 = convert.i64 %190
-				%192 = add.i64 %187 %191
-				store next %185 %192
-				%193 = for.i64 0 8
-					%194 = mul.i64 %193 256
-					%195 = add.i64 %194 %185
-					store cells %195 u32:0
-				end
-				%196 = add.i64 %185 128
-				set %183 %196
-			end
-		end
-		%197 = add.i64 %24 2048
-		set %22 %197
-	end
-return
-`
-
-func scatterTiles_uint16Go(c abi.Call) error {
-	x0 := c.Corner(0)
-	x1 := c.Corner(1)
-	m0_table := abi.Memory[int64](c.Bytes(2))
-	m1_keys := abi.Memory[uint16](c.Bytes(3))
-	m2_sorted := abi.Memory[uint16](c.Bytes(4))
-	m3_values := abi.Memory[uint32](c.Bytes(6))
-	m4_moved := abi.Memory[uint32](c.Bytes(7))
-	m5_length := abi.Memory[int64](c.Bytes(1))
-	m6_words := abi.Memory[int64](c.Bytes(5))
-	m7_by := abi.Memory[uint64](c.Bytes(0))
-	var m8_tile [2048]uint16
-	var m9_ranked [2048]uint16
-	var m10_cells [2048]uint32
-	var m11_next [256]int64
-	var m12_totals [256]uint32
-	var m13_subtotals [16]uint32
-	var m14_digits [128]uint8
-	v1 := int64(len(m0_table))
-	v2 := int64(len(m1_keys))
-	v3 := int64(len(m2_sorted))
-	v4 := int64(len(m3_values))
-	v5 := int64(len(m4_moved))
-	v6 := c.Size(0)
-	v7 := m5_length[0]
-	v8 := m6_words[0]
-	v9 := m7_by[1]
-	v10 := uint16(v9)
-	v11 := m7_by[2]
-	v12 := v11 & 63
-	for v13 := x0; v13 < x1; v13++ {
-		m8_tile = [2048]uint16{}
-		m9_ranked = [2048]uint16{}
-		m10_cells = [2048]uint32{}
-		m11_next = [256]int64{}
-		for v14 := int64(0); v14 < int64(128); v14++ {
-			v15 := v14
-		v16:
-			for {
-				v17 := v15
-				if !(v17 < 256) {
-					break v16
-				}
-				v19 := (v17 * v6) + v13
-				if uint64(v19) >= uint64(v1) {
-					return c.Fail("checkindex", "tile.go", 68, v19, v1, v13, v14)
-				}
-				v20 := m0_table[v19]
-				v21 := int64(256)
-				if uint64(v17) >= uint64(v21) {
-					return c.Fail("checkindex", "tile.go", 68, v17, int64(256), v13, v14)
-				}
-				m11_next[v17] = v20
-				v15 = v17 + 128
-			}
-		}
-		v22 := abi.Min((v13+1)*v7, v2)
-		v23 := v13 * v7
-	v24:
-		for {
-			v25 := v23
-			if !(v25 < v22) {
-				break v24
-			}
-			v27 := v22 - v25
-			v28 := v27 + -1
-			for v29 := int64(0); v29 < int64(128); v29++ {
-				if uint64(v22) > uint64(v2) {
-					return c.Fail("checkslice", "tile.go", 74, v22, v2, v13, v29)
-				}
-				if uint64(v25) > uint64(v22) {
-					return c.Fail("checkslice", "tile.go", 74, v25, v22, v13, v29)
-				}
-				for v30 := int64(0); v30 < int64(16); v30++ {
-					v31 := (v30 * 128) + v29
-					v32 := abi.Min(v31, v28)
-					if uint64(v32) >= uint64(v27) {
-						return c.Fail("checkindex", "tile.go", 111, v32, v27, v13, v29)
-					}
-					v33 := m1_keys[v25+v32]
-					m8_tile[v31] = v33
-				}
-			}
-			for v34 := int64(0); v34 < int64(128); v34++ {
-				v35 := v34 / 16
-				v36 := v35 * 16
-				v37 := v34 % 16
-				v38 := v35 * 256
-				for v39 := int64(0); v39 < int64(16); v39++ {
-					v40 := m8_tile[((v36+v39)*16)+v37]
-					_ = (atomic.AddUint32(&m10_cells[v38+int64(uint8(uint64(v40^v10)>>v12))], uint32(65536)) - uint32(65536))
-				}
-			}
-			m12_totals = [256]uint32{}
-			m13_subtotals = [16]uint32{}
-			for v41 := int64(0); v41 < int64(128); v41++ {
-				v42 := v41
-			v43:
-				for {
-					v44 := v42
-					if !(v44 < 256) {
-						break v43
-					}
-					v46 := uint32(0)
-					for v47 := int64(0); v47 < int64(8); v47++ {
-						v48 := v46
-						v49 := int64(256)
-						if uint64(v44) >= uint64(v49) {
-							return c.Fail("checkindex", "tile.go", 128, v44, int64(256), v13, v41)
-						}
-						v50 := m10_cells[(v47*256)+v44]
-						v46 = v48 + v50
-					}
-					v51 := v46
-					v52 := int64(256)
-					if uint64(v44) >= uint64(v52) {
-						return c.Fail("checkindex", "tile.go", 130, v44, int64(256), v13, v41)
-					}
-					m12_totals[v44] = v51
-					v53 := v44 / 16
-					v54 := int64(16)
-					if uint64(v53) >= uint64(v54) {
-						return c.Fail("checkindex", "tile.go", 131, v53, int64(16), v13, v41)
-					}
-					_ = (atomic.AddUint32(&m13_subtotals[v53], v51) - v51)
-					v42 = v44 + 128
-				}
-			}
-			for v55 := int64(0); v55 < int64(128); v55++ {
-				v56 := v55
-			v57:
-				for {
-					v58 := v56
-					if !(v58 < 256) {
-						break v57
-					}
-					v60 := uint32(0)
-					v61 := v58 / 16
-					for v62 := int64(0); v62 < v61; v62++ {
-						v63 := v60
-						v64 := int64(16)
-						if uint64(v62) >= uint64(v64) {
-							return c.Fail("checkindex", "tile.go", 138, v62, int64(16), v13, v55)
-						}
-						v65 := m13_subtotals[v62]
-						v60 = v63 + v65
-					}
-					v66 := v58 - (v58 % 16)
-				v67:
-					for {
-						v68 := v66
-						if !(v68 < v58) {
-							break v67
-						}
-						v70 := v60
-						v71 := int64(256)
-						if uint64(v68) >= uint64(v71) {
-							return c.Fail("checkindex", "tile.go", 141, v68, int64(256), v13, v55)
-						}
-						v72 := m12_totals[v68]
-						v60 = v70 + v72
-						v66 = v68 + 1
-					}
-					v73 := int64(256)
-					if uint64(v58) >= uint64(v73) {
-						return c.Fail("checkindex", "tile.go", 143, v58, int64(256), v13, v55)
-					}
-					v74 := m11_next[v58]
-					v75 := v60
-					m11_next[v58] = v74 - int64(v75/65536)
-					for v76 := int64(0); v76 < int64(8); v76++ {
-						v77 := v60
-						v78 := (v76 * 256) + v58
-						v79 := m10_cells[v78]
-						m10_cells[v78] = v77
-						v60 = v77 + v79
-					}
-					v56 = v58 + 128
-				}
-			}
-			m14_digits = [128]uint8{}
-			for v80 := int64(0); v80 < int64(16); v80++ {
-				for v81 := int64(0); v81 < int64(128); v81++ {
-					v82 := v81 / 16
-					v83 := v82 * 256
-					v84 := v81 % 16
-					v85 := uint32(1) << uint32(v84)
-					v86 := m14_digits[v81]
-					_ = atomic.AndUint32(&m10_cells[v83+int64(v86)], ^v85)
-					v87 := m8_tile[(((v82*16)+v80)*16)+v84]
-					v88 := uint8(uint64(v87^v10) >> v12)
-					m14_digits[v81] = v88
-					_ = (atomic.AddUint32(&m10_cells[v83+int64(v88)], v85+65536) - (v85 + 65536))
-				}
-				for v89 := int64(0); v89 < int64(128); v89++ {
-					v90 := v89 / 16
-					v91 := m14_digits[v89]
-					v92 := m10_cells[(v90*256)+int64(v91)]
-					v93 := v89 % 16
-					v94 := int64(uint32(bits.OnesCount32((v92 % 65536) >> uint32(v93))))
-					v95 := int64(v92/65536) - v94
-					v96 := int64(2048)
-					if uint64(v95) >= uint64(v96) {
-						return c.Fail("checkindex", "tile.go", 165, v95, int64(2048), v13, v89)
-					}
-					m9_ranked[v95] = uint16((((v90 * 16) + v80) * 16) + v93)
-				}
-			}
-			for v97 := int64(0); v97 < int64(128); v97++ {
-				for v98 := int64(0); v98 < int64(16); v98++ {
-					v99 := (v98 * 128) + v97
-					v100 := m9_ranked[v99]
-					v101 := int64(v100)
-					if v101 < v27 {
-						v103 := int64(2048)
-						if uint64(v101) >= uint64(v103) {
-							return c.Fail("checkindex", "tile.go", 87, v101, int64(2048), v13, v97)
-						}
-						v104 := m8_tile[v101]
-						v105 := m11_next[int64(uint8(uint64(v104^v10)>>v12))]
-						v106 := v105 + v99
-						if uint64(v106) >= uint64(v3) {
-							return c.Fail("checkindex", "tile.go", 89, v106, v3, v13, v97)
-						}
-						m2_sorted[v106] = v104
-						v107 := (v25 + v101) * v8
-						v108 := v106 * v8
-						for v109 := int64(0); v109 < v8; v109++ {
-							v110 := v107 + v109
-							if uint64(v110) >= uint64(v4) {
-								return c.Fail("checkindex", "move.go", 17, v110, v4, v13, v97)
-							}
-							v111 := m3_values[v110]
-							v112 := v108 + v109
-							if uint64(v112) >= uint64(v5) {
-								return c.Fail("checkindex", "move.go", 17, v112, v5, v13, v97)
-							}
-							m4_moved[v112] = v111
-						}
-					}
-				}
-			}
-			for v113 := int64(0); v113 < int64(128); v113++ {
-				v114 := v113
-			v115:
-				for {
-					v116 := v114
-					if !(v116 < 256) {
-						break v115
-					}
-					v118 := int64(256)
-					if uint64(v116) >= uint64(v118) {
-						return c.Fail("checkindex", "tile.go", 96, v116, int64(256), v13, v113)
-					}
-					v119 := m11_next[v116]
-					v120 := m10_cells[v116+1792]
-					m11_next[v116] = v119 + int64(v120/65536)
-					for v121 := int64(0); v121 < int64(8); v121++ {
-						m10_cells[(v121*256)+v116] = uint32(0)
-					}
-					v114 = v116 + 128
-				}
-			}
-			v23 = v25 + 2048
-		}
-	}
-	return nil
-}
-
-const scatterTiles_uint32Sources = `
-. "" min=0
-. "move.go" e7868d456e922220 15becb996518b6db
-. "order.go" 694781931b323346 8eebab19e5daab99 0d1ba9aad4589adf aa39b1cd12f2e0a8 0702a72cac45463f fba0f7eed7833b84
-. "tile.go" 7b87ad69f85844c7 8f6b79beff6d2cc5 6137bb544da615c6 46061162517930ef 7d7becbaebea11f0 3374e9419114a43a 1737aba52499dcd1 b290cbd75f31f8a2 a3c87fda519be52b f83ec02af9fa937d 9cfb68f7359460c8
-`
-
-const scatterTiles_uint32IR = `
-kir 1
-file "tile.go"
-file "order.go"
-file "move.go"
-kernel scatterTiles_uint32 1 group 128 1 1 unchecked
-	value by 24 8 struct52e384d4
-	value length 8 8 int
-	buffer table 8 8 int read
-	buffer keys 4 4 uint32 read
-	buffer sorted 4 4 uint32 write
-	value words 8 8 int
-	buffer values 4 4 uint32 read
-	buffer moved 4 4 uint32 write
-	local tile 8192 4
-	local ranked 4096 2
-	local cells 8192 4
-	local next 2048 8
-	local totals 1024 4
-	local subtotals 64 4
-	local digits 128 1
-	%0 = dim.i64 table 0
-	%1 = dim.i64 keys 0
-	%2 = dim.i64 sorted 0
-	%3 = dim.i64 values 0
-	%4 = dim.i64 moved 0
-	%5 = id.i64 0
-	%6 = size.i64 0
-	%7 = load.i64 length 0
-	%8 = load.i64 words 0
-	zero tile
-	zero ranked
-	zero cells
-	zero next
-	phase
-		%9 = item.i64 0
-		%10 = var.i64 %9
-		%11 = loop
-			%12 = get.i64 %10
-			%13 = lt.bool %12 256
-			if %13
-			else
-				break %11
-			end
-			%14 = mul.i64 %12 %6
-			%15 = add.i64 %14 %5
-			checkindex 0:68 %15 %0
-			%16 = load.i64 table %15
-			checkindex 0:68 %12 256
-			store next %12 %16
-			%17 = add.i64 %12 128
-			set %10 %17
-		end
-	end
-	%18 = add.i64 %5 1
-	%19 = mul.i64 %18 %7
-	%20 = min.i64 %19 %1
-	%21 = mul.i64 %5 %7
-	%22 = var.i64 %21
-	%23 = loop
-		%24 = get.i64 %22
-		%25 = lt.bool %24 %20
-		if %25
-		else
-			break %23
-		end
-		phase
-			%26 = item.i64 0
-			checkslice 0:74 %20 %1
-			checkslice 0:74 %24 %20
-			%27 = sub.i64 %20 %24
-			%28 = for.i64 0 16
-				%29 = mul.i64 %28 128
-				%30 = add.i64 %29 %26
-				%31 = add.i64 %27 -1
-				%32 = min.i64 %30 %31
-				checkindex 0:111 %32 %27
-				%33 = add.i64 %24 %32
-				%34 = load.u32 keys %33
-				store tile %30 %34
-			end
-		end
-		phase
-			%35 = item.i64 0
-			%36 = for.i64 0 16
-				%37 = div.i64 %35 16
-				%38 = mul.i64 %37 16
-				%39 = add.i64 %38 %36
-				%40 = mul.i64 %39 16
-				%41 = rem.i64 %35 16
-				%42 = add.i64 %40 %41
-				%43 = load.u32 tile %42
-				%44 = var.u32 %43
-				%45 = load.u64 by 0
-				%46 = eq.bool %45 u64:0
-				if %46
-				else
-					%47 = and.u32 %43 u32:2147483647
-					%48 = div.u32 %43 u32:2147483648
-					%49 = neg.u32 %48
-					%50 = xor.u32 %47 %49
-					%51 = sub.u32 %50 %49
-					%52 = add.u32 %51 u32:2147483648
-					%53 = convert.u32 %45
-					%54 = lt.bool %53 %47
-					%55 = select.u32 %54 u32:0 %52
-					set %44 %55
-				end
-				%56 = get.u32 %44
-				%57 = load.u64 by 1
-				%58 = convert.u32 %57
-				%59 = xor.u32 %56 %58
-				%60 = convert.u64 %59
-				%61 = load.u64 by 2
-				%62 = and.u64 %61 u64:63
-				%63 = shr.u64 %60 %62
-				%64 = convert.u8 %63
-				%65 = mul.i64 %37 256
-				%66 = convert.i64 %64
-				%67 = add.i64 %65 %66
-				%68 = atomicadd.u32 cells %67 u32:65536
-			end
-		end
-		zero totals
-		zero subtotals
-		phase
-			%69 = item.i64 0
-			%70 = var.i64 %69
-			%71 = loop
-				%72 = get.i64 %70
-				%73 = lt.bool %72 256
-				if %73
-				else
-					break %71
-				end
-				%74 = var.u32 u32:0
-				%75 = for.i64 0 8
-					%76 = get.u32 %74
-					%77 = mul.i64 %75 256
-					checkindex 0:128 %72 256
-					%78 = add.i64 %77 %72
-					%79 = load.u32 cells %78
-					%80 = add.u32 %76 %79
-					set %74 %80
-				end
-				%81 = get.u32 %74
-				checkindex 0:130 %72 256
-				store totals %72 %81
-				%82 = div.i64 %72 16
-				checkindex 0:131 %82 16
-				%83 = atomicadd.u32 subtotals %82 %81
-				%84 = add.i64 %72 128
-				set %70 %84
-			end
-		end
-		phase
-			%85 = item.i64 0
-			%86 = var.i64 %85
-			%87 = loop
-				%88 = get.i64 %86
-				%89 = lt.bool %88 256
-				if %89
-				else
-					break %87
-				end
-				%90 = var.u32 u32:0
-				%91 = div.i64 %88 16
-				%92 = for.i64 0 %91
-					%93 = get.u32 %90
-					checkindex 0:138 %92 16
-					%94 = load.u32 subtotals %92
-					%95 = add.u32 %93 %94
-					set %90 %95
-				end
-				%96 = rem.i64 %88 16
-				%97 = sub.i64 %88 %96
-				%98 = var.i64 %97
-				%99 = loop
-					%100 = get.i64 %98
-					%101 = lt.bool %100 %88
-					if %101
-					else
-						break %99
-					end
-					%102 = get.u32 %90
-					checkindex 0:141 %100 256
-					%103 = load.u32 totals %100
-					%104 = add.u32 %102 %103
-					set %90 %104
-					%105 = add.i64 %100 1
-					set %98 %105
-				end
-				checkindex 0:143 %88 256
-				%106 = load.i64 next %88
-				%107 = get.u32 %90
-				%108 = div.u32 %107 u32:65536
-				%109 = convert.i64 %108
-				%110 = sub.i64 %106 %109
-				store next %88 %110
-				%111 = for.i64 0 8
-					%112 = get.u32 %90
-					%113 = mul.i64 %111 256
-					%114 = add.i64 %113 %88
-					%115 = load.u32 cells %114
-					%116 = add.u32 %112 %115
-					store cells %114 %112
-					set %90 %116
-				end
-				%117 = add.i64 %88 128
-				set %86 %117
-			end
-		end
-		zero digits
-		%118 = for.i64 0 16
-			phase
-				%119 = item.i64 0
-				%120 = div.i64 %119 16
-				%121 = mul.i64 %120 256
-				%122 = rem.i64 %119 16
-				%123 = convert.u32 %122
-				%124 = shl.u32 u32:1 %123
-				%125 = load.u8 digits %119
-				%126 = convert.i64 %125
-				%127 = add.i64 %121 %126
-				%128 = not.u32 %124
-				%129 = atomicand.u32 cells %127 %128
-				%130 = mul.i64 %120 16
-				%131 = add.i64 %130 %118
-				%132 = mul.i64 %131 16
-				%133 = add.i64 %132 %122
-				%134 = load.u32 tile %133
-				%135 = var.u32 %134
-				%136 = load.u64 by 0
-				%137 = eq.bool %136 u64:0
-				if %137
-				else
-					%138 = and.u32 %134 u32:2147483647
-					%139 = div.u32 %134 u32:2147483648
-					%140 = neg.u32 %139
-					%141 = xor.u32 %138 %140
-					%142 = sub.u32 %141 %140
-					%143 = add.u32 %142 u32:2147483648
-					%144 = convert.u32 %136
-					%145 = lt.bool %144 %138
-					%146 = select.u32 %145 u32:0 %143
-					set %135 %146
-				end
-				%147 = get.u32 %135
-				%148 = load.u64 by 1
-				%149 = convert.u32 %148
-				%150 = xor.u32 %147 %149
-				%151 = convert.u64 %150
-				%152 = load.u64 by 2
-				%153 = and.u64 %152 u64:63
-				%154 = shr.u64 %151 %153
-				%155 = convert.u8 %154
-				store digits %119 %155
-				%156 = convert.i64 %155
-				%157 = add.i64 %121 %156
-				%158 = add.u32 %124 u32:65536
-				%159 = atomicadd.u32 cells %157 %158
-			end
-			phase
-				%160 = item.i64 0
-				%161 = div.i64 %160 16
-				%162 = mul.i64 %161 256
-				%163 = load.u8 digits %160
-				%164 = convert.i64 %163
-				%165 = add.i64 %162 %164
-				%166 = load.u32 cells %165
-				%167 = rem.u32 %166 u32:65536
-				%168 = rem.i64 %160 16
-				%169 = convert.u32 %168
-				%170 = shr.u32 %167 %169
-				%171 = onescount.u32 %170
-				%172 = convert.i64 %171
-				%173 = mul.i64 %161 16
-				%174 = add.i64 %173 %118
-				%175 = mul.i64 %174 16
-				%176 = add.i64 %175 %168
-				%177 = convert.u16 %176
-				%178 = div.u32 %166 u32:65536
-				%179 = convert.i64 %178
-				%180 = sub.i64 %179 %172
-				checkindex 0:165 %180 2048
-				store ranked %180 %177
-			end
-		end
-		phase
-			%181 = item.i64 0
-			%182 = for.i64 0 16
-				%183 = mul.i64 %182 128
-				%184 = add.i64 %183 %181
-				%185 = load.u16 ranked %184
-				%186 = convert.i64 %185
-				%187 = sub.i64 %20 %24
-				%188 = lt.bool %186 %187
-				if %188
-					checkindex 0:87 %186 2048
-					%189 = load.u32 tile %186
-					%190 = var.u32 %189
-					%191 = load.u64 by 0
-					%192 = eq.bool %191 u64:0
-					if %192
-					else
-						%193 = and.u32 %189 u32:2147483647
-						%194 = div.u32 %189 u32:2147483648
-						%195 = neg.u32 %194
-						%196 = xor.u32 %193 %195
-						%197 = sub.u32 %196 %195
-						%198 = add.u32 %197 u32:2147483648
-						%199 = convert.u32 %191
-						%200 = lt.bool %199 %193
-						%201 = select.u32 %200 u32:0 %198
-						set %190 %201
-					end
-					%202 = get.u32 %190
-					%203 = load.u64 by 1
-					%204 = convert.u32 %203
-					%205 = xor.u32 %202 %204
-					%206 = convert.u64 %205
-					%207 = load.u64 by 2
-					%208 = and.u64 %207 u64:63
-					%209 = shr.u64 %206 %208
-					%210 = convert.u8 %209
-					%211 = convert.i64 %210
-					%212 = load.i64 next %211
-					%213 = add.i64 %212 %184
-					checkindex 0:89 %213 %2
-					store sorted %213 %189
-					%214 = add.i64 %24 %186
-					%215 = for.i64 0 %8
-						%216 = mul.i64 %214 %8
-						%217 = add.i64 %216 %215
-						checkindex 2:17 %217 %3
-						%218 = load.u32 values %217
-						%219 = mul.i64 %213 %8
-						%220 = add.i64 %219 %215
-						checkindex 2:17 %220 %4
-						store moved %220 %218
-					end
-				end
-			end
-		end
-		phase
-			%221 = item.i64 0
-			%222 = var.i64 %221
-			%223 = loop
-				%224 = get.i64 %222
-				%225 = lt.bool %224 256
-				if %225
-				else
-					break %223
-				end
-				checkindex 0:96 %224 256
-				%226 = load.i64 next %224
-				%227 = add.i64 %224 1792
-				%228 = load.u32 cells %227
-				%229 = div.u32 %228 u32:65536
-				%230 = convert.i64 %229
-				%231 = add.i64 %226 %230
-				store next %224 %231
-				%232 = for.i64 0 8
-					%233 = mul.i64 %232 256
-					%234 = add.i64 %233 %224
-					store cells %234 u32:0
-				end
-				%235 = add.i64 %224 128
-				set %222 %235
-			end
-		end
-		%236 = add.i64 %24 2048
-		set %22 %236
-	end
-return
-`
-
-func scatterTiles_uint32Go(c abi.Call) error {
-	x0 := c.Corner(0)
-	x1 := c.Corner(1)
-	m0_table := abi.Memory[int64](c.Bytes(2))
-	m1_keys := abi.Memory[uint32](c.Bytes(3))
-	m2_sorted := abi.Memory[uint32](c.Bytes(4))
-	m3_values := abi.Memory[uint32](c.Bytes(6))
-	m4_moved := abi.Memory[uint32](c.Bytes(7))
-	m5_length := abi.Memory[int64](c.Bytes(1))
-	m6_words := abi.Memory[int64](c.Bytes(5))
-	m7_by := abi.Memory[uint64](c.Bytes(0))
-	var m8_tile [2048]uint32
-	var m9_ranked [2048]uint16
-	var m10_cells [2048]uint32
-	var m11_next [256]int64
-	var m12_totals [256]uint32
-	var m13_subtotals [16]uint32
-	var m14_digits [128]uint8
-	v1 := int64(len(m0_table))
-	v2 := int64(len(m1_keys))
-	v3 := int64(len(m2_sorted))
-	v4 := int64(len(m3_values))
-	v5 := int64(len(m4_moved))
-	v6 := c.Size(0)
-	v7 := m5_length[0]
-	v8 := m6_words[0]
-	v9 := m7_by[0]
-	v10 := v9 == 0
-	v11 := uint32(v9)
-	v12 := m7_by[1]
-	v13 := uint32(v12)
-	v14 := m7_by[2]
-	v15 := v14 & 63
-	for v16 := x0; v16 < x1; v16++ {
-		m8_tile = [2048]uint32{}
-		m9_ranked = [2048]uint16{}
-		m10_cells = [2048]uint32{}
-		m11_next = [256]int64{}
-		for v17 := int64(0); v17 < int64(128); v17++ {
-			v18 := v17
-		v19:
-			for {
-				v20 := v18
-				if !(v20 < 256) {
-					break v19
-				}
-				v22 := (v20 * v6) + v16
-				if uint64(v22) >= uint64(v1) {
-					return c.Fail("checkindex", "tile.go", 68, v22, v1, v16, v17)
-				}
-				v23 := m0_table[v22]
-				v24 := int64(256)
-				if uint64(v20) >= uint64(v24) {
-					return c.Fail("checkindex", "tile.go", 68, v20, int64(256), v16, v17)
-				}
-				m11_next[v20] = v23
-				v18 = v20 + 128
-			}
-		}
-		v25 := abi.Min((v16+1)*v7, v2)
-		v26 := v16 * v7
-	v27:
-		for {
-			v28 := v26
-			if !(v28 < v25) {
-				break v27
-			}
-			v30 := v25 - v28
-			v31 := v30 + -1
-			for v32 := int64(0); v32 < int64(128); v32++ {
-				if uint64(v25) > uint64(v2) {
-					return c.Fail("checkslice", "tile.go", 74, v25, v2, v16, v32)
-				}
-				if uint64(v28) > uint64(v25) {
-					return c.Fail("checkslice", "tile.go", 74, v28, v25, v16, v32)
-				}
-				for v33 := int64(0); v33 < int64(16); v33++ {
-					v34 := (v33 * 128) + v32
-					v35 := abi.Min(v34, v31)
-					if uint64(v35) >= uint64(v30) {
-						return c.Fail("checkindex", "tile.go", 111, v35, v30, v16, v32)
-					}
-					v36 := m1_keys[v28+v35]
-					m8_tile[v34] = v36
-				}
-			}
-			for v37 := int64(0); v37 < int64(128); v37++ {
-				v38 := v37 / 16
-				v39 := v38 * 16
-				v40 := v37 % 16
-				v41 := v38 * 256
-				for v42 := int64(0); v42 < int64(16); v42++ {
-					v43 := m8_tile[((v39+v42)*16)+v40]
-					v44 := v43
-					if !v10 {
-						v46 := v43 & 2147483647
-						v47 := -(v43 / 2147483648)
-						v48 := abi.Select(v11 < v46, uint32(0), ((v46^v47)-v47)+2147483648)
-						v44 = v48
-					}
-					v49 := v44
-					_ = (atomic.AddUint32(&m10_cells[v41+int64(uint8(uint64(v49^v13)>>v15))], uint32(65536)) - uint32(65536))
-				}
-			}
-			m12_totals = [256]uint32{}
-			m13_subtotals = [16]uint32{}
-			for v50 := int64(0); v50 < int64(128); v50++ {
-				v51 := v50
-			v52:
-				for {
-					v53 := v51
-					if !(v53 < 256) {
-						break v52
-					}
-					v55 := uint32(0)
-					for v56 := int64(0); v56 < int64(8); v56++ {
-						v57 := v55
-						v58 := int64(256)
-						if uint64(v53) >= uint64(v58) {
-							return c.Fail("checkindex", "tile.go", 128, v53, int64(256), v16, v50)
-						}
-						v59 := m10_cells[(v56*256)+v53]
-						v55 = v57 + v59
-					}
-					v60 := v55
-					v61 := int64(256)
-					if uint64(v53) >= uint64(v61) {
-						return c.Fail("checkindex", "tile.go", 130, v53, int64(256), v16, v50)
-					}
-					m12_totals[v53] = v60
-					v62 := v53 / 16
-					v63 := int64(16)
-					if uint64(v62) >= uint64(v63) {
-						return c.Fail("checkindex", "tile.go", 131, v62, int64(16), v16, v50)
-					}
-					_ = (atomic.AddUint32(&m13_subtotals[v62], v60) - v60)
-					v51 = v53 + 128
-				}
-			}
-			for v64 := int64(0); v64 < int64(128); v64++ {
-				v65 := v64
-			v66:
-				for {
-					v67 := v65
-					if !(v67 < 256) {
-						break v66
-					}
-					v69 := uint32(0)
-					v70 := v67 / 16
-					for v71 := int64(0); v71 < v70; v71++ {
-						v72 := v69
-						v73 := int64(16)
-						if uint64(v71) >= uint64(v73) {
-							return c.Fail("checkindex", "tile.go", 138, v71, int64(16), v16, v64)
-						}
-						v74 := m13_subtotals[v71]
-						v69 = v72 + v74
-					}
-					v75 := v67 - (v67 % 16)
-				v76:
-					for {
-						v77 := v75
-						if !(v77 < v67) {
-							break v76
-						}
-						v79 := v69
-						v80 := int64(256)
-						if uint64(v77) >= uint64(v80) {
-							return c.Fail("checkindex", "tile.go", 141, v77, int64(256), v16, v64)
-						}
-						v81 := m12_totals[v77]
-						v69 = v79 + v81
-						v75 = v77 + 1
-					}
-					v82 := int64(256)
-					if uint64(v67) >= uint64(v82) {
-						return c.Fail("checkindex", "tile.go", 143, v67, int64(256), v16, v64)
-					}
-					v83 := m11_next[v67]
-					v84 := v69
-					m11_next[v67] = v83 - int64(v84/65536)
-					for v85 := int64(0); v85 < int64(8); v85++ {
-						v86 := v69
-						v87 := (v85 * 256) + v67
-						v88 := m10_cells[v87]
-						m10_cells[v87] = v86
-						v69 = v86 + v88
-					}
-					v65 = v67 + 128
-				}
-			}
-			m14_digits = [128]uint8{}
-			for v89 := int64(0); v89 < int64(16); v89++ {
-				for v90 := int64(0); v90 < int64(128); v90++ {
-					v91 := v90 / 16
-					v92 := v91 * 256
-					v93 := v90 % 16
-					v94 := uint32(1) << uint32(v93)
-					v95 := m14_digits[v90]
-					_ = atomic.AndUint32(&m10_cells[v92+int64(v95)], ^v94)
-					v96 := m8_tile[(((v91*16)+v89)*16)+v93]
-					v97 := v96
-					if !v10 {
-						v99 := v96 & 2147483647
-						v100 := -(v96 / 2147483648)
-						v101 := abi.Select(v11 < v99, uint32(0), ((v99^v100)-v100)+2147483648)
-						v97 = v101
-					}
-					v102 := v97
-					v103 := uint8(uint64(v102^v13) >> v15)
-					m14_digits[v90] = v103
-					_ = (atomic.AddUint32(&m10_cells[v92+int64(v103)], v94+65536) - (v94 + 65536))
-				}
-				for v104 := int64(0); v104 < int64(128); v104++ {
-					v105 := v104 / 16
-					v106 := m14_digits[v104]
-					v107 := m10_cells[(v105*256)+int64(v106)]
-					v108 := v104 % 16
-					v109 := int64(uint32(bits.OnesCount32((v107 % 65536) >> uint32(v108))))
-					v110 := int64(v107/65536) - v109
-					v111 := int64(2048)
-					if uint64(v110) >= uint64(v111) {
-						return c.Fail("checkindex", "tile.go", 165, v110, int64(2048), v16, v104)
-					}
-					m9_ranked[v110] = uint16((((v105 * 16) + v89) * 16) + v108)
-				}
-			}
-			for v112 := int64(0); v112 < int64(128); v112++ {
-				for v113 := int64(0); v113 < int64(16); v113++ {
-					v114 := (v113 * 128) + v112
-					v115 := m9_ranked[v114]
-					v116 := int64(v115)
-					if v116 < v30 {
-						v118 := int64(2048)
-						if uint64(v116) >= uint64(v118) {
-							return c.Fail("checkindex", "tile.go", 87, v116, int64(2048), v16, v112)
-						}
-						v119 := m8_tile[v116]
-						v120 := v119
-						if !v10 {
-							v122 := v119 & 2147483647
-							v123 := -(v119 / 2147483648)
-							v124 := abi.Select(v11 < v122, uint32(0), ((v122^v123)-v123)+2147483648)
-							v120 = v124
-						}
-						v125 := v120
-						v126 := m11_next[int64(uint8(uint64(v125^v13)>>v15))]
-						v127 := v126 + v114
-						if uint64(v127) >= uint64(v3) {
-							return c.Fail("checkindex", "tile.go", 89, v127, v3, v16, v112)
-						}
-						m2_sorted[v127] = v119
-						v128 := (v28 + v116) * v8
-						v129 := v127 * v8
-						for v130 := int64(0); v130 < v8; v130++ {
-							v131 := v128 + v130
-							if uint64(v131) >= uint64(v4) {
-								return c.Fail("checkindex", "move.go", 17, v131, v4, v16, v112)
-							}
-							v132 := m3_values[v131]
-							v133 := v129 + v130
-							if uint64(v133) >= uint64(v5) {
-								return c.Fail("checkindex", "move.go", 17, v133, v5, v16, v112)
-							}
-							m4_moved[v133] = v132
-						}
-					}
-				}
-			}
-			for v134 := int64(0); v134 < int64(128); v134++ {
-				v135 := v134
-			v136:
-				for {
-					v137 := v135
-					if !(v137 < 256) {
-						break v136
-					}
-					v139 := int64(256)
-					if uint64(v137) >= uint64(v139) {
-						return c.Fail("checkindex", "tile.go", 96, v137, int64(256), v16, v134)
-					}
-					v140 := m11_next[v137]
-					v141 := m10_cells[v137+1792]
-					m11_next[v137] = v140 + int64(v141/65536)
-					for v142 := int64(0); v142 < int64(8); v142++ {
-						m10_cells[(v142*256)+v137] = uint32(0)
-					}
-					v135 = v137 + 128
-				}
-			}
-			v26 = v28 + 2048
-		}
-	}
-	return nil
-}
-
-const scatterTiles_uint64Sources = `
-. "" min=0
-. "move.go" e7868d456e922220 15becb996518b6db
-. "order.go" 694781931b323346 8eebab19e5daab99 0d1ba9aad4589adf aa39b1cd12f2e0a8 0702a72cac45463f fba0f7eed7833b84
-. "tile.go" 7b87ad69f85844c7 8f6b79beff6d2cc5 6137bb544da615c6 46061162517930ef 7d7becbaebea11f0 3374e9419114a43a 1737aba52499dcd1 b290cbd75f31f8a2 a3c87fda519be52b f83ec02af9fa937d 9cfb68f7359460c8
-`
-
-const scatterTiles_uint64IR = `
-kir 1
-file "tile.go"
-file "order.go"
-file "move.go"
-kernel scatterTiles_uint64 1 group 128 1 1 unchecked
-	value by 24 8 struct52e384d4
-	value length 8 8 int
-	buffer table 8 8 int read
-	buffer keys 8 8 uint64 read
-	buffer sorted 8 8 uint64 write
-	value words 8 8 int
-	buffer values 4 4 uint32 read
-	buffer moved 4 4 uint32 write
-	local tile 16384 8
-	local ranked 4096 2
-	local cells 8192 4
-	local next 2048 8
-	local totals 1024 4
-	local subtotals 64 4
-	local digits 128 1
-	%0 = dim.i64 table 0
-	%1 = dim.i64 keys 0
-	%2 = dim.i64 sorted 0
-	%3 = dim.i64 values 0
-	%4 = dim.i64 moved 0
-	%5 = id.i64 0
-	%6 = size.i64 0
-	%7 = load.i64 length 0
-	%8 = load.i64 words 0
-	zero tile
-	zero ranked
-	zero cells
-	zero next
-	phase
-		%9 = item.i64 0
-		%10 = var.i64 %9
-		%11 = loop
-			%12 = get.i64 %10
-			%13 = lt.bool %12 256
-			if %13
-			else
-				break %11
-			end
-			%14 = mul.i64 %12 %6
-			%15 = add.i64 %14 %5
-			checkindex 0:68 %15 %0
-			%16 = load.i64 table %15
-			checkindex 0:68 %12 256
-			store next %12 %16
-			%17 = add.i64 %12 128
-			set %10 %17
-		end
-	end
-	%18 = add.i64 %5 1
-	%19 = mul.i64 %18 %7
-	%20 = min.i64 %19 %1
-	%21 = mul.i64 %5 %7
-	%22 = var.i64 %21
-	%23 = loop
-		%24 = get.i64 %22
-		%25 = lt.bool %24 %20
-		if %25
-		else
-			break %23
-		end
-		phase
-			%26 = item.i64 0
-			checkslice 0:74 %20 %1
-			checkslice 0:74 %24 %20
-			%27 = sub.i64 %20 %24
-			%28 = for.i64 0 16
-				%29 = mul.i64 %28 128
-				%30 = add.i64 %29 %26
-				%31 = add.i64 %27 -1
-				%32 = min.i64 %30 %31
-				checkindex 0:111 %32 %27
-				%33 = add.i64 %24 %32
-				%34 = load.u64 keys %33
-				store tile %30 %34
-			end
-		end
-		phase
-			%35 = item.i64 0
-			%36 = for.i64 0 16
-				%37 = div.i64 %35 16
-				%38 = mul.i64 %37 16
-				%39 = add.i64 %38 %36
-				%40 = mul.i64 %39 16
-				%41 = rem.i64 %35 16
-				%42 = add.i64 %40 %41
-				%43 = load.u64 tile %42
-				%44 = var.u64 %43
-				%45 = load.u64 by 0
-				%46 = eq.bool %45 u64:0
-				if %46
-				else
-					%47 = and.u64 %43 u64:9223372036854775807
-					%48 = div.u64 %43 u64:9223372036854775808
-					%49 = neg.u64 %48
-					%50 = xor.u64 %47 %49
-					%51 = sub.u64 %50 %49
-					%52 = add.u64 %51 u64:9223372036854775808
-					%53 = lt.bool %45 %47
-					%54 = select.u64 %53 u64:0 %52
-					set %44 %54
-				end
-				%55 = get.u64 %44
-				%56 = load.u64 by 1
-				%57 = xor.u64 %55 %56
-				%58 = load.u64 by 2
-				%59 = and.u64 %58 u64:63
-				%60 = shr.u64 %57 %59
-				%61 = convert.u8 %60
+				%46 = lt.bool %45 %43
+				%47 = sub.u8 u8:128 %43
+				%48 = select.u8 %46 %47 %43
+				%49 = load.u64 by 0
+				%50 = convert.u8 %49
+				%51 = add.u8 %48 %50
+				%52 = load.u64 by 2
+				%53 = convert.u8 %52
+				%54 = max.u8 %51 %53
+				%55 = load.u64 by 3
+				%56 = convert.u8 %55
+				%57 = xor.u8 %54 %56
+				%58 = convert.u64 %57
+				%59 = load.u64 by 4
+				%60 = and.u64 %59 u64:63
+				%61 = shr.u64 %58 %60
 				%62 = mul.i64 %37 256
 				%63 = convert.i64 %61
 				%64 = add.i64 %62 %63
@@ -2988,143 +1114,2053 @@ kernel scatterTiles_uint64 1 group 128 1 1 unchecked
 				%128 = add.i64 %127 %115
 				%129 = mul.i64 %128 16
 				%130 = add.i64 %129 %119
-				%131 = load.u64 tile %130
-				%132 = var.u64 %131
-				%133 = load.u64 by 0
-				%134 = eq.bool %133 u64:0
-				if %134
-				else
-					%135 = and.u64 %131 u64:9223372036854775807
-					%136 = div.u64 %131 u64:9223372036854775808
-					%137 = neg.u64 %136
-					%138 = xor.u64 %135 %137
-					%139 = sub.u64 %138 %137
-					%140 = add.u64 %139 u64:9223372036854775808
-					%141 = lt.bool %133 %135
-					%142 = select.u64 %141 u64:0 %140
-					set %132 %142
-				end
-				%143 = get.u64 %132
-				%144 = load.u64 by 1
-				%145 = xor.u64 %143 %144
-				%146 = load.u64 by 2
-				%147 = and.u64 %146 u64:63
-				%148 = shr.u64 %145 %147
-				%149 = convert.u8 %148
-				store digits %116 %149
-				%150 = convert.i64 %149
-				%151 = add.i64 %118 %150
-				%152 = add.u32 %121 u32:65536
-				%153 = atomicadd.u32 cells %151 %152
+				%131 = load.u8 tile %130
+				%132 = load.u64 by 1
+				%133 = convert.u8 %132
+				%134 = lt.bool %133 %131
+				%135 = sub.u8 u8:128 %131
+				%136 = select.u8 %134 %135 %131
+				%137 = load.u64 by 0
+				%138 = convert.u8 %137
+				%139 = add.u8 %136 %138
+				%140 = load.u64 by 2
+				%141 = convert.u8 %140
+				%142 = max.u8 %139 %141
+				%143 = load.u64 by 3
+				%144 = convert.u8 %143
+				%145 = xor.u8 %142 %144
+				%146 = convert.u64 %145
+				%147 = load.u64 by 4
+				%148 = and.u64 %147 u64:63
+				%149 = shr.u64 %146 %148
+				%150 = convert.u8 %149
+				store digits %116 %150
+				%151 = convert.i64 %149
+				%152 = add.i64 %118 %151
+				%153 = add.u32 %121 u32:65536
+				%154 = atomicadd.u32 cells %152 %153
 			end
 			phase
-				%154 = item.i64 0
-				%155 = div.i64 %154 16
-				%156 = mul.i64 %155 256
-				%157 = load.u8 digits %154
-				%158 = convert.i64 %157
-				%159 = add.i64 %156 %158
-				%160 = load.u32 cells %159
-				%161 = rem.u32 %160 u32:65536
-				%162 = rem.i64 %154 16
-				%163 = convert.u32 %162
-				%164 = shr.u32 %161 %163
-				%165 = onescount.u32 %164
-				%166 = convert.i64 %165
-				%167 = mul.i64 %155 16
-				%168 = add.i64 %167 %115
-				%169 = mul.i64 %168 16
-				%170 = add.i64 %169 %162
-				%171 = convert.u16 %170
-				%172 = div.u32 %160 u32:65536
-				%173 = convert.i64 %172
-				%174 = sub.i64 %173 %166
-				checkindex 0:165 %174 2048
-				store ranked %174 %171
+				%155 = item.i64 0
+				%156 = div.i64 %155 16
+				%157 = mul.i64 %156 256
+				%158 = load.u8 digits %155
+				%159 = convert.i64 %158
+				%160 = add.i64 %157 %159
+				%161 = load.u32 cells %160
+				%162 = rem.u32 %161 u32:65536
+				%163 = rem.i64 %155 16
+				%164 = convert.u32 %163
+				%165 = shr.u32 %162 %164
+				%166 = onescount.u32 %165
+				%167 = convert.i64 %166
+				%168 = mul.i64 %156 16
+				%169 = add.i64 %168 %115
+				%170 = mul.i64 %169 16
+				%171 = add.i64 %170 %163
+				%172 = convert.u16 %171
+				%173 = div.u32 %161 u32:65536
+				%174 = convert.i64 %173
+				%175 = sub.i64 %174 %167
+				checkindex 0:165 %175 2048
+				store ranked %175 %172
 			end
 		end
 		phase
-			%175 = item.i64 0
-			%176 = for.i64 0 16
-				%177 = mul.i64 %176 128
-				%178 = add.i64 %177 %175
-				%179 = load.u16 ranked %178
-				%180 = convert.i64 %179
-				%181 = sub.i64 %20 %24
-				%182 = lt.bool %180 %181
-				if %182
-					checkindex 0:87 %180 2048
-					%183 = load.u64 tile %180
-					%184 = var.u64 %183
-					%185 = load.u64 by 0
-					%186 = eq.bool %185 u64:0
-					if %186
-					else
-						%187 = and.u64 %183 u64:9223372036854775807
-						%188 = div.u64 %183 u64:9223372036854775808
-						%189 = neg.u64 %188
-						%190 = xor.u64 %187 %189
-						%191 = sub.u64 %190 %189
-						%192 = add.u64 %191 u64:9223372036854775808
-						%193 = lt.bool %185 %187
-						%194 = select.u64 %193 u64:0 %192
-						set %184 %194
-					end
-					%195 = get.u64 %184
-					%196 = load.u64 by 1
-					%197 = xor.u64 %195 %196
-					%198 = load.u64 by 2
-					%199 = and.u64 %198 u64:63
-					%200 = shr.u64 %197 %199
-					%201 = convert.u8 %200
-					%202 = convert.i64 %201
-					%203 = load.i64 next %202
-					%204 = add.i64 %203 %178
-					checkindex 0:89 %204 %2
-					store sorted %204 %183
-					%205 = add.i64 %24 %180
-					%206 = for.i64 0 %8
-						%207 = mul.i64 %205 %8
-						%208 = add.i64 %207 %206
-						checkindex 2:17 %208 %3
-						%209 = load.u32 values %208
-						%210 = mul.i64 %204 %8
-						%211 = add.i64 %210 %206
-						checkindex 2:17 %211 %4
-						store moved %211 %209
+			%176 = item.i64 0
+			%177 = for.i64 0 16
+				%178 = mul.i64 %177 128
+				%179 = add.i64 %178 %176
+				%180 = load.u16 ranked %179
+				%181 = convert.i64 %180
+				%182 = sub.i64 %20 %24
+				%183 = lt.bool %181 %182
+				if %183
+					checkindex 0:87 %181 2048
+					%184 = load.u8 tile %181
+					%185 = load.u64 by 1
+					%186 = convert.u8 %185
+					%187 = lt.bool %186 %184
+					%188 = sub.u8 u8:128 %184
+					%189 = select.u8 %187 %188 %184
+					%190 = load.u64 by 0
+					%191 = convert.u8 %190
+					%192 = add.u8 %189 %191
+					%193 = load.u64 by 2
+					%194 = convert.u8 %193
+					%195 = max.u8 %192 %194
+					%196 = load.u64 by 3
+					%197 = convert.u8 %196
+					%198 = xor.u8 %195 %197
+					%199 = convert.u64 %198
+					%200 = load.u64 by 4
+					%201 = and.u64 %200 u64:63
+					%202 = shr.u64 %199 %201
+					%203 = convert.i64 %202
+					%204 = load.i64 next %203
+					%205 = add.i64 %204 %179
+					checkindex 0:89 %205 %2
+					store sorted %205 %184
+					%206 = add.i64 %24 %181
+					%207 = for.i64 0 %8
+						%208 = mul.i64 %206 %8
+						%209 = add.i64 %208 %207
+						checkindex 2:17 %209 %3
+						%210 = load.u32 values %209
+						%211 = mul.i64 %205 %8
+						%212 = add.i64 %211 %207
+						checkindex 2:17 %212 %4
+						store moved %212 %210
 					end
 				end
 			end
 		end
 		phase
-			%212 = item.i64 0
-			%213 = var.i64 %212
-			%214 = loop
-				%215 = get.i64 %213
-				%216 = lt.bool %215 256
-				if %216
+			%213 = item.i64 0
+			%214 = var.i64 %213
+			%215 = loop
+				%216 = get.i64 %214
+				%217 = lt.bool %216 256
+				if %217
 				else
-					break %214
+					break %215
 				end
-				checkindex 0:96 %215 256
-				%217 = load.i64 next %215
-				%218 = add.i64 %215 1792
-				%219 = load.u32 cells %218
-				%220 = div.u32 %219 u32:65536
-				%221 = convert.i64 %220
-				%222 = add.i64 %217 %221
-				store next %215 %222
-				%223 = for.i64 0 8
-					%224 = mul.i64 %223 256
-					%225 = add.i64 %224 %215
-					store cells %225 u32:0
+				checkindex 0:96 %216 256
+				%218 = load.i64 next %216
+				%219 = add.i64 %216 1792
+				%220 = load.u32 cells %219
+				%221 = div.u32 %220 u32:65536
+				%222 = convert.i64 %221
+				%223 = add.i64 %218 %222
+				store next %216 %223
+				%224 = for.i64 0 8
+					%225 = mul.i64 %224 256
+					%226 = add.i64 %225 %216
+					store cells %226 u32:0
 				end
-				%226 = add.i64 %215 128
-				set %213 %226
+				%227 = add.i64 %216 128
+				set %214 %227
 			end
 		end
-		%227 = add.i64 %24 2048
-		set %22 %227
+		%228 = add.i64 %24 2048
+		set %22 %228
+	end
+return
+`
+
+func scatterTiles_uint8Go(c abi.Call) error {
+	x0 := c.Corner(0)
+	x1 := c.Corner(1)
+	m0_table := abi.Memory[int64](c.Bytes(2))
+	m1_keys := abi.Memory[uint8](c.Bytes(3))
+	m2_sorted := abi.Memory[uint8](c.Bytes(4))
+	m3_values := abi.Memory[uint32](c.Bytes(6))
+	m4_moved := abi.Memory[uint32](c.Bytes(7))
+	m5_length := abi.Memory[int64](c.Bytes(1))
+	m6_words := abi.Memory[int64](c.Bytes(5))
+	m7_by := abi.Memory[uint64](c.Bytes(0))
+	var m8_tile [2048]uint8
+	var m9_ranked [2048]uint16
+	var m10_cells [2048]uint32
+	var m11_next [256]int64
+	var m12_totals [256]uint32
+	var m13_subtotals [16]uint32
+	var m14_digits [128]uint8
+	v1 := int64(len(m0_table))
+	v2 := int64(len(m1_keys))
+	v3 := int64(len(m2_sorted))
+	v4 := int64(len(m3_values))
+	v5 := int64(len(m4_moved))
+	v6 := c.Size(0)
+	v7 := m5_length[0]
+	v8 := m6_words[0]
+	v9 := m7_by[1]
+	v10 := uint8(v9)
+	v11 := m7_by[0]
+	v12 := uint8(v11)
+	v13 := m7_by[2]
+	v14 := uint8(v13)
+	v15 := m7_by[3]
+	v16 := uint8(v15)
+	v17 := m7_by[4]
+	v18 := v17 & 63
+	for v19 := x0; v19 < x1; v19++ {
+		m8_tile = [2048]uint8{}
+		m9_ranked = [2048]uint16{}
+		m10_cells = [2048]uint32{}
+		m11_next = [256]int64{}
+		for v20 := int64(0); v20 < int64(128); v20++ {
+			v21 := v20
+		v22:
+			for {
+				v23 := v21
+				if !(v23 < 256) {
+					break v22
+				}
+				v25 := (v23 * v6) + v19
+				if uint64(v25) >= uint64(v1) {
+					return c.Fail("checkindex", "tile.go", 68, v25, v1, v19, v20)
+				}
+				v26 := m0_table[v25]
+				v27 := int64(256)
+				if uint64(v23) >= uint64(v27) {
+					return c.Fail("checkindex", "tile.go", 68, v23, int64(256), v19, v20)
+				}
+				m11_next[v23] = v26
+				v21 = v23 + 128
+			}
+		}
+		v28 := abi.Min((v19+1)*v7, v2)
+		v29 := v19 * v7
+	v30:
+		for {
+			v31 := v29
+			if !(v31 < v28) {
+				break v30
+			}
+			v33 := v28 - v31
+			v34 := v33 + -1
+			for v35 := int64(0); v35 < int64(128); v35++ {
+				if uint64(v28) > uint64(v2) {
+					return c.Fail("checkslice", "tile.go", 74, v28, v2, v19, v35)
+				}
+				if uint64(v31) > uint64(v28) {
+					return c.Fail("checkslice", "tile.go", 74, v31, v28, v19, v35)
+				}
+				for v36 := int64(0); v36 < int64(16); v36++ {
+					v37 := (v36 * 128) + v35
+					v38 := abi.Min(v37, v34)
+					if uint64(v38) >= uint64(v33) {
+						return c.Fail("checkindex", "tile.go", 111, v38, v33, v19, v35)
+					}
+					v39 := m1_keys[v31+v38]
+					m8_tile[v37] = v39
+				}
+			}
+			for v40 := int64(0); v40 < int64(128); v40++ {
+				v41 := v40 / 16
+				v42 := v41 * 16
+				v43 := v40 % 16
+				v44 := v41 * 256
+				for v45 := int64(0); v45 < int64(16); v45++ {
+					v46 := m8_tile[((v42+v45)*16)+v43]
+					v47 := abi.Max(abi.Select(v10 < v46, uint8(128)-v46, v46)+v12, v14)
+					_ = (atomic.AddUint32(&m10_cells[v44+int64(uint64(v47^v16)>>v18)], uint32(65536)) - uint32(65536))
+				}
+			}
+			m12_totals = [256]uint32{}
+			m13_subtotals = [16]uint32{}
+			for v48 := int64(0); v48 < int64(128); v48++ {
+				v49 := v48
+			v50:
+				for {
+					v51 := v49
+					if !(v51 < 256) {
+						break v50
+					}
+					v53 := uint32(0)
+					for v54 := int64(0); v54 < int64(8); v54++ {
+						v55 := v53
+						v56 := int64(256)
+						if uint64(v51) >= uint64(v56) {
+							return c.Fail("checkindex", "tile.go", 128, v51, int64(256), v19, v48)
+						}
+						v57 := m10_cells[(v54*256)+v51]
+						v53 = v55 + v57
+					}
+					v58 := v53
+					v59 := int64(256)
+					if uint64(v51) >= uint64(v59) {
+						return c.Fail("checkindex", "tile.go", 130, v51, int64(256), v19, v48)
+					}
+					m12_totals[v51] = v58
+					v60 := v51 / 16
+					v61 := int64(16)
+					if uint64(v60) >= uint64(v61) {
+						return c.Fail("checkindex", "tile.go", 131, v60, int64(16), v19, v48)
+					}
+					_ = (atomic.AddUint32(&m13_subtotals[v60], v58) - v58)
+					v49 = v51 + 128
+				}
+			}
+			for v62 := int64(0); v62 < int64(128); v62++ {
+				v63 := v62
+			v64:
+				for {
+					v65 := v63
+					if !(v65 < 256) {
+						break v64
+					}
+					v67 := uint32(0)
+					v68 := v65 / 16
+					for v69 := int64(0); v69 < v68; v69++ {
+						v70 := v67
+						v71 := int64(16)
+						if uint64(v69) >= uint64(v71) {
+							return c.Fail("checkindex", "tile.go", 138, v69, int64(16), v19, v62)
+						}
+						v72 := m13_subtotals[v69]
+						v67 = v70 + v72
+					}
+					v73 := v65 - (v65 % 16)
+				v74:
+					for {
+						v75 := v73
+						if !(v75 < v65) {
+							break v74
+						}
+						v77 := v67
+						v78 := int64(256)
+						if uint64(v75) >= uint64(v78) {
+							return c.Fail("checkindex", "tile.go", 141, v75, int64(256), v19, v62)
+						}
+						v79 := m12_totals[v75]
+						v67 = v77 + v79
+						v73 = v75 + 1
+					}
+					v80 := int64(256)
+					if uint64(v65) >= uint64(v80) {
+						return c.Fail("checkindex", "tile.go", 143, v65, int64(256), v19, v62)
+					}
+					v81 := m11_next[v65]
+					v82 := v67
+					m11_next[v65] = v81 - int64(v82/65536)
+					for v83 := int64(0); v83 < int64(8); v83++ {
+						v84 := v67
+						v85 := (v83 * 256) + v65
+						v86 := m10_cells[v85]
+						m10_cells[v85] = v84
+						v67 = v84 + v86
+					}
+					v63 = v65 + 128
+				}
+			}
+			m14_digits = [128]uint8{}
+			for v87 := int64(0); v87 < int64(16); v87++ {
+				for v88 := int64(0); v88 < int64(128); v88++ {
+					v89 := v88 / 16
+					v90 := v89 * 256
+					v91 := v88 % 16
+					v92 := uint32(1) << uint32(v91)
+					v93 := m14_digits[v88]
+					_ = atomic.AndUint32(&m10_cells[v90+int64(v93)], ^v92)
+					v94 := m8_tile[(((v89*16)+v87)*16)+v91]
+					v95 := abi.Max(abi.Select(v10 < v94, uint8(128)-v94, v94)+v12, v14)
+					v96 := uint64(v95^v16) >> v18
+					m14_digits[v88] = uint8(v96)
+					_ = (atomic.AddUint32(&m10_cells[v90+int64(v96)], v92+65536) - (v92 + 65536))
+				}
+				for v97 := int64(0); v97 < int64(128); v97++ {
+					v98 := v97 / 16
+					v99 := m14_digits[v97]
+					v100 := m10_cells[(v98*256)+int64(v99)]
+					v101 := v97 % 16
+					v102 := int64(uint32(bits.OnesCount32((v100 % 65536) >> uint32(v101))))
+					v103 := int64(v100/65536) - v102
+					v104 := int64(2048)
+					if uint64(v103) >= uint64(v104) {
+						return c.Fail("checkindex", "tile.go", 165, v103, int64(2048), v19, v97)
+					}
+					m9_ranked[v103] = uint16((((v98 * 16) + v87) * 16) + v101)
+				}
+			}
+			for v105 := int64(0); v105 < int64(128); v105++ {
+				for v106 := int64(0); v106 < int64(16); v106++ {
+					v107 := (v106 * 128) + v105
+					v108 := m9_ranked[v107]
+					v109 := int64(v108)
+					if v109 < v33 {
+						v111 := int64(2048)
+						if uint64(v109) >= uint64(v111) {
+							return c.Fail("checkindex", "tile.go", 87, v109, int64(2048), v19, v105)
+						}
+						v112 := m8_tile[v109]
+						v113 := abi.Max(abi.Select(v10 < v112, uint8(128)-v112, v112)+v12, v14)
+						v114 := m11_next[int64(uint64(v113^v16)>>v18)]
+						v115 := v114 + v107
+						if uint64(v115) >= uint64(v3) {
+							return c.Fail("checkindex", "tile.go", 89, v115, v3, v19, v105)
+						}
+						m2_sorted[v115] = v112
+						v116 := (v31 + v109) * v8
+						v117 := v115 * v8
+						for v118 := int64(0); v118 < v8; v118++ {
+							v119 := v116 + v118
+							if uint64(v119) >= uint64(v4) {
+								return c.Fail("checkindex", "move.go", 17, v119, v4, v19, v105)
+							}
+							v120 := m3_values[v119]
+							v121 := v117 + v118
+							if uint64(v121) >= uint64(v5) {
+								return c.Fail("checkindex", "move.go", 17, v121, v5, v19, v105)
+							}
+							m4_moved[v121] = v120
+						}
+					}
+				}
+			}
+			for v122 := int64(0); v122 < int64(128); v122++ {
+				v123 := v122
+			v124:
+				for {
+					v125 := v123
+					if !(v125 < 256) {
+						break v124
+					}
+					v127 := int64(256)
+					if uint64(v125) >= uint64(v127) {
+						return c.Fail("checkindex", "tile.go", 96, v125, int64(256), v19, v122)
+					}
+					v128 := m11_next[v125]
+					v129 := m10_cells[v125+1792]
+					m11_next[v125] = v128 + int64(v129/65536)
+					for v130 := int64(0); v130 < int64(8); v130++ {
+						m10_cells[(v130*256)+v125] = uint32(0)
+					}
+					v123 = v125 + 128
+				}
+			}
+			v29 = v31 + 2048
+		}
+	}
+	return nil
+}
+
+const scatterTiles_uint16Sources = `
+. "" max=0 min=0
+. "move.go" e7868d456e922220 15becb996518b6db
+. "order.go" 694781931b323346 34894b5b552e68bd bfe40fabb62409eb aa39b1cd12f2e0a8 0702a72cac45463f fba0f7eed7833b84
+. "tile.go" 7b87ad69f85844c7 8f6b79beff6d2cc5 6137bb544da615c6 46061162517930ef 7d7becbaebea11f0 3374e9419114a43a 1737aba52499dcd1 b290cbd75f31f8a2 a3c87fda519be52b f83ec02af9fa937d 9cfb68f7359460c8
+`
+
+const scatterTiles_uint16IR = `
+kir 1
+file "tile.go"
+file "order.go"
+file "move.go"
+kernel scatterTiles_uint16 1 group 128 1 1 unchecked
+	value by 40 8 struct1d42c28f
+	value length 8 8 int
+	buffer table 8 8 int read
+	buffer keys 2 2 uint16 read
+	buffer sorted 2 2 uint16 write
+	value words 8 8 int
+	buffer values 4 4 uint32 read
+	buffer moved 4 4 uint32 write
+	local tile 4096 2
+	local ranked 4096 2
+	local cells 8192 4
+	local next 2048 8
+	local totals 1024 4
+	local subtotals 64 4
+	local digits 128 1
+	%0 = dim.i64 table 0
+	%1 = dim.i64 keys 0
+	%2 = dim.i64 sorted 0
+	%3 = dim.i64 values 0
+	%4 = dim.i64 moved 0
+	%5 = id.i64 0
+	%6 = size.i64 0
+	%7 = load.i64 length 0
+	%8 = load.i64 words 0
+	zero tile
+	zero ranked
+	zero cells
+	zero next
+	phase
+		%9 = item.i64 0
+		%10 = var.i64 %9
+		%11 = loop
+			%12 = get.i64 %10
+			%13 = lt.bool %12 256
+			if %13
+			else
+				break %11
+			end
+			%14 = mul.i64 %12 %6
+			%15 = add.i64 %14 %5
+			checkindex 0:68 %15 %0
+			%16 = load.i64 table %15
+			checkindex 0:68 %12 256
+			store next %12 %16
+			%17 = add.i64 %12 128
+			set %10 %17
+		end
+	end
+	%18 = add.i64 %5 1
+	%19 = mul.i64 %18 %7
+	%20 = min.i64 %19 %1
+	%21 = mul.i64 %5 %7
+	%22 = var.i64 %21
+	%23 = loop
+		%24 = get.i64 %22
+		%25 = lt.bool %24 %20
+		if %25
+		else
+			break %23
+		end
+		phase
+			%26 = item.i64 0
+			checkslice 0:74 %20 %1
+			checkslice 0:74 %24 %20
+			%27 = sub.i64 %20 %24
+			%28 = for.i64 0 16
+				%29 = mul.i64 %28 128
+				%30 = add.i64 %29 %26
+				%31 = add.i64 %27 -1
+				%32 = min.i64 %30 %31
+				checkindex 0:111 %32 %27
+				%33 = add.i64 %24 %32
+				%34 = load.u16 keys %33
+				store tile %30 %34
+			end
+		end
+		phase
+			%35 = item.i64 0
+			%36 = for.i64 0 16
+				%37 = div.i64 %35 16
+				%38 = mul.i64 %37 16
+				%39 = add.i64 %38 %36
+				%40 = mul.i64 %39 16
+				%41 = rem.i64 %35 16
+				%42 = add.i64 %40 %41
+				%43 = load.u16 tile %42
+				%44 = load.u64 by 1
+				%45 = convert.u16 %44
+				%46 = lt.bool %45 %43
+				%47 = sub.u16 u16:32768 %43
+				%48 = select.u16 %46 %47 %43
+				%49 = load.u64 by 0
+				%50 = convert.u16 %49
+				%51 = add.u16 %48 %50
+				%52 = load.u64 by 2
+				%53 = convert.u16 %52
+				%54 = max.u16 %51 %53
+				%55 = load.u64 by 3
+				%56 = convert.u16 %55
+				%57 = xor.u16 %54 %56
+				%58 = convert.u64 %57
+				%59 = load.u64 by 4
+				%60 = and.u64 %59 u64:63
+				%61 = shr.u64 %58 %60
+				%62 = convert.u8 %61
+				%63 = mul.i64 %37 256
+				%64 = convert.i64 %62
+				%65 = add.i64 %63 %64
+				%66 = atomicadd.u32 cells %65 u32:65536
+			end
+		end
+		zero totals
+		zero subtotals
+		phase
+			%67 = item.i64 0
+			%68 = var.i64 %67
+			%69 = loop
+				%70 = get.i64 %68
+				%71 = lt.bool %70 256
+				if %71
+				else
+					break %69
+				end
+				%72 = var.u32 u32:0
+				%73 = for.i64 0 8
+					%74 = get.u32 %72
+					%75 = mul.i64 %73 256
+					checkindex 0:128 %70 256
+					%76 = add.i64 %75 %70
+					%77 = load.u32 cells %76
+					%78 = add.u32 %74 %77
+					set %72 %78
+				end
+				%79 = get.u32 %72
+				checkindex 0:130 %70 256
+				store totals %70 %79
+				%80 = div.i64 %70 16
+				checkindex 0:131 %80 16
+				%81 = atomicadd.u32 subtotals %80 %79
+				%82 = add.i64 %70 128
+				set %68 %82
+			end
+		end
+		phase
+			%83 = item.i64 0
+			%84 = var.i64 %83
+			%85 = loop
+				%86 = get.i64 %84
+				%87 = lt.bool %86 256
+				if %87
+				else
+					break %85
+				end
+				%88 = var.u32 u32:0
+				%89 = div.i64 %86 16
+				%90 = for.i64 0 %89
+					%91 = get.u32 %88
+					checkindex 0:138 %90 16
+					%92 = load.u32 subtotals %90
+					%93 = add.u32 %91 %92
+					set %88 %93
+				end
+				%94 = rem.i64 %86 16
+				%95 = sub.i64 %86 %94
+				%96 = var.i64 %95
+				%97 = loop
+					%98 = get.i64 %96
+					%99 = lt.bool %98 %86
+					if %99
+					else
+						break %97
+					end
+					%100 = get.u32 %88
+					checkindex 0:141 %98 256
+					%101 = load.u32 totals %98
+					%102 = add.u32 %100 %101
+					set %88 %102
+					%103 = add.i64 %98 1
+					set %96 %103
+				end
+				checkindex 0:143 %86 256
+				%104 = load.i64 next %86
+				%105 = get.u32 %88
+				%106 = div.u32 %105 u32:65536
+				%107 = convert.i64 %106
+				%108 = sub.i64 %104 %107
+				store next %86 %108
+				%109 = for.i64 0 8
+					%110 = get.u32 %88
+					%111 = mul.i64 %109 256
+					%112 = add.i64 %111 %86
+					%113 = load.u32 cells %112
+					%114 = add.u32 %110 %113
+					store cells %112 %110
+					set %88 %114
+				end
+				%115 = add.i64 %86 128
+				set %84 %115
+			end
+		end
+		zero digits
+		%116 = for.i64 0 16
+			phase
+				%117 = item.i64 0
+				%118 = div.i64 %117 16
+				%119 = mul.i64 %118 256
+				%120 = rem.i64 %117 16
+				%121 = convert.u32 %120
+				%122 = shl.u32 u32:1 %121
+				%123 = load.u8 digits %117
+				%124 = convert.i64 %123
+				%125 = add.i64 %119 %124
+				%126 = not.u32 %122
+				%127 = atomicand.u32 cells %125 %126
+				%128 = mul.i64 %118 16
+				%129 = add.i64 %128 %116
+				%130 = mul.i64 %129 16
+				%131 = add.i64 %130 %120
+				%132 = load.u16 tile %131
+				%133 = load.u64 by 1
+				%134 = convert.u16 %133
+				%135 = lt.bool %134 %132
+				%136 = sub.u16 u16:32768 %132
+				%137 = select.u16 %135 %136 %132
+				%138 = load.u64 by 0
+				%139 = convert.u16 %138
+				%140 = add.u16 %137 %139
+				%141 = load.u64 by 2
+				%142 = convert.u16 %141
+				%143 = max.u16 %140 %142
+				%144 = load.u64 by 3
+				%145 = convert.u16 %144
+				%146 = xor.u16 %143 %145
+				%147 = convert.u64 %146
+				%148 = load.u64 by 4
+				%149 = and.u64 %148 u64:63
+				%150 = shr.u64 %147 %149
+				%151 = convert.u8 %150
+				store digits %117 %151
+				%152 = convert.i64 %151
+				%153 = add.i64 %119 %152
+				%154 = add.u32 %122 u32:65536
+				%155 = atomicadd.u32 cells %153 %154
+			end
+			phase
+				%156 = item.i64 0
+				%157 = div.i64 %156 16
+				%158 = mul.i64 %157 256
+				%159 = load.u8 digits %156
+				%160 = convert.i64 %159
+				%161 = add.i64 %158 %160
+				%162 = load.u32 cells %161
+				%163 = rem.u32 %162 u32:65536
+				%164 = rem.i64 %156 16
+				%165 = convert.u32 %164
+				%166 = shr.u32 %163 %165
+				%167 = onescount.u32 %166
+				%168 = convert.i64 %167
+				%169 = mul.i64 %157 16
+				%170 = add.i64 %169 %116
+				%171 = mul.i64 %170 16
+				%172 = add.i64 %171 %164
+				%173 = convert.u16 %172
+				%174 = div.u32 %162 u32:65536
+				%175 = convert.i64 %174
+				%176 = sub.i64 %175 %168
+				checkindex 0:165 %176 2048
+				store ranked %176 %173
+			end
+		end
+		phase
+			%177 = item.i64 0
+			%178 = for.i64 0 16
+				%179 = mul.i64 %178 128
+				%180 = add.i64 %179 %177
+				%181 = load.u16 ranked %180
+				%182 = convert.i64 %181
+				%183 = sub.i64 %20 %24
+				%184 = lt.bool %182 %183
+				if %184
+					checkindex 0:87 %182 2048
+					%185 = load.u16 tile %182
+					%186 = load.u64 by 1
+					%187 = convert.u16 %186
+					%188 = lt.bool %187 %185
+					%189 = sub.u16 u16:32768 %185
+					%190 = select.u16 %188 %189 %185
+					%191 = load.u64 by 0
+					%192 = convert.u16 %191
+					%193 = add.u16 %190 %192
+					%194 = load.u64 by 2
+					%195 = convert.u16 %194
+					%196 = max.u16 %193 %195
+					%197 = load.u64 by 3
+					%198 = convert.u16 %197
+					%199 = xor.u16 %196 %198
+					%200 = convert.u64 %199
+					%201 = load.u64 by 4
+					%202 = and.u64 %201 u64:63
+					%203 = shr.u64 %200 %202
+					%204 = convert.u8 %203
+					%205 = convert.i64 %204
+					%206 = load.i64 next %205
+					%207 = add.i64 %206 %180
+					checkindex 0:89 %207 %2
+					store sorted %207 %185
+					%208 = add.i64 %24 %182
+					%209 = for.i64 0 %8
+						%210 = mul.i64 %208 %8
+						%211 = add.i64 %210 %209
+						checkindex 2:17 %211 %3
+						%212 = load.u32 values %211
+						%213 = mul.i64 %207 %8
+						%214 = add.i64 %213 %209
+						checkindex 2:17 %214 %4
+						store moved %214 %212
+					end
+				end
+			end
+		end
+		phase
+			%215 = item.i64 0
+			%216 = var.i64 %215
+			%217 = loop
+				%218 = get.i64 %216
+				%219 = lt.bool %218 256
+				if %219
+				else
+					break %217
+				end
+				checkindex 0:96 %218 256
+				%220 = load.i64 next %218
+				%221 = add.i64 %218 1792
+				%222 = load.u32 cells %221
+				%223 = div.u32 %222 u32:65536
+				%224 = convert.i64 %223
+				%225 = add.i64 %220 %224
+				store next %218 %225
+				%226 = for.i64 0 8
+					%227 = mul.i64 %226 256
+					%228 = add.i64 %227 %218
+					store cells %228 u32:0
+				end
+				%229 = add.i64 %218 128
+				set %216 %229
+			end
+		end
+		%230 = add.i64 %24 2048
+		set %22 %230
+	end
+return
+`
+
+func scatterTiles_uint16Go(c abi.Call) error {
+	x0 := c.Corner(0)
+	x1 := c.Corner(1)
+	m0_table := abi.Memory[int64](c.Bytes(2))
+	m1_keys := abi.Memory[uint16](c.Bytes(3))
+	m2_sorted := abi.Memory[uint16](c.Bytes(4))
+	m3_values := abi.Memory[uint32](c.Bytes(6))
+	m4_moved := abi.Memory[uint32](c.Bytes(7))
+	m5_length := abi.Memory[int64](c.Bytes(1))
+	m6_words := abi.Memory[int64](c.Bytes(5))
+	m7_by := abi.Memory[uint64](c.Bytes(0))
+	var m8_tile [2048]uint16
+	var m9_ranked [2048]uint16
+	var m10_cells [2048]uint32
+	var m11_next [256]int64
+	var m12_totals [256]uint32
+	var m13_subtotals [16]uint32
+	var m14_digits [128]uint8
+	v1 := int64(len(m0_table))
+	v2 := int64(len(m1_keys))
+	v3 := int64(len(m2_sorted))
+	v4 := int64(len(m3_values))
+	v5 := int64(len(m4_moved))
+	v6 := c.Size(0)
+	v7 := m5_length[0]
+	v8 := m6_words[0]
+	v9 := m7_by[1]
+	v10 := uint16(v9)
+	v11 := m7_by[0]
+	v12 := uint16(v11)
+	v13 := m7_by[2]
+	v14 := uint16(v13)
+	v15 := m7_by[3]
+	v16 := uint16(v15)
+	v17 := m7_by[4]
+	v18 := v17 & 63
+	for v19 := x0; v19 < x1; v19++ {
+		m8_tile = [2048]uint16{}
+		m9_ranked = [2048]uint16{}
+		m10_cells = [2048]uint32{}
+		m11_next = [256]int64{}
+		for v20 := int64(0); v20 < int64(128); v20++ {
+			v21 := v20
+		v22:
+			for {
+				v23 := v21
+				if !(v23 < 256) {
+					break v22
+				}
+				v25 := (v23 * v6) + v19
+				if uint64(v25) >= uint64(v1) {
+					return c.Fail("checkindex", "tile.go", 68, v25, v1, v19, v20)
+				}
+				v26 := m0_table[v25]
+				v27 := int64(256)
+				if uint64(v23) >= uint64(v27) {
+					return c.Fail("checkindex", "tile.go", 68, v23, int64(256), v19, v20)
+				}
+				m11_next[v23] = v26
+				v21 = v23 + 128
+			}
+		}
+		v28 := abi.Min((v19+1)*v7, v2)
+		v29 := v19 * v7
+	v30:
+		for {
+			v31 := v29
+			if !(v31 < v28) {
+				break v30
+			}
+			v33 := v28 - v31
+			v34 := v33 + -1
+			for v35 := int64(0); v35 < int64(128); v35++ {
+				if uint64(v28) > uint64(v2) {
+					return c.Fail("checkslice", "tile.go", 74, v28, v2, v19, v35)
+				}
+				if uint64(v31) > uint64(v28) {
+					return c.Fail("checkslice", "tile.go", 74, v31, v28, v19, v35)
+				}
+				for v36 := int64(0); v36 < int64(16); v36++ {
+					v37 := (v36 * 128) + v35
+					v38 := abi.Min(v37, v34)
+					if uint64(v38) >= uint64(v33) {
+						return c.Fail("checkindex", "tile.go", 111, v38, v33, v19, v35)
+					}
+					v39 := m1_keys[v31+v38]
+					m8_tile[v37] = v39
+				}
+			}
+			for v40 := int64(0); v40 < int64(128); v40++ {
+				v41 := v40 / 16
+				v42 := v41 * 16
+				v43 := v40 % 16
+				v44 := v41 * 256
+				for v45 := int64(0); v45 < int64(16); v45++ {
+					v46 := m8_tile[((v42+v45)*16)+v43]
+					v47 := abi.Max(abi.Select(v10 < v46, uint16(32768)-v46, v46)+v12, v14)
+					_ = (atomic.AddUint32(&m10_cells[v44+int64(uint8(uint64(v47^v16)>>v18))], uint32(65536)) - uint32(65536))
+				}
+			}
+			m12_totals = [256]uint32{}
+			m13_subtotals = [16]uint32{}
+			for v48 := int64(0); v48 < int64(128); v48++ {
+				v49 := v48
+			v50:
+				for {
+					v51 := v49
+					if !(v51 < 256) {
+						break v50
+					}
+					v53 := uint32(0)
+					for v54 := int64(0); v54 < int64(8); v54++ {
+						v55 := v53
+						v56 := int64(256)
+						if uint64(v51) >= uint64(v56) {
+							return c.Fail("checkindex", "tile.go", 128, v51, int64(256), v19, v48)
+						}
+						v57 := m10_cells[(v54*256)+v51]
+						v53 = v55 + v57
+					}
+					v58 := v53
+					v59 := int64(256)
+					if uint64(v51) >= uint64(v59) {
+						return c.Fail("checkindex", "tile.go", 130, v51, int64(256), v19, v48)
+					}
+					m12_totals[v51] = v58
+					v60 := v51 / 16
+					v61 := int64(16)
+					if uint64(v60) >= uint64(v61) {
+						return c.Fail("checkindex", "tile.go", 131, v60, int64(16), v19, v48)
+					}
+					_ = (atomic.AddUint32(&m13_subtotals[v60], v58) - v58)
+					v49 = v51 + 128
+				}
+			}
+			for v62 := int64(0); v62 < int64(128); v62++ {
+				v63 := v62
+			v64:
+				for {
+					v65 := v63
+					if !(v65 < 256) {
+						break v64
+					}
+					v67 := uint32(0)
+					v68 := v65 / 16
+					for v69 := int64(0); v69 < v68; v69++ {
+						v70 := v67
+						v71 := int64(16)
+						if uint64(v69) >= uint64(v71) {
+							return c.Fail("checkindex", "tile.go", 138, v69, int64(16), v19, v62)
+						}
+						v72 := m13_subtotals[v69]
+						v67 = v70 + v72
+					}
+					v73 := v65 - (v65 % 16)
+				v74:
+					for {
+						v75 := v73
+						if !(v75 < v65) {
+							break v74
+						}
+						v77 := v67
+						v78 := int64(256)
+						if uint64(v75) >= uint64(v78) {
+							return c.Fail("checkindex", "tile.go", 141, v75, int64(256), v19, v62)
+						}
+						v79 := m12_totals[v75]
+						v67 = v77 + v79
+						v73 = v75 + 1
+					}
+					v80 := int64(256)
+					if uint64(v65) >= uint64(v80) {
+						return c.Fail("checkindex", "tile.go", 143, v65, int64(256), v19, v62)
+					}
+					v81 := m11_next[v65]
+					v82 := v67
+					m11_next[v65] = v81 - int64(v82/65536)
+					for v83 := int64(0); v83 < int64(8); v83++ {
+						v84 := v67
+						v85 := (v83 * 256) + v65
+						v86 := m10_cells[v85]
+						m10_cells[v85] = v84
+						v67 = v84 + v86
+					}
+					v63 = v65 + 128
+				}
+			}
+			m14_digits = [128]uint8{}
+			for v87 := int64(0); v87 < int64(16); v87++ {
+				for v88 := int64(0); v88 < int64(128); v88++ {
+					v89 := v88 / 16
+					v90 := v89 * 256
+					v91 := v88 % 16
+					v92 := uint32(1) << uint32(v91)
+					v93 := m14_digits[v88]
+					_ = atomic.AndUint32(&m10_cells[v90+int64(v93)], ^v92)
+					v94 := m8_tile[(((v89*16)+v87)*16)+v91]
+					v95 := abi.Max(abi.Select(v10 < v94, uint16(32768)-v94, v94)+v12, v14)
+					v96 := uint8(uint64(v95^v16) >> v18)
+					m14_digits[v88] = v96
+					_ = (atomic.AddUint32(&m10_cells[v90+int64(v96)], v92+65536) - (v92 + 65536))
+				}
+				for v97 := int64(0); v97 < int64(128); v97++ {
+					v98 := v97 / 16
+					v99 := m14_digits[v97]
+					v100 := m10_cells[(v98*256)+int64(v99)]
+					v101 := v97 % 16
+					v102 := int64(uint32(bits.OnesCount32((v100 % 65536) >> uint32(v101))))
+					v103 := int64(v100/65536) - v102
+					v104 := int64(2048)
+					if uint64(v103) >= uint64(v104) {
+						return c.Fail("checkindex", "tile.go", 165, v103, int64(2048), v19, v97)
+					}
+					m9_ranked[v103] = uint16((((v98 * 16) + v87) * 16) + v101)
+				}
+			}
+			for v105 := int64(0); v105 < int64(128); v105++ {
+				for v106 := int64(0); v106 < int64(16); v106++ {
+					v107 := (v106 * 128) + v105
+					v108 := m9_ranked[v107]
+					v109 := int64(v108)
+					if v109 < v33 {
+						v111 := int64(2048)
+						if uint64(v109) >= uint64(v111) {
+							return c.Fail("checkindex", "tile.go", 87, v109, int64(2048), v19, v105)
+						}
+						v112 := m8_tile[v109]
+						v113 := abi.Max(abi.Select(v10 < v112, uint16(32768)-v112, v112)+v12, v14)
+						v114 := m11_next[int64(uint8(uint64(v113^v16)>>v18))]
+						v115 := v114 + v107
+						if uint64(v115) >= uint64(v3) {
+							return c.Fail("checkindex", "tile.go", 89, v115, v3, v19, v105)
+						}
+						m2_sorted[v115] = v112
+						v116 := (v31 + v109) * v8
+						v117 := v115 * v8
+						for v118 := int64(0); v118 < v8; v118++ {
+							v119 := v116 + v118
+							if uint64(v119) >= uint64(v4) {
+								return c.Fail("checkindex", "move.go", 17, v119, v4, v19, v105)
+							}
+							v120 := m3_values[v119]
+							v121 := v117 + v118
+							if uint64(v121) >= uint64(v5) {
+								return c.Fail("checkindex", "move.go", 17, v121, v5, v19, v105)
+							}
+							m4_moved[v121] = v120
+						}
+					}
+				}
+			}
+			for v122 := int64(0); v122 < int64(128); v122++ {
+				v123 := v122
+			v124:
+				for {
+					v125 := v123
+					if !(v125 < 256) {
+						break v124
+					}
+					v127 := int64(256)
+					if uint64(v125) >= uint64(v127) {
+						return c.Fail("checkindex", "tile.go", 96, v125, int64(256), v19, v122)
+					}
+					v128 := m11_next[v125]
+					v129 := m10_cells[v125+1792]
+					m11_next[v125] = v128 + int64(v129/65536)
+					for v130 := int64(0); v130 < int64(8); v130++ {
+						m10_cells[(v130*256)+v125] = uint32(0)
+					}
+					v123 = v125 + 128
+				}
+			}
+			v29 = v31 + 2048
+		}
+	}
+	return nil
+}
+
+const scatterTiles_uint32Sources = `
+. "" max=0 min=0
+. "move.go" e7868d456e922220 15becb996518b6db
+. "order.go" 694781931b323346 34894b5b552e68bd bfe40fabb62409eb aa39b1cd12f2e0a8 0702a72cac45463f fba0f7eed7833b84
+. "tile.go" 7b87ad69f85844c7 8f6b79beff6d2cc5 6137bb544da615c6 46061162517930ef 7d7becbaebea11f0 3374e9419114a43a 1737aba52499dcd1 b290cbd75f31f8a2 a3c87fda519be52b f83ec02af9fa937d 9cfb68f7359460c8
+`
+
+const scatterTiles_uint32IR = `
+kir 1
+file "tile.go"
+file "order.go"
+file "move.go"
+kernel scatterTiles_uint32 1 group 128 1 1 unchecked
+	value by 40 8 struct1d42c28f
+	value length 8 8 int
+	buffer table 8 8 int read
+	buffer keys 4 4 uint32 read
+	buffer sorted 4 4 uint32 write
+	value words 8 8 int
+	buffer values 4 4 uint32 read
+	buffer moved 4 4 uint32 write
+	local tile 8192 4
+	local ranked 4096 2
+	local cells 8192 4
+	local next 2048 8
+	local totals 1024 4
+	local subtotals 64 4
+	local digits 128 1
+	%0 = dim.i64 table 0
+	%1 = dim.i64 keys 0
+	%2 = dim.i64 sorted 0
+	%3 = dim.i64 values 0
+	%4 = dim.i64 moved 0
+	%5 = id.i64 0
+	%6 = size.i64 0
+	%7 = load.i64 length 0
+	%8 = load.i64 words 0
+	zero tile
+	zero ranked
+	zero cells
+	zero next
+	phase
+		%9 = item.i64 0
+		%10 = var.i64 %9
+		%11 = loop
+			%12 = get.i64 %10
+			%13 = lt.bool %12 256
+			if %13
+			else
+				break %11
+			end
+			%14 = mul.i64 %12 %6
+			%15 = add.i64 %14 %5
+			checkindex 0:68 %15 %0
+			%16 = load.i64 table %15
+			checkindex 0:68 %12 256
+			store next %12 %16
+			%17 = add.i64 %12 128
+			set %10 %17
+		end
+	end
+	%18 = add.i64 %5 1
+	%19 = mul.i64 %18 %7
+	%20 = min.i64 %19 %1
+	%21 = mul.i64 %5 %7
+	%22 = var.i64 %21
+	%23 = loop
+		%24 = get.i64 %22
+		%25 = lt.bool %24 %20
+		if %25
+		else
+			break %23
+		end
+		phase
+			%26 = item.i64 0
+			checkslice 0:74 %20 %1
+			checkslice 0:74 %24 %20
+			%27 = sub.i64 %20 %24
+			%28 = for.i64 0 16
+				%29 = mul.i64 %28 128
+				%30 = add.i64 %29 %26
+				%31 = add.i64 %27 -1
+				%32 = min.i64 %30 %31
+				checkindex 0:111 %32 %27
+				%33 = add.i64 %24 %32
+				%34 = load.u32 keys %33
+				store tile %30 %34
+			end
+		end
+		phase
+			%35 = item.i64 0
+			%36 = for.i64 0 16
+				%37 = div.i64 %35 16
+				%38 = mul.i64 %37 16
+				%39 = add.i64 %38 %36
+				%40 = mul.i64 %39 16
+				%41 = rem.i64 %35 16
+				%42 = add.i64 %40 %41
+				%43 = load.u32 tile %42
+				%44 = load.u64 by 1
+				%45 = convert.u32 %44
+				%46 = lt.bool %45 %43
+				%47 = sub.u32 u32:2147483648 %43
+				%48 = select.u32 %46 %47 %43
+				%49 = load.u64 by 0
+				%50 = convert.u32 %49
+				%51 = add.u32 %48 %50
+				%52 = load.u64 by 2
+				%53 = convert.u32 %52
+				%54 = max.u32 %51 %53
+				%55 = load.u64 by 3
+				%56 = convert.u32 %55
+				%57 = xor.u32 %54 %56
+				%58 = convert.u64 %57
+				%59 = load.u64 by 4
+				%60 = and.u64 %59 u64:63
+				%61 = shr.u64 %58 %60
+				%62 = convert.u8 %61
+				%63 = mul.i64 %37 256
+				%64 = convert.i64 %62
+				%65 = add.i64 %63 %64
+				%66 = atomicadd.u32 cells %65 u32:65536
+			end
+		end
+		zero totals
+		zero subtotals
+		phase
+			%67 = item.i64 0
+			%68 = var.i64 %67
+			%69 = loop
+				%70 = get.i64 %68
+				%71 = lt.bool %70 256
+				if %71
+				else
+					break %69
+				end
+				%72 = var.u32 u32:0
+				%73 = for.i64 0 8
+					%74 = get.u32 %72
+					%75 = mul.i64 %73 256
+					checkindex 0:128 %70 256
+					%76 = add.i64 %75 %70
+					%77 = load.u32 cells %76
+					%78 = add.u32 %74 %77
+					set %72 %78
+				end
+				%79 = get.u32 %72
+				checkindex 0:130 %70 256
+				store totals %70 %79
+				%80 = div.i64 %70 16
+				checkindex 0:131 %80 16
+				%81 = atomicadd.u32 subtotals %80 %79
+				%82 = add.i64 %70 128
+				set %68 %82
+			end
+		end
+		phase
+			%83 = item.i64 0
+			%84 = var.i64 %83
+			%85 = loop
+				%86 = get.i64 %84
+				%87 = lt.bool %86 256
+				if %87
+				else
+					break %85
+				end
+				%88 = var.u32 u32:0
+				%89 = div.i64 %86 16
+				%90 = for.i64 0 %89
+					%91 = get.u32 %88
+					checkindex 0:138 %90 16
+					%92 = load.u32 subtotals %90
+					%93 = add.u32 %91 %92
+					set %88 %93
+				end
+				%94 = rem.i64 %86 16
+				%95 = sub.i64 %86 %94
+				%96 = var.i64 %95
+				%97 = loop
+					%98 = get.i64 %96
+					%99 = lt.bool %98 %86
+					if %99
+					else
+						break %97
+					end
+					%100 = get.u32 %88
+					checkindex 0:141 %98 256
+					%101 = load.u32 totals %98
+					%102 = add.u32 %100 %101
+					set %88 %102
+					%103 = add.i64 %98 1
+					set %96 %103
+				end
+				checkindex 0:143 %86 256
+				%104 = load.i64 next %86
+				%105 = get.u32 %88
+				%106 = div.u32 %105 u32:65536
+				%107 = convert.i64 %106
+				%108 = sub.i64 %104 %107
+				store next %86 %108
+				%109 = for.i64 0 8
+					%110 = get.u32 %88
+					%111 = mul.i64 %109 256
+					%112 = add.i64 %111 %86
+					%113 = load.u32 cells %112
+					%114 = add.u32 %110 %113
+					store cells %112 %110
+					set %88 %114
+				end
+				%115 = add.i64 %86 128
+				set %84 %115
+			end
+		end
+		zero digits
+		%116 = for.i64 0 16
+			phase
+				%117 = item.i64 0
+				%118 = div.i64 %117 16
+				%119 = mul.i64 %118 256
+				%120 = rem.i64 %117 16
+				%121 = convert.u32 %120
+				%122 = shl.u32 u32:1 %121
+				%123 = load.u8 digits %117
+				%124 = convert.i64 %123
+				%125 = add.i64 %119 %124
+				%126 = not.u32 %122
+				%127 = atomicand.u32 cells %125 %126
+				%128 = mul.i64 %118 16
+				%129 = add.i64 %128 %116
+				%130 = mul.i64 %129 16
+				%131 = add.i64 %130 %120
+				%132 = load.u32 tile %131
+				%133 = load.u64 by 1
+				%134 = convert.u32 %133
+				%135 = lt.bool %134 %132
+				%136 = sub.u32 u32:2147483648 %132
+				%137 = select.u32 %135 %136 %132
+				%138 = load.u64 by 0
+				%139 = convert.u32 %138
+				%140 = add.u32 %137 %139
+				%141 = load.u64 by 2
+				%142 = convert.u32 %141
+				%143 = max.u32 %140 %142
+				%144 = load.u64 by 3
+				%145 = convert.u32 %144
+				%146 = xor.u32 %143 %145
+				%147 = convert.u64 %146
+				%148 = load.u64 by 4
+				%149 = and.u64 %148 u64:63
+				%150 = shr.u64 %147 %149
+				%151 = convert.u8 %150
+				store digits %117 %151
+				%152 = convert.i64 %151
+				%153 = add.i64 %119 %152
+				%154 = add.u32 %122 u32:65536
+				%155 = atomicadd.u32 cells %153 %154
+			end
+			phase
+				%156 = item.i64 0
+				%157 = div.i64 %156 16
+				%158 = mul.i64 %157 256
+				%159 = load.u8 digits %156
+				%160 = convert.i64 %159
+				%161 = add.i64 %158 %160
+				%162 = load.u32 cells %161
+				%163 = rem.u32 %162 u32:65536
+				%164 = rem.i64 %156 16
+				%165 = convert.u32 %164
+				%166 = shr.u32 %163 %165
+				%167 = onescount.u32 %166
+				%168 = convert.i64 %167
+				%169 = mul.i64 %157 16
+				%170 = add.i64 %169 %116
+				%171 = mul.i64 %170 16
+				%172 = add.i64 %171 %164
+				%173 = convert.u16 %172
+				%174 = div.u32 %162 u32:65536
+				%175 = convert.i64 %174
+				%176 = sub.i64 %175 %168
+				checkindex 0:165 %176 2048
+				store ranked %176 %173
+			end
+		end
+		phase
+			%177 = item.i64 0
+			%178 = for.i64 0 16
+				%179 = mul.i64 %178 128
+				%180 = add.i64 %179 %177
+				%181 = load.u16 ranked %180
+				%182 = convert.i64 %181
+				%183 = sub.i64 %20 %24
+				%184 = lt.bool %182 %183
+				if %184
+					checkindex 0:87 %182 2048
+					%185 = load.u32 tile %182
+					%186 = load.u64 by 1
+					%187 = convert.u32 %186
+					%188 = lt.bool %187 %185
+					%189 = sub.u32 u32:2147483648 %185
+					%190 = select.u32 %188 %189 %185
+					%191 = load.u64 by 0
+					%192 = convert.u32 %191
+					%193 = add.u32 %190 %192
+					%194 = load.u64 by 2
+					%195 = convert.u32 %194
+					%196 = max.u32 %193 %195
+					%197 = load.u64 by 3
+					%198 = convert.u32 %197
+					%199 = xor.u32 %196 %198
+					%200 = convert.u64 %199
+					%201 = load.u64 by 4
+					%202 = and.u64 %201 u64:63
+					%203 = shr.u64 %200 %202
+					%204 = convert.u8 %203
+					%205 = convert.i64 %204
+					%206 = load.i64 next %205
+					%207 = add.i64 %206 %180
+					checkindex 0:89 %207 %2
+					store sorted %207 %185
+					%208 = add.i64 %24 %182
+					%209 = for.i64 0 %8
+						%210 = mul.i64 %208 %8
+						%211 = add.i64 %210 %209
+						checkindex 2:17 %211 %3
+						%212 = load.u32 values %211
+						%213 = mul.i64 %207 %8
+						%214 = add.i64 %213 %209
+						checkindex 2:17 %214 %4
+						store moved %214 %212
+					end
+				end
+			end
+		end
+		phase
+			%215 = item.i64 0
+			%216 = var.i64 %215
+			%217 = loop
+				%218 = get.i64 %216
+				%219 = lt.bool %218 256
+				if %219
+				else
+					break %217
+				end
+				checkindex 0:96 %218 256
+				%220 = load.i64 next %218
+				%221 = add.i64 %218 1792
+				%222 = load.u32 cells %221
+				%223 = div.u32 %222 u32:65536
+				%224 = convert.i64 %223
+				%225 = add.i64 %220 %224
+				store next %218 %225
+				%226 = for.i64 0 8
+					%227 = mul.i64 %226 256
+					%228 = add.i64 %227 %218
+					store cells %228 u32:0
+				end
+				%229 = add.i64 %218 128
+				set %216 %229
+			end
+		end
+		%230 = add.i64 %24 2048
+		set %22 %230
+	end
+return
+`
+
+func scatterTiles_uint32Go(c abi.Call) error {
+	x0 := c.Corner(0)
+	x1 := c.Corner(1)
+	m0_table := abi.Memory[int64](c.Bytes(2))
+	m1_keys := abi.Memory[uint32](c.Bytes(3))
+	m2_sorted := abi.Memory[uint32](c.Bytes(4))
+	m3_values := abi.Memory[uint32](c.Bytes(6))
+	m4_moved := abi.Memory[uint32](c.Bytes(7))
+	m5_length := abi.Memory[int64](c.Bytes(1))
+	m6_words := abi.Memory[int64](c.Bytes(5))
+	m7_by := abi.Memory[uint64](c.Bytes(0))
+	var m8_tile [2048]uint32
+	var m9_ranked [2048]uint16
+	var m10_cells [2048]uint32
+	var m11_next [256]int64
+	var m12_totals [256]uint32
+	var m13_subtotals [16]uint32
+	var m14_digits [128]uint8
+	v1 := int64(len(m0_table))
+	v2 := int64(len(m1_keys))
+	v3 := int64(len(m2_sorted))
+	v4 := int64(len(m3_values))
+	v5 := int64(len(m4_moved))
+	v6 := c.Size(0)
+	v7 := m5_length[0]
+	v8 := m6_words[0]
+	v9 := m7_by[1]
+	v10 := uint32(v9)
+	v11 := m7_by[0]
+	v12 := uint32(v11)
+	v13 := m7_by[2]
+	v14 := uint32(v13)
+	v15 := m7_by[3]
+	v16 := uint32(v15)
+	v17 := m7_by[4]
+	v18 := v17 & 63
+	for v19 := x0; v19 < x1; v19++ {
+		m8_tile = [2048]uint32{}
+		m9_ranked = [2048]uint16{}
+		m10_cells = [2048]uint32{}
+		m11_next = [256]int64{}
+		for v20 := int64(0); v20 < int64(128); v20++ {
+			v21 := v20
+		v22:
+			for {
+				v23 := v21
+				if !(v23 < 256) {
+					break v22
+				}
+				v25 := (v23 * v6) + v19
+				if uint64(v25) >= uint64(v1) {
+					return c.Fail("checkindex", "tile.go", 68, v25, v1, v19, v20)
+				}
+				v26 := m0_table[v25]
+				v27 := int64(256)
+				if uint64(v23) >= uint64(v27) {
+					return c.Fail("checkindex", "tile.go", 68, v23, int64(256), v19, v20)
+				}
+				m11_next[v23] = v26
+				v21 = v23 + 128
+			}
+		}
+		v28 := abi.Min((v19+1)*v7, v2)
+		v29 := v19 * v7
+	v30:
+		for {
+			v31 := v29
+			if !(v31 < v28) {
+				break v30
+			}
+			v33 := v28 - v31
+			v34 := v33 + -1
+			for v35 := int64(0); v35 < int64(128); v35++ {
+				if uint64(v28) > uint64(v2) {
+					return c.Fail("checkslice", "tile.go", 74, v28, v2, v19, v35)
+				}
+				if uint64(v31) > uint64(v28) {
+					return c.Fail("checkslice", "tile.go", 74, v31, v28, v19, v35)
+				}
+				for v36 := int64(0); v36 < int64(16); v36++ {
+					v37 := (v36 * 128) + v35
+					v38 := abi.Min(v37, v34)
+					if uint64(v38) >= uint64(v33) {
+						return c.Fail("checkindex", "tile.go", 111, v38, v33, v19, v35)
+					}
+					v39 := m1_keys[v31+v38]
+					m8_tile[v37] = v39
+				}
+			}
+			for v40 := int64(0); v40 < int64(128); v40++ {
+				v41 := v40 / 16
+				v42 := v41 * 16
+				v43 := v40 % 16
+				v44 := v41 * 256
+				for v45 := int64(0); v45 < int64(16); v45++ {
+					v46 := m8_tile[((v42+v45)*16)+v43]
+					v47 := abi.Max(abi.Select(v10 < v46, uint32(2147483648)-v46, v46)+v12, v14)
+					_ = (atomic.AddUint32(&m10_cells[v44+int64(uint8(uint64(v47^v16)>>v18))], uint32(65536)) - uint32(65536))
+				}
+			}
+			m12_totals = [256]uint32{}
+			m13_subtotals = [16]uint32{}
+			for v48 := int64(0); v48 < int64(128); v48++ {
+				v49 := v48
+			v50:
+				for {
+					v51 := v49
+					if !(v51 < 256) {
+						break v50
+					}
+					v53 := uint32(0)
+					for v54 := int64(0); v54 < int64(8); v54++ {
+						v55 := v53
+						v56 := int64(256)
+						if uint64(v51) >= uint64(v56) {
+							return c.Fail("checkindex", "tile.go", 128, v51, int64(256), v19, v48)
+						}
+						v57 := m10_cells[(v54*256)+v51]
+						v53 = v55 + v57
+					}
+					v58 := v53
+					v59 := int64(256)
+					if uint64(v51) >= uint64(v59) {
+						return c.Fail("checkindex", "tile.go", 130, v51, int64(256), v19, v48)
+					}
+					m12_totals[v51] = v58
+					v60 := v51 / 16
+					v61 := int64(16)
+					if uint64(v60) >= uint64(v61) {
+						return c.Fail("checkindex", "tile.go", 131, v60, int64(16), v19, v48)
+					}
+					_ = (atomic.AddUint32(&m13_subtotals[v60], v58) - v58)
+					v49 = v51 + 128
+				}
+			}
+			for v62 := int64(0); v62 < int64(128); v62++ {
+				v63 := v62
+			v64:
+				for {
+					v65 := v63
+					if !(v65 < 256) {
+						break v64
+					}
+					v67 := uint32(0)
+					v68 := v65 / 16
+					for v69 := int64(0); v69 < v68; v69++ {
+						v70 := v67
+						v71 := int64(16)
+						if uint64(v69) >= uint64(v71) {
+							return c.Fail("checkindex", "tile.go", 138, v69, int64(16), v19, v62)
+						}
+						v72 := m13_subtotals[v69]
+						v67 = v70 + v72
+					}
+					v73 := v65 - (v65 % 16)
+				v74:
+					for {
+						v75 := v73
+						if !(v75 < v65) {
+							break v74
+						}
+						v77 := v67
+						v78 := int64(256)
+						if uint64(v75) >= uint64(v78) {
+							return c.Fail("checkindex", "tile.go", 141, v75, int64(256), v19, v62)
+						}
+						v79 := m12_totals[v75]
+						v67 = v77 + v79
+						v73 = v75 + 1
+					}
+					v80 := int64(256)
+					if uint64(v65) >= uint64(v80) {
+						return c.Fail("checkindex", "tile.go", 143, v65, int64(256), v19, v62)
+					}
+					v81 := m11_next[v65]
+					v82 := v67
+					m11_next[v65] = v81 - int64(v82/65536)
+					for v83 := int64(0); v83 < int64(8); v83++ {
+						v84 := v67
+						v85 := (v83 * 256) + v65
+						v86 := m10_cells[v85]
+						m10_cells[v85] = v84
+						v67 = v84 + v86
+					}
+					v63 = v65 + 128
+				}
+			}
+			m14_digits = [128]uint8{}
+			for v87 := int64(0); v87 < int64(16); v87++ {
+				for v88 := int64(0); v88 < int64(128); v88++ {
+					v89 := v88 / 16
+					v90 := v89 * 256
+					v91 := v88 % 16
+					v92 := uint32(1) << uint32(v91)
+					v93 := m14_digits[v88]
+					_ = atomic.AndUint32(&m10_cells[v90+int64(v93)], ^v92)
+					v94 := m8_tile[(((v89*16)+v87)*16)+v91]
+					v95 := abi.Max(abi.Select(v10 < v94, uint32(2147483648)-v94, v94)+v12, v14)
+					v96 := uint8(uint64(v95^v16) >> v18)
+					m14_digits[v88] = v96
+					_ = (atomic.AddUint32(&m10_cells[v90+int64(v96)], v92+65536) - (v92 + 65536))
+				}
+				for v97 := int64(0); v97 < int64(128); v97++ {
+					v98 := v97 / 16
+					v99 := m14_digits[v97]
+					v100 := m10_cells[(v98*256)+int64(v99)]
+					v101 := v97 % 16
+					v102 := int64(uint32(bits.OnesCount32((v100 % 65536) >> uint32(v101))))
+					v103 := int64(v100/65536) - v102
+					v104 := int64(2048)
+					if uint64(v103) >= uint64(v104) {
+						return c.Fail("checkindex", "tile.go", 165, v103, int64(2048), v19, v97)
+					}
+					m9_ranked[v103] = uint16((((v98 * 16) + v87) * 16) + v101)
+				}
+			}
+			for v105 := int64(0); v105 < int64(128); v105++ {
+				for v106 := int64(0); v106 < int64(16); v106++ {
+					v107 := (v106 * 128) + v105
+					v108 := m9_ranked[v107]
+					v109 := int64(v108)
+					if v109 < v33 {
+						v111 := int64(2048)
+						if uint64(v109) >= uint64(v111) {
+							return c.Fail("checkindex", "tile.go", 87, v109, int64(2048), v19, v105)
+						}
+						v112 := m8_tile[v109]
+						v113 := abi.Select(v10 < v112, uint32(2147483648)-v112, v112) + v12
+						v114 := m11_next[int64(uint8(uint64(abi.Max(v113, v14)^v16)>>v18))]
+						v115 := v114 + v107
+						if uint64(v115) >= uint64(v3) {
+							return c.Fail("checkindex", "tile.go", 89, v115, v3, v19, v105)
+						}
+						m2_sorted[v115] = v112
+						v116 := (v31 + v109) * v8
+						v117 := v115 * v8
+						for v118 := int64(0); v118 < v8; v118++ {
+							v119 := v116 + v118
+							if uint64(v119) >= uint64(v4) {
+								return c.Fail("checkindex", "move.go", 17, v119, v4, v19, v105)
+							}
+							v120 := m3_values[v119]
+							v121 := v117 + v118
+							if uint64(v121) >= uint64(v5) {
+								return c.Fail("checkindex", "move.go", 17, v121, v5, v19, v105)
+							}
+							m4_moved[v121] = v120
+						}
+					}
+				}
+			}
+			for v122 := int64(0); v122 < int64(128); v122++ {
+				v123 := v122
+			v124:
+				for {
+					v125 := v123
+					if !(v125 < 256) {
+						break v124
+					}
+					v127 := int64(256)
+					if uint64(v125) >= uint64(v127) {
+						return c.Fail("checkindex", "tile.go", 96, v125, int64(256), v19, v122)
+					}
+					v128 := m11_next[v125]
+					v129 := m10_cells[v125+1792]
+					m11_next[v125] = v128 + int64(v129/65536)
+					for v130 := int64(0); v130 < int64(8); v130++ {
+						m10_cells[(v130*256)+v125] = uint32(0)
+					}
+					v123 = v125 + 128
+				}
+			}
+			v29 = v31 + 2048
+		}
+	}
+	return nil
+}
+
+const scatterTiles_uint64Sources = `
+. "" max=0 min=0
+. "move.go" e7868d456e922220 15becb996518b6db
+. "order.go" 694781931b323346 34894b5b552e68bd bfe40fabb62409eb aa39b1cd12f2e0a8 0702a72cac45463f fba0f7eed7833b84
+. "tile.go" 7b87ad69f85844c7 8f6b79beff6d2cc5 6137bb544da615c6 46061162517930ef 7d7becbaebea11f0 3374e9419114a43a 1737aba52499dcd1 b290cbd75f31f8a2 a3c87fda519be52b f83ec02af9fa937d 9cfb68f7359460c8
+`
+
+const scatterTiles_uint64IR = `
+kir 1
+file "tile.go"
+file "order.go"
+file "move.go"
+kernel scatterTiles_uint64 1 group 128 1 1 unchecked
+	value by 40 8 struct1d42c28f
+	value length 8 8 int
+	buffer table 8 8 int read
+	buffer keys 8 8 uint64 read
+	buffer sorted 8 8 uint64 write
+	value words 8 8 int
+	buffer values 4 4 uint32 read
+	buffer moved 4 4 uint32 write
+	local tile 16384 8
+	local ranked 4096 2
+	local cells 8192 4
+	local next 2048 8
+	local totals 1024 4
+	local subtotals 64 4
+	local digits 128 1
+	%0 = dim.i64 table 0
+	%1 = dim.i64 keys 0
+	%2 = dim.i64 sorted 0
+	%3 = dim.i64 values 0
+	%4 = dim.i64 moved 0
+	%5 = id.i64 0
+	%6 = size.i64 0
+	%7 = load.i64 length 0
+	%8 = load.i64 words 0
+	zero tile
+	zero ranked
+	zero cells
+	zero next
+	phase
+		%9 = item.i64 0
+		%10 = var.i64 %9
+		%11 = loop
+			%12 = get.i64 %10
+			%13 = lt.bool %12 256
+			if %13
+			else
+				break %11
+			end
+			%14 = mul.i64 %12 %6
+			%15 = add.i64 %14 %5
+			checkindex 0:68 %15 %0
+			%16 = load.i64 table %15
+			checkindex 0:68 %12 256
+			store next %12 %16
+			%17 = add.i64 %12 128
+			set %10 %17
+		end
+	end
+	%18 = add.i64 %5 1
+	%19 = mul.i64 %18 %7
+	%20 = min.i64 %19 %1
+	%21 = mul.i64 %5 %7
+	%22 = var.i64 %21
+	%23 = loop
+		%24 = get.i64 %22
+		%25 = lt.bool %24 %20
+		if %25
+		else
+			break %23
+		end
+		phase
+			%26 = item.i64 0
+			checkslice 0:74 %20 %1
+			checkslice 0:74 %24 %20
+			%27 = sub.i64 %20 %24
+			%28 = for.i64 0 16
+				%29 = mul.i64 %28 128
+				%30 = add.i64 %29 %26
+				%31 = add.i64 %27 -1
+				%32 = min.i64 %30 %31
+				checkindex 0:111 %32 %27
+				%33 = add.i64 %24 %32
+				%34 = load.u64 keys %33
+				store tile %30 %34
+			end
+		end
+		phase
+			%35 = item.i64 0
+			%36 = for.i64 0 16
+				%37 = div.i64 %35 16
+				%38 = mul.i64 %37 16
+				%39 = add.i64 %38 %36
+				%40 = mul.i64 %39 16
+				%41 = rem.i64 %35 16
+				%42 = add.i64 %40 %41
+				%43 = load.u64 tile %42
+				%44 = load.u64 by 1
+				%45 = lt.bool %44 %43
+				%46 = sub.u64 u64:9223372036854775808 %43
+				%47 = select.u64 %45 %46 %43
+				%48 = load.u64 by 0
+				%49 = add.u64 %47 %48
+				%50 = load.u64 by 2
+				%51 = max.u64 %49 %50
+				%52 = load.u64 by 3
+				%53 = xor.u64 %51 %52
+				%54 = load.u64 by 4
+				%55 = and.u64 %54 u64:63
+				%56 = shr.u64 %53 %55
+				%57 = convert.u8 %56
+				%58 = mul.i64 %37 256
+				%59 = convert.i64 %57
+				%60 = add.i64 %58 %59
+				%61 = atomicadd.u32 cells %60 u32:65536
+			end
+		end
+		zero totals
+		zero subtotals
+		phase
+			%62 = item.i64 0
+			%63 = var.i64 %62
+			%64 = loop
+				%65 = get.i64 %63
+				%66 = lt.bool %65 256
+				if %66
+				else
+					break %64
+				end
+				%67 = var.u32 u32:0
+				%68 = for.i64 0 8
+					%69 = get.u32 %67
+					%70 = mul.i64 %68 256
+					checkindex 0:128 %65 256
+					%71 = add.i64 %70 %65
+					%72 = load.u32 cells %71
+					%73 = add.u32 %69 %72
+					set %67 %73
+				end
+				%74 = get.u32 %67
+				checkindex 0:130 %65 256
+				store totals %65 %74
+				%75 = div.i64 %65 16
+				checkindex 0:131 %75 16
+				%76 = atomicadd.u32 subtotals %75 %74
+				%77 = add.i64 %65 128
+				set %63 %77
+			end
+		end
+		phase
+			%78 = item.i64 0
+			%79 = var.i64 %78
+			%80 = loop
+				%81 = get.i64 %79
+				%82 = lt.bool %81 256
+				if %82
+				else
+					break %80
+				end
+				%83 = var.u32 u32:0
+				%84 = div.i64 %81 16
+				%85 = for.i64 0 %84
+					%86 = get.u32 %83
+					checkindex 0:138 %85 16
+					%87 = load.u32 subtotals %85
+					%88 = add.u32 %86 %87
+					set %83 %88
+				end
+				%89 = rem.i64 %81 16
+				%90 = sub.i64 %81 %89
+				%91 = var.i64 %90
+				%92 = loop
+					%93 = get.i64 %91
+					%94 = lt.bool %93 %81
+					if %94
+					else
+						break %92
+					end
+					%95 = get.u32 %83
+					checkindex 0:141 %93 256
+					%96 = load.u32 totals %93
+					%97 = add.u32 %95 %96
+					set %83 %97
+					%98 = add.i64 %93 1
+					set %91 %98
+				end
+				checkindex 0:143 %81 256
+				%99 = load.i64 next %81
+				%100 = get.u32 %83
+				%101 = div.u32 %100 u32:65536
+				%102 = convert.i64 %101
+				%103 = sub.i64 %99 %102
+				store next %81 %103
+				%104 = for.i64 0 8
+					%105 = get.u32 %83
+					%106 = mul.i64 %104 256
+					%107 = add.i64 %106 %81
+					%108 = load.u32 cells %107
+					%109 = add.u32 %105 %108
+					store cells %107 %105
+					set %83 %109
+				end
+				%110 = add.i64 %81 128
+				set %79 %110
+			end
+		end
+		zero digits
+		%111 = for.i64 0 16
+			phase
+				%112 = item.i64 0
+				%113 = div.i64 %112 16
+				%114 = mul.i64 %113 256
+				%115 = rem.i64 %112 16
+				%116 = convert.u32 %115
+				%117 = shl.u32 u32:1 %116
+				%118 = load.u8 digits %112
+				%119 = convert.i64 %118
+				%120 = add.i64 %114 %119
+				%121 = not.u32 %117
+				%122 = atomicand.u32 cells %120 %121
+				%123 = mul.i64 %113 16
+				%124 = add.i64 %123 %111
+				%125 = mul.i64 %124 16
+				%126 = add.i64 %125 %115
+				%127 = load.u64 tile %126
+				%128 = load.u64 by 1
+				%129 = lt.bool %128 %127
+				%130 = sub.u64 u64:9223372036854775808 %127
+				%131 = select.u64 %129 %130 %127
+				%132 = load.u64 by 0
+				%133 = add.u64 %131 %132
+				%134 = load.u64 by 2
+				%135 = max.u64 %133 %134
+				%136 = load.u64 by 3
+				%137 = xor.u64 %135 %136
+				%138 = load.u64 by 4
+				%139 = and.u64 %138 u64:63
+				%140 = shr.u64 %137 %139
+				%141 = convert.u8 %140
+				store digits %112 %141
+				%142 = convert.i64 %141
+				%143 = add.i64 %114 %142
+				%144 = add.u32 %117 u32:65536
+				%145 = atomicadd.u32 cells %143 %144
+			end
+			phase
+				%146 = item.i64 0
+				%147 = div.i64 %146 16
+				%148 = mul.i64 %147 256
+				%149 = load.u8 digits %146
+				%150 = convert.i64 %149
+				%151 = add.i64 %148 %150
+				%152 = load.u32 cells %151
+				%153 = rem.u32 %152 u32:65536
+				%154 = rem.i64 %146 16
+				%155 = convert.u32 %154
+				%156 = shr.u32 %153 %155
+				%157 = onescount.u32 %156
+				%158 = convert.i64 %157
+				%159 = mul.i64 %147 16
+				%160 = add.i64 %159 %111
+				%161 = mul.i64 %160 16
+				%162 = add.i64 %161 %154
+				%163 = convert.u16 %162
+				%164 = div.u32 %152 u32:65536
+				%165 = convert.i64 %164
+				%166 = sub.i64 %165 %158
+				checkindex 0:165 %166 2048
+				store ranked %166 %163
+			end
+		end
+		phase
+			%167 = item.i64 0
+			%168 = for.i64 0 16
+				%169 = mul.i64 %168 128
+				%170 = add.i64 %169 %167
+				%171 = load.u16 ranked %170
+				%172 = convert.i64 %171
+				%173 = sub.i64 %20 %24
+				%174 = lt.bool %172 %173
+				if %174
+					checkindex 0:87 %172 2048
+					%175 = load.u64 tile %172
+					%176 = load.u64 by 1
+					%177 = lt.bool %176 %175
+					%178 = sub.u64 u64:9223372036854775808 %175
+					%179 = select.u64 %177 %178 %175
+					%180 = load.u64 by 0
+					%181 = add.u64 %179 %180
+					%182 = load.u64 by 2
+					%183 = max.u64 %181 %182
+					%184 = load.u64 by 3
+					%185 = xor.u64 %183 %184
+					%186 = load.u64 by 4
+					%187 = and.u64 %186 u64:63
+					%188 = shr.u64 %185 %187
+					%189 = convert.u8 %188
+					%190 = convert.i64 %189
+					%191 = load.i64 next %190
+					%192 = add.i64 %191 %170
+					checkindex 0:89 %192 %2
+					store sorted %192 %175
+					%193 = add.i64 %24 %172
+					%194 = for.i64 0 %8
+						%195 = mul.i64 %193 %8
+						%196 = add.i64 %195 %194
+						checkindex 2:17 %196 %3
+						%197 = load.u32 values %196
+						%198 = mul.i64 %192 %8
+						%199 = add.i64 %198 %194
+						checkindex 2:17 %199 %4
+						store moved %199 %197
+					end
+				end
+			end
+		end
+		phase
+			%200 = item.i64 0
+			%201 = var.i64 %200
+			%202 = loop
+				%203 = get.i64 %201
+				%204 = lt.bool %203 256
+				if %204
+				else
+					break %202
+				end
+				checkindex 0:96 %203 256
+				%205 = load.i64 next %203
+				%206 = add.i64 %203 1792
+				%207 = load.u32 cells %206
+				%208 = div.u32 %207 u32:65536
+				%209 = convert.i64 %208
+				%210 = add.i64 %205 %209
+				store next %203 %210
+				%211 = for.i64 0 8
+					%212 = mul.i64 %211 256
+					%213 = add.i64 %212 %203
+					store cells %213 u32:0
+				end
+				%214 = add.i64 %203 128
+				set %201 %214
+			end
+		end
+		%215 = add.i64 %24 2048
+		set %22 %215
 	end
 return
 `
@@ -3155,269 +3191,249 @@ func scatterTiles_uint64Go(c abi.Call) error {
 	v6 := c.Size(0)
 	v7 := m5_length[0]
 	v8 := m6_words[0]
-	v9 := m7_by[0]
-	v10 := v9 == 0
-	v11 := m7_by[1]
-	v12 := m7_by[2]
-	v13 := v12 & 63
-	for v14 := x0; v14 < x1; v14++ {
+	v9 := m7_by[1]
+	v10 := m7_by[0]
+	v11 := m7_by[2]
+	v12 := m7_by[3]
+	v13 := m7_by[4]
+	v14 := v13 & 63
+	for v15 := x0; v15 < x1; v15++ {
 		m8_tile = [2048]uint64{}
 		m9_ranked = [2048]uint16{}
 		m10_cells = [2048]uint32{}
 		m11_next = [256]int64{}
-		for v15 := int64(0); v15 < int64(128); v15++ {
-			v16 := v15
-		v17:
+		for v16 := int64(0); v16 < int64(128); v16++ {
+			v17 := v16
+		v18:
 			for {
-				v18 := v16
-				if !(v18 < 256) {
-					break v17
+				v19 := v17
+				if !(v19 < 256) {
+					break v18
 				}
-				v20 := (v18 * v6) + v14
-				if uint64(v20) >= uint64(v1) {
-					return c.Fail("checkindex", "tile.go", 68, v20, v1, v14, v15)
+				v21 := (v19 * v6) + v15
+				if uint64(v21) >= uint64(v1) {
+					return c.Fail("checkindex", "tile.go", 68, v21, v1, v15, v16)
 				}
-				v21 := m0_table[v20]
-				v22 := int64(256)
-				if uint64(v18) >= uint64(v22) {
-					return c.Fail("checkindex", "tile.go", 68, v18, int64(256), v14, v15)
+				v22 := m0_table[v21]
+				v23 := int64(256)
+				if uint64(v19) >= uint64(v23) {
+					return c.Fail("checkindex", "tile.go", 68, v19, int64(256), v15, v16)
 				}
-				m11_next[v18] = v21
-				v16 = v18 + 128
+				m11_next[v19] = v22
+				v17 = v19 + 128
 			}
 		}
-		v23 := abi.Min((v14+1)*v7, v2)
-		v24 := v14 * v7
-	v25:
+		v24 := abi.Min((v15+1)*v7, v2)
+		v25 := v15 * v7
+	v26:
 		for {
-			v26 := v24
-			if !(v26 < v23) {
-				break v25
+			v27 := v25
+			if !(v27 < v24) {
+				break v26
 			}
-			v28 := v23 - v26
-			v29 := v28 + -1
-			for v30 := int64(0); v30 < int64(128); v30++ {
-				if uint64(v23) > uint64(v2) {
-					return c.Fail("checkslice", "tile.go", 74, v23, v2, v14, v30)
+			v29 := v24 - v27
+			v30 := v29 + -1
+			for v31 := int64(0); v31 < int64(128); v31++ {
+				if uint64(v24) > uint64(v2) {
+					return c.Fail("checkslice", "tile.go", 74, v24, v2, v15, v31)
 				}
-				if uint64(v26) > uint64(v23) {
-					return c.Fail("checkslice", "tile.go", 74, v26, v23, v14, v30)
+				if uint64(v27) > uint64(v24) {
+					return c.Fail("checkslice", "tile.go", 74, v27, v24, v15, v31)
 				}
-				for v31 := int64(0); v31 < int64(16); v31++ {
-					v32 := (v31 * 128) + v30
-					v33 := abi.Min(v32, v29)
-					if uint64(v33) >= uint64(v28) {
-						return c.Fail("checkindex", "tile.go", 111, v33, v28, v14, v30)
+				for v32 := int64(0); v32 < int64(16); v32++ {
+					v33 := (v32 * 128) + v31
+					v34 := abi.Min(v33, v30)
+					if uint64(v34) >= uint64(v29) {
+						return c.Fail("checkindex", "tile.go", 111, v34, v29, v15, v31)
 					}
-					v34 := m1_keys[v26+v33]
-					m8_tile[v32] = v34
+					v35 := m1_keys[v27+v34]
+					m8_tile[v33] = v35
 				}
 			}
-			for v35 := int64(0); v35 < int64(128); v35++ {
-				v36 := v35 / 16
-				v37 := v36 * 16
-				v38 := v35 % 16
-				v39 := v36 * 256
-				for v40 := int64(0); v40 < int64(16); v40++ {
-					v41 := m8_tile[((v37+v40)*16)+v38]
-					v42 := v41
-					if !v10 {
-						v44 := v41 & 9223372036854775807
-						v45 := -(v41 / 9223372036854775808)
-						v46 := abi.Select(v9 < v44, uint64(0), ((v44^v45)-v45)+9223372036854775808)
-						v42 = v46
-					}
-					v47 := v42
-					_ = (atomic.AddUint32(&m10_cells[v39+int64(uint8((v47^v11)>>v13))], uint32(65536)) - uint32(65536))
+			for v36 := int64(0); v36 < int64(128); v36++ {
+				v37 := v36 / 16
+				v38 := v37 * 16
+				v39 := v36 % 16
+				v40 := v37 * 256
+				for v41 := int64(0); v41 < int64(16); v41++ {
+					v42 := m8_tile[((v38+v41)*16)+v39]
+					v43 := abi.Select(v9 < v42, uint64(9223372036854775808)-v42, v42) + v10
+					_ = (atomic.AddUint32(&m10_cells[v40+int64(uint8((abi.Max(v43, v11)^v12)>>v14))], uint32(65536)) - uint32(65536))
 				}
 			}
 			m12_totals = [256]uint32{}
 			m13_subtotals = [16]uint32{}
-			for v48 := int64(0); v48 < int64(128); v48++ {
-				v49 := v48
-			v50:
+			for v44 := int64(0); v44 < int64(128); v44++ {
+				v45 := v44
+			v46:
 				for {
-					v51 := v49
-					if !(v51 < 256) {
-						break v50
+					v47 := v45
+					if !(v47 < 256) {
+						break v46
 					}
-					v53 := uint32(0)
-					for v54 := int64(0); v54 < int64(8); v54++ {
-						v55 := v53
-						v56 := int64(256)
-						if uint64(v51) >= uint64(v56) {
-							return c.Fail("checkindex", "tile.go", 128, v51, int64(256), v14, v48)
+					v49 := uint32(0)
+					for v50 := int64(0); v50 < int64(8); v50++ {
+						v51 := v49
+						v52 := int64(256)
+						if uint64(v47) >= uint64(v52) {
+							return c.Fail("checkindex", "tile.go", 128, v47, int64(256), v15, v44)
 						}
-						v57 := m10_cells[(v54*256)+v51]
-						v53 = v55 + v57
+						v53 := m10_cells[(v50*256)+v47]
+						v49 = v51 + v53
 					}
-					v58 := v53
-					v59 := int64(256)
-					if uint64(v51) >= uint64(v59) {
-						return c.Fail("checkindex", "tile.go", 130, v51, int64(256), v14, v48)
+					v54 := v49
+					v55 := int64(256)
+					if uint64(v47) >= uint64(v55) {
+						return c.Fail("checkindex", "tile.go", 130, v47, int64(256), v15, v44)
 					}
-					m12_totals[v51] = v58
-					v60 := v51 / 16
-					v61 := int64(16)
-					if uint64(v60) >= uint64(v61) {
-						return c.Fail("checkindex", "tile.go", 131, v60, int64(16), v14, v48)
+					m12_totals[v47] = v54
+					v56 := v47 / 16
+					v57 := int64(16)
+					if uint64(v56) >= uint64(v57) {
+						return c.Fail("checkindex", "tile.go", 131, v56, int64(16), v15, v44)
 					}
-					_ = (atomic.AddUint32(&m13_subtotals[v60], v58) - v58)
-					v49 = v51 + 128
+					_ = (atomic.AddUint32(&m13_subtotals[v56], v54) - v54)
+					v45 = v47 + 128
 				}
 			}
-			for v62 := int64(0); v62 < int64(128); v62++ {
-				v63 := v62
-			v64:
+			for v58 := int64(0); v58 < int64(128); v58++ {
+				v59 := v58
+			v60:
 				for {
-					v65 := v63
-					if !(v65 < 256) {
-						break v64
+					v61 := v59
+					if !(v61 < 256) {
+						break v60
 					}
-					v67 := uint32(0)
-					v68 := v65 / 16
-					for v69 := int64(0); v69 < v68; v69++ {
-						v70 := v67
-						v71 := int64(16)
-						if uint64(v69) >= uint64(v71) {
-							return c.Fail("checkindex", "tile.go", 138, v69, int64(16), v14, v62)
+					v63 := uint32(0)
+					v64 := v61 / 16
+					for v65 := int64(0); v65 < v64; v65++ {
+						v66 := v63
+						v67 := int64(16)
+						if uint64(v65) >= uint64(v67) {
+							return c.Fail("checkindex", "tile.go", 138, v65, int64(16), v15, v58)
 						}
-						v72 := m13_subtotals[v69]
-						v67 = v70 + v72
+						v68 := m13_subtotals[v65]
+						v63 = v66 + v68
 					}
-					v73 := v65 - (v65 % 16)
-				v74:
+					v69 := v61 - (v61 % 16)
+				v70:
 					for {
-						v75 := v73
-						if !(v75 < v65) {
-							break v74
+						v71 := v69
+						if !(v71 < v61) {
+							break v70
 						}
-						v77 := v67
-						v78 := int64(256)
-						if uint64(v75) >= uint64(v78) {
-							return c.Fail("checkindex", "tile.go", 141, v75, int64(256), v14, v62)
+						v73 := v63
+						v74 := int64(256)
+						if uint64(v71) >= uint64(v74) {
+							return c.Fail("checkindex", "tile.go", 141, v71, int64(256), v15, v58)
 						}
-						v79 := m12_totals[v75]
-						v67 = v77 + v79
-						v73 = v75 + 1
+						v75 := m12_totals[v71]
+						v63 = v73 + v75
+						v69 = v71 + 1
 					}
-					v80 := int64(256)
-					if uint64(v65) >= uint64(v80) {
-						return c.Fail("checkindex", "tile.go", 143, v65, int64(256), v14, v62)
+					v76 := int64(256)
+					if uint64(v61) >= uint64(v76) {
+						return c.Fail("checkindex", "tile.go", 143, v61, int64(256), v15, v58)
 					}
-					v81 := m11_next[v65]
-					v82 := v67
-					m11_next[v65] = v81 - int64(v82/65536)
-					for v83 := int64(0); v83 < int64(8); v83++ {
-						v84 := v67
-						v85 := (v83 * 256) + v65
-						v86 := m10_cells[v85]
-						m10_cells[v85] = v84
-						v67 = v84 + v86
+					v77 := m11_next[v61]
+					v78 := v63
+					m11_next[v61] = v77 - int64(v78/65536)
+					for v79 := int64(0); v79 < int64(8); v79++ {
+						v80 := v63
+						v81 := (v79 * 256) + v61
+						v82 := m10_cells[v81]
+						m10_cells[v81] = v80
+						v63 = v80 + v82
 					}
-					v63 = v65 + 128
+					v59 = v61 + 128
 				}
 			}
 			m14_digits = [128]uint8{}
-			for v87 := int64(0); v87 < int64(16); v87++ {
-				for v88 := int64(0); v88 < int64(128); v88++ {
-					v89 := v88 / 16
-					v90 := v89 * 256
-					v91 := v88 % 16
-					v92 := uint32(1) << uint32(v91)
-					v93 := m14_digits[v88]
-					_ = atomic.AndUint32(&m10_cells[v90+int64(v93)], ^v92)
-					v94 := m8_tile[(((v89*16)+v87)*16)+v91]
-					v95 := v94
-					if !v10 {
-						v97 := v94 & 9223372036854775807
-						v98 := -(v94 / 9223372036854775808)
-						v99 := abi.Select(v9 < v97, uint64(0), ((v97^v98)-v98)+9223372036854775808)
-						v95 = v99
-					}
-					v100 := v95
-					v101 := uint8((v100 ^ v11) >> v13)
-					m14_digits[v88] = v101
-					_ = (atomic.AddUint32(&m10_cells[v90+int64(v101)], v92+65536) - (v92 + 65536))
+			for v83 := int64(0); v83 < int64(16); v83++ {
+				for v84 := int64(0); v84 < int64(128); v84++ {
+					v85 := v84 / 16
+					v86 := v85 * 256
+					v87 := v84 % 16
+					v88 := uint32(1) << uint32(v87)
+					v89 := m14_digits[v84]
+					_ = atomic.AndUint32(&m10_cells[v86+int64(v89)], ^v88)
+					v90 := m8_tile[(((v85*16)+v83)*16)+v87]
+					v91 := abi.Select(v9 < v90, uint64(9223372036854775808)-v90, v90) + v10
+					v92 := uint8((abi.Max(v91, v11) ^ v12) >> v14)
+					m14_digits[v84] = v92
+					_ = (atomic.AddUint32(&m10_cells[v86+int64(v92)], v88+65536) - (v88 + 65536))
 				}
-				for v102 := int64(0); v102 < int64(128); v102++ {
-					v103 := v102 / 16
-					v104 := m14_digits[v102]
-					v105 := m10_cells[(v103*256)+int64(v104)]
-					v106 := v102 % 16
-					v107 := int64(uint32(bits.OnesCount32((v105 % 65536) >> uint32(v106))))
-					v108 := int64(v105/65536) - v107
-					v109 := int64(2048)
-					if uint64(v108) >= uint64(v109) {
-						return c.Fail("checkindex", "tile.go", 165, v108, int64(2048), v14, v102)
+				for v93 := int64(0); v93 < int64(128); v93++ {
+					v94 := v93 / 16
+					v95 := m14_digits[v93]
+					v96 := m10_cells[(v94*256)+int64(v95)]
+					v97 := v93 % 16
+					v98 := int64(uint32(bits.OnesCount32((v96 % 65536) >> uint32(v97))))
+					v99 := int64(v96/65536) - v98
+					v100 := int64(2048)
+					if uint64(v99) >= uint64(v100) {
+						return c.Fail("checkindex", "tile.go", 165, v99, int64(2048), v15, v93)
 					}
-					m9_ranked[v108] = uint16((((v103 * 16) + v87) * 16) + v106)
+					m9_ranked[v99] = uint16((((v94 * 16) + v83) * 16) + v97)
 				}
 			}
-			for v110 := int64(0); v110 < int64(128); v110++ {
-				for v111 := int64(0); v111 < int64(16); v111++ {
-					v112 := (v111 * 128) + v110
-					v113 := m9_ranked[v112]
-					v114 := int64(v113)
-					if v114 < v28 {
-						v116 := int64(2048)
-						if uint64(v114) >= uint64(v116) {
-							return c.Fail("checkindex", "tile.go", 87, v114, int64(2048), v14, v110)
+			for v101 := int64(0); v101 < int64(128); v101++ {
+				for v102 := int64(0); v102 < int64(16); v102++ {
+					v103 := (v102 * 128) + v101
+					v104 := m9_ranked[v103]
+					v105 := int64(v104)
+					if v105 < v29 {
+						v107 := int64(2048)
+						if uint64(v105) >= uint64(v107) {
+							return c.Fail("checkindex", "tile.go", 87, v105, int64(2048), v15, v101)
 						}
-						v117 := m8_tile[v114]
-						v118 := v117
-						if !v10 {
-							v120 := v117 & 9223372036854775807
-							v121 := -(v117 / 9223372036854775808)
-							v122 := abi.Select(v9 < v120, uint64(0), ((v120^v121)-v121)+9223372036854775808)
-							v118 = v122
+						v108 := m8_tile[v105]
+						v109 := abi.Select(v9 < v108, uint64(9223372036854775808)-v108, v108)
+						v110 := m11_next[int64(uint8((abi.Max(v109+v10, v11)^v12)>>v14))]
+						v111 := v110 + v103
+						if uint64(v111) >= uint64(v3) {
+							return c.Fail("checkindex", "tile.go", 89, v111, v3, v15, v101)
 						}
-						v123 := v118
-						v124 := m11_next[int64(uint8((v123^v11)>>v13))]
-						v125 := v124 + v112
-						if uint64(v125) >= uint64(v3) {
-							return c.Fail("checkindex", "tile.go", 89, v125, v3, v14, v110)
-						}
-						m2_sorted[v125] = v117
-						v126 := (v26 + v114) * v8
-						v127 := v125 * v8
-						for v128 := int64(0); v128 < v8; v128++ {
-							v129 := v126 + v128
-							if uint64(v129) >= uint64(v4) {
-								return c.Fail("checkindex", "move.go", 17, v129, v4, v14, v110)
+						m2_sorted[v111] = v108
+						v112 := (v27 + v105) * v8
+						v113 := v111 * v8
+						for v114 := int64(0); v114 < v8; v114++ {
+							v115 := v112 + v114
+							if uint64(v115) >= uint64(v4) {
+								return c.Fail("checkindex", "move.go", 17, v115, v4, v15, v101)
 							}
-							v130 := m3_values[v129]
-							v131 := v127 + v128
-							if uint64(v131) >= uint64(v5) {
-								return c.Fail("checkindex", "move.go", 17, v131, v5, v14, v110)
+							v116 := m3_values[v115]
+							v117 := v113 + v114
+							if uint64(v117) >= uint64(v5) {
+								return c.Fail("checkindex", "move.go", 17, v117, v5, v15, v101)
 							}
-							m4_moved[v131] = v130
+							m4_moved[v117] = v116
 						}
 					}
 				}
 			}
-			for v132 := int64(0); v132 < int64(128); v132++ {
-				v133 := v132
-			v134:
+			for v118 := int64(0); v118 < int64(128); v118++ {
+				v119 := v118
+			v120:
 				for {
-					v135 := v133
-					if !(v135 < 256) {
-						break v134
+					v121 := v119
+					if !(v121 < 256) {
+						break v120
 					}
-					v137 := int64(256)
-					if uint64(v135) >= uint64(v137) {
-						return c.Fail("checkindex", "tile.go", 96, v135, int64(256), v14, v132)
+					v123 := int64(256)
+					if uint64(v121) >= uint64(v123) {
+						return c.Fail("checkindex", "tile.go", 96, v121, int64(256), v15, v118)
 					}
-					v138 := m11_next[v135]
-					v139 := m10_cells[v135+1792]
-					m11_next[v135] = v138 + int64(v139/65536)
-					for v140 := int64(0); v140 < int64(8); v140++ {
-						m10_cells[(v140*256)+v135] = uint32(0)
+					v124 := m11_next[v121]
+					v125 := m10_cells[v121+1792]
+					m11_next[v121] = v124 + int64(v125/65536)
+					for v126 := int64(0); v126 < int64(8); v126++ {
+						m10_cells[(v126*256)+v121] = uint32(0)
 					}
-					v133 = v135 + 128
+					v119 = v121 + 128
 				}
 			}
-			v24 = v26 + 2048
+			v25 = v27 + 2048
 		}
 	}
 	return nil

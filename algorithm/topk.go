@@ -18,7 +18,7 @@ import (
 //
 // If x is a [*buffer.Window], the command does that for each row, and an index counts from the
 // start of its row. A buffer is one row. k must be from 0 to the length of a row. The result
-// must have k elements for each row, and must not overlap x.
+// must have k elements for each row.
 func TopK[T reduction.Real](x reduction.Input[T], k int, result *buffer.Buffer[reduction.Indexed[T]]) queue.Group {
 	return firstK("TopK", ascending[T]().reversed(), x, k, result)
 }
@@ -33,7 +33,7 @@ func BottomK[T reduction.Real](x reduction.Input[T], k int, result *buffer.Buffe
 func firstK[T reduction.Real](name string, o order, x reduction.Input[T], k int, result *buffer.Buffer[reduction.Indexed[T]]) queue.Group {
 	return func(h *queue.Handler) {
 		pass.Name(h, name)
-		in, out := pass.Read[T](h, x), pass.Result(h, result.Overwrite(h))
+		in, out := pass.Read[T](h, x), pass.Writes(result.Overwrite(h))
 		c := pass.Open(h)
 		if c == nil {
 			return
@@ -47,8 +47,6 @@ func firstK[T reduction.Real](name string, o order, x reduction.Input[T], k int,
 			h.Fail(port.Invalidf("k is %d, and must be from 0 to the %d elements of a row", k, s.layout.width))
 		case result.Len() != s.rows*k:
 			h.Fail(port.Invalidf("the result has %d elements, and needs %d: k is %d, and the number of rows is %d", result.Len(), s.rows*k, k, s.rows))
-		case overlap(in.Ref, out):
-			h.Fail(port.Invalidf("the input and the result overlap"))
 		case result.Len() == 0:
 		case size == 1:
 			selectBits[uint8](&s, out)
@@ -83,6 +81,16 @@ func (l layout) start(row int) int {
 	return row/l.height*l.slicePitch + row%l.height*l.rowPitch
 }
 
+// divide returns a quotient and a remainder, of numbers that are not negative. For a short row,
+// a division would be much of the work, and the divisor is often one.
+func divide(a, b int) (quotient, remainder int) {
+	if b == 1 {
+		return a, 0
+	}
+	quotient = int(uint64(a) / uint64(b))
+	return quotient, a - quotient*b
+}
+
 // A candidate stands for an element of a row. It has the size of every [reduction.Indexed] and
 // the same first field, so a result can hold candidates until their values are filled in.
 type candidate struct {
@@ -97,9 +105,10 @@ func (c candidate) beats(d candidate) bool {
 	return c.ordinal < d.ordinal || c.ordinal == d.ordinal && c.index < d.index
 }
 
-// selectBits adds all the passes of a selection.
+// selectBits adds all the passes of a selection. Ranking an element costs far more than reading
+// it, so where k is a small part of a row, a tournament first rules out most of them.
 func selectBits[U unsigned](s *selection, result port.Ref) {
-	if t, ok := newTournament(s.layout.width, s.k); ok {
+	if t, ok := newTournament(s.device, s.layout.width, s.k); ok {
 		play[U](s, t, result)
 	} else {
 		keepBest[U](s, field{width: s.layout.width}, result)
@@ -112,5 +121,6 @@ func selectBits[U unsigned](s *selection, result port.Ref) {
 //
 //sluice:kernel name=newFillValues unchecked
 func fillValues[U unsigned](i kernel.Index, l layout, x kernel.In[U], k int, result kernel.InOut[reduction.Indexed[U]]) {
-	result[i].Value = x[l.start(i/k)+result[i].Index]
+	row, _ := divide(i, k)
+	result[i].Value = x[l.start(row)+result[i].Index]
 }

@@ -60,7 +60,7 @@ func fillValuesKernel[U uint8 | uint16 | uint32 | uint64]() *kernel.Def[fillValu
 const fillValues_uint8Sources = `
 . "" start=1
 . "order.go" 694781931b323346
-. "topk.go" 6137bb544da615c6 d91587f98dbeb004 80ed8cf2e0b0115f e6083fe86daf6f44 a01a53b06b4e47b7
+. "topk.go" 6137bb544da615c6 d91587f98dbeb004 80ed8cf2e0b0115f e6083fe86daf6f44 381f6182bec7087d f6c62086eebd45e5
 `
 
 const fillValues_uint8IR = `
@@ -75,36 +75,47 @@ kernel fillValues_uint8 1 unchecked
 	%1 = dim.i64 result 0
 	%2 = id.i64 0
 	%3 = load.i64 k 0
-	checkdivide 0:115 %3
-	%4 = div.i64 %2 %3
-	%5 = var.i64 0
-	%6 = load.i64 l 1
-	%7 = lt.bool %4 %6
-	if %7
-		%8 = load.i64 l 2
-		%9 = mul.i64 %4 %8
-		set %5 %9
+	%4 = var.i64 0
+	%5 = eq.bool %3 1
+	if %5
+		set %4 %2
 	else
-		checkdivide 0:83 %6
-		%10 = div.i64 %4 %6
-		%11 = load.i64 l 3
-		%12 = mul.i64 %10 %11
-		%13 = rem.i64 %4 %6
-		%14 = load.i64 l 2
-		%15 = mul.i64 %13 %14
-		%16 = add.i64 %12 %15
-		set %5 %16
+		%6 = convert.u64 %2
+		%7 = convert.u64 %3
+		checkdivide 0:90 %7
+		%8 = div.u64 %6 %7
+		%9 = convert.i64 %8
+		set %4 %9
 	end
-	%17 = get.i64 %5
-	checkindex 0:115 %2 %1
-	%18 = mul.i64 %2 2
-	%19 = load.i64 result %18
-	%20 = add.i64 %17 %19
-	checkindex 0:115 %20 %0
-	%21 = load.u8 x %20
-	%22 = mul.i64 %2 16
-	%23 = add.i64 %22 8
-	store result %23 %21
+	%10 = get.i64 %4
+	%11 = var.i64 0
+	%12 = load.i64 l 1
+	%13 = lt.bool %10 %12
+	if %13
+		%14 = load.i64 l 2
+		%15 = mul.i64 %10 %14
+		set %11 %15
+	else
+		checkdivide 0:81 %12
+		%16 = div.i64 %10 %12
+		%17 = load.i64 l 3
+		%18 = mul.i64 %16 %17
+		%19 = rem.i64 %10 %12
+		%20 = load.i64 l 2
+		%21 = mul.i64 %19 %20
+		%22 = add.i64 %18 %21
+		set %11 %22
+	end
+	%23 = get.i64 %11
+	checkindex 0:125 %2 %1
+	%24 = mul.i64 %2 2
+	%25 = load.i64 result %24
+	%26 = add.i64 %23 %25
+	checkindex 0:125 %26 %0
+	%27 = load.u8 x %26
+	%28 = mul.i64 %2 16
+	%29 = add.i64 %28 8
+	store result %29 %27
 return
 `
 
@@ -119,34 +130,42 @@ func fillValues_uint8Go(c abi.Call) error {
 	v1 := int64(len(m0_x))
 	v2 := c.Dim(3, 0)
 	v3 := m3_k[0]
-	v4 := m4_l[1]
-	v5 := m4_l[2]
-	v6 := m4_l[3]
-	for v7 := x0; v7 < x1; v7++ {
-		if v3 == 0 {
-			return c.Fail("checkdivide", "topk.go", 115, v3, v7)
-		}
-		v8 := v7 / v3
-		v9 := int64(0)
-		if v8 < v4 {
-			v9 = v8 * v5
+	v4 := v3 == 1
+	v5 := uint64(v3)
+	v6 := m4_l[1]
+	v7 := m4_l[2]
+	v8 := m4_l[3]
+	for v9 := x0; v9 < x1; v9++ {
+		v10 := int64(0)
+		if v4 {
+			v10 = v9
 		} else {
-			if v4 == 0 {
-				return c.Fail("checkdivide", "topk.go", 83, v4, v7)
+			if v5 == 0 {
+				return c.Fail("checkdivide", "topk.go", 90, int64(v5), v9)
 			}
-			v9 = ((v8 / v4) * v6) + ((v8 % v4) * v5)
+			v10 = int64(uint64(v9) / v5)
 		}
-		v11 := v9
-		if uint64(v7) >= uint64(v2) {
-			return c.Fail("checkindex", "topk.go", 115, v7, v2, v7)
+		v12 := v10
+		v13 := int64(0)
+		if v12 < v6 {
+			v13 = v12 * v7
+		} else {
+			if v6 == 0 {
+				return c.Fail("checkdivide", "topk.go", 81, v6, v9)
+			}
+			v13 = ((v12 / v6) * v8) + ((v12 % v6) * v7)
 		}
-		v12 := m1_result[v7*2]
-		v13 := v11 + v12
-		if uint64(v13) >= uint64(v1) {
-			return c.Fail("checkindex", "topk.go", 115, v13, v1, v7)
+		v15 := v13
+		if uint64(v9) >= uint64(v2) {
+			return c.Fail("checkindex", "topk.go", 125, v9, v2, v9)
 		}
-		v14 := m0_x[v13]
-		m2_result[(v7*16)+8] = v14
+		v16 := m1_result[v9*2]
+		v17 := v15 + v16
+		if uint64(v17) >= uint64(v1) {
+			return c.Fail("checkindex", "topk.go", 125, v17, v1, v9)
+		}
+		v18 := m0_x[v17]
+		m2_result[(v9*16)+8] = v18
 	}
 	return nil
 }
@@ -154,7 +173,7 @@ func fillValues_uint8Go(c abi.Call) error {
 const fillValues_uint16Sources = `
 . "" start=1
 . "order.go" 694781931b323346
-. "topk.go" 6137bb544da615c6 d91587f98dbeb004 80ed8cf2e0b0115f e6083fe86daf6f44 a01a53b06b4e47b7
+. "topk.go" 6137bb544da615c6 d91587f98dbeb004 80ed8cf2e0b0115f e6083fe86daf6f44 381f6182bec7087d f6c62086eebd45e5
 `
 
 const fillValues_uint16IR = `
@@ -169,36 +188,47 @@ kernel fillValues_uint16 1 unchecked
 	%1 = dim.i64 result 0
 	%2 = id.i64 0
 	%3 = load.i64 k 0
-	checkdivide 0:115 %3
-	%4 = div.i64 %2 %3
-	%5 = var.i64 0
-	%6 = load.i64 l 1
-	%7 = lt.bool %4 %6
-	if %7
-		%8 = load.i64 l 2
-		%9 = mul.i64 %4 %8
-		set %5 %9
+	%4 = var.i64 0
+	%5 = eq.bool %3 1
+	if %5
+		set %4 %2
 	else
-		checkdivide 0:83 %6
-		%10 = div.i64 %4 %6
-		%11 = load.i64 l 3
-		%12 = mul.i64 %10 %11
-		%13 = rem.i64 %4 %6
-		%14 = load.i64 l 2
-		%15 = mul.i64 %13 %14
-		%16 = add.i64 %12 %15
-		set %5 %16
+		%6 = convert.u64 %2
+		%7 = convert.u64 %3
+		checkdivide 0:90 %7
+		%8 = div.u64 %6 %7
+		%9 = convert.i64 %8
+		set %4 %9
 	end
-	%17 = get.i64 %5
-	checkindex 0:115 %2 %1
-	%18 = mul.i64 %2 2
-	%19 = load.i64 result %18
-	%20 = add.i64 %17 %19
-	checkindex 0:115 %20 %0
-	%21 = load.u16 x %20
-	%22 = mul.i64 %2 8
-	%23 = add.i64 %22 4
-	store result %23 %21
+	%10 = get.i64 %4
+	%11 = var.i64 0
+	%12 = load.i64 l 1
+	%13 = lt.bool %10 %12
+	if %13
+		%14 = load.i64 l 2
+		%15 = mul.i64 %10 %14
+		set %11 %15
+	else
+		checkdivide 0:81 %12
+		%16 = div.i64 %10 %12
+		%17 = load.i64 l 3
+		%18 = mul.i64 %16 %17
+		%19 = rem.i64 %10 %12
+		%20 = load.i64 l 2
+		%21 = mul.i64 %19 %20
+		%22 = add.i64 %18 %21
+		set %11 %22
+	end
+	%23 = get.i64 %11
+	checkindex 0:125 %2 %1
+	%24 = mul.i64 %2 2
+	%25 = load.i64 result %24
+	%26 = add.i64 %23 %25
+	checkindex 0:125 %26 %0
+	%27 = load.u16 x %26
+	%28 = mul.i64 %2 8
+	%29 = add.i64 %28 4
+	store result %29 %27
 return
 `
 
@@ -213,34 +243,42 @@ func fillValues_uint16Go(c abi.Call) error {
 	v1 := int64(len(m0_x))
 	v2 := c.Dim(3, 0)
 	v3 := m3_k[0]
-	v4 := m4_l[1]
-	v5 := m4_l[2]
-	v6 := m4_l[3]
-	for v7 := x0; v7 < x1; v7++ {
-		if v3 == 0 {
-			return c.Fail("checkdivide", "topk.go", 115, v3, v7)
-		}
-		v8 := v7 / v3
-		v9 := int64(0)
-		if v8 < v4 {
-			v9 = v8 * v5
+	v4 := v3 == 1
+	v5 := uint64(v3)
+	v6 := m4_l[1]
+	v7 := m4_l[2]
+	v8 := m4_l[3]
+	for v9 := x0; v9 < x1; v9++ {
+		v10 := int64(0)
+		if v4 {
+			v10 = v9
 		} else {
-			if v4 == 0 {
-				return c.Fail("checkdivide", "topk.go", 83, v4, v7)
+			if v5 == 0 {
+				return c.Fail("checkdivide", "topk.go", 90, int64(v5), v9)
 			}
-			v9 = ((v8 / v4) * v6) + ((v8 % v4) * v5)
+			v10 = int64(uint64(v9) / v5)
 		}
-		v11 := v9
-		if uint64(v7) >= uint64(v2) {
-			return c.Fail("checkindex", "topk.go", 115, v7, v2, v7)
+		v12 := v10
+		v13 := int64(0)
+		if v12 < v6 {
+			v13 = v12 * v7
+		} else {
+			if v6 == 0 {
+				return c.Fail("checkdivide", "topk.go", 81, v6, v9)
+			}
+			v13 = ((v12 / v6) * v8) + ((v12 % v6) * v7)
 		}
-		v12 := m1_result[v7*2]
-		v13 := v11 + v12
-		if uint64(v13) >= uint64(v1) {
-			return c.Fail("checkindex", "topk.go", 115, v13, v1, v7)
+		v15 := v13
+		if uint64(v9) >= uint64(v2) {
+			return c.Fail("checkindex", "topk.go", 125, v9, v2, v9)
 		}
-		v14 := m0_x[v13]
-		m2_result[(v7*8)+4] = v14
+		v16 := m1_result[v9*2]
+		v17 := v15 + v16
+		if uint64(v17) >= uint64(v1) {
+			return c.Fail("checkindex", "topk.go", 125, v17, v1, v9)
+		}
+		v18 := m0_x[v17]
+		m2_result[(v9*8)+4] = v18
 	}
 	return nil
 }
@@ -248,7 +286,7 @@ func fillValues_uint16Go(c abi.Call) error {
 const fillValues_uint32Sources = `
 . "" start=1
 . "order.go" 694781931b323346
-. "topk.go" 6137bb544da615c6 d91587f98dbeb004 80ed8cf2e0b0115f e6083fe86daf6f44 a01a53b06b4e47b7
+. "topk.go" 6137bb544da615c6 d91587f98dbeb004 80ed8cf2e0b0115f e6083fe86daf6f44 381f6182bec7087d f6c62086eebd45e5
 `
 
 const fillValues_uint32IR = `
@@ -263,36 +301,47 @@ kernel fillValues_uint32 1 unchecked
 	%1 = dim.i64 result 0
 	%2 = id.i64 0
 	%3 = load.i64 k 0
-	checkdivide 0:115 %3
-	%4 = div.i64 %2 %3
-	%5 = var.i64 0
-	%6 = load.i64 l 1
-	%7 = lt.bool %4 %6
-	if %7
-		%8 = load.i64 l 2
-		%9 = mul.i64 %4 %8
-		set %5 %9
+	%4 = var.i64 0
+	%5 = eq.bool %3 1
+	if %5
+		set %4 %2
 	else
-		checkdivide 0:83 %6
-		%10 = div.i64 %4 %6
-		%11 = load.i64 l 3
-		%12 = mul.i64 %10 %11
-		%13 = rem.i64 %4 %6
-		%14 = load.i64 l 2
-		%15 = mul.i64 %13 %14
-		%16 = add.i64 %12 %15
-		set %5 %16
+		%6 = convert.u64 %2
+		%7 = convert.u64 %3
+		checkdivide 0:90 %7
+		%8 = div.u64 %6 %7
+		%9 = convert.i64 %8
+		set %4 %9
 	end
-	%17 = get.i64 %5
-	checkindex 0:115 %2 %1
-	%18 = mul.i64 %2 2
-	%19 = load.i64 result %18
-	%20 = add.i64 %17 %19
-	checkindex 0:115 %20 %0
-	%21 = load.u32 x %20
-	%22 = mul.i64 %2 4
-	%23 = add.i64 %22 2
-	store result %23 %21
+	%10 = get.i64 %4
+	%11 = var.i64 0
+	%12 = load.i64 l 1
+	%13 = lt.bool %10 %12
+	if %13
+		%14 = load.i64 l 2
+		%15 = mul.i64 %10 %14
+		set %11 %15
+	else
+		checkdivide 0:81 %12
+		%16 = div.i64 %10 %12
+		%17 = load.i64 l 3
+		%18 = mul.i64 %16 %17
+		%19 = rem.i64 %10 %12
+		%20 = load.i64 l 2
+		%21 = mul.i64 %19 %20
+		%22 = add.i64 %18 %21
+		set %11 %22
+	end
+	%23 = get.i64 %11
+	checkindex 0:125 %2 %1
+	%24 = mul.i64 %2 2
+	%25 = load.i64 result %24
+	%26 = add.i64 %23 %25
+	checkindex 0:125 %26 %0
+	%27 = load.u32 x %26
+	%28 = mul.i64 %2 4
+	%29 = add.i64 %28 2
+	store result %29 %27
 return
 `
 
@@ -307,34 +356,42 @@ func fillValues_uint32Go(c abi.Call) error {
 	v1 := int64(len(m0_x))
 	v2 := c.Dim(3, 0)
 	v3 := m3_k[0]
-	v4 := m4_l[1]
-	v5 := m4_l[2]
-	v6 := m4_l[3]
-	for v7 := x0; v7 < x1; v7++ {
-		if v3 == 0 {
-			return c.Fail("checkdivide", "topk.go", 115, v3, v7)
-		}
-		v8 := v7 / v3
-		v9 := int64(0)
-		if v8 < v4 {
-			v9 = v8 * v5
+	v4 := v3 == 1
+	v5 := uint64(v3)
+	v6 := m4_l[1]
+	v7 := m4_l[2]
+	v8 := m4_l[3]
+	for v9 := x0; v9 < x1; v9++ {
+		v10 := int64(0)
+		if v4 {
+			v10 = v9
 		} else {
-			if v4 == 0 {
-				return c.Fail("checkdivide", "topk.go", 83, v4, v7)
+			if v5 == 0 {
+				return c.Fail("checkdivide", "topk.go", 90, int64(v5), v9)
 			}
-			v9 = ((v8 / v4) * v6) + ((v8 % v4) * v5)
+			v10 = int64(uint64(v9) / v5)
 		}
-		v11 := v9
-		if uint64(v7) >= uint64(v2) {
-			return c.Fail("checkindex", "topk.go", 115, v7, v2, v7)
+		v12 := v10
+		v13 := int64(0)
+		if v12 < v6 {
+			v13 = v12 * v7
+		} else {
+			if v6 == 0 {
+				return c.Fail("checkdivide", "topk.go", 81, v6, v9)
+			}
+			v13 = ((v12 / v6) * v8) + ((v12 % v6) * v7)
 		}
-		v12 := m1_result[v7*2]
-		v13 := v11 + v12
-		if uint64(v13) >= uint64(v1) {
-			return c.Fail("checkindex", "topk.go", 115, v13, v1, v7)
+		v15 := v13
+		if uint64(v9) >= uint64(v2) {
+			return c.Fail("checkindex", "topk.go", 125, v9, v2, v9)
 		}
-		v14 := m0_x[v13]
-		m2_result[(v7*4)+2] = v14
+		v16 := m1_result[v9*2]
+		v17 := v15 + v16
+		if uint64(v17) >= uint64(v1) {
+			return c.Fail("checkindex", "topk.go", 125, v17, v1, v9)
+		}
+		v18 := m0_x[v17]
+		m2_result[(v9*4)+2] = v18
 	}
 	return nil
 }
@@ -342,7 +399,7 @@ func fillValues_uint32Go(c abi.Call) error {
 const fillValues_uint64Sources = `
 . "" start=1
 . "order.go" 694781931b323346
-. "topk.go" 6137bb544da615c6 d91587f98dbeb004 80ed8cf2e0b0115f e6083fe86daf6f44 a01a53b06b4e47b7
+. "topk.go" 6137bb544da615c6 d91587f98dbeb004 80ed8cf2e0b0115f e6083fe86daf6f44 381f6182bec7087d f6c62086eebd45e5
 `
 
 const fillValues_uint64IR = `
@@ -357,35 +414,46 @@ kernel fillValues_uint64 1 unchecked
 	%1 = dim.i64 result 0
 	%2 = id.i64 0
 	%3 = load.i64 k 0
-	checkdivide 0:115 %3
-	%4 = div.i64 %2 %3
-	%5 = var.i64 0
-	%6 = load.i64 l 1
-	%7 = lt.bool %4 %6
-	if %7
-		%8 = load.i64 l 2
-		%9 = mul.i64 %4 %8
-		set %5 %9
+	%4 = var.i64 0
+	%5 = eq.bool %3 1
+	if %5
+		set %4 %2
 	else
-		checkdivide 0:83 %6
-		%10 = div.i64 %4 %6
-		%11 = load.i64 l 3
-		%12 = mul.i64 %10 %11
-		%13 = rem.i64 %4 %6
-		%14 = load.i64 l 2
-		%15 = mul.i64 %13 %14
-		%16 = add.i64 %12 %15
-		set %5 %16
+		%6 = convert.u64 %2
+		%7 = convert.u64 %3
+		checkdivide 0:90 %7
+		%8 = div.u64 %6 %7
+		%9 = convert.i64 %8
+		set %4 %9
 	end
-	%17 = get.i64 %5
-	checkindex 0:115 %2 %1
-	%18 = mul.i64 %2 2
-	%19 = load.i64 result %18
-	%20 = add.i64 %17 %19
-	checkindex 0:115 %20 %0
-	%21 = load.u64 x %20
-	%22 = add.i64 %18 1
-	store result %22 %21
+	%10 = get.i64 %4
+	%11 = var.i64 0
+	%12 = load.i64 l 1
+	%13 = lt.bool %10 %12
+	if %13
+		%14 = load.i64 l 2
+		%15 = mul.i64 %10 %14
+		set %11 %15
+	else
+		checkdivide 0:81 %12
+		%16 = div.i64 %10 %12
+		%17 = load.i64 l 3
+		%18 = mul.i64 %16 %17
+		%19 = rem.i64 %10 %12
+		%20 = load.i64 l 2
+		%21 = mul.i64 %19 %20
+		%22 = add.i64 %18 %21
+		set %11 %22
+	end
+	%23 = get.i64 %11
+	checkindex 0:125 %2 %1
+	%24 = mul.i64 %2 2
+	%25 = load.i64 result %24
+	%26 = add.i64 %23 %25
+	checkindex 0:125 %26 %0
+	%27 = load.u64 x %26
+	%28 = add.i64 %24 1
+	store result %28 %27
 return
 `
 
@@ -400,35 +468,43 @@ func fillValues_uint64Go(c abi.Call) error {
 	v1 := int64(len(m0_x))
 	v2 := c.Dim(3, 0)
 	v3 := m3_k[0]
-	v4 := m4_l[1]
-	v5 := m4_l[2]
-	v6 := m4_l[3]
-	for v7 := x0; v7 < x1; v7++ {
-		if v3 == 0 {
-			return c.Fail("checkdivide", "topk.go", 115, v3, v7)
-		}
-		v8 := v7 / v3
-		v9 := int64(0)
-		if v8 < v4 {
-			v9 = v8 * v5
+	v4 := v3 == 1
+	v5 := uint64(v3)
+	v6 := m4_l[1]
+	v7 := m4_l[2]
+	v8 := m4_l[3]
+	for v9 := x0; v9 < x1; v9++ {
+		v10 := int64(0)
+		if v4 {
+			v10 = v9
 		} else {
-			if v4 == 0 {
-				return c.Fail("checkdivide", "topk.go", 83, v4, v7)
+			if v5 == 0 {
+				return c.Fail("checkdivide", "topk.go", 90, int64(v5), v9)
 			}
-			v9 = ((v8 / v4) * v6) + ((v8 % v4) * v5)
+			v10 = int64(uint64(v9) / v5)
 		}
-		v11 := v9
-		if uint64(v7) >= uint64(v2) {
-			return c.Fail("checkindex", "topk.go", 115, v7, v2, v7)
+		v12 := v10
+		v13 := int64(0)
+		if v12 < v6 {
+			v13 = v12 * v7
+		} else {
+			if v6 == 0 {
+				return c.Fail("checkdivide", "topk.go", 81, v6, v9)
+			}
+			v13 = ((v12 / v6) * v8) + ((v12 % v6) * v7)
 		}
-		v12 := v7 * 2
-		v13 := m1_result[v12]
-		v14 := v11 + v13
-		if uint64(v14) >= uint64(v1) {
-			return c.Fail("checkindex", "topk.go", 115, v14, v1, v7)
+		v15 := v13
+		if uint64(v9) >= uint64(v2) {
+			return c.Fail("checkindex", "topk.go", 125, v9, v2, v9)
 		}
-		v15 := m0_x[v14]
-		m2_result[v12+1] = v15
+		v16 := v9 * 2
+		v17 := m1_result[v16]
+		v18 := v15 + v17
+		if uint64(v18) >= uint64(v1) {
+			return c.Fail("checkindex", "topk.go", 125, v18, v1, v9)
+		}
+		v19 := m0_x[v18]
+		m2_result[v16+1] = v19
 	}
 	return nil
 }

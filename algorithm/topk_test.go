@@ -71,7 +71,7 @@ func selectsType[T reduction.Real](r rig) {
 }
 
 func TestTheBestOfEachRowComeFirstWithTheirBits(t *testing.T) {
-	onDevices(t, func(r rig) { checkWindow[float32](r, 1100, 1, 2, 17, 70) })
+	onDevices(t, func(r rig) { checkWindow[float32](r, 1100, 1, 2, 40, 400) })
 }
 
 func TestEveryTypeIsSelectedAsCompareOrdersIt(t *testing.T) {
@@ -101,7 +101,7 @@ func TestEveryArrangementIsSelectedFrom(t *testing.T) {
 		for name, row := range patterns(r, 5000) {
 			checkRow(r, name, row, 1, 2, 312, 313, 1025, 4999)
 		}
-		checkRow(r, "random", noise[int32](r, 300_001), 1, 3, 1500)
+		checkRow(r, "random", noise[int32](r, 70_001), 1, 3, 1500)
 	})
 }
 

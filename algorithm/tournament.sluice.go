@@ -58,10 +58,10 @@ func findWinnersKernel[U uint8 | uint16 | uint32 | uint64]() *kernel.Def[findWin
 }
 
 const findWinners_uint8Sources = `
-. "" min=0 start=1
-. "order.go" 694781931b323346 8eebab19e5daab99 0d1ba9aad4589adf
-. "topk.go" 85be5886bf477ea6 80ed8cf2e0b0115f e6083fe86daf6f44 4bd1441a1a35d901 1fea0b7cbcfd3076
-. "tournament.go" 6137bb544da615c6 acb01cc0a6312ba2 4ba2e34f803ff470
+. "" max=0 min=0 start=1
+. "order.go" 694781931b323346 34894b5b552e68bd bfe40fabb62409eb
+. "topk.go" 85be5886bf477ea6 80ed8cf2e0b0115f e6083fe86daf6f44 381f6182bec7087d 4bd1441a1a35d901 1fea0b7cbcfd3076
+. "tournament.go" 6137bb544da615c6 acb01cc0a6312ba2 f8a46fae52075e1e
 `
 
 const findWinners_uint8IR = `
@@ -70,7 +70,7 @@ file "tournament.go"
 file "topk.go"
 file "order.go"
 kernel findWinners_uint8 2 unchecked
-	value o 16 8 struct78b278d2
+	value o 32 8 structca9ffcc0
 	value l 32 8 structdda11e7c
 	buffer x 1 1 uint8 read
 	value t 24 8 struct9b301b93
@@ -80,83 +80,121 @@ kernel findWinners_uint8 2 unchecked
 	%2 = id.i64 0
 	%3 = id.i64 1
 	%4 = load.i64 t 2
-	checkdivide 0:59 %4
-	%5 = rem.i64 %3 %4
-	%6 = load.i64 t 1
-	%7 = mul.i64 %5 %6
-	%8 = load.i64 t 0
-	%9 = mul.i64 %7 %8
-	%10 = div.i64 %3 %4
-	%11 = var.i64 0
-	%12 = load.i64 l 1
-	%13 = lt.bool %10 %12
-	if %13
-		%14 = load.i64 l 2
-		%15 = mul.i64 %10 %14
-		set %11 %15
+	%5 = var.i64 0
+	%6 = var.i64 0
+	%7 = eq.bool %4 1
+	if %7
+		set %5 %3
 	else
-		checkdivide 1:83 %12
-		%16 = div.i64 %10 %12
-		%17 = load.i64 l 3
-		%18 = mul.i64 %16 %17
-		%19 = rem.i64 %10 %12
-		%20 = load.i64 l 2
-		%21 = mul.i64 %19 %20
-		%22 = add.i64 %18 %21
-		set %11 %22
+		%8 = convert.u64 %3
+		%9 = convert.u64 %4
+		checkdivide 1:90 %9
+		%10 = div.u64 %8 %9
+		%11 = convert.i64 %10
+		set %5 %11
+		%12 = mul.i64 %11 %4
+		%13 = sub.i64 %3 %12
+		set %6 %13
 	end
-	%23 = get.i64 %11
-	checkslice 0:60 %23 %0
-	%24 = sub.i64 %0 %23
-	%25 = load.i64 l 0
-	checkslice 0:60 %25 %24
-	checkslice 0:60 %9 %25
-	%26 = add.i64 %23 %9
-	%27 = sub.i64 %25 %9
-	%28 = var.u8 u8:255
-	%29 = var.i32 i32:0
-	%30 = convert.i32 %8
-	%31 = for.i32 i32:0 %30
-		%32 = convert.i64 %31
-		%33 = mul.i64 %32 %6
-		%34 = min.i64 %33 %27
-		checkslice 0:63 %34 %27
-		%35 = add.i64 %26 %34
-		%36 = sub.i64 %27 %34
-		%37 = lt.bool %2 %36
-		if %37
-			checkindex 0:64 %2 %36
-			%38 = add.i64 %35 %2
-			%39 = load.u8 x %38
-			%40 = load.u64 o 1
-			%41 = convert.u8 %40
-			%42 = xor.u8 %39 %41
-			%43 = get.u8 %28
-			%44 = lt.bool %42 %43
-			%45 = select.u8 %44 %42 %43
-			set %28 %45
-			%46 = get.i32 %29
-			%47 = select.i32 %44 %31 %46
-			set %29 %47
+	%14 = get.i64 %5
+	%15 = get.i64 %6
+	%16 = load.i64 t 1
+	%17 = mul.i64 %15 %16
+	%18 = load.i64 t 0
+	%19 = mul.i64 %17 %18
+	%20 = var.i64 0
+	%21 = load.i64 l 1
+	%22 = lt.bool %14 %21
+	if %22
+		%23 = load.i64 l 2
+		%24 = mul.i64 %14 %23
+		set %20 %24
+	else
+		checkdivide 1:81 %21
+		%25 = div.i64 %14 %21
+		%26 = load.i64 l 3
+		%27 = mul.i64 %25 %26
+		%28 = rem.i64 %14 %21
+		%29 = load.i64 l 2
+		%30 = mul.i64 %28 %29
+		%31 = add.i64 %27 %30
+		set %20 %31
+	end
+	%32 = get.i64 %20
+	checkslice 0:74 %32 %0
+	%33 = sub.i64 %0 %32
+	%34 = load.i64 l 0
+	checkslice 0:74 %34 %33
+	checkslice 0:74 %19 %34
+	%35 = add.i64 %32 %19
+	%36 = sub.i64 %34 %19
+	%37 = mul.i64 %16 %18
+	%38 = min.i64 %36 %37
+	%39 = convert.i32 %38
+	%40 = convert.i32 %2
+	%41 = var.u8 u8:255
+	%42 = var.i32 i32:0
+	%43 = var.i32 i32:0
+	%44 = loop
+		%45 = get.i32 %43
+		%46 = lt.bool %45 %39
+		if %46
+		else
+			break %44
 		end
+		%47 = var.u8 u8:255
+		%48 = sub.i32 %39 %45
+		%49 = lt.bool %40 %48
+		if %49
+			%50 = convert.i64 %45
+			%51 = add.i64 %50 %2
+			checkindex 0:80 %51 %36
+			%52 = add.i64 %35 %51
+			%53 = load.u8 x %52
+			%54 = load.u64 o 1
+			%55 = convert.u8 %54
+			%56 = lt.bool %55 %53
+			%57 = sub.u8 u8:128 %53
+			%58 = select.u8 %56 %57 %53
+			%59 = load.u64 o 0
+			%60 = convert.u8 %59
+			%61 = add.u8 %58 %60
+			%62 = load.u64 o 2
+			%63 = convert.u8 %62
+			%64 = max.u8 %61 %63
+			%65 = load.u64 o 3
+			%66 = convert.u8 %65
+			%67 = xor.u8 %64 %66
+			set %47 %67
+		end
+		%68 = get.u8 %47
+		%69 = get.u8 %41
+		%70 = lt.bool %68 %69
+		%71 = get.i32 %42
+		%72 = select.i32 %70 %45 %71
+		set %42 %72
+		%73 = min.u8 %69 %68
+		set %41 %73
+		%74 = convert.i32 %16
+		%75 = add.i32 %45 %74
+		set %43 %75
 	end
-	%48 = lt.bool %2 %27
-	%49 = get.i32 %29
-	%50 = convert.i64 %49
-	%51 = mul.i64 %50 %6
-	%52 = add.i64 %9 %51
-	%53 = add.i64 %52 %2
-	%54 = get.u8 %28
-	%55 = convert.u64 %54
-	%56 = select.i64 %48 %53 9223372036854775807
-	%57 = select.u64 %48 %55 u64:18446744073709551615
-	%58 = mul.i64 %3 %6
-	%59 = add.i64 %58 %2
-	checkindex 0:73 %59 %1
-	%60 = mul.i64 %59 2
-	store winners %60 %56
-	%61 = add.i64 %60 1
-	store winners %61 %57
+	%76 = lt.bool %40 %39
+	%77 = get.i32 %42
+	%78 = convert.i64 %77
+	%79 = add.i64 %19 %78
+	%80 = add.i64 %79 %2
+	%81 = get.u8 %41
+	%82 = convert.u64 %81
+	%83 = select.i64 %76 %80 9223372036854775807
+	%84 = select.u64 %76 %82 u64:18446744073709551615
+	%85 = mul.i64 %3 %16
+	%86 = add.i64 %85 %2
+	checkindex 0:91 %86 %1
+	%87 = mul.i64 %86 2
+	store winners %87 %83
+	%88 = add.i64 %87 1
+	store winners %88 %84
 return
 `
 
@@ -174,87 +212,115 @@ func findWinners_uint8Go(c abi.Call) error {
 	v1 := int64(len(m0_x))
 	v2 := c.Dim(4, 0)
 	v3 := m3_t[2]
-	v4 := m3_t[1]
-	v5 := m3_t[0]
-	v6 := m4_l[1]
-	v7 := m4_l[2]
-	v8 := m4_l[3]
-	v9 := m4_l[0]
-	v10 := int32(v5)
-	v11 := m5_o[1]
-	v12 := uint8(v11)
-	for v13 := y0; v13 < y1; v13++ {
-		v14 := v13 * v4
-		for v15 := x0; v15 < x1; v15++ {
-			if v3 == 0 {
-				return c.Fail("checkdivide", "tournament.go", 59, v3, v15, v13)
-			}
-			v16 := ((v13 % v3) * v4) * v5
-			v17 := v13 / v3
-			v18 := int64(0)
-			if v17 < v6 {
-				v18 = v17 * v7
+	v4 := v3 == 1
+	v5 := uint64(v3)
+	v6 := m3_t[1]
+	v7 := m3_t[0]
+	v8 := m4_l[1]
+	v9 := m4_l[2]
+	v10 := m4_l[3]
+	v11 := m4_l[0]
+	v12 := v6 * v7
+	v13 := m5_o[1]
+	v14 := uint8(v13)
+	v15 := m5_o[0]
+	v16 := uint8(v15)
+	v17 := m5_o[2]
+	v18 := uint8(v17)
+	v19 := m5_o[3]
+	v20 := uint8(v19)
+	v21 := int32(v6)
+	for v22 := y0; v22 < y1; v22++ {
+		v23 := uint64(v22)
+		v24 := v22 * v6
+		for v25 := x0; v25 < x1; v25++ {
+			v26 := int64(0)
+			v27 := int64(0)
+			if v4 {
+				v26 = v22
 			} else {
-				if v6 == 0 {
-					return c.Fail("checkdivide", "topk.go", 83, v6, v15, v13)
+				if v5 == 0 {
+					return c.Fail("checkdivide", "topk.go", 90, int64(v5), v25, v22)
 				}
-				v18 = ((v17 / v6) * v8) + ((v17 % v6) * v7)
+				v29 := int64(v23 / v5)
+				v26 = v29
+				v27 = v22 - (v29 * v3)
 			}
-			v20 := v18
-			if uint64(v20) > uint64(v1) {
-				return c.Fail("checkslice", "tournament.go", 60, v20, v1, v15, v13)
-			}
-			v21 := v1 - v20
-			if uint64(v9) > uint64(v21) {
-				return c.Fail("checkslice", "tournament.go", 60, v9, v21, v15, v13)
-			}
-			if uint64(v16) > uint64(v9) {
-				return c.Fail("checkslice", "tournament.go", 60, v16, v9, v15, v13)
-			}
-			v22 := v9 - v16
-			v23 := uint8(255)
-			v24 := int32(0)
-			v25 := (v20 + v16) + v15
-			for v26 := int32(0); v26 < v10; v26++ {
-				v27 := abi.Min(int64(v26)*v4, v22)
-				if uint64(v27) > uint64(v22) {
-					return c.Fail("checkslice", "tournament.go", 63, v27, v22, v15, v13)
+			v30 := v26
+			v31 := v27
+			v32 := (v31 * v6) * v7
+			v33 := int64(0)
+			if v30 < v8 {
+				v33 = v30 * v9
+			} else {
+				if v8 == 0 {
+					return c.Fail("checkdivide", "topk.go", 81, v8, v25, v22)
 				}
-				v28 := v22 - v27
-				if v15 < v28 {
-					if uint64(v15) >= uint64(v28) {
-						return c.Fail("checkindex", "tournament.go", 64, v15, v28, v15, v13)
+				v33 = ((v30 / v8) * v10) + ((v30 % v8) * v9)
+			}
+			v35 := v33
+			if uint64(v35) > uint64(v1) {
+				return c.Fail("checkslice", "tournament.go", 74, v35, v1, v25, v22)
+			}
+			v36 := v1 - v35
+			if uint64(v11) > uint64(v36) {
+				return c.Fail("checkslice", "tournament.go", 74, v11, v36, v25, v22)
+			}
+			if uint64(v32) > uint64(v11) {
+				return c.Fail("checkslice", "tournament.go", 74, v32, v11, v25, v22)
+			}
+			v37 := v11 - v32
+			v38 := int32(abi.Min(v37, v12))
+			v39 := int32(v25)
+			v40 := uint8(255)
+			v41 := int32(0)
+			v42 := int32(0)
+			v43 := v25 + (v35 + v32)
+		v44:
+			for {
+				v45 := v42
+				if !(v45 < v38) {
+					break v44
+				}
+				v47 := uint8(255)
+				if v39 < (v38 - v45) {
+					v49 := int64(v45)
+					v50 := v49 + v25
+					if uint64(v50) >= uint64(v37) {
+						return c.Fail("checkindex", "tournament.go", 80, v50, v37, v25, v22)
 					}
-					v30 := m0_x[v27+v25]
-					v31 := v30 ^ v12
-					v32 := v23
-					v33 := v31 < v32
-					v23 = abi.Select(v33, v31, v32)
-					v34 := v24
-					v24 = abi.Select(v33, v26, v34)
+					v51 := m0_x[v49+v43]
+					v52 := abi.Max(abi.Select(v14 < v51, uint8(128)-v51, v51)+v16, v18)
+					v47 = v52 ^ v20
 				}
+				v53 := v47
+				v54 := v40
+				v55 := v41
+				v41 = abi.Select(v53 < v54, v45, v55)
+				v40 = abi.Min(v54, v53)
+				v42 = v45 + v21
 			}
-			v35 := v15 < v22
-			v36 := v24
-			v37 := v23
-			v38 := abi.Select(v35, (v16+(int64(v36)*v4))+v15, int64(9223372036854775807))
-			v39 := v14 + v15
-			if uint64(v39) >= uint64(v2) {
-				return c.Fail("checkindex", "tournament.go", 73, v39, v2, v15, v13)
+			v56 := v39 < v38
+			v57 := v41
+			v58 := v40
+			v59 := abi.Select(v56, (v32+int64(v57))+v25, int64(9223372036854775807))
+			v60 := v24 + v25
+			if uint64(v60) >= uint64(v2) {
+				return c.Fail("checkindex", "tournament.go", 91, v60, v2, v25, v22)
 			}
-			v40 := v39 * 2
-			m1_winners[v40] = v38
-			m2_winners[v40+1] = abi.Select(v35, uint64(v37), uint64(18446744073709551615))
+			v61 := v60 * 2
+			m1_winners[v61] = v59
+			m2_winners[v61+1] = abi.Select(v56, uint64(v58), uint64(18446744073709551615))
 		}
 	}
 	return nil
 }
 
 const findWinners_uint16Sources = `
-. "" min=0 start=1
-. "order.go" 694781931b323346 8eebab19e5daab99 0d1ba9aad4589adf
-. "topk.go" 85be5886bf477ea6 80ed8cf2e0b0115f e6083fe86daf6f44 4bd1441a1a35d901 1fea0b7cbcfd3076
-. "tournament.go" 6137bb544da615c6 acb01cc0a6312ba2 4ba2e34f803ff470
+. "" max=0 min=0 start=1
+. "order.go" 694781931b323346 34894b5b552e68bd bfe40fabb62409eb
+. "topk.go" 85be5886bf477ea6 80ed8cf2e0b0115f e6083fe86daf6f44 381f6182bec7087d 4bd1441a1a35d901 1fea0b7cbcfd3076
+. "tournament.go" 6137bb544da615c6 acb01cc0a6312ba2 f8a46fae52075e1e
 `
 
 const findWinners_uint16IR = `
@@ -263,7 +329,7 @@ file "tournament.go"
 file "topk.go"
 file "order.go"
 kernel findWinners_uint16 2 unchecked
-	value o 16 8 struct78b278d2
+	value o 32 8 structca9ffcc0
 	value l 32 8 structdda11e7c
 	buffer x 2 2 uint16 read
 	value t 24 8 struct9b301b93
@@ -273,83 +339,121 @@ kernel findWinners_uint16 2 unchecked
 	%2 = id.i64 0
 	%3 = id.i64 1
 	%4 = load.i64 t 2
-	checkdivide 0:59 %4
-	%5 = rem.i64 %3 %4
-	%6 = load.i64 t 1
-	%7 = mul.i64 %5 %6
-	%8 = load.i64 t 0
-	%9 = mul.i64 %7 %8
-	%10 = div.i64 %3 %4
-	%11 = var.i64 0
-	%12 = load.i64 l 1
-	%13 = lt.bool %10 %12
-	if %13
-		%14 = load.i64 l 2
-		%15 = mul.i64 %10 %14
-		set %11 %15
+	%5 = var.i64 0
+	%6 = var.i64 0
+	%7 = eq.bool %4 1
+	if %7
+		set %5 %3
 	else
-		checkdivide 1:83 %12
-		%16 = div.i64 %10 %12
-		%17 = load.i64 l 3
-		%18 = mul.i64 %16 %17
-		%19 = rem.i64 %10 %12
-		%20 = load.i64 l 2
-		%21 = mul.i64 %19 %20
-		%22 = add.i64 %18 %21
-		set %11 %22
+		%8 = convert.u64 %3
+		%9 = convert.u64 %4
+		checkdivide 1:90 %9
+		%10 = div.u64 %8 %9
+		%11 = convert.i64 %10
+		set %5 %11
+		%12 = mul.i64 %11 %4
+		%13 = sub.i64 %3 %12
+		set %6 %13
 	end
-	%23 = get.i64 %11
-	checkslice 0:60 %23 %0
-	%24 = sub.i64 %0 %23
-	%25 = load.i64 l 0
-	checkslice 0:60 %25 %24
-	checkslice 0:60 %9 %25
-	%26 = add.i64 %23 %9
-	%27 = sub.i64 %25 %9
-	%28 = var.u16 u16:65535
-	%29 = var.i32 i32:0
-	%30 = convert.i32 %8
-	%31 = for.i32 i32:0 %30
-		%32 = convert.i64 %31
-		%33 = mul.i64 %32 %6
-		%34 = min.i64 %33 %27
-		checkslice 0:63 %34 %27
-		%35 = add.i64 %26 %34
-		%36 = sub.i64 %27 %34
-		%37 = lt.bool %2 %36
-		if %37
-			checkindex 0:64 %2 %36
-			%38 = add.i64 %35 %2
-			%39 = load.u16 x %38
-			%40 = load.u64 o 1
-			%41 = convert.u16 %40
-			%42 = xor.u16 %39 %41
-			%43 = get.u16 %28
-			%44 = lt.bool %42 %43
-			%45 = select.u16 %44 %42 %43
-			set %28 %45
-			%46 = get.i32 %29
-			%47 = select.i32 %44 %31 %46
-			set %29 %47
+	%14 = get.i64 %5
+	%15 = get.i64 %6
+	%16 = load.i64 t 1
+	%17 = mul.i64 %15 %16
+	%18 = load.i64 t 0
+	%19 = mul.i64 %17 %18
+	%20 = var.i64 0
+	%21 = load.i64 l 1
+	%22 = lt.bool %14 %21
+	if %22
+		%23 = load.i64 l 2
+		%24 = mul.i64 %14 %23
+		set %20 %24
+	else
+		checkdivide 1:81 %21
+		%25 = div.i64 %14 %21
+		%26 = load.i64 l 3
+		%27 = mul.i64 %25 %26
+		%28 = rem.i64 %14 %21
+		%29 = load.i64 l 2
+		%30 = mul.i64 %28 %29
+		%31 = add.i64 %27 %30
+		set %20 %31
+	end
+	%32 = get.i64 %20
+	checkslice 0:74 %32 %0
+	%33 = sub.i64 %0 %32
+	%34 = load.i64 l 0
+	checkslice 0:74 %34 %33
+	checkslice 0:74 %19 %34
+	%35 = add.i64 %32 %19
+	%36 = sub.i64 %34 %19
+	%37 = mul.i64 %16 %18
+	%38 = min.i64 %36 %37
+	%39 = convert.i32 %38
+	%40 = convert.i32 %2
+	%41 = var.u16 u16:65535
+	%42 = var.i32 i32:0
+	%43 = var.i32 i32:0
+	%44 = loop
+		%45 = get.i32 %43
+		%46 = lt.bool %45 %39
+		if %46
+		else
+			break %44
 		end
+		%47 = var.u16 u16:65535
+		%48 = sub.i32 %39 %45
+		%49 = lt.bool %40 %48
+		if %49
+			%50 = convert.i64 %45
+			%51 = add.i64 %50 %2
+			checkindex 0:80 %51 %36
+			%52 = add.i64 %35 %51
+			%53 = load.u16 x %52
+			%54 = load.u64 o 1
+			%55 = convert.u16 %54
+			%56 = lt.bool %55 %53
+			%57 = sub.u16 u16:32768 %53
+			%58 = select.u16 %56 %57 %53
+			%59 = load.u64 o 0
+			%60 = convert.u16 %59
+			%61 = add.u16 %58 %60
+			%62 = load.u64 o 2
+			%63 = convert.u16 %62
+			%64 = max.u16 %61 %63
+			%65 = load.u64 o 3
+			%66 = convert.u16 %65
+			%67 = xor.u16 %64 %66
+			set %47 %67
+		end
+		%68 = get.u16 %47
+		%69 = get.u16 %41
+		%70 = lt.bool %68 %69
+		%71 = get.i32 %42
+		%72 = select.i32 %70 %45 %71
+		set %42 %72
+		%73 = min.u16 %69 %68
+		set %41 %73
+		%74 = convert.i32 %16
+		%75 = add.i32 %45 %74
+		set %43 %75
 	end
-	%48 = lt.bool %2 %27
-	%49 = get.i32 %29
-	%50 = convert.i64 %49
-	%51 = mul.i64 %50 %6
-	%52 = add.i64 %9 %51
-	%53 = add.i64 %52 %2
-	%54 = get.u16 %28
-	%55 = convert.u64 %54
-	%56 = select.i64 %48 %53 9223372036854775807
-	%57 = select.u64 %48 %55 u64:18446744073709551615
-	%58 = mul.i64 %3 %6
-	%59 = add.i64 %58 %2
-	checkindex 0:73 %59 %1
-	%60 = mul.i64 %59 2
-	store winners %60 %56
-	%61 = add.i64 %60 1
-	store winners %61 %57
+	%76 = lt.bool %40 %39
+	%77 = get.i32 %42
+	%78 = convert.i64 %77
+	%79 = add.i64 %19 %78
+	%80 = add.i64 %79 %2
+	%81 = get.u16 %41
+	%82 = convert.u64 %81
+	%83 = select.i64 %76 %80 9223372036854775807
+	%84 = select.u64 %76 %82 u64:18446744073709551615
+	%85 = mul.i64 %3 %16
+	%86 = add.i64 %85 %2
+	checkindex 0:91 %86 %1
+	%87 = mul.i64 %86 2
+	store winners %87 %83
+	%88 = add.i64 %87 1
+	store winners %88 %84
 return
 `
 
@@ -367,87 +471,115 @@ func findWinners_uint16Go(c abi.Call) error {
 	v1 := int64(len(m0_x))
 	v2 := c.Dim(4, 0)
 	v3 := m3_t[2]
-	v4 := m3_t[1]
-	v5 := m3_t[0]
-	v6 := m4_l[1]
-	v7 := m4_l[2]
-	v8 := m4_l[3]
-	v9 := m4_l[0]
-	v10 := int32(v5)
-	v11 := m5_o[1]
-	v12 := uint16(v11)
-	for v13 := y0; v13 < y1; v13++ {
-		v14 := v13 * v4
-		for v15 := x0; v15 < x1; v15++ {
-			if v3 == 0 {
-				return c.Fail("checkdivide", "tournament.go", 59, v3, v15, v13)
-			}
-			v16 := ((v13 % v3) * v4) * v5
-			v17 := v13 / v3
-			v18 := int64(0)
-			if v17 < v6 {
-				v18 = v17 * v7
+	v4 := v3 == 1
+	v5 := uint64(v3)
+	v6 := m3_t[1]
+	v7 := m3_t[0]
+	v8 := m4_l[1]
+	v9 := m4_l[2]
+	v10 := m4_l[3]
+	v11 := m4_l[0]
+	v12 := v6 * v7
+	v13 := m5_o[1]
+	v14 := uint16(v13)
+	v15 := m5_o[0]
+	v16 := uint16(v15)
+	v17 := m5_o[2]
+	v18 := uint16(v17)
+	v19 := m5_o[3]
+	v20 := uint16(v19)
+	v21 := int32(v6)
+	for v22 := y0; v22 < y1; v22++ {
+		v23 := uint64(v22)
+		v24 := v22 * v6
+		for v25 := x0; v25 < x1; v25++ {
+			v26 := int64(0)
+			v27 := int64(0)
+			if v4 {
+				v26 = v22
 			} else {
-				if v6 == 0 {
-					return c.Fail("checkdivide", "topk.go", 83, v6, v15, v13)
+				if v5 == 0 {
+					return c.Fail("checkdivide", "topk.go", 90, int64(v5), v25, v22)
 				}
-				v18 = ((v17 / v6) * v8) + ((v17 % v6) * v7)
+				v29 := int64(v23 / v5)
+				v26 = v29
+				v27 = v22 - (v29 * v3)
 			}
-			v20 := v18
-			if uint64(v20) > uint64(v1) {
-				return c.Fail("checkslice", "tournament.go", 60, v20, v1, v15, v13)
-			}
-			v21 := v1 - v20
-			if uint64(v9) > uint64(v21) {
-				return c.Fail("checkslice", "tournament.go", 60, v9, v21, v15, v13)
-			}
-			if uint64(v16) > uint64(v9) {
-				return c.Fail("checkslice", "tournament.go", 60, v16, v9, v15, v13)
-			}
-			v22 := v9 - v16
-			v23 := uint16(65535)
-			v24 := int32(0)
-			v25 := (v20 + v16) + v15
-			for v26 := int32(0); v26 < v10; v26++ {
-				v27 := abi.Min(int64(v26)*v4, v22)
-				if uint64(v27) > uint64(v22) {
-					return c.Fail("checkslice", "tournament.go", 63, v27, v22, v15, v13)
+			v30 := v26
+			v31 := v27
+			v32 := (v31 * v6) * v7
+			v33 := int64(0)
+			if v30 < v8 {
+				v33 = v30 * v9
+			} else {
+				if v8 == 0 {
+					return c.Fail("checkdivide", "topk.go", 81, v8, v25, v22)
 				}
-				v28 := v22 - v27
-				if v15 < v28 {
-					if uint64(v15) >= uint64(v28) {
-						return c.Fail("checkindex", "tournament.go", 64, v15, v28, v15, v13)
+				v33 = ((v30 / v8) * v10) + ((v30 % v8) * v9)
+			}
+			v35 := v33
+			if uint64(v35) > uint64(v1) {
+				return c.Fail("checkslice", "tournament.go", 74, v35, v1, v25, v22)
+			}
+			v36 := v1 - v35
+			if uint64(v11) > uint64(v36) {
+				return c.Fail("checkslice", "tournament.go", 74, v11, v36, v25, v22)
+			}
+			if uint64(v32) > uint64(v11) {
+				return c.Fail("checkslice", "tournament.go", 74, v32, v11, v25, v22)
+			}
+			v37 := v11 - v32
+			v38 := int32(abi.Min(v37, v12))
+			v39 := int32(v25)
+			v40 := uint16(65535)
+			v41 := int32(0)
+			v42 := int32(0)
+			v43 := v25 + (v35 + v32)
+		v44:
+			for {
+				v45 := v42
+				if !(v45 < v38) {
+					break v44
+				}
+				v47 := uint16(65535)
+				if v39 < (v38 - v45) {
+					v49 := int64(v45)
+					v50 := v49 + v25
+					if uint64(v50) >= uint64(v37) {
+						return c.Fail("checkindex", "tournament.go", 80, v50, v37, v25, v22)
 					}
-					v30 := m0_x[v27+v25]
-					v31 := v30 ^ v12
-					v32 := v23
-					v33 := v31 < v32
-					v23 = abi.Select(v33, v31, v32)
-					v34 := v24
-					v24 = abi.Select(v33, v26, v34)
+					v51 := m0_x[v49+v43]
+					v52 := abi.Max(abi.Select(v14 < v51, uint16(32768)-v51, v51)+v16, v18)
+					v47 = v52 ^ v20
 				}
+				v53 := v47
+				v54 := v40
+				v55 := v41
+				v41 = abi.Select(v53 < v54, v45, v55)
+				v40 = abi.Min(v54, v53)
+				v42 = v45 + v21
 			}
-			v35 := v15 < v22
-			v36 := v24
-			v37 := v23
-			v38 := abi.Select(v35, (v16+(int64(v36)*v4))+v15, int64(9223372036854775807))
-			v39 := v14 + v15
-			if uint64(v39) >= uint64(v2) {
-				return c.Fail("checkindex", "tournament.go", 73, v39, v2, v15, v13)
+			v56 := v39 < v38
+			v57 := v41
+			v58 := v40
+			v59 := abi.Select(v56, (v32+int64(v57))+v25, int64(9223372036854775807))
+			v60 := v24 + v25
+			if uint64(v60) >= uint64(v2) {
+				return c.Fail("checkindex", "tournament.go", 91, v60, v2, v25, v22)
 			}
-			v40 := v39 * 2
-			m1_winners[v40] = v38
-			m2_winners[v40+1] = abi.Select(v35, uint64(v37), uint64(18446744073709551615))
+			v61 := v60 * 2
+			m1_winners[v61] = v59
+			m2_winners[v61+1] = abi.Select(v56, uint64(v58), uint64(18446744073709551615))
 		}
 	}
 	return nil
 }
 
 const findWinners_uint32Sources = `
-. "" min=0 start=1
-. "order.go" 694781931b323346 8eebab19e5daab99 0d1ba9aad4589adf
-. "topk.go" 85be5886bf477ea6 80ed8cf2e0b0115f e6083fe86daf6f44 4bd1441a1a35d901 1fea0b7cbcfd3076
-. "tournament.go" 6137bb544da615c6 acb01cc0a6312ba2 4ba2e34f803ff470
+. "" max=0 min=0 start=1
+. "order.go" 694781931b323346 34894b5b552e68bd bfe40fabb62409eb
+. "topk.go" 85be5886bf477ea6 80ed8cf2e0b0115f e6083fe86daf6f44 381f6182bec7087d 4bd1441a1a35d901 1fea0b7cbcfd3076
+. "tournament.go" 6137bb544da615c6 acb01cc0a6312ba2 f8a46fae52075e1e
 `
 
 const findWinners_uint32IR = `
@@ -456,7 +588,7 @@ file "tournament.go"
 file "topk.go"
 file "order.go"
 kernel findWinners_uint32 2 unchecked
-	value o 16 8 struct78b278d2
+	value o 32 8 structca9ffcc0
 	value l 32 8 structdda11e7c
 	buffer x 4 4 uint32 read
 	value t 24 8 struct9b301b93
@@ -466,100 +598,121 @@ kernel findWinners_uint32 2 unchecked
 	%2 = id.i64 0
 	%3 = id.i64 1
 	%4 = load.i64 t 2
-	checkdivide 0:59 %4
-	%5 = rem.i64 %3 %4
-	%6 = load.i64 t 1
-	%7 = mul.i64 %5 %6
-	%8 = load.i64 t 0
-	%9 = mul.i64 %7 %8
-	%10 = div.i64 %3 %4
-	%11 = var.i64 0
-	%12 = load.i64 l 1
-	%13 = lt.bool %10 %12
-	if %13
-		%14 = load.i64 l 2
-		%15 = mul.i64 %10 %14
-		set %11 %15
+	%5 = var.i64 0
+	%6 = var.i64 0
+	%7 = eq.bool %4 1
+	if %7
+		set %5 %3
 	else
-		checkdivide 1:83 %12
-		%16 = div.i64 %10 %12
-		%17 = load.i64 l 3
-		%18 = mul.i64 %16 %17
-		%19 = rem.i64 %10 %12
-		%20 = load.i64 l 2
-		%21 = mul.i64 %19 %20
-		%22 = add.i64 %18 %21
-		set %11 %22
+		%8 = convert.u64 %3
+		%9 = convert.u64 %4
+		checkdivide 1:90 %9
+		%10 = div.u64 %8 %9
+		%11 = convert.i64 %10
+		set %5 %11
+		%12 = mul.i64 %11 %4
+		%13 = sub.i64 %3 %12
+		set %6 %13
 	end
-	%23 = get.i64 %11
-	checkslice 0:60 %23 %0
-	%24 = sub.i64 %0 %23
-	%25 = load.i64 l 0
-	checkslice 0:60 %25 %24
-	checkslice 0:60 %9 %25
-	%26 = add.i64 %23 %9
-	%27 = sub.i64 %25 %9
-	%28 = var.u32 u32:4294967295
-	%29 = var.i32 i32:0
-	%30 = convert.i32 %8
-	%31 = for.i32 i32:0 %30
-		%32 = convert.i64 %31
-		%33 = mul.i64 %32 %6
-		%34 = min.i64 %33 %27
-		checkslice 0:63 %34 %27
-		%35 = add.i64 %26 %34
-		%36 = sub.i64 %27 %34
-		%37 = lt.bool %2 %36
-		if %37
-			checkindex 0:64 %2 %36
-			%38 = add.i64 %35 %2
-			%39 = load.u32 x %38
-			%40 = var.u32 %39
-			%41 = load.u64 o 0
-			%42 = eq.bool %41 u64:0
-			if %42
-			else
-				%43 = and.u32 %39 u32:2147483647
-				%44 = div.u32 %39 u32:2147483648
-				%45 = neg.u32 %44
-				%46 = xor.u32 %43 %45
-				%47 = sub.u32 %46 %45
-				%48 = add.u32 %47 u32:2147483648
-				%49 = convert.u32 %41
-				%50 = lt.bool %49 %43
-				%51 = select.u32 %50 u32:0 %48
-				set %40 %51
-			end
-			%52 = get.u32 %40
-			%53 = load.u64 o 1
-			%54 = convert.u32 %53
-			%55 = xor.u32 %52 %54
-			%56 = get.u32 %28
-			%57 = lt.bool %55 %56
-			%58 = select.u32 %57 %55 %56
-			set %28 %58
-			%59 = get.i32 %29
-			%60 = select.i32 %57 %31 %59
-			set %29 %60
+	%14 = get.i64 %5
+	%15 = get.i64 %6
+	%16 = load.i64 t 1
+	%17 = mul.i64 %15 %16
+	%18 = load.i64 t 0
+	%19 = mul.i64 %17 %18
+	%20 = var.i64 0
+	%21 = load.i64 l 1
+	%22 = lt.bool %14 %21
+	if %22
+		%23 = load.i64 l 2
+		%24 = mul.i64 %14 %23
+		set %20 %24
+	else
+		checkdivide 1:81 %21
+		%25 = div.i64 %14 %21
+		%26 = load.i64 l 3
+		%27 = mul.i64 %25 %26
+		%28 = rem.i64 %14 %21
+		%29 = load.i64 l 2
+		%30 = mul.i64 %28 %29
+		%31 = add.i64 %27 %30
+		set %20 %31
+	end
+	%32 = get.i64 %20
+	checkslice 0:74 %32 %0
+	%33 = sub.i64 %0 %32
+	%34 = load.i64 l 0
+	checkslice 0:74 %34 %33
+	checkslice 0:74 %19 %34
+	%35 = add.i64 %32 %19
+	%36 = sub.i64 %34 %19
+	%37 = mul.i64 %16 %18
+	%38 = min.i64 %36 %37
+	%39 = convert.i32 %38
+	%40 = convert.i32 %2
+	%41 = var.u32 u32:4294967295
+	%42 = var.i32 i32:0
+	%43 = var.i32 i32:0
+	%44 = loop
+		%45 = get.i32 %43
+		%46 = lt.bool %45 %39
+		if %46
+		else
+			break %44
 		end
+		%47 = var.u32 u32:4294967295
+		%48 = sub.i32 %39 %45
+		%49 = lt.bool %40 %48
+		if %49
+			%50 = convert.i64 %45
+			%51 = add.i64 %50 %2
+			checkindex 0:80 %51 %36
+			%52 = add.i64 %35 %51
+			%53 = load.u32 x %52
+			%54 = load.u64 o 1
+			%55 = convert.u32 %54
+			%56 = lt.bool %55 %53
+			%57 = sub.u32 u32:2147483648 %53
+			%58 = select.u32 %56 %57 %53
+			%59 = load.u64 o 0
+			%60 = convert.u32 %59
+			%61 = add.u32 %58 %60
+			%62 = load.u64 o 2
+			%63 = convert.u32 %62
+			%64 = max.u32 %61 %63
+			%65 = load.u64 o 3
+			%66 = convert.u32 %65
+			%67 = xor.u32 %64 %66
+			set %47 %67
+		end
+		%68 = get.u32 %47
+		%69 = get.u32 %41
+		%70 = lt.bool %68 %69
+		%71 = get.i32 %42
+		%72 = select.i32 %70 %45 %71
+		set %42 %72
+		%73 = min.u32 %69 %68
+		set %41 %73
+		%74 = convert.i32 %16
+		%75 = add.i32 %45 %74
+		set %43 %75
 	end
-	%61 = lt.bool %2 %27
-	%62 = get.i32 %29
-	%63 = convert.i64 %62
-	%64 = mul.i64 %63 %6
-	%65 = add.i64 %9 %64
-	%66 = add.i64 %65 %2
-	%67 = get.u32 %28
-	%68 = convert.u64 %67
-	%69 = select.i64 %61 %66 9223372036854775807
-	%70 = select.u64 %61 %68 u64:18446744073709551615
-	%71 = mul.i64 %3 %6
-	%72 = add.i64 %71 %2
-	checkindex 0:73 %72 %1
-	%73 = mul.i64 %72 2
-	store winners %73 %69
-	%74 = add.i64 %73 1
-	store winners %74 %70
+	%76 = lt.bool %40 %39
+	%77 = get.i32 %42
+	%78 = convert.i64 %77
+	%79 = add.i64 %19 %78
+	%80 = add.i64 %79 %2
+	%81 = get.u32 %41
+	%82 = convert.u64 %81
+	%83 = select.i64 %76 %80 9223372036854775807
+	%84 = select.u64 %76 %82 u64:18446744073709551615
+	%85 = mul.i64 %3 %16
+	%86 = add.i64 %85 %2
+	checkindex 0:91 %86 %1
+	%87 = mul.i64 %86 2
+	store winners %87 %83
+	%88 = add.i64 %87 1
+	store winners %88 %84
 return
 `
 
@@ -577,98 +730,115 @@ func findWinners_uint32Go(c abi.Call) error {
 	v1 := int64(len(m0_x))
 	v2 := c.Dim(4, 0)
 	v3 := m3_t[2]
-	v4 := m3_t[1]
-	v5 := m3_t[0]
-	v6 := m4_l[1]
-	v7 := m4_l[2]
-	v8 := m4_l[3]
-	v9 := m4_l[0]
-	v10 := int32(v5)
-	v11 := m5_o[0]
-	v12 := v11 == 0
-	v13 := uint32(v11)
-	v14 := m5_o[1]
-	v15 := uint32(v14)
-	for v16 := y0; v16 < y1; v16++ {
-		v17 := v16 * v4
-		for v18 := x0; v18 < x1; v18++ {
-			if v3 == 0 {
-				return c.Fail("checkdivide", "tournament.go", 59, v3, v18, v16)
-			}
-			v19 := ((v16 % v3) * v4) * v5
-			v20 := v16 / v3
-			v21 := int64(0)
-			if v20 < v6 {
-				v21 = v20 * v7
+	v4 := v3 == 1
+	v5 := uint64(v3)
+	v6 := m3_t[1]
+	v7 := m3_t[0]
+	v8 := m4_l[1]
+	v9 := m4_l[2]
+	v10 := m4_l[3]
+	v11 := m4_l[0]
+	v12 := v6 * v7
+	v13 := m5_o[1]
+	v14 := uint32(v13)
+	v15 := m5_o[0]
+	v16 := uint32(v15)
+	v17 := m5_o[2]
+	v18 := uint32(v17)
+	v19 := m5_o[3]
+	v20 := uint32(v19)
+	v21 := int32(v6)
+	for v22 := y0; v22 < y1; v22++ {
+		v23 := uint64(v22)
+		v24 := v22 * v6
+		for v25 := x0; v25 < x1; v25++ {
+			v26 := int64(0)
+			v27 := int64(0)
+			if v4 {
+				v26 = v22
 			} else {
-				if v6 == 0 {
-					return c.Fail("checkdivide", "topk.go", 83, v6, v18, v16)
+				if v5 == 0 {
+					return c.Fail("checkdivide", "topk.go", 90, int64(v5), v25, v22)
 				}
-				v21 = ((v20 / v6) * v8) + ((v20 % v6) * v7)
+				v29 := int64(v23 / v5)
+				v26 = v29
+				v27 = v22 - (v29 * v3)
 			}
-			v23 := v21
-			if uint64(v23) > uint64(v1) {
-				return c.Fail("checkslice", "tournament.go", 60, v23, v1, v18, v16)
-			}
-			v24 := v1 - v23
-			if uint64(v9) > uint64(v24) {
-				return c.Fail("checkslice", "tournament.go", 60, v9, v24, v18, v16)
-			}
-			if uint64(v19) > uint64(v9) {
-				return c.Fail("checkslice", "tournament.go", 60, v19, v9, v18, v16)
-			}
-			v25 := v9 - v19
-			v26 := uint32(4294967295)
-			v27 := int32(0)
-			v28 := (v23 + v19) + v18
-			for v29 := int32(0); v29 < v10; v29++ {
-				v30 := abi.Min(int64(v29)*v4, v25)
-				if uint64(v30) > uint64(v25) {
-					return c.Fail("checkslice", "tournament.go", 63, v30, v25, v18, v16)
+			v30 := v26
+			v31 := v27
+			v32 := (v31 * v6) * v7
+			v33 := int64(0)
+			if v30 < v8 {
+				v33 = v30 * v9
+			} else {
+				if v8 == 0 {
+					return c.Fail("checkdivide", "topk.go", 81, v8, v25, v22)
 				}
-				v31 := v25 - v30
-				if v18 < v31 {
-					if uint64(v18) >= uint64(v31) {
-						return c.Fail("checkindex", "tournament.go", 64, v18, v31, v18, v16)
+				v33 = ((v30 / v8) * v10) + ((v30 % v8) * v9)
+			}
+			v35 := v33
+			if uint64(v35) > uint64(v1) {
+				return c.Fail("checkslice", "tournament.go", 74, v35, v1, v25, v22)
+			}
+			v36 := v1 - v35
+			if uint64(v11) > uint64(v36) {
+				return c.Fail("checkslice", "tournament.go", 74, v11, v36, v25, v22)
+			}
+			if uint64(v32) > uint64(v11) {
+				return c.Fail("checkslice", "tournament.go", 74, v32, v11, v25, v22)
+			}
+			v37 := v11 - v32
+			v38 := int32(abi.Min(v37, v12))
+			v39 := int32(v25)
+			v40 := uint32(4294967295)
+			v41 := int32(0)
+			v42 := int32(0)
+			v43 := v25 + (v35 + v32)
+		v44:
+			for {
+				v45 := v42
+				if !(v45 < v38) {
+					break v44
+				}
+				v47 := uint32(4294967295)
+				if v39 < (v38 - v45) {
+					v49 := int64(v45)
+					v50 := v49 + v25
+					if uint64(v50) >= uint64(v37) {
+						return c.Fail("checkindex", "tournament.go", 80, v50, v37, v25, v22)
 					}
-					v33 := m0_x[v30+v28]
-					v34 := v33
-					if !v12 {
-						v36 := v33 & 2147483647
-						v37 := -(v33 / 2147483648)
-						v38 := abi.Select(v13 < v36, uint32(0), ((v36^v37)-v37)+2147483648)
-						v34 = v38
-					}
-					v39 := v34
-					v40 := v39 ^ v15
-					v41 := v26
-					v42 := v40 < v41
-					v26 = abi.Select(v42, v40, v41)
-					v43 := v27
-					v27 = abi.Select(v42, v29, v43)
+					v51 := m0_x[v49+v43]
+					v52 := abi.Max(abi.Select(v14 < v51, uint32(2147483648)-v51, v51)+v16, v18)
+					v47 = v52 ^ v20
 				}
+				v53 := v47
+				v54 := v40
+				v55 := v41
+				v41 = abi.Select(v53 < v54, v45, v55)
+				v40 = abi.Min(v54, v53)
+				v42 = v45 + v21
 			}
-			v44 := v18 < v25
-			v45 := v27
-			v46 := v26
-			v47 := abi.Select(v44, (v19+(int64(v45)*v4))+v18, int64(9223372036854775807))
-			v48 := v17 + v18
-			if uint64(v48) >= uint64(v2) {
-				return c.Fail("checkindex", "tournament.go", 73, v48, v2, v18, v16)
+			v56 := v39 < v38
+			v57 := v41
+			v58 := v40
+			v59 := abi.Select(v56, (v32+int64(v57))+v25, int64(9223372036854775807))
+			v60 := v24 + v25
+			if uint64(v60) >= uint64(v2) {
+				return c.Fail("checkindex", "tournament.go", 91, v60, v2, v25, v22)
 			}
-			v49 := v48 * 2
-			m1_winners[v49] = v47
-			m2_winners[v49+1] = abi.Select(v44, uint64(v46), uint64(18446744073709551615))
+			v61 := v60 * 2
+			m1_winners[v61] = v59
+			m2_winners[v61+1] = abi.Select(v56, uint64(v58), uint64(18446744073709551615))
 		}
 	}
 	return nil
 }
 
 const findWinners_uint64Sources = `
-. "" min=0 start=1
-. "order.go" 694781931b323346 8eebab19e5daab99 0d1ba9aad4589adf
-. "topk.go" 85be5886bf477ea6 80ed8cf2e0b0115f e6083fe86daf6f44 4bd1441a1a35d901 1fea0b7cbcfd3076
-. "tournament.go" 6137bb544da615c6 acb01cc0a6312ba2 4ba2e34f803ff470
+. "" max=0 min=0 start=1
+. "order.go" 694781931b323346 34894b5b552e68bd bfe40fabb62409eb
+. "topk.go" 85be5886bf477ea6 80ed8cf2e0b0115f e6083fe86daf6f44 381f6182bec7087d 4bd1441a1a35d901 1fea0b7cbcfd3076
+. "tournament.go" 6137bb544da615c6 acb01cc0a6312ba2 f8a46fae52075e1e
 `
 
 const findWinners_uint64IR = `
@@ -677,7 +847,7 @@ file "tournament.go"
 file "topk.go"
 file "order.go"
 kernel findWinners_uint64 2 unchecked
-	value o 16 8 struct78b278d2
+	value o 32 8 structca9ffcc0
 	value l 32 8 structdda11e7c
 	buffer x 8 8 uint64 read
 	value t 24 8 struct9b301b93
@@ -687,97 +857,116 @@ kernel findWinners_uint64 2 unchecked
 	%2 = id.i64 0
 	%3 = id.i64 1
 	%4 = load.i64 t 2
-	checkdivide 0:59 %4
-	%5 = rem.i64 %3 %4
-	%6 = load.i64 t 1
-	%7 = mul.i64 %5 %6
-	%8 = load.i64 t 0
-	%9 = mul.i64 %7 %8
-	%10 = div.i64 %3 %4
-	%11 = var.i64 0
-	%12 = load.i64 l 1
-	%13 = lt.bool %10 %12
-	if %13
-		%14 = load.i64 l 2
-		%15 = mul.i64 %10 %14
-		set %11 %15
+	%5 = var.i64 0
+	%6 = var.i64 0
+	%7 = eq.bool %4 1
+	if %7
+		set %5 %3
 	else
-		checkdivide 1:83 %12
-		%16 = div.i64 %10 %12
-		%17 = load.i64 l 3
-		%18 = mul.i64 %16 %17
-		%19 = rem.i64 %10 %12
-		%20 = load.i64 l 2
-		%21 = mul.i64 %19 %20
-		%22 = add.i64 %18 %21
-		set %11 %22
+		%8 = convert.u64 %3
+		%9 = convert.u64 %4
+		checkdivide 1:90 %9
+		%10 = div.u64 %8 %9
+		%11 = convert.i64 %10
+		set %5 %11
+		%12 = mul.i64 %11 %4
+		%13 = sub.i64 %3 %12
+		set %6 %13
 	end
-	%23 = get.i64 %11
-	checkslice 0:60 %23 %0
-	%24 = sub.i64 %0 %23
-	%25 = load.i64 l 0
-	checkslice 0:60 %25 %24
-	checkslice 0:60 %9 %25
-	%26 = add.i64 %23 %9
-	%27 = sub.i64 %25 %9
-	%28 = var.u64 u64:18446744073709551615
-	%29 = var.i32 i32:0
-	%30 = convert.i32 %8
-	%31 = for.i32 i32:0 %30
-		%32 = convert.i64 %31
-		%33 = mul.i64 %32 %6
-		%34 = min.i64 %33 %27
-		checkslice 0:63 %34 %27
-		%35 = add.i64 %26 %34
-		%36 = sub.i64 %27 %34
-		%37 = lt.bool %2 %36
-		if %37
-			checkindex 0:64 %2 %36
-			%38 = add.i64 %35 %2
-			%39 = load.u64 x %38
-			%40 = var.u64 %39
-			%41 = load.u64 o 0
-			%42 = eq.bool %41 u64:0
-			if %42
-			else
-				%43 = and.u64 %39 u64:9223372036854775807
-				%44 = div.u64 %39 u64:9223372036854775808
-				%45 = neg.u64 %44
-				%46 = xor.u64 %43 %45
-				%47 = sub.u64 %46 %45
-				%48 = add.u64 %47 u64:9223372036854775808
-				%49 = lt.bool %41 %43
-				%50 = select.u64 %49 u64:0 %48
-				set %40 %50
-			end
-			%51 = get.u64 %40
-			%52 = load.u64 o 1
-			%53 = xor.u64 %51 %52
-			%54 = get.u64 %28
-			%55 = lt.bool %53 %54
-			%56 = select.u64 %55 %53 %54
-			set %28 %56
-			%57 = get.i32 %29
-			%58 = select.i32 %55 %31 %57
-			set %29 %58
+	%14 = get.i64 %5
+	%15 = get.i64 %6
+	%16 = load.i64 t 1
+	%17 = mul.i64 %15 %16
+	%18 = load.i64 t 0
+	%19 = mul.i64 %17 %18
+	%20 = var.i64 0
+	%21 = load.i64 l 1
+	%22 = lt.bool %14 %21
+	if %22
+		%23 = load.i64 l 2
+		%24 = mul.i64 %14 %23
+		set %20 %24
+	else
+		checkdivide 1:81 %21
+		%25 = div.i64 %14 %21
+		%26 = load.i64 l 3
+		%27 = mul.i64 %25 %26
+		%28 = rem.i64 %14 %21
+		%29 = load.i64 l 2
+		%30 = mul.i64 %28 %29
+		%31 = add.i64 %27 %30
+		set %20 %31
+	end
+	%32 = get.i64 %20
+	checkslice 0:74 %32 %0
+	%33 = sub.i64 %0 %32
+	%34 = load.i64 l 0
+	checkslice 0:74 %34 %33
+	checkslice 0:74 %19 %34
+	%35 = add.i64 %32 %19
+	%36 = sub.i64 %34 %19
+	%37 = mul.i64 %16 %18
+	%38 = min.i64 %36 %37
+	%39 = convert.i32 %38
+	%40 = convert.i32 %2
+	%41 = var.u64 u64:18446744073709551615
+	%42 = var.i32 i32:0
+	%43 = var.i32 i32:0
+	%44 = loop
+		%45 = get.i32 %43
+		%46 = lt.bool %45 %39
+		if %46
+		else
+			break %44
 		end
+		%47 = var.u64 u64:18446744073709551615
+		%48 = sub.i32 %39 %45
+		%49 = lt.bool %40 %48
+		if %49
+			%50 = convert.i64 %45
+			%51 = add.i64 %50 %2
+			checkindex 0:80 %51 %36
+			%52 = add.i64 %35 %51
+			%53 = load.u64 x %52
+			%54 = load.u64 o 1
+			%55 = lt.bool %54 %53
+			%56 = sub.u64 u64:9223372036854775808 %53
+			%57 = select.u64 %55 %56 %53
+			%58 = load.u64 o 0
+			%59 = add.u64 %57 %58
+			%60 = load.u64 o 2
+			%61 = max.u64 %59 %60
+			%62 = load.u64 o 3
+			%63 = xor.u64 %61 %62
+			set %47 %63
+		end
+		%64 = get.u64 %47
+		%65 = get.u64 %41
+		%66 = lt.bool %64 %65
+		%67 = get.i32 %42
+		%68 = select.i32 %66 %45 %67
+		set %42 %68
+		%69 = min.u64 %65 %64
+		set %41 %69
+		%70 = convert.i32 %16
+		%71 = add.i32 %45 %70
+		set %43 %71
 	end
-	%59 = lt.bool %2 %27
-	%60 = get.i32 %29
-	%61 = convert.i64 %60
-	%62 = mul.i64 %61 %6
-	%63 = add.i64 %9 %62
-	%64 = add.i64 %63 %2
-	%65 = get.u64 %28
-	%66 = select.i64 %59 %64 9223372036854775807
-	%67 = select.u64 %59 %65 u64:18446744073709551615
-	%68 = mul.i64 %3 %6
-	%69 = add.i64 %68 %2
-	checkindex 0:73 %69 %1
-	%70 = mul.i64 %69 2
-	store winners %70 %66
-	%71 = add.i64 %70 1
-	store winners %71 %67
+	%72 = lt.bool %40 %39
+	%73 = get.i32 %42
+	%74 = convert.i64 %73
+	%75 = add.i64 %19 %74
+	%76 = add.i64 %75 %2
+	%77 = get.u64 %41
+	%78 = select.i64 %72 %76 9223372036854775807
+	%79 = select.u64 %72 %77 u64:18446744073709551615
+	%80 = mul.i64 %3 %16
+	%81 = add.i64 %80 %2
+	checkindex 0:91 %81 %1
+	%82 = mul.i64 %81 2
+	store winners %82 %78
+	%83 = add.i64 %82 1
+	store winners %83 %79
 return
 `
 
@@ -795,97 +984,113 @@ func findWinners_uint64Go(c abi.Call) error {
 	v1 := int64(len(m0_x))
 	v2 := c.Dim(4, 0)
 	v3 := m3_t[2]
-	v4 := m3_t[1]
-	v5 := m3_t[0]
-	v6 := m4_l[1]
-	v7 := m4_l[2]
-	v8 := m4_l[3]
-	v9 := m4_l[0]
-	v10 := int32(v5)
-	v11 := m5_o[0]
-	v12 := v11 == 0
+	v4 := v3 == 1
+	v5 := uint64(v3)
+	v6 := m3_t[1]
+	v7 := m3_t[0]
+	v8 := m4_l[1]
+	v9 := m4_l[2]
+	v10 := m4_l[3]
+	v11 := m4_l[0]
+	v12 := v6 * v7
 	v13 := m5_o[1]
-	for v14 := y0; v14 < y1; v14++ {
-		v15 := v14 * v4
-		for v16 := x0; v16 < x1; v16++ {
-			if v3 == 0 {
-				return c.Fail("checkdivide", "tournament.go", 59, v3, v16, v14)
-			}
-			v17 := ((v14 % v3) * v4) * v5
-			v18 := v14 / v3
-			v19 := int64(0)
-			if v18 < v6 {
-				v19 = v18 * v7
+	v14 := m5_o[0]
+	v15 := m5_o[2]
+	v16 := m5_o[3]
+	v17 := int32(v6)
+	for v18 := y0; v18 < y1; v18++ {
+		v19 := uint64(v18)
+		v20 := v18 * v6
+		for v21 := x0; v21 < x1; v21++ {
+			v22 := int64(0)
+			v23 := int64(0)
+			if v4 {
+				v22 = v18
 			} else {
-				if v6 == 0 {
-					return c.Fail("checkdivide", "topk.go", 83, v6, v16, v14)
+				if v5 == 0 {
+					return c.Fail("checkdivide", "topk.go", 90, int64(v5), v21, v18)
 				}
-				v19 = ((v18 / v6) * v8) + ((v18 % v6) * v7)
+				v25 := int64(v19 / v5)
+				v22 = v25
+				v23 = v18 - (v25 * v3)
 			}
-			v21 := v19
-			if uint64(v21) > uint64(v1) {
-				return c.Fail("checkslice", "tournament.go", 60, v21, v1, v16, v14)
-			}
-			v22 := v1 - v21
-			if uint64(v9) > uint64(v22) {
-				return c.Fail("checkslice", "tournament.go", 60, v9, v22, v16, v14)
-			}
-			if uint64(v17) > uint64(v9) {
-				return c.Fail("checkslice", "tournament.go", 60, v17, v9, v16, v14)
-			}
-			v23 := v9 - v17
-			v24 := uint64(18446744073709551615)
-			v25 := int32(0)
-			v26 := (v21 + v17) + v16
-			for v27 := int32(0); v27 < v10; v27++ {
-				v28 := abi.Min(int64(v27)*v4, v23)
-				if uint64(v28) > uint64(v23) {
-					return c.Fail("checkslice", "tournament.go", 63, v28, v23, v16, v14)
+			v26 := v22
+			v27 := v23
+			v28 := (v27 * v6) * v7
+			v29 := int64(0)
+			if v26 < v8 {
+				v29 = v26 * v9
+			} else {
+				if v8 == 0 {
+					return c.Fail("checkdivide", "topk.go", 81, v8, v21, v18)
 				}
-				v29 := v23 - v28
-				if v16 < v29 {
-					if uint64(v16) >= uint64(v29) {
-						return c.Fail("checkindex", "tournament.go", 64, v16, v29, v16, v14)
+				v29 = ((v26 / v8) * v10) + ((v26 % v8) * v9)
+			}
+			v31 := v29
+			if uint64(v31) > uint64(v1) {
+				return c.Fail("checkslice", "tournament.go", 74, v31, v1, v21, v18)
+			}
+			v32 := v1 - v31
+			if uint64(v11) > uint64(v32) {
+				return c.Fail("checkslice", "tournament.go", 74, v11, v32, v21, v18)
+			}
+			if uint64(v28) > uint64(v11) {
+				return c.Fail("checkslice", "tournament.go", 74, v28, v11, v21, v18)
+			}
+			v33 := v11 - v28
+			v34 := int32(abi.Min(v33, v12))
+			v35 := int32(v21)
+			v36 := uint64(18446744073709551615)
+			v37 := int32(0)
+			v38 := int32(0)
+			v39 := v21 + (v31 + v28)
+		v40:
+			for {
+				v41 := v38
+				if !(v41 < v34) {
+					break v40
+				}
+				v43 := uint64(18446744073709551615)
+				if v35 < (v34 - v41) {
+					v45 := int64(v41)
+					v46 := v45 + v21
+					if uint64(v46) >= uint64(v33) {
+						return c.Fail("checkindex", "tournament.go", 80, v46, v33, v21, v18)
 					}
-					v31 := m0_x[v28+v26]
-					v32 := v31
-					if !v12 {
-						v34 := v31 & 9223372036854775807
-						v35 := -(v31 / 9223372036854775808)
-						v36 := abi.Select(v11 < v34, uint64(0), ((v34^v35)-v35)+9223372036854775808)
-						v32 = v36
-					}
-					v37 := v32
-					v38 := v37 ^ v13
-					v39 := v24
-					v40 := v38 < v39
-					v24 = abi.Select(v40, v38, v39)
-					v41 := v25
-					v25 = abi.Select(v40, v27, v41)
+					v47 := m0_x[v45+v39]
+					v48 := abi.Select(v13 < v47, uint64(9223372036854775808)-v47, v47)
+					v43 = abi.Max(v48+v14, v15) ^ v16
 				}
+				v49 := v43
+				v50 := v36
+				v51 := v37
+				v37 = abi.Select(v49 < v50, v41, v51)
+				v36 = abi.Min(v50, v49)
+				v38 = v41 + v17
 			}
-			v42 := v16 < v23
-			v43 := v25
-			v44 := v24
-			v45 := abi.Select(v42, (v17+(int64(v43)*v4))+v16, int64(9223372036854775807))
-			v46 := v15 + v16
-			if uint64(v46) >= uint64(v2) {
-				return c.Fail("checkindex", "tournament.go", 73, v46, v2, v16, v14)
+			v52 := v35 < v34
+			v53 := v37
+			v54 := v36
+			v55 := abi.Select(v52, (v28+int64(v53))+v21, int64(9223372036854775807))
+			v56 := v20 + v21
+			if uint64(v56) >= uint64(v2) {
+				return c.Fail("checkindex", "tournament.go", 91, v56, v2, v21, v18)
 			}
-			v47 := v46 * 2
-			m1_winners[v47] = v45
-			m2_winners[v47+1] = abi.Select(v42, v44, uint64(18446744073709551615))
+			v57 := v56 * 2
+			m1_winners[v57] = v55
+			m2_winners[v57+1] = abi.Select(v52, v54, uint64(18446744073709551615))
 		}
 	}
 	return nil
 }
 
-// newListFinalists lists the whole heat of each of the best winners.
+// newListFinalists lists the heat of each of the best k winners, which Y counts for all rows. It puts
+// padding, which is quick to rank, in the place of the elements that all those winners beat.
 //
-// newListFinalists returns a command that runs the kernel listFinalists on n items.
-func newListFinalists[U uint8 | uint16 | uint32 | uint64](n int, o order, l layout, x *buffer.Buffer[U], t tournament, k int, winners *buffer.Buffer[candidate], finalists *buffer.Buffer[candidate]) queue.Group {
+// newListFinalists returns a command that runs the kernel listFinalists on width by height items.
+func newListFinalists[U uint8 | uint16 | uint32 | uint64](width, height int, o order, l layout, x *buffer.Buffer[U], t tournament, k int, winners *buffer.Buffer[candidate], finalists *buffer.Buffer[candidate]) queue.Group {
 	return func(h *queue.Handler) {
-		listFinalistsKernel[U]().Launch(h, queue.Range1(n), listFinalistsArgs[U]{o, l, x.Read(h), t, k, winners.Read(h), finalists.Write(h)})
+		listFinalistsKernel[U]().Launch(h, queue.Range2(width, height), listFinalistsArgs[U]{o, l, x.Read(h), t, k, winners.Read(h), finalists.Write(h)})
 	}
 }
 
@@ -920,7 +1125,7 @@ var listFinalistsKernels = [...]any{
 
 func listFinalistsKernel[U uint8 | uint16 | uint32 | uint64]() *kernel.Def[listFinalistsArgs[U]] {
 	// If this does not compile, run go generate.
-	var _ func(kernel.Index, order, layout, kernel.In[U], tournament, int, kernel.In[candidate], kernel.Out[candidate]) = listFinalists[U]
+	var _ func(kernel.Index2, order, layout, kernel.In[U], tournament, int, kernel.In[candidate], kernel.Out[candidate]) = listFinalists[U]
 
 	for _, def := range &listFinalistsKernels {
 		if def, ok := def.(*kernel.Def[listFinalistsArgs[U]]); ok {
@@ -931,10 +1136,10 @@ func listFinalistsKernel[U uint8 | uint16 | uint32 | uint64]() *kernel.Def[listF
 }
 
 const listFinalists_uint8Sources = `
-. "" start=1
-. "order.go" 694781931b323346 8eebab19e5daab99 0d1ba9aad4589adf
-. "topk.go" 85be5886bf477ea6 80ed8cf2e0b0115f e6083fe86daf6f44 4bd1441a1a35d901 1fea0b7cbcfd3076
-. "tournament.go" 6137bb544da615c6 acb01cc0a6312ba2 016b04d5deb1c61e
+. "" beats=1 max=0 start=1
+. "order.go" 694781931b323346 34894b5b552e68bd bfe40fabb62409eb
+. "topk.go" 85be5886bf477ea6 80ed8cf2e0b0115f e6083fe86daf6f44 4bd1441a1a35d901 1fea0b7cbcfd3076 2483b956b10ae32c
+. "tournament.go" 6137bb544da615c6 acb01cc0a6312ba2 f66e16e9c980ab1a
 `
 
 const listFinalists_uint8IR = `
@@ -942,8 +1147,8 @@ kir 1
 file "tournament.go"
 file "topk.go"
 file "order.go"
-kernel listFinalists_uint8 1 unchecked
-	value o 16 8 struct78b278d2
+kernel listFinalists_uint8 2 unchecked
+	value o 32 8 structca9ffcc0
 	value l 32 8 structdda11e7c
 	buffer x 1 1 uint8 read
 	value t 24 8 struct9b301b93
@@ -954,160 +1159,204 @@ kernel listFinalists_uint8 1 unchecked
 	%1 = dim.i64 winners 0
 	%2 = dim.i64 finalists 0
 	%3 = id.i64 0
-	%4 = load.i64 k 0
-	checkdivide 0:82 %4
-	%5 = div.i64 %3 %4
-	%6 = var.i64 0
-	%7 = load.i64 l 1
-	%8 = lt.bool %5 %7
-	if %8
-		%9 = load.i64 l 2
-		%10 = mul.i64 %5 %9
-		set %6 %10
+	%4 = id.i64 1
+	%5 = load.i64 k 0
+	checkdivide 0:101 %5
+	%6 = div.i64 %4 %5
+	%7 = var.i64 0
+	%8 = load.i64 l 1
+	%9 = lt.bool %6 %8
+	if %9
+		%10 = load.i64 l 2
+		%11 = mul.i64 %6 %10
+		set %7 %11
 	else
-		checkdivide 1:83 %7
-		%11 = div.i64 %5 %7
-		%12 = load.i64 l 3
-		%13 = mul.i64 %11 %12
-		%14 = rem.i64 %5 %7
-		%15 = load.i64 l 2
-		%16 = mul.i64 %14 %15
-		%17 = add.i64 %13 %16
-		set %6 %17
+		checkdivide 1:81 %8
+		%12 = div.i64 %6 %8
+		%13 = load.i64 l 3
+		%14 = mul.i64 %12 %13
+		%15 = rem.i64 %6 %8
+		%16 = load.i64 l 2
+		%17 = mul.i64 %15 %16
+		%18 = add.i64 %14 %17
+		set %7 %18
 	end
-	%18 = get.i64 %6
-	checkindex 0:82 %3 %1
-	%19 = mul.i64 %3 2
-	%20 = load.i64 winners %19
-	%21 = load.i64 t 1
-	%22 = load.i64 t 0
-	%23 = mul.i64 %21 %22
-	checkdivide 0:83 %23
-	%24 = rem.i64 %20 %23
-	%25 = sub.i64 %20 %24
-	checkdivide 0:83 %21
-	%26 = rem.i64 %20 %21
-	%27 = add.i64 %25 %26
-	%28 = for.i64 0 %22
-		%29 = var.i64 0
-		%30 = var.u64 u64:0
-		set %29 9223372036854775807
-		set %30 u64:18446744073709551615
-		%31 = mul.i64 %28 %21
-		%32 = add.i64 %27 %31
-		%33 = load.i64 l 0
-		%34 = lt.bool %32 %33
-		if %34
-			%35 = add.i64 %18 %32
-			checkindex 0:87 %35 %0
-			%36 = load.u8 x %35
-			%37 = load.u64 o 1
-			%38 = convert.u8 %37
-			%39 = xor.u8 %36 %38
-			%40 = convert.u64 %39
-			set %29 %32
-			set %30 %40
-		end
-		%41 = mul.i64 %3 %22
-		%42 = add.i64 %41 %28
-		checkindex 0:89 %42 %2
-		%43 = mul.i64 %42 2
-		%44 = get.i64 %29
-		store finalists %43 %44
-		%45 = add.i64 %43 1
-		%46 = get.u64 %30
-		store finalists %45 %46
+	%19 = get.i64 %7
+	checkindex 0:102 %4 %1
+	%20 = mul.i64 %4 2
+	%21 = load.i64 winners %20
+	%22 = mul.i64 %6 %5
+	%23 = add.i64 %22 %5
+	%24 = add.i64 %23 -1
+	checkindex 0:102 %24 %1
+	%25 = mul.i64 %23 2
+	%26 = add.i64 %25 -2
+	%27 = load.i64 winners %26
+	%28 = add.i64 %25 -1
+	%29 = load.u64 winners %28
+	%30 = load.i64 t 1
+	%31 = load.i64 t 0
+	%32 = mul.i64 %30 %31
+	checkdivide 0:103 %32
+	%33 = rem.i64 %21 %32
+	%34 = sub.i64 %21 %33
+	checkdivide 0:103 %30
+	%35 = rem.i64 %21 %30
+	%36 = add.i64 %34 %35
+	%37 = var.i64 0
+	%38 = var.u64 u64:0
+	set %37 9223372036854775807
+	set %38 u64:18446744073709551615
+	%39 = mul.i64 %3 %30
+	%40 = add.i64 %36 %39
+	%41 = load.i64 l 0
+	%42 = lt.bool %40 %41
+	if %42
+		%43 = add.i64 %19 %40
+		checkindex 0:106 %43 %0
+		%44 = load.u8 x %43
+		%45 = load.u64 o 1
+		%46 = convert.u8 %45
+		%47 = lt.bool %46 %44
+		%48 = sub.u8 u8:128 %44
+		%49 = select.u8 %47 %48 %44
+		%50 = load.u64 o 0
+		%51 = convert.u8 %50
+		%52 = add.u8 %49 %51
+		%53 = load.u64 o 2
+		%54 = convert.u8 %53
+		%55 = max.u8 %52 %54
+		%56 = load.u64 o 3
+		%57 = convert.u8 %56
+		%58 = xor.u8 %55 %57
+		%59 = convert.u64 %58
+		%60 = lt.bool %29 %59
+		%61 = eq.bool %29 %59
+		%62 = lt.bool %27 %40
+		%63 = and.bool %61 %62
+		%64 = or.bool %60 %63
+		%65 = select.i64 %64 9223372036854775807 %40
+		set %37 %65
+		%66 = select.u64 %64 u64:18446744073709551615 %59
+		set %38 %66
 	end
+	%67 = mul.i64 %4 %31
+	%68 = add.i64 %67 %3
+	checkindex 0:110 %68 %2
+	%69 = mul.i64 %68 2
+	%70 = get.i64 %37
+	store finalists %69 %70
+	%71 = add.i64 %69 1
+	%72 = get.u64 %38
+	store finalists %71 %72
 return
 `
 
 func listFinalists_uint8Go(c abi.Call) error {
 	x0 := c.Corner(0)
 	x1 := c.Corner(1)
+	y0 := c.Corner(2)
+	y1 := c.Corner(3)
 	m0_x := abi.Memory[uint8](c.Bytes(2))
 	m1_winners := abi.Memory[int64](c.Bytes(5))
-	m2_finalists := abi.Memory[int64](c.Bytes(6))
-	m3_finalists := abi.Memory[uint64](c.Bytes(6))
-	m4_k := abi.Memory[int64](c.Bytes(4))
-	m5_l := abi.Memory[int64](c.Bytes(1))
-	m6_t := abi.Memory[int64](c.Bytes(3))
-	m7_o := abi.Memory[uint64](c.Bytes(0))
+	m2_winners := abi.Memory[uint64](c.Bytes(5))
+	m3_finalists := abi.Memory[int64](c.Bytes(6))
+	m4_finalists := abi.Memory[uint64](c.Bytes(6))
+	m5_k := abi.Memory[int64](c.Bytes(4))
+	m6_l := abi.Memory[int64](c.Bytes(1))
+	m7_t := abi.Memory[int64](c.Bytes(3))
+	m8_o := abi.Memory[uint64](c.Bytes(0))
 	v1 := int64(len(m0_x))
 	v2 := c.Dim(5, 0)
 	v3 := c.Dim(6, 0)
-	v4 := m4_k[0]
-	v5 := m5_l[1]
-	v6 := m5_l[2]
-	v7 := m5_l[3]
-	v8 := m6_t[1]
-	v9 := m6_t[0]
+	v4 := m5_k[0]
+	v5 := m6_l[1]
+	v6 := m6_l[2]
+	v7 := m6_l[3]
+	v8 := m7_t[1]
+	v9 := m7_t[0]
 	v10 := v8 * v9
-	v11 := m5_l[0]
-	v12 := m7_o[1]
+	v11 := m6_l[0]
+	v12 := m8_o[1]
 	v13 := uint8(v12)
-	for v14 := x0; v14 < x1; v14++ {
-		if v4 == 0 {
-			return c.Fail("checkdivide", "tournament.go", 82, v4, v14)
-		}
-		v15 := v14 / v4
-		v16 := int64(0)
-		if v15 < v5 {
-			v16 = v15 * v6
-		} else {
-			if v5 == 0 {
-				return c.Fail("checkdivide", "topk.go", 83, v5, v14)
+	v14 := m8_o[0]
+	v15 := uint8(v14)
+	v16 := m8_o[2]
+	v17 := uint8(v16)
+	v18 := m8_o[3]
+	v19 := uint8(v18)
+	for v20 := y0; v20 < y1; v20++ {
+		v21 := v20 * 2
+		v22 := v20 * v9
+		for v23 := x0; v23 < x1; v23++ {
+			if v4 == 0 {
+				return c.Fail("checkdivide", "tournament.go", 101, v4, v23, v20)
 			}
-			v16 = ((v15 / v5) * v7) + ((v15 % v5) * v6)
-		}
-		v18 := v16
-		if uint64(v14) >= uint64(v2) {
-			return c.Fail("checkindex", "tournament.go", 82, v14, v2, v14)
-		}
-		v19 := m1_winners[v14*2]
-		if v10 == 0 {
-			return c.Fail("checkdivide", "tournament.go", 83, v10, v14)
-		}
-		if v8 == 0 {
-			return c.Fail("checkdivide", "tournament.go", 83, v8, v14)
-		}
-		v20 := (v19 - (v19 % v10)) + (v19 % v8)
-		v21 := v20 + v18
-		v22 := v14 * v9
-		for v23 := int64(0); v23 < v9; v23++ {
-			v24 := int64(0)
-			v25 := uint64(0)
-			v24 = int64(9223372036854775807)
-			v25 = uint64(18446744073709551615)
-			v26 := v23 * v8
-			v27 := v20 + v26
-			if v27 < v11 {
-				v29 := v26 + v21
-				if uint64(v29) >= uint64(v1) {
-					return c.Fail("checkindex", "tournament.go", 87, v29, v1, v14)
+			v24 := v20 / v4
+			v25 := int64(0)
+			if v24 < v5 {
+				v25 = v24 * v6
+			} else {
+				if v5 == 0 {
+					return c.Fail("checkdivide", "topk.go", 81, v5, v23, v20)
 				}
-				v30 := m0_x[v29]
-				v24 = v27
-				v25 = uint64(v30 ^ v13)
+				v25 = ((v24 / v5) * v7) + ((v24 % v5) * v6)
 			}
-			v31 := v22 + v23
-			if uint64(v31) >= uint64(v3) {
-				return c.Fail("checkindex", "tournament.go", 89, v31, v3, v14)
+			v27 := v25
+			if uint64(v20) >= uint64(v2) {
+				return c.Fail("checkindex", "tournament.go", 102, v20, v2, v23, v20)
 			}
-			v32 := v31 * 2
-			v33 := v24
-			m2_finalists[v32] = v33
-			v34 := v25
-			m3_finalists[v32+1] = v34
+			v28 := m1_winners[v21]
+			v29 := (v24 * v4) + v4
+			v30 := v29 + -1
+			if uint64(v30) >= uint64(v2) {
+				return c.Fail("checkindex", "tournament.go", 102, v30, v2, v23, v20)
+			}
+			v31 := v29 * 2
+			v32 := m1_winners[v31+-2]
+			v33 := m2_winners[v31+-1]
+			if v10 == 0 {
+				return c.Fail("checkdivide", "tournament.go", 103, v10, v23, v20)
+			}
+			if v8 == 0 {
+				return c.Fail("checkdivide", "tournament.go", 103, v8, v23, v20)
+			}
+			v34 := int64(0)
+			v35 := uint64(0)
+			v34 = int64(9223372036854775807)
+			v35 = uint64(18446744073709551615)
+			v36 := ((v28 - (v28 % v10)) + (v28 % v8)) + (v23 * v8)
+			if v36 < v11 {
+				v38 := v27 + v36
+				if uint64(v38) >= uint64(v1) {
+					return c.Fail("checkindex", "tournament.go", 106, v38, v1, v23, v20)
+				}
+				v39 := m0_x[v38]
+				v40 := abi.Max(abi.Select(v13 < v39, uint8(128)-v39, v39)+v15, v17)
+				v41 := uint64(v40 ^ v19)
+				v42 := (v33 < v41) || ((v33 == v41) && (v32 < v36))
+				v34 = abi.Select(v42, int64(9223372036854775807), v36)
+				v35 = abi.Select(v42, uint64(18446744073709551615), v41)
+			}
+			v43 := v22 + v23
+			if uint64(v43) >= uint64(v3) {
+				return c.Fail("checkindex", "tournament.go", 110, v43, v3, v23, v20)
+			}
+			v44 := v43 * 2
+			v45 := v34
+			m3_finalists[v44] = v45
+			v46 := v35
+			m4_finalists[v44+1] = v46
 		}
 	}
 	return nil
 }
 
 const listFinalists_uint16Sources = `
-. "" start=1
-. "order.go" 694781931b323346 8eebab19e5daab99 0d1ba9aad4589adf
-. "topk.go" 85be5886bf477ea6 80ed8cf2e0b0115f e6083fe86daf6f44 4bd1441a1a35d901 1fea0b7cbcfd3076
-. "tournament.go" 6137bb544da615c6 acb01cc0a6312ba2 016b04d5deb1c61e
+. "" beats=1 max=0 start=1
+. "order.go" 694781931b323346 34894b5b552e68bd bfe40fabb62409eb
+. "topk.go" 85be5886bf477ea6 80ed8cf2e0b0115f e6083fe86daf6f44 4bd1441a1a35d901 1fea0b7cbcfd3076 2483b956b10ae32c
+. "tournament.go" 6137bb544da615c6 acb01cc0a6312ba2 f66e16e9c980ab1a
 `
 
 const listFinalists_uint16IR = `
@@ -1115,8 +1364,8 @@ kir 1
 file "tournament.go"
 file "topk.go"
 file "order.go"
-kernel listFinalists_uint16 1 unchecked
-	value o 16 8 struct78b278d2
+kernel listFinalists_uint16 2 unchecked
+	value o 32 8 structca9ffcc0
 	value l 32 8 structdda11e7c
 	buffer x 2 2 uint16 read
 	value t 24 8 struct9b301b93
@@ -1127,160 +1376,204 @@ kernel listFinalists_uint16 1 unchecked
 	%1 = dim.i64 winners 0
 	%2 = dim.i64 finalists 0
 	%3 = id.i64 0
-	%4 = load.i64 k 0
-	checkdivide 0:82 %4
-	%5 = div.i64 %3 %4
-	%6 = var.i64 0
-	%7 = load.i64 l 1
-	%8 = lt.bool %5 %7
-	if %8
-		%9 = load.i64 l 2
-		%10 = mul.i64 %5 %9
-		set %6 %10
+	%4 = id.i64 1
+	%5 = load.i64 k 0
+	checkdivide 0:101 %5
+	%6 = div.i64 %4 %5
+	%7 = var.i64 0
+	%8 = load.i64 l 1
+	%9 = lt.bool %6 %8
+	if %9
+		%10 = load.i64 l 2
+		%11 = mul.i64 %6 %10
+		set %7 %11
 	else
-		checkdivide 1:83 %7
-		%11 = div.i64 %5 %7
-		%12 = load.i64 l 3
-		%13 = mul.i64 %11 %12
-		%14 = rem.i64 %5 %7
-		%15 = load.i64 l 2
-		%16 = mul.i64 %14 %15
-		%17 = add.i64 %13 %16
-		set %6 %17
+		checkdivide 1:81 %8
+		%12 = div.i64 %6 %8
+		%13 = load.i64 l 3
+		%14 = mul.i64 %12 %13
+		%15 = rem.i64 %6 %8
+		%16 = load.i64 l 2
+		%17 = mul.i64 %15 %16
+		%18 = add.i64 %14 %17
+		set %7 %18
 	end
-	%18 = get.i64 %6
-	checkindex 0:82 %3 %1
-	%19 = mul.i64 %3 2
-	%20 = load.i64 winners %19
-	%21 = load.i64 t 1
-	%22 = load.i64 t 0
-	%23 = mul.i64 %21 %22
-	checkdivide 0:83 %23
-	%24 = rem.i64 %20 %23
-	%25 = sub.i64 %20 %24
-	checkdivide 0:83 %21
-	%26 = rem.i64 %20 %21
-	%27 = add.i64 %25 %26
-	%28 = for.i64 0 %22
-		%29 = var.i64 0
-		%30 = var.u64 u64:0
-		set %29 9223372036854775807
-		set %30 u64:18446744073709551615
-		%31 = mul.i64 %28 %21
-		%32 = add.i64 %27 %31
-		%33 = load.i64 l 0
-		%34 = lt.bool %32 %33
-		if %34
-			%35 = add.i64 %18 %32
-			checkindex 0:87 %35 %0
-			%36 = load.u16 x %35
-			%37 = load.u64 o 1
-			%38 = convert.u16 %37
-			%39 = xor.u16 %36 %38
-			%40 = convert.u64 %39
-			set %29 %32
-			set %30 %40
-		end
-		%41 = mul.i64 %3 %22
-		%42 = add.i64 %41 %28
-		checkindex 0:89 %42 %2
-		%43 = mul.i64 %42 2
-		%44 = get.i64 %29
-		store finalists %43 %44
-		%45 = add.i64 %43 1
-		%46 = get.u64 %30
-		store finalists %45 %46
+	%19 = get.i64 %7
+	checkindex 0:102 %4 %1
+	%20 = mul.i64 %4 2
+	%21 = load.i64 winners %20
+	%22 = mul.i64 %6 %5
+	%23 = add.i64 %22 %5
+	%24 = add.i64 %23 -1
+	checkindex 0:102 %24 %1
+	%25 = mul.i64 %23 2
+	%26 = add.i64 %25 -2
+	%27 = load.i64 winners %26
+	%28 = add.i64 %25 -1
+	%29 = load.u64 winners %28
+	%30 = load.i64 t 1
+	%31 = load.i64 t 0
+	%32 = mul.i64 %30 %31
+	checkdivide 0:103 %32
+	%33 = rem.i64 %21 %32
+	%34 = sub.i64 %21 %33
+	checkdivide 0:103 %30
+	%35 = rem.i64 %21 %30
+	%36 = add.i64 %34 %35
+	%37 = var.i64 0
+	%38 = var.u64 u64:0
+	set %37 9223372036854775807
+	set %38 u64:18446744073709551615
+	%39 = mul.i64 %3 %30
+	%40 = add.i64 %36 %39
+	%41 = load.i64 l 0
+	%42 = lt.bool %40 %41
+	if %42
+		%43 = add.i64 %19 %40
+		checkindex 0:106 %43 %0
+		%44 = load.u16 x %43
+		%45 = load.u64 o 1
+		%46 = convert.u16 %45
+		%47 = lt.bool %46 %44
+		%48 = sub.u16 u16:32768 %44
+		%49 = select.u16 %47 %48 %44
+		%50 = load.u64 o 0
+		%51 = convert.u16 %50
+		%52 = add.u16 %49 %51
+		%53 = load.u64 o 2
+		%54 = convert.u16 %53
+		%55 = max.u16 %52 %54
+		%56 = load.u64 o 3
+		%57 = convert.u16 %56
+		%58 = xor.u16 %55 %57
+		%59 = convert.u64 %58
+		%60 = lt.bool %29 %59
+		%61 = eq.bool %29 %59
+		%62 = lt.bool %27 %40
+		%63 = and.bool %61 %62
+		%64 = or.bool %60 %63
+		%65 = select.i64 %64 9223372036854775807 %40
+		set %37 %65
+		%66 = select.u64 %64 u64:18446744073709551615 %59
+		set %38 %66
 	end
+	%67 = mul.i64 %4 %31
+	%68 = add.i64 %67 %3
+	checkindex 0:110 %68 %2
+	%69 = mul.i64 %68 2
+	%70 = get.i64 %37
+	store finalists %69 %70
+	%71 = add.i64 %69 1
+	%72 = get.u64 %38
+	store finalists %71 %72
 return
 `
 
 func listFinalists_uint16Go(c abi.Call) error {
 	x0 := c.Corner(0)
 	x1 := c.Corner(1)
+	y0 := c.Corner(2)
+	y1 := c.Corner(3)
 	m0_x := abi.Memory[uint16](c.Bytes(2))
 	m1_winners := abi.Memory[int64](c.Bytes(5))
-	m2_finalists := abi.Memory[int64](c.Bytes(6))
-	m3_finalists := abi.Memory[uint64](c.Bytes(6))
-	m4_k := abi.Memory[int64](c.Bytes(4))
-	m5_l := abi.Memory[int64](c.Bytes(1))
-	m6_t := abi.Memory[int64](c.Bytes(3))
-	m7_o := abi.Memory[uint64](c.Bytes(0))
+	m2_winners := abi.Memory[uint64](c.Bytes(5))
+	m3_finalists := abi.Memory[int64](c.Bytes(6))
+	m4_finalists := abi.Memory[uint64](c.Bytes(6))
+	m5_k := abi.Memory[int64](c.Bytes(4))
+	m6_l := abi.Memory[int64](c.Bytes(1))
+	m7_t := abi.Memory[int64](c.Bytes(3))
+	m8_o := abi.Memory[uint64](c.Bytes(0))
 	v1 := int64(len(m0_x))
 	v2 := c.Dim(5, 0)
 	v3 := c.Dim(6, 0)
-	v4 := m4_k[0]
-	v5 := m5_l[1]
-	v6 := m5_l[2]
-	v7 := m5_l[3]
-	v8 := m6_t[1]
-	v9 := m6_t[0]
+	v4 := m5_k[0]
+	v5 := m6_l[1]
+	v6 := m6_l[2]
+	v7 := m6_l[3]
+	v8 := m7_t[1]
+	v9 := m7_t[0]
 	v10 := v8 * v9
-	v11 := m5_l[0]
-	v12 := m7_o[1]
+	v11 := m6_l[0]
+	v12 := m8_o[1]
 	v13 := uint16(v12)
-	for v14 := x0; v14 < x1; v14++ {
-		if v4 == 0 {
-			return c.Fail("checkdivide", "tournament.go", 82, v4, v14)
-		}
-		v15 := v14 / v4
-		v16 := int64(0)
-		if v15 < v5 {
-			v16 = v15 * v6
-		} else {
-			if v5 == 0 {
-				return c.Fail("checkdivide", "topk.go", 83, v5, v14)
+	v14 := m8_o[0]
+	v15 := uint16(v14)
+	v16 := m8_o[2]
+	v17 := uint16(v16)
+	v18 := m8_o[3]
+	v19 := uint16(v18)
+	for v20 := y0; v20 < y1; v20++ {
+		v21 := v20 * 2
+		v22 := v20 * v9
+		for v23 := x0; v23 < x1; v23++ {
+			if v4 == 0 {
+				return c.Fail("checkdivide", "tournament.go", 101, v4, v23, v20)
 			}
-			v16 = ((v15 / v5) * v7) + ((v15 % v5) * v6)
-		}
-		v18 := v16
-		if uint64(v14) >= uint64(v2) {
-			return c.Fail("checkindex", "tournament.go", 82, v14, v2, v14)
-		}
-		v19 := m1_winners[v14*2]
-		if v10 == 0 {
-			return c.Fail("checkdivide", "tournament.go", 83, v10, v14)
-		}
-		if v8 == 0 {
-			return c.Fail("checkdivide", "tournament.go", 83, v8, v14)
-		}
-		v20 := (v19 - (v19 % v10)) + (v19 % v8)
-		v21 := v20 + v18
-		v22 := v14 * v9
-		for v23 := int64(0); v23 < v9; v23++ {
-			v24 := int64(0)
-			v25 := uint64(0)
-			v24 = int64(9223372036854775807)
-			v25 = uint64(18446744073709551615)
-			v26 := v23 * v8
-			v27 := v20 + v26
-			if v27 < v11 {
-				v29 := v26 + v21
-				if uint64(v29) >= uint64(v1) {
-					return c.Fail("checkindex", "tournament.go", 87, v29, v1, v14)
+			v24 := v20 / v4
+			v25 := int64(0)
+			if v24 < v5 {
+				v25 = v24 * v6
+			} else {
+				if v5 == 0 {
+					return c.Fail("checkdivide", "topk.go", 81, v5, v23, v20)
 				}
-				v30 := m0_x[v29]
-				v24 = v27
-				v25 = uint64(v30 ^ v13)
+				v25 = ((v24 / v5) * v7) + ((v24 % v5) * v6)
 			}
-			v31 := v22 + v23
-			if uint64(v31) >= uint64(v3) {
-				return c.Fail("checkindex", "tournament.go", 89, v31, v3, v14)
+			v27 := v25
+			if uint64(v20) >= uint64(v2) {
+				return c.Fail("checkindex", "tournament.go", 102, v20, v2, v23, v20)
 			}
-			v32 := v31 * 2
-			v33 := v24
-			m2_finalists[v32] = v33
-			v34 := v25
-			m3_finalists[v32+1] = v34
+			v28 := m1_winners[v21]
+			v29 := (v24 * v4) + v4
+			v30 := v29 + -1
+			if uint64(v30) >= uint64(v2) {
+				return c.Fail("checkindex", "tournament.go", 102, v30, v2, v23, v20)
+			}
+			v31 := v29 * 2
+			v32 := m1_winners[v31+-2]
+			v33 := m2_winners[v31+-1]
+			if v10 == 0 {
+				return c.Fail("checkdivide", "tournament.go", 103, v10, v23, v20)
+			}
+			if v8 == 0 {
+				return c.Fail("checkdivide", "tournament.go", 103, v8, v23, v20)
+			}
+			v34 := int64(0)
+			v35 := uint64(0)
+			v34 = int64(9223372036854775807)
+			v35 = uint64(18446744073709551615)
+			v36 := ((v28 - (v28 % v10)) + (v28 % v8)) + (v23 * v8)
+			if v36 < v11 {
+				v38 := v27 + v36
+				if uint64(v38) >= uint64(v1) {
+					return c.Fail("checkindex", "tournament.go", 106, v38, v1, v23, v20)
+				}
+				v39 := m0_x[v38]
+				v40 := abi.Max(abi.Select(v13 < v39, uint16(32768)-v39, v39)+v15, v17)
+				v41 := uint64(v40 ^ v19)
+				v42 := (v33 < v41) || ((v33 == v41) && (v32 < v36))
+				v34 = abi.Select(v42, int64(9223372036854775807), v36)
+				v35 = abi.Select(v42, uint64(18446744073709551615), v41)
+			}
+			v43 := v22 + v23
+			if uint64(v43) >= uint64(v3) {
+				return c.Fail("checkindex", "tournament.go", 110, v43, v3, v23, v20)
+			}
+			v44 := v43 * 2
+			v45 := v34
+			m3_finalists[v44] = v45
+			v46 := v35
+			m4_finalists[v44+1] = v46
 		}
 	}
 	return nil
 }
 
 const listFinalists_uint32Sources = `
-. "" start=1
-. "order.go" 694781931b323346 8eebab19e5daab99 0d1ba9aad4589adf
-. "topk.go" 85be5886bf477ea6 80ed8cf2e0b0115f e6083fe86daf6f44 4bd1441a1a35d901 1fea0b7cbcfd3076
-. "tournament.go" 6137bb544da615c6 acb01cc0a6312ba2 016b04d5deb1c61e
+. "" beats=1 max=0 start=1
+. "order.go" 694781931b323346 34894b5b552e68bd bfe40fabb62409eb
+. "topk.go" 85be5886bf477ea6 80ed8cf2e0b0115f e6083fe86daf6f44 4bd1441a1a35d901 1fea0b7cbcfd3076 2483b956b10ae32c
+. "tournament.go" 6137bb544da615c6 acb01cc0a6312ba2 f66e16e9c980ab1a
 `
 
 const listFinalists_uint32IR = `
@@ -1288,8 +1581,8 @@ kir 1
 file "tournament.go"
 file "topk.go"
 file "order.go"
-kernel listFinalists_uint32 1 unchecked
-	value o 16 8 struct78b278d2
+kernel listFinalists_uint32 2 unchecked
+	value o 32 8 structca9ffcc0
 	value l 32 8 structdda11e7c
 	buffer x 4 4 uint32 read
 	value t 24 8 struct9b301b93
@@ -1300,188 +1593,204 @@ kernel listFinalists_uint32 1 unchecked
 	%1 = dim.i64 winners 0
 	%2 = dim.i64 finalists 0
 	%3 = id.i64 0
-	%4 = load.i64 k 0
-	checkdivide 0:82 %4
-	%5 = div.i64 %3 %4
-	%6 = var.i64 0
-	%7 = load.i64 l 1
-	%8 = lt.bool %5 %7
-	if %8
-		%9 = load.i64 l 2
-		%10 = mul.i64 %5 %9
-		set %6 %10
+	%4 = id.i64 1
+	%5 = load.i64 k 0
+	checkdivide 0:101 %5
+	%6 = div.i64 %4 %5
+	%7 = var.i64 0
+	%8 = load.i64 l 1
+	%9 = lt.bool %6 %8
+	if %9
+		%10 = load.i64 l 2
+		%11 = mul.i64 %6 %10
+		set %7 %11
 	else
-		checkdivide 1:83 %7
-		%11 = div.i64 %5 %7
-		%12 = load.i64 l 3
-		%13 = mul.i64 %11 %12
-		%14 = rem.i64 %5 %7
-		%15 = load.i64 l 2
-		%16 = mul.i64 %14 %15
-		%17 = add.i64 %13 %16
-		set %6 %17
+		checkdivide 1:81 %8
+		%12 = div.i64 %6 %8
+		%13 = load.i64 l 3
+		%14 = mul.i64 %12 %13
+		%15 = rem.i64 %6 %8
+		%16 = load.i64 l 2
+		%17 = mul.i64 %15 %16
+		%18 = add.i64 %14 %17
+		set %7 %18
 	end
-	%18 = get.i64 %6
-	checkindex 0:82 %3 %1
-	%19 = mul.i64 %3 2
-	%20 = load.i64 winners %19
-	%21 = load.i64 t 1
-	%22 = load.i64 t 0
-	%23 = mul.i64 %21 %22
-	checkdivide 0:83 %23
-	%24 = rem.i64 %20 %23
-	%25 = sub.i64 %20 %24
-	checkdivide 0:83 %21
-	%26 = rem.i64 %20 %21
-	%27 = add.i64 %25 %26
-	%28 = for.i64 0 %22
-		%29 = var.i64 0
-		%30 = var.u64 u64:0
-		set %29 9223372036854775807
-		set %30 u64:18446744073709551615
-		%31 = mul.i64 %28 %21
-		%32 = add.i64 %27 %31
-		%33 = load.i64 l 0
-		%34 = lt.bool %32 %33
-		if %34
-			%35 = add.i64 %18 %32
-			checkindex 0:87 %35 %0
-			%36 = load.u32 x %35
-			%37 = var.u32 %36
-			%38 = load.u64 o 0
-			%39 = eq.bool %38 u64:0
-			if %39
-			else
-				%40 = and.u32 %36 u32:2147483647
-				%41 = div.u32 %36 u32:2147483648
-				%42 = neg.u32 %41
-				%43 = xor.u32 %40 %42
-				%44 = sub.u32 %43 %42
-				%45 = add.u32 %44 u32:2147483648
-				%46 = convert.u32 %38
-				%47 = lt.bool %46 %40
-				%48 = select.u32 %47 u32:0 %45
-				set %37 %48
-			end
-			%49 = get.u32 %37
-			%50 = load.u64 o 1
-			%51 = convert.u32 %50
-			%52 = xor.u32 %49 %51
-			%53 = convert.u64 %52
-			set %29 %32
-			set %30 %53
-		end
-		%54 = mul.i64 %3 %22
-		%55 = add.i64 %54 %28
-		checkindex 0:89 %55 %2
-		%56 = mul.i64 %55 2
-		%57 = get.i64 %29
-		store finalists %56 %57
-		%58 = add.i64 %56 1
-		%59 = get.u64 %30
-		store finalists %58 %59
+	%19 = get.i64 %7
+	checkindex 0:102 %4 %1
+	%20 = mul.i64 %4 2
+	%21 = load.i64 winners %20
+	%22 = mul.i64 %6 %5
+	%23 = add.i64 %22 %5
+	%24 = add.i64 %23 -1
+	checkindex 0:102 %24 %1
+	%25 = mul.i64 %23 2
+	%26 = add.i64 %25 -2
+	%27 = load.i64 winners %26
+	%28 = add.i64 %25 -1
+	%29 = load.u64 winners %28
+	%30 = load.i64 t 1
+	%31 = load.i64 t 0
+	%32 = mul.i64 %30 %31
+	checkdivide 0:103 %32
+	%33 = rem.i64 %21 %32
+	%34 = sub.i64 %21 %33
+	checkdivide 0:103 %30
+	%35 = rem.i64 %21 %30
+	%36 = add.i64 %34 %35
+	%37 = var.i64 0
+	%38 = var.u64 u64:0
+	set %37 9223372036854775807
+	set %38 u64:18446744073709551615
+	%39 = mul.i64 %3 %30
+	%40 = add.i64 %36 %39
+	%41 = load.i64 l 0
+	%42 = lt.bool %40 %41
+	if %42
+		%43 = add.i64 %19 %40
+		checkindex 0:106 %43 %0
+		%44 = load.u32 x %43
+		%45 = load.u64 o 1
+		%46 = convert.u32 %45
+		%47 = lt.bool %46 %44
+		%48 = sub.u32 u32:2147483648 %44
+		%49 = select.u32 %47 %48 %44
+		%50 = load.u64 o 0
+		%51 = convert.u32 %50
+		%52 = add.u32 %49 %51
+		%53 = load.u64 o 2
+		%54 = convert.u32 %53
+		%55 = max.u32 %52 %54
+		%56 = load.u64 o 3
+		%57 = convert.u32 %56
+		%58 = xor.u32 %55 %57
+		%59 = convert.u64 %58
+		%60 = lt.bool %29 %59
+		%61 = eq.bool %29 %59
+		%62 = lt.bool %27 %40
+		%63 = and.bool %61 %62
+		%64 = or.bool %60 %63
+		%65 = select.i64 %64 9223372036854775807 %40
+		set %37 %65
+		%66 = select.u64 %64 u64:18446744073709551615 %59
+		set %38 %66
 	end
+	%67 = mul.i64 %4 %31
+	%68 = add.i64 %67 %3
+	checkindex 0:110 %68 %2
+	%69 = mul.i64 %68 2
+	%70 = get.i64 %37
+	store finalists %69 %70
+	%71 = add.i64 %69 1
+	%72 = get.u64 %38
+	store finalists %71 %72
 return
 `
 
 func listFinalists_uint32Go(c abi.Call) error {
 	x0 := c.Corner(0)
 	x1 := c.Corner(1)
+	y0 := c.Corner(2)
+	y1 := c.Corner(3)
 	m0_x := abi.Memory[uint32](c.Bytes(2))
 	m1_winners := abi.Memory[int64](c.Bytes(5))
-	m2_finalists := abi.Memory[int64](c.Bytes(6))
-	m3_finalists := abi.Memory[uint64](c.Bytes(6))
-	m4_k := abi.Memory[int64](c.Bytes(4))
-	m5_l := abi.Memory[int64](c.Bytes(1))
-	m6_t := abi.Memory[int64](c.Bytes(3))
-	m7_o := abi.Memory[uint64](c.Bytes(0))
+	m2_winners := abi.Memory[uint64](c.Bytes(5))
+	m3_finalists := abi.Memory[int64](c.Bytes(6))
+	m4_finalists := abi.Memory[uint64](c.Bytes(6))
+	m5_k := abi.Memory[int64](c.Bytes(4))
+	m6_l := abi.Memory[int64](c.Bytes(1))
+	m7_t := abi.Memory[int64](c.Bytes(3))
+	m8_o := abi.Memory[uint64](c.Bytes(0))
 	v1 := int64(len(m0_x))
 	v2 := c.Dim(5, 0)
 	v3 := c.Dim(6, 0)
-	v4 := m4_k[0]
-	v5 := m5_l[1]
-	v6 := m5_l[2]
-	v7 := m5_l[3]
-	v8 := m6_t[1]
-	v9 := m6_t[0]
+	v4 := m5_k[0]
+	v5 := m6_l[1]
+	v6 := m6_l[2]
+	v7 := m6_l[3]
+	v8 := m7_t[1]
+	v9 := m7_t[0]
 	v10 := v8 * v9
-	v11 := m5_l[0]
-	v12 := m7_o[0]
-	v13 := v12 == 0
-	v14 := uint32(v12)
-	v15 := m7_o[1]
-	v16 := uint32(v15)
-	for v17 := x0; v17 < x1; v17++ {
-		if v4 == 0 {
-			return c.Fail("checkdivide", "tournament.go", 82, v4, v17)
-		}
-		v18 := v17 / v4
-		v19 := int64(0)
-		if v18 < v5 {
-			v19 = v18 * v6
-		} else {
-			if v5 == 0 {
-				return c.Fail("checkdivide", "topk.go", 83, v5, v17)
+	v11 := m6_l[0]
+	v12 := m8_o[1]
+	v13 := uint32(v12)
+	v14 := m8_o[0]
+	v15 := uint32(v14)
+	v16 := m8_o[2]
+	v17 := uint32(v16)
+	v18 := m8_o[3]
+	v19 := uint32(v18)
+	for v20 := y0; v20 < y1; v20++ {
+		v21 := v20 * 2
+		v22 := v20 * v9
+		for v23 := x0; v23 < x1; v23++ {
+			if v4 == 0 {
+				return c.Fail("checkdivide", "tournament.go", 101, v4, v23, v20)
 			}
-			v19 = ((v18 / v5) * v7) + ((v18 % v5) * v6)
-		}
-		v21 := v19
-		if uint64(v17) >= uint64(v2) {
-			return c.Fail("checkindex", "tournament.go", 82, v17, v2, v17)
-		}
-		v22 := m1_winners[v17*2]
-		if v10 == 0 {
-			return c.Fail("checkdivide", "tournament.go", 83, v10, v17)
-		}
-		if v8 == 0 {
-			return c.Fail("checkdivide", "tournament.go", 83, v8, v17)
-		}
-		v23 := (v22 - (v22 % v10)) + (v22 % v8)
-		v24 := v23 + v21
-		v25 := v17 * v9
-		for v26 := int64(0); v26 < v9; v26++ {
-			v27 := int64(0)
-			v28 := uint64(0)
-			v27 = int64(9223372036854775807)
-			v28 = uint64(18446744073709551615)
-			v29 := v26 * v8
-			v30 := v23 + v29
-			if v30 < v11 {
-				v32 := v29 + v24
-				if uint64(v32) >= uint64(v1) {
-					return c.Fail("checkindex", "tournament.go", 87, v32, v1, v17)
+			v24 := v20 / v4
+			v25 := int64(0)
+			if v24 < v5 {
+				v25 = v24 * v6
+			} else {
+				if v5 == 0 {
+					return c.Fail("checkdivide", "topk.go", 81, v5, v23, v20)
 				}
-				v33 := m0_x[v32]
-				v34 := v33
-				if !v13 {
-					v36 := v33 & 2147483647
-					v37 := -(v33 / 2147483648)
-					v38 := abi.Select(v14 < v36, uint32(0), ((v36^v37)-v37)+2147483648)
-					v34 = v38
+				v25 = ((v24 / v5) * v7) + ((v24 % v5) * v6)
+			}
+			v27 := v25
+			if uint64(v20) >= uint64(v2) {
+				return c.Fail("checkindex", "tournament.go", 102, v20, v2, v23, v20)
+			}
+			v28 := m1_winners[v21]
+			v29 := (v24 * v4) + v4
+			v30 := v29 + -1
+			if uint64(v30) >= uint64(v2) {
+				return c.Fail("checkindex", "tournament.go", 102, v30, v2, v23, v20)
+			}
+			v31 := v29 * 2
+			v32 := m1_winners[v31+-2]
+			v33 := m2_winners[v31+-1]
+			if v10 == 0 {
+				return c.Fail("checkdivide", "tournament.go", 103, v10, v23, v20)
+			}
+			if v8 == 0 {
+				return c.Fail("checkdivide", "tournament.go", 103, v8, v23, v20)
+			}
+			v34 := int64(0)
+			v35 := uint64(0)
+			v34 = int64(9223372036854775807)
+			v35 = uint64(18446744073709551615)
+			v36 := ((v28 - (v28 % v10)) + (v28 % v8)) + (v23 * v8)
+			if v36 < v11 {
+				v38 := v27 + v36
+				if uint64(v38) >= uint64(v1) {
+					return c.Fail("checkindex", "tournament.go", 106, v38, v1, v23, v20)
 				}
-				v39 := v34
-				v27 = v30
-				v28 = uint64(v39 ^ v16)
+				v39 := m0_x[v38]
+				v40 := abi.Max(abi.Select(v13 < v39, uint32(2147483648)-v39, v39)+v15, v17)
+				v41 := uint64(v40 ^ v19)
+				v42 := (v33 < v41) || ((v33 == v41) && (v32 < v36))
+				v34 = abi.Select(v42, int64(9223372036854775807), v36)
+				v35 = abi.Select(v42, uint64(18446744073709551615), v41)
 			}
-			v40 := v25 + v26
-			if uint64(v40) >= uint64(v3) {
-				return c.Fail("checkindex", "tournament.go", 89, v40, v3, v17)
+			v43 := v22 + v23
+			if uint64(v43) >= uint64(v3) {
+				return c.Fail("checkindex", "tournament.go", 110, v43, v3, v23, v20)
 			}
-			v41 := v40 * 2
-			v42 := v27
-			m2_finalists[v41] = v42
-			v43 := v28
-			m3_finalists[v41+1] = v43
+			v44 := v43 * 2
+			v45 := v34
+			m3_finalists[v44] = v45
+			v46 := v35
+			m4_finalists[v44+1] = v46
 		}
 	}
 	return nil
 }
 
 const listFinalists_uint64Sources = `
-. "" start=1
-. "order.go" 694781931b323346 8eebab19e5daab99 0d1ba9aad4589adf
-. "topk.go" 85be5886bf477ea6 80ed8cf2e0b0115f e6083fe86daf6f44 4bd1441a1a35d901 1fea0b7cbcfd3076
-. "tournament.go" 6137bb544da615c6 acb01cc0a6312ba2 016b04d5deb1c61e
+. "" beats=1 max=0 start=1
+. "order.go" 694781931b323346 34894b5b552e68bd bfe40fabb62409eb
+. "topk.go" 85be5886bf477ea6 80ed8cf2e0b0115f e6083fe86daf6f44 4bd1441a1a35d901 1fea0b7cbcfd3076 2483b956b10ae32c
+. "tournament.go" 6137bb544da615c6 acb01cc0a6312ba2 f66e16e9c980ab1a
 `
 
 const listFinalists_uint64IR = `
@@ -1489,8 +1798,8 @@ kir 1
 file "tournament.go"
 file "topk.go"
 file "order.go"
-kernel listFinalists_uint64 1 unchecked
-	value o 16 8 struct78b278d2
+kernel listFinalists_uint64 2 unchecked
+	value o 32 8 structca9ffcc0
 	value l 32 8 structdda11e7c
 	buffer x 8 8 uint64 read
 	value t 24 8 struct9b301b93
@@ -1501,173 +1810,185 @@ kernel listFinalists_uint64 1 unchecked
 	%1 = dim.i64 winners 0
 	%2 = dim.i64 finalists 0
 	%3 = id.i64 0
-	%4 = load.i64 k 0
-	checkdivide 0:82 %4
-	%5 = div.i64 %3 %4
-	%6 = var.i64 0
-	%7 = load.i64 l 1
-	%8 = lt.bool %5 %7
-	if %8
-		%9 = load.i64 l 2
-		%10 = mul.i64 %5 %9
-		set %6 %10
+	%4 = id.i64 1
+	%5 = load.i64 k 0
+	checkdivide 0:101 %5
+	%6 = div.i64 %4 %5
+	%7 = var.i64 0
+	%8 = load.i64 l 1
+	%9 = lt.bool %6 %8
+	if %9
+		%10 = load.i64 l 2
+		%11 = mul.i64 %6 %10
+		set %7 %11
 	else
-		checkdivide 1:83 %7
-		%11 = div.i64 %5 %7
-		%12 = load.i64 l 3
-		%13 = mul.i64 %11 %12
-		%14 = rem.i64 %5 %7
-		%15 = load.i64 l 2
-		%16 = mul.i64 %14 %15
-		%17 = add.i64 %13 %16
-		set %6 %17
+		checkdivide 1:81 %8
+		%12 = div.i64 %6 %8
+		%13 = load.i64 l 3
+		%14 = mul.i64 %12 %13
+		%15 = rem.i64 %6 %8
+		%16 = load.i64 l 2
+		%17 = mul.i64 %15 %16
+		%18 = add.i64 %14 %17
+		set %7 %18
 	end
-	%18 = get.i64 %6
-	checkindex 0:82 %3 %1
-	%19 = mul.i64 %3 2
-	%20 = load.i64 winners %19
-	%21 = load.i64 t 1
-	%22 = load.i64 t 0
-	%23 = mul.i64 %21 %22
-	checkdivide 0:83 %23
-	%24 = rem.i64 %20 %23
-	%25 = sub.i64 %20 %24
-	checkdivide 0:83 %21
-	%26 = rem.i64 %20 %21
-	%27 = add.i64 %25 %26
-	%28 = for.i64 0 %22
-		%29 = var.i64 0
-		%30 = var.u64 u64:0
-		set %29 9223372036854775807
-		set %30 u64:18446744073709551615
-		%31 = mul.i64 %28 %21
-		%32 = add.i64 %27 %31
-		%33 = load.i64 l 0
-		%34 = lt.bool %32 %33
-		if %34
-			%35 = add.i64 %18 %32
-			checkindex 0:87 %35 %0
-			%36 = load.u64 x %35
-			%37 = var.u64 %36
-			%38 = load.u64 o 0
-			%39 = eq.bool %38 u64:0
-			if %39
-			else
-				%40 = and.u64 %36 u64:9223372036854775807
-				%41 = div.u64 %36 u64:9223372036854775808
-				%42 = neg.u64 %41
-				%43 = xor.u64 %40 %42
-				%44 = sub.u64 %43 %42
-				%45 = add.u64 %44 u64:9223372036854775808
-				%46 = lt.bool %38 %40
-				%47 = select.u64 %46 u64:0 %45
-				set %37 %47
-			end
-			%48 = get.u64 %37
-			%49 = load.u64 o 1
-			%50 = xor.u64 %48 %49
-			set %29 %32
-			set %30 %50
-		end
-		%51 = mul.i64 %3 %22
-		%52 = add.i64 %51 %28
-		checkindex 0:89 %52 %2
-		%53 = mul.i64 %52 2
-		%54 = get.i64 %29
-		store finalists %53 %54
-		%55 = add.i64 %53 1
-		%56 = get.u64 %30
-		store finalists %55 %56
+	%19 = get.i64 %7
+	checkindex 0:102 %4 %1
+	%20 = mul.i64 %4 2
+	%21 = load.i64 winners %20
+	%22 = mul.i64 %6 %5
+	%23 = add.i64 %22 %5
+	%24 = add.i64 %23 -1
+	checkindex 0:102 %24 %1
+	%25 = mul.i64 %23 2
+	%26 = add.i64 %25 -2
+	%27 = load.i64 winners %26
+	%28 = add.i64 %25 -1
+	%29 = load.u64 winners %28
+	%30 = load.i64 t 1
+	%31 = load.i64 t 0
+	%32 = mul.i64 %30 %31
+	checkdivide 0:103 %32
+	%33 = rem.i64 %21 %32
+	%34 = sub.i64 %21 %33
+	checkdivide 0:103 %30
+	%35 = rem.i64 %21 %30
+	%36 = add.i64 %34 %35
+	%37 = var.i64 0
+	%38 = var.u64 u64:0
+	set %37 9223372036854775807
+	set %38 u64:18446744073709551615
+	%39 = mul.i64 %3 %30
+	%40 = add.i64 %36 %39
+	%41 = load.i64 l 0
+	%42 = lt.bool %40 %41
+	if %42
+		%43 = add.i64 %19 %40
+		checkindex 0:106 %43 %0
+		%44 = load.u64 x %43
+		%45 = load.u64 o 1
+		%46 = lt.bool %45 %44
+		%47 = sub.u64 u64:9223372036854775808 %44
+		%48 = select.u64 %46 %47 %44
+		%49 = load.u64 o 0
+		%50 = add.u64 %48 %49
+		%51 = load.u64 o 2
+		%52 = max.u64 %50 %51
+		%53 = load.u64 o 3
+		%54 = xor.u64 %52 %53
+		%55 = lt.bool %29 %54
+		%56 = eq.bool %29 %54
+		%57 = lt.bool %27 %40
+		%58 = and.bool %56 %57
+		%59 = or.bool %55 %58
+		%60 = select.i64 %59 9223372036854775807 %40
+		set %37 %60
+		%61 = select.u64 %59 u64:18446744073709551615 %54
+		set %38 %61
 	end
+	%62 = mul.i64 %4 %31
+	%63 = add.i64 %62 %3
+	checkindex 0:110 %63 %2
+	%64 = mul.i64 %63 2
+	%65 = get.i64 %37
+	store finalists %64 %65
+	%66 = add.i64 %64 1
+	%67 = get.u64 %38
+	store finalists %66 %67
 return
 `
 
 func listFinalists_uint64Go(c abi.Call) error {
 	x0 := c.Corner(0)
 	x1 := c.Corner(1)
+	y0 := c.Corner(2)
+	y1 := c.Corner(3)
 	m0_x := abi.Memory[uint64](c.Bytes(2))
 	m1_winners := abi.Memory[int64](c.Bytes(5))
-	m2_finalists := abi.Memory[int64](c.Bytes(6))
-	m3_finalists := abi.Memory[uint64](c.Bytes(6))
-	m4_k := abi.Memory[int64](c.Bytes(4))
-	m5_l := abi.Memory[int64](c.Bytes(1))
-	m6_t := abi.Memory[int64](c.Bytes(3))
-	m7_o := abi.Memory[uint64](c.Bytes(0))
+	m2_winners := abi.Memory[uint64](c.Bytes(5))
+	m3_finalists := abi.Memory[int64](c.Bytes(6))
+	m4_finalists := abi.Memory[uint64](c.Bytes(6))
+	m5_k := abi.Memory[int64](c.Bytes(4))
+	m6_l := abi.Memory[int64](c.Bytes(1))
+	m7_t := abi.Memory[int64](c.Bytes(3))
+	m8_o := abi.Memory[uint64](c.Bytes(0))
 	v1 := int64(len(m0_x))
 	v2 := c.Dim(5, 0)
 	v3 := c.Dim(6, 0)
-	v4 := m4_k[0]
-	v5 := m5_l[1]
-	v6 := m5_l[2]
-	v7 := m5_l[3]
-	v8 := m6_t[1]
-	v9 := m6_t[0]
+	v4 := m5_k[0]
+	v5 := m6_l[1]
+	v6 := m6_l[2]
+	v7 := m6_l[3]
+	v8 := m7_t[1]
+	v9 := m7_t[0]
 	v10 := v8 * v9
-	v11 := m5_l[0]
-	v12 := m7_o[0]
-	v13 := v12 == 0
-	v14 := m7_o[1]
-	for v15 := x0; v15 < x1; v15++ {
-		if v4 == 0 {
-			return c.Fail("checkdivide", "tournament.go", 82, v4, v15)
-		}
-		v16 := v15 / v4
-		v17 := int64(0)
-		if v16 < v5 {
-			v17 = v16 * v6
-		} else {
-			if v5 == 0 {
-				return c.Fail("checkdivide", "topk.go", 83, v5, v15)
+	v11 := m6_l[0]
+	v12 := m8_o[1]
+	v13 := m8_o[0]
+	v14 := m8_o[2]
+	v15 := m8_o[3]
+	for v16 := y0; v16 < y1; v16++ {
+		v17 := v16 * 2
+		v18 := v16 * v9
+		for v19 := x0; v19 < x1; v19++ {
+			if v4 == 0 {
+				return c.Fail("checkdivide", "tournament.go", 101, v4, v19, v16)
 			}
-			v17 = ((v16 / v5) * v7) + ((v16 % v5) * v6)
-		}
-		v19 := v17
-		if uint64(v15) >= uint64(v2) {
-			return c.Fail("checkindex", "tournament.go", 82, v15, v2, v15)
-		}
-		v20 := m1_winners[v15*2]
-		if v10 == 0 {
-			return c.Fail("checkdivide", "tournament.go", 83, v10, v15)
-		}
-		if v8 == 0 {
-			return c.Fail("checkdivide", "tournament.go", 83, v8, v15)
-		}
-		v21 := (v20 - (v20 % v10)) + (v20 % v8)
-		v22 := v21 + v19
-		v23 := v15 * v9
-		for v24 := int64(0); v24 < v9; v24++ {
-			v25 := int64(0)
-			v26 := uint64(0)
-			v25 = int64(9223372036854775807)
-			v26 = uint64(18446744073709551615)
-			v27 := v24 * v8
-			v28 := v21 + v27
-			if v28 < v11 {
-				v30 := v27 + v22
-				if uint64(v30) >= uint64(v1) {
-					return c.Fail("checkindex", "tournament.go", 87, v30, v1, v15)
+			v20 := v16 / v4
+			v21 := int64(0)
+			if v20 < v5 {
+				v21 = v20 * v6
+			} else {
+				if v5 == 0 {
+					return c.Fail("checkdivide", "topk.go", 81, v5, v19, v16)
 				}
-				v31 := m0_x[v30]
-				v32 := v31
-				if !v13 {
-					v34 := v31 & 9223372036854775807
-					v35 := -(v31 / 9223372036854775808)
-					v36 := abi.Select(v12 < v34, uint64(0), ((v34^v35)-v35)+9223372036854775808)
-					v32 = v36
+				v21 = ((v20 / v5) * v7) + ((v20 % v5) * v6)
+			}
+			v23 := v21
+			if uint64(v16) >= uint64(v2) {
+				return c.Fail("checkindex", "tournament.go", 102, v16, v2, v19, v16)
+			}
+			v24 := m1_winners[v17]
+			v25 := (v20 * v4) + v4
+			v26 := v25 + -1
+			if uint64(v26) >= uint64(v2) {
+				return c.Fail("checkindex", "tournament.go", 102, v26, v2, v19, v16)
+			}
+			v27 := v25 * 2
+			v28 := m1_winners[v27+-2]
+			v29 := m2_winners[v27+-1]
+			if v10 == 0 {
+				return c.Fail("checkdivide", "tournament.go", 103, v10, v19, v16)
+			}
+			if v8 == 0 {
+				return c.Fail("checkdivide", "tournament.go", 103, v8, v19, v16)
+			}
+			v30 := int64(0)
+			v31 := uint64(0)
+			v30 = int64(9223372036854775807)
+			v31 = uint64(18446744073709551615)
+			v32 := ((v24 - (v24 % v10)) + (v24 % v8)) + (v19 * v8)
+			if v32 < v11 {
+				v34 := v23 + v32
+				if uint64(v34) >= uint64(v1) {
+					return c.Fail("checkindex", "tournament.go", 106, v34, v1, v19, v16)
 				}
-				v37 := v32
-				v25 = v28
-				v26 = v37 ^ v14
+				v35 := m0_x[v34]
+				v36 := abi.Select(v12 < v35, uint64(9223372036854775808)-v35, v35)
+				v37 := abi.Max(v36+v13, v14) ^ v15
+				v38 := (v29 < v37) || ((v29 == v37) && (v28 < v32))
+				v30 = abi.Select(v38, int64(9223372036854775807), v32)
+				v31 = abi.Select(v38, uint64(18446744073709551615), v37)
 			}
-			v38 := v23 + v24
-			if uint64(v38) >= uint64(v3) {
-				return c.Fail("checkindex", "tournament.go", 89, v38, v3, v15)
+			v39 := v18 + v19
+			if uint64(v39) >= uint64(v3) {
+				return c.Fail("checkindex", "tournament.go", 110, v39, v3, v19, v16)
 			}
-			v39 := v38 * 2
-			v40 := v25
-			m2_finalists[v39] = v40
-			v41 := v26
-			m3_finalists[v39+1] = v41
+			v40 := v39 * 2
+			v41 := v30
+			m3_finalists[v40] = v41
+			v42 := v31
+			m4_finalists[v40+1] = v42
 		}
 	}
 	return nil

@@ -12,13 +12,14 @@ import (
 // newTotalRuns adds up each run of counts.
 //
 // newTotalRuns returns a command that runs the kernel totalRuns on n items.
-func newTotalRuns(n int, counts *buffer.Buffer[int], totals *buffer.Buffer[int]) queue.Group {
+func newTotalRuns(n int, run int, counts *buffer.Buffer[int], totals *buffer.Buffer[int]) queue.Group {
 	return func(h *queue.Handler) {
-		totalRunsKernel.Launch(h, queue.Range1(n), totalRunsArgs{counts.Read(h), totals.Write(h)})
+		totalRunsKernel.Launch(h, queue.Range1(n), totalRunsArgs{run, counts.Read(h), totals.Write(h)})
 	}
 }
 
 type totalRunsArgs struct {
+	run    int
 	counts buffer.Reader[int]
 	totals buffer.Writer[int]
 }
@@ -29,70 +30,74 @@ var totalRunsKernel = kernel.Define(kernel.Spec[totalRunsArgs]{
 })
 
 // If this does not compile, run go generate.
-var _ func(kernel.Index, kernel.In[int], kernel.Out[int]) = totalRuns
+var _ func(kernel.Index, int, kernel.In[int], kernel.Out[int]) = totalRuns
 
 const totalRunsSources = `
 . "" min=0
-. "prefix.go" 6137bb544da615c6 c1ec7f6b722e6c72 18901b265cdf374d
+. "prefix.go" 6137bb544da615c6 94286fd961c0a8c3
 `
 
 const totalRunsIR = `
 kir 1
 file "prefix.go"
 kernel totalRuns 1 unchecked
+	value run 8 8 int
 	buffer counts 8 8 int read
 	buffer totals 8 8 int write
 	%0 = dim.i64 counts 0
 	%1 = dim.i64 totals 0
 	%2 = id.i64 0
-	%3 = var.i64 0
-	%4 = mul.i64 %2 64
-	%5 = add.i64 %4 64
-	%6 = min.i64 %5 %0
-	checkslice 0:38 %6 %0
-	checkslice 0:38 %4 %6
-	%7 = sub.i64 %6 %4
-	%8 = for.i64 0 %7
-		%9 = add.i64 %4 %8
-		%10 = load.i64 counts %9
-		%11 = get.i64 %3
-		%12 = add.i64 %11 %10
-		set %3 %12
+	%3 = load.i64 run 0
+	%4 = var.i64 0
+	%5 = mul.i64 %2 %3
+	%6 = add.i64 %5 %3
+	%7 = min.i64 %6 %0
+	checkslice 0:47 %7 %0
+	checkslice 0:47 %5 %7
+	%8 = sub.i64 %7 %5
+	%9 = for.i64 0 %8
+		%10 = add.i64 %5 %9
+		%11 = load.i64 counts %10
+		%12 = get.i64 %4
+		%13 = add.i64 %12 %11
+		set %4 %13
 	end
-	%13 = get.i64 %3
-	checkindex 0:41 %2 %1
-	store totals %2 %13
+	%14 = get.i64 %4
+	checkindex 0:50 %2 %1
+	store totals %2 %14
 return
 `
 
 func totalRunsGo(c abi.Call) error {
 	x0 := c.Corner(0)
 	x1 := c.Corner(1)
-	m0_counts := abi.Memory[int64](c.Bytes(0))
-	m1_totals := abi.Memory[int64](c.Bytes(1))
+	m0_counts := abi.Memory[int64](c.Bytes(1))
+	m1_totals := abi.Memory[int64](c.Bytes(2))
+	m2_run := abi.Memory[int64](c.Bytes(0))
 	v1 := int64(len(m0_counts))
 	v2 := int64(len(m1_totals))
-	for v3 := x0; v3 < x1; v3++ {
-		v4 := int64(0)
-		v5 := v3 * 64
-		v6 := abi.Min(v5+64, v1)
-		if uint64(v6) > uint64(v1) {
-			return c.Fail("checkslice", "prefix.go", 38, v6, v1, v3)
+	v3 := m2_run[0]
+	for v4 := x0; v4 < x1; v4++ {
+		v5 := int64(0)
+		v6 := v4 * v3
+		v7 := abi.Min(v6+v3, v1)
+		if uint64(v7) > uint64(v1) {
+			return c.Fail("checkslice", "prefix.go", 47, v7, v1, v4)
 		}
-		if uint64(v5) > uint64(v6) {
-			return c.Fail("checkslice", "prefix.go", 38, v5, v6, v3)
+		if uint64(v6) > uint64(v7) {
+			return c.Fail("checkslice", "prefix.go", 47, v6, v7, v4)
 		}
-		v7 := v6 - v5
-		for v8 := int64(0); v8 < v7; v8++ {
-			v9 := m0_counts[v5+v8]
-			v10 := v4
-			v4 = v10 + v9
+		v8 := v7 - v6
+		for v9 := int64(0); v9 < v8; v9++ {
+			v10 := m0_counts[v6+v9]
+			v11 := v5
+			v5 = v11 + v10
 		}
-		v11 := v4
-		if uint64(v3) >= uint64(v2) {
-			return c.Fail("checkindex", "prefix.go", 41, v3, v2, v3)
+		v12 := v5
+		if uint64(v4) >= uint64(v2) {
+			return c.Fail("checkindex", "prefix.go", 50, v4, v2, v4)
 		}
-		m1_totals[v3] = v11
+		m1_totals[v4] = v12
 	}
 	return nil
 }
@@ -100,13 +105,14 @@ func totalRunsGo(c abi.Call) error {
 // newScanRuns replaces each run of counts by its prefix sums, given the sum of the runs before it.
 //
 // newScanRuns returns a command that runs the kernel scanRuns on n items.
-func newScanRuns(n int, counts *buffer.Buffer[int], starts *buffer.Buffer[int]) queue.Group {
+func newScanRuns(n int, run int, counts *buffer.Buffer[int], starts *buffer.Buffer[int]) queue.Group {
 	return func(h *queue.Handler) {
-		scanRunsKernel.Launch(h, queue.Range1(n), scanRunsArgs{counts.ReadWrite(h), starts.Read(h)})
+		scanRunsKernel.Launch(h, queue.Range1(n), scanRunsArgs{run, counts.ReadWrite(h), starts.Read(h)})
 	}
 }
 
 type scanRunsArgs struct {
+	run    int
 	counts buffer.Writer[int]
 	starts buffer.Reader[int]
 }
@@ -117,42 +123,44 @@ var scanRunsKernel = kernel.Define(kernel.Spec[scanRunsArgs]{
 })
 
 // If this does not compile, run go generate.
-var _ func(kernel.Index, kernel.InOut[int], kernel.In[int]) = scanRuns
+var _ func(kernel.Index, int, kernel.InOut[int], kernel.In[int]) = scanRuns
 
 const scanRunsSources = `
 . "" min=0
-. "prefix.go" 6137bb544da615c6 c1ec7f6b722e6c72 1fe973a0f715c1c6
+. "prefix.go" 6137bb544da615c6 38fc91361ca811d8
 `
 
 const scanRunsIR = `
 kir 1
 file "prefix.go"
 kernel scanRuns 1 unchecked
+	value run 8 8 int
 	buffer counts 8 8 int write
 	buffer starts 8 8 int read
 	%0 = dim.i64 counts 0
 	%1 = dim.i64 starts 0
 	%2 = id.i64 0
-	%3 = var.i64 0
-	%4 = lt.bool 0 %2
-	if %4
-		checkindex 0:50 %2 %1
-		%5 = load.i64 starts %2
-		set %3 %5
+	%3 = load.i64 run 0
+	%4 = var.i64 0
+	%5 = lt.bool 0 %2
+	if %5
+		checkindex 0:59 %2 %1
+		%6 = load.i64 starts %2
+		set %4 %6
 	end
-	%6 = mul.i64 %2 64
-	%7 = add.i64 %6 64
-	%8 = min.i64 %7 %0
-	checkslice 0:52 %8 %0
-	checkslice 0:52 %6 %8
-	%9 = sub.i64 %8 %6
-	%10 = for.i64 0 %9
-		%11 = add.i64 %6 %10
-		%12 = load.i64 counts %11
-		%13 = get.i64 %3
-		store counts %11 %13
-		%14 = add.i64 %13 %12
-		set %3 %14
+	%7 = mul.i64 %2 %3
+	%8 = add.i64 %7 %3
+	%9 = min.i64 %8 %0
+	checkslice 0:61 %9 %0
+	checkslice 0:61 %7 %9
+	%10 = sub.i64 %9 %7
+	%11 = for.i64 0 %10
+		%12 = add.i64 %7 %11
+		%13 = load.i64 counts %12
+		%14 = get.i64 %4
+		store counts %12 %14
+		%15 = add.i64 %14 %13
+		set %4 %15
 	end
 return
 `
@@ -160,34 +168,36 @@ return
 func scanRunsGo(c abi.Call) error {
 	x0 := c.Corner(0)
 	x1 := c.Corner(1)
-	m0_counts := abi.Memory[int64](c.Bytes(0))
-	m1_starts := abi.Memory[int64](c.Bytes(1))
+	m0_counts := abi.Memory[int64](c.Bytes(1))
+	m1_starts := abi.Memory[int64](c.Bytes(2))
+	m2_run := abi.Memory[int64](c.Bytes(0))
 	v1 := int64(len(m0_counts))
 	v2 := int64(len(m1_starts))
-	for v3 := x0; v3 < x1; v3++ {
-		v4 := int64(0)
-		if int64(0) < v3 {
-			if uint64(v3) >= uint64(v2) {
-				return c.Fail("checkindex", "prefix.go", 50, v3, v2, v3)
+	v3 := m2_run[0]
+	for v4 := x0; v4 < x1; v4++ {
+		v5 := int64(0)
+		if int64(0) < v4 {
+			if uint64(v4) >= uint64(v2) {
+				return c.Fail("checkindex", "prefix.go", 59, v4, v2, v4)
 			}
-			v6 := m1_starts[v3]
-			v4 = v6
+			v7 := m1_starts[v4]
+			v5 = v7
 		}
-		v7 := v3 * 64
-		v8 := abi.Min(v7+64, v1)
-		if uint64(v8) > uint64(v1) {
-			return c.Fail("checkslice", "prefix.go", 52, v8, v1, v3)
+		v8 := v4 * v3
+		v9 := abi.Min(v8+v3, v1)
+		if uint64(v9) > uint64(v1) {
+			return c.Fail("checkslice", "prefix.go", 61, v9, v1, v4)
 		}
-		if uint64(v7) > uint64(v8) {
-			return c.Fail("checkslice", "prefix.go", 52, v7, v8, v3)
+		if uint64(v8) > uint64(v9) {
+			return c.Fail("checkslice", "prefix.go", 61, v8, v9, v4)
 		}
-		v9 := v8 - v7
-		for v10 := int64(0); v10 < v9; v10++ {
-			v11 := v7 + v10
-			v12 := m0_counts[v11]
-			v13 := v4
-			m0_counts[v11] = v13
-			v4 = v13 + v12
+		v10 := v9 - v8
+		for v11 := int64(0); v11 < v10; v11++ {
+			v12 := v8 + v11
+			v13 := m0_counts[v12]
+			v14 := v5
+			m0_counts[v12] = v14
+			v5 = v14 + v13
 		}
 	}
 	return nil

@@ -17,7 +17,7 @@ func TestEachCountBecomesTheSumOfThoseBeforeIt(t *testing.T) {
 		g := sluicetest.Graph(t)
 		q := sluicetest.Queue(t, g, d)
 		random := rand.New(rand.NewPCG(1, 2))
-		for _, n := range []int{0, 1, run, run + 1, run*run + 1} {
+		for _, n := range []int{0, 1, shortRun, shortRun + 1, longRun, longRun + 1} {
 			counts, want, sum := make([]int, n), make([]int, n), 0
 			for i := range counts {
 				counts[i], want[i] = random.IntN(1<<40), sum
