@@ -44,6 +44,17 @@ func error32(got float32, want float64) float64 {
 	return math.Abs(g-w) * math.Float64frombits(uint64(1023-last)<<52)
 }
 
+// isAbsolute reports whether the error at x is counted in ulp of 1, as the
+// documentation of Lgamma allows.
+func (f function[T]) isAbsolute(x, want float64) bool {
+	return f.name == "Lgamma" && x < -2 && math.Abs(want) < 1
+}
+
+// absoluteError returns the distance from want to got, in ulp of 1.
+func absoluteError[T kmath.Float](got T, want number) float64 {
+	return math.Abs(rounded(times2To(sub(num(float64(got)), want), formatOf[T]().digits-1)))
+}
+
 // worstCase is the greatest error seen, and its arguments.
 type worstCase struct{ err, x, y float64 }
 
@@ -91,6 +102,8 @@ func TestFloat64ErrorsAreWithinTheStatedBounds(t *testing.T) {
 				if !same(got, std) {
 					t.Fatalf("at %v, %v got %v, want %v", x, y, got, std)
 				}
+			case f.isAbsolute(x, std):
+				worst.see(absoluteError(got, f.ref(num(x), num(y))), x, y)
 			default:
 				worst.see(bigError(got, f.ref(num(x), num(y))), x, y)
 			}
@@ -103,7 +116,12 @@ func TestFloat32ErrorsAreWithinTheStatedBounds(t *testing.T) {
 	eachInexact(t, func(t *testing.T, f function[float32]) {
 		var worst worstCase
 		try := func(x, y float32) {
-			worst.see(error32(f.call(x, y), f.std(float64(x), float64(y))), float64(x), float64(y))
+			got, want := f.call(x, y), f.std(float64(x), float64(y))
+			err := error32(got, want)
+			if f.isAbsolute(float64(x), want) {
+				err = absoluteError(got, num(want))
+			}
+			worst.see(err, float64(x), float64(y))
 		}
 		if *long && f.unary {
 			for b := range uint64(1 << 32) {

@@ -49,6 +49,18 @@ func Round[T Float](x T) T {
 	return nanIf(IsNaN(x), Trunc(unfused(x)+flipSign(almostHalf, x)))
 }
 
+// Modf returns the integer and fractional parts of f. Their sum is f, and both
+// have its sign.
+//
+// Special cases are:
+//
+//	Modf(±Inf) = ±Inf, NaN
+//	Modf(NaN) = NaN, NaN
+func Modf[T Float](f T) (integer, fractional T) {
+	integer = Trunc(f)
+	return nanIf(IsNaN(f), integer), nanUnless(isFinite(f), Copysign(unfused(f)-integer, f))
+}
+
 // Dim returns x-y if that is positive, and otherwise 0.
 //
 // Special cases are:
@@ -112,23 +124,4 @@ func atLeast[T Float](x, limit T) T {
 		x = limit
 	}
 	return x
-}
-
-// Logb returns the binary exponent of x, which is log₂|x| rounded down.
-//
-// Special cases are:
-//
-//	Logb(±Inf) = +Inf
-//	Logb(0) = -Inf
-//	Logb(NaN) = NaN
-func Logb[T Float](x T) T {
-	a := Abs(x)
-	m, k := split(a)
-	if m < 1 {
-		k--
-	}
-	if !between(0, a, inf[T]()) {
-		k = logLimit(a)
-	}
-	return k
 }

@@ -9,9 +9,9 @@
 // instructions and, like the arithmetic operators, give the device's own NaN.
 //
 // Errors are stated in units in the last place (ulp) of the true value. A bound
-// holds for both sizes over the whole domain, subnormal numbers included. The
-// bounds were measured on every float32 for functions of one argument, and on
-// large samples otherwise.
+// holds for both sizes over the whole domain, subnormal numbers included, with
+// one exception that [Lgamma] describes. The bounds were measured on every
+// float32 for functions of one argument, and on large samples otherwise.
 package kmath
 
 // This source is translated for every device, so all of it but intrinsic.go

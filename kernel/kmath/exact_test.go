@@ -42,6 +42,39 @@ func testExactFunctions[T kmath.Float](t *testing.T) {
 	}
 }
 
+func TestLdexpAndIlogbEqualPackageMath(t *testing.T) {
+	bothSizes(t, testExponents[float32], testExponents[float64])
+}
+
+func testExponents[T kmath.Float](t *testing.T) {
+	f, r := formatOf[T](), seeded()
+	try := func(x T, n int) {
+		// The bounds keep math.Ldexp from overflowing an int.
+		want := T(math.Ldexp(float64(x), max(-1<<20, min(n, 1<<20))))
+		if got := kmath.Ldexp(x, n); !same(got, want) || isNaN(got) && toBits(got) != toBits(T(math.NaN())) {
+			t.Fatalf("Ldexp(%v, %d) = %v with the bits %#x, want %v", x, n, got, toBits(got), want)
+		}
+		if got, want := kmath.Ilogb(x), math.Ilogb(float64(x)); got != want {
+			t.Fatalf("Ilogb(%v) = %d, want %d", x, got, want)
+		}
+	}
+	span := f.maxExp - f.minExp
+	for _, x := range specials[T]() {
+		for n := -span - 2; n <= span+2; n++ {
+			try(x, n)
+		}
+		for _, n := range []int{math.MinInt, math.MinInt32, math.MaxInt32, math.MaxInt} {
+			try(x, n)
+		}
+	}
+	for range samples(20_000) {
+		// The second result is subnormal, or nearly so, and has to be rounded.
+		x := T(drawScaled(r, f.minExp, f.maxExp))
+		try(x, r.IntN(2*span)-span)
+		try(x, f.minExp-math.Ilogb(float64(x))+r.IntN(f.digits+4)-3)
+	}
+}
+
 func TestPowersOfTwoAreExact(t *testing.T) {
 	bothSizes(t, testPowersOfTwo[float32], testPowersOfTwo[float64])
 }

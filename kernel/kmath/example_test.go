@@ -16,3 +16,16 @@ func Example() {
 	// 0.5000 0.8808
 	// 289 5
 }
+
+// The logarithm of a factorial stays in range long after the factorial has left it.
+func ExampleLgamma() {
+	logFactorial := func(n float32) float32 {
+		log, _ := kmath.Lgamma(n + 1)
+		return log
+	}
+	fmt.Println(kmath.Gamma[float32](53))
+	fmt.Printf("%.3g hands of five cards\n", kmath.Exp(logFactorial(52)-logFactorial(5)-logFactorial(47)))
+	// Output:
+	// +Inf
+	// 2.6e+06 hands of five cards
+}

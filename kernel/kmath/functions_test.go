@@ -61,12 +61,38 @@ func trigonometric[T kmath.Float](name string, f func(T) T, std func(float64) fl
 	return fn
 }
 
+// first and second make a function of one result from a function of two.
+func first[T kmath.Float, U any](f func(T) (T, U)) func(T) T {
+	return func(x T) T { y, _ := f(x); return y }
+}
+
+func second[T kmath.Float, U kmath.Float | int](f func(T) (T, U)) func(T) T {
+	return func(x T) T { _, y := f(x); return T(y) }
+}
+
+// erfcinv is math.Erfcinv, but for a small x, which that loses by subtracting it
+// from 1. Newton's method then comes down to the answer from above.
+func erfcinv(x float64) float64 {
+	if x < 0 {
+		return math.NaN()
+	}
+	if x == 0 || x > 1e-3 || isNaN(x) {
+		return math.Erfcinv(x)
+	}
+	x = max(x, 1e-300) // Below this only bigErfcinv has the range.
+	y := math.Sqrt(-math.Log(x))
+	for range 4 {
+		tail := math.Erfc(y)
+		y += math.Log(tail/x) * tail * math.Exp(y*y) * math.SqrtPi / 2
+	}
+	return y
+}
+
 func functions[T kmath.Float]() []function[T] {
 	const h = math.Ln2 / 2
 	exps := []float64{h, 3 * h, 1, 17, 37, 87.3365, 88.72284, 89.41599, 103.97208, 708.39642, 709.782712893384, 710.475860073944, 745.133219101941}
 	logs := []float64{0.5, math.Sqrt2 / 2, 1, math.Sqrt2, 2, math.E, 0x1p-126, 0x1p-1022}
-	sin := func(x T) T { s, _ := kmath.Sincos(x); return s }
-	cos := func(x T) T { _, c := kmath.Sincos(x); return c }
+	gammas := []float64{0.5, 1, 1.5, 2, 2.457, 2.747, 3, 4, 8, 10, 16, 4.085e36, 2.55998e305}
 	return []function[T]{
 		exact1[T]("Abs", kmath.Abs, math.Abs),
 		exact1[T]("Ceil", kmath.Ceil, math.Ceil),
@@ -76,6 +102,11 @@ func functions[T kmath.Float]() []function[T] {
 		exact1[T]("Sqrt", kmath.Sqrt, math.Sqrt),
 		exact1[T]("Round", kmath.Round, math.Round),
 		exact1[T]("Logb", kmath.Logb, math.Logb),
+		exact1("Modf.integer", first(kmath.Modf[T]), first(math.Modf)),
+		exact1("Modf.fractional", second(kmath.Modf[T]), second(math.Modf)),
+		exact1("Frexp.frac", first(kmath.Frexp[T]), first(math.Frexp)),
+		exact1("Frexp.exp", second(kmath.Frexp[T]), second(math.Frexp)),
+		exact1("Lgamma.sign", second(kmath.Lgamma[T]), second(math.Lgamma)),
 		exact2[T]("Copysign", kmath.Copysign, math.Copysign),
 		exact2[T]("Dim", kmath.Dim, math.Dim),
 		exact2[T]("Max", kmath.Max, math.Max),
@@ -93,8 +124,8 @@ func functions[T kmath.Float]() []function[T] {
 		trigonometric[T]("Sin", kmath.Sin, math.Sin, bigSin, 2),
 		trigonometric[T]("Cos", kmath.Cos, math.Cos, bigCos, 2),
 		trigonometric[T]("Tan", kmath.Tan, math.Tan, bigTan, 2),
-		trigonometric("Sincos.sin", sin, math.Sin, bigSin, 2),
-		trigonometric("Sincos.cos", cos, math.Cos, bigCos, 2),
+		trigonometric("Sincos.sin", first(kmath.Sincos[T]), math.Sin, bigSin, 2),
+		trigonometric("Sincos.cos", second(kmath.Sincos[T]), math.Cos, bigCos, 2),
 		inexact1[T]("Asin", kmath.Asin, math.Asin, bigAsin, 1.5, 0.5, 0.84, 1),
 		inexact1[T]("Acos", kmath.Acos, math.Acos, bigAcos, 1.5, 0.5, 0.54, 1),
 		inexact1[T]("Atan", kmath.Atan, math.Atan, bigAtan, 2, 0.54, 1, 1.55, 10),
@@ -107,6 +138,9 @@ func functions[T kmath.Float]() []function[T] {
 		inexact1[T]("Erf", kmath.Erf, math.Erf, bigErf, 2, 0.477, 1, 4, 6),
 		inexact1[T]("Erfc", kmath.Erfc, math.Erfc, bigErfc, 4, 0.5, 2, 6, 9.2, 10.05, 26.55, 27.22),
 		inexact1[T]("Gamma", kmath.Gamma, math.Gamma, bigGamma, 4, 0.5, 1, 2, 3, 8, 16, 35.04, 41, 171.624, 178, 184),
+		inexact1("Lgamma", first(kmath.Lgamma[T]), first(math.Lgamma), bigLgamma, 2, gammas...),
+		inexact1[T]("Erfinv", kmath.Erfinv, math.Erfinv, bigErfinv, 2.5, 0.52, 0.8427, 0.9953, 0.998, 1),
+		inexact1[T]("Erfcinv", kmath.Erfcinv, erfcinv, bigErfcinv, 3, 0x1p-1022, 0x1p-126, 0.00195, 0.0047, 0.157, 0.48, 1, 2),
 		{name: "Hypot", call: kmath.Hypot[T], std: math.Hypot, ref: bigHypot, bound: 1.5, draw: drawPair[T]},
 		{name: "Atan2", call: kmath.Atan2[T], std: math.Atan2, ref: bigAtan2, bound: 2, draw: drawPair[T]},
 		{name: "Pow", call: kmath.Pow[T], std: math.Pow, ref: bigPow, bound: 1.5, draw: drawPower[T]},

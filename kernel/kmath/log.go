@@ -66,6 +66,15 @@ func Log1p[T Float](x T) T {
 	return y
 }
 
+// logNormal returns log x for a positive, normal x.
+func logNormal[T Float](x T) T { return logSplit(splitNormal(x)) }
+
+// logSplit returns log(m·2^k) for m in [√½, √2].
+func logSplit[T Float](m, k T) T {
+	f, u, v := logTerms(m)
+	return FMA(k, math.Ln2, FMA(u, v, f))
+}
+
 // logSum returns log((hi+lo)·2^n) for a positive, normal hi.
 func logSum[T Float](hi, lo, n T) T {
 	m, k := splitNormal(hi)
@@ -144,6 +153,13 @@ func log2Wide[T Float](m, k T) (hi, lo T) {
 	slope := FMA(h, 3, -2*c1) // This is close to the derivative of s·h.
 	hi, lo = twoFMA(s, h, k)
 	return hi, FMA(sLo, slope, FMA(s, hLo, lo))
+}
+
+// logWide returns log x for a positive, finite x, as precisely as log2Wide.
+func logWide[T Float](x T) (hi, lo T) {
+	log2, log2Lo := log2Wide(split(x))
+	hi, lo = mulWide(log2, log2Lo, math.Ln2)
+	return hi, FMA(log2, ln2Lo[T](), lo)
 }
 
 // logPoly32 returns P(f) for log(1+f) ≈ f + f²·P(f) on √½ ≤ 1+f ≤ √2. The

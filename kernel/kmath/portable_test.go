@@ -76,6 +76,15 @@ func TestResultsHaveTheSameBitsOnEveryProcessor(t *testing.T) {
 		"Hypot":       {0x1677fbc02efb3fab, 0x0f2a11e352b5eb06},
 		"Atan2":       {0x665e38328a626154, 0xf29b2585fa1ea015},
 		"Pow":         {0x64e9d444c0c17444, 0x92c6c649a8b77c24},
+
+		"Modf.integer":    {0xa9b08192b83508f4, 0xaa09593c4886bbc0},
+		"Modf.fractional": {0x06d94646d6080d2f, 0x9d2bf20fa9703a2e},
+		"Frexp.frac":      {0x9fb1919ebb47ba2a, 0xcd57cd4ae75bd8ad},
+		"Frexp.exp":       {0xbfcc695dc564113f, 0x12075ab38611e726},
+		"Lgamma.sign":     {0xa82c2452d58fce65, 0xa02be10b226d34e5},
+		"Lgamma":          {0x51466451e79e0efd, 0x279ca999398da559},
+		"Erfinv":          {0xe8986a0684d1f5ad, 0x6995474194ef3bca},
+		"Erfcinv":         {0x2907a754ec687984, 0xea5adfb18e008bda},
 	}
 	doubles := functions[float64]()
 	for i, f := range functions[float32]() {

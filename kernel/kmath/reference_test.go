@@ -180,14 +180,65 @@ func bigErfc(x number) number {
 	return quo(gaussian(x), fraction)
 }
 
+func bigErfinv(x number) number {
+	if math.Abs(rounded(x)) > 0.5 {
+		return withSignOf(bigErfcinv(sub(one, abs(x))), x)
+	}
+	return newton(math.Erfinv(rounded(x)), func(y number) number { return quo(sub(x, bigErf(y)), mul(two, gaussian(y))) })
+}
+
+func bigErfcinv(x number) number {
+	switch f := rounded(x); {
+	case f == 0:
+		return num(math.Inf(1))
+	case f > 0.5:
+		return bigErfinv(sub(one, x))
+	}
+	return newton(erfcinv(rounded(x)), func(y number) number { // This solves log erfc y = log x.
+		tail := bigErfc(y)
+		return quo(mul(bigLog(quo(tail, x)), tail), mul(two, gaussian(y)))
+	})
+}
+
+// newton adds steps to a guess until one is so small that the next would be lost.
+func newton(guess float64, step func(number) number) number {
+	for y := num(guess); ; {
+		d := step(y)
+		if y = add(y, d); d.Sign() == 0 || exponent(d) < exponent(y)-45 {
+			return y
+		}
+	}
+}
+
 func bigGamma(x number) number {
 	if x.Sign() < 0 {
 		return quo(pi(), mul(sinPi(x), bigGamma(sub(one, x))))
 	}
 	product := one
-	for ; rounded(x) < 40; x = add(x, one) {
+	for ; rounded(x) < 40.5; x = add(x, one) {
 		product = mul(product, x)
 	}
+	return quo(bigExp(stirling(x)), product)
+}
+
+// nearlyOne is 1 but for the error that bigGamma makes near every small integer.
+// Dividing by it keeps the logarithm accurate at its zeros, 1 and 2.
+var nearlyOne = bigGamma(one)
+
+func bigLgamma(x number) number {
+	switch {
+	case x.Sign() < 0 && x.IsInt():
+		return num(math.Inf(1))
+	case x.Sign() < 0:
+		return sub(bigLog(quo(pi(), abs(sinPi(x)))), bigLgamma(sub(one, x)))
+	case rounded(x) < 40.5:
+		return bigLog(quo(bigGamma(x), nearlyOne))
+	}
+	return stirling(x)
+}
+
+// stirling returns log Γ(x) for an x above 40.
+func stirling(x number) number {
 	log := add(sub(mul(sub(x, num(0.5)), bigLog(x)), x), quo(bigLog(mul(two, pi())), two))
 	bernoulli := [][2]float64{{1, 6}, {-1, 30}, {1, 42}, {-1, 30}, {5, 66}, {-691, 2730}, {7, 6}}
 	power := x
@@ -196,5 +247,5 @@ func bigGamma(x number) number {
 		log = add(log, quo(num(b[0]), mul(num(b[1]*n*(n-1)), power)))
 		power = mul(power, mul(x, x))
 	}
-	return quo(bigExp(log), product)
+	return log
 }

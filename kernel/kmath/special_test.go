@@ -48,7 +48,11 @@ func testSpecialCases[T kmath.Float](t *testing.T) {
 			got, want := f.call(x, y), T(f.std(float64(x), float64(y)))
 			ordinary := isOrdinary(float64(x)) && (f.unary || isOrdinary(float64(y)))
 			if f.ref != nil && ordinary && isOrdinary(float64(want)) {
-				if err := bigError(got, f.ref(num(float64(x)), num(float64(y)))); err >= f.bound {
+				measure := bigError[T]
+				if f.isAbsolute(float64(x), float64(want)) {
+					measure = absoluteError[T]
+				}
+				if err := measure(got, f.ref(num(float64(x)), num(float64(y)))); err >= f.bound {
 					t.Errorf("%s(%v, %v) = %v, which is off by %v ulp", f.name, x, y, got, err)
 				}
 			} else if !same(got, want) {

@@ -19,7 +19,9 @@ var intrinsics = map[string]kir.Op{
 }
 
 // exact lists the other functions that round nothing, given float32 arguments.
-var exact = []string{"Round", "Copysign", "Mod", "Remainder", "Logb", "Max", "Min", "IsNaN", "IsInf", "Signbit"}
+var exact = []string{
+	"Round", "Copysign", "Mod", "Modf", "Remainder", "Frexp", "Logb", "Ilogb", "Max", "Min", "IsNaN", "IsInf", "Signbit",
+}
 
 // applyMath calls a function of kmath in one precision.
 func (t *translator) applyMath(name string, precision kir.Type, args []*kir.Instr) []*kir.Instr {
@@ -53,15 +55,26 @@ func (f *frame) math(e *ast.CallExpr, name string) []*kir.Instr {
 	}
 	delete(f.single, e)
 	if !slices.Contains(narrow, nil) {
-		result := f.applyMath(name, kir.F32, narrow)[0]
-		switch f.single[e] = result; {
-		case result.Type == kir.Bool:
-			return []*kir.Instr{result}
-		case slices.Contains(exact, name):
-			return []*kir.Instr{f.Convert(kir.F64, result)}
+		results := f.applyMath(name, kir.F32, narrow)
+		if results[0].Type == kir.F32 {
+			f.single[e] = results[0]
+		}
+		if slices.Contains(exact, name) {
+			return f.widen(results)
 		}
 	}
 	return f.applyMath(name, kir.F64, args)
+}
+
+// widen converts to float64 those of some values that are float32.
+func (t *translator) widen(values []*kir.Instr) (list []*kir.Instr) {
+	for _, v := range values {
+		if v.Type == kir.F32 {
+			v = t.Convert(kir.F64, v)
+		}
+		list = append(list, v)
+	}
+	return list
 }
 
 // bits translates a function of math/bits.
