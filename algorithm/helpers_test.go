@@ -55,8 +55,13 @@ func disguise(d device.Device, change func(*driver.Info)) device.Device {
 }
 
 // onDevices runs a test on each device. The strict one runs the kernels of a GPU, with all their
-// checks. With -all, an OpenCL processor also passes for a GPU.
-func onDevices(t *testing.T, test func(rig)) {
+// checks, and an OpenCL processor also passes for a GPU.
+func onDevices(t *testing.T, test func(rig)) { t.Helper(); onEach(t, true, test) }
+
+// onUndisguisedDevices spares an OpenCL processor the builds for a GPU, except with -all.
+func onUndisguisedDevices(t *testing.T, test func(rig)) { t.Helper(); onEach(t, *all, test) }
+
+func onEach(t *testing.T, asGPU bool, test func(rig)) {
 	t.Helper()
 	sluicetest.Each(t, func(t *testing.T, d device.Device) {
 		sluicetest.Computes(t, d)
@@ -68,7 +73,7 @@ func onDevices(t *testing.T, test func(rig)) {
 			test(r)
 		}
 		run(t, d)
-		if processor && *all {
+		if processor && asGPU {
 			t.Run("as a GPU", func(t *testing.T) { run(t, disguise(d, func(i *driver.Info) { i.Kind = driver.GPU })) })
 		}
 	})

@@ -21,7 +21,7 @@ type indexed = reduction.Indexed[float32]
 
 func TestRecordedSortsAndSelectionsFollowTheBuffersOfEachReplay(t *testing.T) {
 	const n = 1100
-	onDevices(t, func(r rig) {
+	onUndisguisedDevices(t, func(r rig) {
 		keys, values := buffer.New[float32](r.g, n), buffer.New[int32](r.g, n)
 		best, whole := buffer.New[indexed](r.g, 40), buffer.New[indexed](r.g, 50)
 		recording, err := r.q.Record(func(q *queue.Queue) error {

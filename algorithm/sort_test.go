@@ -58,7 +58,7 @@ func sortsType[K reduction.Real](r rig) {
 }
 
 func TestPairsAreSortedStablyAndKeepTheirBits(t *testing.T) {
-	onDevices(t, func(r rig) {
+	onUndisguisedDevices(t, func(r rig) {
 		checkPairs[int64](r, "mixed", mixedKeys[float32](r, 100))
 		checkPairs[int32](r, "mixed", mixedKeys[float32](r, 2100))
 	})
@@ -114,7 +114,7 @@ func TestAWorkGroupSortsSeveralTilesInTurn(t *testing.T) {
 			t.Skip("the host has no tiles, and the interpreter needs -all")
 		}
 		r := newRig(t, disguise(d, func(i *driver.Info) { i.Kind, i.Units = driver.GPU, 1 }))
-		checkPairs[int32](r, "mixed", mixedKeys[float32](r, 7*2048+100))
+		checkPairs[int32](r, "mixed", mixedKeys[int8](r, 7*2048+100))
 	})
 }
 

@@ -71,7 +71,7 @@ func selectsType[T reduction.Real](r rig) {
 }
 
 func TestTheBestOfEachRowComeFirstWithTheirBits(t *testing.T) {
-	onDevices(t, func(r rig) { checkWindow[float32](r, 1100, 1, 2, 40, 400) })
+	onUndisguisedDevices(t, func(r rig) { checkWindow[float32](r, 1100, 1, 2, 40, 400) })
 }
 
 func TestEveryTypeIsSelectedAsCompareOrdersIt(t *testing.T) {
