@@ -55,7 +55,7 @@ func (l *launch) shareUnits(k *compiled.Kernel, info *driver.Info, items int, sl
 	cells, bytes := 0, 0
 	for i := range slots {
 		if slots[i].array {
-			cells, bytes = cells+targets[i].len, bytes+targets[i].len*slots[i].op.CellSize()
+			cells, bytes = cells+targets[i].len, bytes+targets[i].len*slots[i].cellSize()
 		}
 	}
 	if cells > 0 {
@@ -113,7 +113,7 @@ func (t *tiler) run(slots []slot, p *plan, partials []byte, blocks queue.Chunk, 
 			if s.array {
 				t.Cells[i] = compiled.Cells{}
 			} else {
-				t.trees[i].Deliver(p.cellsOf(i, s.op, partials, block), p.keep != 0)
+				t.trees[i].Deliver(p.cellsOf(i, &s, partials, block), p.keep != 0)
 			}
 		}
 	}
@@ -128,9 +128,12 @@ func (t *tiler) begin(slots []slot, p *plan, partials []byte, block int) (moved 
 			t.trees[i].Reset(s.op)
 			continue
 		}
-		cells := p.cellsOf(i, s.op, partials, block)
+		cells := p.cellsOf(i, &s, partials, block)
 		cells.Clear()
 		t.Cells[i], moved = compiled.Cells{Values: cells.Values, Flags: cells.Full}, true
+		if s.compensated {
+			t.Cells[i].Flags = cells.Residues
+		}
 	}
 	return moved
 }
@@ -162,7 +165,8 @@ func (rs *reducers[R]) adopt(program *compiled.Program) error {
 	}) {
 		return compiled.ErrMismatch
 	}
-	for i := range rs.slots {
+	for i, m := range k.Reducers() {
+		rs.slots[i].compensated = m.Compensated()
 		if custom, ok := k.Operators[i]; ok {
 			size, identity := rs.slots[i].op.Size, rs.slots[i].op.Identity
 			if custom.Identity != nil {

@@ -74,6 +74,32 @@ func TestFloatSumsRepeatBitForBitWhereverTheDataLies(t *testing.T) {
 	})
 }
 
+func TestManyValuesInOneElementOfALargeArrayAreAsAccurateAsASum(t *testing.T) {
+	everywhere(t, func(r rig) {
+		n := 1 << 20
+		if sluicetest.IsFake(r.q.Device()) {
+			n = 1 << 13
+		}
+		x, sum, parts := holding(r, slices.Repeat([]float32{0.1}, n)...), holding[float32](r, 0), buffer.New[float32](r.g, 1<<16)
+		check := func(each int) {
+			if got, want := load(r, parts.Slice(0, 1))[0], float64(float32(0.1))*float64(each); !(math.Abs(float64(got)/want-1) < 2e-7) {
+				r.Errorf("got %v, want %v", got, want)
+			}
+		}
+		r.submit(SpreadInGo(n, x, sum, parts))
+		check(n / 4)
+		if !sluicetest.IsCUDA(r.q.Device()) {
+			r.submit(func(h *queue.Handler) {
+				spreadDef.Launch(h, queue.Range1(n), spreadArgs{x.Read(h)}, reduction.Into(h, sum), reduction.Into(h, parts))
+			})
+			check(n / 64)
+		}
+		r.submit(buffer.Fill(x.Slice(4, 5), float32(math.Inf(1))))
+		r.submit(SpreadInGo(n, x, sum, parts.Slice(0, 4)))
+		expect(r, "an infinite sum", parts.Slice(0, 1), float32(math.Inf(1)))
+	})
+}
+
 func TestPortableGoGivesTheBitsOfMachineCode(t *testing.T) {
 	values := rough(100_003)
 	turns := table(1003, func(i int) complex64 { return complex64(cmplx.Rect(1, float64(i))) })

@@ -81,10 +81,14 @@ func (p *plan) block(i int) (lo, hi int) {
 	return i*p.each + min(i, p.extra), (i+1)*p.each + min(i+1, p.extra)
 }
 
-// cellsOf returns a block's copy of the cells of the i-th reducer.
-func (p *plan) cellsOf(i int, op *operator.Operator, partials []byte, block int) operator.Cells {
+// cellsOf returns a block's copy of the cells of the i-th reducer. Any residues follow all the values.
+func (p *plan) cellsOf(i int, s *slot, partials []byte, block int) operator.Cells {
 	c := &p.cells[i]
-	return op.Cells(partials[c.offset:], c.copies*c.len).Slice(block*c.len, c.len)
+	cells := s.op.Cells(partials[c.offset:], c.copies*c.len).Slice(block*c.len, c.len)
+	if s.compensated {
+		cells.Residues = partials[c.offset+(c.copies+block)*len(cells.Values):][:len(cells.Values)]
+	}
+	return cells
 }
 
 // A launch is a plan, and what the host needs to carry it out.
@@ -156,7 +160,7 @@ func (l *launch) arrange(info *driver.Info, r *port.Range, slots []slot, targets
 			c.copies *= l.groupSize()
 		}
 		const align = 128
-		l.scratch += pass.CeilDiv(c.copies*c.len*slots[i].op.CellSize(), align) * align
+		l.scratch += pass.CeilDiv(c.copies*c.len*slots[i].cellSize(), align) * align
 	}
 	if l.kernel != nil && info.Kind == driver.Host {
 		l.style = onHost
@@ -168,7 +172,7 @@ func (l *launch) arrange(info *driver.Info, r *port.Range, slots []slot, targets
 func (l *launch) share(info *driver.Info, items int, slots []slot, targets []Target) {
 	var perItem, perGroup int // bytes of arrays
 	for i := range slots {
-		if bytes := targets[i].len * slots[i].op.CellSize(); slots[i].private(l.style) {
+		if bytes := targets[i].len * slots[i].cellSize(); slots[i].private(l.style) {
 			perItem += bytes
 		} else if slots[i].array {
 			perGroup += bytes

@@ -145,11 +145,11 @@ func reducerCode(slots []slot, i int, s style, name, cType, function string) str
 
 // sharingCode says whether a work-group shares one copy of an array, and how.
 func sharingCode(slots []slot, i int, s style) string {
-	if slots[i].private(s) {
-		return "#define $_SHARED 0\n#define $_NEAR 1\n"
-	}
 	op := slots[i].op
-	code := fmt.Sprintf("#define $_SHARED 1\n#define $_NEAR %d\n", nearSize(op, s, slots))
+	if slots[i].private(s) {
+		return fmt.Sprintf("#define $_SHARED 0\n#define $_NEAR 1\n#define $_KAHAN %d\n%s", bit(op.KahanCode != ""), op.KahanCode)
+	}
+	code := fmt.Sprintf("#define $_SHARED 1\n#define $_KAHAN 0\n#define $_NEAR %d\n", nearSize(op, s, slots))
 	for _, space := range []string{"global", "local"} {
 		code += strings.ReplaceAll("static inline void $_in_SPACE(SPACE $_t *p, $_t v) {\n"+op.Atomic+"}\n", "SPACE", space)
 	}

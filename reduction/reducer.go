@@ -13,7 +13,7 @@ import (
 type reducer interface {
 	describe() (slot, error)
 	// begin starts a block, whose result belongs in cells.
-	begin(*operator.Operator, operator.Cells)
+	begin(op *operator.Operator, cells operator.Cells)
 	end()
 }
 
@@ -23,12 +23,17 @@ type slot struct {
 	elem  reflect.Type
 	name  string // of the operator's type
 	array bool
+	// compensated is set for an array of sums of floats, whose cells have residues while they are filled.
+	compensated bool
 }
+
+// cellSize returns the bytes of scratch that a cell takes.
+func (s *slot) cellSize() int { return s.op.CellSize() + bit(s.compensated)*s.op.Size }
 
 func slotOf[T, Op any](array bool) (slot, error) {
 	op, err := operatorOf[T, Op]()
 	name, _, _ := strings.Cut(reflect.TypeFor[Op]().Name(), "[")
-	return slot{op, reflect.TypeFor[T](), name, array}, err
+	return slot{op, reflect.TypeFor[T](), name, array, array && err == nil && op.Kahan != nil}, err
 }
 
 // A Var is what a kernel reduces values of type T into, with the operator Op.

@@ -88,7 +88,7 @@ func (rs *reducers[R]) walk(p *plan, partials []byte, blocks queue.Chunk, body f
 	space := port.NewRange(3, p.size[0], p.size[1], p.size[2])
 	for block := blocks.Lo; block < blocks.Hi; block++ {
 		for i, r := range w.each {
-			r.begin(rs.slots[i].op, p.cellsOf(i, rs.slots[i].op, partials, block))
+			r.begin(rs.slots[i].op, p.cellsOf(i, &rs.slots[i], partials, block))
 		}
 		for lo, hi := p.block(block); lo < hi; {
 			var c queue.Chunk

@@ -4,6 +4,7 @@ import (
 	"math/bits"
 	"reflect"
 
+	"github.com/sluice/sluice/internal/driver"
 	"github.com/sluice/sluice/internal/pass"
 	"github.com/sluice/sluice/internal/port"
 	"github.com/sluice/sluice/kernel"
@@ -12,31 +13,39 @@ import (
 
 //go:generate go tool sluice gen
 
-// rank returns how many elements before the i-th have passed, and whether it has.
-func rank(masks []uint32, before []int, i int) (_ int, passed bool) {
-	mask, bit := masks[i/perMask], uint32(1)<<uint32(i%perMask)
-	return before[i/perMask] + bits.OnesCount32(mask&(bit-1)), mask&bit != 0
+// rank returns how many elements before the i-th have passed, and the bits of its mask from its own on.
+func rank(masks []uint32, before []int, i int) (_ int, passed uint32) {
+	mask, bit := masks[i/perMask], uint32(i%perMask)
+	return before[i/perMask] + bits.OnesCount32(mask&(1<<bit-1)), mask >> bit
 }
 
 // move copies each element that has passed to its place in out, and the rest after them if asked.
-// An element is some words. There is one more item than elements, which delivers the count.
+// An element is some words. An item takes span elements, which divides perMask, and the last item,
+// which has fewer, delivers the count.
 //
-//sluice:kernel name=newMove
-func move[W uint8 | uint16 | uint32 | uint64](i kernel.Index, x kernel.In[W], words int,
+//sluice:kernel name=newMove unchecked
+func move[W uint8 | uint16 | uint32 | uint64](i kernel.Index, x kernel.In[W], n, words, span int,
 	masks kernel.In[uint32], before kernel.In[int], rest bool, out kernel.Out[W], count kernel.Out[int],
 ) {
-	total := before[len(before)-1]
-	if i*words == len(x) {
-		count[i*words-len(x)] = total
-		return
+	first, total := i*span, before[len(before)-1]
+	if i == n/span {
+		count[0] = total
 	}
-	to, passed := rank(masks, before, i)
-	if !passed {
-		to = total + i - to
+	to, passed := rank(masks, before, first)
+	mine := uint32(1)<<uint32(min(span, n-first)) - 1
+	gather(out[to*words:], x[first*words:], words, passed&mine)
+	if rest {
+		gather(out[(total+first-to)*words:], x[first*words:], words, mine&^passed)
 	}
-	if passed || rest {
-		for w := range words {
-			out[to*words+w] = x[i*words+w]
+}
+
+// gather copies the elements whose bits are set.
+func gather[W any](out, x []W, words int, mask uint32) {
+	for to := 0; mask != 0; to, mask = to+words, mask&(mask-1) {
+		from := bits.TrailingZeros32(mask) * words
+		out[to] = x[from]
+		for w := 1; w < words; w++ {
+			out[to+w] = x[from+w]
 		}
 	}
 }
@@ -49,8 +58,12 @@ func (m Marks) Move(h *queue.Handler, elem reflect.Type, x, out, count port.Ref,
 }
 
 func addMove[W uint8 | uint16 | uint32 | uint64](h *queue.Handler, m Marks, words int, x, out, count port.Ref, rest bool) {
-	pass.Add(h, moveKernel[W](), queue.Range1(m.n+1), moveArgs[W]{
-		pass.Reader[W](x), words, pass.Reader[uint32](m.masks), pass.Reader[int](m.before), rest, pass.Writer[W](out), pass.Writer[int](count),
+	span := perMask
+	if c := pass.Open(h); c != nil && c.Target.Info.Kind == driver.GPU { // whose neighbouring threads want neighbouring elements
+		span = 1
+	}
+	pass.Add(h, moveKernel[W](), queue.Range1(m.n/span+1), moveArgs[W]{
+		pass.Reader[W](x), m.n, words, span, pass.Reader[uint32](m.masks), pass.Reader[int](m.before), rest, pass.Writer[W](out), pass.Writer[int](count),
 	})
 }
 
@@ -59,7 +72,7 @@ func addMove[W uint8 | uint16 | uint32 | uint64](h *queue.Handler, m Marks, word
 //
 //sluice:kernel name=newLocate
 func locate(i kernel.Index, masks kernel.In[uint32], before kernel.In[int], indices kernel.Out[int]) {
-	if to, passed := rank(masks, before, i); passed {
+	if to, passed := rank(masks, before, i); passed&1 != 0 {
 		indices[to] = i
 	}
 	if i >= before[len(before)-1] {

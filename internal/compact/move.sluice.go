@@ -12,18 +12,21 @@ import (
 )
 
 // newMove copies each element that has passed to its place in out, and the rest after them if asked.
-// An element is some words. There is one more item than elements, which delivers the count.
+// An element is some words. An item takes span elements, which divides perMask, and the last item,
+// which has fewer, delivers the count.
 //
-// newMove returns a command that runs the kernel move on n items.
-func newMove[W uint8 | uint16 | uint32 | uint64](n int, x *buffer.Buffer[W], words int, masks *buffer.Buffer[uint32], before *buffer.Buffer[int], rest bool, out *buffer.Buffer[W], count *buffer.Buffer[int]) queue.Group {
+// newMove returns a command that runs the kernel move on n2 items.
+func newMove[W uint8 | uint16 | uint32 | uint64](n2 int, x *buffer.Buffer[W], n int, words int, span int, masks *buffer.Buffer[uint32], before *buffer.Buffer[int], rest bool, out *buffer.Buffer[W], count *buffer.Buffer[int]) queue.Group {
 	return func(h *queue.Handler) {
-		moveKernel[W]().Launch(h, queue.Range1(n), moveArgs[W]{x.Read(h), words, masks.Read(h), before.Read(h), rest, out.Write(h), count.Write(h)})
+		moveKernel[W]().Launch(h, queue.Range1(n2), moveArgs[W]{x.Read(h), n, words, span, masks.Read(h), before.Read(h), rest, out.Write(h), count.Write(h)})
 	}
 }
 
 type moveArgs[W uint8 | uint16 | uint32 | uint64] struct {
 	x      buffer.Reader[W]
+	n      int
 	words  int
+	span   int
 	masks  buffer.Reader[uint32]
 	before buffer.Reader[int]
 	rest   bool
@@ -52,7 +55,7 @@ var moveKernels = [...]any{
 
 func moveKernel[W uint8 | uint16 | uint32 | uint64]() *kernel.Def[moveArgs[W]] {
 	// If this does not compile, run go generate.
-	var _ func(kernel.Index, kernel.In[W], int, kernel.In[uint32], kernel.In[int], bool, kernel.Out[W], kernel.Out[int]) = move[W]
+	var _ func(kernel.Index, kernel.In[W], int, int, int, kernel.In[uint32], kernel.In[int], bool, kernel.Out[W], kernel.Out[int]) = move[W]
 
 	for _, def := range &moveKernels {
 		if def, ok := def.(*kernel.Def[moveArgs[W]]); ok {
@@ -63,16 +66,19 @@ func moveKernel[W uint8 | uint16 | uint32 | uint64]() *kernel.Def[moveArgs[W]] {
 }
 
 const move_uint8Sources = `
+. "" min=0
 . "mark.go" 415f78d8a4cf20d1
-. "move.go" 7b87ad69f85844c7 6137bb544da615c6 cc84bd8d1a8cfa17 82474ac0cb9e7fb9
+. "move.go" 7b87ad69f85844c7 6137bb544da615c6 ff343213847d0195 aa55622da853d014 c8e7f264a7e6fc0f
 `
 
 const move_uint8IR = `
 kir 1
 file "move.go"
-kernel move_uint8 1
+kernel move_uint8 1 unchecked
 	buffer x 1 1 uint8 read
+	value n 8 8 int
 	value words 8 8 int
+	value span 8 8 int
 	buffer masks 4 4 uint32 read
 	buffer before 8 8 int read
 	value rest 1 1 bool
@@ -84,48 +90,126 @@ kernel move_uint8 1
 	%3 = dim.i64 out 0
 	%4 = dim.i64 count 0
 	%5 = id.i64 0
-	%6 = load.i64 words 0
-	%7 = load.bool rest 0
-	%8 = add.i64 %2 -1
-	checkindex 0:28 %8 %2
-	%9 = load.i64 before %8
-	%10 = mul.i64 %5 %6
-	%11 = eq.bool %10 %0
-	if %11
-		%12 = sub.i64 %10 %0
-		checkindex 0:30 %12 %4
-		store count %12 %9
-	else
-		%13 = div.i64 %5 32
-		checkindex 0:17 %13 %1
-		%14 = load.u32 masks %13
-		%15 = rem.i64 %5 32
-		%16 = convert.u32 %15
-		%17 = shl.u32 u32:1 %16
-		%18 = add.u32 %17 u32:4294967295
-		%19 = and.u32 %14 %18
-		%20 = onescount.u32 %19
-		%21 = convert.i64 %20
-		checkindex 0:18 %13 %2
-		%22 = load.i64 before %13
-		%23 = add.i64 %22 %21
-		%24 = and.u32 %14 %17
-		%25 = eq.bool %24 u32:0
-		%26 = not.bool %25
-		%27 = add.i64 %9 %5
-		%28 = sub.i64 %27 %23
-		%29 = select.i64 %25 %28 %23
-		%30 = or.bool %26 %7
-		if %30
-			%31 = for.i64 0 %6
-				%32 = add.i64 %10 %31
-				checkindex 0:39 %32 %0
-				%33 = load.u8 x %32
-				%34 = mul.i64 %29 %6
-				%35 = add.i64 %34 %31
-				checkindex 0:39 %35 %3
-				store out %35 %33
+	%6 = load.i64 n 0
+	%7 = load.i64 words 0
+	%8 = load.i64 span 0
+	%9 = load.bool rest 0
+	%10 = mul.i64 %5 %8
+	%11 = add.i64 %2 -1
+	checkindex 0:30 %11 %2
+	%12 = load.i64 before %11
+	checkdivide 0:31 %8
+	%13 = div.i64 %6 %8
+	%14 = eq.bool %5 %13
+	if %14
+		checkindex 0:32 0 %4
+		store count 0 %12
+	end
+	%15 = div.i64 %10 32
+	checkindex 0:18 %15 %1
+	%16 = load.u32 masks %15
+	%17 = rem.i64 %10 32
+	%18 = convert.u32 %17
+	%19 = shl.u32 u32:1 %18
+	%20 = add.u32 %19 u32:4294967295
+	%21 = and.u32 %16 %20
+	%22 = onescount.u32 %21
+	%23 = convert.i64 %22
+	checkindex 0:19 %15 %2
+	%24 = load.i64 before %15
+	%25 = add.i64 %24 %23
+	%26 = shr.u32 %16 %18
+	%27 = sub.i64 %6 %10
+	%28 = min.i64 %8 %27
+	%29 = convert.u32 %28
+	%30 = shl.u32 u32:1 %29
+	%31 = add.u32 %30 u32:4294967295
+	%32 = mul.i64 %25 %7
+	checkslice 0:36 %32 %3
+	%33 = sub.i64 %3 %32
+	%34 = mul.i64 %10 %7
+	checkslice 0:36 %34 %0
+	%35 = sub.i64 %0 %34
+	%36 = and.u32 %26 %31
+	%37 = var.u32 %36
+	%38 = var.i64 0
+	%39 = loop
+		%40 = get.u32 %37
+		%41 = eq.bool %40 u32:0
+		if %41
+			break %39
+		end
+		%42 = not.u32 %40
+		%43 = add.u32 %40 u32:4294967295
+		%44 = and.u32 %42 %43
+		%45 = onescount.u32 %44
+		%46 = convert.i64 %45
+		%47 = mul.i64 %46 %7
+		checkindex 0:46 %47 %35
+		%48 = add.i64 %34 %47
+		%49 = load.u8 x %48
+		%50 = get.i64 %38
+		checkindex 0:46 %50 %33
+		%51 = add.i64 %32 %50
+		store out %51 %49
+		%52 = for.i64 1 %7
+			%53 = add.i64 %47 %52
+			checkindex 0:48 %53 %35
+			%54 = add.i64 %34 %53
+			%55 = load.u8 x %54
+			%56 = add.i64 %50 %52
+			checkindex 0:48 %56 %33
+			%57 = add.i64 %32 %56
+			store out %57 %55
+		end
+		%58 = add.i64 %50 %7
+		%59 = and.u32 %40 %43
+		set %38 %58
+		set %37 %59
+	end
+	if %9
+		%60 = add.i64 %12 %10
+		%61 = sub.i64 %60 %25
+		%62 = mul.i64 %61 %7
+		checkslice 0:38 %62 %3
+		%63 = sub.i64 %3 %62
+		%64 = not.u32 %26
+		%65 = and.u32 %31 %64
+		%66 = var.u32 %65
+		%67 = var.i64 0
+		%68 = loop
+			%69 = get.u32 %66
+			%70 = eq.bool %69 u32:0
+			if %70
+				break %68
 			end
+			%71 = not.u32 %69
+			%72 = add.u32 %69 u32:4294967295
+			%73 = and.u32 %71 %72
+			%74 = onescount.u32 %73
+			%75 = convert.i64 %74
+			%76 = mul.i64 %75 %7
+			checkindex 0:46 %76 %35
+			%77 = add.i64 %34 %76
+			%78 = load.u8 x %77
+			%79 = get.i64 %67
+			checkindex 0:46 %79 %63
+			%80 = add.i64 %62 %79
+			store out %80 %78
+			%81 = for.i64 1 %7
+				%82 = add.i64 %76 %81
+				checkindex 0:48 %82 %35
+				%83 = add.i64 %34 %82
+				%84 = load.u8 x %83
+				%85 = add.i64 %79 %81
+				checkindex 0:48 %85 %63
+				%86 = add.i64 %62 %85
+				store out %86 %84
+			end
+			%87 = add.i64 %79 %7
+			%88 = and.u32 %69 %72
+			set %67 %87
+			set %66 %88
 		end
 	end
 return
@@ -135,59 +219,141 @@ func move_uint8Go(c abi.Call) error {
 	x0 := c.Corner(0)
 	x1 := c.Corner(1)
 	m0_x := abi.Memory[uint8](c.Bytes(0))
-	m1_masks := abi.Memory[uint32](c.Bytes(2))
-	m2_before := abi.Memory[int64](c.Bytes(3))
-	m3_out := abi.Memory[uint8](c.Bytes(5))
-	m4_count := abi.Memory[int64](c.Bytes(6))
-	m5_words := abi.Memory[int64](c.Bytes(1))
-	m6_rest := abi.Memory[bool](c.Bytes(4))
+	m1_masks := abi.Memory[uint32](c.Bytes(4))
+	m2_before := abi.Memory[int64](c.Bytes(5))
+	m3_out := abi.Memory[uint8](c.Bytes(7))
+	m4_count := abi.Memory[int64](c.Bytes(8))
+	m5_n := abi.Memory[int64](c.Bytes(1))
+	m6_words := abi.Memory[int64](c.Bytes(2))
+	m7_span := abi.Memory[int64](c.Bytes(3))
+	m8_rest := abi.Memory[bool](c.Bytes(6))
 	v1 := int64(len(m0_x))
 	v2 := int64(len(m1_masks))
 	v3 := int64(len(m2_before))
 	v4 := int64(len(m3_out))
 	v5 := int64(len(m4_count))
-	v6 := m5_words[0]
-	v7 := m6_rest[0]
-	v8 := v3 + -1
-	for v9 := x0; v9 < x1; v9++ {
-		if uint64(v8) >= uint64(v3) {
-			return c.Fail("checkindex", "move.go", 28, v8, v3, v9)
+	v6 := m5_n[0]
+	v7 := m6_words[0]
+	v8 := m7_span[0]
+	v9 := m8_rest[0]
+	v10 := v3 + -1
+	for v11 := x0; v11 < x1; v11++ {
+		v12 := v11 * v8
+		if uint64(v10) >= uint64(v3) {
+			return c.Fail("checkindex", "move.go", 30, v10, v3, v11)
 		}
-		v10 := m2_before[v8]
-		v11 := v9 * v6
-		if v11 == v1 {
-			v13 := v11 - v1
-			if uint64(v13) >= uint64(v5) {
-				return c.Fail("checkindex", "move.go", 30, v13, v5, v9)
+		v13 := m2_before[v10]
+		if v8 == 0 {
+			return c.Fail("checkdivide", "move.go", 31, v8, v11)
+		}
+		if v11 == (v6 / v8) {
+			v15 := int64(0)
+			if uint64(v15) >= uint64(v5) {
+				return c.Fail("checkindex", "move.go", 32, v15, v5, v11)
 			}
-			m4_count[v13] = v10
-		} else {
-			v14 := v9 / 32
-			if uint64(v14) >= uint64(v2) {
-				return c.Fail("checkindex", "move.go", 17, v14, v2, v9)
+			m4_count[0] = v13
+		}
+		v16 := v12 / 32
+		if uint64(v16) >= uint64(v2) {
+			return c.Fail("checkindex", "move.go", 18, v16, v2, v11)
+		}
+		v17 := m1_masks[v16]
+		v18 := uint32(v12 % 32)
+		v19 := uint32(bits.OnesCount32(v17 & ((uint32(1) << v18) + 4294967295)))
+		if uint64(v16) >= uint64(v3) {
+			return c.Fail("checkindex", "move.go", 19, v16, v3, v11)
+		}
+		v20 := m2_before[v16]
+		v21 := v20 + int64(v19)
+		v22 := v17 >> v18
+		v23 := (uint32(1) << uint32(abi.Min(v8, v6-v12))) + 4294967295
+		v24 := v21 * v7
+		if uint64(v24) > uint64(v4) {
+			return c.Fail("checkslice", "move.go", 36, v24, v4, v11)
+		}
+		v25 := v4 - v24
+		v26 := v12 * v7
+		if uint64(v26) > uint64(v1) {
+			return c.Fail("checkslice", "move.go", 36, v26, v1, v11)
+		}
+		v27 := v1 - v26
+		v28 := v22 & v23
+		v29 := int64(0)
+	v30:
+		for {
+			v31 := v28
+			if v31 == 0 {
+				break v30
 			}
-			v15 := m1_masks[v14]
-			v16 := uint32(1) << uint32(v9%32)
-			if uint64(v14) >= uint64(v3) {
-				return c.Fail("checkindex", "move.go", 18, v14, v3, v9)
+			v33 := v31 + 4294967295
+			v34 := int64(uint32(bits.OnesCount32((^v31)&v33))) * v7
+			if uint64(v34) >= uint64(v27) {
+				return c.Fail("checkindex", "move.go", 46, v34, v27, v11)
 			}
-			v17 := m2_before[v14]
-			v18 := v17 + int64(uint32(bits.OnesCount32(v15&(v16+4294967295))))
-			v19 := (v15 & v16) == 0
-			if (!v19) || v7 {
-				v21 := abi.Select(v19, (v10+v9)-v18, v18) * v6
-				for v22 := int64(0); v22 < v6; v22++ {
-					v23 := v11 + v22
-					if uint64(v23) >= uint64(v1) {
-						return c.Fail("checkindex", "move.go", 39, v23, v1, v9)
-					}
-					v24 := m0_x[v23]
-					v25 := v21 + v22
-					if uint64(v25) >= uint64(v4) {
-						return c.Fail("checkindex", "move.go", 39, v25, v4, v9)
-					}
-					m3_out[v25] = v24
+			v35 := v26 + v34
+			v36 := m0_x[v35]
+			v37 := v29
+			if uint64(v37) >= uint64(v25) {
+				return c.Fail("checkindex", "move.go", 46, v37, v25, v11)
+			}
+			v38 := v24 + v37
+			m3_out[v38] = v36
+			for v39 := int64(1); v39 < v7; v39++ {
+				v40 := v34 + v39
+				if uint64(v40) >= uint64(v27) {
+					return c.Fail("checkindex", "move.go", 48, v40, v27, v11)
 				}
+				v41 := m0_x[v39+v35]
+				v42 := v37 + v39
+				if uint64(v42) >= uint64(v25) {
+					return c.Fail("checkindex", "move.go", 48, v42, v25, v11)
+				}
+				m3_out[v39+v38] = v41
+			}
+			v29 = v37 + v7
+			v28 = v31 & v33
+		}
+		if v9 {
+			v44 := ((v13 + v12) - v21) * v7
+			if uint64(v44) > uint64(v4) {
+				return c.Fail("checkslice", "move.go", 38, v44, v4, v11)
+			}
+			v45 := v4 - v44
+			v46 := v23 & (^v22)
+			v47 := int64(0)
+		v48:
+			for {
+				v49 := v46
+				if v49 == 0 {
+					break v48
+				}
+				v51 := v49 + 4294967295
+				v52 := int64(uint32(bits.OnesCount32((^v49)&v51))) * v7
+				if uint64(v52) >= uint64(v27) {
+					return c.Fail("checkindex", "move.go", 46, v52, v27, v11)
+				}
+				v53 := v26 + v52
+				v54 := m0_x[v53]
+				v55 := v47
+				if uint64(v55) >= uint64(v45) {
+					return c.Fail("checkindex", "move.go", 46, v55, v45, v11)
+				}
+				v56 := v44 + v55
+				m3_out[v56] = v54
+				for v57 := int64(1); v57 < v7; v57++ {
+					v58 := v52 + v57
+					if uint64(v58) >= uint64(v27) {
+						return c.Fail("checkindex", "move.go", 48, v58, v27, v11)
+					}
+					v59 := m0_x[v57+v53]
+					v60 := v55 + v57
+					if uint64(v60) >= uint64(v45) {
+						return c.Fail("checkindex", "move.go", 48, v60, v45, v11)
+					}
+					m3_out[v57+v56] = v59
+				}
+				v47 = v55 + v7
+				v46 = v49 & v51
 			}
 		}
 	}
@@ -195,16 +361,19 @@ func move_uint8Go(c abi.Call) error {
 }
 
 const move_uint16Sources = `
+. "" min=0
 . "mark.go" 415f78d8a4cf20d1
-. "move.go" 7b87ad69f85844c7 6137bb544da615c6 cc84bd8d1a8cfa17 82474ac0cb9e7fb9
+. "move.go" 7b87ad69f85844c7 6137bb544da615c6 ff343213847d0195 aa55622da853d014 c8e7f264a7e6fc0f
 `
 
 const move_uint16IR = `
 kir 1
 file "move.go"
-kernel move_uint16 1
+kernel move_uint16 1 unchecked
 	buffer x 2 2 uint16 read
+	value n 8 8 int
 	value words 8 8 int
+	value span 8 8 int
 	buffer masks 4 4 uint32 read
 	buffer before 8 8 int read
 	value rest 1 1 bool
@@ -216,48 +385,126 @@ kernel move_uint16 1
 	%3 = dim.i64 out 0
 	%4 = dim.i64 count 0
 	%5 = id.i64 0
-	%6 = load.i64 words 0
-	%7 = load.bool rest 0
-	%8 = add.i64 %2 -1
-	checkindex 0:28 %8 %2
-	%9 = load.i64 before %8
-	%10 = mul.i64 %5 %6
-	%11 = eq.bool %10 %0
-	if %11
-		%12 = sub.i64 %10 %0
-		checkindex 0:30 %12 %4
-		store count %12 %9
-	else
-		%13 = div.i64 %5 32
-		checkindex 0:17 %13 %1
-		%14 = load.u32 masks %13
-		%15 = rem.i64 %5 32
-		%16 = convert.u32 %15
-		%17 = shl.u32 u32:1 %16
-		%18 = add.u32 %17 u32:4294967295
-		%19 = and.u32 %14 %18
-		%20 = onescount.u32 %19
-		%21 = convert.i64 %20
-		checkindex 0:18 %13 %2
-		%22 = load.i64 before %13
-		%23 = add.i64 %22 %21
-		%24 = and.u32 %14 %17
-		%25 = eq.bool %24 u32:0
-		%26 = not.bool %25
-		%27 = add.i64 %9 %5
-		%28 = sub.i64 %27 %23
-		%29 = select.i64 %25 %28 %23
-		%30 = or.bool %26 %7
-		if %30
-			%31 = for.i64 0 %6
-				%32 = add.i64 %10 %31
-				checkindex 0:39 %32 %0
-				%33 = load.u16 x %32
-				%34 = mul.i64 %29 %6
-				%35 = add.i64 %34 %31
-				checkindex 0:39 %35 %3
-				store out %35 %33
+	%6 = load.i64 n 0
+	%7 = load.i64 words 0
+	%8 = load.i64 span 0
+	%9 = load.bool rest 0
+	%10 = mul.i64 %5 %8
+	%11 = add.i64 %2 -1
+	checkindex 0:30 %11 %2
+	%12 = load.i64 before %11
+	checkdivide 0:31 %8
+	%13 = div.i64 %6 %8
+	%14 = eq.bool %5 %13
+	if %14
+		checkindex 0:32 0 %4
+		store count 0 %12
+	end
+	%15 = div.i64 %10 32
+	checkindex 0:18 %15 %1
+	%16 = load.u32 masks %15
+	%17 = rem.i64 %10 32
+	%18 = convert.u32 %17
+	%19 = shl.u32 u32:1 %18
+	%20 = add.u32 %19 u32:4294967295
+	%21 = and.u32 %16 %20
+	%22 = onescount.u32 %21
+	%23 = convert.i64 %22
+	checkindex 0:19 %15 %2
+	%24 = load.i64 before %15
+	%25 = add.i64 %24 %23
+	%26 = shr.u32 %16 %18
+	%27 = sub.i64 %6 %10
+	%28 = min.i64 %8 %27
+	%29 = convert.u32 %28
+	%30 = shl.u32 u32:1 %29
+	%31 = add.u32 %30 u32:4294967295
+	%32 = mul.i64 %25 %7
+	checkslice 0:36 %32 %3
+	%33 = sub.i64 %3 %32
+	%34 = mul.i64 %10 %7
+	checkslice 0:36 %34 %0
+	%35 = sub.i64 %0 %34
+	%36 = and.u32 %26 %31
+	%37 = var.u32 %36
+	%38 = var.i64 0
+	%39 = loop
+		%40 = get.u32 %37
+		%41 = eq.bool %40 u32:0
+		if %41
+			break %39
+		end
+		%42 = not.u32 %40
+		%43 = add.u32 %40 u32:4294967295
+		%44 = and.u32 %42 %43
+		%45 = onescount.u32 %44
+		%46 = convert.i64 %45
+		%47 = mul.i64 %46 %7
+		checkindex 0:46 %47 %35
+		%48 = add.i64 %34 %47
+		%49 = load.u16 x %48
+		%50 = get.i64 %38
+		checkindex 0:46 %50 %33
+		%51 = add.i64 %32 %50
+		store out %51 %49
+		%52 = for.i64 1 %7
+			%53 = add.i64 %47 %52
+			checkindex 0:48 %53 %35
+			%54 = add.i64 %34 %53
+			%55 = load.u16 x %54
+			%56 = add.i64 %50 %52
+			checkindex 0:48 %56 %33
+			%57 = add.i64 %32 %56
+			store out %57 %55
+		end
+		%58 = add.i64 %50 %7
+		%59 = and.u32 %40 %43
+		set %38 %58
+		set %37 %59
+	end
+	if %9
+		%60 = add.i64 %12 %10
+		%61 = sub.i64 %60 %25
+		%62 = mul.i64 %61 %7
+		checkslice 0:38 %62 %3
+		%63 = sub.i64 %3 %62
+		%64 = not.u32 %26
+		%65 = and.u32 %31 %64
+		%66 = var.u32 %65
+		%67 = var.i64 0
+		%68 = loop
+			%69 = get.u32 %66
+			%70 = eq.bool %69 u32:0
+			if %70
+				break %68
 			end
+			%71 = not.u32 %69
+			%72 = add.u32 %69 u32:4294967295
+			%73 = and.u32 %71 %72
+			%74 = onescount.u32 %73
+			%75 = convert.i64 %74
+			%76 = mul.i64 %75 %7
+			checkindex 0:46 %76 %35
+			%77 = add.i64 %34 %76
+			%78 = load.u16 x %77
+			%79 = get.i64 %67
+			checkindex 0:46 %79 %63
+			%80 = add.i64 %62 %79
+			store out %80 %78
+			%81 = for.i64 1 %7
+				%82 = add.i64 %76 %81
+				checkindex 0:48 %82 %35
+				%83 = add.i64 %34 %82
+				%84 = load.u16 x %83
+				%85 = add.i64 %79 %81
+				checkindex 0:48 %85 %63
+				%86 = add.i64 %62 %85
+				store out %86 %84
+			end
+			%87 = add.i64 %79 %7
+			%88 = and.u32 %69 %72
+			set %67 %87
+			set %66 %88
 		end
 	end
 return
@@ -267,59 +514,141 @@ func move_uint16Go(c abi.Call) error {
 	x0 := c.Corner(0)
 	x1 := c.Corner(1)
 	m0_x := abi.Memory[uint16](c.Bytes(0))
-	m1_masks := abi.Memory[uint32](c.Bytes(2))
-	m2_before := abi.Memory[int64](c.Bytes(3))
-	m3_out := abi.Memory[uint16](c.Bytes(5))
-	m4_count := abi.Memory[int64](c.Bytes(6))
-	m5_words := abi.Memory[int64](c.Bytes(1))
-	m6_rest := abi.Memory[bool](c.Bytes(4))
+	m1_masks := abi.Memory[uint32](c.Bytes(4))
+	m2_before := abi.Memory[int64](c.Bytes(5))
+	m3_out := abi.Memory[uint16](c.Bytes(7))
+	m4_count := abi.Memory[int64](c.Bytes(8))
+	m5_n := abi.Memory[int64](c.Bytes(1))
+	m6_words := abi.Memory[int64](c.Bytes(2))
+	m7_span := abi.Memory[int64](c.Bytes(3))
+	m8_rest := abi.Memory[bool](c.Bytes(6))
 	v1 := int64(len(m0_x))
 	v2 := int64(len(m1_masks))
 	v3 := int64(len(m2_before))
 	v4 := int64(len(m3_out))
 	v5 := int64(len(m4_count))
-	v6 := m5_words[0]
-	v7 := m6_rest[0]
-	v8 := v3 + -1
-	for v9 := x0; v9 < x1; v9++ {
-		if uint64(v8) >= uint64(v3) {
-			return c.Fail("checkindex", "move.go", 28, v8, v3, v9)
+	v6 := m5_n[0]
+	v7 := m6_words[0]
+	v8 := m7_span[0]
+	v9 := m8_rest[0]
+	v10 := v3 + -1
+	for v11 := x0; v11 < x1; v11++ {
+		v12 := v11 * v8
+		if uint64(v10) >= uint64(v3) {
+			return c.Fail("checkindex", "move.go", 30, v10, v3, v11)
 		}
-		v10 := m2_before[v8]
-		v11 := v9 * v6
-		if v11 == v1 {
-			v13 := v11 - v1
-			if uint64(v13) >= uint64(v5) {
-				return c.Fail("checkindex", "move.go", 30, v13, v5, v9)
+		v13 := m2_before[v10]
+		if v8 == 0 {
+			return c.Fail("checkdivide", "move.go", 31, v8, v11)
+		}
+		if v11 == (v6 / v8) {
+			v15 := int64(0)
+			if uint64(v15) >= uint64(v5) {
+				return c.Fail("checkindex", "move.go", 32, v15, v5, v11)
 			}
-			m4_count[v13] = v10
-		} else {
-			v14 := v9 / 32
-			if uint64(v14) >= uint64(v2) {
-				return c.Fail("checkindex", "move.go", 17, v14, v2, v9)
+			m4_count[0] = v13
+		}
+		v16 := v12 / 32
+		if uint64(v16) >= uint64(v2) {
+			return c.Fail("checkindex", "move.go", 18, v16, v2, v11)
+		}
+		v17 := m1_masks[v16]
+		v18 := uint32(v12 % 32)
+		v19 := uint32(bits.OnesCount32(v17 & ((uint32(1) << v18) + 4294967295)))
+		if uint64(v16) >= uint64(v3) {
+			return c.Fail("checkindex", "move.go", 19, v16, v3, v11)
+		}
+		v20 := m2_before[v16]
+		v21 := v20 + int64(v19)
+		v22 := v17 >> v18
+		v23 := (uint32(1) << uint32(abi.Min(v8, v6-v12))) + 4294967295
+		v24 := v21 * v7
+		if uint64(v24) > uint64(v4) {
+			return c.Fail("checkslice", "move.go", 36, v24, v4, v11)
+		}
+		v25 := v4 - v24
+		v26 := v12 * v7
+		if uint64(v26) > uint64(v1) {
+			return c.Fail("checkslice", "move.go", 36, v26, v1, v11)
+		}
+		v27 := v1 - v26
+		v28 := v22 & v23
+		v29 := int64(0)
+	v30:
+		for {
+			v31 := v28
+			if v31 == 0 {
+				break v30
 			}
-			v15 := m1_masks[v14]
-			v16 := uint32(1) << uint32(v9%32)
-			if uint64(v14) >= uint64(v3) {
-				return c.Fail("checkindex", "move.go", 18, v14, v3, v9)
+			v33 := v31 + 4294967295
+			v34 := int64(uint32(bits.OnesCount32((^v31)&v33))) * v7
+			if uint64(v34) >= uint64(v27) {
+				return c.Fail("checkindex", "move.go", 46, v34, v27, v11)
 			}
-			v17 := m2_before[v14]
-			v18 := v17 + int64(uint32(bits.OnesCount32(v15&(v16+4294967295))))
-			v19 := (v15 & v16) == 0
-			if (!v19) || v7 {
-				v21 := abi.Select(v19, (v10+v9)-v18, v18) * v6
-				for v22 := int64(0); v22 < v6; v22++ {
-					v23 := v11 + v22
-					if uint64(v23) >= uint64(v1) {
-						return c.Fail("checkindex", "move.go", 39, v23, v1, v9)
-					}
-					v24 := m0_x[v23]
-					v25 := v21 + v22
-					if uint64(v25) >= uint64(v4) {
-						return c.Fail("checkindex", "move.go", 39, v25, v4, v9)
-					}
-					m3_out[v25] = v24
+			v35 := v26 + v34
+			v36 := m0_x[v35]
+			v37 := v29
+			if uint64(v37) >= uint64(v25) {
+				return c.Fail("checkindex", "move.go", 46, v37, v25, v11)
+			}
+			v38 := v24 + v37
+			m3_out[v38] = v36
+			for v39 := int64(1); v39 < v7; v39++ {
+				v40 := v34 + v39
+				if uint64(v40) >= uint64(v27) {
+					return c.Fail("checkindex", "move.go", 48, v40, v27, v11)
 				}
+				v41 := m0_x[v39+v35]
+				v42 := v37 + v39
+				if uint64(v42) >= uint64(v25) {
+					return c.Fail("checkindex", "move.go", 48, v42, v25, v11)
+				}
+				m3_out[v39+v38] = v41
+			}
+			v29 = v37 + v7
+			v28 = v31 & v33
+		}
+		if v9 {
+			v44 := ((v13 + v12) - v21) * v7
+			if uint64(v44) > uint64(v4) {
+				return c.Fail("checkslice", "move.go", 38, v44, v4, v11)
+			}
+			v45 := v4 - v44
+			v46 := v23 & (^v22)
+			v47 := int64(0)
+		v48:
+			for {
+				v49 := v46
+				if v49 == 0 {
+					break v48
+				}
+				v51 := v49 + 4294967295
+				v52 := int64(uint32(bits.OnesCount32((^v49)&v51))) * v7
+				if uint64(v52) >= uint64(v27) {
+					return c.Fail("checkindex", "move.go", 46, v52, v27, v11)
+				}
+				v53 := v26 + v52
+				v54 := m0_x[v53]
+				v55 := v47
+				if uint64(v55) >= uint64(v45) {
+					return c.Fail("checkindex", "move.go", 46, v55, v45, v11)
+				}
+				v56 := v44 + v55
+				m3_out[v56] = v54
+				for v57 := int64(1); v57 < v7; v57++ {
+					v58 := v52 + v57
+					if uint64(v58) >= uint64(v27) {
+						return c.Fail("checkindex", "move.go", 48, v58, v27, v11)
+					}
+					v59 := m0_x[v57+v53]
+					v60 := v55 + v57
+					if uint64(v60) >= uint64(v45) {
+						return c.Fail("checkindex", "move.go", 48, v60, v45, v11)
+					}
+					m3_out[v57+v56] = v59
+				}
+				v47 = v55 + v7
+				v46 = v49 & v51
 			}
 		}
 	}
@@ -327,16 +656,19 @@ func move_uint16Go(c abi.Call) error {
 }
 
 const move_uint32Sources = `
+. "" min=0
 . "mark.go" 415f78d8a4cf20d1
-. "move.go" 7b87ad69f85844c7 6137bb544da615c6 cc84bd8d1a8cfa17 82474ac0cb9e7fb9
+. "move.go" 7b87ad69f85844c7 6137bb544da615c6 ff343213847d0195 aa55622da853d014 c8e7f264a7e6fc0f
 `
 
 const move_uint32IR = `
 kir 1
 file "move.go"
-kernel move_uint32 1
+kernel move_uint32 1 unchecked
 	buffer x 4 4 uint32 read
+	value n 8 8 int
 	value words 8 8 int
+	value span 8 8 int
 	buffer masks 4 4 uint32 read
 	buffer before 8 8 int read
 	value rest 1 1 bool
@@ -348,48 +680,126 @@ kernel move_uint32 1
 	%3 = dim.i64 out 0
 	%4 = dim.i64 count 0
 	%5 = id.i64 0
-	%6 = load.i64 words 0
-	%7 = load.bool rest 0
-	%8 = add.i64 %2 -1
-	checkindex 0:28 %8 %2
-	%9 = load.i64 before %8
-	%10 = mul.i64 %5 %6
-	%11 = eq.bool %10 %0
-	if %11
-		%12 = sub.i64 %10 %0
-		checkindex 0:30 %12 %4
-		store count %12 %9
-	else
-		%13 = div.i64 %5 32
-		checkindex 0:17 %13 %1
-		%14 = load.u32 masks %13
-		%15 = rem.i64 %5 32
-		%16 = convert.u32 %15
-		%17 = shl.u32 u32:1 %16
-		%18 = add.u32 %17 u32:4294967295
-		%19 = and.u32 %14 %18
-		%20 = onescount.u32 %19
-		%21 = convert.i64 %20
-		checkindex 0:18 %13 %2
-		%22 = load.i64 before %13
-		%23 = add.i64 %22 %21
-		%24 = and.u32 %14 %17
-		%25 = eq.bool %24 u32:0
-		%26 = not.bool %25
-		%27 = add.i64 %9 %5
-		%28 = sub.i64 %27 %23
-		%29 = select.i64 %25 %28 %23
-		%30 = or.bool %26 %7
-		if %30
-			%31 = for.i64 0 %6
-				%32 = add.i64 %10 %31
-				checkindex 0:39 %32 %0
-				%33 = load.u32 x %32
-				%34 = mul.i64 %29 %6
-				%35 = add.i64 %34 %31
-				checkindex 0:39 %35 %3
-				store out %35 %33
+	%6 = load.i64 n 0
+	%7 = load.i64 words 0
+	%8 = load.i64 span 0
+	%9 = load.bool rest 0
+	%10 = mul.i64 %5 %8
+	%11 = add.i64 %2 -1
+	checkindex 0:30 %11 %2
+	%12 = load.i64 before %11
+	checkdivide 0:31 %8
+	%13 = div.i64 %6 %8
+	%14 = eq.bool %5 %13
+	if %14
+		checkindex 0:32 0 %4
+		store count 0 %12
+	end
+	%15 = div.i64 %10 32
+	checkindex 0:18 %15 %1
+	%16 = load.u32 masks %15
+	%17 = rem.i64 %10 32
+	%18 = convert.u32 %17
+	%19 = shl.u32 u32:1 %18
+	%20 = add.u32 %19 u32:4294967295
+	%21 = and.u32 %16 %20
+	%22 = onescount.u32 %21
+	%23 = convert.i64 %22
+	checkindex 0:19 %15 %2
+	%24 = load.i64 before %15
+	%25 = add.i64 %24 %23
+	%26 = shr.u32 %16 %18
+	%27 = sub.i64 %6 %10
+	%28 = min.i64 %8 %27
+	%29 = convert.u32 %28
+	%30 = shl.u32 u32:1 %29
+	%31 = add.u32 %30 u32:4294967295
+	%32 = mul.i64 %25 %7
+	checkslice 0:36 %32 %3
+	%33 = sub.i64 %3 %32
+	%34 = mul.i64 %10 %7
+	checkslice 0:36 %34 %0
+	%35 = sub.i64 %0 %34
+	%36 = and.u32 %26 %31
+	%37 = var.u32 %36
+	%38 = var.i64 0
+	%39 = loop
+		%40 = get.u32 %37
+		%41 = eq.bool %40 u32:0
+		if %41
+			break %39
+		end
+		%42 = not.u32 %40
+		%43 = add.u32 %40 u32:4294967295
+		%44 = and.u32 %42 %43
+		%45 = onescount.u32 %44
+		%46 = convert.i64 %45
+		%47 = mul.i64 %46 %7
+		checkindex 0:46 %47 %35
+		%48 = add.i64 %34 %47
+		%49 = load.u32 x %48
+		%50 = get.i64 %38
+		checkindex 0:46 %50 %33
+		%51 = add.i64 %32 %50
+		store out %51 %49
+		%52 = for.i64 1 %7
+			%53 = add.i64 %47 %52
+			checkindex 0:48 %53 %35
+			%54 = add.i64 %34 %53
+			%55 = load.u32 x %54
+			%56 = add.i64 %50 %52
+			checkindex 0:48 %56 %33
+			%57 = add.i64 %32 %56
+			store out %57 %55
+		end
+		%58 = add.i64 %50 %7
+		%59 = and.u32 %40 %43
+		set %38 %58
+		set %37 %59
+	end
+	if %9
+		%60 = add.i64 %12 %10
+		%61 = sub.i64 %60 %25
+		%62 = mul.i64 %61 %7
+		checkslice 0:38 %62 %3
+		%63 = sub.i64 %3 %62
+		%64 = not.u32 %26
+		%65 = and.u32 %31 %64
+		%66 = var.u32 %65
+		%67 = var.i64 0
+		%68 = loop
+			%69 = get.u32 %66
+			%70 = eq.bool %69 u32:0
+			if %70
+				break %68
 			end
+			%71 = not.u32 %69
+			%72 = add.u32 %69 u32:4294967295
+			%73 = and.u32 %71 %72
+			%74 = onescount.u32 %73
+			%75 = convert.i64 %74
+			%76 = mul.i64 %75 %7
+			checkindex 0:46 %76 %35
+			%77 = add.i64 %34 %76
+			%78 = load.u32 x %77
+			%79 = get.i64 %67
+			checkindex 0:46 %79 %63
+			%80 = add.i64 %62 %79
+			store out %80 %78
+			%81 = for.i64 1 %7
+				%82 = add.i64 %76 %81
+				checkindex 0:48 %82 %35
+				%83 = add.i64 %34 %82
+				%84 = load.u32 x %83
+				%85 = add.i64 %79 %81
+				checkindex 0:48 %85 %63
+				%86 = add.i64 %62 %85
+				store out %86 %84
+			end
+			%87 = add.i64 %79 %7
+			%88 = and.u32 %69 %72
+			set %67 %87
+			set %66 %88
 		end
 	end
 return
@@ -399,59 +809,141 @@ func move_uint32Go(c abi.Call) error {
 	x0 := c.Corner(0)
 	x1 := c.Corner(1)
 	m0_x := abi.Memory[uint32](c.Bytes(0))
-	m1_masks := abi.Memory[uint32](c.Bytes(2))
-	m2_before := abi.Memory[int64](c.Bytes(3))
-	m3_out := abi.Memory[uint32](c.Bytes(5))
-	m4_count := abi.Memory[int64](c.Bytes(6))
-	m5_words := abi.Memory[int64](c.Bytes(1))
-	m6_rest := abi.Memory[bool](c.Bytes(4))
+	m1_masks := abi.Memory[uint32](c.Bytes(4))
+	m2_before := abi.Memory[int64](c.Bytes(5))
+	m3_out := abi.Memory[uint32](c.Bytes(7))
+	m4_count := abi.Memory[int64](c.Bytes(8))
+	m5_n := abi.Memory[int64](c.Bytes(1))
+	m6_words := abi.Memory[int64](c.Bytes(2))
+	m7_span := abi.Memory[int64](c.Bytes(3))
+	m8_rest := abi.Memory[bool](c.Bytes(6))
 	v1 := int64(len(m0_x))
 	v2 := int64(len(m1_masks))
 	v3 := int64(len(m2_before))
 	v4 := int64(len(m3_out))
 	v5 := int64(len(m4_count))
-	v6 := m5_words[0]
-	v7 := m6_rest[0]
-	v8 := v3 + -1
-	for v9 := x0; v9 < x1; v9++ {
-		if uint64(v8) >= uint64(v3) {
-			return c.Fail("checkindex", "move.go", 28, v8, v3, v9)
+	v6 := m5_n[0]
+	v7 := m6_words[0]
+	v8 := m7_span[0]
+	v9 := m8_rest[0]
+	v10 := v3 + -1
+	for v11 := x0; v11 < x1; v11++ {
+		v12 := v11 * v8
+		if uint64(v10) >= uint64(v3) {
+			return c.Fail("checkindex", "move.go", 30, v10, v3, v11)
 		}
-		v10 := m2_before[v8]
-		v11 := v9 * v6
-		if v11 == v1 {
-			v13 := v11 - v1
-			if uint64(v13) >= uint64(v5) {
-				return c.Fail("checkindex", "move.go", 30, v13, v5, v9)
+		v13 := m2_before[v10]
+		if v8 == 0 {
+			return c.Fail("checkdivide", "move.go", 31, v8, v11)
+		}
+		if v11 == (v6 / v8) {
+			v15 := int64(0)
+			if uint64(v15) >= uint64(v5) {
+				return c.Fail("checkindex", "move.go", 32, v15, v5, v11)
 			}
-			m4_count[v13] = v10
-		} else {
-			v14 := v9 / 32
-			if uint64(v14) >= uint64(v2) {
-				return c.Fail("checkindex", "move.go", 17, v14, v2, v9)
+			m4_count[0] = v13
+		}
+		v16 := v12 / 32
+		if uint64(v16) >= uint64(v2) {
+			return c.Fail("checkindex", "move.go", 18, v16, v2, v11)
+		}
+		v17 := m1_masks[v16]
+		v18 := uint32(v12 % 32)
+		v19 := uint32(bits.OnesCount32(v17 & ((uint32(1) << v18) + 4294967295)))
+		if uint64(v16) >= uint64(v3) {
+			return c.Fail("checkindex", "move.go", 19, v16, v3, v11)
+		}
+		v20 := m2_before[v16]
+		v21 := v20 + int64(v19)
+		v22 := v17 >> v18
+		v23 := (uint32(1) << uint32(abi.Min(v8, v6-v12))) + 4294967295
+		v24 := v21 * v7
+		if uint64(v24) > uint64(v4) {
+			return c.Fail("checkslice", "move.go", 36, v24, v4, v11)
+		}
+		v25 := v4 - v24
+		v26 := v12 * v7
+		if uint64(v26) > uint64(v1) {
+			return c.Fail("checkslice", "move.go", 36, v26, v1, v11)
+		}
+		v27 := v1 - v26
+		v28 := v22 & v23
+		v29 := int64(0)
+	v30:
+		for {
+			v31 := v28
+			if v31 == 0 {
+				break v30
 			}
-			v15 := m1_masks[v14]
-			v16 := uint32(1) << uint32(v9%32)
-			if uint64(v14) >= uint64(v3) {
-				return c.Fail("checkindex", "move.go", 18, v14, v3, v9)
+			v33 := v31 + 4294967295
+			v34 := int64(uint32(bits.OnesCount32((^v31)&v33))) * v7
+			if uint64(v34) >= uint64(v27) {
+				return c.Fail("checkindex", "move.go", 46, v34, v27, v11)
 			}
-			v17 := m2_before[v14]
-			v18 := v17 + int64(uint32(bits.OnesCount32(v15&(v16+4294967295))))
-			v19 := (v15 & v16) == 0
-			if (!v19) || v7 {
-				v21 := abi.Select(v19, (v10+v9)-v18, v18) * v6
-				for v22 := int64(0); v22 < v6; v22++ {
-					v23 := v11 + v22
-					if uint64(v23) >= uint64(v1) {
-						return c.Fail("checkindex", "move.go", 39, v23, v1, v9)
-					}
-					v24 := m0_x[v23]
-					v25 := v21 + v22
-					if uint64(v25) >= uint64(v4) {
-						return c.Fail("checkindex", "move.go", 39, v25, v4, v9)
-					}
-					m3_out[v25] = v24
+			v35 := v26 + v34
+			v36 := m0_x[v35]
+			v37 := v29
+			if uint64(v37) >= uint64(v25) {
+				return c.Fail("checkindex", "move.go", 46, v37, v25, v11)
+			}
+			v38 := v24 + v37
+			m3_out[v38] = v36
+			for v39 := int64(1); v39 < v7; v39++ {
+				v40 := v34 + v39
+				if uint64(v40) >= uint64(v27) {
+					return c.Fail("checkindex", "move.go", 48, v40, v27, v11)
 				}
+				v41 := m0_x[v39+v35]
+				v42 := v37 + v39
+				if uint64(v42) >= uint64(v25) {
+					return c.Fail("checkindex", "move.go", 48, v42, v25, v11)
+				}
+				m3_out[v39+v38] = v41
+			}
+			v29 = v37 + v7
+			v28 = v31 & v33
+		}
+		if v9 {
+			v44 := ((v13 + v12) - v21) * v7
+			if uint64(v44) > uint64(v4) {
+				return c.Fail("checkslice", "move.go", 38, v44, v4, v11)
+			}
+			v45 := v4 - v44
+			v46 := v23 & (^v22)
+			v47 := int64(0)
+		v48:
+			for {
+				v49 := v46
+				if v49 == 0 {
+					break v48
+				}
+				v51 := v49 + 4294967295
+				v52 := int64(uint32(bits.OnesCount32((^v49)&v51))) * v7
+				if uint64(v52) >= uint64(v27) {
+					return c.Fail("checkindex", "move.go", 46, v52, v27, v11)
+				}
+				v53 := v26 + v52
+				v54 := m0_x[v53]
+				v55 := v47
+				if uint64(v55) >= uint64(v45) {
+					return c.Fail("checkindex", "move.go", 46, v55, v45, v11)
+				}
+				v56 := v44 + v55
+				m3_out[v56] = v54
+				for v57 := int64(1); v57 < v7; v57++ {
+					v58 := v52 + v57
+					if uint64(v58) >= uint64(v27) {
+						return c.Fail("checkindex", "move.go", 48, v58, v27, v11)
+					}
+					v59 := m0_x[v57+v53]
+					v60 := v55 + v57
+					if uint64(v60) >= uint64(v45) {
+						return c.Fail("checkindex", "move.go", 48, v60, v45, v11)
+					}
+					m3_out[v57+v56] = v59
+				}
+				v47 = v55 + v7
+				v46 = v49 & v51
 			}
 		}
 	}
@@ -459,16 +951,19 @@ func move_uint32Go(c abi.Call) error {
 }
 
 const move_uint64Sources = `
+. "" min=0
 . "mark.go" 415f78d8a4cf20d1
-. "move.go" 7b87ad69f85844c7 6137bb544da615c6 cc84bd8d1a8cfa17 82474ac0cb9e7fb9
+. "move.go" 7b87ad69f85844c7 6137bb544da615c6 ff343213847d0195 aa55622da853d014 c8e7f264a7e6fc0f
 `
 
 const move_uint64IR = `
 kir 1
 file "move.go"
-kernel move_uint64 1
+kernel move_uint64 1 unchecked
 	buffer x 8 8 uint64 read
+	value n 8 8 int
 	value words 8 8 int
+	value span 8 8 int
 	buffer masks 4 4 uint32 read
 	buffer before 8 8 int read
 	value rest 1 1 bool
@@ -480,48 +975,126 @@ kernel move_uint64 1
 	%3 = dim.i64 out 0
 	%4 = dim.i64 count 0
 	%5 = id.i64 0
-	%6 = load.i64 words 0
-	%7 = load.bool rest 0
-	%8 = add.i64 %2 -1
-	checkindex 0:28 %8 %2
-	%9 = load.i64 before %8
-	%10 = mul.i64 %5 %6
-	%11 = eq.bool %10 %0
-	if %11
-		%12 = sub.i64 %10 %0
-		checkindex 0:30 %12 %4
-		store count %12 %9
-	else
-		%13 = div.i64 %5 32
-		checkindex 0:17 %13 %1
-		%14 = load.u32 masks %13
-		%15 = rem.i64 %5 32
-		%16 = convert.u32 %15
-		%17 = shl.u32 u32:1 %16
-		%18 = add.u32 %17 u32:4294967295
-		%19 = and.u32 %14 %18
-		%20 = onescount.u32 %19
-		%21 = convert.i64 %20
-		checkindex 0:18 %13 %2
-		%22 = load.i64 before %13
-		%23 = add.i64 %22 %21
-		%24 = and.u32 %14 %17
-		%25 = eq.bool %24 u32:0
-		%26 = not.bool %25
-		%27 = add.i64 %9 %5
-		%28 = sub.i64 %27 %23
-		%29 = select.i64 %25 %28 %23
-		%30 = or.bool %26 %7
-		if %30
-			%31 = for.i64 0 %6
-				%32 = add.i64 %10 %31
-				checkindex 0:39 %32 %0
-				%33 = load.u64 x %32
-				%34 = mul.i64 %29 %6
-				%35 = add.i64 %34 %31
-				checkindex 0:39 %35 %3
-				store out %35 %33
+	%6 = load.i64 n 0
+	%7 = load.i64 words 0
+	%8 = load.i64 span 0
+	%9 = load.bool rest 0
+	%10 = mul.i64 %5 %8
+	%11 = add.i64 %2 -1
+	checkindex 0:30 %11 %2
+	%12 = load.i64 before %11
+	checkdivide 0:31 %8
+	%13 = div.i64 %6 %8
+	%14 = eq.bool %5 %13
+	if %14
+		checkindex 0:32 0 %4
+		store count 0 %12
+	end
+	%15 = div.i64 %10 32
+	checkindex 0:18 %15 %1
+	%16 = load.u32 masks %15
+	%17 = rem.i64 %10 32
+	%18 = convert.u32 %17
+	%19 = shl.u32 u32:1 %18
+	%20 = add.u32 %19 u32:4294967295
+	%21 = and.u32 %16 %20
+	%22 = onescount.u32 %21
+	%23 = convert.i64 %22
+	checkindex 0:19 %15 %2
+	%24 = load.i64 before %15
+	%25 = add.i64 %24 %23
+	%26 = shr.u32 %16 %18
+	%27 = sub.i64 %6 %10
+	%28 = min.i64 %8 %27
+	%29 = convert.u32 %28
+	%30 = shl.u32 u32:1 %29
+	%31 = add.u32 %30 u32:4294967295
+	%32 = mul.i64 %25 %7
+	checkslice 0:36 %32 %3
+	%33 = sub.i64 %3 %32
+	%34 = mul.i64 %10 %7
+	checkslice 0:36 %34 %0
+	%35 = sub.i64 %0 %34
+	%36 = and.u32 %26 %31
+	%37 = var.u32 %36
+	%38 = var.i64 0
+	%39 = loop
+		%40 = get.u32 %37
+		%41 = eq.bool %40 u32:0
+		if %41
+			break %39
+		end
+		%42 = not.u32 %40
+		%43 = add.u32 %40 u32:4294967295
+		%44 = and.u32 %42 %43
+		%45 = onescount.u32 %44
+		%46 = convert.i64 %45
+		%47 = mul.i64 %46 %7
+		checkindex 0:46 %47 %35
+		%48 = add.i64 %34 %47
+		%49 = load.u64 x %48
+		%50 = get.i64 %38
+		checkindex 0:46 %50 %33
+		%51 = add.i64 %32 %50
+		store out %51 %49
+		%52 = for.i64 1 %7
+			%53 = add.i64 %47 %52
+			checkindex 0:48 %53 %35
+			%54 = add.i64 %34 %53
+			%55 = load.u64 x %54
+			%56 = add.i64 %50 %52
+			checkindex 0:48 %56 %33
+			%57 = add.i64 %32 %56
+			store out %57 %55
+		end
+		%58 = add.i64 %50 %7
+		%59 = and.u32 %40 %43
+		set %38 %58
+		set %37 %59
+	end
+	if %9
+		%60 = add.i64 %12 %10
+		%61 = sub.i64 %60 %25
+		%62 = mul.i64 %61 %7
+		checkslice 0:38 %62 %3
+		%63 = sub.i64 %3 %62
+		%64 = not.u32 %26
+		%65 = and.u32 %31 %64
+		%66 = var.u32 %65
+		%67 = var.i64 0
+		%68 = loop
+			%69 = get.u32 %66
+			%70 = eq.bool %69 u32:0
+			if %70
+				break %68
 			end
+			%71 = not.u32 %69
+			%72 = add.u32 %69 u32:4294967295
+			%73 = and.u32 %71 %72
+			%74 = onescount.u32 %73
+			%75 = convert.i64 %74
+			%76 = mul.i64 %75 %7
+			checkindex 0:46 %76 %35
+			%77 = add.i64 %34 %76
+			%78 = load.u64 x %77
+			%79 = get.i64 %67
+			checkindex 0:46 %79 %63
+			%80 = add.i64 %62 %79
+			store out %80 %78
+			%81 = for.i64 1 %7
+				%82 = add.i64 %76 %81
+				checkindex 0:48 %82 %35
+				%83 = add.i64 %34 %82
+				%84 = load.u64 x %83
+				%85 = add.i64 %79 %81
+				checkindex 0:48 %85 %63
+				%86 = add.i64 %62 %85
+				store out %86 %84
+			end
+			%87 = add.i64 %79 %7
+			%88 = and.u32 %69 %72
+			set %67 %87
+			set %66 %88
 		end
 	end
 return
@@ -531,59 +1104,141 @@ func move_uint64Go(c abi.Call) error {
 	x0 := c.Corner(0)
 	x1 := c.Corner(1)
 	m0_x := abi.Memory[uint64](c.Bytes(0))
-	m1_masks := abi.Memory[uint32](c.Bytes(2))
-	m2_before := abi.Memory[int64](c.Bytes(3))
-	m3_out := abi.Memory[uint64](c.Bytes(5))
-	m4_count := abi.Memory[int64](c.Bytes(6))
-	m5_words := abi.Memory[int64](c.Bytes(1))
-	m6_rest := abi.Memory[bool](c.Bytes(4))
+	m1_masks := abi.Memory[uint32](c.Bytes(4))
+	m2_before := abi.Memory[int64](c.Bytes(5))
+	m3_out := abi.Memory[uint64](c.Bytes(7))
+	m4_count := abi.Memory[int64](c.Bytes(8))
+	m5_n := abi.Memory[int64](c.Bytes(1))
+	m6_words := abi.Memory[int64](c.Bytes(2))
+	m7_span := abi.Memory[int64](c.Bytes(3))
+	m8_rest := abi.Memory[bool](c.Bytes(6))
 	v1 := int64(len(m0_x))
 	v2 := int64(len(m1_masks))
 	v3 := int64(len(m2_before))
 	v4 := int64(len(m3_out))
 	v5 := int64(len(m4_count))
-	v6 := m5_words[0]
-	v7 := m6_rest[0]
-	v8 := v3 + -1
-	for v9 := x0; v9 < x1; v9++ {
-		if uint64(v8) >= uint64(v3) {
-			return c.Fail("checkindex", "move.go", 28, v8, v3, v9)
+	v6 := m5_n[0]
+	v7 := m6_words[0]
+	v8 := m7_span[0]
+	v9 := m8_rest[0]
+	v10 := v3 + -1
+	for v11 := x0; v11 < x1; v11++ {
+		v12 := v11 * v8
+		if uint64(v10) >= uint64(v3) {
+			return c.Fail("checkindex", "move.go", 30, v10, v3, v11)
 		}
-		v10 := m2_before[v8]
-		v11 := v9 * v6
-		if v11 == v1 {
-			v13 := v11 - v1
-			if uint64(v13) >= uint64(v5) {
-				return c.Fail("checkindex", "move.go", 30, v13, v5, v9)
+		v13 := m2_before[v10]
+		if v8 == 0 {
+			return c.Fail("checkdivide", "move.go", 31, v8, v11)
+		}
+		if v11 == (v6 / v8) {
+			v15 := int64(0)
+			if uint64(v15) >= uint64(v5) {
+				return c.Fail("checkindex", "move.go", 32, v15, v5, v11)
 			}
-			m4_count[v13] = v10
-		} else {
-			v14 := v9 / 32
-			if uint64(v14) >= uint64(v2) {
-				return c.Fail("checkindex", "move.go", 17, v14, v2, v9)
+			m4_count[0] = v13
+		}
+		v16 := v12 / 32
+		if uint64(v16) >= uint64(v2) {
+			return c.Fail("checkindex", "move.go", 18, v16, v2, v11)
+		}
+		v17 := m1_masks[v16]
+		v18 := uint32(v12 % 32)
+		v19 := uint32(bits.OnesCount32(v17 & ((uint32(1) << v18) + 4294967295)))
+		if uint64(v16) >= uint64(v3) {
+			return c.Fail("checkindex", "move.go", 19, v16, v3, v11)
+		}
+		v20 := m2_before[v16]
+		v21 := v20 + int64(v19)
+		v22 := v17 >> v18
+		v23 := (uint32(1) << uint32(abi.Min(v8, v6-v12))) + 4294967295
+		v24 := v21 * v7
+		if uint64(v24) > uint64(v4) {
+			return c.Fail("checkslice", "move.go", 36, v24, v4, v11)
+		}
+		v25 := v4 - v24
+		v26 := v12 * v7
+		if uint64(v26) > uint64(v1) {
+			return c.Fail("checkslice", "move.go", 36, v26, v1, v11)
+		}
+		v27 := v1 - v26
+		v28 := v22 & v23
+		v29 := int64(0)
+	v30:
+		for {
+			v31 := v28
+			if v31 == 0 {
+				break v30
 			}
-			v15 := m1_masks[v14]
-			v16 := uint32(1) << uint32(v9%32)
-			if uint64(v14) >= uint64(v3) {
-				return c.Fail("checkindex", "move.go", 18, v14, v3, v9)
+			v33 := v31 + 4294967295
+			v34 := int64(uint32(bits.OnesCount32((^v31)&v33))) * v7
+			if uint64(v34) >= uint64(v27) {
+				return c.Fail("checkindex", "move.go", 46, v34, v27, v11)
 			}
-			v17 := m2_before[v14]
-			v18 := v17 + int64(uint32(bits.OnesCount32(v15&(v16+4294967295))))
-			v19 := (v15 & v16) == 0
-			if (!v19) || v7 {
-				v21 := abi.Select(v19, (v10+v9)-v18, v18) * v6
-				for v22 := int64(0); v22 < v6; v22++ {
-					v23 := v11 + v22
-					if uint64(v23) >= uint64(v1) {
-						return c.Fail("checkindex", "move.go", 39, v23, v1, v9)
-					}
-					v24 := m0_x[v23]
-					v25 := v21 + v22
-					if uint64(v25) >= uint64(v4) {
-						return c.Fail("checkindex", "move.go", 39, v25, v4, v9)
-					}
-					m3_out[v25] = v24
+			v35 := v26 + v34
+			v36 := m0_x[v35]
+			v37 := v29
+			if uint64(v37) >= uint64(v25) {
+				return c.Fail("checkindex", "move.go", 46, v37, v25, v11)
+			}
+			v38 := v24 + v37
+			m3_out[v38] = v36
+			for v39 := int64(1); v39 < v7; v39++ {
+				v40 := v34 + v39
+				if uint64(v40) >= uint64(v27) {
+					return c.Fail("checkindex", "move.go", 48, v40, v27, v11)
 				}
+				v41 := m0_x[v39+v35]
+				v42 := v37 + v39
+				if uint64(v42) >= uint64(v25) {
+					return c.Fail("checkindex", "move.go", 48, v42, v25, v11)
+				}
+				m3_out[v39+v38] = v41
+			}
+			v29 = v37 + v7
+			v28 = v31 & v33
+		}
+		if v9 {
+			v44 := ((v13 + v12) - v21) * v7
+			if uint64(v44) > uint64(v4) {
+				return c.Fail("checkslice", "move.go", 38, v44, v4, v11)
+			}
+			v45 := v4 - v44
+			v46 := v23 & (^v22)
+			v47 := int64(0)
+		v48:
+			for {
+				v49 := v46
+				if v49 == 0 {
+					break v48
+				}
+				v51 := v49 + 4294967295
+				v52 := int64(uint32(bits.OnesCount32((^v49)&v51))) * v7
+				if uint64(v52) >= uint64(v27) {
+					return c.Fail("checkindex", "move.go", 46, v52, v27, v11)
+				}
+				v53 := v26 + v52
+				v54 := m0_x[v53]
+				v55 := v47
+				if uint64(v55) >= uint64(v45) {
+					return c.Fail("checkindex", "move.go", 46, v55, v45, v11)
+				}
+				v56 := v44 + v55
+				m3_out[v56] = v54
+				for v57 := int64(1); v57 < v7; v57++ {
+					v58 := v52 + v57
+					if uint64(v58) >= uint64(v27) {
+						return c.Fail("checkindex", "move.go", 48, v58, v27, v11)
+					}
+					v59 := m0_x[v57+v53]
+					v60 := v55 + v57
+					if uint64(v60) >= uint64(v45) {
+						return c.Fail("checkindex", "move.go", 48, v60, v45, v11)
+					}
+					m3_out[v57+v56] = v59
+				}
+				v47 = v55 + v7
+				v46 = v49 & v51
 			}
 		}
 	}
@@ -616,7 +1271,7 @@ var _ func(kernel.Index, kernel.In[uint32], kernel.In[int], kernel.Out[int]) = l
 
 const locateSources = `
 . "mark.go" 415f78d8a4cf20d1
-. "move.go" 7b87ad69f85844c7 6137bb544da615c6 cc84bd8d1a8cfa17 5548dd50219544fa
+. "move.go" 7b87ad69f85844c7 6137bb544da615c6 ff343213847d0195 88c370739a9ad2f9
 `
 
 const locateIR = `
@@ -631,7 +1286,7 @@ kernel locate 1
 	%2 = dim.i64 indices 0
 	%3 = id.i64 0
 	%4 = div.i64 %3 32
-	checkindex 0:17 %4 %0
+	checkindex 0:18 %4 %0
 	%5 = load.u32 masks %4
 	%6 = rem.i64 %3 32
 	%7 = convert.u32 %6
@@ -640,24 +1295,25 @@ kernel locate 1
 	%10 = and.u32 %5 %9
 	%11 = onescount.u32 %10
 	%12 = convert.i64 %11
-	checkindex 0:18 %4 %1
+	checkindex 0:19 %4 %1
 	%13 = load.i64 before %4
 	%14 = add.i64 %13 %12
-	%15 = and.u32 %5 %8
-	%16 = eq.bool %15 u32:0
-	if %16
+	%15 = shr.u32 %5 %7
+	%16 = and.u32 %15 u32:1
+	%17 = eq.bool %16 u32:0
+	if %17
 	else
-		checkindex 0:63 %14 %2
+		checkindex 0:76 %14 %2
 		store indices %14 %3
 	end
-	%17 = add.i64 %1 -1
-	checkindex 0:65 %17 %1
-	%18 = load.i64 before %17
-	%19 = le.bool %18 %3
-	if %19
-		%20 = add.i64 %2 -1
-		checkindex 0:66 %3 %2
-		store indices %3 %20
+	%18 = add.i64 %1 -1
+	checkindex 0:78 %18 %1
+	%19 = load.i64 before %18
+	%20 = le.bool %19 %3
+	if %20
+		%21 = add.i64 %2 -1
+		checkindex 0:79 %3 %2
+		store indices %3 %21
 	end
 return
 `
@@ -676,28 +1332,29 @@ func locateGo(c abi.Call) error {
 	for v6 := x0; v6 < x1; v6++ {
 		v7 := v6 / 32
 		if uint64(v7) >= uint64(v1) {
-			return c.Fail("checkindex", "move.go", 17, v7, v1, v6)
+			return c.Fail("checkindex", "move.go", 18, v7, v1, v6)
 		}
 		v8 := m0_masks[v7]
-		v9 := uint32(1) << uint32(v6%32)
+		v9 := uint32(v6 % 32)
+		v10 := uint32(bits.OnesCount32(v8 & ((uint32(1) << v9) + 4294967295)))
 		if uint64(v7) >= uint64(v2) {
-			return c.Fail("checkindex", "move.go", 18, v7, v2, v6)
+			return c.Fail("checkindex", "move.go", 19, v7, v2, v6)
 		}
-		v10 := m1_before[v7]
-		v11 := v10 + int64(uint32(bits.OnesCount32(v8&(v9+4294967295))))
-		if !((v8 & v9) == 0) {
-			if uint64(v11) >= uint64(v3) {
-				return c.Fail("checkindex", "move.go", 63, v11, v3, v6)
+		v11 := m1_before[v7]
+		v12 := v11 + int64(v10)
+		if !(((v8 >> v9) & 1) == 0) {
+			if uint64(v12) >= uint64(v3) {
+				return c.Fail("checkindex", "move.go", 76, v12, v3, v6)
 			}
-			m2_indices[v11] = v6
+			m2_indices[v12] = v6
 		}
 		if uint64(v4) >= uint64(v2) {
-			return c.Fail("checkindex", "move.go", 65, v4, v2, v6)
+			return c.Fail("checkindex", "move.go", 78, v4, v2, v6)
 		}
-		v13 := m1_before[v4]
-		if v13 <= v6 {
+		v14 := m1_before[v4]
+		if v14 <= v6 {
 			if uint64(v6) >= uint64(v3) {
-				return c.Fail("checkindex", "move.go", 66, v6, v3, v6)
+				return c.Fail("checkindex", "move.go", 79, v6, v3, v6)
 			}
 			m2_indices[v6] = v5
 		}

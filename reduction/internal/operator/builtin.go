@@ -78,6 +78,8 @@ func (b Builtin) On(t reflect.Type) (*Operator, error) {
 		o.fold, o.scan, o.merge = parts[0].fold, parts[0].scan, parts[0].merge
 	}
 	o.Code, o.Atomic = b.code(parts, size), b.atomic(parts)
-	o.Define(b.build(parts))
+	if o.Define(b.build(parts)); b == Plus {
+		o.compensate(parts)
+	}
 	return o, nil
 }

@@ -6,6 +6,8 @@ type Cells struct {
 	op     *Operator
 	Values []byte
 	Full   []byte // nil if the operator has an identity
+	// Residues is nil unless the cells are being filled by compensated addition.
+	Residues []byte
 }
 
 // CellSize returns the bytes that a cell takes.
@@ -39,6 +41,7 @@ func (c Cells) value(k int) []byte { return c.Values[k*c.op.Size:][:c.op.Size] }
 // Clear makes each cell empty, or the identity.
 func (c Cells) Clear() {
 	clear(c.Full)
+	clear(c.Residues)
 	for n := copy(c.Values, c.op.Identity); 0 < n && n < len(c.Values); n *= 2 {
 		copy(c.Values[n:], c.Values[:n])
 	}
@@ -55,6 +58,10 @@ func (c Cells) Set(k int, value []byte) {
 // Scatter combines each of a batch of values into the cell that at names. It may
 // spoil both.
 func (c Cells) Scatter(at []int, values []byte) {
+	if c.Residues != nil {
+		c.op.Kahan(c.Values, c.Residues, at, values)
+		return
+	}
 	if c.Full != nil {
 		size, kept := c.op.Size, 0
 		for j, k := range at {

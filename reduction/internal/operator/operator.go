@@ -40,12 +40,16 @@ type Operator struct {
 
 	// Scatter combines each of a batch of values into the cell that at names.
 	Scatter func(cells []byte, at []int, values []byte)
+	// Kahan is Scatter for cells that have residues, and KahanCode defines $_kahan, which does that
+	// for one value in OpenCL C. Only a sum with floats in it has them.
+	Kahan     func(cells, residues []byte, at []int, values []byte)
+	KahanCode string
 	// prepend sets x[j] to the combination of left[j*step] and x[j], in order.
 	prepend func(x, left []byte, step int)
 	// fold sets total to the combination of a batch of values.
 	fold func(total, values []byte)
 	// scan, if set, does for one batch what Scan does.
-	scan func(batch, carry []byte)
+	scan func(out, batch, carry []byte)
 	// merge, if set, does for values without flags what [Cells.Merge] does.
 	merge func(into, from []byte)
 }
@@ -108,17 +112,21 @@ func (o *Operator) FoldInOrder(total, values []byte) {
 // Combine sets a to the combination of a and b, which are one value each.
 func (o *Operator) Combine(a, b []byte) { o.Scatter(a, zeros[:1], b) }
 
-// Scan replaces each value of x by the combination of carry, which may be nil,
-// and the values up to and including it.
-func (o *Operator) Scan(x, carry []byte) {
+// Scan sets each value of out to the combination of carry, which may be nil, and the values of x
+// up to the same place. The two are the same memory or share none.
+func (o *Operator) Scan(out, x, carry []byte) {
 	// A batch is combined by itself first, so that a large carry does not round
 	// away each of its small values.
 	for batch := range slices.Chunk(x, Batch*o.Size) {
+		result := out[:len(batch)]
 		if o.scan != nil {
-			o.scan(batch, carry)
-		} else if o.prepend(batch[o.Size:], batch, 1); carry != nil {
-			o.prepend(batch, carry, 0)
+			o.scan(result, batch, carry)
+		} else {
+			copy(result, batch)
+			if o.prepend(result[o.Size:], result, 1); carry != nil {
+				o.prepend(result, carry, 0)
+			}
 		}
-		carry = batch[len(batch)-o.Size:]
+		carry, out = result[len(result)-o.Size:], out[len(result):]
 	}
 }

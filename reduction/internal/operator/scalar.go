@@ -25,8 +25,8 @@ type scalar struct {
 	identity []byte
 	loop     loop
 	fold     func(total, values []byte)
-	scan     func(batch, carry []byte) // nil unless it has a faster one than loop gives
-	merge    func(into, from []byte)   // likewise
+	scan     func(out, batch, carry []byte) // nil unless it has a faster one than loop gives
+	merge    func(into, from []byte)        // likewise
 }
 
 func newScalar[T any](identity T, l loop, fold func([]T) T) scalar {
@@ -157,13 +157,23 @@ func parity[T anInteger](x []T) T {
 	return total
 }
 
-func prefixSum[T aNumber](batch, carry []byte) {
+// prefixSum takes four values at a time, so that only one addition in four waits for the last.
+func prefixSum[T aNumber](result, batch, carry []byte) {
 	var before, sum T
 	copy(raw.BytesOf(&before), carry)
-	x := raw.Slice[T](batch)
+	out, x := raw.Slice[T](result), raw.Slice[T](batch)
+	for ; len(x) >= 4 && len(out) >= 4; out, x = out[4:], x[4:] {
+		a := x[0]
+		b := a + x[1]
+		c := b + x[2]
+		d := c + x[3]
+		base := before + sum
+		out[0], out[1], out[2], out[3] = base+a, base+b, base+c, base+d
+		sum += d
+	}
 	for i, v := range x {
 		sum += v
-		x[i] = before + sum
+		out[i] = before + sum
 	}
 }
 

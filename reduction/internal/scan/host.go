@@ -2,6 +2,7 @@ package scan
 
 import (
 	"github.com/sluice/sluice/internal/pass"
+	"github.com/sluice/sluice/internal/raw"
 	"github.com/sluice/sluice/queue"
 	"github.com/sluice/sluice/reduction/internal/operator"
 )
@@ -38,12 +39,13 @@ func (s *Scanner) scanTile(a *args, tile int) {
 		carry = a.carries.Slice()[(tile-1)*size:][:size]
 	}
 	if !a.exclusive {
-		copy(out, x)
-		s.op.Scan(out, carry)
+		s.op.Scan(out, x, carry)
 		return
 	}
-	copy(out[size:], x)
-	s.op.Scan(out[size:], carry)
+	if x = x[:len(x)-size]; raw.Address(x) == raw.Address(out) {
+		x = out[size:][:copy(out[size:], x)]
+	}
+	s.op.Scan(out[size:], x, carry)
 	if carry == nil {
 		carry = s.op.Identity
 	}

@@ -36,10 +36,11 @@ type several struct {
 	combiner
 	cells, near   array
 	length, first *kir.Instr // of the thread's copy
+	count         *kir.Instr // of the cells in all copies, after which any residues lie
 }
 
-func openSeveral(c combiner, cells array, length *kir.Instr) *several {
-	s, ours := &several{combiner: c, cells: cells, length: length}, length
+func openSeveral(c combiner, cells array, length, count *kir.Instr) *several {
+	s, ours := &several{combiner: c, cells: cells, length: length, count: count}, length
 	if c.Near == 0 {
 		ours = c.Op(kir.Mul, length, c.Peers)
 	} else {
@@ -47,7 +48,11 @@ func openSeveral(c combiner, cells array, length *kir.Instr) *several {
 	}
 	s.first = c.Op(kir.Mul, c.Group[0], ours)
 	c.Stride(c.Me, ours, c.Peers, func(k *kir.Instr) {
-		s.at(k, func(a array, i *kir.Instr) { c.store(a, i, c.empty()) })
+		s.at(k, func(a array, i *kir.Instr) {
+			if c.store(a, i, c.empty()); c.Compensated() {
+				c.store(a, c.Op(kir.Add, i, count), c.empty())
+			}
+		})
 	})
 	if c.Barrier(); c.Near == 0 {
 		s.first = c.Op(kir.Add, s.first, c.Op(kir.Mul, length, c.Me))
@@ -74,12 +79,17 @@ func (s *several) reduce(in *kir.Instr, args []*kir.Instr) *kir.Instr {
 	k, value := args[0], args[1:]
 	s.If(s.Op(kir.Lt, s.Convert(kir.U64, k), s.Convert(kir.U64, s.length)), func() { // even in an unchecked kernel
 		s.at(k, func(a array, i *kir.Instr) {
-			if s.Near == 0 {
+			switch after := s.Op(kir.Add, i, s.count); {
+			case s.Compensated():
+				sum, residue := s.Kahan(s.load(a, i), s.load(a, after), value)
+				s.store(a, i, sum)
+				s.store(a, after, residue)
+			case s.Near == 0:
 				s.store(a, i, s.merge(s.load(a, i), s.of(value)))
-				return
-			}
-			for j, col := range a {
-				s.update(col.memory, s.index(col, i), j, value)
+			default:
+				for j, col := range a {
+					s.update(col.memory, s.index(col, i), j, value)
+				}
 			}
 		})
 	}, nil)

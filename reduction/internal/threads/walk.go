@@ -40,11 +40,12 @@ func Walk(t *simt.Thread, room int, reducers []Reducer) {
 	for i, r := range reducers {
 		c, word := combiner{t, r}, planCells+3*i
 		length := w.word(word + 1)
-		cells := c.scratch(partials, w.word(word), t.Op(kir.Mul, length, w.word(word+2)))
+		count := t.Op(kir.Mul, length, w.word(word+2))
+		cells := c.scratch(partials, w.word(word), count)
 		if r.Space == kir.VarReducer {
 			sinks[i] = &single{c, cells, t.OpInt(kir.Ne, w.word(planKeep), 0), c.Vars(c.empty()), c.Vars(c.empty())}
 		} else {
-			sinks[i] = openSeveral(c, cells, length)
+			sinks[i] = openSeveral(c, cells, length, count)
 		}
 	}
 	t.Reduce = func(in *kir.Instr, args []*kir.Instr) *kir.Instr {
