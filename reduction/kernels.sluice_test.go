@@ -3,9 +3,12 @@
 package reduction_test
 
 import (
+	"math"
+
 	"github.com/sluice/sluice/buffer"
 	"github.com/sluice/sluice/kernel"
 	"github.com/sluice/sluice/kernel/abi"
+	"github.com/sluice/sluice/kernel/kmath"
 	"github.com/sluice/sluice/queue"
 	"github.com/sluice/sluice/reduction"
 )
@@ -201,6 +204,7 @@ func spreadInGoGo(c abi.Call) error {
 	var m1_sum_0 [512]float32
 	m2_x := abi.Memory[float32](c.Bytes(0))
 	m3_sums := abi.Memory[float32](c.Bytes(2))
+	m4_sums_flags := abi.Memory[float32](c.Bytes(4))
 	v1 := x1 - x0
 	v2 := (abi.Max(abi.Min(v1, int64(512)), int64(1)) + 31) & -32
 	v3 := m0_sum[0]
@@ -231,44 +235,50 @@ func spreadInGoGo(c abi.Call) error {
 				return c.Fail("checkindex", "kernels_test.go", 18, v19, v10, v15)
 			}
 			v21 := m3_sums[v19]
-			m3_sums[v19] = v21 + v17
+			v22 := m4_sums_flags[v19]
+			v23 := v17 + v22
+			v24 := v21 + v23
+			v25 := v23 - (v24 - v21)
+			v26 := abi.Select(kmath.Abs(v25) < math.Float32frombits(0x7f800000), v25, float32(0))
+			m3_sums[v19] = v24
+			m4_sums_flags[v19] = v26
 		}
 	}
-	v22 := v2 / 32
-	for v23 := int64(0); v23 < int64(32); v23++ {
-		v24 := m1_sum_0[v23]
-		v25 := v24
-		for v26 := int64(1); v26 < v22; v26++ {
-			v27 := v25
-			v28 := m1_sum_0[v23+(v26*32)]
-			v25 = v27 + v28
+	v27 := v2 / 32
+	for v28 := int64(0); v28 < int64(32); v28++ {
+		v29 := m1_sum_0[v28]
+		v30 := v29
+		for v31 := int64(1); v31 < v27; v31++ {
+			v32 := v30
+			v33 := m1_sum_0[v28+(v31*32)]
+			v30 = v32 + v33
 		}
-		v29 := v25
-		m1_sum_0[v23] = v29
+		v34 := v30
+		m1_sum_0[v28] = v34
 	}
-	for v30 := int64(0); v30 < int64(8); v30++ {
-		v31 := m1_sum_0[v30]
-		v32 := v31
-		for v33 := int64(1); v33 < int64(4); v33++ {
-			v34 := v32
-			v35 := m1_sum_0[v30+(v33*8)]
-			v32 = v34 + v35
+	for v35 := int64(0); v35 < int64(8); v35++ {
+		v36 := m1_sum_0[v35]
+		v37 := v36
+		for v38 := int64(1); v38 < int64(4); v38++ {
+			v39 := v37
+			v40 := m1_sum_0[v35+(v38*8)]
+			v37 = v39 + v40
 		}
-		v36 := v32
-		m1_sum_0[v30] = v36
+		v41 := v37
+		m1_sum_0[v35] = v41
 	}
-	for v37 := int64(0); v37 < int64(1); v37++ {
-		v38 := m1_sum_0[v37]
-		v39 := v38
-		for v40 := int64(1); v40 < int64(8); v40++ {
-			v41 := v39
-			v42 := m1_sum_0[v37+v40]
-			v39 = v41 + v42
+	for v42 := int64(0); v42 < int64(1); v42++ {
+		v43 := m1_sum_0[v42]
+		v44 := v43
+		for v45 := int64(1); v45 < int64(8); v45++ {
+			v46 := v44
+			v47 := m1_sum_0[v42+v45]
+			v44 = v46 + v47
 		}
-		v43 := v39
-		m1_sum_0[v37] = v43
+		v48 := v44
+		m1_sum_0[v42] = v48
 	}
-	v44 := m1_sum_0[0]
-	m0_sum[1] = v44
+	v49 := m1_sum_0[0]
+	m0_sum[1] = v49
 	return nil
 }

@@ -3,6 +3,8 @@
 package fuse_test
 
 import (
+	"math"
+
 	"github.com/sluice/sluice/buffer"
 	"github.com/sluice/sluice/kernel"
 	"github.com/sluice/sluice/kernel/abi"
@@ -830,6 +832,7 @@ func halveGo(c abi.Call) error {
 	var m1_most_0 [512]float32
 	m2_x := abi.Memory[float32](c.Bytes(0))
 	m3_sums := abi.Memory[float32](c.Bytes(1))
+	m4_sums_flags := abi.Memory[float32](c.Bytes(3))
 	v1 := x1 - x0
 	v2 := (abi.Max(abi.Min(v1, int64(512)), int64(1)) + 31) & -32
 	v3 := m0_most[0]
@@ -861,47 +864,53 @@ func halveGo(c abi.Call) error {
 				return c.Fail("checkindex", "kernels_test.go", 68, v20, v10, v16)
 			}
 			v22 := m3_sums[v20]
-			m3_sums[v20] = v22 + v19
-			v23 := m1_most_0[v17]
-			m1_most_0[v17] = abi.Max(v23, v19)
+			v23 := m4_sums_flags[v20]
+			v24 := v19 + v23
+			v25 := v22 + v24
+			v26 := v24 - (v25 - v22)
+			v27 := abi.Select(kmath.Abs(v26) < math.Float32frombits(0x7f800000), v26, float32(0))
+			m3_sums[v20] = v25
+			m4_sums_flags[v20] = v27
+			v28 := m1_most_0[v17]
+			m1_most_0[v17] = abi.Max(v28, v19)
 		}
 	}
-	v24 := v2 / 32
-	for v25 := int64(0); v25 < int64(32); v25++ {
-		v26 := m1_most_0[v25]
-		v27 := v26
-		for v28 := int64(1); v28 < v24; v28++ {
-			v29 := v27
-			v30 := m1_most_0[v25+(v28*32)]
-			v27 = abi.Max(v29, v30)
+	v29 := v2 / 32
+	for v30 := int64(0); v30 < int64(32); v30++ {
+		v31 := m1_most_0[v30]
+		v32 := v31
+		for v33 := int64(1); v33 < v29; v33++ {
+			v34 := v32
+			v35 := m1_most_0[v30+(v33*32)]
+			v32 = abi.Max(v34, v35)
 		}
-		v31 := v27
-		m1_most_0[v25] = v31
+		v36 := v32
+		m1_most_0[v30] = v36
 	}
-	for v32 := int64(0); v32 < int64(8); v32++ {
-		v33 := m1_most_0[v32]
-		v34 := v33
-		for v35 := int64(1); v35 < int64(4); v35++ {
-			v36 := v34
-			v37 := m1_most_0[v32+(v35*8)]
-			v34 = abi.Max(v36, v37)
+	for v37 := int64(0); v37 < int64(8); v37++ {
+		v38 := m1_most_0[v37]
+		v39 := v38
+		for v40 := int64(1); v40 < int64(4); v40++ {
+			v41 := v39
+			v42 := m1_most_0[v37+(v40*8)]
+			v39 = abi.Max(v41, v42)
 		}
-		v38 := v34
-		m1_most_0[v32] = v38
+		v43 := v39
+		m1_most_0[v37] = v43
 	}
-	for v39 := int64(0); v39 < int64(1); v39++ {
-		v40 := m1_most_0[v39]
-		v41 := v40
-		for v42 := int64(1); v42 < int64(8); v42++ {
-			v43 := v41
-			v44 := m1_most_0[v39+v42]
-			v41 = abi.Max(v43, v44)
+	for v44 := int64(0); v44 < int64(1); v44++ {
+		v45 := m1_most_0[v44]
+		v46 := v45
+		for v47 := int64(1); v47 < int64(8); v47++ {
+			v48 := v46
+			v49 := m1_most_0[v44+v47]
+			v46 = abi.Max(v48, v49)
 		}
-		v45 := v41
-		m1_most_0[v39] = v45
+		v50 := v46
+		m1_most_0[v44] = v50
 	}
-	v46 := m1_most_0[0]
-	m0_most[1] = v46
+	v51 := m1_most_0[0]
+	m0_most[1] = v51
 	return nil
 }
 

@@ -120,7 +120,7 @@ var refusals = [][2]string{
 	{body("y[i] = §missing"), "undefined: missing"},
 	{"//sluice:kernel\nfunc k(out stream.Printer) { out.Print(§[2]int{}) }", "printing a [2]int is not"},
 	{"//sluice:kernel\nfunc k(out stream.Printer) { out.Print(§1i) }", "printing a complex128 is not"},
-	{"//sluice:kernel\nfunc k(§r *reduction.Var[complex64, reduction.Multiplies]) {}", "a reducer of complex numbers is not"},
+	{"//sluice:kernel\nfunc k(§r *reduction.Var[complex64, reduction.Minimum]) {}", "reduction.Minimum does not apply to complex64"},
 
 	{inGroup("for range g.Items() { §return }"), "a return inside a phase is not"},
 	{inGroup("for range g.Items() { §break }"), "leaving a phase early is not"},

@@ -12,7 +12,6 @@ import (
 	st "github.com/sluice/sluice/internal/sluicetest"
 	"github.com/sluice/sluice/kernel"
 	"github.com/sluice/sluice/queue"
-	"github.com/sluice/sluice/reduction"
 )
 
 //go:generate go tool sluice gen
@@ -43,18 +42,10 @@ func TestARangeMayTakeManyGrids(t *testing.T) {
 	}
 }
 
-type oddSum struct{}
-
-func (oddSum) Combine(a, b int32) int32 { return a + b }
-func (oddSum) Identity() int32          { return 0 }
-
 func TestWhatOnlyOpenCLCanRunIsRefusedWithTheRemedy(t *testing.T) {
 	r := st.NewRig(t, st.CUDA(t))
-	x, sum := r.Ints(1, 2), r.Ints(0)
 	written := kernel.Define(kernel.Spec[struct{}]{Name: "k", OpenCL: "kernel void k() {}"})
 	r.Refuses(func(h *queue.Handler) { written.Launch(h, queue.Range1(1), struct{}{}) }, device.ErrUnsupported, "sluice gen", "device.Best()")
-	r.Refuses(reduction.Reduce[oddSum](x, sum), device.ErrUnsupported, "reduction.Var")
-	r.Refuses(reduction.InclusiveScan[oddSum](x, x), device.ErrUnsupported, "reduction.Var")
 	r.Refuses(func(h *queue.Handler) { h.NativeTask(func(queue.Native) error { return nil }) }, device.ErrUnsupported, "CUDATask")
 	r.On(device.Host()).Refuses(func(h *queue.Handler) { h.CUDATask(func(queue.Native) error { return nil }) }, device.ErrUnsupported, "cuda")
 }

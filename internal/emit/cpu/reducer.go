@@ -26,7 +26,7 @@ const (
 // The cells of an array are the worker's own copy of the result. Those of a single
 // value are two: the caller puts the identity in the first, and finds the tile's total
 // in the second. If the operator has no identity, there is a flag for each cell, which
-// says whether it holds a value.
+// says whether it holds a value. An array that is compensated has its residues in place of flags.
 //
 // Neighbouring items accumulate a single value in separate slots, which are combined
 // when the tile is done. So the order is the same however many items run side by side.
@@ -78,6 +78,9 @@ func (l *lowering) newReducer(m *kir.Memory) *reducer {
 		lowering: l, Memory: m,
 		cells: cellsOf(m, m.Name),
 		flags: &kir.Memory{Name: m.Name + ":flags", Space: kir.Buffer, Access: kir.Write, Size: 1, Align: 1},
+	}
+	if m.Compensated() {
+		r.flags.Size, r.flags.Align = m.Size, m.Align
 	}
 	if m.Space == kir.VarReducer {
 		r.open()
@@ -146,7 +149,7 @@ func (r *reducer) add(args []*kir.Instr) {
 		args = append(args, r.Const(kir.Bool, 1))
 	}
 	if r.Space == kir.ArrayReducer {
-		r.Serial(func() { r.storeCell(args[0], r.combine(r.loadCell(args[0]), args[1:])) })
+		r.Serial(func() { r.addToCell(args[0], args[1:]) })
 		return
 	}
 	r.storeSlot(r.slot, r.combine(r.loadSlot(r.slot), args))
@@ -166,6 +169,17 @@ func (r *reducer) add(args []*kir.Instr) {
 			r.BreakIf(r.Op(kir.Not, full(carries)), level)
 		})
 	}, nil)
+}
+
+func (r *reducer) addToCell(i *kir.Instr, value []*kir.Instr) {
+	if !r.Compensated() {
+		r.storeCell(i, r.combine(r.loadCell(i), value))
+		return
+	}
+	residues := cells{r.flags, r.Fields}
+	sum, residue := r.Kahan(r.loadCell(i), residues.load(r.Builder, i), value)
+	r.storeCell(i, sum)
+	residues.store(r.Builder, i, residue)
 }
 
 // combine applies the operator to two values, which have flags if it has no identity.

@@ -3,6 +3,7 @@
 package kerneltest
 
 import (
+	"math"
 	"sync/atomic"
 
 	"github.com/sluice/sluice/buffer"
@@ -448,6 +449,7 @@ func addUpGo(c abi.Call) error {
 	var m1_sum_0 [512]float32
 	m2_v := abi.Memory[float32](c.Bytes(0))
 	m3_bins := abi.Memory[float32](c.Bytes(2))
+	m4_bins_flags := abi.Memory[float32](c.Bytes(4))
 	v1 := x1 - x0
 	v2 := (abi.Max(abi.Min(v1, int64(512)), int64(1)) + 31) & -32
 	v3 := m0_sum[0]
@@ -476,45 +478,51 @@ func addUpGo(c abi.Call) error {
 					return c.Fail("checkindex", "host_test.go", 79, v20, v10, v17, v11)
 				}
 				v22 := m3_bins[v20]
-				m3_bins[v20] = v22 + v12
+				v23 := m4_bins_flags[v20]
+				v24 := v12 + v23
+				v25 := v22 + v24
+				v26 := v24 - (v25 - v22)
+				v27 := abi.Select(kmath.Abs(v26) < math.Float32frombits(0x7f800000), v26, float32(0))
+				m3_bins[v20] = v25
+				m4_bins_flags[v20] = v27
 			}
 		}
 	}
-	v23 := v2 / 32
-	for v24 := int64(0); v24 < int64(32); v24++ {
-		v25 := m1_sum_0[v24]
-		v26 := v25
-		for v27 := int64(1); v27 < v23; v27++ {
-			v28 := v26
-			v29 := m1_sum_0[v24+(v27*32)]
-			v26 = v28 + v29
+	v28 := v2 / 32
+	for v29 := int64(0); v29 < int64(32); v29++ {
+		v30 := m1_sum_0[v29]
+		v31 := v30
+		for v32 := int64(1); v32 < v28; v32++ {
+			v33 := v31
+			v34 := m1_sum_0[v29+(v32*32)]
+			v31 = v33 + v34
 		}
-		v30 := v26
-		m1_sum_0[v24] = v30
+		v35 := v31
+		m1_sum_0[v29] = v35
 	}
-	for v31 := int64(0); v31 < int64(8); v31++ {
-		v32 := m1_sum_0[v31]
-		v33 := v32
-		for v34 := int64(1); v34 < int64(4); v34++ {
-			v35 := v33
-			v36 := m1_sum_0[v31+(v34*8)]
-			v33 = v35 + v36
+	for v36 := int64(0); v36 < int64(8); v36++ {
+		v37 := m1_sum_0[v36]
+		v38 := v37
+		for v39 := int64(1); v39 < int64(4); v39++ {
+			v40 := v38
+			v41 := m1_sum_0[v36+(v39*8)]
+			v38 = v40 + v41
 		}
-		v37 := v33
-		m1_sum_0[v31] = v37
+		v42 := v38
+		m1_sum_0[v36] = v42
 	}
-	for v38 := int64(0); v38 < int64(1); v38++ {
-		v39 := m1_sum_0[v38]
-		v40 := v39
-		for v41 := int64(1); v41 < int64(8); v41++ {
-			v42 := v40
-			v43 := m1_sum_0[v38+v41]
-			v40 = v42 + v43
+	for v43 := int64(0); v43 < int64(1); v43++ {
+		v44 := m1_sum_0[v43]
+		v45 := v44
+		for v46 := int64(1); v46 < int64(8); v46++ {
+			v47 := v45
+			v48 := m1_sum_0[v43+v46]
+			v45 = v47 + v48
 		}
-		v44 := v40
-		m1_sum_0[v38] = v44
+		v49 := v45
+		m1_sum_0[v43] = v49
 	}
-	v45 := m1_sum_0[0]
-	m0_sum[1] = v45
+	v50 := m1_sum_0[0]
+	m0_sum[1] = v50
 	return nil
 }

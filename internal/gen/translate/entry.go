@@ -78,9 +78,6 @@ func (t *translator) parameter(p source.Param, binding binding) operand {
 		m.Space = kir.Stream
 		return direct(typ, number)
 	case source.Reducer:
-		if find(elem, isComplex) != nil {
-			unsupported(p.Pos(), "a reducer of complex numbers", "reduce the real and imaginary parts as an array of two floats")
-		}
 		t.reducer(p.Pos(), m, typ, elem)
 		return direct(typ, number)
 	}

@@ -84,7 +84,7 @@ func (t *translator) combiner(pos token.Pos, m *kir.Memory, op, elem types.Type)
 	}
 	m.Layout += ":" + named.Obj().Name()
 	if builtin, ok := builtinOperators[source.Name(named.Obj())]; ok {
-		return fieldwise(pos, named, builtin, m.Fields)
+		return partwise(pos, named, builtin, elem)
 	}
 	var receiver []operand
 	var typeArgs *types.TypeList
@@ -131,20 +131,55 @@ func methodOf(t types.Type, name string, result types.Type, params ...types.Type
 	return fn
 }
 
-// fieldwise returns the combiner for a built-in operator.
-func fieldwise(pos token.Pos, name types.Type, op kir.Op, fields []kir.Field) combiner {
-	onBits := op == kir.And || op == kir.Or || op == kir.Xor
-	for _, f := range fields {
-		if onBits && f.Type.IsFloat() || !onBits && f.Type == kir.Bool {
-			refuse(pos, "%s does not apply to %s", source.Describe(name), goTypes[f.Type])
+// partwise returns the combiner for a built-in operator.
+func partwise(pos token.Pos, name types.Type, op kir.Op, elem types.Type) combiner {
+	parts, onBits := appendParts(nil, elem), op == kir.And || op == kir.Or || op == kir.Xor
+	for _, p := range parts {
+		s := scalarOf(p)
+		if onBits && !s.IsInt() && s != kir.Bool || !onBits && s == kir.Bool || isComplex(p) && op != kir.Add && op != kir.Mul {
+			refuse(pos, "%s does not apply to %s", source.Describe(name), p.Underlying())
 		}
 	}
 	return func(t *translator, a, b []*kir.Instr) (results []*kir.Instr) {
-		for i := range a {
-			results = append(results, t.Op(op, a[i], b[i]))
+		for _, p := range parts {
+			switch i := len(results); {
+			case !isComplex(p):
+				results = append(results, t.Op(op, a[i], b[i]))
+			case op == kir.Add:
+				results = append(results, t.Op(op, a[i], b[i]), t.Op(op, a[i+1], b[i+1]))
+			default:
+				re, im := t.product(a[i], a[i+1], b[i], b[i+1])
+				results = append(results, re, im)
+			}
 		}
 		return results
 	}
+}
+
+// appendParts appends the type of each number or bool in a value.
+func appendParts(parts []types.Type, t types.Type) []types.Type {
+	switch u := t.Underlying().(type) {
+	case *types.Array:
+		for range u.Len() {
+			parts = appendParts(parts, u.Elem())
+		}
+	case *types.Struct:
+		for field := range u.Fields() {
+			parts = appendParts(parts, field.Type())
+		}
+	default:
+		parts = append(parts, t)
+	}
+	return parts
+}
+
+// applyOperator translates the call by which the functions for work-groups combine two values.
+func (f *frame) applyOperator(e *ast.CallExpr) []operand {
+	typeArgs, args := f.binding.applyAll(f.info.Instances[calleeName(e.Fun)].TypeArgs), f.arguments(e)
+	op, elem := typeArgs[0], typeArgs[1]
+	checkPlain(e.Pos(), elem)
+	combine := f.combiner(e.Pos(), new(kir.Memory), op, elem)
+	return []operand{f.assemble(e.Pos(), elem, combine(f.translator, f.disassemble(args[0]), f.disassemble(args[1])))}
 }
 
 // reduce translates the methods of reducers: Len, which takes nothing, and Combine.
