@@ -21,9 +21,9 @@ func rank(masks []uint32, before []int, i int) (_ int, passed uint32) {
 
 // move copies each element that has passed to its place in out, and the rest after them if asked.
 // An element is some words. An item takes span elements, which divides perMask, and the last item,
-// which has fewer, delivers the count.
+// which has fewer, delivers the count. It needs its checks, since a device goes on after a test has failed.
 //
-//sluice:kernel name=newMove unchecked
+//sluice:kernel name=newMove
 func move[W uint8 | uint16 | uint32 | uint64](i kernel.Index, x kernel.In[W], n, words, span int,
 	masks kernel.In[uint32], before kernel.In[int], rest bool, out kernel.Out[W], count kernel.Out[int],
 ) {

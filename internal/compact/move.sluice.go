@@ -13,7 +13,7 @@ import (
 
 // newMove copies each element that has passed to its place in out, and the rest after them if asked.
 // An element is some words. An item takes span elements, which divides perMask, and the last item,
-// which has fewer, delivers the count.
+// which has fewer, delivers the count. It needs its checks, since a device goes on after a test has failed.
 //
 // newMove returns a command that runs the kernel move on n2 items.
 func newMove[W uint8 | uint16 | uint32 | uint64](n2 int, x *buffer.Buffer[W], n int, words int, span int, masks *buffer.Buffer[uint32], before *buffer.Buffer[int], rest bool, out *buffer.Buffer[W], count *buffer.Buffer[int]) queue.Group {
@@ -68,13 +68,13 @@ func moveKernel[W uint8 | uint16 | uint32 | uint64]() *kernel.Def[moveArgs[W]] {
 const move_uint8Sources = `
 . "" min=0
 . "mark.go" 415f78d8a4cf20d1
-. "move.go" 7b87ad69f85844c7 6137bb544da615c6 ff343213847d0195 aa55622da853d014 c8e7f264a7e6fc0f
+. "move.go" 7b87ad69f85844c7 6137bb544da615c6 ff343213847d0195 bda49e87ede9dc38 c8e7f264a7e6fc0f
 `
 
 const move_uint8IR = `
 kir 1
 file "move.go"
-kernel move_uint8 1 unchecked
+kernel move_uint8 1
 	buffer x 1 1 uint8 read
 	value n 8 8 int
 	value words 8 8 int
@@ -363,13 +363,13 @@ func move_uint8Go(c abi.Call) error {
 const move_uint16Sources = `
 . "" min=0
 . "mark.go" 415f78d8a4cf20d1
-. "move.go" 7b87ad69f85844c7 6137bb544da615c6 ff343213847d0195 aa55622da853d014 c8e7f264a7e6fc0f
+. "move.go" 7b87ad69f85844c7 6137bb544da615c6 ff343213847d0195 bda49e87ede9dc38 c8e7f264a7e6fc0f
 `
 
 const move_uint16IR = `
 kir 1
 file "move.go"
-kernel move_uint16 1 unchecked
+kernel move_uint16 1
 	buffer x 2 2 uint16 read
 	value n 8 8 int
 	value words 8 8 int
@@ -658,13 +658,13 @@ func move_uint16Go(c abi.Call) error {
 const move_uint32Sources = `
 . "" min=0
 . "mark.go" 415f78d8a4cf20d1
-. "move.go" 7b87ad69f85844c7 6137bb544da615c6 ff343213847d0195 aa55622da853d014 c8e7f264a7e6fc0f
+. "move.go" 7b87ad69f85844c7 6137bb544da615c6 ff343213847d0195 bda49e87ede9dc38 c8e7f264a7e6fc0f
 `
 
 const move_uint32IR = `
 kir 1
 file "move.go"
-kernel move_uint32 1 unchecked
+kernel move_uint32 1
 	buffer x 4 4 uint32 read
 	value n 8 8 int
 	value words 8 8 int
@@ -953,13 +953,13 @@ func move_uint32Go(c abi.Call) error {
 const move_uint64Sources = `
 . "" min=0
 . "mark.go" 415f78d8a4cf20d1
-. "move.go" 7b87ad69f85844c7 6137bb544da615c6 ff343213847d0195 aa55622da853d014 c8e7f264a7e6fc0f
+. "move.go" 7b87ad69f85844c7 6137bb544da615c6 ff343213847d0195 bda49e87ede9dc38 c8e7f264a7e6fc0f
 `
 
 const move_uint64IR = `
 kir 1
 file "move.go"
-kernel move_uint64 1 unchecked
+kernel move_uint64 1
 	buffer x 8 8 uint64 read
 	value n 8 8 int
 	value words 8 8 int
