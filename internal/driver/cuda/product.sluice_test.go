@@ -51,7 +51,7 @@ kernel mark 3
 	%7 = add.i64 %2 %6
 	%8 = mul.i64 %4 %7
 	%9 = add.i64 %1 %8
-	checkindex 0:22 %9 %0
+	checkindex 0:21 %9 %0
 	%10 = load.i32 x %9
 	%11 = add.i64 %9 1
 	%12 = convert.i32 %11
@@ -78,7 +78,7 @@ func markGo(c abi.Call) error {
 		for v7 := x0; v7 < x1; v7++ {
 			v8 := v7 + v6
 			if uint64(v8) >= uint64(v1) {
-				return c.Fail("checkindex", "product_test.go", 22, v8, v1, v7, v5, z)
+				return c.Fail("checkindex", "product_test.go", 21, v8, v1, v7, v5, z)
 			}
 			v9 := m0_x[v8]
 			m0_x[v8] = v9 + int32(v8+1)

@@ -7,6 +7,7 @@ import (
 	"github.com/sluice/sluice/kernel"
 	"github.com/sluice/sluice/kernel/abi"
 	"github.com/sluice/sluice/queue"
+	"github.com/sluice/sluice/reduction"
 )
 
 // Rotate reads a neighbour, so two of them never fuse.
@@ -153,6 +154,77 @@ func pickGo(c abi.Call) error {
 			return c.Fail("checkindex", "replay_test.go", 28, v4, v3, v4)
 		}
 		m2_y[v4] = v7
+	}
+	return nil
+}
+
+// Total reduces into an array, so that it has scratch and a last pass however few its items are.
+//
+// Total returns a command that runs the kernel total on n items.
+func Total(n int, x *buffer.Buffer[int32], sum *buffer.Buffer[int32], options ...reduction.Option) queue.Group {
+	return func(h *queue.Handler) {
+		totalKernel.Launch(h, queue.Range1(n), totalArgs{x.Read(h)},
+			reduction.Into(h, sum, options...))
+	}
+}
+
+type totalArgs struct {
+	x buffer.Reader[int32]
+}
+
+type totalReducers struct {
+	sum reduction.Array[int32, reduction.Plus]
+}
+
+var totalKernel = reduction.Define(reduction.Spec[totalArgs, totalReducers]{
+	Name: "total", Generated: 2,
+	Program: abi.New[totalArgs](totalIR, totalGo, totalSources),
+})
+
+// If this does not compile, run go generate.
+var _ func(kernel.Index, kernel.In[int32], *reduction.Array[int32, reduction.Plus]) = total
+
+const totalSources = `
+. "replay_test.go" 6137bb544da615c6 d91587f98dbeb004 a106d81222d026bc
+`
+
+const totalIR = `
+kir 1
+file "replay_test.go"
+func sum.combine i32 i32
+	%2 = add.i32 %0 %1
+return %2
+kernel total 1
+	buffer x 4 4 int32 read
+	reducers sum 4 4 int32:Plus sum.combine true 0
+	%0 = dim.i64 x 0
+	%1 = id.i64 0
+	checkindex 0:34 %1 %0
+	%2 = load.i32 x %1
+	%3 = dim.i64 sum 0
+	checkindex 0:34 0 %3
+	combine sum 0 %2
+return
+`
+
+func totalGo(c abi.Call) error {
+	x0 := c.Corner(0)
+	x1 := c.Corner(1)
+	m0_x := abi.Memory[int32](c.Bytes(0))
+	m1_sum := abi.Memory[int32](c.Bytes(1))
+	v1 := int64(len(m0_x))
+	v2 := int64(len(m1_sum))
+	for v3 := x0; v3 < x1; v3++ {
+		if uint64(v3) >= uint64(v1) {
+			return c.Fail("checkindex", "replay_test.go", 34, v3, v1, v3)
+		}
+		v4 := m0_x[v3]
+		v5 := int64(0)
+		if uint64(v5) >= uint64(v2) {
+			return c.Fail("checkindex", "replay_test.go", 34, v5, v2, v3)
+		}
+		v7 := m1_sum[0]
+		m1_sum[0] = v7 + v4
 	}
 	return nil
 }

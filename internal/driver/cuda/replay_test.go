@@ -27,8 +27,15 @@ func rotate(i kernel.Index, plus int32, x kernel.In[int32], y kernel.Overwrite[i
 //sluice:kernel
 func pick(i kernel.Index, at, x kernel.In[int32], y kernel.Overwrite[int32]) { y[i] = x[at[i]] }
 
-// Each round adds 2 to x and leaves its sum, in three launches since the sum fuses. This many take three graphs.
-const rounds = 100
+// total reduces into an array, so that it has scratch and a last pass however few its items are.
+//
+//sluice:kernel
+func total(i kernel.Index, x kernel.In[int32], sum *reduction.Array[int32, reduction.Plus]) {
+	sum.Combine(0, x[i])
+}
+
+// Each round adds 2 to x and leaves its sum, in four launches. This many take four graphs.
+const rounds, graphs = 100, 4
 
 func recordRounds(r *st.Rig, x, y, sum *st.Ints) (recording *queue.Recording, first *event.Event) {
 	return r.Record(func(r *st.Rig) {
@@ -36,7 +43,7 @@ func recordRounds(r *st.Rig, x, y, sum *st.Ints) (recording *queue.Recording, fi
 			if e := r.Event(Rotate(2, 1, x, y)); i == 0 {
 				first = e
 			}
-			r.Submit(Rotate(2, 1, y, x), reduction.Sum(x, sum))
+			r.Submit(Rotate(2, 1, y, x), Total(2, x, sum))
 		}
 	}), first
 }
@@ -87,7 +94,7 @@ func TestAReplayFollowsItsRebindsAndReplacements(t *testing.T) {
 	r.OK(recording.Close())
 	r.Want(x, 1600, 1610)
 	r.Want(other, 201, 202)
-	st.Equal(r, "graphs launched", counted.graphs.Load(), 4*3)
+	st.Equal(r, "graphs launched", counted.graphs.Load(), 4*graphs)
 }
 
 func TestWarmReplaysOnlyLaunchTheirGraphs(t *testing.T) {
@@ -106,10 +113,10 @@ func TestWarmReplaysOnlyLaunchTheirGraphs(t *testing.T) {
 		}
 		return counts
 	}
-	st.Same(t, "the calls of the first replay", calls(recording.Replay()), []int{3, 0, 3, 0})
-	st.Same(t, "the calls of a replacement", calls(recording.Replay(queue.Replace(first, Rotate(2, 5, x, y))))[:3], []int{3, 0, 0})
+	st.Same(t, "the calls of the first replay", calls(recording.Replay()), []int{graphs, 0, graphs, 0})
+	st.Same(t, "the calls of a replacement", calls(recording.Replay(queue.Replace(first, Rotate(2, 5, x, y))))[:3], []int{graphs, 0, 0})
 	// Scratch moves only if another graph has taken it, which depends on how far the device had got.
-	r.Eventually("no node changes", func() bool { return slices.Equal(calls(recording.Replay()), []int{3, 0, 0, 0}) })
+	r.Eventually("no node changes", func() bool { return slices.Equal(calls(recording.Replay()), []int{graphs, 0, 0, 0}) })
 	if s := r.Graph.Stats(); s.ScratchBytes != 0 || s.PeakScratchBytes > 3*128 {
 		t.Errorf("the sums do not share their scratch, or keep it: %+v", s)
 	}
