@@ -117,11 +117,11 @@ func TestWarmReplaysOnlyLaunchTheirGraphs(t *testing.T) {
 	st.Same(t, "the calls of a replacement", calls(recording.Replay(queue.Replace(first, Rotate(2, 5, x, y))))[:3], []int{graphs, 0, 0})
 	// Scratch moves only if another graph has taken it, which depends on how far the device had got.
 	r.Eventually("no node changes", func() bool { return slices.Equal(calls(recording.Replay()), []int{graphs, 0, 0, 0}) })
-	if s := r.Graph.Stats(); s.ScratchBytes != 0 || s.PeakScratchBytes > 3*128 {
+	if s := r.Graph.Stats(); s.ScratchBytes != 0 || s.PeakScratchBytes > graphs*128 {
 		t.Errorf("the sums do not share their scratch, or keep it: %+v", s)
 	}
 	r.OK(recording.Close())
-	r.Eventually("the graphs are freed", func() bool { return library.Calls("cuGraphExecDestroy") == 3 })
+	r.Eventually("the graphs are freed", func() bool { return library.Calls("cuGraphExecDestroy") == graphs })
 }
 
 func TestAReplayLaunchesItsKernelsIfTheDriverRefusesAGraph(t *testing.T) {
