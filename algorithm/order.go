@@ -39,6 +39,8 @@ func ascending[K reduction.Real]() order {
 	return order{positive: math.MaxUint64}
 }
 
+func (o order) ofIntegers() bool { return o.positive == math.MaxUint64 }
+
 // reversed returns the opposite order, in which the same keys are equal.
 func (o order) reversed() order {
 	o.flip = ^o.flip
@@ -68,4 +70,9 @@ type place struct {
 // digit returns that of a key's ordinal in a place. The mask spares a test for a long shift.
 func digit[U unsigned](p place, key U) uint8 {
 	return uint8(uint64(ordinal(p.order, key)) >> (p.shift & 63))
+}
+
+// integerDigit is digit in half the instructions, for an ascending order of integers.
+func integerDigit[U unsigned](p place, key U) uint8 {
+	return uint8(uint64(key^U(p.order.bias)) >> (p.shift & 63))
 }

@@ -68,8 +68,14 @@ func distribute[U unsigned](h *queue.Handler, p partition, by place, from, to re
 func countBlock[U unsigned](block kernel.Index, by place, length int, keys kernel.In[U], table kernel.Out[int]) {
 	var counts [radix]int
 	first, blocks := block*length, len(table)/radix
-	for _, key := range keys[first:min(first+length, len(keys))] {
-		counts[digit(by, key)]++
+	if mine := keys[first:min(first+length, len(keys))]; by.order.ofIntegers() {
+		for _, key := range mine {
+			counts[integerDigit(by, key)]++
+		}
+	} else {
+		for _, key := range mine {
+			counts[digit(by, key)]++
+		}
 	}
 	for d := range radix {
 		table[d*blocks+block] = counts[d]
@@ -87,13 +93,25 @@ func scatterBlock[U unsigned](block kernel.Index, by place, length int, table ke
 	for d := range radix {
 		next[d] = table[d*blocks+block]
 	}
-	for i, key := range keys[first:min(first+length, len(keys))] {
-		d := digit(by, key)
-		to := next[d]
-		next[d] = to + 1
+	mine := keys[first:min(first+length, len(keys))]
+	if words == 0 && by.order.ofIntegers() { // The commonest case has a loop of its own, with half the instructions.
+		for _, key := range mine {
+			sorted[take(&next[integerDigit(by, key)])] = key
+		}
+		return
+	}
+	for i, key := range mine {
+		to := take(&next[digit(by, key)])
 		sorted[to] = key
 		if words > 0 { // Keys alone should not pay for setting up its loop.
 			moveValue(words, values, first+i, moved, to)
 		}
 	}
+}
+
+// take returns the next position, and moves on from it.
+func take(next *int) int {
+	position := *next
+	*next = position + 1
+	return position
 }

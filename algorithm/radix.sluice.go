@@ -57,9 +57,9 @@ func countBlockKernel[U uint8 | uint16 | uint32 | uint64]() *kernel.Def[countBlo
 }
 
 const countBlock_uint8Sources = `
-. "" max=0 min=0
-. "order.go" 694781931b323346 34894b5b552e68bd bfe40fabb62409eb aa39b1cd12f2e0a8 0702a72cac45463f fba0f7eed7833b84
-. "radix.go" 6137bb544da615c6 80c72fa58d581735
+. "" max=0 min=0 ofIntegers=1
+. "order.go" 85be5886bf477ea6 694781931b323346 34894b5b552e68bd b9ed740c7d3f1660 bfe40fabb62409eb aa39b1cd12f2e0a8 0702a72cac45463f fba0f7eed7833b84 9606048f1bf02905
+. "radix.go" 6137bb544da615c6 b2581adf9e4f8895
 `
 
 const countBlock_uint8IR = `
@@ -84,38 +84,57 @@ kernel countBlock_uint8 1 unchecked
 	checkslice 0:71 %7 %0
 	checkslice 0:71 %4 %7
 	%8 = sub.i64 %7 %4
-	%9 = for.i64 0 %8
-		%10 = add.i64 %4 %9
-		%11 = load.u8 keys %10
-		%12 = load.u64 by 1
-		%13 = convert.u8 %12
-		%14 = lt.bool %13 %11
-		%15 = sub.u8 u8:128 %11
-		%16 = select.u8 %14 %15 %11
-		%17 = load.u64 by 0
-		%18 = convert.u8 %17
-		%19 = add.u8 %16 %18
-		%20 = load.u64 by 2
-		%21 = convert.u8 %20
-		%22 = max.u8 %19 %21
-		%23 = load.u64 by 3
-		%24 = convert.u8 %23
-		%25 = xor.u8 %22 %24
-		%26 = convert.u64 %25
-		%27 = load.u64 by 4
-		%28 = and.u64 %27 u64:63
-		%29 = shr.u64 %26 %28
-		%30 = convert.i64 %29
-		%31 = load.i64 counts %30
-		%32 = add.i64 %31 1
-		store counts %30 %32
+	%9 = load.u64 by 1
+	%10 = eq.bool %9 u64:18446744073709551615
+	if %10
+		%11 = for.i64 0 %8
+			%12 = add.i64 %4 %11
+			%13 = load.u8 keys %12
+			%14 = load.u64 by 0
+			%15 = convert.u8 %14
+			%16 = xor.u8 %13 %15
+			%17 = convert.u64 %16
+			%18 = load.u64 by 4
+			%19 = and.u64 %18 u64:63
+			%20 = shr.u64 %17 %19
+			%21 = convert.i64 %20
+			%22 = load.i64 counts %21
+			%23 = add.i64 %22 1
+			store counts %21 %23
+		end
+	else
+		%24 = for.i64 0 %8
+			%25 = add.i64 %4 %24
+			%26 = load.u8 keys %25
+			%27 = convert.u8 %9
+			%28 = lt.bool %27 %26
+			%29 = sub.u8 u8:128 %26
+			%30 = select.u8 %28 %29 %26
+			%31 = load.u64 by 0
+			%32 = convert.u8 %31
+			%33 = add.u8 %30 %32
+			%34 = load.u64 by 2
+			%35 = convert.u8 %34
+			%36 = max.u8 %33 %35
+			%37 = load.u64 by 3
+			%38 = convert.u8 %37
+			%39 = xor.u8 %36 %38
+			%40 = convert.u64 %39
+			%41 = load.u64 by 4
+			%42 = and.u64 %41 u64:63
+			%43 = shr.u64 %40 %42
+			%44 = convert.i64 %43
+			%45 = load.i64 counts %44
+			%46 = add.i64 %45 1
+			store counts %44 %46
+		end
 	end
-	%33 = for.i64 0 256
-		%34 = load.i64 counts %33
-		%35 = mul.i64 %33 %5
-		%36 = add.i64 %35 %2
-		checkindex 0:75 %36 %1
-		store table %36 %34
+	%47 = for.i64 0 256
+		%48 = load.i64 counts %47
+		%49 = mul.i64 %47 %5
+		%50 = add.i64 %49 %2
+		checkindex 0:81 %50 %1
+		store table %50 %48
 	end
 return
 `
@@ -133,49 +152,59 @@ func countBlock_uint8Go(c abi.Call) error {
 	v3 := m2_length[0]
 	v4 := v2 / 256
 	v5 := m3_by[1]
-	v6 := uint8(v5)
+	v6 := v5 == 18446744073709551615
 	v7 := m3_by[0]
 	v8 := uint8(v7)
-	v9 := m3_by[2]
-	v10 := uint8(v9)
-	v11 := m3_by[3]
-	v12 := uint8(v11)
-	v13 := m3_by[4]
-	v14 := v13 & 63
-	for v15 := x0; v15 < x1; v15++ {
+	v9 := m3_by[4]
+	v10 := v9 & 63
+	v11 := uint8(v5)
+	v12 := m3_by[2]
+	v13 := uint8(v12)
+	v14 := m3_by[3]
+	v15 := uint8(v14)
+	for v16 := x0; v16 < x1; v16++ {
 		m4_counts = [256]int64{}
-		v16 := v15 * v3
-		v17 := abi.Min(v16+v3, v1)
-		if uint64(v17) > uint64(v1) {
-			return c.Fail("checkslice", "radix.go", 71, v17, v1, v15)
+		v17 := v16 * v3
+		v18 := abi.Min(v17+v3, v1)
+		if uint64(v18) > uint64(v1) {
+			return c.Fail("checkslice", "radix.go", 71, v18, v1, v16)
 		}
-		if uint64(v16) > uint64(v17) {
-			return c.Fail("checkslice", "radix.go", 71, v16, v17, v15)
+		if uint64(v17) > uint64(v18) {
+			return c.Fail("checkslice", "radix.go", 71, v17, v18, v16)
 		}
-		v18 := v17 - v16
-		for v19 := int64(0); v19 < v18; v19++ {
-			v20 := m0_keys[v16+v19]
-			v21 := abi.Max(abi.Select(v6 < v20, uint8(128)-v20, v20)+v8, v10)
-			v22 := int64(uint64(v21^v12) >> v14)
-			v23 := m4_counts[v22]
-			m4_counts[v22] = v23 + 1
-		}
-		for v24 := int64(0); v24 < int64(256); v24++ {
-			v25 := m4_counts[v24]
-			v26 := (v24 * v4) + v15
-			if uint64(v26) >= uint64(v2) {
-				return c.Fail("checkindex", "radix.go", 75, v26, v2, v15)
+		v19 := v18 - v17
+		if v6 {
+			for v21 := int64(0); v21 < v19; v21++ {
+				v22 := m0_keys[v17+v21]
+				v23 := int64(uint64(v22^v8) >> v10)
+				v24 := m4_counts[v23]
+				m4_counts[v23] = v24 + 1
 			}
-			m1_table[v26] = v25
+		} else {
+			for v25 := int64(0); v25 < v19; v25++ {
+				v26 := m0_keys[v17+v25]
+				v27 := abi.Max(abi.Select(v11 < v26, uint8(128)-v26, v26)+v8, v13)
+				v28 := int64(uint64(v27^v15) >> v10)
+				v29 := m4_counts[v28]
+				m4_counts[v28] = v29 + 1
+			}
+		}
+		for v30 := int64(0); v30 < int64(256); v30++ {
+			v31 := m4_counts[v30]
+			v32 := (v30 * v4) + v16
+			if uint64(v32) >= uint64(v2) {
+				return c.Fail("checkindex", "radix.go", 81, v32, v2, v16)
+			}
+			m1_table[v32] = v31
 		}
 	}
 	return nil
 }
 
 const countBlock_uint16Sources = `
-. "" max=0 min=0
-. "order.go" 694781931b323346 34894b5b552e68bd bfe40fabb62409eb aa39b1cd12f2e0a8 0702a72cac45463f fba0f7eed7833b84
-. "radix.go" 6137bb544da615c6 80c72fa58d581735
+. "" max=0 min=0 ofIntegers=1
+. "order.go" 85be5886bf477ea6 694781931b323346 34894b5b552e68bd b9ed740c7d3f1660 bfe40fabb62409eb aa39b1cd12f2e0a8 0702a72cac45463f fba0f7eed7833b84 9606048f1bf02905
+. "radix.go" 6137bb544da615c6 b2581adf9e4f8895
 `
 
 const countBlock_uint16IR = `
@@ -200,39 +229,59 @@ kernel countBlock_uint16 1 unchecked
 	checkslice 0:71 %7 %0
 	checkslice 0:71 %4 %7
 	%8 = sub.i64 %7 %4
-	%9 = for.i64 0 %8
-		%10 = add.i64 %4 %9
-		%11 = load.u16 keys %10
-		%12 = load.u64 by 1
-		%13 = convert.u16 %12
-		%14 = lt.bool %13 %11
-		%15 = sub.u16 u16:32768 %11
-		%16 = select.u16 %14 %15 %11
-		%17 = load.u64 by 0
-		%18 = convert.u16 %17
-		%19 = add.u16 %16 %18
-		%20 = load.u64 by 2
-		%21 = convert.u16 %20
-		%22 = max.u16 %19 %21
-		%23 = load.u64 by 3
-		%24 = convert.u16 %23
-		%25 = xor.u16 %22 %24
-		%26 = convert.u64 %25
-		%27 = load.u64 by 4
-		%28 = and.u64 %27 u64:63
-		%29 = shr.u64 %26 %28
-		%30 = convert.u8 %29
-		%31 = convert.i64 %30
-		%32 = load.i64 counts %31
-		%33 = add.i64 %32 1
-		store counts %31 %33
+	%9 = load.u64 by 1
+	%10 = eq.bool %9 u64:18446744073709551615
+	if %10
+		%11 = for.i64 0 %8
+			%12 = add.i64 %4 %11
+			%13 = load.u16 keys %12
+			%14 = load.u64 by 0
+			%15 = convert.u16 %14
+			%16 = xor.u16 %13 %15
+			%17 = convert.u64 %16
+			%18 = load.u64 by 4
+			%19 = and.u64 %18 u64:63
+			%20 = shr.u64 %17 %19
+			%21 = convert.u8 %20
+			%22 = convert.i64 %21
+			%23 = load.i64 counts %22
+			%24 = add.i64 %23 1
+			store counts %22 %24
+		end
+	else
+		%25 = for.i64 0 %8
+			%26 = add.i64 %4 %25
+			%27 = load.u16 keys %26
+			%28 = convert.u16 %9
+			%29 = lt.bool %28 %27
+			%30 = sub.u16 u16:32768 %27
+			%31 = select.u16 %29 %30 %27
+			%32 = load.u64 by 0
+			%33 = convert.u16 %32
+			%34 = add.u16 %31 %33
+			%35 = load.u64 by 2
+			%36 = convert.u16 %35
+			%37 = max.u16 %34 %36
+			%38 = load.u64 by 3
+			%39 = convert.u16 %38
+			%40 = xor.u16 %37 %39
+			%41 = convert.u64 %40
+			%42 = load.u64 by 4
+			%43 = and.u64 %42 u64:63
+			%44 = shr.u64 %41 %43
+			%45 = convert.u8 %44
+			%46 = convert.i64 %45
+			%47 = load.i64 counts %46
+			%48 = add.i64 %47 1
+			store counts %46 %48
+		end
 	end
-	%34 = for.i64 0 256
-		%35 = load.i64 counts %34
-		%36 = mul.i64 %34 %5
-		%37 = add.i64 %36 %2
-		checkindex 0:75 %37 %1
-		store table %37 %35
+	%49 = for.i64 0 256
+		%50 = load.i64 counts %49
+		%51 = mul.i64 %49 %5
+		%52 = add.i64 %51 %2
+		checkindex 0:81 %52 %1
+		store table %52 %50
 	end
 return
 `
@@ -250,49 +299,59 @@ func countBlock_uint16Go(c abi.Call) error {
 	v3 := m2_length[0]
 	v4 := v2 / 256
 	v5 := m3_by[1]
-	v6 := uint16(v5)
+	v6 := v5 == 18446744073709551615
 	v7 := m3_by[0]
 	v8 := uint16(v7)
-	v9 := m3_by[2]
-	v10 := uint16(v9)
-	v11 := m3_by[3]
-	v12 := uint16(v11)
-	v13 := m3_by[4]
-	v14 := v13 & 63
-	for v15 := x0; v15 < x1; v15++ {
+	v9 := m3_by[4]
+	v10 := v9 & 63
+	v11 := uint16(v5)
+	v12 := m3_by[2]
+	v13 := uint16(v12)
+	v14 := m3_by[3]
+	v15 := uint16(v14)
+	for v16 := x0; v16 < x1; v16++ {
 		m4_counts = [256]int64{}
-		v16 := v15 * v3
-		v17 := abi.Min(v16+v3, v1)
-		if uint64(v17) > uint64(v1) {
-			return c.Fail("checkslice", "radix.go", 71, v17, v1, v15)
+		v17 := v16 * v3
+		v18 := abi.Min(v17+v3, v1)
+		if uint64(v18) > uint64(v1) {
+			return c.Fail("checkslice", "radix.go", 71, v18, v1, v16)
 		}
-		if uint64(v16) > uint64(v17) {
-			return c.Fail("checkslice", "radix.go", 71, v16, v17, v15)
+		if uint64(v17) > uint64(v18) {
+			return c.Fail("checkslice", "radix.go", 71, v17, v18, v16)
 		}
-		v18 := v17 - v16
-		for v19 := int64(0); v19 < v18; v19++ {
-			v20 := m0_keys[v16+v19]
-			v21 := abi.Max(abi.Select(v6 < v20, uint16(32768)-v20, v20)+v8, v10)
-			v22 := int64(uint8(uint64(v21^v12) >> v14))
-			v23 := m4_counts[v22]
-			m4_counts[v22] = v23 + 1
-		}
-		for v24 := int64(0); v24 < int64(256); v24++ {
-			v25 := m4_counts[v24]
-			v26 := (v24 * v4) + v15
-			if uint64(v26) >= uint64(v2) {
-				return c.Fail("checkindex", "radix.go", 75, v26, v2, v15)
+		v19 := v18 - v17
+		if v6 {
+			for v21 := int64(0); v21 < v19; v21++ {
+				v22 := m0_keys[v17+v21]
+				v23 := int64(uint8(uint64(v22^v8) >> v10))
+				v24 := m4_counts[v23]
+				m4_counts[v23] = v24 + 1
 			}
-			m1_table[v26] = v25
+		} else {
+			for v25 := int64(0); v25 < v19; v25++ {
+				v26 := m0_keys[v17+v25]
+				v27 := abi.Max(abi.Select(v11 < v26, uint16(32768)-v26, v26)+v8, v13)
+				v28 := int64(uint8(uint64(v27^v15) >> v10))
+				v29 := m4_counts[v28]
+				m4_counts[v28] = v29 + 1
+			}
+		}
+		for v30 := int64(0); v30 < int64(256); v30++ {
+			v31 := m4_counts[v30]
+			v32 := (v30 * v4) + v16
+			if uint64(v32) >= uint64(v2) {
+				return c.Fail("checkindex", "radix.go", 81, v32, v2, v16)
+			}
+			m1_table[v32] = v31
 		}
 	}
 	return nil
 }
 
 const countBlock_uint32Sources = `
-. "" max=0 min=0
-. "order.go" 694781931b323346 34894b5b552e68bd bfe40fabb62409eb aa39b1cd12f2e0a8 0702a72cac45463f fba0f7eed7833b84
-. "radix.go" 6137bb544da615c6 80c72fa58d581735
+. "" max=0 min=0 ofIntegers=1
+. "order.go" 85be5886bf477ea6 694781931b323346 34894b5b552e68bd b9ed740c7d3f1660 bfe40fabb62409eb aa39b1cd12f2e0a8 0702a72cac45463f fba0f7eed7833b84 9606048f1bf02905
+. "radix.go" 6137bb544da615c6 b2581adf9e4f8895
 `
 
 const countBlock_uint32IR = `
@@ -317,39 +376,59 @@ kernel countBlock_uint32 1 unchecked
 	checkslice 0:71 %7 %0
 	checkslice 0:71 %4 %7
 	%8 = sub.i64 %7 %4
-	%9 = for.i64 0 %8
-		%10 = add.i64 %4 %9
-		%11 = load.u32 keys %10
-		%12 = load.u64 by 1
-		%13 = convert.u32 %12
-		%14 = lt.bool %13 %11
-		%15 = sub.u32 u32:2147483648 %11
-		%16 = select.u32 %14 %15 %11
-		%17 = load.u64 by 0
-		%18 = convert.u32 %17
-		%19 = add.u32 %16 %18
-		%20 = load.u64 by 2
-		%21 = convert.u32 %20
-		%22 = max.u32 %19 %21
-		%23 = load.u64 by 3
-		%24 = convert.u32 %23
-		%25 = xor.u32 %22 %24
-		%26 = convert.u64 %25
-		%27 = load.u64 by 4
-		%28 = and.u64 %27 u64:63
-		%29 = shr.u64 %26 %28
-		%30 = convert.u8 %29
-		%31 = convert.i64 %30
-		%32 = load.i64 counts %31
-		%33 = add.i64 %32 1
-		store counts %31 %33
+	%9 = load.u64 by 1
+	%10 = eq.bool %9 u64:18446744073709551615
+	if %10
+		%11 = for.i64 0 %8
+			%12 = add.i64 %4 %11
+			%13 = load.u32 keys %12
+			%14 = load.u64 by 0
+			%15 = convert.u32 %14
+			%16 = xor.u32 %13 %15
+			%17 = convert.u64 %16
+			%18 = load.u64 by 4
+			%19 = and.u64 %18 u64:63
+			%20 = shr.u64 %17 %19
+			%21 = convert.u8 %20
+			%22 = convert.i64 %21
+			%23 = load.i64 counts %22
+			%24 = add.i64 %23 1
+			store counts %22 %24
+		end
+	else
+		%25 = for.i64 0 %8
+			%26 = add.i64 %4 %25
+			%27 = load.u32 keys %26
+			%28 = convert.u32 %9
+			%29 = lt.bool %28 %27
+			%30 = sub.u32 u32:2147483648 %27
+			%31 = select.u32 %29 %30 %27
+			%32 = load.u64 by 0
+			%33 = convert.u32 %32
+			%34 = add.u32 %31 %33
+			%35 = load.u64 by 2
+			%36 = convert.u32 %35
+			%37 = max.u32 %34 %36
+			%38 = load.u64 by 3
+			%39 = convert.u32 %38
+			%40 = xor.u32 %37 %39
+			%41 = convert.u64 %40
+			%42 = load.u64 by 4
+			%43 = and.u64 %42 u64:63
+			%44 = shr.u64 %41 %43
+			%45 = convert.u8 %44
+			%46 = convert.i64 %45
+			%47 = load.i64 counts %46
+			%48 = add.i64 %47 1
+			store counts %46 %48
+		end
 	end
-	%34 = for.i64 0 256
-		%35 = load.i64 counts %34
-		%36 = mul.i64 %34 %5
-		%37 = add.i64 %36 %2
-		checkindex 0:75 %37 %1
-		store table %37 %35
+	%49 = for.i64 0 256
+		%50 = load.i64 counts %49
+		%51 = mul.i64 %49 %5
+		%52 = add.i64 %51 %2
+		checkindex 0:81 %52 %1
+		store table %52 %50
 	end
 return
 `
@@ -367,49 +446,59 @@ func countBlock_uint32Go(c abi.Call) error {
 	v3 := m2_length[0]
 	v4 := v2 / 256
 	v5 := m3_by[1]
-	v6 := uint32(v5)
+	v6 := v5 == 18446744073709551615
 	v7 := m3_by[0]
 	v8 := uint32(v7)
-	v9 := m3_by[2]
-	v10 := uint32(v9)
-	v11 := m3_by[3]
-	v12 := uint32(v11)
-	v13 := m3_by[4]
-	v14 := v13 & 63
-	for v15 := x0; v15 < x1; v15++ {
+	v9 := m3_by[4]
+	v10 := v9 & 63
+	v11 := uint32(v5)
+	v12 := m3_by[2]
+	v13 := uint32(v12)
+	v14 := m3_by[3]
+	v15 := uint32(v14)
+	for v16 := x0; v16 < x1; v16++ {
 		m4_counts = [256]int64{}
-		v16 := v15 * v3
-		v17 := abi.Min(v16+v3, v1)
-		if uint64(v17) > uint64(v1) {
-			return c.Fail("checkslice", "radix.go", 71, v17, v1, v15)
+		v17 := v16 * v3
+		v18 := abi.Min(v17+v3, v1)
+		if uint64(v18) > uint64(v1) {
+			return c.Fail("checkslice", "radix.go", 71, v18, v1, v16)
 		}
-		if uint64(v16) > uint64(v17) {
-			return c.Fail("checkslice", "radix.go", 71, v16, v17, v15)
+		if uint64(v17) > uint64(v18) {
+			return c.Fail("checkslice", "radix.go", 71, v17, v18, v16)
 		}
-		v18 := v17 - v16
-		for v19 := int64(0); v19 < v18; v19++ {
-			v20 := m0_keys[v16+v19]
-			v21 := abi.Max(abi.Select(v6 < v20, uint32(2147483648)-v20, v20)+v8, v10)
-			v22 := int64(uint8(uint64(v21^v12) >> v14))
-			v23 := m4_counts[v22]
-			m4_counts[v22] = v23 + 1
-		}
-		for v24 := int64(0); v24 < int64(256); v24++ {
-			v25 := m4_counts[v24]
-			v26 := (v24 * v4) + v15
-			if uint64(v26) >= uint64(v2) {
-				return c.Fail("checkindex", "radix.go", 75, v26, v2, v15)
+		v19 := v18 - v17
+		if v6 {
+			for v21 := int64(0); v21 < v19; v21++ {
+				v22 := m0_keys[v17+v21]
+				v23 := int64(uint8(uint64(v22^v8) >> v10))
+				v24 := m4_counts[v23]
+				m4_counts[v23] = v24 + 1
 			}
-			m1_table[v26] = v25
+		} else {
+			for v25 := int64(0); v25 < v19; v25++ {
+				v26 := m0_keys[v17+v25]
+				v27 := abi.Max(abi.Select(v11 < v26, uint32(2147483648)-v26, v26)+v8, v13)
+				v28 := int64(uint8(uint64(v27^v15) >> v10))
+				v29 := m4_counts[v28]
+				m4_counts[v28] = v29 + 1
+			}
+		}
+		for v30 := int64(0); v30 < int64(256); v30++ {
+			v31 := m4_counts[v30]
+			v32 := (v30 * v4) + v16
+			if uint64(v32) >= uint64(v2) {
+				return c.Fail("checkindex", "radix.go", 81, v32, v2, v16)
+			}
+			m1_table[v32] = v31
 		}
 	}
 	return nil
 }
 
 const countBlock_uint64Sources = `
-. "" max=0 min=0
-. "order.go" 694781931b323346 34894b5b552e68bd bfe40fabb62409eb aa39b1cd12f2e0a8 0702a72cac45463f fba0f7eed7833b84
-. "radix.go" 6137bb544da615c6 80c72fa58d581735
+. "" max=0 min=0 ofIntegers=1
+. "order.go" 85be5886bf477ea6 694781931b323346 34894b5b552e68bd b9ed740c7d3f1660 bfe40fabb62409eb aa39b1cd12f2e0a8 0702a72cac45463f fba0f7eed7833b84 9606048f1bf02905
+. "radix.go" 6137bb544da615c6 b2581adf9e4f8895
 `
 
 const countBlock_uint64IR = `
@@ -434,34 +523,52 @@ kernel countBlock_uint64 1 unchecked
 	checkslice 0:71 %7 %0
 	checkslice 0:71 %4 %7
 	%8 = sub.i64 %7 %4
-	%9 = for.i64 0 %8
-		%10 = add.i64 %4 %9
-		%11 = load.u64 keys %10
-		%12 = load.u64 by 1
-		%13 = lt.bool %12 %11
-		%14 = sub.u64 u64:9223372036854775808 %11
-		%15 = select.u64 %13 %14 %11
-		%16 = load.u64 by 0
-		%17 = add.u64 %15 %16
-		%18 = load.u64 by 2
-		%19 = max.u64 %17 %18
-		%20 = load.u64 by 3
-		%21 = xor.u64 %19 %20
-		%22 = load.u64 by 4
-		%23 = and.u64 %22 u64:63
-		%24 = shr.u64 %21 %23
-		%25 = convert.u8 %24
-		%26 = convert.i64 %25
-		%27 = load.i64 counts %26
-		%28 = add.i64 %27 1
-		store counts %26 %28
+	%9 = load.u64 by 1
+	%10 = eq.bool %9 u64:18446744073709551615
+	if %10
+		%11 = for.i64 0 %8
+			%12 = add.i64 %4 %11
+			%13 = load.u64 keys %12
+			%14 = load.u64 by 0
+			%15 = xor.u64 %13 %14
+			%16 = load.u64 by 4
+			%17 = and.u64 %16 u64:63
+			%18 = shr.u64 %15 %17
+			%19 = convert.u8 %18
+			%20 = convert.i64 %19
+			%21 = load.i64 counts %20
+			%22 = add.i64 %21 1
+			store counts %20 %22
+		end
+	else
+		%23 = for.i64 0 %8
+			%24 = add.i64 %4 %23
+			%25 = load.u64 keys %24
+			%26 = lt.bool %9 %25
+			%27 = sub.u64 u64:9223372036854775808 %25
+			%28 = select.u64 %26 %27 %25
+			%29 = load.u64 by 0
+			%30 = add.u64 %28 %29
+			%31 = load.u64 by 2
+			%32 = max.u64 %30 %31
+			%33 = load.u64 by 3
+			%34 = xor.u64 %32 %33
+			%35 = load.u64 by 4
+			%36 = and.u64 %35 u64:63
+			%37 = shr.u64 %34 %36
+			%38 = convert.u8 %37
+			%39 = convert.i64 %38
+			%40 = load.i64 counts %39
+			%41 = add.i64 %40 1
+			store counts %39 %41
+		end
 	end
-	%29 = for.i64 0 256
-		%30 = load.i64 counts %29
-		%31 = mul.i64 %29 %5
-		%32 = add.i64 %31 %2
-		checkindex 0:75 %32 %1
-		store table %32 %30
+	%42 = for.i64 0 256
+		%43 = load.i64 counts %42
+		%44 = mul.i64 %42 %5
+		%45 = add.i64 %44 %2
+		checkindex 0:81 %45 %1
+		store table %45 %43
 	end
 return
 `
@@ -479,36 +586,46 @@ func countBlock_uint64Go(c abi.Call) error {
 	v3 := m2_length[0]
 	v4 := v2 / 256
 	v5 := m3_by[1]
-	v6 := m3_by[0]
-	v7 := m3_by[2]
-	v8 := m3_by[3]
-	v9 := m3_by[4]
-	v10 := v9 & 63
-	for v11 := x0; v11 < x1; v11++ {
+	v6 := v5 == 18446744073709551615
+	v7 := m3_by[0]
+	v8 := m3_by[4]
+	v9 := v8 & 63
+	v10 := m3_by[2]
+	v11 := m3_by[3]
+	for v12 := x0; v12 < x1; v12++ {
 		m4_counts = [256]int64{}
-		v12 := v11 * v3
-		v13 := abi.Min(v12+v3, v1)
-		if uint64(v13) > uint64(v1) {
-			return c.Fail("checkslice", "radix.go", 71, v13, v1, v11)
+		v13 := v12 * v3
+		v14 := abi.Min(v13+v3, v1)
+		if uint64(v14) > uint64(v1) {
+			return c.Fail("checkslice", "radix.go", 71, v14, v1, v12)
 		}
-		if uint64(v12) > uint64(v13) {
-			return c.Fail("checkslice", "radix.go", 71, v12, v13, v11)
+		if uint64(v13) > uint64(v14) {
+			return c.Fail("checkslice", "radix.go", 71, v13, v14, v12)
 		}
-		v14 := v13 - v12
-		for v15 := int64(0); v15 < v14; v15++ {
-			v16 := m0_keys[v12+v15]
-			v17 := abi.Select(v5 < v16, uint64(9223372036854775808)-v16, v16) + v6
-			v18 := int64(uint8((abi.Max(v17, v7) ^ v8) >> v10))
-			v19 := m4_counts[v18]
-			m4_counts[v18] = v19 + 1
-		}
-		for v20 := int64(0); v20 < int64(256); v20++ {
-			v21 := m4_counts[v20]
-			v22 := (v20 * v4) + v11
-			if uint64(v22) >= uint64(v2) {
-				return c.Fail("checkindex", "radix.go", 75, v22, v2, v11)
+		v15 := v14 - v13
+		if v6 {
+			for v17 := int64(0); v17 < v15; v17++ {
+				v18 := m0_keys[v13+v17]
+				v19 := int64(uint8((v18 ^ v7) >> v9))
+				v20 := m4_counts[v19]
+				m4_counts[v19] = v20 + 1
 			}
-			m1_table[v22] = v21
+		} else {
+			for v21 := int64(0); v21 < v15; v21++ {
+				v22 := m0_keys[v13+v21]
+				v23 := abi.Select(v5 < v22, uint64(9223372036854775808)-v22, v22) + v7
+				v24 := int64(uint8((abi.Max(v23, v10) ^ v11) >> v9))
+				v25 := m4_counts[v24]
+				m4_counts[v24] = v25 + 1
+			}
+		}
+		for v26 := int64(0); v26 < int64(256); v26++ {
+			v27 := m4_counts[v26]
+			v28 := (v26 * v4) + v12
+			if uint64(v28) >= uint64(v2) {
+				return c.Fail("checkindex", "radix.go", 81, v28, v2, v12)
+			}
+			m1_table[v28] = v27
 		}
 	}
 	return nil
@@ -566,10 +683,10 @@ func scatterBlockKernel[U uint8 | uint16 | uint32 | uint64]() *kernel.Def[scatte
 }
 
 const scatterBlock_uint8Sources = `
-. "" max=0 min=0
+. "" max=0 min=0 ofIntegers=1
 . "move.go" e7868d456e922220 15becb996518b6db
-. "order.go" 694781931b323346 34894b5b552e68bd bfe40fabb62409eb aa39b1cd12f2e0a8 0702a72cac45463f fba0f7eed7833b84
-. "radix.go" 6137bb544da615c6 bc0d414587c6df55
+. "order.go" 85be5886bf477ea6 694781931b323346 34894b5b552e68bd b9ed740c7d3f1660 bfe40fabb62409eb aa39b1cd12f2e0a8 0702a72cac45463f fba0f7eed7833b84 9606048f1bf02905
+. "radix.go" 6137bb544da615c6 2ffbb8a196dcb5d0 31bcf3176dedc07c
 `
 
 const scatterBlock_uint8IR = `
@@ -601,53 +718,76 @@ kernel scatterBlock_uint8 1 unchecked
 	%10 = for.i64 0 256
 		%11 = mul.i64 %10 %9
 		%12 = add.i64 %11 %5
-		checkindex 0:88 %12 %0
+		checkindex 0:94 %12 %0
 		%13 = load.i64 table %12
 		store next %10 %13
 	end
 	%14 = add.i64 %8 %6
 	%15 = min.i64 %14 %1
-	checkslice 0:90 %15 %1
-	checkslice 0:90 %8 %15
+	checkslice 0:96 %15 %1
+	checkslice 0:96 %8 %15
 	%16 = sub.i64 %15 %8
-	%17 = for.i64 0 %16
-		%18 = add.i64 %8 %17
-		%19 = load.u8 keys %18
-		%20 = load.u64 by 1
-		%21 = convert.u8 %20
-		%22 = lt.bool %21 %19
-		%23 = sub.u8 u8:128 %19
-		%24 = select.u8 %22 %23 %19
-		%25 = load.u64 by 0
-		%26 = convert.u8 %25
-		%27 = add.u8 %24 %26
-		%28 = load.u64 by 2
-		%29 = convert.u8 %28
-		%30 = max.u8 %27 %29
-		%31 = load.u64 by 3
-		%32 = convert.u8 %31
-		%33 = xor.u8 %30 %32
-		%34 = convert.u64 %33
-		%35 = load.u64 by 4
-		%36 = and.u64 %35 u64:63
-		%37 = shr.u64 %34 %36
-		%38 = convert.i64 %37
-		%39 = load.i64 next %38
-		%40 = add.i64 %39 1
-		store next %38 %40
-		checkindex 0:94 %39 %2
-		store sorted %39 %19
-		%41 = lt.bool 0 %7
-		if %41
-			%42 = for.i64 0 %7
-				%43 = mul.i64 %18 %7
-				%44 = add.i64 %43 %42
-				checkindex 2:17 %44 %3
-				%45 = load.u32 values %44
-				%46 = mul.i64 %39 %7
-				%47 = add.i64 %46 %42
-				checkindex 2:17 %47 %4
-				store moved %47 %45
+	%17 = eq.bool %7 0
+	%18 = load.u64 by 1
+	%19 = eq.bool %18 u64:18446744073709551615
+	%20 = and.bool %17 %19
+	if %20
+		%21 = for.i64 0 %16
+			%22 = add.i64 %8 %21
+			%23 = load.u8 keys %22
+			%24 = load.u64 by 0
+			%25 = convert.u8 %24
+			%26 = xor.u8 %23 %25
+			%27 = convert.u64 %26
+			%28 = load.u64 by 4
+			%29 = and.u64 %28 u64:63
+			%30 = shr.u64 %27 %29
+			%31 = convert.i64 %30
+			%32 = load.i64 next %31
+			%33 = add.i64 %32 1
+			store next %31 %33
+			checkindex 0:99 %32 %2
+			store sorted %32 %23
+		end
+	else
+		%34 = for.i64 0 %16
+			%35 = add.i64 %8 %34
+			%36 = load.u8 keys %35
+			%37 = convert.u8 %18
+			%38 = lt.bool %37 %36
+			%39 = sub.u8 u8:128 %36
+			%40 = select.u8 %38 %39 %36
+			%41 = load.u64 by 0
+			%42 = convert.u8 %41
+			%43 = add.u8 %40 %42
+			%44 = load.u64 by 2
+			%45 = convert.u8 %44
+			%46 = max.u8 %43 %45
+			%47 = load.u64 by 3
+			%48 = convert.u8 %47
+			%49 = xor.u8 %46 %48
+			%50 = convert.u64 %49
+			%51 = load.u64 by 4
+			%52 = and.u64 %51 u64:63
+			%53 = shr.u64 %50 %52
+			%54 = convert.i64 %53
+			%55 = load.i64 next %54
+			%56 = add.i64 %55 1
+			store next %54 %56
+			checkindex 0:105 %55 %2
+			store sorted %55 %36
+			%57 = lt.bool 0 %7
+			if %57
+				%58 = for.i64 0 %7
+					%59 = mul.i64 %35 %7
+					%60 = add.i64 %59 %58
+					checkindex 2:17 %60 %3
+					%61 = load.u32 values %60
+					%62 = mul.i64 %55 %7
+					%63 = add.i64 %62 %58
+					checkindex 2:17 %63 %4
+					store moved %63 %61
+				end
 			end
 		end
 	end
@@ -675,60 +815,74 @@ func scatterBlock_uint8Go(c abi.Call) error {
 	v7 := m6_words[0]
 	v8 := v1 / 256
 	v9 := m7_by[1]
-	v10 := uint8(v9)
+	v10 := (v7 == 0) && (v9 == 18446744073709551615)
 	v11 := m7_by[0]
 	v12 := uint8(v11)
-	v13 := m7_by[2]
-	v14 := uint8(v13)
-	v15 := m7_by[3]
-	v16 := uint8(v15)
-	v17 := m7_by[4]
-	v18 := v17 & 63
-	v19 := int64(0) < v7
-	for v20 := x0; v20 < x1; v20++ {
+	v13 := m7_by[4]
+	v14 := v13 & 63
+	v15 := uint8(v9)
+	v16 := m7_by[2]
+	v17 := uint8(v16)
+	v18 := m7_by[3]
+	v19 := uint8(v18)
+	v20 := int64(0) < v7
+	for v21 := x0; v21 < x1; v21++ {
 		m8_next = [256]int64{}
-		v21 := v20 * v6
-		for v22 := int64(0); v22 < int64(256); v22++ {
-			v23 := (v22 * v8) + v20
-			if uint64(v23) >= uint64(v1) {
-				return c.Fail("checkindex", "radix.go", 88, v23, v1, v20)
+		v22 := v21 * v6
+		for v23 := int64(0); v23 < int64(256); v23++ {
+			v24 := (v23 * v8) + v21
+			if uint64(v24) >= uint64(v1) {
+				return c.Fail("checkindex", "radix.go", 94, v24, v1, v21)
 			}
-			v24 := m0_table[v23]
-			m8_next[v22] = v24
+			v25 := m0_table[v24]
+			m8_next[v23] = v25
 		}
-		v25 := abi.Min(v21+v6, v2)
-		if uint64(v25) > uint64(v2) {
-			return c.Fail("checkslice", "radix.go", 90, v25, v2, v20)
+		v26 := abi.Min(v22+v6, v2)
+		if uint64(v26) > uint64(v2) {
+			return c.Fail("checkslice", "radix.go", 96, v26, v2, v21)
 		}
-		if uint64(v21) > uint64(v25) {
-			return c.Fail("checkslice", "radix.go", 90, v21, v25, v20)
+		if uint64(v22) > uint64(v26) {
+			return c.Fail("checkslice", "radix.go", 96, v22, v26, v21)
 		}
-		v26 := v25 - v21
-		for v27 := int64(0); v27 < v26; v27++ {
-			v28 := v21 + v27
-			v29 := m1_keys[v28]
-			v30 := abi.Max(abi.Select(v10 < v29, uint8(128)-v29, v29)+v12, v14)
-			v31 := int64(uint64(v30^v16) >> v18)
-			v32 := m8_next[v31]
-			m8_next[v31] = v32 + 1
-			if uint64(v32) >= uint64(v3) {
-				return c.Fail("checkindex", "radix.go", 94, v32, v3, v20)
+		v27 := v26 - v22
+		if v10 {
+			for v29 := int64(0); v29 < v27; v29++ {
+				v30 := m1_keys[v22+v29]
+				v31 := int64(uint64(v30^v12) >> v14)
+				v32 := m8_next[v31]
+				m8_next[v31] = v32 + 1
+				if uint64(v32) >= uint64(v3) {
+					return c.Fail("checkindex", "radix.go", 99, v32, v3, v21)
+				}
+				m2_sorted[v32] = v30
 			}
-			m2_sorted[v32] = v29
-			if v19 {
-				v34 := v28 * v7
-				v35 := v32 * v7
-				for v36 := int64(0); v36 < v7; v36++ {
-					v37 := v34 + v36
-					if uint64(v37) >= uint64(v4) {
-						return c.Fail("checkindex", "move.go", 17, v37, v4, v20)
+		} else {
+			for v33 := int64(0); v33 < v27; v33++ {
+				v34 := v22 + v33
+				v35 := m1_keys[v34]
+				v36 := abi.Max(abi.Select(v15 < v35, uint8(128)-v35, v35)+v12, v17)
+				v37 := int64(uint64(v36^v19) >> v14)
+				v38 := m8_next[v37]
+				m8_next[v37] = v38 + 1
+				if uint64(v38) >= uint64(v3) {
+					return c.Fail("checkindex", "radix.go", 105, v38, v3, v21)
+				}
+				m2_sorted[v38] = v35
+				if v20 {
+					v40 := v34 * v7
+					v41 := v38 * v7
+					for v42 := int64(0); v42 < v7; v42++ {
+						v43 := v40 + v42
+						if uint64(v43) >= uint64(v4) {
+							return c.Fail("checkindex", "move.go", 17, v43, v4, v21)
+						}
+						v44 := m3_values[v43]
+						v45 := v41 + v42
+						if uint64(v45) >= uint64(v5) {
+							return c.Fail("checkindex", "move.go", 17, v45, v5, v21)
+						}
+						m4_moved[v45] = v44
 					}
-					v38 := m3_values[v37]
-					v39 := v35 + v36
-					if uint64(v39) >= uint64(v5) {
-						return c.Fail("checkindex", "move.go", 17, v39, v5, v20)
-					}
-					m4_moved[v39] = v38
 				}
 			}
 		}
@@ -737,10 +891,10 @@ func scatterBlock_uint8Go(c abi.Call) error {
 }
 
 const scatterBlock_uint16Sources = `
-. "" max=0 min=0
+. "" max=0 min=0 ofIntegers=1
 . "move.go" e7868d456e922220 15becb996518b6db
-. "order.go" 694781931b323346 34894b5b552e68bd bfe40fabb62409eb aa39b1cd12f2e0a8 0702a72cac45463f fba0f7eed7833b84
-. "radix.go" 6137bb544da615c6 bc0d414587c6df55
+. "order.go" 85be5886bf477ea6 694781931b323346 34894b5b552e68bd b9ed740c7d3f1660 bfe40fabb62409eb aa39b1cd12f2e0a8 0702a72cac45463f fba0f7eed7833b84 9606048f1bf02905
+. "radix.go" 6137bb544da615c6 2ffbb8a196dcb5d0 31bcf3176dedc07c
 `
 
 const scatterBlock_uint16IR = `
@@ -772,54 +926,78 @@ kernel scatterBlock_uint16 1 unchecked
 	%10 = for.i64 0 256
 		%11 = mul.i64 %10 %9
 		%12 = add.i64 %11 %5
-		checkindex 0:88 %12 %0
+		checkindex 0:94 %12 %0
 		%13 = load.i64 table %12
 		store next %10 %13
 	end
 	%14 = add.i64 %8 %6
 	%15 = min.i64 %14 %1
-	checkslice 0:90 %15 %1
-	checkslice 0:90 %8 %15
+	checkslice 0:96 %15 %1
+	checkslice 0:96 %8 %15
 	%16 = sub.i64 %15 %8
-	%17 = for.i64 0 %16
-		%18 = add.i64 %8 %17
-		%19 = load.u16 keys %18
-		%20 = load.u64 by 1
-		%21 = convert.u16 %20
-		%22 = lt.bool %21 %19
-		%23 = sub.u16 u16:32768 %19
-		%24 = select.u16 %22 %23 %19
-		%25 = load.u64 by 0
-		%26 = convert.u16 %25
-		%27 = add.u16 %24 %26
-		%28 = load.u64 by 2
-		%29 = convert.u16 %28
-		%30 = max.u16 %27 %29
-		%31 = load.u64 by 3
-		%32 = convert.u16 %31
-		%33 = xor.u16 %30 %32
-		%34 = convert.u64 %33
-		%35 = load.u64 by 4
-		%36 = and.u64 %35 u64:63
-		%37 = shr.u64 %34 %36
-		%38 = convert.u8 %37
-		%39 = convert.i64 %38
-		%40 = load.i64 next %39
-		%41 = add.i64 %40 1
-		store next %39 %41
-		checkindex 0:94 %40 %2
-		store sorted %40 %19
-		%42 = lt.bool 0 %7
-		if %42
-			%43 = for.i64 0 %7
-				%44 = mul.i64 %18 %7
-				%45 = add.i64 %44 %43
-				checkindex 2:17 %45 %3
-				%46 = load.u32 values %45
-				%47 = mul.i64 %40 %7
-				%48 = add.i64 %47 %43
-				checkindex 2:17 %48 %4
-				store moved %48 %46
+	%17 = eq.bool %7 0
+	%18 = load.u64 by 1
+	%19 = eq.bool %18 u64:18446744073709551615
+	%20 = and.bool %17 %19
+	if %20
+		%21 = for.i64 0 %16
+			%22 = add.i64 %8 %21
+			%23 = load.u16 keys %22
+			%24 = load.u64 by 0
+			%25 = convert.u16 %24
+			%26 = xor.u16 %23 %25
+			%27 = convert.u64 %26
+			%28 = load.u64 by 4
+			%29 = and.u64 %28 u64:63
+			%30 = shr.u64 %27 %29
+			%31 = convert.u8 %30
+			%32 = convert.i64 %31
+			%33 = load.i64 next %32
+			%34 = add.i64 %33 1
+			store next %32 %34
+			checkindex 0:99 %33 %2
+			store sorted %33 %23
+		end
+	else
+		%35 = for.i64 0 %16
+			%36 = add.i64 %8 %35
+			%37 = load.u16 keys %36
+			%38 = convert.u16 %18
+			%39 = lt.bool %38 %37
+			%40 = sub.u16 u16:32768 %37
+			%41 = select.u16 %39 %40 %37
+			%42 = load.u64 by 0
+			%43 = convert.u16 %42
+			%44 = add.u16 %41 %43
+			%45 = load.u64 by 2
+			%46 = convert.u16 %45
+			%47 = max.u16 %44 %46
+			%48 = load.u64 by 3
+			%49 = convert.u16 %48
+			%50 = xor.u16 %47 %49
+			%51 = convert.u64 %50
+			%52 = load.u64 by 4
+			%53 = and.u64 %52 u64:63
+			%54 = shr.u64 %51 %53
+			%55 = convert.u8 %54
+			%56 = convert.i64 %55
+			%57 = load.i64 next %56
+			%58 = add.i64 %57 1
+			store next %56 %58
+			checkindex 0:105 %57 %2
+			store sorted %57 %37
+			%59 = lt.bool 0 %7
+			if %59
+				%60 = for.i64 0 %7
+					%61 = mul.i64 %36 %7
+					%62 = add.i64 %61 %60
+					checkindex 2:17 %62 %3
+					%63 = load.u32 values %62
+					%64 = mul.i64 %57 %7
+					%65 = add.i64 %64 %60
+					checkindex 2:17 %65 %4
+					store moved %65 %63
+				end
 			end
 		end
 	end
@@ -847,60 +1025,74 @@ func scatterBlock_uint16Go(c abi.Call) error {
 	v7 := m6_words[0]
 	v8 := v1 / 256
 	v9 := m7_by[1]
-	v10 := uint16(v9)
+	v10 := (v7 == 0) && (v9 == 18446744073709551615)
 	v11 := m7_by[0]
 	v12 := uint16(v11)
-	v13 := m7_by[2]
-	v14 := uint16(v13)
-	v15 := m7_by[3]
-	v16 := uint16(v15)
-	v17 := m7_by[4]
-	v18 := v17 & 63
-	v19 := int64(0) < v7
-	for v20 := x0; v20 < x1; v20++ {
+	v13 := m7_by[4]
+	v14 := v13 & 63
+	v15 := uint16(v9)
+	v16 := m7_by[2]
+	v17 := uint16(v16)
+	v18 := m7_by[3]
+	v19 := uint16(v18)
+	v20 := int64(0) < v7
+	for v21 := x0; v21 < x1; v21++ {
 		m8_next = [256]int64{}
-		v21 := v20 * v6
-		for v22 := int64(0); v22 < int64(256); v22++ {
-			v23 := (v22 * v8) + v20
-			if uint64(v23) >= uint64(v1) {
-				return c.Fail("checkindex", "radix.go", 88, v23, v1, v20)
+		v22 := v21 * v6
+		for v23 := int64(0); v23 < int64(256); v23++ {
+			v24 := (v23 * v8) + v21
+			if uint64(v24) >= uint64(v1) {
+				return c.Fail("checkindex", "radix.go", 94, v24, v1, v21)
 			}
-			v24 := m0_table[v23]
-			m8_next[v22] = v24
+			v25 := m0_table[v24]
+			m8_next[v23] = v25
 		}
-		v25 := abi.Min(v21+v6, v2)
-		if uint64(v25) > uint64(v2) {
-			return c.Fail("checkslice", "radix.go", 90, v25, v2, v20)
+		v26 := abi.Min(v22+v6, v2)
+		if uint64(v26) > uint64(v2) {
+			return c.Fail("checkslice", "radix.go", 96, v26, v2, v21)
 		}
-		if uint64(v21) > uint64(v25) {
-			return c.Fail("checkslice", "radix.go", 90, v21, v25, v20)
+		if uint64(v22) > uint64(v26) {
+			return c.Fail("checkslice", "radix.go", 96, v22, v26, v21)
 		}
-		v26 := v25 - v21
-		for v27 := int64(0); v27 < v26; v27++ {
-			v28 := v21 + v27
-			v29 := m1_keys[v28]
-			v30 := abi.Max(abi.Select(v10 < v29, uint16(32768)-v29, v29)+v12, v14)
-			v31 := int64(uint8(uint64(v30^v16) >> v18))
-			v32 := m8_next[v31]
-			m8_next[v31] = v32 + 1
-			if uint64(v32) >= uint64(v3) {
-				return c.Fail("checkindex", "radix.go", 94, v32, v3, v20)
+		v27 := v26 - v22
+		if v10 {
+			for v29 := int64(0); v29 < v27; v29++ {
+				v30 := m1_keys[v22+v29]
+				v31 := int64(uint8(uint64(v30^v12) >> v14))
+				v32 := m8_next[v31]
+				m8_next[v31] = v32 + 1
+				if uint64(v32) >= uint64(v3) {
+					return c.Fail("checkindex", "radix.go", 99, v32, v3, v21)
+				}
+				m2_sorted[v32] = v30
 			}
-			m2_sorted[v32] = v29
-			if v19 {
-				v34 := v28 * v7
-				v35 := v32 * v7
-				for v36 := int64(0); v36 < v7; v36++ {
-					v37 := v34 + v36
-					if uint64(v37) >= uint64(v4) {
-						return c.Fail("checkindex", "move.go", 17, v37, v4, v20)
+		} else {
+			for v33 := int64(0); v33 < v27; v33++ {
+				v34 := v22 + v33
+				v35 := m1_keys[v34]
+				v36 := abi.Max(abi.Select(v15 < v35, uint16(32768)-v35, v35)+v12, v17)
+				v37 := int64(uint8(uint64(v36^v19) >> v14))
+				v38 := m8_next[v37]
+				m8_next[v37] = v38 + 1
+				if uint64(v38) >= uint64(v3) {
+					return c.Fail("checkindex", "radix.go", 105, v38, v3, v21)
+				}
+				m2_sorted[v38] = v35
+				if v20 {
+					v40 := v34 * v7
+					v41 := v38 * v7
+					for v42 := int64(0); v42 < v7; v42++ {
+						v43 := v40 + v42
+						if uint64(v43) >= uint64(v4) {
+							return c.Fail("checkindex", "move.go", 17, v43, v4, v21)
+						}
+						v44 := m3_values[v43]
+						v45 := v41 + v42
+						if uint64(v45) >= uint64(v5) {
+							return c.Fail("checkindex", "move.go", 17, v45, v5, v21)
+						}
+						m4_moved[v45] = v44
 					}
-					v38 := m3_values[v37]
-					v39 := v35 + v36
-					if uint64(v39) >= uint64(v5) {
-						return c.Fail("checkindex", "move.go", 17, v39, v5, v20)
-					}
-					m4_moved[v39] = v38
 				}
 			}
 		}
@@ -909,10 +1101,10 @@ func scatterBlock_uint16Go(c abi.Call) error {
 }
 
 const scatterBlock_uint32Sources = `
-. "" max=0 min=0
+. "" max=0 min=0 ofIntegers=1
 . "move.go" e7868d456e922220 15becb996518b6db
-. "order.go" 694781931b323346 34894b5b552e68bd bfe40fabb62409eb aa39b1cd12f2e0a8 0702a72cac45463f fba0f7eed7833b84
-. "radix.go" 6137bb544da615c6 bc0d414587c6df55
+. "order.go" 85be5886bf477ea6 694781931b323346 34894b5b552e68bd b9ed740c7d3f1660 bfe40fabb62409eb aa39b1cd12f2e0a8 0702a72cac45463f fba0f7eed7833b84 9606048f1bf02905
+. "radix.go" 6137bb544da615c6 2ffbb8a196dcb5d0 31bcf3176dedc07c
 `
 
 const scatterBlock_uint32IR = `
@@ -944,54 +1136,78 @@ kernel scatterBlock_uint32 1 unchecked
 	%10 = for.i64 0 256
 		%11 = mul.i64 %10 %9
 		%12 = add.i64 %11 %5
-		checkindex 0:88 %12 %0
+		checkindex 0:94 %12 %0
 		%13 = load.i64 table %12
 		store next %10 %13
 	end
 	%14 = add.i64 %8 %6
 	%15 = min.i64 %14 %1
-	checkslice 0:90 %15 %1
-	checkslice 0:90 %8 %15
+	checkslice 0:96 %15 %1
+	checkslice 0:96 %8 %15
 	%16 = sub.i64 %15 %8
-	%17 = for.i64 0 %16
-		%18 = add.i64 %8 %17
-		%19 = load.u32 keys %18
-		%20 = load.u64 by 1
-		%21 = convert.u32 %20
-		%22 = lt.bool %21 %19
-		%23 = sub.u32 u32:2147483648 %19
-		%24 = select.u32 %22 %23 %19
-		%25 = load.u64 by 0
-		%26 = convert.u32 %25
-		%27 = add.u32 %24 %26
-		%28 = load.u64 by 2
-		%29 = convert.u32 %28
-		%30 = max.u32 %27 %29
-		%31 = load.u64 by 3
-		%32 = convert.u32 %31
-		%33 = xor.u32 %30 %32
-		%34 = convert.u64 %33
-		%35 = load.u64 by 4
-		%36 = and.u64 %35 u64:63
-		%37 = shr.u64 %34 %36
-		%38 = convert.u8 %37
-		%39 = convert.i64 %38
-		%40 = load.i64 next %39
-		%41 = add.i64 %40 1
-		store next %39 %41
-		checkindex 0:94 %40 %2
-		store sorted %40 %19
-		%42 = lt.bool 0 %7
-		if %42
-			%43 = for.i64 0 %7
-				%44 = mul.i64 %18 %7
-				%45 = add.i64 %44 %43
-				checkindex 2:17 %45 %3
-				%46 = load.u32 values %45
-				%47 = mul.i64 %40 %7
-				%48 = add.i64 %47 %43
-				checkindex 2:17 %48 %4
-				store moved %48 %46
+	%17 = eq.bool %7 0
+	%18 = load.u64 by 1
+	%19 = eq.bool %18 u64:18446744073709551615
+	%20 = and.bool %17 %19
+	if %20
+		%21 = for.i64 0 %16
+			%22 = add.i64 %8 %21
+			%23 = load.u32 keys %22
+			%24 = load.u64 by 0
+			%25 = convert.u32 %24
+			%26 = xor.u32 %23 %25
+			%27 = convert.u64 %26
+			%28 = load.u64 by 4
+			%29 = and.u64 %28 u64:63
+			%30 = shr.u64 %27 %29
+			%31 = convert.u8 %30
+			%32 = convert.i64 %31
+			%33 = load.i64 next %32
+			%34 = add.i64 %33 1
+			store next %32 %34
+			checkindex 0:99 %33 %2
+			store sorted %33 %23
+		end
+	else
+		%35 = for.i64 0 %16
+			%36 = add.i64 %8 %35
+			%37 = load.u32 keys %36
+			%38 = convert.u32 %18
+			%39 = lt.bool %38 %37
+			%40 = sub.u32 u32:2147483648 %37
+			%41 = select.u32 %39 %40 %37
+			%42 = load.u64 by 0
+			%43 = convert.u32 %42
+			%44 = add.u32 %41 %43
+			%45 = load.u64 by 2
+			%46 = convert.u32 %45
+			%47 = max.u32 %44 %46
+			%48 = load.u64 by 3
+			%49 = convert.u32 %48
+			%50 = xor.u32 %47 %49
+			%51 = convert.u64 %50
+			%52 = load.u64 by 4
+			%53 = and.u64 %52 u64:63
+			%54 = shr.u64 %51 %53
+			%55 = convert.u8 %54
+			%56 = convert.i64 %55
+			%57 = load.i64 next %56
+			%58 = add.i64 %57 1
+			store next %56 %58
+			checkindex 0:105 %57 %2
+			store sorted %57 %37
+			%59 = lt.bool 0 %7
+			if %59
+				%60 = for.i64 0 %7
+					%61 = mul.i64 %36 %7
+					%62 = add.i64 %61 %60
+					checkindex 2:17 %62 %3
+					%63 = load.u32 values %62
+					%64 = mul.i64 %57 %7
+					%65 = add.i64 %64 %60
+					checkindex 2:17 %65 %4
+					store moved %65 %63
+				end
 			end
 		end
 	end
@@ -1019,60 +1235,74 @@ func scatterBlock_uint32Go(c abi.Call) error {
 	v7 := m6_words[0]
 	v8 := v1 / 256
 	v9 := m7_by[1]
-	v10 := uint32(v9)
+	v10 := (v7 == 0) && (v9 == 18446744073709551615)
 	v11 := m7_by[0]
 	v12 := uint32(v11)
-	v13 := m7_by[2]
-	v14 := uint32(v13)
-	v15 := m7_by[3]
-	v16 := uint32(v15)
-	v17 := m7_by[4]
-	v18 := v17 & 63
-	v19 := int64(0) < v7
-	for v20 := x0; v20 < x1; v20++ {
+	v13 := m7_by[4]
+	v14 := v13 & 63
+	v15 := uint32(v9)
+	v16 := m7_by[2]
+	v17 := uint32(v16)
+	v18 := m7_by[3]
+	v19 := uint32(v18)
+	v20 := int64(0) < v7
+	for v21 := x0; v21 < x1; v21++ {
 		m8_next = [256]int64{}
-		v21 := v20 * v6
-		for v22 := int64(0); v22 < int64(256); v22++ {
-			v23 := (v22 * v8) + v20
-			if uint64(v23) >= uint64(v1) {
-				return c.Fail("checkindex", "radix.go", 88, v23, v1, v20)
+		v22 := v21 * v6
+		for v23 := int64(0); v23 < int64(256); v23++ {
+			v24 := (v23 * v8) + v21
+			if uint64(v24) >= uint64(v1) {
+				return c.Fail("checkindex", "radix.go", 94, v24, v1, v21)
 			}
-			v24 := m0_table[v23]
-			m8_next[v22] = v24
+			v25 := m0_table[v24]
+			m8_next[v23] = v25
 		}
-		v25 := abi.Min(v21+v6, v2)
-		if uint64(v25) > uint64(v2) {
-			return c.Fail("checkslice", "radix.go", 90, v25, v2, v20)
+		v26 := abi.Min(v22+v6, v2)
+		if uint64(v26) > uint64(v2) {
+			return c.Fail("checkslice", "radix.go", 96, v26, v2, v21)
 		}
-		if uint64(v21) > uint64(v25) {
-			return c.Fail("checkslice", "radix.go", 90, v21, v25, v20)
+		if uint64(v22) > uint64(v26) {
+			return c.Fail("checkslice", "radix.go", 96, v22, v26, v21)
 		}
-		v26 := v25 - v21
-		for v27 := int64(0); v27 < v26; v27++ {
-			v28 := v21 + v27
-			v29 := m1_keys[v28]
-			v30 := abi.Max(abi.Select(v10 < v29, uint32(2147483648)-v29, v29)+v12, v14)
-			v31 := int64(uint8(uint64(v30^v16) >> v18))
-			v32 := m8_next[v31]
-			m8_next[v31] = v32 + 1
-			if uint64(v32) >= uint64(v3) {
-				return c.Fail("checkindex", "radix.go", 94, v32, v3, v20)
+		v27 := v26 - v22
+		if v10 {
+			for v29 := int64(0); v29 < v27; v29++ {
+				v30 := m1_keys[v22+v29]
+				v31 := int64(uint8(uint64(v30^v12) >> v14))
+				v32 := m8_next[v31]
+				m8_next[v31] = v32 + 1
+				if uint64(v32) >= uint64(v3) {
+					return c.Fail("checkindex", "radix.go", 99, v32, v3, v21)
+				}
+				m2_sorted[v32] = v30
 			}
-			m2_sorted[v32] = v29
-			if v19 {
-				v34 := v28 * v7
-				v35 := v32 * v7
-				for v36 := int64(0); v36 < v7; v36++ {
-					v37 := v34 + v36
-					if uint64(v37) >= uint64(v4) {
-						return c.Fail("checkindex", "move.go", 17, v37, v4, v20)
+		} else {
+			for v33 := int64(0); v33 < v27; v33++ {
+				v34 := v22 + v33
+				v35 := m1_keys[v34]
+				v36 := abi.Max(abi.Select(v15 < v35, uint32(2147483648)-v35, v35)+v12, v17)
+				v37 := int64(uint8(uint64(v36^v19) >> v14))
+				v38 := m8_next[v37]
+				m8_next[v37] = v38 + 1
+				if uint64(v38) >= uint64(v3) {
+					return c.Fail("checkindex", "radix.go", 105, v38, v3, v21)
+				}
+				m2_sorted[v38] = v35
+				if v20 {
+					v40 := v34 * v7
+					v41 := v38 * v7
+					for v42 := int64(0); v42 < v7; v42++ {
+						v43 := v40 + v42
+						if uint64(v43) >= uint64(v4) {
+							return c.Fail("checkindex", "move.go", 17, v43, v4, v21)
+						}
+						v44 := m3_values[v43]
+						v45 := v41 + v42
+						if uint64(v45) >= uint64(v5) {
+							return c.Fail("checkindex", "move.go", 17, v45, v5, v21)
+						}
+						m4_moved[v45] = v44
 					}
-					v38 := m3_values[v37]
-					v39 := v35 + v36
-					if uint64(v39) >= uint64(v5) {
-						return c.Fail("checkindex", "move.go", 17, v39, v5, v20)
-					}
-					m4_moved[v39] = v38
 				}
 			}
 		}
@@ -1081,10 +1311,10 @@ func scatterBlock_uint32Go(c abi.Call) error {
 }
 
 const scatterBlock_uint64Sources = `
-. "" max=0 min=0
+. "" max=0 min=0 ofIntegers=1
 . "move.go" e7868d456e922220 15becb996518b6db
-. "order.go" 694781931b323346 34894b5b552e68bd bfe40fabb62409eb aa39b1cd12f2e0a8 0702a72cac45463f fba0f7eed7833b84
-. "radix.go" 6137bb544da615c6 bc0d414587c6df55
+. "order.go" 85be5886bf477ea6 694781931b323346 34894b5b552e68bd b9ed740c7d3f1660 bfe40fabb62409eb aa39b1cd12f2e0a8 0702a72cac45463f fba0f7eed7833b84 9606048f1bf02905
+. "radix.go" 6137bb544da615c6 2ffbb8a196dcb5d0 31bcf3176dedc07c
 `
 
 const scatterBlock_uint64IR = `
@@ -1116,49 +1346,71 @@ kernel scatterBlock_uint64 1 unchecked
 	%10 = for.i64 0 256
 		%11 = mul.i64 %10 %9
 		%12 = add.i64 %11 %5
-		checkindex 0:88 %12 %0
+		checkindex 0:94 %12 %0
 		%13 = load.i64 table %12
 		store next %10 %13
 	end
 	%14 = add.i64 %8 %6
 	%15 = min.i64 %14 %1
-	checkslice 0:90 %15 %1
-	checkslice 0:90 %8 %15
+	checkslice 0:96 %15 %1
+	checkslice 0:96 %8 %15
 	%16 = sub.i64 %15 %8
-	%17 = for.i64 0 %16
-		%18 = add.i64 %8 %17
-		%19 = load.u64 keys %18
-		%20 = load.u64 by 1
-		%21 = lt.bool %20 %19
-		%22 = sub.u64 u64:9223372036854775808 %19
-		%23 = select.u64 %21 %22 %19
-		%24 = load.u64 by 0
-		%25 = add.u64 %23 %24
-		%26 = load.u64 by 2
-		%27 = max.u64 %25 %26
-		%28 = load.u64 by 3
-		%29 = xor.u64 %27 %28
-		%30 = load.u64 by 4
-		%31 = and.u64 %30 u64:63
-		%32 = shr.u64 %29 %31
-		%33 = convert.u8 %32
-		%34 = convert.i64 %33
-		%35 = load.i64 next %34
-		%36 = add.i64 %35 1
-		store next %34 %36
-		checkindex 0:94 %35 %2
-		store sorted %35 %19
-		%37 = lt.bool 0 %7
-		if %37
-			%38 = for.i64 0 %7
-				%39 = mul.i64 %18 %7
-				%40 = add.i64 %39 %38
-				checkindex 2:17 %40 %3
-				%41 = load.u32 values %40
-				%42 = mul.i64 %35 %7
-				%43 = add.i64 %42 %38
-				checkindex 2:17 %43 %4
-				store moved %43 %41
+	%17 = eq.bool %7 0
+	%18 = load.u64 by 1
+	%19 = eq.bool %18 u64:18446744073709551615
+	%20 = and.bool %17 %19
+	if %20
+		%21 = for.i64 0 %16
+			%22 = add.i64 %8 %21
+			%23 = load.u64 keys %22
+			%24 = load.u64 by 0
+			%25 = xor.u64 %23 %24
+			%26 = load.u64 by 4
+			%27 = and.u64 %26 u64:63
+			%28 = shr.u64 %25 %27
+			%29 = convert.u8 %28
+			%30 = convert.i64 %29
+			%31 = load.i64 next %30
+			%32 = add.i64 %31 1
+			store next %30 %32
+			checkindex 0:99 %31 %2
+			store sorted %31 %23
+		end
+	else
+		%33 = for.i64 0 %16
+			%34 = add.i64 %8 %33
+			%35 = load.u64 keys %34
+			%36 = lt.bool %18 %35
+			%37 = sub.u64 u64:9223372036854775808 %35
+			%38 = select.u64 %36 %37 %35
+			%39 = load.u64 by 0
+			%40 = add.u64 %38 %39
+			%41 = load.u64 by 2
+			%42 = max.u64 %40 %41
+			%43 = load.u64 by 3
+			%44 = xor.u64 %42 %43
+			%45 = load.u64 by 4
+			%46 = and.u64 %45 u64:63
+			%47 = shr.u64 %44 %46
+			%48 = convert.u8 %47
+			%49 = convert.i64 %48
+			%50 = load.i64 next %49
+			%51 = add.i64 %50 1
+			store next %49 %51
+			checkindex 0:105 %50 %2
+			store sorted %50 %35
+			%52 = lt.bool 0 %7
+			if %52
+				%53 = for.i64 0 %7
+					%54 = mul.i64 %34 %7
+					%55 = add.i64 %54 %53
+					checkindex 2:17 %55 %3
+					%56 = load.u32 values %55
+					%57 = mul.i64 %50 %7
+					%58 = add.i64 %57 %53
+					checkindex 2:17 %58 %4
+					store moved %58 %56
+				end
 			end
 		end
 	end
@@ -1186,56 +1438,70 @@ func scatterBlock_uint64Go(c abi.Call) error {
 	v7 := m6_words[0]
 	v8 := v1 / 256
 	v9 := m7_by[1]
-	v10 := m7_by[0]
-	v11 := m7_by[2]
-	v12 := m7_by[3]
-	v13 := m7_by[4]
-	v14 := v13 & 63
-	v15 := int64(0) < v7
-	for v16 := x0; v16 < x1; v16++ {
+	v10 := (v7 == 0) && (v9 == 18446744073709551615)
+	v11 := m7_by[0]
+	v12 := m7_by[4]
+	v13 := v12 & 63
+	v14 := m7_by[2]
+	v15 := m7_by[3]
+	v16 := int64(0) < v7
+	for v17 := x0; v17 < x1; v17++ {
 		m8_next = [256]int64{}
-		v17 := v16 * v6
-		for v18 := int64(0); v18 < int64(256); v18++ {
-			v19 := (v18 * v8) + v16
-			if uint64(v19) >= uint64(v1) {
-				return c.Fail("checkindex", "radix.go", 88, v19, v1, v16)
+		v18 := v17 * v6
+		for v19 := int64(0); v19 < int64(256); v19++ {
+			v20 := (v19 * v8) + v17
+			if uint64(v20) >= uint64(v1) {
+				return c.Fail("checkindex", "radix.go", 94, v20, v1, v17)
 			}
-			v20 := m0_table[v19]
-			m8_next[v18] = v20
+			v21 := m0_table[v20]
+			m8_next[v19] = v21
 		}
-		v21 := abi.Min(v17+v6, v2)
-		if uint64(v21) > uint64(v2) {
-			return c.Fail("checkslice", "radix.go", 90, v21, v2, v16)
+		v22 := abi.Min(v18+v6, v2)
+		if uint64(v22) > uint64(v2) {
+			return c.Fail("checkslice", "radix.go", 96, v22, v2, v17)
 		}
-		if uint64(v17) > uint64(v21) {
-			return c.Fail("checkslice", "radix.go", 90, v17, v21, v16)
+		if uint64(v18) > uint64(v22) {
+			return c.Fail("checkslice", "radix.go", 96, v18, v22, v17)
 		}
-		v22 := v21 - v17
-		for v23 := int64(0); v23 < v22; v23++ {
-			v24 := v17 + v23
-			v25 := m1_keys[v24]
-			v26 := abi.Select(v9 < v25, uint64(9223372036854775808)-v25, v25) + v10
-			v27 := int64(uint8((abi.Max(v26, v11) ^ v12) >> v14))
-			v28 := m8_next[v27]
-			m8_next[v27] = v28 + 1
-			if uint64(v28) >= uint64(v3) {
-				return c.Fail("checkindex", "radix.go", 94, v28, v3, v16)
+		v23 := v22 - v18
+		if v10 {
+			for v25 := int64(0); v25 < v23; v25++ {
+				v26 := m1_keys[v18+v25]
+				v27 := int64(uint8((v26 ^ v11) >> v13))
+				v28 := m8_next[v27]
+				m8_next[v27] = v28 + 1
+				if uint64(v28) >= uint64(v3) {
+					return c.Fail("checkindex", "radix.go", 99, v28, v3, v17)
+				}
+				m2_sorted[v28] = v26
 			}
-			m2_sorted[v28] = v25
-			if v15 {
-				v30 := v24 * v7
-				v31 := v28 * v7
-				for v32 := int64(0); v32 < v7; v32++ {
-					v33 := v30 + v32
-					if uint64(v33) >= uint64(v4) {
-						return c.Fail("checkindex", "move.go", 17, v33, v4, v16)
+		} else {
+			for v29 := int64(0); v29 < v23; v29++ {
+				v30 := v18 + v29
+				v31 := m1_keys[v30]
+				v32 := abi.Select(v9 < v31, uint64(9223372036854775808)-v31, v31) + v11
+				v33 := int64(uint8((abi.Max(v32, v14) ^ v15) >> v13))
+				v34 := m8_next[v33]
+				m8_next[v33] = v34 + 1
+				if uint64(v34) >= uint64(v3) {
+					return c.Fail("checkindex", "radix.go", 105, v34, v3, v17)
+				}
+				m2_sorted[v34] = v31
+				if v16 {
+					v36 := v30 * v7
+					v37 := v34 * v7
+					for v38 := int64(0); v38 < v7; v38++ {
+						v39 := v36 + v38
+						if uint64(v39) >= uint64(v4) {
+							return c.Fail("checkindex", "move.go", 17, v39, v4, v17)
+						}
+						v40 := m3_values[v39]
+						v41 := v37 + v38
+						if uint64(v41) >= uint64(v5) {
+							return c.Fail("checkindex", "move.go", 17, v41, v5, v17)
+						}
+						m4_moved[v41] = v40
 					}
-					v34 := m3_values[v33]
-					v35 := v31 + v32
-					if uint64(v35) >= uint64(v5) {
-						return c.Fail("checkindex", "move.go", 17, v35, v5, v16)
-					}
-					m4_moved[v35] = v34
 				}
 			}
 		}
