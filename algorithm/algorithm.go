@@ -1,5 +1,5 @@
-// Package algorithm has ready-made commands that sort and select the elements of buffers,
-// on any device.
+// Package algorithm has ready-made commands that sort, select and compact the elements of
+// buffers, on any device.
 //
 // Numbers are ordered as [cmp.Compare] orders them: NaNs come first and equal each other, and
 // -0 equals +0. Equal elements keep their order, and every element keeps its bits, so all

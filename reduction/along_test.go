@@ -22,16 +22,17 @@ var boxes = []buffer.Box{
 	{Width: 0, Height: 3, Depth: 2},
 	{Width: 3, Height: 0, Depth: 2},
 	{Width: 1, Height: 1, Depth: 1},
-	{Width: 4, Height: 700, Depth: 1},
+	{Width: 4, Height: 4100, Depth: 1},
+	{Width: 5, Height: 4096, Depth: 1},
 	{Width: 33, Height: 5, Depth: 3},
 	{X: 1, Width: 1, Height: 150, Depth: 1, RowPitch: 3},
 	{X: 2, Y: 1, Width: 5, Height: 70, Depth: 3, RowPitch: 9, SlicePitch: 700},
 	{Width: 600, Height: 19, Depth: 1},
 	{Width: 3, Height: 2, Depth: 77},
-	{X: 3, Width: 4301, Height: 2, Depth: 1, RowPitch: 4400},
+	{X: 3, Width: 8301, Height: 2, Depth: 1, RowPitch: 8400},
 }
 
-const boxRoom = 12_000
+const boxRoom = 20_500
 
 // lines returns the elements of a box that belong to each result.
 func lines[T any](values []T, b buffer.Box, axis reduction.Axis) [][]T {

@@ -61,6 +61,9 @@ func (c *compiler) loadRun(in *kir.Instr, mask []reg) []reg {
 	if in.Type.Size() < 4 {
 		f = extendingLoads[in.Type]
 	}
+	if mask == nil {
+		c.prefetch(in, m, c.gang.width*in.Type.Size())
+	}
 	for i := range results {
 		if at := m.plus(i * c.sizeOf(f)); mask == nil {
 			results[i] = c.read(f, at)
@@ -90,6 +93,7 @@ func (c *compiler) spanOf(in *kir.Instr) int {
 func (c *compiler) loadStrided(in *kir.Instr) []reg {
 	t, m, results := in.Type, c.address(in), make([]reg, c.count(in.Type))
 	step, lanes := int(c.shapes.Shape(in.Args[0]).Stride)*t.Size(), c.gang.width/len(results)
+	c.prefetch(in, m, c.spanOf(in))
 	window, end := 16, min(0, step*(c.gang.width-1))+c.spanOf(in)
 	if t.Size() >= 4 || c.avx512 && c.spanOf(in) >= c.vectorSize() {
 		window = c.vectorSize()

@@ -50,6 +50,7 @@ type gang struct {
 	imports map[*kir.Instr]*value
 	bases   map[*kir.Memory]reg
 	recalls map[mem]reg
+	streams map[*kir.Instr]bool // see [streams]
 }
 
 func (p *program) newCompiler(f *kir.Func, shapes *spmd.Shapes) *compiler {

@@ -289,6 +289,8 @@ func (c *compiler) lanes(in *kir.Instr) {
 		c.heat.depth -= loopDepth / 2
 	}
 	g := &gang{width: width, imports: make(map[*kir.Instr]*value), bases: make(map[*kir.Memory]reg), recalls: make(map[mem]reg)}
+	g.streams = make(map[*kir.Instr]bool)
+	streams(in.Body, make(map[*kir.Memory]bool), g.streams)
 	c.counted(in, width, end, func() { g.before, c.gang = c.anchor(), g }, func() {
 		if partial && width > 1 {
 			left := c.vec(vfromInt[0], none, c.int(sub[1], c.scalar(in.Args[1]), c.scalar(in)))

@@ -14,7 +14,7 @@ import (
 // allForms returns each form that has operands and is one instruction.
 func allForms() []*form {
 	forms := []*form{
-		save8, save16, movzx8, movzx16, movsx8, movsx16, movsxd, lea, jumpTo, setcc,
+		save8, save16, movzx8, movzx16, movsx8, movsx16, movsxd, lea, prefetch, jumpTo, setcc,
 		vcvtss2sd, vcvtsd2ss, vcvtps2pd, vcvtpd2ps, vcvtdq2ps, vcvtdq2pd, vcvttps2dq, vcvttpd2dq,
 		vpsrad, vpsravd, vpand, vpandn, vpor, vpxor, vpmulld, vpmuludq, vpmuldq, vpminsd, vpminud, vpmaxsd, vpmaxud,
 		vpaddb, vpsadbw, vpshufb, vpermd, vpblendd, vshufps, vpermq, vinsert, vextract, vtestps, vmovmskps,
@@ -120,7 +120,7 @@ type quiz struct {
 // add encodes a form with some operands, if it can take them.
 func (z *quiz) add(f *form, name string, tr trial) {
 	inMemory := tr.rm.reg == none
-	needsMemory := f.layout == store || f == lea || f == vloadTwice || f == vloadMasked || slices.Contains(vloadFloat[:], f)
+	needsMemory := f.layout == store || f == lea || f == prefetch || f == vloadTwice || f == vloadMasked || slices.Contains(vloadFloat[:], f)
 	if inMemory && (f.layout == shifted || f.size == 0 && f != lea) || !inMemory && needsMemory || f.layout == gather && tr.rm.mem.index == none {
 		return
 	}

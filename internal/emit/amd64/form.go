@@ -133,6 +133,7 @@ var (
 
 	jump       = &form{"jmp", branch, 0, 0, 0xe9, 0, 0, 0, acts}
 	jumpIf     = &form{"j", branch, 0, 1, 0x80, 0, 0, 0, acts | decides}
+	prefetch   = &form{"prefetcht0", single, 0, 1, 0x18, 1, 0, 1, acts}
 	jumpTo     = &form{"jmp", single, 0, 0, 0xff, 4, 0, 8, acts}
 	ret        = &form{"ret", bare, 0, 0, 0xc3, 0, 0, 0, acts}
 	vzeroupper = &form{"vzeroupper", bare, 0, 1, 0x77, 0, 0, 0, acts | vex}

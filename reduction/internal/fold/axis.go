@@ -14,13 +14,14 @@ import (
 const (
 	// longRun is the most rounds in a block, which bounds the rounding error. Rounds that lie far
 	// apart are each a stream for the processor to fetch ahead, and it follows only so many.
-	longRun, shortRun = 64, 16
+	longRun, shortRun = 128, 16
 	farApart          = 512 // elements
 
 	// A row is dealt out to enough lanes to fill a gang of vectors, or two warps. A short row gets
-	// only one vector's worth, or its totals would take as much memory as it does.
+	// fewer, down to one vector's worth, or its totals would take as much memory as it does.
 	manyLanes, fewLanes = 64, 8
-	longRow, shortRow   = 2048, 32
+	// shortRow is the most elements that one item takes by itself, and the fewest that a lane should have.
+	shortRow = 32
 )
 
 // A Reducer is the kernels for one operator on one type of element. It is safe for concurrent use.
@@ -76,10 +77,7 @@ func (s *shape) deal() int {
 	if s.step != s.inner || s.n <= shortRow {
 		return 1
 	}
-	lanes := manyLanes
-	if s.n*s.inner < longRow {
-		lanes = fewLanes
-	}
+	lanes := min(max(s.n*s.inner/shortRow, fewLanes), manyLanes)
 	return min(1<<bits.Len(uint((lanes-1)/s.inner)), s.n/4)
 }
 

@@ -116,10 +116,12 @@ func boolean(b Builtin) scalar {
 // sum keeps four additions in flight.
 func sum[T aNumber](x []T) T {
 	var a, b, c, d T
-	for ; len(x) >= 4; x = x[4:] {
-		a, b, c, d = a+x[0], b+x[1], c+x[2], d+x[3]
+	eights := raw.Slice[[8]T](raw.Bytes(x))
+	for i := range eights {
+		v := &eights[i]
+		a, b, c, d = a+(v[0]+v[4]), b+(v[1]+v[5]), c+(v[2]+v[6]), d+(v[3]+v[7])
 	}
-	for _, v := range x {
+	for _, v := range x[8*len(eights):] {
 		a += v
 	}
 	return (a + b) + (c + d)
@@ -161,18 +163,19 @@ func parity[T anInteger](x []T) T {
 func prefixSum[T aNumber](result, batch, carry []byte) {
 	var before, sum T
 	copy(raw.BytesOf(&before), carry)
-	out, x := raw.Slice[T](result), raw.Slice[T](batch)
-	for ; len(x) >= 4 && len(out) >= 4; out, x = out[4:], x[4:] {
+	fours := raw.Slice[[4]T](batch)
+	outs := raw.Slice[[4]T](result)[:len(fours)]
+	for i := range fours {
+		x, out, base := &fours[i], &outs[i], before+sum
 		a := x[0]
 		b := a + x[1]
 		c := b + x[2]
 		d := c + x[3]
-		base := before + sum
 		out[0], out[1], out[2], out[3] = base+a, base+b, base+c, base+d
 		sum += d
 	}
-	for i, v := range x {
-		sum += v
+	for x, out, i := raw.Slice[T](batch), raw.Slice[T](result), 4*len(fours); i < len(x); i++ {
+		sum += x[i]
 		out[i] = before + sum
 	}
 }
