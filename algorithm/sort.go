@@ -16,7 +16,7 @@ import (
 // [slices.SortStableFunc] does with [cmp.Compare]. Its scratch is about as large as keys.
 func Sort[K reduction.Real](keys *buffer.Buffer[K]) queue.Group {
 	return func(h *queue.Handler) {
-		pass.Name(h, "Sort")
+		pass.Begin(h, "Sort")
 		k := pass.Writes(keys.ReadWrite(h))
 		if keys.Len() > 1 {
 			sortRecords[K](h, records{keys: k, values: k})
@@ -28,7 +28,7 @@ func Sort[K reduction.Real](keys *buffer.Buffer[K]) queue.Group {
 // index. The two buffers must have the same length, and must not overlap.
 func SortPairs[K reduction.Real, V any](keys *buffer.Buffer[K], values *buffer.Buffer[V]) queue.Group {
 	return func(h *queue.Handler) {
-		pass.Name(h, "SortPairs")
+		pass.Begin(h, "SortPairs")
 		k, v := pass.Writes(keys.ReadWrite(h)), pass.Writes(values.ReadWrite(h))
 		if pass.Open(h) == nil {
 			return

@@ -32,7 +32,7 @@ func BottomK[T reduction.Real](x reduction.Input[T], k int, result *buffer.Buffe
 // firstK returns a command that finds the k elements of each row that come first in an order.
 func firstK[T reduction.Real](name string, o order, x reduction.Input[T], k int, result *buffer.Buffer[reduction.Indexed[T]]) queue.Group {
 	return func(h *queue.Handler) {
-		pass.Name(h, name)
+		pass.Begin(h, name)
 		in, out := pass.Read[T](h, x), pass.Writes(result.Overwrite(h))
 		c := pass.Open(h)
 		if c == nil {

@@ -30,8 +30,8 @@ const (
 //
 //   - by the operator's method From(element T, index int) A, if it has one;
 //   - as an [Indexed] for [ArgMinimum] and [ArgMaximum], or as the [Moments] of one number for [Pooled];
-//   - by converting it, number by number. So float32 can be summed as float64, or [4]uint8 as
-//     [4]int, but a float cannot become an integer.
+//   - by widening it, number by number. So float32 can be summed as float64, or [4]uint8 as
+//     [4]int, and an integer can become a float.
 //
 // An index counts along the axis, or row by row for AllAxes.
 func ReduceAlong[Op, T, A any](x Input[T], axis Axis, result *buffer.Buffer[A], options ...Option) queue.Group {

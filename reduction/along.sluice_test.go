@@ -63,3 +63,56 @@ return %0 %0 %4 %6
 . "" From=0
 . "along_test.go" c04f0c04c9d565bc e97efd69287cc36c 2cff164f0183513c
 `)
+
+var _ = abi.Method[divisor]("Combine", `
+kir 1
+file "along_test.go"
+text "struct811c9dc5"
+text "int32"
+text "int32"
+text "int32"
+kernel Combine 0
+	value p0 4 4 i32
+	value p1 4 4 i32
+	%0 = load.i32 p0 0
+	%1 = load.i32 p1 0
+	%2 = var.i32 %0
+	%3 = var.i32 %1
+	%4 = loop
+		%5 = get.i32 %2
+		%6 = get.i32 %3
+		%7 = eq.bool %5 %6
+		if %7
+			break %4
+		end
+		%8 = min.i32 %5 %6
+		%9 = max.i32 %5 %6
+		%10 = sub.i32 %9 %8
+		set %2 %8
+		set %3 %10
+	end
+	%11 = get.i32 %2
+return %11
+`, `
+. "" Combine=2 max=0 min=0
+. "along_test.go" deefe03bce763be9 922e110e16412ee3
+`)
+
+var _ = abi.Method[divisor]("From", `
+kir 1
+file "along_test.go"
+text "struct811c9dc5"
+text "int32"
+text "int"
+text "int32"
+kernel From 0
+	value p0 4 4 i32
+	value p1 8 8 i64
+	%0 = load.i32 p0 0
+	checkdivide 0:146 %0
+	%1 = div.i32 i32:60 %0
+return %1
+`, `
+. "" From=0
+. "along_test.go" deefe03bce763be9 fa68f7c36e5695b3
+`)

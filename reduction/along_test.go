@@ -138,6 +138,32 @@ func TestAnOperatorInGoAloneGivesSeveralResultsOnEveryDevice(t *testing.T) {
 	})
 }
 
+// divisor finds the greatest common one of 60 over each element. Its Combine would never end on a zero.
+type divisor struct{}
+
+func (divisor) Identity() int32 { return 60 }
+
+func (divisor) From(v int32, _ int) int32 { return 60 / v }
+
+func (divisor) Combine(a, b int32) int32 {
+	for a != b {
+		a, b = min(a, b), max(a, b)-min(a, b)
+	}
+	return a
+}
+
+func TestAFailureInOnePassDoesNotHangTheNext(t *testing.T) {
+	cheaply(t, func(r rig) {
+		values, result := slices.Repeat([]int32{5}, 1000), holding[int32](r, 0)
+		values[500] = 0
+		r.submit(reduction.ReduceAlong[divisor](holding(r, values...), reduction.AllAxes, result))
+		if err := r.q.Wait(r.Context()); !errors.Is(err, kernel.ErrDivide) {
+			r.Errorf("got %v", err)
+		}
+		_ = result.Discard() // it is spoiled
+	})
+}
+
 func TestFoldsHaveTheSameBitsOnEveryDevice(t *testing.T) {
 	values := rough(boxRoom)
 	values[0] = 1e9 // an origin from which the first run's variance has few bits

@@ -205,7 +205,7 @@ func (d *Def[A, R]) launch(h *queue.Handler, c *port.Command, r queue.Range, arg
 	if err != nil {
 		return err
 	}
-	direct := l.direct(c.Target.Info, rs.slots, &targets[0])
+	direct := l.makeDirect(c.Target.Info, rs.slots, &targets[0])
 	if walk.plan = l.plan; direct {
 		walk.partials = kernel.Scratch[byte](port.NewHandle[port.Leases, byte](targets[0].out))
 	} else {

@@ -135,4 +135,4 @@ func newDotDef[T Real]() *dotDef[T] {
 
 func isFloat[T Real]() bool { return T(1)/2 != 0 }
 
-func isNaN[T Real](x T) bool { return x != x } //nolint:gocritic,staticcheck // that is how to tell
+func isNaN[T Real](x T) bool { return x != x } //nolint:gocritic // that is how to tell

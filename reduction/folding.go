@@ -7,6 +7,7 @@ import (
 	"github.com/sluice/sluice/internal/kir"
 	"github.com/sluice/sluice/internal/method"
 	"github.com/sluice/sluice/internal/port"
+	"github.com/sluice/sluice/internal/raw"
 	"github.com/sluice/sluice/reduction/internal/fold"
 	"github.com/sluice/sluice/reduction/internal/operator"
 )
@@ -77,9 +78,15 @@ type summary[A any] interface {
 func newFolding[T, A, Op any]() *folding[T, A, Op] {
 	t, a := reflect.TypeFor[T](), reflect.TypeFor[A]()
 	return &folding[T, A, Op]{newFoldings[A, Op](func(op *operator.Operator) (first, later *fold.Rule, err error) {
+		if err := raw.Check(t); err != nil {
+			return nil, nil, port.Invalidf("cannot reduce: %w", err)
+		}
 		if mapper, ok := any(new(Op)).(interface{ From(T, int) A }); ok {
 			from, err := method.Lookup(reflect.TypeFor[Op](), "From", t, reflect.TypeFor[int](), a)
 			return fold.InOrder(fold.Method(mapper.From, from), op), nil, err
+		}
+		if err := checkFrom(reflect.TypeFor[Op](), t, a); err != nil {
+			return nil, nil, err
 		}
 		if s, ok := any(new(A)).(summary[A]); ok && t.Kind() <= reflect.Float64 {
 			if first, later, err = s.rules(nil, new(Op), t); first != nil || err != nil {
@@ -92,6 +99,16 @@ func newFolding[T, A, Op any]() *folding[T, A, Op] {
 		}
 		return fold.InOrder(m, op), nil, nil
 	})}
+}
+
+// checkFrom refuses an operator whose method From was surely meant for these elements, but does not fit
+// them. One that makes values of other elements can still combine those values.
+func checkFrom(op, elem, value reflect.Type) error {
+	m, ok := reflect.PointerTo(op).MethodByName("From")
+	if !ok || elem == value && m.Type.NumIn() == 3 && m.Type.In(1) != elem && m.Type.NumOut() == 1 && m.Type.Out(0) == value {
+		return nil
+	}
+	return port.Invalidf("the method From of %v must be From(element %v, index int) %v for this command", op, elem, value)
 }
 
 // A plainFolding combines the elements themselves, whatever other methods the operator has.
@@ -119,8 +136,8 @@ func newFoldings[A, Op any](rules func(*operator.Operator) (first, later *fold.R
 
 func convert(from, to reflect.Type) (*fold.Map, error) {
 	m, ok := fold.Convert(from, to)
-	if !ok {
-		return nil, port.Invalidf("%v does not convert to %v: give the operator a method From(%[1]v, int) %[2]v", from, to)
+	if !ok || isHalf(from) {
+		return nil, port.Invalidf("%v does not widen to %v: give the operator a method From(%[1]v, int) %[2]v", from, to)
 	}
 	return m, nil
 }

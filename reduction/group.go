@@ -7,17 +7,19 @@ import (
 	"github.com/sluice/sluice/reduction/internal/operator"
 )
 
-// These functions are in the language of kernels. Each round of their loops is a phase.
+// These functions are in the language of kernels. A round of their outer loops takes one phase, or
+// several if there are more values than items.
 
-// ReduceGroup returns the combination of the values of a work-group's items, and leaves anything
-// in their place. Call it outside the phases of a Go kernel, with a slice of one of the group's
-// arrays that has a value for each item. Every device gives the same bits.
+// ReduceGroup returns the combination of one or more values, which the items of a work-group find
+// together, and leaves anything in their place. Call it outside the phases of a Go kernel, usually
+// with one of the group's arrays that has a value for each item. Every device gives the same bits.
 func ReduceGroup[Op, T any](g kernel.Group, values []T) T {
-	values = values[:g.Size]
-	for n := g.Size; n > 1; n -= n / 2 {
-		for i := range g.Items() {
-			if i < n/2 {
-				values[i] = apply[Op](values[i], values[n-n/2+i])
+	for n := len(values); n > 1; n -= n / 2 {
+		for first := 0; first < n/2; first += g.Size {
+			for item := range g.Items() {
+				if i := first + item; i < n/2 {
+					values[i] = apply[Op](values[i], values[n-n/2+i])
+				}
 			}
 		}
 	}
@@ -27,15 +29,16 @@ func ReduceGroup[Op, T any](g kernel.Group, values []T) T {
 // ScanGroup replaces each value by its combination with those before it, and returns the last.
 // It keeps their order, so Op need not be commutative. It is called as [ReduceGroup] is.
 func ScanGroup[Op, T any](g kernel.Group, values []T) T {
-	values = values[:g.Size]
-	for half := 1; half < g.Size; half *= 2 {
-		for i := range g.Items() {
-			if i&half != 0 { // it is in the upper half of a block, and both halves are scanned
-				values[i] = apply[Op](values[i&-half-1], values[i])
+	for half := 1; half < len(values); half *= 2 {
+		for first := 0; first < len(values); first += g.Size {
+			for item := range g.Items() {
+				if i := first + item; i < len(values) && i&half != 0 { // it is in the upper half of a block, and both halves are scanned
+					values[i] = apply[Op](values[i&-half-1], values[i])
+				}
 			}
 		}
 	}
-	return values[g.Size-1]
+	return values[len(values)-1]
 }
 
 // apply combines two values. "sluice gen" finds it by this name, and puts the operator in its place.

@@ -64,67 +64,93 @@ kernel softmax 1 group 4 1 1
 		else
 			break %8
 		end
-		phase
-			%11 = item.i64 0
-			%12 = div.i64 %9 2
-			%13 = lt.bool %11 %12
-			if %13
-				%14 = load.f32 values %11
-				%15 = sub.i64 %9 %12
-				%16 = add.i64 %15 %11
-				checkindex 1:20 %16 4
-				%17 = load.f32 values %16
-				%18 = max.f32 %14 %17
-				store values %11 %18
+		%11 = var.i64 0
+		%12 = loop
+			%13 = get.i64 %11
+			%14 = div.i64 %9 2
+			%15 = lt.bool %13 %14
+			if %15
+			else
+				break %12
 			end
+			phase
+				%16 = item.i64 0
+				%17 = add.i64 %13 %16
+				%18 = lt.bool %17 %14
+				if %18
+					checkindex 1:21 %17 4
+					%19 = load.f32 values %17
+					%20 = sub.i64 %9 %14
+					%21 = add.i64 %20 %17
+					checkindex 1:21 %21 4
+					%22 = load.f32 values %21
+					%23 = max.f32 %19 %22
+					store values %17 %23
+				end
+			end
+			%24 = add.i64 %13 4
+			set %11 %24
 		end
-		%19 = div.i64 %9 2
-		%20 = sub.i64 %9 %19
-		set %7 %20
+		%25 = div.i64 %9 2
+		%26 = sub.i64 %9 %25
+		set %7 %26
 	end
-	%21 = load.f32 values 0
+	%27 = load.f32 values 0
 	phase
-		%22 = item.i64 0
-		%23 = add.i64 %2 %22
-		%24 = load.f32 x %23
-		%25 = sub.f32 %24 %21
-		%26 = call.f32 Exp.f32 %25
-		store x %23 %26
-		store values %22 %26
+		%28 = item.i64 0
+		%29 = add.i64 %2 %28
+		%30 = load.f32 x %29
+		%31 = sub.f32 %30 %27
+		%32 = call.f32 Exp.f32 %31
+		store x %29 %32
+		store values %28 %32
 	end
-	%27 = var.i64 4
-	%28 = loop
-		%29 = get.i64 %27
-		%30 = lt.bool 1 %29
-		if %30
+	%33 = var.i64 4
+	%34 = loop
+		%35 = get.i64 %33
+		%36 = lt.bool 1 %35
+		if %36
 		else
-			break %28
+			break %34
 		end
-		phase
-			%31 = item.i64 0
-			%32 = div.i64 %29 2
-			%33 = lt.bool %31 %32
-			if %33
-				%34 = load.f32 values %31
-				%35 = sub.i64 %29 %32
-				%36 = add.i64 %35 %31
-				checkindex 1:20 %36 4
-				%37 = load.f32 values %36
-				%38 = add.f32 %34 %37
-				store values %31 %38
+		%37 = var.i64 0
+		%38 = loop
+			%39 = get.i64 %37
+			%40 = div.i64 %35 2
+			%41 = lt.bool %39 %40
+			if %41
+			else
+				break %38
 			end
+			phase
+				%42 = item.i64 0
+				%43 = add.i64 %39 %42
+				%44 = lt.bool %43 %40
+				if %44
+					checkindex 1:21 %43 4
+					%45 = load.f32 values %43
+					%46 = sub.i64 %35 %40
+					%47 = add.i64 %46 %43
+					checkindex 1:21 %47 4
+					%48 = load.f32 values %47
+					%49 = add.f32 %45 %48
+					store values %43 %49
+				end
+			end
+			%50 = add.i64 %39 4
+			set %37 %50
 		end
-		%39 = div.i64 %29 2
-		%40 = sub.i64 %29 %39
-		set %27 %40
+		%51 = div.i64 %35 2
+		%52 = sub.i64 %35 %51
+		set %33 %52
 	end
-	%41 = load.f32 values 0
+	%53 = load.f32 values 0
 	phase
-		%42 = item.i64 0
-		%43 = add.i64 %2 %42
-		%44 = load.f32 x %43
-		%45 = div.f32 %44 %41
-		store x %43 %45
+		%54 = item.i64 0
+		%55 = add.i64 %2 %54
+		%56 = load.f32 x %55
+		%57 = div.f32 %56 %53
+		store x %55 %57
 	end
 return
 `
@@ -157,58 +183,88 @@ func softmaxGo(c abi.Call) error {
 			if !(int64(1) < v10) {
 				break v9
 			}
-			v12 := v10 / 2
-			v13 := v10 - v12
-			for v14 := int64(0); v14 < int64(4); v14++ {
-				if v14 < v12 {
-					v16 := m1_values[v14]
-					v17 := v13 + v14
-					v18 := int64(4)
-					if uint64(v17) >= uint64(v18) {
-						return c.Fail("checkindex", "github.com/sluice/sluice/reduction/group.go", 20, v17, int64(4), v2, v14)
-					}
-					v19 := m1_values[v17]
-					m1_values[v14] = abi.Max(v16, v19)
+			v12 := int64(0)
+			v13 := v10 / 2
+			v14 := v10 - v13
+		v15:
+			for {
+				v16 := v12
+				if !(v16 < v13) {
+					break v15
 				}
+				v18 := v16 + v14
+				for v19 := int64(0); v19 < int64(4); v19++ {
+					v20 := v16 + v19
+					if v20 < v13 {
+						v22 := int64(4)
+						if uint64(v20) >= uint64(v22) {
+							return c.Fail("checkindex", "github.com/sluice/sluice/reduction/group.go", 21, v20, int64(4), v2, v19)
+						}
+						v23 := m1_values[v20]
+						v24 := v19 + v18
+						v25 := int64(4)
+						if uint64(v24) >= uint64(v25) {
+							return c.Fail("checkindex", "github.com/sluice/sluice/reduction/group.go", 21, v24, int64(4), v2, v19)
+						}
+						v26 := m1_values[v24]
+						m1_values[v20] = abi.Max(v23, v26)
+					}
+				}
+				v12 = v16 + 4
 			}
-			v8 = v13
+			v8 = v14
 		}
-		v20 := m1_values[0]
-		for v21 := int64(0); v21 < int64(4); v21++ {
-			v22 := v3 + v21
-			v23 := m0_x[v22]
-			v24 := kmath.Exp(v23 - v20)
-			m0_x[v22] = v24
-			m1_values[v21] = v24
+		v27 := m1_values[0]
+		for v28 := int64(0); v28 < int64(4); v28++ {
+			v29 := v3 + v28
+			v30 := m0_x[v29]
+			v31 := kmath.Exp(v30 - v27)
+			m0_x[v29] = v31
+			m1_values[v28] = v31
 		}
-		v25 := int64(4)
-	v26:
+		v32 := int64(4)
+	v33:
 		for {
-			v27 := v25
-			if !(int64(1) < v27) {
-				break v26
+			v34 := v32
+			if !(int64(1) < v34) {
+				break v33
 			}
-			v29 := v27 / 2
-			v30 := v27 - v29
-			for v31 := int64(0); v31 < int64(4); v31++ {
-				if v31 < v29 {
-					v33 := m1_values[v31]
-					v34 := v30 + v31
-					v35 := int64(4)
-					if uint64(v34) >= uint64(v35) {
-						return c.Fail("checkindex", "github.com/sluice/sluice/reduction/group.go", 20, v34, int64(4), v2, v31)
-					}
-					v36 := m1_values[v34]
-					m1_values[v31] = v33 + v36
+			v36 := int64(0)
+			v37 := v34 / 2
+			v38 := v34 - v37
+		v39:
+			for {
+				v40 := v36
+				if !(v40 < v37) {
+					break v39
 				}
+				v42 := v40 + v38
+				for v43 := int64(0); v43 < int64(4); v43++ {
+					v44 := v40 + v43
+					if v44 < v37 {
+						v46 := int64(4)
+						if uint64(v44) >= uint64(v46) {
+							return c.Fail("checkindex", "github.com/sluice/sluice/reduction/group.go", 21, v44, int64(4), v2, v43)
+						}
+						v47 := m1_values[v44]
+						v48 := v43 + v42
+						v49 := int64(4)
+						if uint64(v48) >= uint64(v49) {
+							return c.Fail("checkindex", "github.com/sluice/sluice/reduction/group.go", 21, v48, int64(4), v2, v43)
+						}
+						v50 := m1_values[v48]
+						m1_values[v44] = v47 + v50
+					}
+				}
+				v36 = v40 + 4
 			}
-			v25 = v30
+			v32 = v38
 		}
-		v37 := m1_values[0]
-		for v38 := int64(0); v38 < int64(4); v38++ {
-			v39 := v3 + v38
-			v40 := m0_x[v39]
-			m0_x[v39] = float32(v40 / v37)
+		v51 := m1_values[0]
+		for v52 := int64(0); v52 < int64(4); v52++ {
+			v53 := v3 + v52
+			v54 := m0_x[v53]
+			m0_x[v53] = float32(v54 / v51)
 		}
 	}
 	return nil
@@ -242,7 +298,7 @@ var _ func(kernel.Group, kernel.InOut[affine], kernel.In[float32], kernel.Out[gr
 
 const collectivesSources = `
 . "" Combine=2 complex=0
-. "group_test.go" 6137bb544da615c6 f78443f0633ad976 d91587f98dbeb004 7d80fb6b3625421b c8af2ca121e415bb a55c38fa98df6ae4
+. "group_test.go" 6137bb544da615c6 f78443f0633ad976 d91587f98dbeb004 7d80fb6b3625421b 69a0337c1e7a94de cbda149f9884f09e
 . "scan_test.go" 5546300597701f12 c40ccfd9279d0d13 04fe656b69705b99
 `
 
@@ -263,239 +319,333 @@ return %6 %9
 kernel collectives 1 group 37 1 1
 	buffer maps 8 4 structb0d017e4 write
 	buffer x 4 4 float32 read
-	buffer totals 32 8 struct293eebb0 write
+	buffer totals 40 8 struct804a4cc4 write
 	reducer product 8 4 complex64:Multiplies product.combine true 0 4
 	local moments 592 8
 	local turns 296 4
+	local many 444 4
 	%0 = dim.i64 maps 0
 	%1 = dim.i64 x 0
 	%2 = dim.i64 totals 0
 	%3 = id.i64 0
 	zero moments
 	zero turns
+	zero many
 	phase
 		%4 = item.i64 0
-		%5 = mul.i64 %3 37
-		%6 = add.i64 %5 %4
-		checkindex 0:64 %6 %1
-		%7 = load.f32 x %6
-		%8 = call.f32 Cos.f32 %7
-		%9 = call.f32 Sin.f32 %7
-		%10 = mul.i64 %4 2
-		store moments %10 1
-		%11 = mul.i64 %4 4
-		%12 = add.i64 %11 2
-		store moments %12 %7
-		%13 = add.i64 %11 3
-		store moments %13 f32:0
-		store turns %10 %8
-		%14 = add.i64 %10 1
-		store turns %14 %9
+		%5 = add.i64 %4 37
+		%6 = add.i64 %4 74
+		store many %4 i32:1
+		store many %5 i32:1
+		store many %6 i32:1
+		%7 = mul.i64 %3 37
+		%8 = add.i64 %7 %4
+		checkindex 0:67 %8 %1
+		%9 = load.f32 x %8
+		%10 = call.f32 Cos.f32 %9
+		%11 = call.f32 Sin.f32 %9
+		%12 = mul.i64 %4 2
+		store moments %12 1
+		%13 = mul.i64 %4 4
+		%14 = add.i64 %13 2
+		store moments %14 %9
+		%15 = add.i64 %13 3
+		store moments %15 f32:0
+		store turns %12 %10
+		%16 = add.i64 %12 1
+		store turns %16 %11
 	end
-	%15 = mul.i64 %3 37
-	checkslice 0:68 %15 %0
-	%16 = mul.i64 %3 74
-	%17 = sub.i64 %0 %15
-	checkslice 1:30 37 %17
-	%18 = var.i64 1
-	%19 = loop
-		%20 = get.i64 %18
-		%21 = lt.bool %20 37
-		if %21
+	%17 = mul.i64 %3 37
+	checkslice 0:71 %17 %0
+	%18 = mul.i64 %3 74
+	%19 = sub.i64 %0 %17
+	checkslice 0:71 37 %19
+	%20 = var.i64 1
+	%21 = loop
+		%22 = get.i64 %20
+		%23 = lt.bool %22 37
+		if %23
 		else
-			break %19
+			break %21
 		end
-		phase
-			%22 = item.i64 0
-			%23 = and.i64 %22 %20
-			%24 = eq.bool %23 0
-			if %24
+		%24 = var.i64 0
+		%25 = loop
+			%26 = get.i64 %24
+			%27 = lt.bool %26 37
+			if %27
 			else
-				%25 = neg.i64 %20
-				%26 = and.i64 %22 %25
-				%27 = add.i64 %26 -1
-				checkindex 1:34 %27 37
-				%28 = mul.i64 %26 2
-				%29 = add.i64 %16 %28
-				%30 = add.i64 %29 -2
-				%31 = mul.i64 %22 2
-				%32 = add.i64 %16 %31
-				%33 = load.u32 maps %30
-				%34 = add.i64 %29 -1
-				%35 = load.u32 maps %34
-				%36 = load.u32 maps %32
-				%37 = add.i64 %32 1
-				%38 = load.u32 maps %37
-				%39 = mul.u32 %33 %36
-				%40 = mul.u32 %35 %36
-				%41 = add.u32 %40 %38
-				store maps %32 %39
-				store maps %37 %41
+				break %25
 			end
-		end
-		%42 = mul.i64 %20 2
-		set %18 %42
-	end
-	%43 = add.i64 %16 72
-	%44 = load.u32 maps %43
-	%45 = add.i64 %16 73
-	%46 = load.u32 maps %45
-	%47 = var.i64 37
-	%48 = loop
-		%49 = get.i64 %47
-		%50 = lt.bool 1 %49
-		if %50
-		else
-			break %48
-		end
-		phase
-			%51 = item.i64 0
-			%52 = div.i64 %49 2
-			%53 = lt.bool %51 %52
-			if %53
-				%54 = mul.i64 %51 2
-				%55 = sub.i64 %49 %52
-				%56 = add.i64 %55 %51
-				checkindex 1:20 %56 37
-				%57 = mul.i64 %56 2
-				%58 = load.i64 moments %54
-				%59 = mul.i64 %51 4
-				%60 = add.i64 %59 2
-				%61 = load.f32 moments %60
-				%62 = add.i64 %59 3
-				%63 = load.f32 moments %62
-				%64 = load.i64 moments %57
-				%65 = mul.i64 %56 4
-				%66 = add.i64 %65 2
-				%67 = load.f32 moments %66
-				%68 = add.i64 %65 3
-				%69 = load.f32 moments %68
-				%70 = var.i64 0
-				%71 = var.f32 f32:0
-				%72 = var.f32 f32:0
-				%73 = eq.bool %58 0
-				if %73
-					set %70 %64
-					set %71 %67
-					set %72 %69
-				else
-					%74 = eq.bool %64 0
-					if %74
-						set %70 %58
-						set %71 %61
-						set %72 %63
-					else
-						%75 = add.i64 %58 %64
-						%76 = convert.f32 %58
-						%77 = convert.f32 %75
-						%78 = div.f32 %76 %77
-						%79 = mul.f32 %63 %78
-						%80 = convert.f32 %64
-						%81 = div.f32 %80 %77
-						%82 = mul.f32 %69 %81
-						%83 = lt.bool %58 %64
-						%84 = select.i64 %83 %64 %58
-						%85 = select.f32 %83 %67 %61
-						%86 = select.f32 %83 %82 %79
-						%87 = select.i64 %83 %58 %64
-						%88 = select.f32 %83 %61 %67
-						%89 = select.f32 %83 %79 %82
-						%90 = add.i64 %84 %87
-						%91 = convert.f32 %87
-						%92 = convert.f32 %90
-						%93 = div.f32 %91 %92
-						%94 = sub.f32 %88 %85
-						%95 = mul.f32 %94 %93
-						%96 = add.f32 %85 %95
-						%97 = sub.f32 %94 %94
-						%98 = eq.bool %97 f32:0
-						%99 = sub.f32 f32:1 %93
-						%100 = mul.f32 %85 %99
-						%101 = mul.f32 %88 %93
-						%102 = add.f32 %100 %101
-						%103 = select.f32 %98 %96 %102
-						%104 = add.f32 %86 %89
-						%105 = convert.f32 %84
-						%106 = div.f32 %105 %77
-						%107 = mul.f32 %94 %106
-						%108 = mul.f32 %95 %107
-						%109 = add.f32 %104 %108
-						set %70 %90
-						set %71 %103
-						set %72 %109
-					end
+			phase
+				%28 = item.i64 0
+				%29 = add.i64 %26 %28
+				%30 = lt.bool %29 37
+				%31 = and.i64 %29 %22
+				%32 = eq.bool %31 0
+				%33 = not.bool %32
+				%34 = and.bool %30 %33
+				if %34
+					%35 = neg.i64 %22
+					%36 = and.i64 %29 %35
+					%37 = add.i64 %36 -1
+					checkindex 1:36 %37 37
+					%38 = mul.i64 %36 2
+					%39 = add.i64 %18 %38
+					%40 = add.i64 %39 -2
+					checkindex 1:36 %29 37
+					%41 = mul.i64 %29 2
+					%42 = add.i64 %18 %41
+					%43 = load.u32 maps %40
+					%44 = add.i64 %39 -1
+					%45 = load.u32 maps %44
+					%46 = load.u32 maps %42
+					%47 = add.i64 %42 1
+					%48 = load.u32 maps %47
+					%49 = mul.u32 %43 %46
+					%50 = mul.u32 %45 %46
+					%51 = add.u32 %50 %48
+					store maps %42 %49
+					store maps %47 %51
 				end
-				%110 = get.i64 %70
-				%111 = get.f32 %71
-				%112 = get.f32 %72
-				store moments %54 %110
-				store moments %60 %111
-				store moments %62 %112
 			end
+			%52 = add.i64 %26 37
+			set %24 %52
 		end
-		%113 = div.i64 %49 2
-		%114 = sub.i64 %49 %113
-		set %47 %114
+		%53 = mul.i64 %22 2
+		set %20 %53
 	end
-	%115 = load.i64 moments 0
-	%116 = load.f32 moments 2
-	%117 = load.f32 moments 3
-	%118 = var.i64 37
-	%119 = loop
-		%120 = get.i64 %118
-		%121 = lt.bool 1 %120
-		if %121
+	%54 = add.i64 %18 72
+	%55 = load.u32 maps %54
+	%56 = add.i64 %18 73
+	%57 = load.u32 maps %56
+	%58 = var.i64 37
+	%59 = loop
+		%60 = get.i64 %58
+		%61 = lt.bool 1 %60
+		if %61
 		else
-			break %119
+			break %59
 		end
-		phase
-			%122 = item.i64 0
-			%123 = div.i64 %120 2
-			%124 = lt.bool %122 %123
-			if %124
-				%125 = mul.i64 %122 2
-				%126 = sub.i64 %120 %123
-				%127 = add.i64 %126 %122
-				checkindex 1:20 %127 37
-				%128 = mul.i64 %127 2
-				%129 = load.f32 turns %125
-				%130 = add.i64 %125 1
-				%131 = load.f32 turns %130
-				%132 = load.f32 turns %128
-				%133 = add.i64 %128 1
-				%134 = load.f32 turns %133
-				%135 = mul.f32 %129 %132
-				%136 = mul.f32 %131 %134
-				%137 = sub.f32 %135 %136
-				%138 = mul.f32 %129 %134
-				%139 = mul.f32 %131 %132
-				%140 = add.f32 %138 %139
-				store turns %125 %137
-				store turns %130 %140
+		%62 = var.i64 0
+		%63 = loop
+			%64 = get.i64 %62
+			%65 = div.i64 %60 2
+			%66 = lt.bool %64 %65
+			if %66
+			else
+				break %63
 			end
+			phase
+				%67 = item.i64 0
+				%68 = add.i64 %64 %67
+				%69 = lt.bool %68 %65
+				if %69
+					checkindex 1:21 %68 37
+					%70 = mul.i64 %68 2
+					%71 = sub.i64 %60 %65
+					%72 = add.i64 %71 %68
+					checkindex 1:21 %72 37
+					%73 = mul.i64 %72 2
+					%74 = load.i64 moments %70
+					%75 = mul.i64 %68 4
+					%76 = add.i64 %75 2
+					%77 = load.f32 moments %76
+					%78 = add.i64 %75 3
+					%79 = load.f32 moments %78
+					%80 = load.i64 moments %73
+					%81 = mul.i64 %72 4
+					%82 = add.i64 %81 2
+					%83 = load.f32 moments %82
+					%84 = add.i64 %81 3
+					%85 = load.f32 moments %84
+					%86 = var.i64 0
+					%87 = var.f32 f32:0
+					%88 = var.f32 f32:0
+					%89 = eq.bool %74 0
+					if %89
+						set %86 %80
+						set %87 %83
+						set %88 %85
+					else
+						%90 = eq.bool %80 0
+						if %90
+							set %86 %74
+							set %87 %77
+							set %88 %79
+						else
+							%91 = add.i64 %74 %80
+							%92 = convert.f32 %74
+							%93 = convert.f32 %91
+							%94 = div.f32 %92 %93
+							%95 = mul.f32 %79 %94
+							%96 = convert.f32 %80
+							%97 = div.f32 %96 %93
+							%98 = mul.f32 %85 %97
+							%99 = lt.bool %74 %80
+							%100 = select.i64 %99 %80 %74
+							%101 = select.f32 %99 %83 %77
+							%102 = select.f32 %99 %98 %95
+							%103 = select.i64 %99 %74 %80
+							%104 = select.f32 %99 %77 %83
+							%105 = select.f32 %99 %95 %98
+							%106 = add.i64 %100 %103
+							%107 = convert.f32 %103
+							%108 = convert.f32 %106
+							%109 = div.f32 %107 %108
+							%110 = sub.f32 %104 %101
+							%111 = mul.f32 %110 %109
+							%112 = add.f32 %101 %111
+							%113 = sub.f32 %110 %110
+							%114 = eq.bool %113 f32:0
+							%115 = sub.f32 f32:1 %109
+							%116 = mul.f32 %101 %115
+							%117 = mul.f32 %104 %109
+							%118 = add.f32 %116 %117
+							%119 = select.f32 %114 %112 %118
+							%120 = add.f32 %102 %105
+							%121 = convert.f32 %100
+							%122 = div.f32 %121 %93
+							%123 = mul.f32 %110 %122
+							%124 = mul.f32 %111 %123
+							%125 = add.f32 %120 %124
+							set %86 %106
+							set %87 %119
+							set %88 %125
+						end
+					end
+					%126 = get.i64 %86
+					%127 = get.f32 %87
+					%128 = get.f32 %88
+					store moments %70 %126
+					store moments %76 %127
+					store moments %78 %128
+				end
+			end
+			%129 = add.i64 %64 37
+			set %62 %129
 		end
-		%141 = div.i64 %120 2
-		%142 = sub.i64 %120 %141
-		set %118 %142
+		%130 = div.i64 %60 2
+		%131 = sub.i64 %60 %130
+		set %58 %131
 	end
-	%143 = load.f32 turns 0
-	%144 = load.f32 turns 1
-	checkindex 0:67 %3 %2
-	%145 = mul.i64 %3 4
-	%146 = mul.i64 %3 8
-	store totals %146 %44
-	%147 = add.i64 %146 1
-	store totals %147 %46
-	%148 = add.i64 %145 1
-	store totals %148 %115
-	%149 = add.i64 %146 4
-	store totals %149 %116
-	%150 = add.i64 %146 5
-	store totals %150 %117
-	%151 = add.i64 %146 6
-	store totals %151 %143
-	%152 = add.i64 %146 7
-	store totals %152 %144
+	%132 = load.i64 moments 0
+	%133 = load.f32 moments 2
+	%134 = load.f32 moments 3
+	%135 = var.i64 37
+	%136 = loop
+		%137 = get.i64 %135
+		%138 = lt.bool 1 %137
+		if %138
+		else
+			break %136
+		end
+		%139 = var.i64 0
+		%140 = loop
+			%141 = get.i64 %139
+			%142 = div.i64 %137 2
+			%143 = lt.bool %141 %142
+			if %143
+			else
+				break %140
+			end
+			phase
+				%144 = item.i64 0
+				%145 = add.i64 %141 %144
+				%146 = lt.bool %145 %142
+				if %146
+					checkindex 1:21 %145 37
+					%147 = mul.i64 %145 2
+					%148 = sub.i64 %137 %142
+					%149 = add.i64 %148 %145
+					checkindex 1:21 %149 37
+					%150 = mul.i64 %149 2
+					%151 = load.f32 turns %147
+					%152 = add.i64 %147 1
+					%153 = load.f32 turns %152
+					%154 = load.f32 turns %150
+					%155 = add.i64 %150 1
+					%156 = load.f32 turns %155
+					%157 = mul.f32 %151 %154
+					%158 = mul.f32 %153 %156
+					%159 = sub.f32 %157 %158
+					%160 = mul.f32 %151 %156
+					%161 = mul.f32 %153 %154
+					%162 = add.f32 %160 %161
+					store turns %147 %159
+					store turns %152 %162
+				end
+			end
+			%163 = add.i64 %141 37
+			set %139 %163
+		end
+		%164 = div.i64 %137 2
+		%165 = sub.i64 %137 %164
+		set %135 %165
+	end
+	%166 = load.f32 turns 0
+	%167 = load.f32 turns 1
+	%168 = mul.i64 %3 50
+	%169 = add.i64 %168 5
+	checkslice 0:74 %169 111
+	%170 = var.i64 %169
+	%171 = loop
+		%172 = get.i64 %170
+		%173 = lt.bool 1 %172
+		if %173
+		else
+			break %171
+		end
+		%174 = var.i64 0
+		%175 = loop
+			%176 = get.i64 %174
+			%177 = div.i64 %172 2
+			%178 = lt.bool %176 %177
+			if %178
+			else
+				break %175
+			end
+			phase
+				%179 = item.i64 0
+				%180 = add.i64 %176 %179
+				%181 = lt.bool %180 %177
+				if %181
+					checkindex 1:21 %180 %169
+					%182 = load.i32 many %180
+					%183 = sub.i64 %172 %177
+					%184 = add.i64 %183 %180
+					checkindex 1:21 %184 %169
+					%185 = load.i32 many %184
+					%186 = add.i32 %182 %185
+					store many %180 %186
+				end
+			end
+			%187 = add.i64 %176 37
+			set %174 %187
+		end
+		%188 = div.i64 %172 2
+		%189 = sub.i64 %172 %188
+		set %170 %189
+	end
+	checkindex 1:26 0 %169
+	%190 = load.i32 many 0
+	checkindex 0:70 %3 %2
+	%191 = mul.i64 %3 5
+	%192 = mul.i64 %3 10
+	store totals %192 %55
+	%193 = add.i64 %192 1
+	store totals %193 %57
+	%194 = add.i64 %191 1
+	store totals %194 %132
+	%195 = add.i64 %192 4
+	store totals %195 %133
+	%196 = add.i64 %192 5
+	store totals %196 %134
+	%197 = add.i64 %192 6
+	store totals %197 %166
+	%198 = add.i64 %192 7
+	store totals %198 %167
+	%199 = add.i64 %192 8
+	store totals %199 %190
 	combine product f32:0 f32:1
 return
 `
@@ -511,9 +661,11 @@ func collectivesGo(c abi.Call) error {
 	m5_totals := abi.Memory[uint32](c.Bytes(2))
 	m6_totals := abi.Memory[int64](c.Bytes(2))
 	m7_totals := abi.Memory[float32](c.Bytes(2))
-	var m8_moments [74]int64
-	var m9_moments [148]float32
-	var m10_turns [74]float32
+	m8_totals := abi.Memory[int32](c.Bytes(2))
+	var m9_moments [74]int64
+	var m10_moments [148]float32
+	var m11_turns [74]float32
+	var m12_many [111]int32
 	v1 := m0_product[0]
 	v2 := m0_product[1]
 	for v3 := int64(0); v3 < int64(2); v3++ {
@@ -528,34 +680,38 @@ func collectivesGo(c abi.Call) error {
 	v8 := int64(len(m4_x))
 	v9 := c.Dim(2, 0)
 	for v10 := x0; v10 < x1; v10++ {
-		m8_moments = [74]int64{}
-		m9_moments = [148]float32{}
-		m10_turns = [74]float32{}
+		m9_moments = [74]int64{}
+		m10_moments = [148]float32{}
+		m11_turns = [74]float32{}
+		m12_many = [111]int32{}
 		v11 := v10 * 37
 		for v12 := int64(0); v12 < int64(37); v12++ {
+			m12_many[v12] = int32(1)
+			m12_many[v12+37] = int32(1)
+			m12_many[v12+74] = int32(1)
 			v13 := v11 + v12
 			if uint64(v13) >= uint64(v8) {
-				return c.Fail("checkindex", "group_test.go", 64, v13, v8, v10, v12)
+				return c.Fail("checkindex", "group_test.go", 67, v13, v8, v10, v12)
 			}
 			v14 := m4_x[v13]
 			v15 := kmath.Cos(v14)
 			v16 := kmath.Sin(v14)
 			v17 := v12 * 2
-			m8_moments[v17] = int64(1)
+			m9_moments[v17] = int64(1)
 			v18 := v12 * 4
-			m9_moments[v18+2] = v14
-			m9_moments[v18+3] = float32(0)
-			m10_turns[v17] = v15
-			m10_turns[v17+1] = v16
+			m10_moments[v18+2] = v14
+			m10_moments[v18+3] = float32(0)
+			m11_turns[v17] = v15
+			m11_turns[v17+1] = v16
 		}
 		if uint64(v11) > uint64(v7) {
-			return c.Fail("checkslice", "group_test.go", 68, v11, v7, v10)
+			return c.Fail("checkslice", "group_test.go", 71, v11, v7, v10)
 		}
 		v19 := v10 * 74
 		v20 := v7 - v11
 		v21 := int64(37)
 		if uint64(v21) > uint64(v20) {
-			return c.Fail("checkslice", "github.com/sluice/sluice/reduction/group.go", 30, v21, v20, v10)
+			return c.Fail("checkslice", "group_test.go", 71, v21, v20, v10)
 		}
 		v22 := int64(1)
 	v23:
@@ -564,209 +720,300 @@ func collectivesGo(c abi.Call) error {
 			if !(v24 < 37) {
 				break v23
 			}
-			v26 := -v24
-			for v27 := int64(0); v27 < int64(37); v27++ {
-				if !((v27 & v24) == 0) {
-					v29 := v27 & v26
-					v30 := v29 + -1
-					v31 := int64(37)
-					if uint64(v30) >= uint64(v31) {
-						return c.Fail("checkindex", "github.com/sluice/sluice/reduction/group.go", 34, v30, int64(37), v10, v27)
-					}
-					v32 := v19 + (v29 * 2)
-					v33 := v19 + (v27 * 2)
-					v34 := m3_maps[v32+-2]
-					v35 := m3_maps[v32+-1]
-					v36 := m3_maps[v33]
-					v37 := v33 + 1
-					v38 := m3_maps[v37]
-					m3_maps[v33] = v34 * v36
-					m3_maps[v37] = (v35 * v36) + v38
+			v26 := int64(0)
+			v27 := -v24
+		v28:
+			for {
+				v29 := v26
+				if !(v29 < 37) {
+					break v28
 				}
+				for v31 := int64(0); v31 < int64(37); v31++ {
+					v32 := v29 + v31
+					if (v32 < 37) && (!((v32 & v24) == 0)) {
+						v34 := v32 & v27
+						v35 := v34 + -1
+						v36 := int64(37)
+						if uint64(v35) >= uint64(v36) {
+							return c.Fail("checkindex", "github.com/sluice/sluice/reduction/group.go", 36, v35, int64(37), v10, v31)
+						}
+						v37 := v19 + (v34 * 2)
+						v38 := int64(37)
+						if uint64(v32) >= uint64(v38) {
+							return c.Fail("checkindex", "github.com/sluice/sluice/reduction/group.go", 36, v32, int64(37), v10, v31)
+						}
+						v39 := v19 + (v32 * 2)
+						v40 := m3_maps[v37+-2]
+						v41 := m3_maps[v37+-1]
+						v42 := m3_maps[v39]
+						v43 := v39 + 1
+						v44 := m3_maps[v43]
+						m3_maps[v39] = v40 * v42
+						m3_maps[v43] = (v41 * v42) + v44
+					}
+				}
+				v26 = v29 + 37
 			}
 			v22 = v24 * 2
 		}
-		v39 := m3_maps[v19+72]
-		v40 := m3_maps[v19+73]
-		v41 := int64(37)
-	v42:
+		v45 := m3_maps[v19+72]
+		v46 := m3_maps[v19+73]
+		v47 := int64(37)
+	v48:
 		for {
-			v43 := v41
-			if !(int64(1) < v43) {
-				break v42
+			v49 := v47
+			if !(int64(1) < v49) {
+				break v48
 			}
-			v45 := v43 / 2
-			v46 := v43 - v45
-			for v47 := int64(0); v47 < int64(37); v47++ {
-				if v47 < v45 {
-					v49 := v47 * 2
-					v50 := v46 + v47
-					v51 := int64(37)
-					if uint64(v50) >= uint64(v51) {
-						return c.Fail("checkindex", "github.com/sluice/sluice/reduction/group.go", 20, v50, int64(37), v10, v47)
-					}
-					v52 := m8_moments[v49]
-					v53 := v47 * 4
-					v54 := v53 + 2
-					v55 := m9_moments[v54]
-					v56 := v53 + 3
-					v57 := m9_moments[v56]
-					v58 := m8_moments[v50*2]
-					v59 := v50 * 4
-					v60 := m9_moments[v59+2]
-					v61 := m9_moments[v59+3]
-					v62 := int64(0)
-					v63 := float32(0)
-					v64 := float32(0)
-					if v52 == 0 {
-						v62 = v58
-						v63 = v60
-						v64 = v61
-					} else {
-						if v58 == 0 {
-							v62 = v52
-							v63 = v55
-							v64 = v57
-						} else {
-							v67 := float32(v52 + v58)
-							v68 := float32(v57 * float32(float32(v52)/v67))
-							v69 := float32(v61 * float32(float32(v58)/v67))
-							v70 := v52 < v58
-							v71 := abi.Select(v70, v58, v52)
-							v72 := abi.Select(v70, v60, v55)
-							v73 := abi.Select(v70, v52, v58)
-							v74 := abi.Select(v70, v55, v60)
-							v75 := v71 + v73
-							v76 := float32(float32(v73) / float32(v75))
-							v77 := v74 - v72
-							v78 := float32(v77 * v76)
-							v79 := abi.Select((v77-v77) == 0, v72+v78, float32(v72*(float32(1)-v76))+float32(v74*v76))
-							v80 := (abi.Select(v70, v69, v68) + abi.Select(v70, v68, v69)) + float32(v78*float32(v77*float32(float32(v71)/v67)))
-							v62 = v75
-							v63 = v79
-							v64 = v80
+			v51 := int64(0)
+			v52 := v49 / 2
+			v53 := v49 - v52
+		v54:
+			for {
+				v55 := v51
+				if !(v55 < v52) {
+					break v54
+				}
+				v57 := v55 + v53
+				for v58 := int64(0); v58 < int64(37); v58++ {
+					v59 := v55 + v58
+					if v59 < v52 {
+						v61 := int64(37)
+						if uint64(v59) >= uint64(v61) {
+							return c.Fail("checkindex", "github.com/sluice/sluice/reduction/group.go", 21, v59, int64(37), v10, v58)
 						}
+						v62 := v59 * 2
+						v63 := v58 + v57
+						v64 := int64(37)
+						if uint64(v63) >= uint64(v64) {
+							return c.Fail("checkindex", "github.com/sluice/sluice/reduction/group.go", 21, v63, int64(37), v10, v58)
+						}
+						v65 := m9_moments[v62]
+						v66 := v59 * 4
+						v67 := v66 + 2
+						v68 := m10_moments[v67]
+						v69 := v66 + 3
+						v70 := m10_moments[v69]
+						v71 := m9_moments[v63*2]
+						v72 := v63 * 4
+						v73 := m10_moments[v72+2]
+						v74 := m10_moments[v72+3]
+						v75 := int64(0)
+						v76 := float32(0)
+						v77 := float32(0)
+						if v65 == 0 {
+							v75 = v71
+							v76 = v73
+							v77 = v74
+						} else {
+							if v71 == 0 {
+								v75 = v65
+								v76 = v68
+								v77 = v70
+							} else {
+								v80 := float32(v65 + v71)
+								v81 := float32(v70 * float32(float32(v65)/v80))
+								v82 := float32(v74 * float32(float32(v71)/v80))
+								v83 := v65 < v71
+								v84 := abi.Select(v83, v71, v65)
+								v85 := abi.Select(v83, v73, v68)
+								v86 := abi.Select(v83, v65, v71)
+								v87 := abi.Select(v83, v68, v73)
+								v88 := v84 + v86
+								v89 := float32(float32(v86) / float32(v88))
+								v90 := v87 - v85
+								v91 := float32(v90 * v89)
+								v92 := abi.Select((v90-v90) == 0, v85+v91, float32(v85*(float32(1)-v89))+float32(v87*v89))
+								v93 := (abi.Select(v83, v82, v81) + abi.Select(v83, v81, v82)) + float32(v91*float32(v90*float32(float32(v84)/v80)))
+								v75 = v88
+								v76 = v92
+								v77 = v93
+							}
+						}
+						v94 := v75
+						v95 := v76
+						v96 := v77
+						m9_moments[v62] = v94
+						m10_moments[v67] = v95
+						m10_moments[v69] = v96
 					}
-					v81 := v62
-					v82 := v63
-					v83 := v64
-					m8_moments[v49] = v81
-					m9_moments[v54] = v82
-					m9_moments[v56] = v83
 				}
+				v51 = v55 + 37
 			}
-			v41 = v46
+			v47 = v53
 		}
-		v84 := m8_moments[0]
-		v85 := m9_moments[2]
-		v86 := m9_moments[3]
-		v87 := int64(37)
-	v88:
+		v97 := m9_moments[0]
+		v98 := m10_moments[2]
+		v99 := m10_moments[3]
+		v100 := int64(37)
+	v101:
 		for {
-			v89 := v87
-			if !(int64(1) < v89) {
-				break v88
+			v102 := v100
+			if !(int64(1) < v102) {
+				break v101
 			}
-			v91 := v89 / 2
-			v92 := v89 - v91
-			for v93 := int64(0); v93 < int64(37); v93++ {
-				if v93 < v91 {
-					v95 := v93 * 2
-					v96 := v92 + v93
-					v97 := int64(37)
-					if uint64(v96) >= uint64(v97) {
-						return c.Fail("checkindex", "github.com/sluice/sluice/reduction/group.go", 20, v96, int64(37), v10, v93)
-					}
-					v98 := v96 * 2
-					v99 := m10_turns[v95]
-					v100 := v95 + 1
-					v101 := m10_turns[v100]
-					v102 := m10_turns[v98]
-					v103 := m10_turns[v98+1]
-					m10_turns[v95] = float32(v99*v102) - float32(v101*v103)
-					m10_turns[v100] = float32(v99*v103) + float32(v101*v102)
+			v104 := int64(0)
+			v105 := v102 / 2
+			v106 := v102 - v105
+		v107:
+			for {
+				v108 := v104
+				if !(v108 < v105) {
+					break v107
 				}
+				v110 := v108 + v106
+				for v111 := int64(0); v111 < int64(37); v111++ {
+					v112 := v108 + v111
+					if v112 < v105 {
+						v114 := int64(37)
+						if uint64(v112) >= uint64(v114) {
+							return c.Fail("checkindex", "github.com/sluice/sluice/reduction/group.go", 21, v112, int64(37), v10, v111)
+						}
+						v115 := v112 * 2
+						v116 := v111 + v110
+						v117 := int64(37)
+						if uint64(v116) >= uint64(v117) {
+							return c.Fail("checkindex", "github.com/sluice/sluice/reduction/group.go", 21, v116, int64(37), v10, v111)
+						}
+						v118 := v116 * 2
+						v119 := m11_turns[v115]
+						v120 := v115 + 1
+						v121 := m11_turns[v120]
+						v122 := m11_turns[v118]
+						v123 := m11_turns[v118+1]
+						m11_turns[v115] = float32(v119*v122) - float32(v121*v123)
+						m11_turns[v120] = float32(v119*v123) + float32(v121*v122)
+					}
+				}
+				v104 = v108 + 37
 			}
-			v87 = v92
+			v100 = v106
 		}
-		v104 := m10_turns[0]
-		v105 := m10_turns[1]
+		v124 := m11_turns[0]
+		v125 := m11_turns[1]
+		v126 := (v10 * 50) + 5
+		v127 := int64(111)
+		if uint64(v126) > uint64(v127) {
+			return c.Fail("checkslice", "group_test.go", 74, v126, int64(111), v10)
+		}
+		v128 := v126
+	v129:
+		for {
+			v130 := v128
+			if !(int64(1) < v130) {
+				break v129
+			}
+			v132 := int64(0)
+			v133 := v130 / 2
+			v134 := v130 - v133
+		v135:
+			for {
+				v136 := v132
+				if !(v136 < v133) {
+					break v135
+				}
+				v138 := v136 + v134
+				for v139 := int64(0); v139 < int64(37); v139++ {
+					v140 := v136 + v139
+					if v140 < v133 {
+						if uint64(v140) >= uint64(v126) {
+							return c.Fail("checkindex", "github.com/sluice/sluice/reduction/group.go", 21, v140, v126, v10, v139)
+						}
+						v142 := m12_many[v140]
+						v143 := v139 + v138
+						if uint64(v143) >= uint64(v126) {
+							return c.Fail("checkindex", "github.com/sluice/sluice/reduction/group.go", 21, v143, v126, v10, v139)
+						}
+						v144 := m12_many[v143]
+						m12_many[v140] = v142 + v144
+					}
+				}
+				v132 = v136 + 37
+			}
+			v128 = v134
+		}
+		v145 := int64(0)
+		if uint64(v145) >= uint64(v126) {
+			return c.Fail("checkindex", "github.com/sluice/sluice/reduction/group.go", 26, v145, v126, v10)
+		}
+		v146 := m12_many[0]
 		if uint64(v10) >= uint64(v9) {
-			return c.Fail("checkindex", "group_test.go", 67, v10, v9, v10)
+			return c.Fail("checkindex", "group_test.go", 70, v10, v9, v10)
 		}
-		v106 := v10 * 8
-		m5_totals[v106] = v39
-		m5_totals[v106+1] = v40
-		m6_totals[(v10*4)+1] = v84
-		m7_totals[v106+4] = v85
-		m7_totals[v106+5] = v86
-		m7_totals[v106+6] = v104
-		m7_totals[v106+7] = v105
-		v107 := m1_product_0[0]
-		v108 := m2_product_1[0]
-		m1_product_0[0] = float32(v107*0) - float32(v108*1)
-		m2_product_1[0] = float32(v107*1) + float32(v108*0)
+		v147 := v10 * 10
+		m5_totals[v147] = v45
+		m5_totals[v147+1] = v46
+		m6_totals[(v10*5)+1] = v97
+		m7_totals[v147+4] = v98
+		m7_totals[v147+5] = v99
+		m7_totals[v147+6] = v124
+		m7_totals[v147+7] = v125
+		m8_totals[v147+8] = v146
+		v148 := m1_product_0[0]
+		v149 := m2_product_1[0]
+		m1_product_0[0] = float32(v148*0) - float32(v149*1)
+		m2_product_1[0] = float32(v148*1) + float32(v149*0)
 	}
-	for v109 := int64(0); v109 < int64(32); v109++ {
-		v110 := m1_product_0[v109]
-		v111 := m2_product_1[v109]
-		v112 := v110
-		v113 := v111
-		v114 := v109 + 32
-		for v115 := int64(1); v115 < int64(2); v115++ {
-			v116 := v112
-			v117 := v113
-			v118 := m1_product_0[v114]
-			v119 := m2_product_1[v114]
-			v112 = float32(v116*v118) - float32(v117*v119)
-			v113 = float32(v116*v119) + float32(v117*v118)
+	for v150 := int64(0); v150 < int64(32); v150++ {
+		v151 := m1_product_0[v150]
+		v152 := m2_product_1[v150]
+		v153 := v151
+		v154 := v152
+		v155 := v150 + 32
+		for v156 := int64(1); v156 < int64(2); v156++ {
+			v157 := v153
+			v158 := v154
+			v159 := m1_product_0[v155]
+			v160 := m2_product_1[v155]
+			v153 = float32(v157*v159) - float32(v158*v160)
+			v154 = float32(v157*v160) + float32(v158*v159)
 		}
-		v120 := v112
-		v121 := v113
-		m1_product_0[v109] = v120
-		m2_product_1[v109] = v121
+		v161 := v153
+		v162 := v154
+		m1_product_0[v150] = v161
+		m2_product_1[v150] = v162
 	}
-	for v122 := int64(0); v122 < int64(8); v122++ {
-		v123 := m1_product_0[v122]
-		v124 := m2_product_1[v122]
-		v125 := v123
-		v126 := v124
-		for v127 := int64(1); v127 < int64(4); v127++ {
-			v128 := v125
-			v129 := v126
-			v130 := v122 + (v127 * 8)
-			v131 := m1_product_0[v130]
-			v132 := m2_product_1[v130]
-			v125 = float32(v128*v131) - float32(v129*v132)
-			v126 = float32(v128*v132) + float32(v129*v131)
+	for v163 := int64(0); v163 < int64(8); v163++ {
+		v164 := m1_product_0[v163]
+		v165 := m2_product_1[v163]
+		v166 := v164
+		v167 := v165
+		for v168 := int64(1); v168 < int64(4); v168++ {
+			v169 := v166
+			v170 := v167
+			v171 := v163 + (v168 * 8)
+			v172 := m1_product_0[v171]
+			v173 := m2_product_1[v171]
+			v166 = float32(v169*v172) - float32(v170*v173)
+			v167 = float32(v169*v173) + float32(v170*v172)
 		}
-		v133 := v125
-		v134 := v126
-		m1_product_0[v122] = v133
-		m2_product_1[v122] = v134
+		v174 := v166
+		v175 := v167
+		m1_product_0[v163] = v174
+		m2_product_1[v163] = v175
 	}
-	for v135 := int64(0); v135 < int64(1); v135++ {
-		v136 := m1_product_0[v135]
-		v137 := m2_product_1[v135]
-		v138 := v136
-		v139 := v137
-		for v140 := int64(1); v140 < int64(8); v140++ {
-			v141 := v138
-			v142 := v139
-			v143 := v135 + v140
-			v144 := m1_product_0[v143]
-			v145 := m2_product_1[v143]
-			v138 = float32(v141*v144) - float32(v142*v145)
-			v139 = float32(v141*v145) + float32(v142*v144)
+	for v176 := int64(0); v176 < int64(1); v176++ {
+		v177 := m1_product_0[v176]
+		v178 := m2_product_1[v176]
+		v179 := v177
+		v180 := v178
+		for v181 := int64(1); v181 < int64(8); v181++ {
+			v182 := v179
+			v183 := v180
+			v184 := v176 + v181
+			v185 := m1_product_0[v184]
+			v186 := m2_product_1[v184]
+			v179 = float32(v182*v185) - float32(v183*v186)
+			v180 = float32(v182*v186) + float32(v183*v185)
 		}
-		v146 := v138
-		v147 := v139
-		m1_product_0[v135] = v146
-		m2_product_1[v135] = v147
+		v187 := v179
+		v188 := v180
+		m1_product_0[v176] = v187
+		m2_product_1[v176] = v188
 	}
-	v148 := m1_product_0[0]
-	v149 := m2_product_1[0]
-	m0_product[2] = v148
-	m0_product[3] = v149
+	v189 := m1_product_0[0]
+	v190 := m2_product_1[0]
+	m0_product[2] = v189
+	m0_product[3] = v190
 	return nil
 }

@@ -52,6 +52,7 @@ type groupTotals struct {
 	Last    affine
 	Moments reduction.Moments[float32]
 	Turn    complex64
+	Some    int32
 }
 
 //sluice:kernel group=oddGroup
@@ -60,14 +61,17 @@ func collectives(g kernel.Group, maps kernel.InOut[affine], x kernel.In[float32]
 ) {
 	var moments [oddGroup]reduction.Moments[float32]
 	var turns [oddGroup]complex64
+	var many [3 * oddGroup]int32
 	for i := range g.Items() {
+		many[i], many[oddGroup+i], many[2*oddGroup+i] = 1, 1, 1
 		v := x[g.ID*g.Size+i]
 		moments[i], turns[i] = reduction.Moments[float32]{Count: 1, Mean: v}, complex(kmath.Cos(v), kmath.Sin(v))
 	}
 	totals[g.ID] = groupTotals{
-		reduction.ScanGroup[compose](g, maps[g.ID*g.Size:]),
+		reduction.ScanGroup[compose](g, maps[g.ID*g.Size:][:g.Size]),
 		reduction.ReduceGroup[reduction.Pooled](g, moments[:]),
 		reduction.ReduceGroup[reduction.Multiplies](g, turns[:]),
+		reduction.ReduceGroup[reduction.Plus](g, many[:5+50*g.ID]),
 	}
 	product.Combine(1i)
 }
@@ -81,6 +85,9 @@ func TestAWorkGroupReducesAndScansAsADirectCallDoes(t *testing.T) {
 		collectives(kernel.Group{ID: id, Count: groups, Size: oddGroup}, scanned, x, want, new(reduction.Var[complex64, reduction.Multiplies]))
 		if m := want[id].Moments; m.Count != oddGroup || kmath.Abs(m.Mean-18) > 1e-5 || kmath.Abs(m.Variance-114) > 1e-4 {
 			t.Errorf("the moments of 0 to 36 are %+v", m)
+		}
+		if got := int(want[id].Some); got != 5+50*id {
+			t.Errorf("%d ones add up to %d", 5+50*id, got)
 		}
 	}
 	for i, got := range scanned {

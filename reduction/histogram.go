@@ -72,8 +72,8 @@ func countItem[T Real](it *item) {
 
 func countRow[T Real, C Integer](row []T, a binning[T], counts []C) {
 	for _, v := range row {
-		switch bins := uint64(len(counts)); {
-		case !(v >= a.lo && v <= a.hi):
+		switch bins, inside := uint64(len(counts)), v >= a.lo && v <= a.hi; {
+		case !inside:
 		case isFloat[T]():
 			counts[min(int((v-a.lo)*a.scale), len(counts)-1)]++
 		case a.span == bins:

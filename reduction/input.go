@@ -19,7 +19,7 @@ type Input[T any] interface {
 
 // read names a ready-made command and declares its input.
 func read[T any](h *queue.Handler, name string, x Input[T]) pass.Input {
-	pass.Name(h, name)
+	pass.Begin(h, name)
 	return pass.Read[T](h, x)
 }
 

@@ -178,13 +178,13 @@ file "kernels_test.go"
 func sum.combine f32 f32
 	%2 = add.f32 %0 %1
 return %2
-func sums.combine f32 f32
+func sums.kahan f32 f32
 	%2 = add.f32 %0 %1
 return %2
 kernel spreadInGo 1
 	buffer x 4 4 float32 read
 	reducer sum 4 4 float32:Plus sum.combine true 0
-	reducers sums 4 4 float32:Plus sums.combine true 0
+	reducers sums 4 4 float32:Plus sums.kahan true 0
 	%0 = dim.i64 x 0
 	%1 = id.i64 0
 	checkindex 0:17 %1 %0

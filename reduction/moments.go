@@ -38,7 +38,7 @@ func MeanVariance[T Float](x Input[T], result *buffer.Buffer[Moments[T]], option
 // count. moments_ir.go has all that follows in the IR. A conversion that seems to do nothing forbids
 // a fused multiply and add.
 
-func isFinite[T Float](x T) bool { return x-x == 0 } //nolint:staticcheck // it is NaN for NaN and the infinities
+func isFinite[T Float](x T) bool { return x-x == 0 } //nolint:gocritic // it is NaN for NaN and the infinities
 
 // join returns the share of two parts. It never subtracts one large sum of squares from another, so
 // a mean far from zero does not swamp the variance. And no step overflows unless the result does.

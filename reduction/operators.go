@@ -43,6 +43,7 @@ import (
 
 	"github.com/sluice/sluice/internal/port"
 	"github.com/sluice/sluice/internal/raw"
+	"github.com/sluice/sluice/kernel/half"
 	"github.com/sluice/sluice/reduction/internal/operator"
 )
 
@@ -115,6 +116,9 @@ func operatorOf[T, Op any]() (*operator.Operator, error) {
 		return nil, port.Invalidf("operator %v is not an empty struct", name)
 	}
 	if b, ok := builtinOf[Op](); ok {
+		if isHalf(t) {
+			return nil, port.Invalidf("%v does not apply to %v, which is only for storage: reduce it as float32", b, t)
+		}
 		o, err := b.On(t)
 		if err != nil {
 			return nil, port.Invalidf("cannot reduce %v: %w", t, err)
@@ -130,7 +134,17 @@ func operatorOf[T, Op any]() (*operator.Operator, error) {
 	if c, ok := op.(combiner[T]); ok {
 		return custom(c), nil
 	}
+	switch op.(type) {
+	case *ArgMinimum, *ArgMaximum:
+		return nil, port.Invalidf("%v works on a reduction.Indexed, and not on %v", name, t)
+	case *Pooled:
+		return nil, port.Invalidf("%v works on a reduction.Moments, and not on %v", name, t)
+	}
 	return nil, port.Invalidf("operator %v has no method Combine(a, b %v) %[2]v", name, t)
+}
+
+func isHalf(t reflect.Type) bool {
+	return t == reflect.TypeFor[half.Float16]() || t == reflect.TypeFor[half.BFloat16]()
 }
 
 // ownOperators is what *T implements if this package has operators for T alone.

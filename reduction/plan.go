@@ -71,7 +71,7 @@ type plan struct {
 	step  [3]int // from a walker's index to its next
 	// Every walker visits each indices, and the first extra walkers one more.
 	each, extra int
-	keep        int // is 1 if the one cell holds a value already; see [launch.direct]
+	keep        int // is 1 if the one cell holds a value already; see [launch.makeDirect]
 	// Each reducer has copies of len cells, at offset in the scratch.
 	cells [maxReducers]struct{ offset, len, copies int }
 }
@@ -112,9 +112,9 @@ func (l *launch) shape(info *driver.Info) queue.Range {
 	return queue.Range3(l.groups*x, y, z).InGroups(x, y, z)
 }
 
-// direct reports whether the result can be the walk's one cell, so that there is no scratch and no
-// last pass. If so, it changes the plan.
-func (l *launch) direct(info *driver.Info, slots []slot, t *Target) bool {
+// makeDirect changes the plan so that the result is the walk's one cell, and reports whether it could.
+// There is then no scratch and no last pass.
+func (l *launch) makeDirect(info *driver.Info, slots []slot, t *Target) bool {
 	if l.kernel == nil || l.groups != 1 || len(slots) != 1 || slots[0].array || slots[0].op.Identity == nil {
 		return false
 	}

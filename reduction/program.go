@@ -147,7 +147,7 @@ func reducerCode(slots []slot, i int, s style, name, cType, function string) str
 func sharingCode(slots []slot, i int, s style) string {
 	op := slots[i].op
 	if slots[i].private(s) {
-		return fmt.Sprintf("#define $_SHARED 0\n#define $_NEAR 1\n#define $_KAHAN %d\n%s", bit(op.KahanCode != ""), op.KahanCode)
+		return fmt.Sprintf("#define $_SHARED 0\n#define $_NEAR 1\n#define $_KAHAN %d\n%s", bit(slots[i].compensated), op.KahanCode)
 	}
 	code := fmt.Sprintf("#define $_SHARED 1\n#define $_KAHAN 0\n#define $_NEAR %d\n", nearSize(op, s, slots))
 	for _, space := range []string{"global", "local"} {

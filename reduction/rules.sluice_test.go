@@ -29,3 +29,61 @@ return %4 %5
 . "" Combine=2 max=0 min=0
 . "def_test.go" 681f96b5077a8871 54b8062c2dfc23b8 a3991cf5312e2594
 `)
+
+var _ = abi.Method[profiler]("Combine", `
+kir 1
+file "along_test.go"
+text "struct811c9dc5"
+text "struct35532129"
+text "struct35532129"
+text "struct35532129"
+kernel Combine 0
+	value p0 2 2 i16
+	value p1 2 2 i16
+	value p2 1 1 bool
+	value p3 8 8 i64
+	value p4 2 2 i16
+	value p5 2 2 i16
+	value p6 1 1 bool
+	value p7 8 8 i64
+	%0 = load.i16 p0 0
+	%1 = load.i16 p1 0
+	%2 = load.bool p2 0
+	%3 = load.i64 p3 0
+	%4 = load.i16 p4 0
+	%5 = load.i16 p5 0
+	%6 = load.bool p6 0
+	%7 = load.i64 p7 0
+	%8 = min.i16 %0 %4
+	%9 = max.i16 %1 %5
+	%10 = eq.bool %2 %6
+	%11 = not.bool %10
+	%12 = add.i64 %3 %7
+return %8 %9 %11 %12
+`, `
+. "" Combine=2 max=0 min=0
+. "along_test.go" c04f0c04c9d565bc e97efd69287cc36c b922d425dfc00a0e
+`)
+
+var _ = abi.Method[profiler]("From", `
+kir 1
+file "along_test.go"
+text "struct811c9dc5"
+text "int16"
+text "int"
+text "struct35532129"
+kernel From 0
+	value p0 2 2 i16
+	value p1 8 8 i64
+	%0 = load.i16 p0 0
+	%1 = load.i64 p1 0
+	%2 = and.i16 %0 i16:1
+	%3 = eq.bool %2 i16:0
+	%4 = not.bool %3
+	%5 = convert.i64 %0
+	%6 = mul.i64 %5 %1
+return %0 %0 %4 %6
+`, `
+. "" From=0
+. "along_test.go" c04f0c04c9d565bc e97efd69287cc36c 2cff164f0183513c
+`)

@@ -13,6 +13,7 @@ import (
 	"github.com/sluice/sluice/internal/driver/strict"
 	"github.com/sluice/sluice/internal/sluicetest"
 	"github.com/sluice/sluice/kernel"
+	"github.com/sluice/sluice/kernel/half"
 	"github.com/sluice/sluice/queue"
 	"github.com/sluice/sluice/reduction"
 )
@@ -59,7 +60,7 @@ func TestMisuseIsRefusedAtSubmitAndChangesNothing(t *testing.T) {
 		{"with an identity", reduction.ExclusiveScan[widen](spans, spans)},
 		{"BitXor does not apply to float32", reduction.Reduce[reduction.BitXor](floats, holding[float32](r, 0))},
 		{"no method Combine(a, b int) int", reduction.Reduce[widen](x, one)},
-		{"no method Combine", reduction.Reduce[reduction.ArgMinimum](x, one)},
+		{"works on a reduction.Indexed", reduction.Reduce[reduction.ArgMinimum](x, one)},
 		{"not an empty struct", reduction.Reduce[int](x, one)},
 		{"use an Array", idle[reduction.Var[[200]int, reduction.Plus]](into(one))},
 		{"holds a Go pointer", idle[reduction.Var[string, reduction.Plus]](into(one))},
@@ -76,11 +77,20 @@ func TestMisuseIsRefusedAtSubmitAndChangesNothing(t *testing.T) {
 		{"no axis 4", reduction.ReduceAlong[reduction.Plus](x, 4, one)},
 		{"is nil", reduction.ReduceAlong[reduction.Plus, int, int](x, reduction.AxisX, nil)},
 		{"a second time", reduction.ReduceAlong[reduction.Plus](square, reduction.AxisX, x.Slice(2, 4))},
-		{"float32 does not convert to int", reduction.ReduceAlong[reduction.Plus](floats, reduction.AxisX, one)},
+		{"float32 does not widen to int", reduction.ReduceAlong[reduction.Plus](floats, reduction.AxisX, one)},
 		{"no identity", reduction.ReduceSegments[widen](spans, x.Slice(0, 2), holding(r, span{}))},
 		{"1 segments need 2 offsets, not 4", reduction.ReduceSegments[reduction.Plus](x, x, one)},
 		{"4 keys, 1 elements", reduction.ReduceByKey[reduction.Plus](x, floats, holding(r, 0), holding[float32](r, 0), one)},
 		{"count has 4 elements", reduction.ReduceByKey[reduction.Plus](one, floats, holding(r, 0), holding[float32](r, 0), x)},
+		{"int does not widen to int8", reduction.ReduceAlong[reduction.Maximum](x, reduction.AxisX, holding[int8](r, 0))},
+		{"half.Float16 does not widen", reduction.ReduceAlong[reduction.Plus](holding(r, half.Float16{}), reduction.AxisX, floats)},
+		{"only for storage", reduction.Reduce[reduction.Plus](holding(r, half.Float16{}), holding(r, half.Float16{}))},
+		{"must be From(element int, index int)", reduction.ReduceAlong[profiler](x, reduction.AxisX, holding(r, profile{}))},
+		{"pointer", reduction.ReduceAlong[reduction.Plus](buffer.New[string](r.g, 1), reduction.AxisX, floats)},
+		{"holds one command", func(h *queue.Handler) {
+			reduction.Sum(x, one)(h)
+			reduction.InclusiveScan[reduction.Plus](floats, floats)(h)
+		}},
 		{"at least one bin", reduction.Histogram(x, 0, 9, one.Slice(0, 0))},
 		{"from 9 to 0", reduction.Histogram(x, 9, 0, one)},
 		{"from 1 to 1", reduction.Histogram(floats, 1, 1, one)},

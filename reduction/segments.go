@@ -89,7 +89,7 @@ type runStart[K Real] struct{ compact.Test }
 func newRunStart[K Real]() *runStart[K] {
 	mask := func(bytes []byte, _ *compact.Parameters, lo, hi int) (mask uint32) {
 		for keys, i := raw.Slice[K](bytes), lo; i < hi; i++ {
-			if a, b := keys[max(i-1, 0)], keys[i]; i == 0 || a != b && !(isNaN(a) && isNaN(b)) {
+			if a, b := keys[max(i-1, 0)], keys[i]; i == 0 || a != b && (!isNaN(a) || !isNaN(b)) {
 				mask |= 1 << (i - lo)
 			}
 		}

@@ -91,5 +91,5 @@ func checkSingle(length int) error {
 }
 
 func noIdentity(elem reflect.Type) error {
-	return port.Invalidf("the operator on %v has no identity to start from: give it one, or use reduction.Accumulate", elem)
+	return port.Invalidf("the operator on %v has no identity to start from: give it one, or use reduction.Accumulate if the command takes options", elem)
 }

@@ -152,6 +152,7 @@ func fuse(steps []Step, offsets [][]int) *Kernel {
 	k.slots = slices.Concat(slots, last.slots[len(last.Args):]) // the flags of its reducers
 	k.Operators, k.portable = last.Operators, inTurn(parts)
 	// A reduction's plan depends on this, so a loop counts even if it has been optimized away.
+	k.Length = last.Length // on which the plan of a reduction depends
 	k.Loops = slices.ContainsFunc(steps, func(s Step) bool { return s.Kernel.Loops })
 	for v := range shared {
 		if v.elided() {

@@ -143,6 +143,19 @@ func TestAFusedReadyMadeReductionKeepsItsBits(t *testing.T) {
 	r.ran("fused: wave, affine, Sum", "fused: affine, Dot", "fused: gather, Max", "fill")
 }
 
+func TestAShortReductionKeepsItsBitsInALongerKernel(t *testing.T) {
+	const size = 2500
+	total := func(options ...queue.Option) []float32 {
+		r := newRig(t, sluicetest.CUDA(t), options...)
+		x, y, out := buffer.Clone(r.Graph, ramp(size, 0.37, -9)), r.floats(size), r.floats(1)
+		r.Do(r.record(Wave(size, x, y), Affine(size, 3, 1, y, y), Wave(size, y, y), reduction.Sum(y, out)).Replay())
+		values, err := out.Load(r.Ctx)
+		r.OK(err)
+		return values
+	}
+	sluicetest.Same(t, "the sum", total(), total(queue.NoFusion()))
+}
+
 func TestNoFusionRunsEachStep(t *testing.T) {
 	r := newRig(t, device.Host(), queue.NoFusion())
 	r.Do(r.record(Affine(n, 2, 1, r.x, r.y), Scale(n, 3, r.y)).Replay())

@@ -799,7 +799,7 @@ const halveSources = `
 const halveIR = `
 kir 1
 file "kernels_test.go"
-func sums.combine f32 f32
+func sums.kahan f32 f32
 	%2 = add.f32 %0 %1
 return %2
 func most.combine f32 f32
@@ -807,7 +807,7 @@ func most.combine f32 f32
 return %2
 kernel halve 1
 	buffer x 4 4 float32 write
-	reducers sums 4 4 float32:Plus sums.combine true 0
+	reducers sums 4 4 float32:Plus sums.kahan true 0
 	reducer most 4 4 float32:Maximum most.combine true 0
 	%0 = dim.i64 x 0
 	%1 = id.i64 0

@@ -2,22 +2,17 @@ package kir
 
 import (
 	"math"
-	"slices"
+	"strings"
 )
 
-// Compensated reports whether m is an array reducer that adds floats. Any number of values may meet
-// in one of its cells, so each cell has a residue: what rounding has so far kept out of its sum.
+// KahanSuffix ends the name of the operator of a reducer that is compensated.
+const KahanSuffix = ".kahan"
+
+// Compensated reports whether each cell of an array reducer has a residue: what rounding has so far
+// kept out of its sum. The generator asks for that if the operator is Plus and there are floats,
+// since any number of values may meet in one cell.
 func (m *Memory) Compensated() bool {
-	if m.Space != ArrayReducer || !m.Identity {
-		return false
-	}
-	n := len(m.Fields)
-	for i, sum := range m.Operator.Results {
-		if sum.Op != Add || !slices.Contains(sum.Args, m.Operator.Params[i]) || !slices.Contains(sum.Args, m.Operator.Params[n+i]) {
-			return false
-		}
-	}
-	return slices.ContainsFunc(m.Fields, func(f Field) bool { return f.Type.IsFloat() })
+	return m.Space == ArrayReducer && strings.HasSuffix(m.Operator.Name, KahanSuffix)
 }
 
 // Kahan adds the scalars of a value to a sum that has a residue, and returns both anew.

@@ -107,6 +107,7 @@ func Files() []string {
 
 // Missing returns the error for a device that needs a method which has not been translated.
 func Missing(receiver reflect.Type, name, device string) error {
-	return port.Unsupportedf("%s cannot run on %s until it is translated: run sluice gen in the package that submits this command",
+	return port.Unsupportedf("%s cannot run on %s until it is translated: run sluice gen in the package that submits this command, "+
+		"and mend whatever that says of the method",
 		fmt.Sprint(receiver, ".", name), device)
 }

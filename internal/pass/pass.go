@@ -18,9 +18,12 @@ import (
 // Open returns the command that a group is describing, or nil if it has failed.
 func Open(h *queue.Handler) *port.Command { return (*port.Handler)(h).Open() }
 
-// Name gives the command a name, unless the program has.
-func Name(h *queue.Handler, name string) {
-	if c := Open(h); c != nil {
+// Begin starts a ready-made command, which fails if its group already holds one. It gives the
+// command a name, unless the program has.
+func Begin(h *queue.Handler, name string) {
+	if c := Open(h); c != nil && c.Op != port.OpNone {
+		c.Do(port.OpKernel)
+	} else if c != nil {
 		c.Name = cmp.Or(c.Name, name)
 	}
 }

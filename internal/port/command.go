@@ -228,7 +228,7 @@ func (c *Command) Seal() error {
 	for i := range c.Accesses {
 		a := &c.Accesses[i]
 		if a.Sole && c.overlapped(i) {
-			return Invalidf("the target of a reduction is used a second time in the same command")
+			return Invalidf("a result is used a second time in the same command: it may share no element with an input or another result")
 		}
 		if c.Op == OpHostTask {
 			if err := a.Bind(); err != nil {

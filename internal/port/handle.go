@@ -52,7 +52,7 @@ func (r Ref) Data() []byte {
 
 // Scratch returns the scratch that r names, or nil.
 func (r Ref) Scratch() *Scratch {
-	if !r.live() {
+	if !r.live() || !r.Leased() {
 		return nil
 	}
 	return &r.command.Scratch[^r.index]

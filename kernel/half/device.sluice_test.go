@@ -42,7 +42,7 @@ var _ func(kernel.Index, kernel.In[float32], kernel.InOut[half.Float16], kernel.
 const convertSources = `
 . "" Float32=2 min=0
 . "device_test.go" 6137bb544da615c6 2241e849429617a2 c601176415fa68af
-. "half.go" 85be5886bf477ea6 29032edd1002d75c 14947101025bc687 7040a4b48753896d 0705164d6c94dd2b 8871953307d4bd45 d588cfee2ed5d4d2 b351a93b8d4fc391 0206ff6cfdb5b7b3 7bd12fe4dc5e6094 f5795586d7438f00
+. "half.go" 85be5886bf477ea6 29032edd1002d75c 14947101025bc687 7040a4b48753896d 00f94764648acce7 8871953307d4bd45 cc4411f659f5e5c7 5f111c971b91ce11 bf135c058d3eb94f 788a49e261a8cea8 bd993fc489f1bf58
 `
 
 const convertIR = `
@@ -51,8 +51,8 @@ file "device_test.go"
 file "github.com/sluice/sluice/kernel/half/half.go"
 kernel convert 1
 	buffer x 4 4 float32 read
-	buffer h 2 2 uint16 write
-	buffer b 2 2 uint16 write
+	buffer h 2 2 structd2e4eb70 write
+	buffer b 2 2 structd2e4eb70 write
 	buffer fromH 4 4 float32 overwrite
 	buffer fromB 4 4 float32 overwrite
 	buffer twice 4 4 float32 overwrite

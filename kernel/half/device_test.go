@@ -58,7 +58,7 @@ func TestEveryDeviceConvertsAsPlainGoDoes(t *testing.T) {
 			b []half.BFloat16
 		)
 		for i := 0; i < len(all); i += stride {
-			x, h, b = append(x, all[i]), append(h, half.Float16(i)), append(b, half.BFloat16(i))
+			x, h, b = append(x, all[i]), append(h, half.Float16{Bits: uint16(i)}), append(b, half.BFloat16{Bits: uint16(i)})
 		}
 		g, n := sluicetest.Graph(t), len(x)
 		hs, bs := buffer.Clone(g, h), buffer.Clone(g, b)

@@ -35,7 +35,7 @@ var _ func(kernel.Index, float32, kernel.InOut[half.Float16]) = scale
 const scaleSources = `
 . "" Float32=2 min=0
 . "example_test.go" 6137bb544da615c6 2241e849429617a2 bfff61d735477fd1
-. "half.go" 85be5886bf477ea6 29032edd1002d75c 14947101025bc687 7040a4b48753896d 0705164d6c94dd2b 8871953307d4bd45 d588cfee2ed5d4d2 b351a93b8d4fc391
+. "half.go" 85be5886bf477ea6 29032edd1002d75c 14947101025bc687 7040a4b48753896d 00f94764648acce7 8871953307d4bd45 cc4411f659f5e5c7 5f111c971b91ce11
 `
 
 const scaleIR = `
@@ -44,7 +44,7 @@ file "example_test.go"
 file "github.com/sluice/sluice/kernel/half/half.go"
 kernel scale 1
 	value a 4 4 float32
-	buffer x 2 2 uint16 write
+	buffer x 2 2 structd2e4eb70 write
 	%0 = dim.i64 x 0
 	%1 = id.i64 0
 	%2 = load.f32 a 0

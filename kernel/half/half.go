@@ -4,8 +4,8 @@
 //
 //	y[i] = half.ToFloat16(a*x[i].Float32() + y[i].Float32())
 //
-// A value holds the bits of a number. Go's operators and conversions work on
-// those bits, so Float16(1) is not the number 1, and x+y is not a sum.
+// A value is a struct of the number's bits, so that it cannot be taken for an
+// integer. Comparing two with == compares those bits.
 //
 // The results are the same on every device, including one that flushes subnormal
 // float32 numbers to zero.
@@ -32,7 +32,7 @@ func roundShift(b uint32, n uint) uint32 {
 
 // A Float16 is an IEEE 754 binary16 number. It has 11 significant bits. The
 // greatest is 65504, and the least above zero is 2^-24.
-type Float16 uint16
+type Float16 struct{ Bits uint16 }
 
 // These describe the bits of a Float16, and how they differ from a float32's.
 const (
@@ -56,13 +56,13 @@ func ToFloat16(f float32) Float16 {
 	if isNaN(b) {
 		h = (b | quiet32) >> narrowing & (sign16 - 1)
 	}
-	return Float16(b>>16&sign16 | h)
+	return Float16{uint16(b>>16&sign16 | h)}
 }
 
 // Float32 returns the value of h, which is exact. A NaN becomes a quiet NaN, with
 // the same sign and payload.
 func (h Float16) Float32() float32 {
-	magnitude := uint32(h &^ sign16)
+	magnitude := uint32(h.Bits &^ sign16)
 	b := magnitude<<narrowing + rebias
 	if magnitude < 1<<10 { // It is subnormal here, but not as a float32.
 		b = math.Float32bits(float32(magnitude) * 0x1p-24)
@@ -73,12 +73,12 @@ func (h Float16) Float32() float32 {
 	if magnitude > infinity16 {
 		b |= quiet32
 	}
-	return math.Float32frombits(uint32(h&sign16)<<16 | b)
+	return math.Float32frombits(uint32(h.Bits&sign16)<<16 | b)
 }
 
 // A BFloat16 is the upper half of a float32. It has nearly the same range, and 8
 // significant bits.
-type BFloat16 uint16
+type BFloat16 struct{ Bits uint16 }
 
 // ToBFloat16 returns the BFloat16 nearest to f, and the even one in a tie. A
 // number that rounds to 2^128 in size becomes an infinity. A NaN becomes a quiet
@@ -86,10 +86,10 @@ type BFloat16 uint16
 func ToBFloat16(f float32) BFloat16 {
 	b := math.Float32bits(f)
 	if isNaN(b) {
-		return BFloat16((b | quiet32) >> 16)
+		return BFloat16{uint16((b | quiet32) >> 16)}
 	}
-	return BFloat16(roundShift(b, 16))
+	return BFloat16{uint16(roundShift(b, 16))}
 }
 
 // Float32 returns the value of h, which is exact.
-func (h BFloat16) Float32() float32 { return math.Float32frombits(uint32(h) << 16) }
+func (h BFloat16) Float32() float32 { return math.Float32frombits(uint32(h.Bits) << 16) }

@@ -11,7 +11,7 @@ import (
 
 func TestEveryFloat16ConvertsAsTheReferenceDoes(t *testing.T) {
 	for b := range 1 << 16 {
-		got, want := math.Float32bits(half.Float16(b).Float32()), math.Float32bits(float16.Frombits(uint16(b)).Float32())
+		got, want := math.Float32bits(half.Float16{Bits: uint16(b)}.Float32()), math.Float32bits(float16.Frombits(uint16(b)).Float32())
 		if got != want {
 			t.Fatalf("%#04x gives %#08x, want %#08x", b, got, want)
 		}
@@ -30,7 +30,7 @@ func boundaries() (list []float32) {
 
 func TestToFloat16RoundsAsTheReferenceDoes(t *testing.T) {
 	for _, f := range boundaries() {
-		if got, want := uint16(half.ToFloat16(f)), float16.Fromfloat32(f).Bits(); got != want {
+		if got, want := half.ToFloat16(f).Bits, float16.Fromfloat32(f).Bits(); got != want {
 			t.Fatalf("%v (%#08x) gives %#04x, want %#04x", f, math.Float32bits(f), got, want)
 		}
 	}
@@ -50,7 +50,7 @@ func TestEveryBFloat16HasTheValueOfItsFields(t *testing.T) {
 		default:
 			want = math.NaN()
 		}
-		f := half.BFloat16(b).Float32()
+		f := half.BFloat16{Bits: uint16(b)}.Float32()
 		got, negative := math.Abs(float64(f)), math.Float32bits(f)>>31 != 0
 		if got != want && !(math.IsNaN(got) && math.IsNaN(want)) || negative != (b>>15 != 0) {
 			t.Fatalf("%#04x gives %v, want the size %v", b, f, want)
@@ -60,16 +60,16 @@ func TestEveryBFloat16HasTheValueOfItsFields(t *testing.T) {
 
 func TestToBFloat16RoundsToTheNearestEven(t *testing.T) {
 	for _, f := range boundaries() {
-		want := half.BFloat16(math.Float32bits(f)>>16 | 0x40)
+		want := uint16(math.Float32bits(f)>>16 | 0x40)
 		if x := float64(f); !math.IsNaN(x) {
 			_, exponent := math.Frexp(x)
 			lastPlace := math.Ldexp(1, max(exponent-8, -133))
 			if x = math.RoundToEven(x/lastPlace) * lastPlace; math.Abs(x) > math.MaxFloat32 {
 				x = math.Copysign(math.Inf(1), x)
 			}
-			want = half.BFloat16(math.Float32bits(float32(x)) >> 16)
+			want = uint16(math.Float32bits(float32(x)) >> 16)
 		}
-		if got := half.ToBFloat16(f); got != want {
+		if got := half.ToBFloat16(f).Bits; got != want {
 			t.Fatalf("%v (%#08x) gives %#04x, want %#04x", f, math.Float32bits(f), got, want)
 		}
 	}

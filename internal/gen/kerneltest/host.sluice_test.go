@@ -419,13 +419,13 @@ file "host_test.go"
 func sum.combine f32 f32
 	%2 = add.f32 %0 %1
 return %2
-func bins.combine f32 f32
+func bins.kahan f32 f32
 	%2 = add.f32 %0 %1
 return %2
 kernel addUp 2
 	value v 4 4 float32
 	reducer sum 4 4 float32:Plus sum.combine true 0
-	reducers bins 4 4 float32:Plus bins.combine true 0
+	reducers bins 4 4 float32:Plus bins.kahan true 0
 	%0 = id.i64 0
 	%1 = id.i64 1
 	%2 = load.f32 v 0

@@ -15,6 +15,7 @@ type Method struct {
 }
 
 // wanted lists the methods of the ready-made commands' type parameters, by the name of the parameter.
+// The tests of packages reduction and algorithm fail on devices if one is renamed.
 var wanted = map[string][]string{"Op": {"Combine", "From"}, "P": {"Keep"}}
 
 // Methods returns those that the commands in a file need.

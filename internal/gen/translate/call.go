@@ -67,6 +67,8 @@ func (f *frame) function(e *ast.CallExpr, fn *types.Func) []operand {
 		return f.atomic(e, fn.Name(), f.arguments(e))
 	case floatAtomics[source.Name(fn)] != kir.Nop:
 		return f.floatAtomic(e, floatAtomics[source.Name(fn)])
+	case source.Name(fn) == "reduction.ReduceGroup", source.Name(fn) == "reduction.ScanGroup":
+		return f.collective(e, fn)
 	case source.Name(fn) == "reduction.apply":
 		return f.applyOperator(e)
 	case path == kmathPath && fn.Exported():

@@ -16,6 +16,8 @@ func Method(src *source.Program, home *types.Package, m source.Method) (_ *kir.K
 	sig := m.Obj.Signature()
 	owner, _ := types.Unalias(sig.Recv().Type()).(*types.Named)
 	switch {
+	case refers(m.Receiver):
+		refuse(m.Use, "it must be passed by value")
 	case !source.Nameable(m.Receiver, home):
 		refuse(m.Use, "only a type that is declared at package level, and has no type parameters left, can be translated")
 	case owner == nil || src.Func(m.Obj) == nil || !isEmpty(m.Receiver) && !types.Identical(owner, m.Receiver):
@@ -37,6 +39,9 @@ func Method(src *source.Program, home *types.Package, m source.Method) (_ *kir.K
 		checkPlain(m.Obj.Pos(), sig.Results().At(0).Type())
 		return t.disassemble(t.inline(m.Obj.Pos(), src.Func(m.Obj), slices.Collect(owner.TypeArgs().Types()), args)[0])
 	})
+	if m.Obj.Name() == "Combine" {
+		u.refuseChecks(f)
+	}
 	for _, typ := range append(operands, sig.Results().At(0).Type()) {
 		u.kernel.Texts = append(u.kernel.Texts, layoutOf(typ))
 	}

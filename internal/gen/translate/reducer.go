@@ -5,6 +5,7 @@ import (
 	"go/token"
 	"go/types"
 	"slices"
+	"strings"
 
 	"github.com/sluice/sluice/internal/gen/source"
 	"github.com/sluice/sluice/internal/kir"
@@ -36,15 +37,24 @@ func (t *translator) reducer(pos token.Pos, m *kir.Memory, typ, elem types.Type)
 	}
 	m.Fields, m.Identity = appendFields(nil, elem, 0), true
 	combine := t.combiner(pos, m, op, elem)
-	m.Operator = t.function(m.Name+".combine", func(t *translator) []*kir.Instr {
+	name := m.Name + ".combine"
+	if isArray && !m.Custom && strings.HasSuffix(m.Layout, ":Plus") && slices.ContainsFunc(m.Fields, func(f kir.Field) bool { return f.Type.IsFloat() }) {
+		name = m.Name + kir.KahanSuffix
+	}
+	m.Operator = t.function(name, func(t *translator) []*kir.Instr {
 		var params []*kir.Instr
 		for _, f := range slices.Concat(m.Fields, m.Fields) {
 			params = append(params, t.Param(f.Type, kir.Whole(f.Type)))
 		}
 		return combine(t, params[:len(m.Fields)], params[len(m.Fields):])
 	})
-	if check := checkIn(m.Operator); check != nil {
-		unsupported(t.places[check.Pos], "an operator that can fail",
+	t.refuseChecks(m.Operator)
+}
+
+// refuseChecks refuses an operator that can fail. Other items would go on to combine a total that it had never made.
+func (u *unit) refuseChecks(operator *kir.Func) {
+	if check := checkIn(operator); check != nil {
+		unsupported(u.places[check.Pos], "an operator that can fail",
 			"index arrays with constants or in a loop with range, divide integers by constants, and shift by unsigned counts")
 	}
 }
@@ -85,6 +95,9 @@ func (t *translator) combiner(pos token.Pos, m *kir.Memory, op, elem types.Type)
 	m.Layout += ":" + named.Obj().Name()
 	if builtin, ok := builtinOperators[source.Name(named.Obj())]; ok {
 		return partwise(pos, named, builtin, elem)
+	}
+	if own, ok := ownOperators[source.Name(named.Obj())]; ok && !strings.HasPrefix(source.Describe(types.Unalias(elem)), own.on+"[") {
+		refuse(pos, "%s works on a %s, and not on %s", source.Describe(op), own.on, source.Describe(elem))
 	}
 	var receiver []operand
 	var typeArgs *types.TypeList
@@ -171,6 +184,21 @@ func appendParts(parts []types.Type, t types.Type) []types.Type {
 		parts = append(parts, t)
 	}
 	return parts
+}
+
+// collective translates a call of one of the functions for work-groups. What is wrong with it is
+// wrong with the call, and not with the lines of package reduction.
+func (f *frame) collective(e *ast.CallExpr, fn *types.Func) []operand {
+	callee, typeArgs, args := f.declarationOf(e, fn), f.binding.applyAll(f.info.Instances[calleeName(e.Fun)].TypeArgs), f.arguments(e)
+	defer func() {
+		if fault := refusal(recover()); fault != nil {
+			if callee.Decl.Pos() <= fault.Pos && fault.Pos < callee.Decl.End() {
+				fault.Pos = e.Pos()
+			}
+			panic(fault)
+		}
+	}()
+	return f.inline(e.Pos(), callee, typeArgs, args)
 }
 
 // applyOperator translates the call by which the functions for work-groups combine two values.

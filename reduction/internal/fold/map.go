@@ -14,7 +14,8 @@ type Map struct {
 	// Go fills values from the elements of a run, of which x starts with the first.
 	Go func(values, x []byte, r Run)
 	// IR builds the value for an element. It is nil if there is only the Go.
-	IR func(b *kir.Builder, element []*kir.Instr, index *kir.Instr) []*kir.Instr
+	IR    func(b *kir.Builder, element []*kir.Instr, index *kir.Instr) []*kir.Instr
+	Fails bool // the IR holds a check
 }
 
 // Same returns the map that changes nothing.
@@ -34,8 +35,7 @@ func convert(from, to pass.Layout) (_ *Map, ok bool) {
 	}
 	loops := make([]loop, len(from.Fields))
 	for i, f := range from.Fields {
-		// What a float gives beyond the range of an integer would depend on the device.
-		if t := to.Fields[i].Type; f.Type.IsFloat() && !t.IsFloat() || (f.Type == kir.Bool) != (t == kir.Bool) {
+		if !widens(f.Type, to.Fields[i].Type) {
 			return nil, false
 		}
 		loops[i] = converters[f.Type](to.Fields[i].Type)
@@ -59,6 +59,12 @@ func convert(from, to pass.Layout) (_ *Map, ok bool) {
 	}, true
 }
 
+// widens reports whether a scalar may become another type: one of its own sort that is no smaller, or
+// for an integer any float.
+func widens(from, to kir.Type) bool {
+	return from == to || from.IsInt() && to.IsFloat() || from.Size() <= to.Size() && (from.IsInt() && to.IsInt() || from.IsFloat() && to.IsFloat())
+}
+
 // A loop converts n numbers. The steps between them are in bytes.
 type loop func(to []byte, toStep int, from []byte, fromStep, n int)
 
@@ -73,10 +79,10 @@ var converters = [...]func(to kir.Type) loop{
 }
 
 func converter[From number](to kir.Type) loop {
-	switch {
-	case to == kir.F32:
+	switch to {
+	case kir.F32:
 		return convertAll[From, float32]
-	case to == kir.F64:
+	case kir.F64:
 		return convertAll[From, float64]
 	}
 	// The bits of an integer do not depend on whether its new type has a sign.
@@ -98,6 +104,7 @@ func Method[T, A any](from func(T, int) A, translated *kir.Func) *Map {
 		}
 	}
 	if translated != nil {
+		m.Fails = kir.Contains(translated.Body, func(in *kir.Instr) bool { return in.Op.Checks() })
 		m.IR = func(b *kir.Builder, element []*kir.Instr, index *kir.Instr) []*kir.Instr {
 			return b.Inline(translated, append(element, index)...)
 		}

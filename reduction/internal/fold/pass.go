@@ -165,11 +165,10 @@ func (f *folder) build(b *pass.Builder, a *passArgs, k form) {
 	out, at := b.Memory(&a.out), b.Op(kir.Add, b.Linear(b.Natural(&a.to), b.Linear(block, line, blocks), lanes), lane)
 	store := func(value []*kir.Instr) { f.op.Store(b.Builder, out, at, value) }
 	b.If(b.Op(kir.Lt, b.Int(0), c.rounds), func() {
+		if f.rule.Fails { // a device goes on to the next pass, whose operator may not end on just any bits
+			b.If(b.Flag(&a.keep), nil, func() { store(f.op.Empty(b.Builder)) })
+		}
 		total := f.rule.IR(c)
 		b.If(b.Flag(&a.keep), func() { store(f.op.Apply(b.Builder, f.op.Load(b.Builder, out, at), total)) }, func() { store(total) })
-	}, func() {
-		if f.op.Identity != nil {
-			store(f.op.Const(b.Builder, f.op.Identity))
-		}
-	})
+	}, func() { store(f.op.Empty(b.Builder)) })
 }

@@ -113,9 +113,7 @@ func (r *Reducer) buildSegments(b *pass.Builder, a *segmentArgs, toInt *Map) {
 	b.Emit(kir.Instr{Op: kir.CheckSlice, Args: []*kir.Instr{end, n}})
 	b.Emit(kir.Instr{Op: kir.CheckSlice, Args: []*kir.Instr{start, end}})
 
-	empty := make([]byte, r.Op.Size)
-	copy(empty, r.Op.Identity)
-	result := b.Vars(r.Op.Const(b.Builder, empty))
+	result := b.Vars(r.Op.Empty(b.Builder))
 	b.If(b.Flag(&a.keep), func() { b.SetAll(result, r.Op.Load(b.Builder, out, s)) }, nil)
 	lo, hi := b.Var(start), b.Var(end)
 	ends := func(rule *Rule, x *kir.Memory, base *kir.Instr) {

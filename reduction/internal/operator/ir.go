@@ -24,6 +24,13 @@ func (o *Operator) Define(combine func(b *kir.Builder, x, y []*kir.Instr) []*kir
 	})
 }
 
+// Empty builds the identity, or zeros if there is none.
+func (o *Operator) Empty(b *kir.Builder) []*kir.Instr {
+	bytes := make([]byte, o.Size)
+	copy(bytes, o.Identity)
+	return o.Const(b, bytes)
+}
+
 // Apply builds the combination of two values.
 func (o *Operator) Apply(b *kir.Builder, x, y []*kir.Instr) []*kir.Instr {
 	if f := o.IR(); f.OpenCLC != "" {

@@ -58,7 +58,7 @@ func kahan[T float32 | float64](cells, residues []byte, size int, at []int, valu
 		y := *raw.At[T](values, j*size) + *residue
 		total := *sum + y
 		lost := y - (total - *sum)
-		if lost-lost != 0 { //nolint:staticcheck // it is NaN unless lost is finite
+		if lost-lost != 0 { //nolint:gocritic // it is NaN unless lost is finite
 			lost = 0
 		}
 		*sum, *residue = total, lost

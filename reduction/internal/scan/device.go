@@ -9,7 +9,7 @@ import (
 )
 
 const (
-	// localBytes leaves room for two work-groups in the least local memory that a GPU has.
+	// localBytes holds a tile of 256 times 15 float32 and its totals, and leaves room for other work-groups.
 	localBytes = 17 << 10
 	// maxEach is odd, so that the runs of neighbouring items start in different banks of local memory.
 	maxEach = 15
@@ -147,10 +147,8 @@ func (t *tile) after(depth int, i *kir.Instr, carry []*kir.Instr) []*kir.Instr {
 
 func (t *tile) storeScan() {
 	b, id := t.Builder.Builder, t.Query(kir.ID, 0)
-	first := make([]byte, t.op.Size)
-	copy(first, t.op.Identity)
 	carry := func() []*kir.Instr {
-		value := t.Vars(t.op.Const(b, first))
+		value := t.Vars(t.op.Empty(b))
 		t.If(t.OpInt(kir.Ne, id, 0), func() { t.SetAll(value, t.op.Load(b, t.Memory(&t.carries), t.OpInt(kir.Sub, id, 1))) }, nil)
 		return t.GetAll(value)
 	}
