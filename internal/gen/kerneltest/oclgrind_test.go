@@ -53,7 +53,7 @@ func (d *disguised) Info() *driver.Info { return &d.info }
 func TestSmallReductions(t *testing.T) {
 	underOclgrind(t, func(t *testing.T, d device.Device) {
 		drv, _ := port.Device(d).Driver()
-		for kind, block := range map[driver.Kind]int{driver.CPU: 16 << 10, driver.GPU: 4 << 10} { // of a scan
+		for kind, block := range map[driver.Kind]int{driver.CPU: 256, driver.GPU: 3840} { // a tile of a scan
 			t.Run(fmt.Sprint(kind), func(t *testing.T) {
 				as := &disguised{drv, *drv.Info()}
 				as.info.Kind = kind
@@ -81,6 +81,10 @@ func testFolds(r rig, n int) {
 	moments := buffer.New[reduction.Moments[float32]](r.g, 1)
 	r.run(reduction.MeanVariance(x, moments))
 	expect(r, moments, reduction.Moments[float32]{Count: n, Mean: 2})
+
+	sums := buffer.New[float32](r.g, 2)
+	r.run(reduction.ReduceSegments[reduction.Plus](x, buffer.Clone(r.g, []int{0, 1, n}), sums))
+	expect(r, sums, 2, float32(2*n-2))
 
 	// Atomics fill these in local memory and in global memory.
 	for _, bins := range []int{3, 4100} {
