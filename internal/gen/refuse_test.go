@@ -121,7 +121,7 @@ var refusals = [][2]string{
 	{"//sluice:kernel\nfunc k(out stream.Printer) { out.Print(§[2]int{}) }", "printing a [2]int is not"},
 	{"//sluice:kernel\nfunc k(out stream.Printer) { out.Print(§1i) }", "printing a complex128 is not"},
 	{"//sluice:kernel group=4\nfunc k(g kernel.Group, x kernel.InOut[int]) { for range g.Items() { §reduction.ReduceGroup[reduction.Plus](g, x) } }", "a phase inside a phase"},
-	{"//sluice:kernel group=4\nfunc k(g kernel.Group, x kernel.InOut[int]) { §reduction.ScanGroup[reduction.Pooled](g, x) }", "works on a reduction.Moments"},
+	{"//sluice:kernel group=4\nfunc k(g kernel.Group, x kernel.InOut[int]) { §reduction.ScanGroup[reduction.Pooled](g, x) }", "reduction.Pooled works on a reduction.Moments"},
 	{"//sluice:kernel\nfunc k(§r *reduction.Var[complex64, reduction.Minimum]) {}", "reduction.Minimum does not apply to complex64"},
 
 	{inGroup("for range g.Items() { §return }"), "a return inside a phase is not"},
