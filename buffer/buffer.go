@@ -30,18 +30,22 @@ type Buffer[T any] struct {
 }
 
 // An Option configures a buffer.
-type Option struct{ apply func(*config) }
-
-type config struct{ name string }
+type Option struct{ apply func(*port.StoreConfig) }
 
 // Name names the buffer in errors and traces.
-func Name(name string) Option { return Option{func(c *config) { c.name = name }} }
+func Name(name string) Option { return Option{func(c *port.StoreConfig) { c.Name = name }} }
 
-func configure(options []Option) config {
+// ReadOnly makes a buffer that nothing may write: a command or a host accessor that would is refused.
+// With [From], it is for memory that must not be written, such as a mapped file. Sluice then never copies that
+// memory on the host, and the caller may go on reading it. Once the buffer is closed the memory may be
+// unmapped, and so a replay that would still use it is refused.
+func ReadOnly() Option { return Option{func(c *port.StoreConfig) { c.ReadOnly = true }} }
+
+func configure(options []Option) port.StoreConfig {
 	if len(options) == 0 {
-		return config{} // without the allocation below
+		return port.StoreConfig{} // without the allocation below
 	}
-	c := new(config)
+	c := new(port.StoreConfig)
 	for _, o := range options {
 		if o.apply != nil {
 			o.apply(c)
@@ -89,12 +93,12 @@ func create[T any](g *graph.Graph, n int, data []T, options []Option) *Buffer[T]
 		return failed[T](port.Invalidf("a buffer cannot have %d elements of type %v", n, reflect.TypeFor[T]()))
 	}
 	size := n * raw.Size[T]()
-	store, err := s.NewStore(size, raw.Bytes(data), configure(options).name)
+	store, err := s.NewStore(size, raw.Bytes(data), configure(options))
 	if err != nil {
 		return failed[T](err)
 	}
 	b := &Buffer[T]{port: port.Part(store, nil, driver.Span{Hi: size})}
-	if data == nil {
+	if b.port.Elem = raw.Size[T](); data == nil {
 		runtime.AddCleanup(b, port.Store.Abandon, store)
 	}
 	return b
@@ -148,6 +152,29 @@ func (b *Buffer[T]) Slice(lo, hi int) *Buffer[T] {
 	}
 	span := driver.Span{Lo: p.Span.Lo + lo*raw.Size[T](), Hi: p.Span.Lo + hi*raw.Size[T]()}
 	return &Buffer[T]{port: port.Part(p.Store, p, span)}
+}
+
+// As returns a view of the same bytes as elements of another type, in the machine's byte order. Its
+// length and its offset in the whole buffer must be whole numbers of those, and memory
+// given to [From] must be aligned for them.
+func As[U, T any](b *Buffer[T]) *Buffer[U] {
+	p, to := b.inner(), reflect.TypeFor[U]()
+	if p.Err != nil {
+		return failed[U](p.Err)
+	}
+	if err := raw.Check(to); err != nil {
+		return failed[U](port.Invalidf("buffer element %w", err))
+	}
+	size := raw.Size[U]()
+	if p.Span.Lo%size != 0 || p.Span.Len()%size != 0 {
+		return failed[U](port.Invalidf("bytes %d to %d of %v are not whole elements of type %v, which has %d", p.Span.Lo, p.Span.Hi, p.Store, to, size))
+	}
+	if !p.Store.Memory().Aligned(to.Align()) {
+		return failed[U](port.Invalidf("the memory of %v is not aligned for type %v", p.Store, to))
+	}
+	view := &Buffer[U]{port: port.Part(p.Store, p, p.Span)}
+	view.port.Elem = size
+	return view
 }
 
 // Close ends the use of the buffer and of all views, windows and images of it.

@@ -90,9 +90,20 @@ func extent(p *port.Buffer, elem int) string {
 	return fmt.Sprintf("%d by %d by %d", p.Box.Size[0]/elem, p.Box.Size[1], p.Box.Size[2])
 }
 
+// Prefetch returns a command that only brings some elements to the device of its queue, so that
+// later commands need not wait for them. It is ordered as a read.
+func Prefetch[T any](src Region[T]) queue.Group {
+	return func(h *queue.Handler) {
+		if c := (*port.Handler)(h).Open(); c != nil && c.Do(port.OpPrefetch) {
+			c.Declare(inner(src), port.Read)
+		}
+	}
+}
+
 // Rebind makes one replay use a buffer wherever its recording uses another, or a
-// view, window or image of that other. Both must be whole buffers of the same
-// length. Buffers may trade places, but no two may become one.
+// view, window or image of that other. Either may be a view, and both must have the same
+// length. No recorded accessor may lie only partly in the first. Buffers may trade places,
+// but no two may come to overlap.
 func Rebind[T any](recorded, with *Buffer[T]) queue.ReplayOption {
 	return queue.ReplayOption(port.NewReplayOption(func(c *port.Command) {
 		old, with := recorded.inner(), with.inner()
@@ -101,9 +112,7 @@ func Rebind[T any](recorded, with *Buffer[T]) queue.ReplayOption {
 			c.Fail(old.Err)
 		case with.Err != nil:
 			c.Fail(with.Err)
-		case old.Parent != nil || with.Parent != nil:
-			c.Fail(port.Invalidf("only whole buffers can be rebound, and not a view of %v or of %v", old.Store, with.Store))
-		case old.Span != with.Span:
+		case old.Span.Len() != with.Span.Len():
 			c.Fail(port.Invalidf("%v cannot be rebound to %v, which is not of the same length", old.Store, with.Store))
 		default:
 			c.Replay.Rebinds = append(c.Replay.Rebinds, port.Rebind{Old: old, New: with})

@@ -55,7 +55,7 @@ func cut(p *port.Buffer, box Box, size int) port.Buffer {
 	span := driver.Span{Lo: p.Span.Lo + first*size, Hi: p.Span.Lo + end*size}
 	bytes := &port.Box{Size: [3]int{box.Width * size, box.Height, box.Depth}, RowPitch: box.RowPitch * size, SlicePitch: box.SlicePitch * size}
 	shape := region.NewBox(span.Lo, bytes.Size, bytes.RowPitch, bytes.SlicePitch)
-	return port.Buffer{Store: p.Store, Parent: p, Span: span, Shape: shape, Box: bytes}
+	return port.Buffer{Store: p.Store, Parent: p, Span: span, Shape: shape, Box: bytes, Elem: size}
 }
 
 // within fills in b's defaults and returns the index of its first element and the

@@ -7,6 +7,7 @@ import (
 
 	"github.com/sluice/sluice/cleanup"
 	"github.com/sluice/sluice/internal/fault"
+	"github.com/sluice/sluice/internal/mem"
 	"github.com/sluice/sluice/internal/port"
 	"github.com/sluice/sluice/internal/region"
 )
@@ -49,6 +50,9 @@ func (st *store) Acquire(ctx context.Context, b *port.Buffer, mode port.Mode) ([
 	if ctx == nil {
 		return nil, nil, errNilContext
 	}
+	if st.readOnly && mode.Writes() {
+		return nil, nil, st.unwritable(errReadOnly)
+	}
 	access := port.Access{Store: st, Span: b.Span}
 	if err := access.Bind(); err != nil {
 		return nil, nil, err
@@ -69,6 +73,9 @@ func (st *store) Acquire(ctx context.Context, b *port.Buffer, mode port.Mode) ([
 	st.s.trim()
 	if handle, err = a.take(); err != nil {
 		return nil, nil, err
+	}
+	if mode.Writes() {
+		st.memory.Wrote(&b.Shape, mem.Host)
 	}
 	return access.Data, func() {
 		handle.Close()

@@ -77,7 +77,7 @@ func (b *batch) excludes(st *plan.Step[*node]) bool { return st.Node.step.batch 
 func (r *recording) addLeaderLocked(b *batch) {
 	first, n := b.members[0].Node, r.s.newNode()
 	n.queue, n.kind, n.Device, n.trace = r.queue, first.kind, first.Device, r.s.newTrace(false)
-	n.cmd = port.NewCommand()
+	n.cmd, n.order = port.NewCommand(), first.order
 	n.cmd.Begin(&r.queue.target, n)
 	b.leader = r.newStep(n)
 	b.leader.batch = b
@@ -106,13 +106,9 @@ func (r *recording) addLeaderLocked(b *batch) {
 }
 
 // begin gives the leader its command for a replay, or nil.
-func (b *batch) begin(cmd *port.Command, rebound rebinding) {
-	n := b.leader.Node
-	b.carried, b.outcome, n.uses = false, nil, n.uses[:0]
-	if cmd != nil {
-		n.cmd = cmd
-		rebound.apply(cmd)
-		n.noteUses()
+func (b *batch) begin(cmd *port.Command) {
+	if b.carried, b.outcome = false, nil; cmd != nil {
+		b.leader.bind(cmd)
 	}
 }
 

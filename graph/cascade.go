@@ -123,7 +123,7 @@ func (c *cascade) newNode(q *queue) (n *node) {
 	if n == nil {
 		n = c.s.newNode()
 	}
-	n.queue = q
+	n.queue, n.task.Flow = q, &q.flow
 	n.stripe = uint8(c.stripe)
 	return n
 }

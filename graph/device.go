@@ -35,14 +35,56 @@ func (n *node) takeFlight() *flight {
 	return n.flight
 }
 
-func (c *cascade) sendToDevice(n *node) {
-	f := n.takeFlight()
+// job fills in what the engine must know of a node's command, if that has yet to be done.
+func (n *node) job() (_ *engine.Job, first bool) {
+	f, owner := n.takeFlight(), n.owner()
+	if f.Command != nil {
+		return &f.Job, false
+	}
 	f.Command, f.Queue, f.Timed = n.cmd, &n.queue.lanes, n.trace.timed()
+	f.Order, f.Cancel = uint64(owner.order)<<32|uint64(n.order), owner.queue.ended
+	if owner.queue.device == n.queue.device {
+		f.Queue = &owner.queue.lanes
+	}
 	if n.leads() && !n.cmd.Empty() {
 		f.Sequence = n.step.batch.sequence
 	}
+	return &f.Job, true
+}
+
+// claim reports whether a node has its memory on its device, needs none or has failed. If not, it is waiting for that.
+func (c *cascade) claim(n *node) bool {
+	if n.kind != kindDevice || n.failed() {
+		return true
+	}
+	j, first := n.job()
+	if !first {
+		return true
+	}
+	granted, woke := n.queue.device.Claim(j)
+	if c.noteWake(woke); granted {
+		return true
+	}
+	n.Expect(1)
+	return n.Arm()
+}
+
+// Claimed implements engine.Owner.
+func (f *flight) Claimed() (woke bool) {
+	n := f.node
+	switch n.fail(f.Err); {
+	case f.Lost != nil:
+		n.stop(f.Lost)
+	case isClosed(f.Cancel):
+		n.skip(n.interruption())
+	}
+	return n.Signal() && n.s.advance(n)
+}
+
+func (c *cascade) sendToDevice(n *node) {
+	j, _ := n.job()
 	n.noteStreams()
-	c.noteWake(n.queue.device.Submit(&f.Job))
+	c.noteWake(n.queue.device.Submit(j))
 }
 
 // followed returns the nodes that one which is not yet enqueued depends on.
@@ -67,8 +109,8 @@ func (n *node) events() []port.Signal {
 // Issuing implements engine.Owner.
 func (f *flight) Issuing() bool {
 	n := f.node
-	if aborted := n.s.aborted.Load(); aborted != nil {
-		n.skip(aborted)
+	if cause := n.interruption(); cause != nil {
+		n.skip(cause)
 		return false
 	}
 	for _, r := range n.followed() {

@@ -54,15 +54,21 @@ func (s *scheduler) open(dev driver.Device) (*device, error) {
 	case len(all) == mem.MaxDevices:
 		return nil, port.Invalidf("a graph can use at most %d devices", mem.MaxDevices)
 	}
-	number := len(all) + 1
-	e, err := engine.Open(dev, engine.Config{Place: mem.Device(number), Tree: &s.native, Scratch: &s.scratch, Debug: s.config.debug})
+	d := &device{driver: dev, number: uint8(len(all) + 1)}
+	e, err := engine.Open(dev, engine.Config{
+		Place: mem.Device(int(d.number)), Tree: &s.native, Scratch: &s.scratch, Debug: s.config.debug, Memory: s.config.deviceMemory,
+		Evicted: func(t *engine.Transfer) (woke bool) {
+			s.noteTransfer(t, d)
+			return false
+		},
+	})
 	if err != nil {
 		return nil, err
 	}
-	all = append(slices.Clip(all), &device{e, dev, uint8(number)})
+	d.Engine, all = e, append(slices.Clip(all), d)
 	s.devices.list.Store(&all)
 	s.window.Fit(e.Info.Memory / 4)
-	return all[number-1], nil
+	return d, nil
 }
 
 // stop stops the engines of a graph that is closing, and has no work left.

@@ -15,6 +15,7 @@ import (
 	"github.com/sluice/sluice/graph"
 	"github.com/sluice/sluice/internal/driver/strict"
 	"github.com/sluice/sluice/internal/port"
+	st "github.com/sluice/sluice/internal/sluicetest"
 	"github.com/sluice/sluice/queue"
 	"github.com/sluice/sluice/reduction"
 	"github.com/sluice/sluice/stream"
@@ -70,6 +71,43 @@ func useEverything(ctx context.Context, g *graph.Graph, d device.Device) (told [
 	return told
 }
 
+// pageThrough runs a program that evicts ranges and joins them, one command at a time. A command that
+// has failed must have left all the others' results intact.
+func pageThrough(ctx context.Context, g *graph.Graph, d device.Device) (told []error) {
+	const n = 256
+	q, err := queue.New(g, d)
+	if err != nil {
+		return []error{err}
+	}
+	all := []*st.Ints{buffer.New[int32](g, n), buffer.New[int32](g, 5*n)}
+	want := [][]int32{make([]int32, n), make([]int32, 5*n)}
+	for _, view := range [][3]int{{0, 0, 32}, {0, 64, 96}, {0, 0, n}, {1, 0, n}, {1, n, 2 * n}, {1, 2 * n, 3 * n}, {1, n / 2, n + 1}, {1, 3 * n, 5 * n}} {
+		part, values := all[view[0]].Slice(view[1], view[2]), want[view[0]][view[1]:view[2]]
+		if err := errors.Join(q.Submit(st.Update(part, 2, 1)), q.Wait(ctx)); err != nil {
+			told = append(told, err)
+			if a, err := part.HostOverwrite(ctx); err == nil {
+				copy(a.Slice(), values)
+				a.Release()
+			}
+			continue
+		}
+		for i := range values {
+			values[i] = 2*values[i] + 1
+		}
+	}
+	for i, b := range all {
+		if got, err := b.Load(ctx); err != nil {
+			told = append(told, err)
+		} else if !slices.Equal(got, want[i]) {
+			return []error{errors.New("wrong results")}
+		}
+		if err := b.Close(); err != nil {
+			told = append(told, err)
+		}
+	}
+	return told
+}
+
 func squareAt(b *buffer.Buffer[float32], at, side int) *buffer.Image[float32] {
 	return buffer.ImageOver(b.Slice(at, b.Len()), side, side, side)
 }
@@ -77,15 +115,28 @@ func squareAt(b *buffer.Buffer[float32], at, side int) *buffer.Image[float32] {
 // failEveryCall runs the program once for each driver call that it makes, failing
 // that call, and returns how many of the runs gave an error.
 func failEveryCall(t *testing.T, injected error, retry bool) (runs, reported int) {
+	for _, program := range []program{{useEverything, 0}, {pageThrough, 3 << 10}} {
+		n, failed := program.failEveryCall(t, injected, retry)
+		runs, reported = runs+n, reported+failed
+	}
+	return runs, reported
+}
+
+type program struct {
+	run    func(context.Context, *graph.Graph, device.Device) (told []error)
+	memory int64
+}
+
+func (p program) failEveryCall(t *testing.T, injected error, retry bool) (runs, reported int) {
 	ctx, cancel := context.WithTimeout(t.Context(), 2*time.Minute)
 	defer cancel()
 	for k := 1; ; k++ {
 		drv := strict.New()
-		d, g := device.Device(port.NewDevice(drv)), graph.New()
+		d, g := device.Device(port.NewDevice(drv)), graph.New(graph.DeviceMemory(p.memory))
 		drv.FailCall(k, injected)
-		told := useEverything(ctx, g, d)
+		told := p.run(ctx, g, d)
 		if retry && len(told) > 0 {
-			if again := useEverything(ctx, g, d); len(again) > 0 {
+			if again := p.run(ctx, g, d); len(again) > 0 {
 				t.Errorf("call %d: the retry after %v failed: %v", k, told, again)
 			}
 		}

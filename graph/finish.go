@@ -6,6 +6,8 @@ import (
 	"github.com/sluice/sluice/internal/fault"
 	"github.com/sluice/sluice/internal/invariant"
 	"github.com/sluice/sluice/internal/mem"
+	"github.com/sluice/sluice/internal/port"
+	"github.com/sluice/sluice/internal/throttle"
 )
 
 // finish takes a command that has run, or never will. It is called again after each wait,
@@ -38,9 +40,6 @@ func (c *cascade) finish(n *node) {
 // commit notes the writes of a node that has succeeded. It either overwrote the marks on them
 // or was not stopped by them, and so no later node would be.
 func (n *node) commit() {
-	if n.kind != kindDevice { // a device's writes count from when they are enqueued
-		n.wrote(mem.Host)
-	}
 	for _, u := range n.uses {
 		if u.mode.Writes() && u.store.marks.Any() {
 			u.store.marks.Clear(&u.buffer.Shape)
@@ -48,7 +47,8 @@ func (n *node) commit() {
 	}
 }
 
-// wrote notes that the only current copy of what a node writes is in one place.
+// wrote notes that the only current copy of what a node writes is in one place. On the host that
+// counts from just before it runs, and on a device from when it is enqueued.
 func (n *node) wrote(at mem.Places) {
 	for _, u := range n.uses {
 		if u.mode.Writes() && !u.store.memory.OnlyOnHost() {
@@ -73,16 +73,19 @@ func (c *cascade) complete(n *node) {
 		n.signal.settle(n)
 	}
 	if n.bytes > 0 {
-		c.noteWake(s.window.Charge(-n.bytes))
+		c.noteWake(n.payer().Charge(-n.bytes))
 	}
 	if n.kind != kindChore {
 		n.resetCommand()
 		if s.eager && !n.enqueued() {
 			s.window.Drop(c.stripe)
 		}
-		c.noteWake(s.window.Complete(c.stripe))
+		c.noteWake(n.queue.share.Complete(c.stripe))
 	}
 	if n.Keep { // for a sweep, which may come at any moment
+		if n.kind == kindDevice && n.flight != nil {
+			c.noteWake(n.queue.device.Unclaim(&n.flight.Job))
+		}
 		c.keep(n)
 		c.noteWake(n.Close(c.ready))
 		return
@@ -90,6 +93,14 @@ func (c *cascade) complete(n *node) {
 	n.releaseScratch()
 	c.noteWake(n.Close(c.ready))
 	c.recycle(n)
+}
+
+// payer returns the share of the window that a node's bytes are charged to.
+func (n *node) payer() *throttle.Share {
+	if f, ok := n.chore.(*freeing); ok {
+		return f.payer
+	}
+	return n.queue.share
 }
 
 // A failure is why a node has not succeeded.
@@ -160,5 +171,9 @@ func (e *commandError) Error() string {
 	return fmt.Sprintf("command %q%s %s: %v", e.name, at(e.site), verb, e.cause)
 }
 
-func (e *commandError) Is(target error) bool { return e.skipped && target == ErrSkipped }
-func (e *commandError) Unwrap() error        { return e.cause }
+func (e *commandError) Is(target error) bool {
+	_, byCommand := e.cause.(*commandError) //nolint:errorlint // what the user's error wraps is no matter
+	return e.skipped && (target == ErrSkipped || target == port.ErrSpoiled && byCommand)
+}
+
+func (e *commandError) Unwrap() error { return e.cause }

@@ -106,13 +106,11 @@ type fusedCommands struct {
 	commands []*port.Command
 }
 
-// fuse gives a replay the commands of the batches. That may compile them, and meanwhile the
-// replay counts as one that has yet to end, so that closing the recording leaves them alone.
-func (r *recording) fuse(replay *port.Replay, rebound rebinding) error {
-	r.mu.Lock()
-	defer r.mu.Unlock()
-	if err := r.checkLocked(replay); err != nil || len(r.batches) == 0 {
-		return err
+// fuseReplayLocked gives a replay the commands of the batches. That may compile them, so it lets go of the
+// lock. Meanwhile the replay counts as one that has yet to end, so that closing the recording leaves them alone.
+func (r *recording) fuseReplayLocked(replay *port.Replay, rebound rebinding) {
+	if len(r.batches) == 0 {
+		return
 	}
 	r.replays++
 	r.mu.Unlock()
@@ -120,7 +118,6 @@ func (r *recording) fuse(replay *port.Replay, rebound rebinding) error {
 	r.mu.Lock()
 	r.replays--
 	r.forgetLocked()
-	return nil
 }
 
 // commandsFor returns the command of each batch in a replay, or nil for one that has none.
@@ -128,7 +125,7 @@ func (r *recording) commandsFor(replay *port.Replay, rebound rebinding) []*port.
 	f := &r.fused
 	f.mu.Lock()
 	defer f.mu.Unlock()
-	isPrivate := func(st *store) bool { return rebound.of(st) == st && st.onlyRecorded() }
+	isPrivate := func(st *store) bool { return !rebound.moves(st) && st.onlyRecorded() }
 	if f.commands == nil || slices.ContainsFunc(r.transients, func(st *store) bool { return isPrivate(st) != f.private[st] }) {
 		f.private, f.commands = map[port.Store]bool{}, nil
 		for _, st := range r.transients {
@@ -141,10 +138,9 @@ func (r *recording) commandsFor(replay *port.Replay, rebound rebinding) []*port.
 	if len(replay.Replaces) == 0 {
 		return f.commands
 	}
-	with, changed := map[*step]*port.Command{}, map[*batch]bool{}
-	for _, replace := range replay.Replaces {
-		st := replace.Step.(*step)
-		with[st], changed[st.batch] = replace.With, true
+	with, changed := replacements(replay), map[*batch]bool{}
+	for st := range with {
+		changed[st.batch] = true
 	}
 	commands := slices.Clone(f.commands)
 	for i, b := range r.batches {

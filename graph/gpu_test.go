@@ -176,11 +176,12 @@ func TestALoneCommandDoesNotOvertakeAFenceThatIsBeingWaitedFor(t *testing.T) {
 		r, drv := onGPU(t, func(l driver.Lane) driver.Lane { return laggingLane{l, lagged} })
 		other, x, y := r.Sibling(), r.Ints(1), r.Ints(1)
 		r.Do(st.Add(x, y))
+		other.Do(st.Update(y, 1, 0)) // so that it is the first queue's turn
 
 		// The second lane gets a fence for its command, and another for the first to wait for.
-		gate := r.Gate(x, y)
-		r.Submit(st.Update(x, 1, 1))
-		other.Event(st.Update(y, 1, 1))
+		gate := r.Gate()
+		r.Submit(gate.Before(st.Update(x, 1, 1)))
+		other.Event(gate.Before(st.Update(y, 1, 1)))
 		r.Submit(st.Add(x, y))
 		gate.Open()
 		r.OK(r.Wait())

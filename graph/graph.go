@@ -49,8 +49,9 @@ func (g *Graph) scheduler() (*scheduler, error) {
 }
 
 // Wait blocks until every command submitted before the call is complete, and
-// returns the failures that nobody has been told of yet. If ctx ends first, the
-// commands go on, and the error says what they are stuck behind.
+// returns the failures that nobody has been told of yet, other than those of an open
+// queue that has a context. If ctx ends first, the commands go on,
+// and the error says what they are stuck behind.
 func (g *Graph) Wait(ctx context.Context) error {
 	s, err := g.scheduler()
 	if err != nil {

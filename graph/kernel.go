@@ -4,6 +4,7 @@ import (
 	"github.com/sluice/sluice/internal/driver/host"
 	"github.com/sluice/sluice/internal/exec"
 	"github.com/sluice/sluice/internal/hint"
+	"github.com/sluice/sluice/internal/mem"
 	"github.com/sluice/sluice/internal/port"
 )
 
@@ -27,14 +28,16 @@ func (c *cascade) runKernel(n *node) {
 		n.fail(n.cmd.Bind())
 	}
 	n.fail(n.leaseOnHost())
-	n.touched = !n.failed()
+	if n.touched = !n.failed(); n.touched {
+		n.wrote(mem.Host)
+	}
 	c.runPass(n)
 }
 
 // runPass shares out a kernel's first pass from n.pass on that has any units, or else finishes
 // it. A copy or a fill is one pass of one unit.
 func (c *cascade) runPass(n *node) {
-	if n.cmd.Op != port.OpKernel && n.pass == 0 && !n.failed() {
+	if (n.cmd.Op == port.OpCopy || n.cmd.Op == port.OpFill) && n.pass == 0 && !n.failed() {
 		c.worker.Split((*kernelRun)(n), 1, 1)
 		return
 	}
@@ -101,7 +104,7 @@ func (n *node) runChunk(lo, hi int) error {
 		return err
 	}
 	if cmd.Op == port.OpFill {
-		for run := range cmd.Accesses[cmd.Dst].Buffer.Runs() {
+		for run := range cmd.Accesses[cmd.Dst].Buffer.Runs(cmd.Accesses[cmd.Dst].Span.Lo) {
 			if err := hostLane.Fill(dst, run, cmd.Pattern); err != nil {
 				return err
 			}
@@ -112,5 +115,6 @@ func (n *node) runChunk(lo, hi int) error {
 	if err != nil {
 		return err
 	}
-	return cmd.CopyOn(&hostLane, dst, src)
+	return cmd.CopyOn(&hostLane,
+		port.Place{Memory: dst, Offset: cmd.Accesses[cmd.Dst].Span.Lo}, port.Place{Memory: src, Offset: cmd.Accesses[cmd.Src].Span.Lo})
 }

@@ -22,17 +22,16 @@ const mebiInts = 1 << 18
 func TestOutOfMemoryLeavesDataIntactAndARetryWorks(t *testing.T) {
 	d, _ := st.Strict(t, strict.Memory(3<<20))
 	r := st.NewRig(t, d)
-	hog := buffer.New[int32](r.Graph, 2*mebiInts)
-	r.Do(buffer.Fill(hog, 1))
-	x := buffer.Clone(r.Graph, st.Count(2*mebiInts), buffer.Name("large"))
-	for _, group := range []queue.Group{st.Update(x, 1, 1), buffer.Fill(x, 9)} {
+	x, y := buffer.Clone(r.Graph, st.Count(2*mebiInts)), buffer.New[int32](r.Graph, 2*mebiInts)
+	r.Do(buffer.Fill(y, 1)) // so the device has the only copy
+	for _, group := range []queue.Group{st.Add(x, y), buffer.Copy(x, y)} {
 		r.Submit(st.Named("greedy", group))
-		r.Is(r.Wait(), device.ErrOutOfMemory, "greedy", "large")
+		r.Is(r.Wait(), device.ErrOutOfMemory, "greedy", "4194304 bytes")
 		r.Want(x, st.Count(2*mebiInts)...)
 	}
-	r.Want(hog.Slice(0, 1), 1)
-	r.OK(hog.Close())
-	r.Do(st.Update(x, 1, 1))
+	for lo := 0; lo < x.Len(); lo += mebiInts {
+		r.Do(st.Add(x.Slice(lo, lo+mebiInts), y.Slice(lo, lo+mebiInts)))
+	}
 	r.Want(x, st.Count(2*mebiInts + 1)[1:]...)
 }
 

@@ -72,15 +72,19 @@ func runRandomProgram(t *rapid.T, opencl []device.Device) {
 	ctx, cancel := context.WithTimeout(context.Background(), time.Minute)
 	defer cancel()
 	m := &model{t: t, ctx: ctx}
-	m.failing, m.stream = m.chance(2, "failing"), stream.New(&m.text)
+	m.failing, m.stream = m.chance(2, "failing"), stream.New(&m.text, stream.Capacity(modelLen))
 	stricts := []*strict.Device{strict.New(), strict.New(strict.Align(16), strict.NoImageOverBuffer(), asGPU)}
 	m.devices = append(slices.Repeat(opencl, 2), device.Host())
 	for _, d := range stricts[:m.number(0, 2, "strict devices")] {
 		m.devices = append(m.devices, device.Device(port.NewDevice(d)))
 	}
 	strategies := []cleanup.Strategy{cleanup.AfterEnqueue(), cleanup.FinishedSubgraph(), cleanup.FinishBeforeRelease()}
+	strategy, memory := rapid.SampledFrom(strategies).Draw(t, "strategy"), int64(0)
+	if strategy.Eager() { // the other keeps scratch until a wait
+		memory = rapid.SampledFrom([]int64{0, 8 * modelLen, 16 * modelLen}).Draw(t, "device memory")
+	}
 	m.graph = graph.New(
-		graph.Cleanup(rapid.SampledFrom(strategies).Draw(t, "strategy")),
+		graph.Cleanup(strategy), graph.DeviceMemory(memory),
 		graph.Workers(rapid.SampledFrom([]int{1, 2, 8, 64}).Draw(t, "workers")),
 		graph.Window(rapid.SampledFrom([]int{0, 0, 16}).Draw(t, "window"), 0))
 	defer func() { _ = m.graph.Shutdown(ctx) }() // in case the program fails first
@@ -125,6 +129,7 @@ func (m *model) newQueue() {
 	if m.chance(6, "profiling") {
 		options = append(options, queue.Profiling())
 	}
+	options = append(options, pick(m, []queue.Option{{}, {}, queue.HighPriority(), queue.LowPriority()}))
 	q, err := queue.New(m.graph, pick(m, m.devices), options...)
 	m.must(err)
 	m.queues = append(m.queues, q)

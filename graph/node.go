@@ -44,6 +44,7 @@ type node struct {
 	touched bool // it may have changed its buffers
 	stripe  uint8
 	pass    int32       // of a host kernel: the one that is running
+	order   uint32      // of submission, among its queue's commands for the device
 	epoch   fault.Epoch // what the program had been told when it submitted the node
 	uses    []use
 	bytes   int64 // its share of the window

@@ -167,20 +167,18 @@ func (n *node) logSlice(process, track string, start, end time.Duration) {
 	})
 }
 
-// logTransfer adds one that a node was waiting for to the timeline.
-func (n *node) logTransfer(t *engine.Transfer, d *device) {
-	if !n.s.log.Timed() || t.Moved+t.Zeroed == 0 {
-		return
-	}
-	run := observe.Run{
-		ID: n.s.ids.Inc(), Name: t.String(), Process: d.label(), Track: "uploads",
-		Start: t.Start, End: t.End, Bytes: t.Moved + t.Zeroed,
-	}
+// noteTransfer counts one that has ended, and adds it to the timeline. It returns its place there, if it has one.
+func (s *scheduler) noteTransfer(t *engine.Transfer, d *device) link {
+	track, moved := "uploads", &s.uploaded
 	if t.Download {
-		run.Track = "downloads"
+		track, moved = "downloads", &s.downloaded
 	}
-	n.logEdge(link{id: run.ID}, observe.Transfer, interval.Span{})
-	n.s.log.Run(run)
+	if moved.Add(int64(t.Moved)); !s.log.Timed() || t.Moved+t.Zeroed == 0 {
+		return link{}
+	}
+	run := observe.Run{ID: s.ids.Inc(), Name: t.String(), Process: d.label(), Track: track, Start: t.Start, End: t.End, Bytes: t.Moved + t.Zeroed}
+	s.log.Run(run)
+	return link{id: run.ID}
 }
 
 // label tells apart devices of the same name.

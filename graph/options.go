@@ -14,12 +14,13 @@ import (
 type Option struct{ apply func(*config) }
 
 type config struct {
-	strategy   cleanup.Strategy
-	workers    int
-	window     throttle.Bounds
-	debug      bool
-	trace, dot io.Writer
-	traceFile  string
+	strategy     cleanup.Strategy
+	workers      int
+	window       throttle.Bounds
+	deviceMemory int64
+	debug        bool
+	trace, dot   io.Writer
+	traceFile    string
 }
 
 func configure(options []Option) config {
@@ -58,13 +59,25 @@ func Workers(n int) Option { return Option{func(c *config) { c.workers = n }} }
 // streams and closed buffers). The defaults, also used for values below 1, are
 // 1024 commands and 256 MiB.
 //
-// Submit waits while the window is full. The bound is soft: if the commands are
-// waiting for the program itself, it doubles until the backlog has drained. That
+// One queue may have the whole window, less half of what the others have. So a busy queue does
+// not hold up another, and all together stay within two windows and a command for each submitter.
+//
+// Submit waits while its queue has more than that. The bound is soft: if the commands
+// are waiting for the program itself, it doubles until the backlog has drained. That
 // takes 10 ms each time, or up to a second if they are behind a host task, which may
-// only be slow. So submitting never deadlocks.
+// only be slow, or if other queues are busy. So submitting never deadlocks.
 func Window(commands int, bytes int64) Option {
 	return Option{func(c *config) { c.window = throttle.Bounds{Commands: int64(commands), Bytes: bytes} }}
 }
+
+// DeviceMemory caps the bytes that the graph allocates on each device other than the host. The
+// default, also used for values below 1, is all that the device has.
+//
+// A device holds only the ranges of buffers that commands have used there. To stay within the cap it
+// gives up the idle ones that were used longest ago, after writing home what has changed. A command fails
+// with device.ErrOutOfMemory only if its own accessors and scratch do not fit. The copies that a kernel in
+// OpenCL C may need, of an image or of a view that is not aligned, come on top of the cap.
+func DeviceMemory(bytes int64) Option { return Option{func(c *config) { c.deviceMemory = bytes }} }
 
 // Debug makes leak reports and waits that time out give the line of the program
 // that made each command, event or host accessor. It slows down every submit.

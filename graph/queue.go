@@ -12,10 +12,12 @@ import (
 
 	"github.com/sluice/sluice/cleanup"
 	"github.com/sluice/sluice/internal/engine"
+	"github.com/sluice/sluice/internal/exec"
 	"github.com/sluice/sluice/internal/fault"
 	"github.com/sluice/sluice/internal/hint"
 	"github.com/sluice/sluice/internal/observe"
 	"github.com/sluice/sluice/internal/port"
+	"github.com/sluice/sluice/internal/throttle"
 )
 
 var errQueueClosed = fmt.Errorf("the queue is %w", ErrClosed)
@@ -39,6 +41,8 @@ type queue struct {
 	handle    *cleanup.Ref
 	collector collector
 	stripes   []stripe
+	share     *throttle.Share // of the window; nil if it records
+	scope
 
 	account fault.Account
 	closed  atomic.Bool   // set under all the locks
@@ -51,7 +55,10 @@ type queue struct {
 	_     hint.CacheLine
 	mu    sync.Mutex // guards last
 	last  link       // follows all the commands that no stripe lists
-	lanes engine.Queue
+	order atomic.Uint32
+
+	lanes engine.Queue // its device's
+	flow  exec.Flow    // the workers'
 }
 
 type stripe struct {
@@ -78,17 +85,35 @@ func (s *scheduler) NewQueue(c port.QueueConfig) (port.Queue, error) {
 	if q.inOrder = c.InOrder; q.inOrder {
 		q.stripes = nil
 	}
+	q.scope, q.account.Private = newScope(c.Context), c.Context != nil
+	q.share, q.flow.Priority = s.window.NewShare(q.activity), c.Priority
+	q.lanes.Init(c.Priority, q.ended != nil)
 
 	s.mu.Lock()
 	defer s.mu.Unlock()
 	if s.closing.Load() {
 		return nil, port.ErrGraphClosed
 	}
-	s.made.queues++
+	if s.made.queues++; s.made.queues == 2 {
+		s.several.Store(true)
+		s.pool.Slice()
+	}
+	if d != nil {
+		d.Attach(&q.lanes)
+	}
 	q.name = cmp.Or(c.Name, fmt.Sprint("queue ", s.made.queues))
 	q.handle = s.handles.Add(cleanup.Queue, handle{}, nil)
 	s.queues[q] = struct{}{}
 	return q, nil
+}
+
+// activity says whether the queue's commands will complete without the program's help.
+func (q *queue) activity() throttle.Activity {
+	a := q.s.activity()
+	if a == throttle.Working && q.s.several.Load() && upToProgram(q.join().Blocker()) {
+		return throttle.Aside
+	}
+	return a
 }
 
 // A handle is the object behind a lifetime that has nothing native to free.
@@ -209,7 +234,8 @@ func (q *queue) join() link {
 // Close implements port.Queue.
 func (q *queue) Close() {
 	q.lock(0, true)
-	if q.closed.Store(true); q.recording != nil {
+	again := q.closed.Swap(true)
+	if q.recording != nil {
 		for i := range q.stripes {
 			q.stripes[i].nodes = nil
 		}
@@ -219,7 +245,12 @@ func (q *queue) Close() {
 		return
 	}
 	s, tail := q.s, q.join()
-	s.ledger.Close(&q.account)
+	if !again && q.hasEnded() { // the program has given the commands up, and knows what becomes of them
+		s.ledger.Heard(q.cancellation, &q.account)
+	}
+	if s.ledger.Close(&q.account); !again && q.device != nil {
+		q.device.Detach(&q.lanes)
+	}
 	s.mu.Lock()
 	if q.busy.Swap(false) {
 		delete(s.busy, q)

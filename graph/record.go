@@ -12,6 +12,7 @@ import (
 	"github.com/sluice/sluice/internal/fault"
 	"github.com/sluice/sluice/internal/plan"
 	"github.com/sluice/sluice/internal/port"
+	"github.com/sluice/sluice/internal/region"
 )
 
 // A recording is a graph of nodes that are never recycled. They get their edges as any command
@@ -28,6 +29,7 @@ type recording struct {
 	fused      fusedCommands
 
 	active atomic.Pointer[node] // the replay that is running
+	bound  rebinding            // of that, or of the last
 
 	mu      sync.Mutex // guards the rest, though a replay may read the plan without it
 	plan    plan.Plan[*node]
@@ -43,12 +45,17 @@ type recording struct {
 type storeUse struct {
 	frontier  deps.Frontier[link] // while it is being recorded
 	footprint plan.Footprint      // likewise
+	views     map[view]use        // each that its steps use
 	onHost    bool
 	transient bool // see fuse.go
 
-	// The steps' accessors point at these. They are the running replay's.
-	bound  *store
-	memory *host.Memory
+	memory *host.Memory // that the steps' accessors point at
+}
+
+type view struct {
+	shape region.Box
+	mode  port.Mode
+	elem  int
 }
 
 // A step is the fixed part of a recorded node. It is also that node's event.
@@ -76,6 +83,7 @@ func (q *queue) Record() (port.Queue, port.Recording, error) {
 	r := &recording{s: s, id: uuid.New(), queue: s.newQueue(), stores: map[*store]*storeUse{}}
 	r.queue.target, r.queue.device, r.queue.name, r.queue.inOrder, r.queue.recording = q.target, q.device, q.name, q.inOrder, r
 	r.queue.target.Fuses = !q.unfused
+	r.queue.lanes.Init(q.flow.Priority, false)
 	s.mu.Lock()
 	defer s.mu.Unlock()
 	switch {
@@ -101,6 +109,7 @@ func (r *recording) add(n *node, replaceable bool) (port.Signal, error) {
 		used := r.stores[u.store]
 		used.onHost = used.onHost || n.cmd.OnHost()
 		used.footprint.Add(u.store.memory.Size, &u.buffer.Shape, u.mode.Writes())
+		used.views[view{u.buffer.Shape, u.mode, u.buffer.Elem}] = use{u.store, u.buffer.Moved(0), u.mode}
 	}
 	st := r.addStepLocked(n)
 	st.replaceable = replaceable
@@ -111,7 +120,7 @@ func (r *recording) add(n *node, replaceable bool) (port.Signal, error) {
 func (r *recording) useLocked(st *store) *storeUse {
 	u := r.stores[st]
 	if u == nil {
-		u = new(storeUse)
+		u = &storeUse{views: map[view]use{}}
 		r.stores[st] = u
 		st.pins++
 	}
@@ -161,7 +170,7 @@ func (r *recording) Finish() error {
 			}
 			r.footprint = append(r.footprint, use{st, &port.Buffer{Span: rect.Extent, Shape: rect.Box()}, mode})
 		}
-		*used = storeUse{onHost: used.onHost, transient: used.transient}
+		*used = storeUse{views: used.views, onHost: used.onHost, transient: used.transient}
 	}
 	return r.bind(nil)
 }

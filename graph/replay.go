@@ -14,7 +14,7 @@ import (
 var errRecordingClosed = fmt.Errorf("the recording is %w", ErrClosed)
 
 // registerReplay is register for a replay.
-func (n *node) registerReplay() error {
+func (n *node) registerReplay() (err error) {
 	replay := &n.cmd.Replay
 	r := replay.Recording.(*recording)
 	switch {
@@ -25,25 +25,28 @@ func (n *node) registerReplay() error {
 	case len(n.cmd.Accesses) > 0 || len(n.cmd.Scratch) > 0:
 		return port.Invalidf("a replay takes its accessors from its recording, and can declare none")
 	}
-	rebound, err := r.checkRebinds(replay.Rebinds)
-	if err != nil {
+	rebound := newRebinding(replay.Rebinds)
+	if n.uses, err = r.rebind(rebound, n.uses); err != nil {
 		return err
-	}
-	for _, u := range r.footprint {
-		u.store = rebound.of(u.store)
-		n.uses = append(n.uses, u)
 	}
 	for _, rebind := range replay.Rebinds { // these use no bytes, but must be open
-		n.uses = append(n.uses, use{rebind.New.Store.(*store), &port.Buffer{Store: rebind.New.Store}, port.Read})
+		n.uses = append(n.uses, use{rebind.New.Store.(*store), &port.Buffer{Store: rebind.New.Store, Parent: rebind.New}, port.Read})
 	}
 	n.replays = r
-	if err := r.fuse(replay, rebound); err != nil {
-		return err
-	}
 
 	r.mu.Lock()
 	defer r.mu.Unlock()
 	if r.closed {
+		return errRecordingClosed
+	}
+	replaced, err := r.replaceLocked(replay, rebound)
+	if err != nil {
+		return err
+	}
+	// Which kernels can be fused was settled for the recorded views.
+	if n.uses = append(n.uses, replaced...); len(replaced) > 0 {
+		replay.Batches = make([]*port.Command, len(r.batches))
+	} else if r.fuseReplayLocked(replay, rebound); r.closed {
 		return errRecordingClosed
 	}
 	if err := n.register(); err != nil {
@@ -54,105 +57,18 @@ func (n *node) registerReplay() error {
 	return nil
 }
 
-// rebinding maps a recording's stores to those that stand for them in one replay.
-type rebinding map[*store]*store
-
-func newRebinding(rebinds []port.Rebind) (m rebinding) {
-	if len(rebinds) > 0 {
-		m = rebinding{}
-	}
-	for _, r := range rebinds {
-		m[r.Old.Store.(*store)] = r.New.Store.(*store)
-	}
-	return m
-}
-
-func (m rebinding) of(st *store) *store {
-	if with := m[st]; with != nil {
-		return with
-	}
-	return st
-}
-
-func (m rebinding) apply(cmd *port.Command) {
-	for i := range cmd.Accesses {
-		a := &cmd.Accesses[i]
-		a.Store = m.of(a.Buffer.Store.(*store))
-	}
-}
-
-// checkRebinds refuses what would make the recorded edges wrong: they hold only as long as
-// different buffers stay different.
-func (r *recording) checkRebinds(rebinds []port.Rebind) (rebinding, error) {
-	if len(rebinds) == 0 {
-		return nil, nil
-	}
-	all, olds, news := newRebinding(rebinds), map[*store]bool{}, map[*store]bool{}
-	for _, rebind := range rebinds {
-		old, with := rebind.Old.Store.(*store), rebind.New.Store.(*store)
-		switch used := r.stores[old]; {
-		case used == nil:
-			return nil, port.Invalidf("the recording does not use %v", old)
-		case olds[old]:
-			return nil, port.Invalidf("%v is rebound twice", old)
-		case news[with], with != old && r.stores[with] != nil && all.of(with) == with:
-			return nil, port.Invalidf("%v would stand for two of the recording's buffers", with)
-		case used.onHost:
-			if _, err := with.memory.Host(); err != nil {
-				return nil, err
-			}
-		}
-		olds[old], news[with] = true, true
-	}
-	return all, nil
-}
-
-// checkLocked refuses a replay if the recording is closed, or a replacement does not fit it.
-func (r *recording) checkLocked(replay *port.Replay) error {
-	if r.closed {
-		return errRecordingClosed
-	}
-	for _, replace := range replay.Replaces {
-		recorded, ok := replace.Step.(*step)
-		if !ok || recorded.recording != r {
-			return port.Invalidf("the command to replace is not in the recording")
-		}
-		if old := recorded.command; !interchangeable(old, replace.With) {
-			return port.Invalidf("the replacement for %q must be a %v with the same accessors, and name no event", old.Label(), old.Op)
-		}
-	}
-	return nil
-}
-
-func interchangeable(old, with *port.Command) bool {
-	if old.Op != with.Op || len(with.After) > 0 || len(old.Accesses) != len(with.Accesses) {
-		return false
-	}
-	for i := range old.Accesses {
-		// A running replay may be changing the other fields.
-		a, b := &old.Accesses[i], &with.Accesses[i]
-		if a.Buffer.Store != b.Buffer.Store || a.Buffer.Shape != b.Buffer.Shape || a.Mode != b.Mode {
-			return false
-		}
-	}
-	return true
-}
-
 // runReplay starts a replay whose dependencies are met, among which is the replay before it.
 func (c *cascade) runReplay(n *node) {
 	r, replay := n.replays, &n.cmd.Replay
-	rebound := newRebinding(replay.Rebinds)
-	if n.fail(r.bind(rebound)); n.failed() {
+	if n.fail(r.bind(newRebinding(replay.Rebinds))); n.failed() {
 		c.finish(n)
 		return
 	}
 	for _, replace := range replay.Replaces {
-		st := replace.Step.(*step)
-		st.Node.cmd = replace.With
-		st.bind(rebound)
+		replace.Step.(*step).bind(replace.With)
 	}
 	for i, cmd := range replay.Batches {
-		r.batches[i].begin(cmd, rebound)
+		r.batches[i].begin(cmd)
 	}
 	n.begin()
 	n.touched, n.ran = true, true
@@ -165,6 +81,11 @@ func (c *cascade) runReplay(n *node) {
 	r.active.Store(n)
 	r.mu.Unlock()
 	c.s.logSteps(steps)
+	if flow := n.task.Flow; len(steps) > 0 && steps[0].Node.task.Flow != flow {
+		for _, st := range steps {
+			st.Node.task.Flow = flow
+		}
+	}
 
 	n.Expect(sinks)
 	if n.Arm() {
@@ -172,44 +93,6 @@ func (c *cascade) runReplay(n *node) {
 	}
 	for _, root := range roots {
 		c.ready(root.Node)
-	}
-}
-
-// bind points the steps at the stores of a replay, unless the last replay had the same.
-func (r *recording) bind(rebound rebinding) error {
-	changed := false
-	for st, used := range r.stores {
-		st = rebound.of(st)
-		if used.onHost && !used.transient {
-			memory, err := st.memory.Host()
-			if err != nil {
-				return err
-			}
-			changed, used.memory = changed || used.memory != memory, memory
-		}
-		changed, used.bound = changed || used.bound != st, st
-	}
-	if !changed {
-		return nil
-	}
-	for _, st := range r.plan.Steps {
-		n := st.Node
-		for i := range n.uses {
-			n.uses[i].store = rebound.of(n.uses[i].buffer.Store.(*store))
-		}
-		if n.kind != kindChore {
-			n.step.bind(rebound)
-		}
-	}
-	return nil
-}
-
-// bind points a step's command at the stores of a replay. In a batch it finds the host's copies
-// only if it comes to run, since some may never be needed.
-func (st *step) bind(rebound rebinding) {
-	cmd := st.Node.cmd
-	if rebound.apply(cmd); cmd.OnHost() && st.batch == nil {
-		_ = cmd.Bind() // they have been allocated
 	}
 }
 
@@ -228,7 +111,10 @@ func (c *cascade) completeStep(n *node) {
 	}
 	n.releaseScratch()
 	n.resetRun()
-	n.cmd = st.command
+	if n.cmd != st.command {
+		n.cmd, n.uses = st.command, n.uses[:0]
+		n.noteUses()
+	}
 	n.Expect(len(st.Predecessors))
 	n.Arm()
 	c.noteWake(n.Close(c.ready))

@@ -21,7 +21,7 @@ import (
 // Every command takes the same path, which these files follow in order:
 //
 //  1. submit.go: its group fills in a node, and the node gets its edges.
-//  2. start.go: its dependencies are met. It is skipped, or gets its data.
+//  2. start.go: its dependencies are met. It is skipped, or gets its memory and its data.
 //  3. kernel.go, task.go or device.go: it runs on the workers, on a goroutine, or on a device.
 //  4. finish.go: its outcome is recorded, what it owns is freed, and its successors go on.
 //
@@ -49,6 +49,7 @@ type scheduler struct {
 
 	// These change seldom, and every command reads them.
 	closing atomic.Bool // set under mu
+	several atomic.Bool // it has had more than one queue
 	aborted atomic.Pointer[fault.Fault]
 	devices devices
 	ledger  fault.Ledger
@@ -99,8 +100,9 @@ func newScheduler(c config) *scheduler {
 	s.pool = exec.New(c.workers, s.stripes)
 	s.finished = make([]stripe, s.stripes)
 	s.initCascades()
-	s.window = throttle.New(throttle.Config{Bounds: c.window, Stripes: s.stripes, KeepsNodes: !s.eager, Activity: s.activity})
+	s.window = throttle.New(throttle.Config{Bounds: c.window, Stripes: s.stripes, KeepsNodes: !s.eager})
 	s.internal = s.newQueue()
+	s.internal.share = s.window.NewShare(s.activity)
 	s.log = observe.New("graph "+uuid.NewString(), c.trace, c.dot, c.traceFile)
 	s.context, s.cancel = context.WithCancelCause(context.Background())
 	s.hostMemory = mem.Pool{Context: host.Context{}, Info: host.Device{}.Info(), Tree: &s.native, Exact: c.debug}

@@ -111,9 +111,7 @@ func (n *node) releaseScratch() {
 	for _, b := range n.scratch.blocks {
 		if b != nil {
 			n.s.scratch.Add(-b.Size)
-			for _, evicted := range n.s.hostMemory.Put(b) {
-				evicted.Free()
-			}
+			n.s.hostMemory.Return(b)
 		}
 	}
 	clear(n.scratch.blocks)

@@ -155,6 +155,9 @@ func (s *scheduler) teardown(last ref) {
 	<-chores.Chan()
 
 	s.hearing.Lock()
+	for _, q := range keys(s, s.queues) {
+		q.Close()
+	}
 	var errs []error
 	for _, w := range writeBacks {
 		// A failure that nobody has been told of is about to be reported by itself.
@@ -163,16 +166,12 @@ func (s *scheduler) teardown(last ref) {
 		}
 	}
 	errs = slices.Insert(errs, 0, s.ledger.ReportAll())
-	for _, q := range keys(s, s.queues) {
-		q.Close()
-	}
 	s.hearing.Unlock()
 	s.sweep(ref{})
 
 	s.userCode.goroutines.Wait()
 	s.pool.Stop()
 	s.devices.stop()
-	s.window.Stop()
 	s.hostMemory.Empty()
 	clear(s.workers)
 	errs = append(errs, s.handles.Close(cleanup.HostAccessor, cleanup.Event), s.native.Close(), s.log.Close())

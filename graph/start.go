@@ -6,6 +6,7 @@ import (
 	"github.com/sluice/sluice/internal/engine"
 	"github.com/sluice/sluice/internal/fault"
 	"github.com/sluice/sluice/internal/mem"
+	"github.com/sluice/sluice/internal/observe"
 )
 
 // Two rules hold from here on. A node is complete only when all that it depends on is complete,
@@ -51,7 +52,7 @@ func (c *cascade) prepare(n *node) bool {
 		}
 	}
 	empty := n.cmd.Empty()
-	if !empty && n.kind != kindReplay && !c.fetch(n) {
+	if !empty && n.kind != kindReplay && (!c.claim(n) || !c.fetch(n)) {
 		return false
 	}
 	// On a device, a command with nothing to run still takes its place in a lane.
@@ -64,8 +65,8 @@ func (c *cascade) prepare(n *node) bool {
 
 // obstacle returns the failure that keeps a command from starting, if there is one.
 func (n *node) obstacle() *fault.Fault {
-	if aborted := n.s.aborted.Load(); aborted != nil {
-		return aborted
+	if cause := n.interruption(); cause != nil {
+		return cause
 	}
 	return n.spoiler()
 }
@@ -114,7 +115,9 @@ func (c *cascade) fetch(n *node) (done bool) {
 			if place == mem.Host && u.store.memory.OnlyOnHost() {
 				continue
 			}
-			for sources := u.store.memory.Use(&u.buffer.Shape, place, u.mode.Keeps()); sources != 0; sources &= sources - 1 {
+			// Members of a batch may be skipped after its leader has begun, and then what they were to overwrite must be there.
+			contents := u.mode.Keeps() || place == mem.Host && n.leads()
+			for sources := u.store.memory.Use(&u.buffer.Shape, place, contents); sources != 0; sources &= sources - 1 {
 				c.transfer(n, u, 1<<bits.TrailingZeros64(uint64(sources)))
 				transfers++
 			}
@@ -137,14 +140,15 @@ func (c *cascade) transfer(n *node, u use, from mem.Places) {
 		d = s.devices.at(from)
 	}
 	t := &engine.Transfer{Buffer: &u.store.memory, Box: &u.buffer.Shape, Download: from != mem.Host}
+	if n.kind != kindChore {
+		q := n.owner().queue
+		t.Queue, t.Cancel = &q.lanes, q.ended
+	}
 	t.Done = func(t *engine.Transfer) (woke bool) {
-		if t.Download {
-			s.downloaded.Add(int64(t.Moved))
-		} else {
-			s.uploaded.Add(int64(t.Moved))
+		n.logReason(s.noteTransfer(t, d), observe.Transfer)
+		if n.fail(t.Err); isClosed(t.Cancel) {
+			n.skip(n.interruption())
 		}
-		n.logTransfer(t, d)
-		n.fail(t.Err)
 		return n.Signal() && s.advance(n)
 	}
 	c.noteWake(d.Move(t))

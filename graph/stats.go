@@ -28,6 +28,11 @@ type Stats struct {
 
 	// BytesUploaded and BytesDownloaded count data moved to and from devices.
 	BytesUploaded, BytesDownloaded int64
+	// DeviceBytes is the memory that is allocated on devices other than the host, pooled
+	// memory included. PeakDeviceBytes adds up each device's own peak.
+	DeviceBytes, PeakDeviceBytes int64
+	// Evictions counts the ranges of buffers that devices have given up to make room.
+	Evictions int64
 
 	_ struct{}
 }
@@ -49,11 +54,15 @@ func (s *scheduler) statistics() Stats {
 		BytesUploaded: s.uploaded.Load(), BytesDownloaded: s.downloaded.Load(),
 	}
 	stats.ScratchBytes, stats.PeakScratchBytes = s.scratch.Load()
-	stats.PooledBytes, stats.NativeAllocations = s.hostMemory.Stats()
+	host := s.hostMemory.Stats()
+	stats.PooledBytes, stats.NativeAllocations = host.Pooled, host.Allocations
 	for _, d := range s.devices.all() {
-		pooled, allocations := d.MemoryStats()
-		stats.PooledBytes += pooled
-		stats.NativeAllocations += allocations
+		m := d.MemoryStats()
+		stats.PooledBytes += m.Pooled
+		stats.NativeAllocations += m.Allocations
+		stats.DeviceBytes += m.Held
+		stats.PeakDeviceBytes += m.PeakHeld
+		stats.Evictions += m.Evictions
 	}
 	s.mu.Lock()
 	defer s.mu.Unlock()

@@ -2,6 +2,7 @@ package graph
 
 import (
 	"context"
+	"errors"
 	"fmt"
 	"strconv"
 	"sync"
@@ -11,23 +12,27 @@ import (
 	"github.com/sluice/sluice/internal/hint"
 	"github.com/sluice/sluice/internal/mem"
 	"github.com/sluice/sluice/internal/port"
+	"github.com/sluice/sluice/internal/throttle"
 )
 
 // A store is the memory behind a buffer and its views. It implements port.Store. It is not
 // counted: closing it adds a node that writes all of it, and that node frees it.
 type store struct {
 	// Running commands use these, which are set once or are safe for concurrent use.
-	s      *scheduler
-	id     int
-	marks  fault.Marks
-	memory mem.Buffer
+	s        *scheduler
+	id       int
+	readOnly bool
+	marks    fault.Marks
+	memory   mem.Buffer
 
 	_        hint.CacheLine
 	mu       sync.Mutex // guards the rest, which submitters use
 	frontier deps.Frontier[link]
 	loan     *mem.Loan // while the host's copy is the caller's memory
 	closed   bool
-	bloated  bool // it is in scheduler.toTrim
+	returned bool            // it is closed, and its only copy was the caller's memory
+	payer    *throttle.Share // for its bytes, once it is closed: that of its last command
+	bloated  bool            // it is in scheduler.toTrim
 	// closedViews counts the closes of views that others were made from, and one for all the rest.
 	closedViews uint64
 
@@ -38,8 +43,8 @@ type store struct {
 }
 
 // NewStore implements port.Scheduler.
-func (s *scheduler) NewStore(size int, caller []byte, name string) (_ port.Store, err error) {
-	st := &store{s: s}
+func (s *scheduler) NewStore(size int, caller []byte, c port.StoreConfig) (_ port.Store, err error) {
+	st, name := &store{s: s, readOnly: c.ReadOnly, payer: s.internal.share}, c.Name
 	s.mu.Lock()
 	defer s.mu.Unlock()
 	if s.closing.Load() {
@@ -68,6 +73,8 @@ func (st *store) Memory() *mem.Buffer { return &st.memory }
 // been closed. A view remembers that it was found open, so a long line of them is walked once.
 func (st *store) checkOpenLocked(b *port.Buffer) error {
 	switch {
+	case st.returned:
+		return fmt.Errorf("%v is %w, and its read-only memory has been given back", st, ErrClosed)
 	case b.Store == nil: // it is of a recording, which keeps its stores usable
 		return nil
 	case st.closed:
@@ -113,6 +120,8 @@ func (u use) writesLoanLocked() bool {
 	return u.store.loan != nil && u.mode.Writes() && u.buffer.Span.Len() > 0
 }
 
+var errReadOnly = errors.New("it is read-only")
+
 func (st *store) unwritable(err error) error {
 	return port.Invalidf("%v cannot be written: %w", st, err)
 }
@@ -156,7 +165,8 @@ func (st *store) close(fetch bool) (w *writeBack, err error) {
 			return
 		default:
 			if st.closed = true; st.loan != nil {
-				st.writeBack = &writeBack{store: st, fetch: fetch, detach: st.pins > 0}
+				st.returned = st.readOnly
+				st.writeBack = &writeBack{store: st, fetch: fetch, detach: st.pins > 0 && !st.readOnly}
 				st.writeBack.node = add(st.writeBack, port.ReadWrite).Ref()
 			}
 			st.retireLocked(add)
@@ -192,7 +202,7 @@ func (st *store) retireLocked(add addChore) {
 	n := add((*freeing)(st), port.Overwrite)
 	if st.writeBack == nil {
 		n.bytes = int64(st.memory.Size)
-		st.s.window.Charge(n.bytes)
+		st.payer.Charge(n.bytes)
 	}
 }
 
@@ -226,11 +236,10 @@ type freeing store
 
 func (f *freeing) run(*cascade, *node) bool {
 	st := (*store)(f)
-	s, used := st.s, st.memory.Free()
+	s := st.s
+	st.memory.Free()
 	for _, d := range s.devices.all() {
-		if used&d.Place != 0 {
-			d.Free(&st.memory)
-		}
+		d.Free(&st.memory)
 	}
 	st.marks.Reset()
 	st.mu.Lock()

@@ -55,13 +55,13 @@ func (n *node) Submit(wantSignal bool) (sig port.Signal, err error) {
 	}
 	owns := n.bytes > 0
 	if owns {
-		s.window.Charge(n.bytes)
+		q.share.Charge(n.bytes)
 	}
-	full := s.window.Enter(int(n.stripe))
+	full := q.share.Enter(int(n.stripe))
 	s.arm(n) // from here on, n may be complete and in use again
 
 	if full && s.pool.Self() == nil { // a kernel would be waiting for itself
-		s.window.Wait()
+		q.share.Wait(q.ended)
 		s.log.Flush(s.context)
 	}
 	if owns {
@@ -84,7 +84,9 @@ func (n *node) classify() {
 	default:
 		n.kind, n.Device = kindDevice, q.device.number
 	}
-	n.noteUses()
+	if n.noteUses(); n.kind == kindDevice || n.kind == kindReplay {
+		n.order = q.order.Inc()
+	}
 	for i := range cmd.Scratch {
 		n.bytes += int64(cmd.Scratch[i].Size)
 	}
@@ -97,7 +99,7 @@ func (n *node) classify() {
 func (n *node) noteUses() {
 	for i := range n.cmd.Accesses {
 		a := &n.cmd.Accesses[i]
-		n.uses = append(n.uses, use{a.Store.(*store), a.Buffer, a.Mode})
+		n.uses = append(n.uses, use{a.Store.(*store), a.Bound(), a.Mode})
 	}
 }
 
@@ -161,9 +163,12 @@ func (n *node) checkStores() error {
 		if st.s != n.s {
 			return port.Invalidf("%v belongs to another graph", st)
 		}
-		if info := n.queue.target.Info; n.kind == kindDevice && int64(st.memory.Size) > info.MaxAlloc {
-			return fmt.Errorf("%w: %v has %d bytes, and one allocation on %s at most %d",
-				driver.ErrOutOfMemory, st, st.memory.Size, info.Name, info.MaxAlloc)
+		if st.readOnly && n.uses[i].mode.Writes() {
+			return st.unwritable(errReadOnly)
+		}
+		if d, size := n.queue.device, n.uses[i].buffer.Span.Len(); n.kind == kindDevice && int64(size) > d.MaxSpan() {
+			return fmt.Errorf("%w: the command uses %d bytes of %v at once, and one allocation on %s has at most %d: use smaller views",
+				driver.ErrOutOfMemory, size, st, d.Info.Name, d.MaxSpan())
 		}
 	}
 	return nil
@@ -176,6 +181,8 @@ func (n *node) validateLocked() error {
 		return port.ErrGraphClosed
 	case n.queue.closed.Load():
 		return errQueueClosed
+	case n.queue.hasEnded():
+		return n.queue.cancellation.Err
 	}
 	for _, after := range n.cmd.After {
 		if err := n.queue.checkEvent(after); err != nil {
@@ -206,6 +213,9 @@ func (n *node) recordUsesLocked() {
 	self := n.link()
 	for _, u := range n.uses {
 		n.frontierLocked(u.store).Record(&u.buffer.Shape, u.mode.Effect(), self, (*linker)(n))
+		if n.kind != kindChore && n.queue.share != nil {
+			u.store.payer = n.queue.share
+		}
 		if u.store.frontier.Len() > bloat && !u.store.bloated {
 			u.store.bloated = true
 			n.s.noteBloat(u.store)

@@ -7,18 +7,21 @@ import (
 	"go.uber.org/atomic"
 
 	"github.com/sluice/sluice/internal/goroutine"
+	"github.com/sluice/sluice/internal/mem"
 	"github.com/sluice/sluice/internal/port"
 )
 
 // runTask gives a host task a goroutine of its own, since it may block.
 func (c *cascade) runTask(n *node) {
 	n.begin()
-	ctx := &taskContext{c.s.context, c.s, n.Ref()}
 	c.spawn(n, func() error {
 		if err := n.leaseOnHost(); err != nil {
 			return err
 		}
 		n.touched = true
+		n.wrote(mem.Host)
+		ctx, done := n.taskContext()
+		defer done()
 		defer n.trace.stop()
 		return n.cmd.HostTask(ctx)
 	})

@@ -2,7 +2,6 @@ package graph_test
 
 import (
 	"context"
-	"io"
 	"testing"
 
 	"github.com/sluice/sluice/buffer"
@@ -34,15 +33,14 @@ func TestABlockedWriterDoesNotHoldUpADisjointView(t *testing.T) {
 func TestViewsStillTakeTurnsWhenOneFailsToEnqueue(t *testing.T) {
 	d, control := st.Strict(t, strict.Memory(1<<20))
 	r := st.NewRig(t, d)
-	x := r.Ints(st.Count(96)...)
-	first, second, third := x.Slice(0, 32), x.Slice(32, 64), x.Slice(64, 96)
+	x := r.Ints(st.Count(3 * mebiInts / 4)...)
+	first, third := x.Slice(0, 16), x.Slice(16, 32)
 	r.Do(st.Update(x, 1, 0), st.Update(first, 1, 0))
 	control.Pause()
 	defer control.Resume()
 	r.Submit(st.Update(first, 0, 1))
 	r.Eventually("the first is with the driver", func() bool { return r.Graph.Stats().Nodes == 0 })
-	tooLarge := stream.New(io.Discard, stream.Capacity(1<<20-64))
-	failed := r.Sibling().Event(st.Say(tooLarge, second))
+	failed := r.Sibling().Event(st.Update(x.Slice(33, x.Len()), 0, 2)) // there is no room to stage it
 	last := r.Sibling().Event(buffer.Fill(third, 3))
 	r.Held(last)
 	control.Resume()

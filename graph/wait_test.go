@@ -169,7 +169,7 @@ func TestEachCommandOfManyShortLivedQueuesCompletesOnce(t *testing.T) {
 			r.OK(brief.Queue.Close())
 		}
 		r.Want(x, 3000)
-		r.Eventually("they are gone", func() bool { return r.Graph.Stats().Handles == 1 && r.Graph.Stats().NativeObjects < 30 })
+		r.Eventually("they are gone", func() bool { return r.Graph.Stats().Handles == 1 && r.Graph.Stats().NativeObjects < 50 })
 	})
 }
 

@@ -44,6 +44,8 @@ func (w *writeBack) run(c *cascade, n *node) bool {
 		if err := st.memory.Detach(); w.err == nil {
 			w.err = err
 		}
+	} else {
+		st.memory.Wrote(&n.uses[0].buffer.Shape, mem.Host) // so that no eviction writes there any more
 	}
 	st.mu.Lock()
 	defer st.mu.Unlock()

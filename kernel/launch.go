@@ -143,6 +143,7 @@ func (d *definition) appendArg(list []port.Arg, f *field, args arguments, info *
 	}
 	ref := args.ref(f.offset)
 	a, index := ref.Access(), int64(ref.Index())
+	store, offset := port.Arg{Kind: port.StoreArg, N: index}, port.Arg{Kind: port.OffsetArg, N: index, Size: f.size}
 	isImage := f.role == readsImage || f.role == writesImage
 	switch {
 	case ref.Leased(): // see package pass
@@ -151,17 +152,15 @@ func (d *definition) appendArg(list []port.Arg, f *field, args arguments, info *
 		return append(list, port.Arg{Kind: port.ViewArg, N: index}), nil
 	case f.window:
 		shape := compiled.Shape(a, f.size)
-		list = appendWords(append(list, port.Arg{Kind: port.StoreArg, N: index}), a.Span.Lo/f.size)
-		return appendWords(list, shape[:kir.Window.Dimensions()]...), nil
+		return appendWords(append(list, store, offset), shape[:kir.Window.Dimensions()]...), nil
 	case !isImage:
-		return appendWords(append(list, port.Arg{Kind: port.StoreArg, N: index}), a.Span.Lo/f.size, a.Span.Len()/f.size), nil
+		return appendWords(append(list, store, offset), ref.Len()/f.size), nil
 	}
 	image := a.Buffer.Box.Image()
 	if d.generated {
-		list = append(list, port.Arg{Kind: port.StoreArg, N: index})
-		return appendWords(list, a.Span.Lo/f.size, image.Width, image.Height, image.RowPitch/f.size), nil
+		return appendWords(append(list, store, offset), image.Width, image.Height, image.RowPitch/f.size), nil
 	}
-	if a.Span.Len() == 0 || image.Width > info.MaxImage[0] || image.Height > info.MaxImage[1] {
+	if ref.Len() == 0 || image.Width > info.MaxImage[0] || image.Height > info.MaxImage[1] {
 		return list, port.Unsupportedf("argument %s is an image of %d by %d, and %s takes from 1 by 1 to %d by %d",
 			f.name, image.Width, image.Height, info.Name, info.MaxImage[0], info.MaxImage[1])
 	}

@@ -95,7 +95,7 @@ func TestBuffersAreReusedAndOnlyAnItemsOwnDataMoves(t *testing.T) {
 func TestAnItemTooLargeForTheDeviceSpoilsNoOther(t *testing.T) {
 	d, _ := sluicetest.Strict(t, strict.Memory(1<<20))
 	var skipped []int
-	items := slices.Values([]division{{8, 1}, {1 << 17, 1}, {8, 1}, {1 << 20, 1}, {8, 1}})
+	items := slices.Values([]division{{8, 1}, {3 << 16, 1}, {8, 1}, {1 << 20, 1}, {8, 1}})
 	source := pipeline.From(sluicetest.Graph(t), items, pipeline.SkipFailed(func(e *pipeline.ItemError) {
 		if skipped = append(skipped, e.Index); !errors.Is(e, device.ErrOutOfMemory) {
 			t.Errorf("got %v", e)

@@ -13,6 +13,7 @@ import (
 	"github.com/sluice/sluice/device"
 	"github.com/sluice/sluice/event"
 	"github.com/sluice/sluice/graph"
+	"github.com/sluice/sluice/internal/fair"
 	"github.com/sluice/sluice/internal/port"
 )
 
@@ -36,6 +37,30 @@ func Profiling() Option { return Option{func(c *port.QueueConfig) { c.Profiling 
 // NoFusion makes the queue's recordings run each command by itself. See [Queue.Record].
 func NoFusion() Option { return Option{func(c *port.QueueConfig) { c.NoFusion = true }} }
 
+// Context makes the queue the scope of one request. Such a queue is cheap enough to make for each.
+//
+// Once ctx has ended, the queue's commands that have not started are skipped, with an error that
+// matches the context's and its cause. Submit stops waiting for the window, and refuses new commands. The
+// contexts of host tasks end, and have the values of ctx. A device is given only four of the queue's commands at a time, since
+// it cannot give any back.
+//
+// While the queue is open, its errors are its own: the graph's Wait does not take them. If it is closed
+// after ctx has ended, the graph does not report the commands that were skipped for that.
+func Context(ctx context.Context) Option {
+	return Option{func(c *port.QueueConfig) {
+		if c.Context = ctx; ctx == nil {
+			c.Err = port.Invalidf("the queue's context is nil")
+		}
+	}}
+}
+
+// HighPriority lets the queue's commands go before those of other queues, on the host and on devices.
+// The others still get a share of the time. Priority changes no dependency, and does not apply to host tasks.
+func HighPriority() Option { return Option{func(c *port.QueueConfig) { c.Priority = fair.High }} }
+
+// LowPriority is the reverse of [HighPriority], for work in the background.
+func LowPriority() Option { return Option{func(c *port.QueueConfig) { c.Priority = fair.Low }} }
+
 // Name names the queue in errors and traces.
 func Name(name string) Option { return Option{func(c *port.QueueConfig) { c.Name = name }} }
 
@@ -54,6 +79,9 @@ func New(g *graph.Graph, d device.Device, options ...Option) (*Queue, error) {
 		if o.apply != nil {
 			o.apply(&config)
 		}
+	}
+	if config.Err != nil {
+		return nil, config.Err
 	}
 	q, err := s.NewQueue(config)
 	if err != nil {

@@ -89,10 +89,13 @@ func (r *Recording) Close() error {
 type ReplayOption port.ReplayOption
 
 // Replace runs a group in the place of the recorded command whose event is step.
-// That is how a replay gets new scalar values or ranges. The group must declare
-// the same accessors as the recorded one, in the same order, and no events. So it
-// names the recorded buffers, even if they are closed or the replay rebinds them,
-// and over a shorter range it must still write all that it declares as overwritten.
+// That is how a replay gets new scalar values, ranges or views. The group must declare as many
+// accessors as the recorded one, in the same order and modes, and no events. Over a shorter range it
+// must still write all that it declares as overwritten. The replay's rebindings apply to it too.
+//
+// An accessor may name the recorded buffer even if that is closed, or else any that is open. In the second
+// case the replay fuses no kernels, and is refused if the command would then conflict with one
+// that the recording does not order it with.
 func Replace(step *event.Event, with Group) ReplayOption {
 	return ReplayOption(port.NewReplayOption(func(c *port.Command) {
 		replacement, err := describe(c.Replay.Recorder, with)

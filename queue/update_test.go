@@ -58,11 +58,11 @@ func TestReplacementThatWouldChangeEdgesIsRefused(t *testing.T) {
 	st.OnDevices(t, func(r *st.Rig) {
 		x, y := r.Ints(1, 1), r.Ints(1, 1)
 		var step, foreign *event.Event
-		recording := r.Record(func(r *st.Rig) { step = r.Event(buffer.Fill(x, 2)) })
+		recording := r.Record(func(r *st.Rig) { step = r.Event(buffer.Fill(x, 2)); r.Submit(st.Update(y, 1, 1)) })
 		r.Record(func(r *st.Rig) { foreign = r.Event(buffer.Fill(x, 2)) })
 		eager := r.Event(st.Nothing)
 		for _, with := range []queue.Group{
-			nil, buffer.Fill(y, 3), buffer.Fill(x.Slice(0, 1), 3), st.Spoil(x), st.After(eager, buffer.Fill(x, 3)),
+			nil, buffer.Fill(y, 3), buffer.Fill(y.Slice(0, 1), 3), st.Spoil(x), st.After(eager, buffer.Fill(x, 3)),
 			func(h *queue.Handler) { y.Read(h); buffer.Fill(x, 3)(h) },
 		} {
 			r.Refuses(recording.Replay(queue.Replace(step, with)), graph.ErrInvalid)
@@ -143,7 +143,6 @@ func TestRebindThatWouldChangeEdgesIsRefused(t *testing.T) {
 	refused("twice", buffer.Rebind(a, c), buffer.Rebind(a, r.Ints(4)))
 	refused("does not use", buffer.Rebind(c, r.Ints(4)))
 	refused("same length", buffer.Rebind(a, r.Ints(1, 2)))
-	refused("whole", buffer.Rebind(a, r.Ints(1, 2).Slice(0, 1)))
 	refused("nil", buffer.Rebind(a, nil))
 	refused("another graph", buffer.Rebind(a, st.NewRig(t, device.Host()).Ints(1)))
 	r.Do(recording.Replay(buffer.Rebind(a, a)), recording.Replay(buffer.Rebind(a, b), buffer.Rebind(b, c)))

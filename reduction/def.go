@@ -205,13 +205,15 @@ func (d *Def[A, R]) launch(h *queue.Handler, c *port.Command, r queue.Range, arg
 	if err != nil {
 		return err
 	}
-	direct := l.makeDirect(c.Target.Info, rs.slots, &targets[0])
+	direct := l.makeDirect(rs.slots, &targets[0])
 	if walk.plan = l.plan; direct {
 		walk.partials = kernel.Scratch[byte](port.NewHandle[port.Leases, byte](targets[0].out))
 	} else {
 		walk.partials = kernel.NewScratch[byte](h, max(l.scratch, 1))
 	}
-	if v.walk.Launch(h, l.shape(c.Target.Info), walk); !direct {
+	if v.walk.Launch(h, l.shape(c.Target.Info), walk); direct {
+		placeResult(c, targets[0].out)
+	} else {
 		l.finish(h, v.finish, walk.partials, targets)
 	}
 	if c.Target.Fuses && d.spec.Program != nil {

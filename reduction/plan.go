@@ -2,6 +2,8 @@ package reduction
 
 import (
 	"math"
+	"reflect"
+	"slices"
 
 	"github.com/sluice/sluice/internal/compiled"
 	"github.com/sluice/sluice/internal/driver"
@@ -114,14 +116,30 @@ func (l *launch) shape(info *driver.Info) queue.Range {
 
 // makeDirect changes the plan so that the result is the walk's one cell, and reports whether it could.
 // There is then no scratch and no last pass.
-func (l *launch) makeDirect(info *driver.Info, slots []slot, t *Target) bool {
+func (l *launch) makeDirect(slots []slot, t *Target) bool {
 	if l.kernel == nil || l.groups != 1 || len(slots) != 1 || slots[0].array || slots[0].op.Identity == nil {
 		return false
 	}
-	if l.keep = bit(t.keep); !info.RunsGo { // a device's kernel is given the whole of a buffer
-		l.cells[0].offset = t.out.Access().Span.Lo
-	}
+	l.keep = bit(t.keep)
 	return true
+}
+
+// firstOffset is where a plan has the offset of the first reducer's cells.
+var firstOffset = func() int {
+	cells, _ := reflect.TypeFor[plan]().FieldByName("cells")
+	return int(cells.Offset)
+}()
+
+// placeResult has the plan of a direct launch on a device say where the result is, since the kernel is
+// given the whole allocation that it lies in. The plan is the argument before that.
+func placeResult(c *port.Command, result port.Ref) {
+	if len(c.Launches) == 0 || c.Target.Info.RunsGo {
+		return
+	}
+	args := c.Launches[len(c.Launches)-1].Args
+	if i := slices.IndexFunc(args, func(a port.Arg) bool { return a.Kind == port.StoreArg && a.N == int64(result.Index()) }); i > 0 {
+		args[i-1].Kind, args[i-1].N, args[i-1].Size = port.PlacedArg, args[i].N, firstOffset
+	}
 }
 
 // private reports whether each work-item needs its own copy of the cells.

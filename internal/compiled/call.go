@@ -47,15 +47,26 @@ func (c *Call) Bytes(arg int) []byte {
 }
 
 // Dim returns a dimension of a global memory or a reducer.
-func (c *Call) Dim(arg, dimension int) int { return c.dims(arg)[dimension] }
+func (c *Call) Dim(arg, dimension int) int {
+	if dimension == kir.Origin {
+		return c.origin(arg)
+	}
+	return c.dims(arg)[dimension]
+}
 
-// dims returns all the dimensions of an argument, and zeros for those that it lacks.
+// origin is known only when the command runs, since a replay may move its views.
+func (c *Call) origin(arg int) int {
+	if !c.Kernel.slots[arg].Space.Global() || c.Ref(arg).Leased() {
+		return 0
+	}
+	return c.Ref(arg).Access().Span.Lo
+}
+
+// dims returns the other dimensions of an argument, and zeros for those that it lacks.
 func (c *Call) dims(arg int) (dims [kir.MaxDimensions]int) {
 	switch s := &c.Kernel.slots[arg]; s.Space {
 	case kir.Buffer:
-		if dims[kir.Length] = c.Ref(arg).Len() / s.Size; !c.Ref(arg).Leased() {
-			dims[kir.Origin] = c.Ref(arg).Access().Span.Lo
-		}
+		dims[kir.Length] = c.Ref(arg).Len() / s.Size
 	case kir.Image, kir.Window:
 		dims = Shape(c.Ref(arg).Access(), s.Size)
 	case kir.VarReducer, kir.ArrayReducer:
@@ -67,8 +78,8 @@ func (c *Call) dims(arg int) (dims [kir.MaxDimensions]int) {
 // Shape returns the dimensions of a window or an image whose elements have some size.
 func Shape(a *port.Access, size int) [kir.MaxDimensions]int {
 	box := a.Buffer.Box
-	return [...]int{
+	return [kir.MaxDimensions]int{
 		kir.Width: box.Size[0] / size, kir.Height: box.Size[1], kir.Depth: box.Size[2],
-		kir.Pitch: box.RowPitch / size, kir.SlicePitch: box.SlicePitch / size, kir.Origin: a.Span.Lo,
+		kir.Pitch: box.RowPitch / size, kir.SlicePitch: box.SlicePitch / size,
 	}
 }

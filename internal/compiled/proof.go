@@ -89,7 +89,7 @@ func (s *step) bound(c *Call, from [3]kir.Interval) kir.Interval {
 		return kir.Interval{Hi: int64(c.Kernel.Group[s.Aux]) - 1}
 	case s.Op == kir.Size:
 		return exactly(int64(c.Size[s.Aux]))
-	case s.Op == kir.Dim && s.Mem.Space.Global():
+	case s.Op == kir.Dim && s.Mem.Space.Global() && s.Aux != kir.Origin:
 		return exactly(int64(c.Dim(s.arg, int(s.Aux))))
 	case s.Op == kir.Load && s.Mem.Space == kir.Value && s.Args[0].Op == kir.Const && s.Harmless():
 		var bits [8]byte

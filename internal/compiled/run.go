@@ -6,6 +6,7 @@ import (
 	"sync"
 
 	"github.com/sluice/sluice/internal/emit/spmd"
+	"github.com/sluice/sluice/internal/kir"
 	"github.com/sluice/sluice/internal/native"
 )
 
@@ -137,6 +138,7 @@ func (c *Call) newFrame(g Grid) *native.Frame {
 func (c *Call) bind(frame *native.Frame) (largest int) {
 	for arg := range c.Kernel.slots {
 		dims := c.dims(arg)
+		dims[kir.Origin] = c.origin(arg)
 		frame.Bind(arg, c.Bytes(arg), &dims)
 		for _, n := range dims[:c.Kernel.slots[arg].Space.Dimensions()] {
 			largest = max(largest, n)

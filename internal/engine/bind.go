@@ -1,10 +1,12 @@
 package engine
 
 import (
+	"encoding/binary"
 	"slices"
 
 	"github.com/sluice/sluice/cleanup"
 	"github.com/sluice/sluice/internal/driver"
+	"github.com/sluice/sluice/internal/mem"
 	"github.com/sluice/sluice/internal/port"
 	"github.com/sluice/sluice/internal/raw"
 	"github.com/sluice/sluice/internal/region"
@@ -13,7 +15,7 @@ import (
 // A staged argument is a view or an image that the device cannot use where it
 // lies. The kernel gets a copy, which is copied back if it may have changed.
 type staged struct {
-	store       port.Store
+	segment     *segment
 	key         childKey
 	copy, place driver.Place
 	size        [3]int
@@ -37,7 +39,7 @@ func (e *encoder) bind(l *port.Launch) error {
 		e.launch.Args = append(e.launch.Args, arg)
 	}
 	if e.pump.Info.RunsGo {
-		e.launch.Go = inGo(j.Command, l)
+		e.launch.Go = e.inGo(l)
 	}
 	return nil
 }
@@ -47,8 +49,13 @@ func (e *encoder) argument(arg *port.Arg) (driver.Arg, error) {
 	case port.ValueArg:
 		return driver.Arg{Kind: driver.ValueArg, Value: arg.Value}, nil
 	case port.WordArg:
-		e.words = append(e.words, arg.N)
-		return driver.Arg{Kind: driver.ValueArg, Value: raw.Bytes(e.words[len(e.words)-1:])}, nil
+		return e.word(arg.N), nil
+	case port.OffsetArg:
+		return e.word(int64(e.placeOf(int(arg.N)).Offset / arg.Size)), nil
+	case port.PlacedArg:
+		e.value = append(e.value[:0], arg.Value...)
+		binary.NativeEndian.PutUint64(e.value[arg.Size:], uint64(e.placeOf(int(arg.N)).Offset))
+		return driver.Arg{Kind: driver.ValueArg, Value: e.value}, nil
 	case port.LocalArg:
 		return driver.Arg{Kind: driver.LocalArg, Size: int(arg.N)}, nil
 	case port.TrapArg:
@@ -63,29 +70,35 @@ func (e *encoder) argument(arg *port.Arg) (driver.Arg, error) {
 	return driver.Arg{Kind: driver.MemoryArg, Memory: memory}, err
 }
 
+func (e *encoder) word(n int64) driver.Arg {
+	e.words = append(e.words, n)
+	return driver.Arg{Kind: driver.ValueArg, Value: raw.Bytes(e.words[len(e.words)-1:])}
+}
+
 // memory returns what a kernel is given for an access.
 func (e *encoder) memory(kind port.ArgKind, access int) (driver.Memory, error) {
-	a := &e.job.Command.Accesses[access]
-	if a.Span.Len() == 0 {
-		return nil, nil
-	}
-	r, err := e.replica(access)
+	a, seg := &e.job.Command.Accesses[access], e.job.segments[access]
 	switch {
-	case err != nil:
-		return nil, err
+	case seg == nil:
+		return nil, nil
 	case kind == port.ImageArg:
-		return e.image(r, a)
-	case kind == port.StoreArg || a.Span == r.buffer.Whole():
-		return r.memory(), nil
-	case e.inPlace(r, a):
-		sub, err := e.sub(r, a.Span)
+		return e.image(seg, a)
+	case kind == port.StoreArg || a.Span == seg.span:
+		return seg.block.Memory, nil
+	case e.inPlace(seg, a):
+		sub, err := e.sub(seg, seg.local(a.Span))
 		return sub.memory, err
 	}
-	return e.stage(r, a, childKey{span: a.Span}, func() (driver.Memory, error) {
-		b, err := e.lease(a.Span.Len())
+	return e.stage(seg, a, childKey{span: seg.local(a.Span)}, func() (driver.Memory, error) {
+		var b *mem.Block
+		err := e.call(func() (err error) {
+			b, err = e.pump.pool.Get(a.Span.Len())
+			return err
+		})
 		if err != nil {
 			return nil, err
 		}
+		e.pump.lease(e.job, b)
 		return b.Memory, nil
 	})
 }
@@ -93,21 +106,22 @@ func (e *encoder) memory(kind port.ArgKind, access int) (driver.Memory, error) {
 // inPlace reports whether a view can be given to a kernel as a sub-buffer. If that
 // depends on what else is alive, a view that could not be staged never can: so whether
 // a command is refused does not depend on timing.
-func (e *encoder) inPlace(r *replica, a *port.Access) bool {
-	if a.Span.Lo%e.pump.Info.Align != 0 {
+func (e *encoder) inPlace(seg *segment, a *port.Access) bool {
+	span := seg.local(a.Span)
+	if span.Lo%e.pump.Info.Align != 0 {
 		return false
 	}
 	if !e.pump.Info.DisjointSubs {
 		return true
 	}
 	_, err := e.stagedMode(a)
-	return err == nil && e.copyOf(a.Store, childKey{span: a.Span}) == nil && r.roomForSub(a.Span)
+	return err == nil && e.copyOf(seg, childKey{span: span}) == nil && seg.roomForSub(span)
 }
 
-func (e *encoder) sub(r *replica, span driver.Span) (child, error) {
-	return r.child(e.job, childKey{span: span}, func() (c child, err error) {
+func (e *encoder) sub(seg *segment, span driver.Span) (child, error) {
+	return seg.child(e.job, childKey{span: span}, func() (c child, err error) {
 		err = e.call(func() (err error) {
-			c.memory, err = e.pump.context.Sub(r.memory(), span)
+			c.memory, err = e.pump.context.Sub(seg.block.Memory, span)
 			return err
 		})
 		if err != nil {
@@ -115,20 +129,20 @@ func (e *encoder) sub(r *replica, span driver.Span) (child, error) {
 		}
 		var object driver.Object = c.memory
 		if e.pump.Info.DisjointSubs {
-			object = r.subs.track(c.memory, span)
+			object = seg.subs.track(c.memory, span)
 		}
-		c.handle = e.pump.Tree.Add(cleanup.SubBuffer, object, r.block.Load().Handle)
+		c.handle = e.pump.Tree.Add(cleanup.SubBuffer, object, seg.block.Handle)
 		return c, nil
 	})
 }
 
-// image returns a native image: over the store's memory if the device can do that,
+// image returns a native image: over the segment's memory if the device can do that,
 // and otherwise a staged one.
-func (e *encoder) image(r *replica, a *port.Access) (driver.Memory, error) {
+func (e *encoder) image(seg *segment, a *port.Access) (driver.Memory, error) {
 	info, shape := e.pump.Info, a.Buffer.Box.Image()
-	key, pixel := childKey{a.Span, shape}, shape.Format.Size()
+	key, pixel := childKey{seg.local(a.Span), shape}, shape.Format.Size()
 	over := func(parent child) (driver.Memory, error) {
-		image, err := r.child(e.job, key, func() (c child, err error) {
+		image, err := seg.child(e.job, key, func() (c child, err error) {
 			err = e.call(func() (err error) {
 				c.memory, err = e.pump.context.Image(shape, parent.memory)
 				return err
@@ -141,33 +155,33 @@ func (e *encoder) image(r *replica, a *port.Access) (driver.Memory, error) {
 		return image.memory, err
 	}
 	// OpenCL wants the last row's padding to be in the buffer too.
-	padded := driver.Span{Lo: a.Span.Lo, Hi: a.Span.Lo + shape.RowPitch*shape.Height}
+	padded := driver.Span{Lo: key.span.Lo, Hi: key.span.Lo + shape.RowPitch*shape.Height}
 	switch {
-	case info.ImagePitchAlign == 0 || shape.RowPitch%(info.ImagePitchAlign*pixel) != 0 || padded.Hi > r.block.Load().Size:
+	case info.ImagePitchAlign == 0 || shape.RowPitch%(info.ImagePitchAlign*pixel) != 0 || padded.Hi > seg.block.Size:
 	case padded.Lo == 0:
-		return over(child{r.memory(), r.block.Load().Handle})
+		return over(child{seg.block.Memory, seg.block.Handle})
 	case !info.DisjointSubs && padded.Lo%info.Align == 0 && padded.Lo%(max(info.ImageBaseAlign, 1)*pixel) == 0:
-		sub, err := e.sub(r, padded)
+		sub, err := e.sub(seg, padded)
 		if err != nil {
 			return nil, err
 		}
 		return over(sub)
 	}
-	return e.stage(r, a, key, func() (driver.Memory, error) { return over(child{handle: e.pump.handle}) })
+	return e.stage(seg, a, key, func() (driver.Memory, error) { return over(child{handle: e.pump.handle}) })
 }
 
 // stage copies an access into the memory that obtain returns. Accessors of the very
 // same bytes share one copy, so that the kernel sees them as one.
-func (e *encoder) stage(r *replica, a *port.Access, key childKey, obtain func() (driver.Memory, error)) (driver.Memory, error) {
+func (e *encoder) stage(seg *segment, a *port.Access, key childKey, obtain func() (driver.Memory, error)) (driver.Memory, error) {
 	mode, err := e.stagedMode(a)
 	if err != nil {
 		return nil, err
 	}
-	if shared := e.copyOf(a.Store, key); shared != nil {
+	if shared := e.copyOf(seg, key); shared != nil {
 		return shared, nil
 	}
-	s := staged{store: a.Store, key: key, size: [3]int{a.Span.Len(), 1, 1}, written: mode.Writes()}
-	s.place = driver.Place{Memory: r.memory(), Offset: a.Span.Lo, RowPitch: a.Span.Len(), SlicePitch: a.Span.Len()}
+	s := staged{segment: seg, key: key, size: [3]int{a.Span.Len(), 1, 1}, written: mode.Writes()}
+	s.place = driver.Place{Memory: seg.block.Memory, Offset: key.span.Lo, RowPitch: a.Span.Len(), SlicePitch: a.Span.Len()}
 	if s.copy = s.place; key.image.Format != 0 {
 		s.size = a.Buffer.Box.Size
 		s.place.RowPitch, s.place.SlicePitch = key.image.RowPitch, key.image.RowPitch*key.image.Height
@@ -185,9 +199,9 @@ func (e *encoder) stage(r *replica, a *port.Access, key childKey, obtain func() 
 }
 
 // copyOf returns the current launch's copy of a view or an image, or nil.
-func (e *encoder) copyOf(st port.Store, key childKey) driver.Memory {
+func (e *encoder) copyOf(seg *segment, key childKey) driver.Memory {
 	for _, s := range e.staged {
-		if s.store == st && s.key == key {
+		if s.segment == seg && s.key == key {
 			return s.copy.Memory
 		}
 	}
@@ -203,8 +217,8 @@ func (e *encoder) stagedMode(a *port.Access) (port.Mode, error) {
 	aliased, aliasWrites := false, false
 	for i := range all {
 		switch b := &all[i]; {
-		case b.Store != a.Store || !b.Buffer.Shape.Overlaps(new(region.BoxOf(a.Span))):
-		case b.Buffer.Span == a.Span && isImage(a) == isImage(b):
+		case b.Store != a.Store || !b.Bound().Shape.Overlaps(new(region.BoxOf(a.Span))):
+		case b.Span == a.Span && isImage(a) == isImage(b):
 			reads, writes = reads || b.Mode.Keeps(), writes || b.Mode.Writes()
 		default:
 			aliased, aliasWrites = true, aliasWrites || b.Mode.Writes()
@@ -221,6 +235,8 @@ func (e *encoder) stagedMode(a *port.Access) (port.Mode, error) {
 	return port.Read, nil
 }
 
+func isImage(a *port.Access) bool { return a.Buffer.Box != nil && a.Buffer.Box.Format != 0 }
+
 func (e *encoder) unstage() error {
 	for _, s := range e.staged {
 		if s.written {
@@ -234,8 +250,12 @@ func (e *encoder) unstage() error {
 
 // inGo returns a launch as Go code, for a driver that has memory of its own but no
 // compiler. It points the command's accessors at that memory and runs the pass.
-func inGo(c *port.Command, l *port.Launch) func([][]byte) error {
+func (e *encoder) inGo(l *port.Launch) func([][]byte) error {
+	j, c, segments := e.job, e.job.Command, e.job.segments
 	return func(memory [][]byte) (err error) {
+		if j.passFailed { // as on the host, the next does not get to see what that has left
+			return nil
+		}
 		for i, arg := range l.Args {
 			switch data := memory[i]; {
 			case data == nil:
@@ -243,7 +263,8 @@ func inGo(c *port.Command, l *port.Launch) func([][]byte) error {
 				c.Scratch[arg.N].Data = data[:c.Scratch[arg.N].Size]
 			case arg.Kind == port.StoreArg:
 				a := &c.Accesses[arg.N]
-				a.Data = data[a.Span.Lo:a.Span.Hi]
+				span := segments[arg.N].local(a.Span)
+				a.Data = data[span.Lo:span.Hi]
 			default:
 				a := &c.Accesses[arg.N]
 				a.Data = data[:a.Span.Len()]
@@ -251,6 +272,7 @@ func inGo(c *port.Command, l *port.Launch) func([][]byte) error {
 		}
 		pass := &c.Passes[l.Pass]
 		port.Protect(func() error { return pass.Body.Run(0, pass.Units) }, func(e error) { err = e })
+		j.passFailed = err != nil
 		return err
 	}
 }

@@ -5,7 +5,6 @@ import (
 	"time"
 
 	"github.com/sluice/sluice/internal/driver"
-	"github.com/sluice/sluice/internal/mem"
 	"github.com/sluice/sluice/internal/observe"
 	"github.com/sluice/sluice/internal/port"
 )
@@ -19,9 +18,10 @@ type encoder struct {
 	err  error // the driver's last
 
 	launch driver.Launch
-	words  []int64      // back the launch's arguments
-	staged []staged     // for the current launch
-	blocks []*mem.Block // of the current sequence
+	words  []int64     // back the launch's arguments
+	staged []staged    // for the current launch
+	places []placement // of the current sequence
+	value  []byte      // backs a value that has been given an offset
 }
 
 // call makes a driver call, twice if memory is short.
@@ -72,11 +72,14 @@ func (e *encoder) waitForOtherLanes() error {
 
 func (e *encoder) command(fence bool) error {
 	c := e.job.Command
-	if err := e.leaseScratch(); err != nil {
+	if err := e.beginStreams(); err != nil {
 		return err
 	}
 	if e.job.Sequence != nil {
 		return e.sequence()
+	}
+	if c.Op == port.OpPrefetch {
+		return nil
 	}
 	if c.Op == port.OpKernel {
 		return e.launches(fence)
@@ -100,43 +103,25 @@ func (e *encoder) markStart() {
 	}
 }
 
-func (e *encoder) leaseScratch() error {
-	j := e.job
-	for i := range j.Command.Scratch {
-		scratch := &j.Command.Scratch[i]
-		b, err := e.lease(scratch.Size)
-		if err == nil && scratch.Sink != nil {
-			err = e.call(func() error {
-				return e.lane.native.Fill(b.Memory, driver.Span{Hi: len(scratch.Head)}, scratch.Head[:])
-			})
-		}
-		if err != nil {
-			return err
+func (e *encoder) beginStreams() error {
+	for i := range e.job.Command.Scratch {
+		if scratch := &e.job.Command.Scratch[i]; scratch.Sink != nil {
+			head := scratch.Head[:]
+			if err := e.call(func() error { return e.lane.native.Fill(e.job.Leases[i].Memory, driver.Span{Hi: len(head)}, head) }); err != nil {
+				return err
+			}
 		}
 	}
 	return nil
 }
 
-// lease gives the job a block until it is released, or nil for no bytes.
-func (e *encoder) lease(size int) (b *mem.Block, err error) {
-	if size > 0 {
-		// A graph need not change if its scratch stays put.
-		if b = e.job.Sequence.lastLease(len(e.job.Leases)); !e.pump.pool.Retake(b, size) {
-			if b, e.err = e.pump.alloc(size, e.pump.relieve); e.err != nil {
-				return nil, e.err
-			}
-		}
-		e.pump.Scratch.Add(b.Size)
+// placeOf returns where the first byte of an access is on the device. That of an empty one is nowhere.
+func (e *encoder) placeOf(access int) port.Place {
+	s := e.job.segments[access]
+	if s == nil {
+		return port.Place{}
 	}
-	e.job.Leases = append(e.job.Leases, b)
-	return b, nil
-}
-
-// replica returns that of an access which is not empty, with its block.
-func (e *encoder) replica(access int) (*replica, error) {
-	r := e.job.replicas[access]
-	_, e.err = r.allocate(e.pump.Engine, e.pump.relieve)
-	return r, e.err
+	return port.Place{Memory: s.block.Memory, Offset: e.job.Command.Accesses[access].Span.Lo - s.span.Lo}
 }
 
 // write makes a call that changes the command's buffers.
@@ -150,25 +135,14 @@ func (e *encoder) write(f func() error) error {
 
 func (e *encoder) copy() error {
 	c := e.job.Command
-	dst, err := e.replica(c.Dst)
-	if err != nil {
-		return err
-	}
-	src, err := e.replica(c.Src)
-	if err != nil {
-		return err
-	}
-	return e.write(func() error { return c.CopyOn(e.lane.native, dst.memory(), src.memory()) })
+	return e.write(func() error { return c.CopyOn(e.lane.native, e.placeOf(c.Dst), e.placeOf(c.Src)) })
 }
 
 func (e *encoder) fill() error {
 	c := e.job.Command
-	r, err := e.replica(c.Dst)
-	if err != nil {
-		return err
-	}
-	for run := range c.Accesses[c.Dst].Buffer.Runs() {
-		if err := e.write(func() error { return e.lane.native.Fill(r.memory(), run, c.Pattern) }); err != nil {
+	at := e.placeOf(c.Dst)
+	for run := range c.Accesses[c.Dst].Buffer.Runs(at.Offset) {
+		if err := e.write(func() error { return e.lane.native.Fill(at.Memory, run, c.Pattern) }); err != nil {
 			return err
 		}
 	}
@@ -177,18 +151,13 @@ func (e *encoder) fill() error {
 
 func (e *encoder) nativeTask() error {
 	j := e.job
-	memory := make([]uintptr, len(j.replicas))
-	for i, r := range j.replicas {
-		if r != nil {
-			if _, err := e.replica(i); err != nil {
-				return err
-			}
-			memory[i] = r.memory().Native()
-		}
+	places := make([]port.Place, len(j.segments))
+	for i := range places {
+		places[i] = e.placeOf(i)
 	}
 	e.pump.fenceAll() // the task may take its time
 	j.Touched = true
-	return j.Owner.RunNative(port.NewNative(e.lane.native, j.Command, memory))
+	return j.Owner.RunNative(port.NewNative(e.lane.native, j.Command, places))
 }
 
 func (e *encoder) launches(fence bool) error {

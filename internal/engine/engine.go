@@ -3,23 +3,27 @@
 //
 // An [Engine] has a few goroutines, each started when it is first needed:
 //
+//   - The pager (pager.go) finds memory for the commands that have to wait for it.
 //   - The pump (pump.go) puts each command on an in-order lane, and ends each burst of
 //     commands with a fence.
 //   - Each lane's watcher (lane.go) waits for its fences, and ends the commands before them.
-//   - Two movers (mover.go) do the uploads and the downloads.
+//   - The movers (mover.go) do the uploads and the downloads.
 //
 // One mutex guards what they share. It is never held for a driver's call, nor for any of an
 // owner's but [Owner.Issuing].
 package engine
 
 import (
+	"container/list"
 	"errors"
 	"runtime"
+	"slices"
 	"sync"
 
 	"github.com/sluice/sluice/cleanup"
 	"github.com/sluice/sluice/internal/driver"
 	"github.com/sluice/sluice/internal/exec"
+	"github.com/sluice/sluice/internal/fair"
 	"github.com/sluice/sluice/internal/fault"
 	"github.com/sluice/sluice/internal/mem"
 )
@@ -30,6 +34,10 @@ type Config struct {
 	Tree    *cleanup.Tree // owns the driver's objects
 	Scratch *mem.Gauge
 	Debug   bool
+	// Memory bounds the bytes that are allocated, if it is positive.
+	Memory int64
+	// Evicted is the Done of the transfers that the engine starts by itself.
+	Evicted func(*Transfer) (woke bool)
 }
 
 // An Engine is one context on a device. It is safe for concurrent use.
@@ -39,6 +47,7 @@ type Engine struct {
 	Info *driver.Info
 	// Spin is for how many turns it pays to poll for this device's work.
 	Spin    int
+	limit   int64 // on the bytes that are allocated
 	context driver.Context
 	handle  *cleanup.Ref
 
@@ -47,13 +56,20 @@ type Engine struct {
 	goroutines sync.WaitGroup // the engine's, and callers who are inside the driver
 	bell       bell           // the pump's
 	freeing    sync.Mutex     // held to free garbage
+	reading    sync.Mutex     // held to read a stream
 
 	mu           sync.Mutex // guards the rest, and most of each lane, mover and replica
-	retired      sync.Cond  // broadcast when a lane's commands end
-	ready        []*Job
+	retired      sync.Cond  // broadcast when a lane's commands, or an eviction, end
+	ready        fair.Queue[*Job]
+	queues       int    // that were ever attached
+	open, flying byRank // queues, and their commands in lanes
+	resting      []*Queue
 	lanes        []*lane
+	spareLanes   []driver.Lane // for transfers
 	up, down     mover
+	pager        pager
 	replicas     map[*mem.Buffer]*replica
+	recent       list.List // of all segments, by their last use
 	garbage      []func()
 	running      int // commands in lanes, and transfers with movers
 	issuing      *Job
@@ -73,6 +89,10 @@ func Open(device driver.Device, c Config) (*Engine, error) {
 	e.handle = c.Tree.Add(cleanup.Context, context, nil)
 	e.pool = mem.Pool{Context: context, Info: e.Info, Tree: c.Tree, Parent: e.handle, Exact: c.Debug}
 	e.retired.L, e.programs.bySource = &e.mu, map[string]*program{}
+	if e.limit = e.Info.Memory; c.Memory > 0 {
+		e.limit = min(e.limit, c.Memory)
+	}
+	e.pager.Engine, e.pager.bell = e, newBell()
 	e.up.init(e, mem.Host, c.Place)
 	e.down.init(e, c.Place, mem.Host)
 	// Polling would take cores from a device that is the processor.
@@ -85,8 +105,11 @@ func Open(device driver.Device, c Config) (*Engine, error) {
 // Stop ends the goroutines of an engine that has no work left, and frees what it has pooled.
 func (e *Engine) Stop() {
 	e.mu.Lock()
+	for e.pager.evicting > 0 {
+		e.retired.Wait()
+	}
 	e.stopped = true
-	for _, b := range []*bell{&e.bell, &e.up.bell, &e.down.bell} {
+	for _, b := range slices.Concat([]*bell{&e.bell, &e.pager.bell}, e.up.idle, e.down.idle) {
 		b.ring()
 	}
 	for _, l := range e.lanes {
@@ -103,14 +126,14 @@ func (e *Engine) Stop() {
 func (e *Engine) Working() bool {
 	e.mu.Lock()
 	defer e.mu.Unlock()
-	if e.issuing != nil {
-		return e.running > 0 || !e.inNativeTask
+	switch {
+	case e.running > 0 || e.pager.busy:
+		return true
+	case e.issuing != nil:
+		return !e.inNativeTask
 	}
-	return e.running > 0 || len(e.ready) > 0
+	return e.ready.Len() > 0
 }
-
-// MemoryStats returns the bytes that are pooled, and how many allocations there have been.
-func (e *Engine) MemoryStats() (pooled, allocations int64) { return e.pool.Stats() }
 
 // Lost returns the failure that has ended the device, or nil.
 func (e *Engine) Lost() *fault.Fault {
@@ -139,17 +162,4 @@ func stepAside(woke bool) {
 	if woke {
 		runtime.Gosched()
 	}
-}
-
-// shift removes the first element. It keeps the capacity of a list of one, which is the
-// usual length, and takes constant time for a long one.
-func shift[T any](list *[]T) T {
-	var zero T
-	first := (*list)[0]
-	if (*list)[0] = zero; len(*list) == 1 {
-		*list = (*list)[:0]
-	} else {
-		*list = (*list)[1:]
-	}
-	return first
 }

@@ -102,7 +102,7 @@ func TestAJobThatTheHostWatchesEndsWithoutThoseBehindIt(t *testing.T) {
 
 func TestAnAbandonedJobEndsWithoutReachingTheDriver(t *testing.T) {
 	withEngine(t, func(t *testing.T, r *rig) {
-		j := r.withScratch(100)
+		j := r.idle()
 		j.abandoned = true
 		before := r.device.Calls()
 		if r.told(r.start(j), "Ended"); j.err != nil || j.touched || r.device.Calls() != before {
@@ -185,8 +185,8 @@ func TestScratchAndFreedBuffersAreReused(t *testing.T) {
 			synctest.Wait()
 			r.succeed(r.start(r.withScratch(1024)))
 		}
-		if pooled, allocations := r.MemoryStats(); pooled != 1024 || allocations != 1 {
-			t.Errorf("%d bytes are pooled after %d allocations, want 1024 after 1", pooled, allocations)
+		if s := r.MemoryStats(); s.Pooled != 1024 || s.Allocations != 1 {
+			t.Errorf("%d bytes are pooled after %d allocations, want 1024 after 1", s.Pooled, s.Allocations)
 		}
 	})
 }
@@ -211,16 +211,14 @@ func TestWhenMemoryIsShortAJobWaitsForThoseThatHoldIt(t *testing.T) {
 	})
 }
 
-func TestAJobThatCannotFitFailsUntouchedAndCanBeTriedAgain(t *testing.T) {
+func TestAJobThatCannotFitFailsUntouched(t *testing.T) {
 	withEngine(t, func(t *testing.T, r *rig) {
-		b := newBuffer(memory, nil)
-		r.moved(r.upload(b), 0, memory)
-		j := r.start(r.withScratch(100))
-		if r.told(j, "Ended"); !errors.Is(j.err, driver.ErrOutOfMemory) || j.touched || j.lost != nil {
+		j := r.withScratch(memory)
+		j.Command.Lease(port.Scratch{Size: 1})
+		if r.told(r.start(j), "Ended"); !errors.Is(j.err, driver.ErrOutOfMemory) || j.touched || j.lost != nil {
 			t.Errorf("its error is %v, its loss %v, and Touched is %t", j.err, j.lost, j.touched)
 		}
-		r.Free(b.Store.Memory())
-		r.succeed(r.start(r.withScratch(100)))
+		r.succeed(r.start(r.withScratch(memory)))
 	})
 }
 
@@ -313,7 +311,7 @@ func TestNothingIsAliveAfterStoppingAndClosingTheTree(t *testing.T) {
 		r.succeed(r.start(r.increment(view(b, 128, 256))), r.start(r.withScratch(100)))
 		r.moved(r.download(b), 128, 0)
 		r.Stop()
-		if pooled, _ := r.MemoryStats(); pooled != 0 {
+		if pooled := r.MemoryStats().Pooled; pooled != 0 {
 			t.Errorf("%d bytes are still pooled", pooled)
 		}
 		if err := errors.Join(r.Tree.Close(), r.device.Check()); err != nil {

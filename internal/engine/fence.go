@@ -6,6 +6,7 @@ import (
 
 	"github.com/sluice/sluice/cleanup"
 	"github.com/sluice/sluice/internal/driver"
+	"github.com/sluice/sluice/internal/fair"
 )
 
 // A fence tells when a lane's commands up to a position have ended.
@@ -81,7 +82,7 @@ func (p *pump) add(l *lane, f *fence) {
 func (p *pump) publishLocked() {
 	p.fenced = slices.DeleteFunc(p.fenced, func(l *lane) bool {
 		for len(l.fresh) > 0 && l.fresh[0].position <= l.issued {
-			l.fences = append(l.fences, shift(&l.fresh))
+			l.fences = append(l.fences, fair.Shift(&l.fresh))
 		}
 		p.woke = l.bell.ring() || p.woke
 		return len(l.fresh) == 0

@@ -12,6 +12,9 @@ import (
 // An Owner is told how its job is getting on. The methods that return woke report whether
 // they have made a goroutine runnable.
 type Owner interface {
+	// Claimed is called when a claim that had to wait has been granted. Or else the job has been
+	// cancelled, or has an error or a loss.
+	Claimed() (woke bool)
 	// Issuing is called just before the job goes to the driver, perhaps more than once. It
 	// fills in [Job.After]. If it returns false, the job ends without having started.
 	Issuing() bool
@@ -34,7 +37,9 @@ type Job struct {
 	Owner   Owner
 	Command *port.Command
 	Queue   *Queue
-	After   []Ticket // of the enqueued commands that it depends on
+	Order   uint64          // of submission, in its queue
+	Cancel  <-chan struct{} // once this is closed, it need not wait for memory or its turn
+	After   []Ticket        // of the enqueued commands that it depends on
 	Timed   bool
 	// Sequence, if it is set, keeps the command's graph. Its launches then fail one by one, as Traps.
 	Sequence *Sequence
@@ -48,18 +53,18 @@ type Job struct {
 	Lost       *fault.Fault // a failure of its whole lane or device
 	Start, End time.Duration
 
-	replicas []*replica     // by access, while it is being issued
-	kernels  []*kernel      // by launch, to explain its traps
-	held     []*cleanup.Ref // the sub-buffers, images and fences that it uses, until it ends
+	claim
+	passFailed bool           // on a driver that runs Go
+	writes     []bool         // by access, while it has its turns
+	kernels    []*kernel      // by launch, to explain its traps
+	held       []*cleanup.Ref // the sub-buffers, images and fences that it uses, until it ends
 }
-
-// A Queue is what an engine remembers of one of a program's queues.
-type Queue struct{ last *lane }
 
 // A Ticket is a place in a lane, or zero.
 type Ticket struct {
 	lane     *lane
 	position uint64
+	queue    *Queue
 }
 
 // Lane returns the number of the ticket's lane, from 1, or 0 for the zero Ticket.
@@ -72,7 +77,7 @@ func (t Ticket) Lane() int {
 
 func (t Ticket) passedLocked() bool { return t.lane == nil || t.lane.passed >= t.position }
 
-// Submit gives the engine a job, and reports whether that has woken a goroutine.
+// Submit gives the engine a job that has its claim and its data, or is empty, and reports whether that has woken a goroutine.
 func (e *Engine) Submit(j *Job) (woke bool) {
 	e.mu.Lock()
 	defer e.mu.Unlock()
@@ -80,8 +85,8 @@ func (e *Engine) Submit(j *Job) (woke bool) {
 }
 
 func (e *Engine) readyLocked(j *Job) (woke bool) {
-	e.ready = append(e.ready, j)
-	return e.wakePumpLocked()
+	e.ready.Push(&j.Queue.jobs, j)
+	return e.ready.Len() > 0 && e.wakePumpLocked()
 }
 
 func (e *Engine) wakePumpLocked() (woke bool) {
@@ -98,14 +103,23 @@ func (e *Engine) wakePumpLocked() (woke bool) {
 
 // Release gives back what a job that has ended was using, and makes it ready for reuse.
 func (e *Engine) Release(j *Job) {
-	for _, b := range j.Leases {
-		if b != nil {
-			e.Scratch.Add(-b.Size)
-			for _, evicted := range e.pool.Put(b) {
-				e.discard(evicted.Free)
+	if len(j.Leases) > 0 {
+		for _, b := range j.Leases {
+			if b != nil {
+				e.Scratch.Add(-b.Size)
 			}
 		}
+		e.mu.Lock()
+		e.putLocked(j.Leases...)
+		e.pager.wakeLocked()
+		e.mu.Unlock()
 	}
+	e.Unclaim(j)
 	clear(j.Leases)
-	*j = Job{Owner: j.Owner, After: j.After[:0], Leases: j.Leases[:0], replicas: j.replicas, kernels: j.kernels[:0], held: j.held}
+	clear(j.After)
+	clear(j.segments)
+	*j = Job{
+		Owner: j.Owner, After: j.After[:0], Leases: j.Leases[:0],
+		claim: claim{segments: j.segments[:0]}, writes: j.writes, kernels: j.kernels[:0], held: j.held,
+	}
 }

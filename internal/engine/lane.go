@@ -3,11 +3,11 @@ package engine
 import (
 	"cmp"
 	"fmt"
-	"slices"
 	"time"
 
 	"github.com/sluice/sluice/cleanup"
 	"github.com/sluice/sluice/internal/driver"
+	"github.com/sluice/sluice/internal/fair"
 	"github.com/sluice/sluice/internal/fault"
 	"github.com/sluice/sluice/internal/observe"
 )
@@ -26,6 +26,7 @@ type lane struct {
 	// Commands up to the position passed are off the device, and those up to done have been told so.
 	issued, passed, done uint64
 	flight               []*Job
+	owner                *Queue      // of its last command
 	fences               []*fence    // for the watcher
 	transfers            []*Transfer // that wait for a command here to end
 	bell                 bell        // the watcher's
@@ -71,7 +72,7 @@ func (l *lane) watch() {
 			e.restLocked(&l.bell)
 			continue
 		}
-		f := shift(&l.fences)
+		f := fair.Shift(&l.fences)
 		e.unlocked(func() {
 			stepAside(l.retire(f.position, l.await(f)))
 			f.handle.Close()
@@ -128,18 +129,22 @@ func (l *lane) retire(position uint64, err error) (woke bool) {
 		broken = cmp.Or(e.lost, fault.New(err))
 	}
 	for len(l.flight) > 0 && l.flight[0].Ticket.position <= position {
-		j := shift(&l.flight)
+		j := fair.Shift(&l.flight)
 		l.ending = append(l.ending, j)
+		e.landLocked(j.Queue)
 		for len(j.held) > 0 { // before the end of the job lets a buffer's memory be used again
-			e.discardLocked(shift(&j.held).Drop)
+			e.discardLocked(fair.Shift(&j.held).Drop)
 		}
 	}
 	l.passed = position
-	l.transfers = slices.DeleteFunc(l.transfers, func(t *Transfer) bool {
-		passed := t.replica.last.passedLocked()
-		woke = passed && t.mover.pushLocked(t) || woke
-		return passed
-	})
+	transfers := l.transfers
+	l.transfers = nil
+	for _, t := range transfers {
+		woke = e.followLocked(t) || woke
+	}
+	if e.ready.Len() > 0 {
+		woke = e.wakePumpLocked() || woke
+	}
 	e.mu.Unlock()
 
 	for _, j := range l.ending {

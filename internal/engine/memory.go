@@ -2,6 +2,8 @@ package engine
 
 import (
 	"errors"
+	"math"
+	"slices"
 
 	"github.com/sluice/sluice/internal/driver"
 	"github.com/sluice/sluice/internal/mem"
@@ -17,18 +19,10 @@ func retry(reclaim func(), call func() error) error {
 	return err
 }
 
-func (e *Engine) alloc(size int, reclaim func()) (b *mem.Block, err error) {
-	err = retry(reclaim, func() (err error) {
-		b, err = e.pool.Get(size)
-		return err
-	})
-	return b, err
-}
-
-// reclaim frees all the memory that it can. It lets the commands that are with the driver
+// drain frees the memory that holds no data. It lets the commands that are with the driver
 // end, since they may hold scratch and closed buffers, and then empties the pool. The pump
 // must fence its lanes before it calls this.
-func (e *Engine) reclaim() {
+func (e *Engine) drain() {
 	e.mu.Lock()
 	for _, l := range e.lanes {
 		for issued := l.issued; l.done < issued; {
@@ -40,14 +34,44 @@ func (e *Engine) reclaim() {
 	e.pool.Empty()
 }
 
-// Free frees the device's copy of a buffer that nothing uses any more.
+// reclaim is drain, and evicts all that is idle too. It is for the calls that find a device full
+// although its allocations have succeeded. A download cannot use it, since it waits for downloads.
+func (e *Engine) reclaim() {
+	e.drain()
+	e.mu.Lock()
+	if !e.stopped {
+		e.pager.evictOldestLocked(math.MaxInt, nil)
+	}
+	for e.pager.evicting > 0 {
+		e.retired.Wait()
+	}
+	e.mu.Unlock()
+	e.freeGarbage()
+	e.pool.Empty()
+}
+
+// Free frees what the device has of a buffer that has been freed.
 func (e *Engine) Free(b *mem.Buffer) {
 	e.mu.Lock()
-	r := e.replicas[b]
-	delete(e.replicas, b)
-	e.mu.Unlock()
-	if r != nil {
-		e.discard(func() { r.free(&e.pool) })
+	defer e.mu.Unlock()
+	if r := e.replicas[b]; r != nil {
+		for _, s := range slices.Backward(slices.Clone(r.segments)) {
+			if !s.leaving {
+				e.removeSegmentLocked(s)
+			}
+		}
+		e.pager.wakeLocked()
+	}
+}
+
+// putLocked gives the pool some blocks, of which any may be nil.
+func (e *Engine) putLocked(blocks ...*mem.Block) {
+	for _, b := range blocks {
+		if b != nil {
+			for _, evicted := range e.pool.Put(b) {
+				e.discardLocked(evicted.Free)
+			}
+		}
 	}
 }
 
@@ -75,3 +99,19 @@ func (e *Engine) freeGarbage() {
 		free()
 	}
 }
+
+// MemoryStats is what an engine has allocated.
+type MemoryStats struct {
+	mem.PoolStats
+	Evictions int64
+}
+
+// MemoryStats returns a snapshot.
+func (e *Engine) MemoryStats() MemoryStats {
+	e.mu.Lock()
+	defer e.mu.Unlock()
+	return MemoryStats{e.pool.Stats(), e.pager.evictions}
+}
+
+// MaxSpan returns the most bytes that one access may span.
+func (e *Engine) MaxSpan() int64 { return min(e.limit, e.Info.MaxAlloc) }

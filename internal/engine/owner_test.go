@@ -14,12 +14,26 @@ type job struct {
 	abandoned bool
 	watched   bool
 
+	claimed chan struct{} // if it only claims
+
 	calls   []string
 	ticket  engine.Ticket
 	err     error
 	lost    *fault.Fault
 	touched bool
 	ended   chan struct{}
+}
+
+func (j *job) Claimed() (woke bool) {
+	switch {
+	case j.claimed != nil:
+		close(j.claimed)
+	case j.Err != nil || j.Lost != nil:
+		j.Ended()
+	default:
+		j.rig.Submit(&j.Job)
+	}
+	return false
 }
 
 func (j *job) Issuing() bool {

@@ -3,21 +3,16 @@ package engine
 import (
 	"errors"
 	"fmt"
-	"slices"
 
 	"github.com/sluice/sluice/internal/driver"
-	"github.com/sluice/sluice/internal/port"
 )
 
 // A fence and its flush can cost several launches, so commands share one: the last
 // of a burst gets it, or one that somebody waits for, or every so many.
 const commandsPerFence = driver.MaxUnfenced
 
-// maxLanes bounds the lanes for commands on a device, of each sort: timed or not.
-const maxLanes = 4
-
-// A pump is the goroutine that hands commands to the driver, in the order that they become
-// ready. It alone uses the device's kernels and lanes, and no lock guards its own fields.
+// A pump is the goroutine that hands commands to the driver, from each queue in
+// turn. It alone uses the device's kernels and lanes, and no lock guards its own fields.
 type pump struct {
 	*Engine
 	unfenced int     // commands since all lanes were last fenced
@@ -38,12 +33,12 @@ func (p *pump) run() {
 	defer p.mu.Unlock()
 	for !p.stopped {
 		switch {
-		case p.unfenced >= commandsPerFence || p.unfenced > 0 && len(p.ready) == 0:
+		case p.unfenced >= commandsPerFence || p.unfenced > 0 && p.ready.Len() == 0:
 			p.unlocked(p.fenceAll)
 		case len(p.garbage) > 0:
 			p.unlocked(p.freeGarbage)
-		case len(p.ready) > 0:
-			p.issuing = shift(&p.ready)
+		case p.ready.Len() > 0:
+			p.issuing = p.ready.Pop()
 			p.issueLocked(p.issuing)
 			p.issuing = nil
 		case p.woke:
@@ -64,6 +59,13 @@ func (e *Engine) unlocked(f func()) {
 
 // issueLocked enqueues one command, and lets go of the lock while it does.
 func (p *pump) issueLocked(j *Job) {
+	q := j.Queue
+	depth := p.depthLocked(q)
+	if q.flying >= depth && !cancelled(j.Cancel) {
+		p.ready.PushFront(&q.jobs, j)
+		p.ready.Hold(&q.jobs)
+		return
+	}
 	j.After, j.Lost, p.inNativeTask = j.After[:0], p.lost, j.Command.NativeTask != nil
 	if j.Lost != nil || !j.Owner.Issuing() {
 		p.abandonLocked(j)
@@ -72,7 +74,8 @@ func (p *pump) issueLocked(j *Job) {
 	if !p.takeTurnsLocked(j) {
 		return
 	}
-	l, more := p.chooseLocked(j), len(p.ready) > 0
+	l, more := p.chooseLocked(j), p.ready.Len() > 0
+	paces := depth == pacedDepth && q.flying%2 == 1 // so that half of them can end while the others run
 
 	p.mu.Unlock()
 	ordered := false
@@ -80,8 +83,8 @@ func (p *pump) issueLocked(j *Job) {
 		l, j.Err = p.newLane(j.Timed)
 	}
 	if l != nil {
-		j.Ticket, j.Queue.last = Ticket{l, l.issued + 1}, l
-		ordered, j.Err = p.encoder.encode(j, l, p.wantsFence(j, more))
+		j.Ticket = Ticket{l, l.issued + 1, q}
+		ordered, j.Err = p.encoder.encode(j, l, paces || p.wantsFence(j, more))
 	}
 	if j.Err != nil {
 		j.Err = fmt.Errorf("on %s: %w", p.Info.Name, j.Err)
@@ -100,7 +103,8 @@ func (p *pump) issueLocked(j *Job) {
 		return
 	}
 	l.issued++
-	l.flight = append(l.flight, j)
+	l.flight, l.owner, q.last = append(l.flight, j), q, l
+	p.takeOffLocked(q)
 	p.running++
 	if l.fencedTo < l.issued || p.unfenced > 0 {
 		p.unfenced++
@@ -111,59 +115,6 @@ func (p *pump) issueLocked(j *Job) {
 // abandonLocked ends a command that never reached a lane.
 func (p *pump) abandonLocked(j *Job) {
 	p.unlocked(func() { p.woke = j.Owner.Ended() || p.woke })
-}
-
-// chooseLocked returns the lane for a job, or nil for a new one, and notes in p.after which
-// others it must wait for. A wait between lanes doubles the cost of a launch, so a command
-// joins its dependencies, on the lowest of their lanes so that a graph that is all connected
-// ends up on one. Otherwise it takes an idle lane, unless it is small or there is none. Then it
-// takes its queue's last.
-func (p *pump) chooseLocked(j *Job) (best *lane) {
-	p.after = p.after[:0]
-	for _, t := range j.After {
-		if t.passedLocked() || slices.Contains(p.after, t.lane) {
-			continue
-		}
-		p.after = append(p.after, t.lane)
-		if t.lane.timed == j.Timed && (best == nil || t.lane.index < best.index) {
-			best = t.lane
-		}
-	}
-	if best != nil {
-		p.after = slices.DeleteFunc(p.after, func(l *lane) bool { return l == best })
-		return best
-	}
-	if last := j.Queue.last; last != nil && last.timed == j.Timed && IsSmall(j.Command) {
-		return last
-	}
-	count := 0
-	for _, l := range p.lanes {
-		if l.timed != j.Timed {
-			continue
-		}
-		if len(l.flight) == 0 {
-			return l
-		}
-		if count++; best == nil || l == j.Queue.last {
-			best = l
-		}
-	}
-	if count < maxLanes {
-		return nil
-	}
-	return best
-}
-
-// IsSmall reports whether a command has too few items for the device to gain more from
-// overlapping it than the driver loses by changing lanes.
-func IsSmall(c *port.Command) bool {
-	const fewest = 256
-	items := 0
-	for i := range c.Launches {
-		global := c.Launches[i].Global
-		items += global[0] * global[1] * global[2]
-	}
-	return len(c.Launches) > 0 && items < fewest
 }
 
 // wantsFence reports whether a job needs a fence of its own: it is timed, or something on

@@ -23,6 +23,7 @@ type rig struct {
 	t      *testing.T
 	device *strict.Device
 	entry  port.Entry
+	queue  engine.Queue
 	// tolerated is an error that the driver's releases may return.
 	tolerated error
 }
@@ -34,7 +35,10 @@ func withEngine(t *testing.T, test func(*testing.T, *rig)) {
 		t.Run(name, func(t *testing.T) {
 			synctest.Test(t, func(t *testing.T) {
 				r := &rig{t: t, device: strict.New(strict.Memory(memory), func(i *driver.Info) { i.Kind = kind })}
-				r.Engine = must(engine.Open(r.device, engine.Config{Place: mem.Device(1), Tree: new(cleanup.Tree), Scratch: new(mem.Gauge)}))
+				r.Engine = must(engine.Open(r.device, engine.Config{
+					Place: mem.Device(1), Tree: new(cleanup.Tree), Scratch: new(mem.Gauge),
+					Evicted: func(*engine.Transfer) bool { return false },
+				}))
 				defer r.close()
 				test(t, r)
 			})
@@ -91,10 +95,9 @@ func (b body) Run(int, int) error { return b() }
 func (body) Clear()               {}
 func (body) Recycle()             {}
 
-// newJob returns a job that has a queue to itself.
 func (r *rig) newJob(op port.Op) *job {
 	j := &job{rig: r, ended: make(chan struct{})}
-	j.Owner, j.Queue, j.Command = j, new(engine.Queue), port.NewCommand()
+	j.Owner, j.Queue, j.Command = j, &r.queue, port.NewCommand()
 	j.Command.Begin(&port.Target{Info: r.Info}, nil)
 	j.Command.Do(op)
 	return j
@@ -132,9 +135,28 @@ func (r *rig) increment(b *port.Buffer) (j *job) {
 	return j
 }
 
+// submit gives the engine a job once it has its claim.
+func (r *rig) submit(j *job) {
+	if granted, _ := r.Claim(&j.Job); granted {
+		j.Claimed()
+	}
+	synctest.Wait()
+}
+
+// claim holds the memory of a buffer on the device, until the job that it returns is released.
+func (r *rig) claim(b *port.Buffer) *job {
+	j := r.newJob(port.OpPrefetch)
+	j.Command.Declare(b, port.Read)
+	j.claimed = make(chan struct{})
+	if granted, _ := r.Claim(&j.Job); !granted {
+		<-j.claimed
+	}
+	return j
+}
+
 // start submits a job, and lets the engine get as far as it can.
 func (r *rig) start(j *job) *job {
-	r.Submit(&j.Job)
+	r.submit(j)
 	synctest.Wait()
 	return j
 }
@@ -142,10 +164,11 @@ func (r *rig) start(j *job) *job {
 // burst makes jobs ready all at once, by holding the pump in a native task meanwhile.
 func (r *rig) burst(jobs ...*job) {
 	gate, task := make(chan struct{}), r.newJob(port.OpNative)
+	task.Queue = new(engine.Queue)
 	task.Command.More().NativeTask = func(port.Native) error { <-gate; return nil }
 	r.start(task)
 	for _, j := range jobs {
-		r.Submit(&j.Job)
+		r.submit(j)
 	}
 	close(gate)
 	synctest.Wait()
@@ -170,7 +193,17 @@ func (r *rig) succeed(jobs ...*job) {
 	}
 }
 
-func (r *rig) upload(b *port.Buffer) *engine.Transfer   { return r.move(b, false) }
+func (r *rig) upload(b *port.Buffer) *engine.Transfer {
+	j := r.claim(b)
+	defer r.Release(&j.Job)
+	if j.Lost != nil {
+		return &engine.Transfer{Err: j.Lost.Err}
+	} else if j.Err != nil {
+		return &engine.Transfer{Err: j.Err}
+	}
+	return r.move(b, false)
+}
+
 func (r *rig) download(b *port.Buffer) *engine.Transfer { return r.move(b, true) }
 
 // move does a transfer, and returns it when it is done.

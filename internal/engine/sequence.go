@@ -16,9 +16,15 @@ type Sequence struct {
 	handle *cleanup.Ref
 
 	// The graph stands for a command with this memory.
-	command          *port.Command
-	replicas, leases []*mem.Block
-	kernels          []*kernel
+	command *port.Command
+	places  []placement // by access
+	leases  []*mem.Block
+	kernels []*kernel
+}
+
+type placement struct {
+	block  *mem.Block
+	offset int
 }
 
 // HasGraphs reports whether the device gains from a [Sequence].
@@ -37,7 +43,7 @@ func (e *Engine) Forget(s *Sequence) {
 
 // lastLease returns the block that a sequence last had for some scratch, or nil.
 func (s *Sequence) lastLease(i int) *mem.Block {
-	if s == nil || i >= len(s.leases) {
+	if s == nil || i < 0 || i >= len(s.leases) {
 		return nil
 	}
 	return s.leases[i]
@@ -46,21 +52,18 @@ func (s *Sequence) lastLease(i int) *mem.Block {
 // sequence enqueues the job's launches as a graph. After an error none of them is enqueued.
 func (e *encoder) sequence() error {
 	j, s, l := e.job, e.job.Sequence, e.lane
-	e.blocks = e.blocks[:0]
-	for i, r := range j.replicas {
-		if r != nil {
-			if _, err := e.replica(i); err != nil {
-				return err
-			}
-			e.blocks = append(e.blocks, r.block.Load())
+	e.places = e.places[:0]
+	for i, segment := range j.segments {
+		if segment != nil {
+			e.places = append(e.places, placement{segment.block, e.placeOf(i).Offset})
 		}
 	}
-	if s.command != j.Command || !slices.Equal(s.replicas, e.blocks) || !slices.Equal(s.leases, j.Leases) {
+	if s.command != j.Command || !slices.Equal(s.places, e.places) || !slices.Equal(s.leases, j.Leases) {
 		if err := e.update(s); err != nil {
 			return err
 		}
 	}
-	clear(e.blocks)
+	clear(e.places)
 	if l.launches+len(s.kernels) > driver.MaxUnfenced {
 		e.pump.fence(l, l.issued)
 	}
@@ -79,7 +82,7 @@ func (e *encoder) update(s *Sequence) error {
 		if err := e.bind(&j.Command.Launches[i]); err != nil {
 			return err
 		}
-		launches[i], e.launch.Args, e.words = e.launch, nil, nil
+		launches[i], e.launch.Args, e.words, e.value = e.launch, nil, nil, nil
 		launches[i].Tag = tagOf(0, i)
 	}
 	if s.graph == nil {
@@ -91,7 +94,7 @@ func (e *encoder) update(s *Sequence) error {
 		return err
 	}
 	s.command = j.Command
-	s.replicas, s.leases = append(s.replicas[:0], e.blocks...), append(s.leases[:0], j.Leases...)
+	s.places, s.leases = append(s.places[:0], e.places...), append(s.leases[:0], j.Leases...)
 	s.kernels, j.kernels = append(s.kernels[:0], j.kernels...), j.kernels[:0]
 	return nil
 }

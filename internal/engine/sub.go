@@ -8,7 +8,7 @@ import (
 	"github.com/sluice/sluice/internal/driver"
 )
 
-// subs are the spans of a replica's sub-buffers that the driver has not yet released. They
+// subs are the spans of a segment's sub-buffers that the driver has not yet released. They
 // are kept only where the driver needs them disjoint.
 type subs struct {
 	mu    sync.Mutex
@@ -45,15 +45,15 @@ func (t trackedSub) Release() error {
 
 // roomForSub reports whether a span has a sub-buffer or can be given one. It lets go of
 // any that are in the way, which are gone at once unless a command still holds them.
-func (r *replica) roomForSub(span driver.Span) bool {
-	if _, ok := r.children[childKey{span: span}]; ok || !r.subs.overlap(span) {
+func (s *segment) roomForSub(span driver.Span) bool {
+	if _, ok := s.children[childKey{span: span}]; ok || !s.subs.overlap(span) {
 		return true
 	}
-	maps.DeleteFunc(r.children, func(key childKey, c child) bool {
+	maps.DeleteFunc(s.children, func(key childKey, c child) bool {
 		if key.span.Overlaps(span) {
 			c.handle.Close()
 		}
 		return key.span.Overlaps(span)
 	})
-	return !r.subs.overlap(span)
+	return !s.subs.overlap(span)
 }

@@ -1,22 +1,24 @@
 package engine
 
 import (
-	"github.com/sluice/sluice/internal/mem"
-	"github.com/sluice/sluice/internal/port"
+	"slices"
+
+	"github.com/sluice/sluice/internal/fair"
 )
 
 // OpenCL leaves it undefined for two queues to use one allocation at once, if either writes,
-// even in disjoint parts. So once a replica is used in parts, its users take turns, in the
+// even in disjoint parts. So once a segment is used in parts, its users take turns, in the
 // order that they become ready. A command's turn lasts until it is in a lane, behind the
-// replica's last command. A transfer waits for that command to end, and keeps its turn
-// until it has ended itself.
+// commands that it conflicts with in that sense. A transfer waits for those to end, and keeps its
+// turn until it has ended itself. Transfers take turns with each other on any segment.
 
-// turns is the state of that for one replica. The engine's lock guards it.
+// turns is the state of that for one segment. The engine's lock guards it.
 type turns struct {
 	inParts bool
 	taken   bool
-	holder  *Job // if it is a job that has taken it
-	last    Ticket
+	holder  *Job     // if it is a job that has taken it
+	wrote   Ticket   // the last command that writes
+	read    []Ticket // the last since then on each lane
 	waiting []contender
 }
 
@@ -26,37 +28,33 @@ type contender struct {
 	transfer *Transfer
 }
 
-func (e *Engine) replicaLocked(b *mem.Buffer) *replica {
-	r := e.replicas[b]
-	if r == nil {
-		r = &replica{buffer: b}
-		e.replicas[b] = r
+// conflicts appends the commands that a use must come after.
+func (t *turns) conflicts(list []Ticket, writes bool) []Ticket {
+	if list = append(list, t.wrote); writes {
+		return append(list, t.read...)
 	}
-	return r
+	return list
 }
 
-func isImage(a *port.Access) bool { return a.Buffer.Box != nil && a.Buffer.Box.Format != 0 }
-
-// takeTurnsLocked finds a job's replicas, and takes its turn on all of them. If one is taken,
-// it takes none and returns false, and the job will be ready again later.
+// takeTurnsLocked takes a job's turn on all its segments. If one is taken, it takes none and
+// returns false, and the job will be ready again later.
 func (e *Engine) takeTurnsLocked(j *Job) bool {
-	j.replicas = j.replicas[:0]
-	for i := range j.Command.Accesses {
-		a := &j.Command.Accesses[i]
-		var r *replica
-		if a.Span.Len() > 0 && !j.Command.Empty() {
-			r = e.replicaLocked(a.Store.Memory())
-			r.inParts = r.inParts || a.Span != r.buffer.Whole() || a.Buffer.Box != nil
-			if r.taken {
-				r.waiting = append(r.waiting, contender{job: j})
-				return false
-			}
+	for i, s := range j.segments {
+		if s == nil {
+			continue
 		}
-		j.replicas = append(j.replicas, r)
+		a := &j.Command.Accesses[i]
+		if s.inParts = s.inParts || a.Span != s.span || a.Buffer.Box != nil; s.inParts && s.taken {
+			s.waiting = append(s.waiting, contender{job: j})
+			return false
+		}
 	}
-	for _, r := range j.replicas {
-		if r != nil && r.inParts {
-			r.taken, r.holder, j.After = true, j, append(j.After, r.last)
+	for i, s := range j.segments {
+		if s != nil && s.inParts {
+			s.taken, s.holder, j.After = true, j, s.conflicts(j.After, j.Command.Accesses[i].Mode.Writes())
+			j.writes = append(j.writes, j.Command.Accesses[i].Mode.Writes())
+		} else {
+			j.writes = append(j.writes, false)
 		}
 	}
 	return true
@@ -65,45 +63,76 @@ func (e *Engine) takeTurnsLocked(j *Job) bool {
 // endTurnsLocked ends the turns of a job. If it is not ordered, it failed before it could be
 // put behind the commands that came before it.
 func (e *Engine) endTurnsLocked(j *Job, ordered bool) {
-	for _, r := range j.replicas {
-		if r == nil || r.holder != j {
-			continue
+	for i, s := range j.segments {
+		switch {
+		case s == nil || s.holder != j || !ordered:
+		case j.writes[i]:
+			s.wrote, s.read = j.Ticket, s.read[:0]
+		default:
+			s.read = append(slices.DeleteFunc(s.read, func(t Ticket) bool { return t.lane == j.Ticket.lane }), j.Ticket)
 		}
-		if ordered {
-			r.last = j.Ticket
-		}
-		e.passTurnLocked(r)
 	}
-	clear(j.replicas)
+	for _, s := range j.segments {
+		if s != nil && s.holder == j {
+			e.passTurnLocked(s)
+		}
+	}
+	j.writes = j.writes[:0]
 }
 
 // passTurnLocked gives up a turn, and lets those who wait try for it.
-func (e *Engine) passTurnLocked(r *replica) {
-	for r.taken, r.holder = false, nil; !r.taken && len(r.waiting) > 0; {
-		if next := shift(&r.waiting); next.job != nil {
+func (e *Engine) passTurnLocked(s *segment) {
+	for s.taken, s.holder = false, nil; !s.taken && len(s.waiting) > 0; {
+		if next := fair.Shift(&s.waiting); next.job != nil {
 			e.readyLocked(next.job)
 		} else {
 			e.admitLocked(next.transfer)
 		}
 	}
+	if s.pins == 0 && s.use != nil {
+		e.pager.wakeLocked()
+	}
 }
 
-// admitLocked gives a transfer to its mover, as soon as it has its turn.
+// admitLocked gives a transfer to its mover, as soon as it has its turn on the next segment that
+// it has anything to do in. One that another has made needless waits for nothing.
 func (e *Engine) admitLocked(t *Transfer) (woke bool) {
-	r := t.replica
-	if !r.inParts {
+	if !t.evicts {
+		t.segment = e.staleSegmentLocked(t)
+	}
+	switch s := t.segment; {
+	case s == nil:
 		return t.mover.pushLocked(t)
-	}
-	if r.taken {
-		r.waiting = append(r.waiting, contender{transfer: t})
+	case s.taken:
+		s.waiting = append(s.waiting, contender{transfer: t})
 		return false
 	}
-	// One that another has made needless must not wait for the commands that use the data.
-	data, zeros := t.stale()
-	t.hasTurn = len(data)+len(zeros) > 0
-	if r.taken = t.hasTurn; t.hasTurn && !r.last.passedLocked() {
-		r.last.lane.transfers = append(r.last.lane.transfers, t)
-		return false
+	t.segment.taken = true
+	return e.followLocked(t)
+}
+
+// staleSegmentLocked returns the first that a transfer has yet to move something of, or nil.
+func (e *Engine) staleSegmentLocked(t *Transfer) *segment {
+	if t.Err != nil || t.rest.Len() <= 0 {
+		return nil
+	}
+	for _, s := range e.replicas[t.Buffer].overlapping(t.rest) {
+		if stale := slices.Concat(t.stale(s)); len(stale) > 0 {
+			s.inParts = s.inParts || stale[0].Width < s.span.Len() // commands may be using whatever it leaves out
+			return s
+		}
+	}
+	return nil
+}
+
+// followLocked gives a transfer that has its turn to its mover, once the commands before it have ended.
+func (e *Engine) followLocked(t *Transfer) (woke bool) {
+	var few [4]Ticket
+	for _, before := range t.segment.conflicts(few[:0], !t.Download) {
+		if !before.passedLocked() {
+			before.lane.transfers = append(before.lane.transfers, t)
+			return false
+		}
 	}
 	return t.mover.pushLocked(t)
 }

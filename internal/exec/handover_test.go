@@ -19,12 +19,12 @@ func TestAWorkerThatIsAboutToParkFindsATaskThatWokeNobody(t *testing.T) {
 		p, locked, ran := New(1, 1), make(chan struct{}), false
 		defer p.Stop()
 		// With the lock held, the worker stops after its last search and before it announces itself.
-		p.Submit(&Task{call(func() { p.mu.Lock(); close(locked) })}, 0)
+		p.Submit(&Task{Runner: call(func() { p.mu.Lock(); close(locked) })}, 0)
 		<-locked
 		for p.workers[0].mailbox.Load() != parked {
 			runtime.Gosched()
 		}
-		p.Submit(&Task{call(func() { ran = true })}, 0)
+		p.Submit(&Task{Runner: call(func() { ran = true })}, 0)
 		p.mu.Unlock()
 		if synctest.Wait(); !ran {
 			t.Error("the worker parked with a task in the queue")
@@ -57,8 +57,8 @@ func TestOnlyOneWakeUpIsLeftToAWatcher(t *testing.T) {
 	both.Add(2)
 	meet := call(func() { both.Done(); both.Wait() })
 	submit := sync.OnceFunc(func() { // as two other goroutines may
-		p.Submit(&Task{meet}, 0)
-		p.Submit(&Task{meet}, 1)
+		p.Submit(&Task{Runner: meet}, 0)
+		p.Submit(&Task{Runner: meet}, 1)
 	})
 	p.Watch(10, func() bool { submit(); return false })
 	met := make(chan struct{})

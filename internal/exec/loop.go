@@ -1,6 +1,8 @@
 package exec
 
 import (
+	"time"
+
 	"go.uber.org/atomic"
 
 	"github.com/sluice/sluice/internal/hint"
@@ -14,9 +16,11 @@ type Job interface {
 	Done(*Worker)
 }
 
-// How finely a part can be cut, at most. While tasks are queued, a worker that runs out of blocks
-// has other work, so small ones would cost their overhead for nothing.
-const blocksPerPart, blocksPerPartInBacklog = 32, 2
+// How finely a part is cut, unless its chunks would then take too long. While tasks are queued, a
+// worker that runs out of blocks has other work, so small chunks would cost their overhead for nothing.
+const chunksPerPart, chunksPerPartInBacklog = 32, 2
+
+const maxBlocks = 1 << 30
 
 // Split starts a job of one or more units, and works on it. It may return before the job is done.
 //
@@ -36,11 +40,17 @@ func (w *Worker) Split(job Job, units, grain int) {
 	for i := range parts {
 		hint.Of(&l.parts[i]).Claim()
 	}
-	perPart := blocksPerPart
+	perPart, most := chunksPerPart, firstChunk
 	if p.backlogged() {
-		perPart = blocksPerPartInBacklog
+		perPart = chunksPerPartInBacklog
 	}
-	l.job, l.units, l.blocks = job, units, min(units/grain, parts*perPart)
+	if p.slicing.Load() {
+		most = 1
+	}
+	l.job, l.units, l.blocks, l.resume.Flow = job, units, min(units/grain, maxBlocks), w.flow
+	l.least.Store(int32((l.blocks-1)/(parts*perPart) + 1))
+	l.most.Store(int32(most))
+	l.fastest.Store(0)
 	l.left.Store(int64(l.blocks))
 	l.used.Store(int32(parts))
 	for i := range parts {
@@ -68,8 +78,12 @@ type post struct {
 type loop struct {
 	parts         []part       // as many as there are workers
 	used          atomic.Int32 // of the parts
+	least, most   atomic.Int32 // blocks in a chunk; the second prevails
 	job           Job
 	units, blocks int
+	resume        Task
+	listed        atomic.Bool     // resume is in its flow
+	fastest       atomic.Duration // of the chunks that were timed, or zero
 	_             hint.CacheLine
 	left          atomic.Int64 // blocks not yet accounted for
 	_             hint.CacheLine
@@ -85,14 +99,14 @@ func pack(lo, hi int) uint64 { return uint64(lo)<<32 | uint64(hi) }
 
 func unpack(blocks uint64) (lo, hi int) { return int(blocks >> 32), int(uint32(blocks)) }
 
-// take takes a quarter of the blocks, from either end, so that chunks shrink as the part does.
-func (p *part) take(front bool) (lo, hi int) {
+// take takes a quarter of the blocks, within bounds and from either end, so that chunks shrink as the part does.
+func (p *part) take(front bool, least, most int) (lo, hi int) {
 	for {
 		old := p.blocks.Load()
 		if lo, hi = unpack(old); lo == hi {
 			return 0, 0
 		}
-		count := (hi - lo + 3) / 4
+		count := min(max((hi-lo+3)/4, least), most, hi-lo)
 		if front && p.blocks.CompareAndSwap(old, pack(lo+count, hi)) {
 			return lo, lo + count
 		}
@@ -102,27 +116,37 @@ func (p *part) take(front bool) (lo, hi int) {
 	}
 }
 
-// help works on a posted loop until it has no block left, and takes it down.
+// help works on a posted loop, and takes it down if it has no block left.
 func (w *Worker) help(post *post, version uint32) {
 	l := post.loop.Load()
-	parts := int(l.used.Load())
-	w.share = Share{loop: l, part: w.ID % parts, parts: parts, left: parts}
 	defer w.leave(post, version)
-	if w.share.take() {
+	if w.join(l) {
 		l.job.Work(w, &w.share)
 	}
+}
+
+// join gives the worker a share of a loop, which it must leave. It reports whether that has a chunk.
+func (w *Worker) join(l *loop) bool {
+	parts := int(l.used.Load())
+	w.share = Share{loop: l, part: w.ID % parts, parts: parts, left: parts, worker: w}
+	if !w.share.take() {
+		return false
+	}
+	w.flow = l.resume.Flow
+	return true
 }
 
 func (w *Worker) leave(post *post, version uint32) {
 	l, taken := w.share.loop, int64(w.share.taken)
 	done := taken > 0 && l.left.Sub(taken) == 0
-	if post.version.Load() == version {
+	if post != nil && (done || !w.share.paused) && post.version.Load() == version {
 		post.version.CompareAndSwap(version, version+1)
 	}
 	if done {
 		job := l.job
-		l.job = nil
-		w.pool.loops.Put(l)
+		if l.job = nil; !l.listed.Load() {
+			w.pool.loops.Put(l)
+		}
 		job.Done(w)
 	}
 }
@@ -134,6 +158,11 @@ type Share struct {
 
 	part, parts, left int // the part to take from, of how many, and how many it has yet to empty
 	taken             int // blocks
+
+	worker *Worker
+	timed  int           // the blocks of the last chunk, if it was as large as it may be
+	began  time.Duration // that chunk
+	paused bool          // by the end of the worker's slice
 }
 
 // Shared reports whether other workers may have shares of the job.
@@ -141,17 +170,33 @@ func (s *Share) Shared() bool { return s.loop != nil }
 
 // Next returns the units of the next chunk, if there is one.
 func (s *Share) Next() (lo, hi int, ok bool) {
-	if s.lo == s.hi && !s.take() {
+	if s.lo == s.hi && (s.loop == nil || s.pause() || !s.take()) {
 		return 0, 0, false
 	}
 	lo, s.lo = s.lo, s.hi
 	return lo, s.hi, true
 }
 
+// pause is called after each chunk, and reports whether to leave the rest for later.
+func (s *Share) pause() bool {
+	w := s.worker
+	if s.timed > 0 {
+		s.loop.adapt(s.timed, w.pool.now()-s.began)
+	}
+	if s.timed, s.paused = 0, w.overdue(); s.paused {
+		w.list(s.loop)
+	}
+	return s.paused
+}
+
 func (s *Share) take() bool {
 	for l := s.loop; s.left > 0; s.left-- {
-		if lo, hi := l.parts[s.part].take(s.left == s.parts); lo < hi {
+		most := int(l.most.Load())
+		if lo, hi := l.parts[s.part].take(s.left == s.parts, int(l.least.Load()), most); lo < hi {
 			s.lo, s.hi, s.taken = l.unit(lo), l.unit(hi), s.taken+hi-lo
+			if hi-lo == most {
+				s.timed, s.began = most, s.worker.pool.now()
+			}
 			return true
 		}
 		if s.left == s.parts { // it will now look at all the others

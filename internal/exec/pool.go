@@ -9,6 +9,7 @@
 //  3. A queue, of which each worker and each core of submitters has one. Workers steal from them.
 //
 // A task may go on to split a loop among the workers that have nothing else to do (loop.go).
+// Tasks of different flows share the workers by turns (slice.go).
 //
 // No wake-up is lost, by the protocol of Go's own scheduler. Whoever queues a task then looks
 // for a parked worker, and wakes it. A worker first announces that it is parking, and then
@@ -20,6 +21,7 @@ package exec
 import (
 	"runtime"
 	"sync"
+	"time"
 
 	"go.uber.org/atomic"
 
@@ -32,7 +34,10 @@ import (
 type Runner interface{ Run(*Worker) }
 
 // A Task is a Runner with an address, which a mailbox can hold.
-type Task struct{ Runner }
+type Task struct {
+	Runner
+	Flow *Flow // or nil
+}
 
 // MaxWorkers bounds the size of a pool.
 const MaxWorkers = 1024
@@ -48,7 +53,11 @@ type Pool struct {
 	// spinners is how many of the workers may spin, which is at most one for each core.
 	spinners int
 	loops    sync.Pool // of *loop
+	began    time.Time
+	slicing  atomic.Bool
 
+	_       hint.CacheLine
+	turns   turns
 	_       hint.CacheLine
 	parked  atomic.Int32 // the length of asleep, plus the workers not yet started
 	stopped atomic.Bool
@@ -72,7 +81,7 @@ const (
 // New returns a pool of 1 to [MaxWorkers] workers, with a queue for each of some stripes
 // of submitters.
 func New(workers, stripes int) *Pool {
-	p := &Pool{workers: make([]Worker, workers), queues: make([]queue, workers+stripes)}
+	p := &Pool{workers: make([]Worker, workers), queues: make([]queue, workers+stripes), began: time.Now()}
 	if cores := min(runtime.GOMAXPROCS(0), runtime.NumCPU()); cores > 1 {
 		p.spinners = min(workers, cores)
 	}
@@ -80,7 +89,11 @@ func New(workers, stripes int) *Pool {
 		w := &p.workers[i]
 		w.ID, w.pool, w.helping.task.Runner = i, p, &w.helping
 	}
-	p.loops.New = func() any { return &loop{parts: make([]part, workers)} }
+	p.loops.New = func() any {
+		l := &loop{parts: make([]part, workers)}
+		l.resume.Runner = (*resuming)(l)
+		return l
+	}
 	p.parked.Store(int32(workers))
 	return p
 }
@@ -148,7 +161,7 @@ func (p *Pool) queued() bool {
 			return true
 		}
 	}
-	return false
+	return p.turns.length.Load() > 0
 }
 
 // backlogged reports whether some queue has a task.
@@ -158,7 +171,7 @@ func (p *Pool) backlogged() bool {
 			return true
 		}
 	}
-	return false
+	return p.turns.length.Load() > 0
 }
 
 // Watch spins for up to some turns until done returns true, and reports whether it has. It

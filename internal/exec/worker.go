@@ -1,8 +1,8 @@
 package exec
 
 import (
-	"runtime"
 	"slices"
+	"time"
 
 	"go.uber.org/atomic"
 
@@ -28,6 +28,8 @@ type Worker struct {
 	goroutine atomic.Uintptr
 	alarm     chan struct{}
 	next      *Task
+	flow      *Flow         // of the task that it is running
+	deadline  time.Duration // of its slice
 	yield     bool
 	ticks     int
 	share     Share
@@ -66,6 +68,7 @@ func (w *Worker) start() {
 		w.goroutine.Store(goroutine.Current())
 		w.mailbox.Store(running)
 		for t := w.take(); t != nil; t = w.take() {
+			w.flow = t.Flow
 			t.Run(w)
 		}
 		returned = true
@@ -80,8 +83,10 @@ func (w *Worker) take() *Task {
 		if w.yield = false; next != nil {
 			w.offer(next)
 		}
-		runtime.Gosched()
-		return w.search()
+		return w.rotate(nil)
+	}
+	if w.overdue() {
+		return w.rotate(next)
 	}
 	if w.ticks%fairness == 0 {
 		if t := w.steal(w.ticks / fairness % len(p.queues)); t != nil {
@@ -99,6 +104,9 @@ func (w *Worker) take() *Task {
 
 func (w *Worker) search() *Task {
 	for p := w.pool; ; {
+		if t := w.takeTurn(); t != nil {
+			return t
+		}
 		if t := w.steal(w.ID); t != nil {
 			return t
 		}
@@ -210,4 +218,5 @@ func (w *Worker) park() {
 	}
 	p.mu.Unlock()
 	<-w.alarm
+	w.beginSlice()
 }

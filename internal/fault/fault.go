@@ -49,9 +49,24 @@ type Ledger struct {
 
 // An Account is one queue's part of a ledger.
 type Account struct {
-	owed   atomic.Bool // it may have something to report
-	excess *excess
-	closed bool
+	// Private is set before the first use. Until it is closed, such an account keeps its failures from
+	// [Ledger.ReportAll], and has room of its own for them.
+	Private bool
+
+	reports []report    // while it is private
+	owed    atomic.Bool // it may have something to report
+	excess  *excess
+	closed  bool
+}
+
+func (a *Account) private() bool { return a.Private && !a.closed }
+
+// reportsLocked returns the list that has an account's reports.
+func (l *Ledger) reportsLocked(a *Account) *[]report {
+	if a.private() {
+		return &a.reports
+	}
+	return &l.reports
 }
 
 // A report is the first command of an account that a fault stopped.
@@ -119,23 +134,28 @@ func (l *Ledger) Add(f *Fault, a *Account, err error) {
 	}
 	f.accounts[a] = struct{}{}
 	a.owed.Store(true)
-	if len(l.reports) == maxReports {
-		l.reports = slices.DeleteFunc(l.reports, func(r report) bool { return r.fault.toldLocked() != 0 })
+	l.keepLocked(report{f, a, err})
+}
+
+func (l *Ledger) keepLocked(r report) {
+	reports := l.reportsLocked(r.account)
+	if len(*reports) == maxReports {
+		*reports = slices.DeleteFunc(*reports, func(r report) bool { return r.fault.toldLocked() != 0 })
 	}
-	if len(l.reports) < maxReports {
-		l.reports = append(l.reports, report{f, a, err})
+	if len(*reports) < maxReports {
+		*reports = append(*reports, r)
 		return
 	}
-	e := l.excessLocked(a)
+	e := l.excessLocked(r.account)
 	e.count++
-	f.excess = cmp.Or(f.excess, e)
+	r.fault.excess = cmp.Or(r.fault.excess, e)
 }
 
 // Note is Add for an error that stops no command. It leaves out one that the account has
 // yet to report.
 func (l *Ledger) Note(a *Account, err error) {
 	l.mu.Lock()
-	repeated := slices.ContainsFunc(l.reports, func(r report) bool { return r.account == a && r.err == err }) //nolint:errorlint // the very same
+	repeated := slices.ContainsFunc(*l.reportsLocked(a), func(r report) bool { return r.account == a && r.err == err }) //nolint:errorlint // the very same
 	l.mu.Unlock()
 	if !repeated {
 		l.Add(New(err), a, err)
@@ -148,7 +168,9 @@ func (l *Ledger) excessLocked(a *Account) *excess {
 		l.orphans = cmp.Or(l.orphans, new(excess))
 		return l.orphans
 	}
-	if a.excess == nil {
+	if a.private() {
+		a.excess = cmp.Or(a.excess, new(excess))
+	} else if a.excess == nil {
 		if l.overflow == nil {
 			l.overflow = map[*Account]struct{}{}
 		}
@@ -163,6 +185,12 @@ func (l *Ledger) Close(a *Account) {
 	defer l.mu.Unlock()
 	a.closed = true
 	l.adoptLocked(a)
+	for _, r := range a.reports {
+		if r.fault.toldLocked() == 0 {
+			l.keepLocked(r)
+		}
+	}
+	a.reports = nil
 }
 
 func (l *Ledger) adoptLocked(a *Account) {
@@ -183,13 +211,14 @@ func (l *Ledger) Report(a *Account) error {
 	defer l.mu.Unlock()
 	a.owed.Store(false)
 	var errs []error
-	for _, r := range l.reports {
+	reports := l.reportsLocked(a)
+	for _, r := range *reports {
 		if r.account == a {
 			errs = append(errs, r.err)
 			l.tellLocked(r.fault)
 		}
 	}
-	l.reports = slices.DeleteFunc(l.reports, func(r report) bool { return r.account == a })
+	*reports = slices.DeleteFunc(*reports, func(r report) bool { return r.account == a })
 	errs = append(errs, l.reportExcessLocked(a.excess))
 	a.excess = nil
 	delete(l.overflow, a)
@@ -229,7 +258,8 @@ func (l *Ledger) reportExcessLocked(e *excess) error {
 func (l *Ledger) Heard(f *Fault, a *Account) {
 	l.mu.Lock()
 	defer l.mu.Unlock()
-	l.reports = slices.DeleteFunc(l.reports, func(r report) bool { return r.fault == f && r.account == a })
+	reports := l.reportsLocked(a)
+	*reports = slices.DeleteFunc(*reports, func(r report) bool { return r.fault == f && r.account == a })
 	if f.toldLocked() == 0 && f.excess != nil {
 		f.excess.current().count--
 	}

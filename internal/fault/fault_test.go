@@ -199,3 +199,16 @@ func TestAccountsMayBeUsedAtOnce(t *testing.T) {
 	group.Wait()
 	tells(t, l.ReportAll())
 }
+
+func TestAPrivateAccountKeepsItsFailuresUntilItIsClosed(t *testing.T) {
+	l, a, b := new(Ledger), &Account{Private: true}, &Account{Private: true}
+	others := flood(l, new(Account))
+	fail(l, a, "ours")
+	kept := flood(l, b)
+	fail(l, b, "dropped")
+	tells(t, l.ReportAll(), others...)
+	tells(t, l.Report(a), "ours")
+	l.Close(a)
+	l.Close(b)
+	tells(t, l.ReportAll(), append(kept, more(1))...)
+}

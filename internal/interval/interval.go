@@ -16,6 +16,12 @@ func (s Span) Len() int { return s.Hi - s.Lo }
 // Overlaps reports whether some position is in both s and t.
 func (s Span) Overlaps(t Span) bool { return max(s.Lo, t.Lo) < min(s.Hi, t.Hi) }
 
+// Contains reports whether t lies within s.
+func (s Span) Contains(t Span) bool { return s.Lo <= t.Lo && t.Hi <= s.Hi }
+
+// Moved returns s at another position.
+func (s Span) Moved(by int) Span { return Span{s.Lo + by, s.Hi + by} }
+
 // Intersect returns the positions that are in both s and t, which overlap.
 func (s Span) Intersect(t Span) Span { return Span{max(s.Lo, t.Lo), min(s.Hi, t.Hi)} }
 

@@ -15,6 +15,7 @@ import (
 
 	"github.com/sluice/sluice/internal/driver/host"
 	"github.com/sluice/sluice/internal/interval"
+	"github.com/sluice/sluice/internal/raw"
 	"github.com/sluice/sluice/internal/region"
 )
 
@@ -42,9 +43,10 @@ type Buffer struct {
 	// zero. It changes under mu.
 	uniform atomic.Uint64
 
-	Size int
-	Name string
-	mu   sync.Mutex // held to allocate, and guards the residency
+	Size      int
+	Name      string
+	mu        sync.Mutex  // held to allocate, and guards the residency
+	evictions []*eviction // guarded by mu
 }
 
 // Init makes b a number of zero bytes, or else gives it the caller's memory.
@@ -64,12 +66,12 @@ func (b *Buffer) Host() (*host.Memory, error) {
 	if m := b.host.Load(); m != nil {
 		return m, nil
 	}
-	return b.allocate()
-}
-
-func (b *Buffer) allocate() (*host.Memory, error) {
 	b.mu.Lock()
 	defer b.mu.Unlock()
+	return b.allocateLocked()
+}
+
+func (b *Buffer) allocateLocked() (*host.Memory, error) {
 	if b.host.Load() == nil {
 		m, err := host.Alloc(b.Size)
 		if err != nil {
@@ -80,11 +82,20 @@ func (b *Buffer) allocate() (*host.Memory, error) {
 	return b.host.Load(), nil
 }
 
+// Aligned reports whether the host's copy starts at a multiple of some bytes. One of our own suits any type.
+func (b *Buffer) Aligned(bytes int) bool {
+	m := b.host.Load()
+	return m == nil || len(m.Bytes) == 0 || raw.Address(m.Bytes)%uintptr(bytes) == 0
+}
+
 // Detach moves the host's copy out of the caller's memory, which nothing is using. If that
 // fails, b has lost its contents.
 func (b *Buffer) Detach() error {
+	b.mu.Lock()
+	defer b.mu.Unlock()
+	b.awaitEvictionsLocked(new(region.BoxOf(b.Whole())))
 	old := b.host.Swap(nil)
-	own, err := b.allocate()
+	own, err := b.allocateLocked()
 	if err == nil {
 		copy(own.Bytes, old.Bytes)
 	}
@@ -93,17 +104,18 @@ func (b *Buffer) Detach() error {
 
 var freed = new(host.Memory)
 
-// Free drops the host's copy, and returns the devices that may have one too.
-func (b *Buffer) Free() (used Places) {
+// Free drops the host's copy, and the record of the others.
+func (b *Buffer) Free() {
 	b.mu.Lock()
 	defer b.mu.Unlock()
+	b.awaitEvictionsLocked(new(region.BoxOf(b.Whole())))
 	b.host.Store(freed)
 	b.uniform.Store(0)
-	if r := b.residency.Swap(nil); r != nil {
-		return r.places
-	}
-	return 0
+	b.residency.Store(nil)
 }
+
+// Freed reports whether Free has been called.
+func (b *Buffer) Freed() bool { return b.host.Load() == freed }
 
 // OnlyOnHost reports whether no device has used b. The host's copy is then current.
 func (b *Buffer) OnlyOnHost() bool { return b.residency.Load() == nil }
@@ -130,13 +142,20 @@ func (b *Buffer) Use(box *region.Box, at Places, contents bool) (sources Places)
 	return sources
 }
 
-// Stale returns the parts of a box that are current in one place and not in another, after
-// a call of Use. Those that have never been written come apart, as zeros.
-func (b *Buffer) Stale(box *region.Box, from, to Places) (data, zeros []region.Rect) {
+// Stale returns the parts of a box, within a span, that are current in one place and not in another.
+// Those that have never been written come apart, as zeros.
+func (b *Buffer) Stale(box *region.Box, within interval.Span, from, to Places) (data, zeros []region.Rect) {
 	b.mu.Lock()
 	defer b.mu.Unlock()
+	return b.staleLocked(box, within, from, to)
+}
+
+func (b *Buffer) staleLocked(box *region.Box, within interval.Span, from, to Places) (data, zeros []region.Rect) {
 	r := b.residency.Load()
-	for rect := range box.Rects() {
+	if r == nil {
+		return nil, nil
+	}
+	for rect := range box.Within(within) {
 		for stale := range r.parts(rect, to, false) {
 			for part := range r.parts(stale, from, true) {
 				data = slices.AppendSeq(data, r.parts(part, pristine, false))
@@ -158,14 +177,17 @@ func (b *Buffer) Arrived(parts []region.Rect, to Places) {
 	b.uniform.Store(uint64(r.uniform()))
 }
 
-// Wrote notes that the only current copy of a box is in one place, after a call of Use.
+// Wrote notes that the only current copy of a box is in one place, after a call of Use. The host calls it
+// before it writes. It waits for any eviction that is writing to the box.
 func (b *Buffer) Wrote(box *region.Box, at Places) {
 	if b.OnlyOnHost() || Places(b.uniform.Load()) == at {
 		return
 	}
 	b.mu.Lock()
 	defer b.mu.Unlock()
+	b.awaitEvictionsLocked(box)
 	r := b.residency.Load()
+	r.add(at)
 	for rect := range box.Rects() {
 		r.set(rect, at, true)
 		r.set(rect, ^at, false)

@@ -85,7 +85,7 @@ func (m *model) move(t *testing.T, box *region.Box, from, to Places) {
 			m.current[i] |= to
 		}
 	}
-	data, zeros := m.Stale(box, from, to)
+	data, zeros := m.Stale(box, m.Whole(), from, to)
 	if !slices.Equal(offsets(data), want[true]) || !slices.Equal(offsets(zeros), want[false]) {
 		t.Fatalf("from %b to %b: data %v and zeros %v, want %v and %v", from, to, offsets(data), offsets(zeros), want[true], want[false])
 	}
@@ -133,7 +133,7 @@ func TestZerosStandInOnlyForABufferThatTheHostHasNeverHad(t *testing.T) {
 		"the caller's":     {newBuffer(make([]byte, size)), 0},
 	} {
 		c.buffer.Use(span(0, size), Device(1), true)
-		data, zeros := c.buffer.Stale(span(0, size), Host, Device(1))
+		data, zeros := c.buffer.Stale(span(0, size), c.buffer.Whole(), Host, Device(1))
 		if d, z := len(offsets(data)), len(offsets(zeros)); z != c.zeros || d != size-z {
 			t.Errorf("%s: %d bytes of data and %d zeros, want %d zeros and the rest data", name, d, z, c.zeros)
 		}
@@ -151,9 +151,7 @@ func TestABufferIsOnlyOnTheHostUntilADeviceUsesIt(t *testing.T) {
 	if b.OnlyOnHost() {
 		t.Error("it is only on the host after devices have used it")
 	}
-	if used, want := b.Free()&^(Host|pristine), Device(1)|Device(3); used != want {
-		t.Errorf("Free names the devices %b, want %b", used, want)
-	}
+	b.Free()
 	if n := len(must(b.Host()).Bytes); n != 0 {
 		t.Errorf("a freed buffer has %d bytes", n)
 	}

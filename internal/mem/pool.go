@@ -1,6 +1,7 @@
 package mem
 
 import (
+	"errors"
 	"fmt"
 	"math/bits"
 	"slices"
@@ -17,10 +18,14 @@ type Block struct {
 	Memory driver.Memory
 	Handle *cleanup.Ref
 	Size   int
+	pool   *Pool
 }
 
 // Free gives the block back to its driver, once its sub-buffers and images are gone.
-func (b *Block) Free() { b.Handle.Close() }
+func (b *Block) Free() {
+	b.Handle.Close()
+	b.pool.held.Add(-b.Size)
+}
 
 // maxPooled bounds the blocks in a pool: some drivers slow down as objects pile up.
 const maxPooled = 4096
@@ -36,6 +41,7 @@ type Pool struct {
 	Exact bool
 
 	allocations atomic.Int64
+	held        Gauge // bytes, in use or kept
 
 	mu     sync.Mutex // guards the rest
 	bySize map[int][]*Block
@@ -45,8 +51,8 @@ type Pool struct {
 
 func (p *Pool) limit() int64 { return min(256<<20, p.Info.Memory/4) }
 
-// sizeClass rounds a size up by at most an eighth, so that blocks can be reused.
-func (p *Pool) sizeClass(size int) int {
+// SizeClass rounds a size up by at most an eighth, so that blocks can be reused.
+func (p *Pool) SizeClass(size int) int {
 	step := max(64, 1<<bits.Len(uint(size))/16)
 	class := (size + step - 1) / step * step
 	if p.Exact || int64(class) > min(p.limit(), p.Info.MaxAlloc) {
@@ -57,35 +63,88 @@ func (p *Pool) sizeClass(size int) int {
 
 // Get returns a block of at least size > 0 bytes, with any contents.
 func (p *Pool) Get(size int) (*Block, error) {
-	size = p.sizeClass(size)
-	p.mu.Lock()
-	b := p.popLocked(size)
-	p.mu.Unlock()
-	if b != nil {
+	size = p.SizeClass(size)
+	if b := p.Take(size, nil); b != nil {
 		return b, nil
 	}
+	return p.allocate(size)
+}
+
+func (p *Pool) allocate(size int) (*Block, error) {
 	p.allocations.Inc()
 	memory, err := p.Context.Alloc(size)
 	if err != nil {
 		return nil, fmt.Errorf("allocating %d bytes: %w", size, err)
 	}
-	return &Block{memory, p.Tree.Add(cleanup.Buffer, memory, p.Parent), size}, nil
+	p.held.Add(size)
+	return &Block{memory, p.Tree.Add(cleanup.Buffer, memory, p.Parent), size, p}, nil
 }
 
-// Retake takes a given block, which may be nil, if it is in the pool and is what Get could return.
-func (p *Pool) Retake(b *Block, size int) bool {
-	if b == nil || b.Size != p.sizeClass(size) {
-		return false
-	}
+// Take returns a block of exactly some size that is in the pool, or nil. It prefers a given one, which may be nil.
+func (p *Pool) Take(size int, preferred *Block) *Block {
 	p.mu.Lock()
 	defer p.mu.Unlock()
-	list := p.bySize[b.Size]
-	i := slices.Index(list, b)
-	if i >= 0 {
-		list[i], list[len(list)-1] = list[len(list)-1], b
-		p.popLocked(b.Size)
+	if list := p.bySize[size]; preferred != nil {
+		if i := slices.Index(list, preferred); i >= 0 {
+			list[i], list[len(list)-1] = list[len(list)-1], preferred
+		}
 	}
-	return i >= 0
+	return p.popLocked(size)
+}
+
+// A Shortage is by how many bytes a request would pass a limit.
+type Shortage int
+
+func (s Shortage) Error() string {
+	return fmt.Sprintf("%v: it would pass the limit by %d bytes", driver.ErrOutOfMemory, int(s))
+}
+
+func (Shortage) Unwrap() error { return driver.ErrOutOfMemory }
+
+// GetAll returns a block of exactly each size that is not zero, or else none. It frees the blocks that are
+// kept if that is what it takes to hold no more than a limit, or to satisfy the driver.
+func (p *Pool) GetAll(sizes []int, limit int64) (blocks []*Block, err error) {
+	var lacking []int
+	var bytes int64
+	for _, size := range sizes {
+		if b := p.Take(size, nil); b != nil {
+			blocks = append(blocks, b)
+		} else if size > 0 {
+			lacking, bytes = append(lacking, size), bytes+int64(size)
+		}
+	}
+	if s := p.Stats(); bytes > 0 && s.Held+bytes > limit {
+		if s.Held-s.Pooled+bytes <= limit {
+			p.Empty()
+		}
+		if s = p.Stats(); s.Held+bytes > limit {
+			err = Shortage(max(s.Held-s.Pooled+bytes-limit, 1))
+		}
+	}
+	for ; len(lacking) > 0 && err == nil; lacking = lacking[1:] {
+		var b *Block
+		if b, err = p.allocate(lacking[0]); errors.Is(err, driver.ErrOutOfMemory) {
+			p.Empty()
+			b, err = p.allocate(lacking[0])
+		}
+		if err == nil {
+			blocks = append(blocks, b)
+		}
+	}
+	if err == nil {
+		return blocks, nil
+	}
+	for _, b := range blocks {
+		p.Return(b)
+	}
+	return nil, err
+}
+
+// Return is Put for a caller who may block in the driver.
+func (p *Pool) Return(b *Block) {
+	for _, evicted := range p.Put(b) {
+		evicted.Free()
+	}
 }
 
 func (p *Pool) popLocked(size int) *Block {
@@ -144,11 +203,20 @@ func (p *Pool) Empty() {
 	}
 }
 
-// Stats returns the bytes that are kept, and how often the driver has been asked for memory.
-func (p *Pool) Stats() (pooled, allocations int64) {
+// PoolStats is a snapshot of a pool.
+type PoolStats struct {
+	Held, PeakHeld int64 // bytes that are allocated
+	Pooled         int64 // those of them that are kept
+	Allocations    int64 // how often the driver has been asked for memory
+}
+
+// Stats returns a snapshot.
+func (p *Pool) Stats() (s PoolStats) {
 	p.mu.Lock()
 	defer p.mu.Unlock()
-	return p.bytes, p.allocations.Load()
+	s.Held, s.PeakHeld = p.held.Load()
+	s.Pooled, s.Allocations = p.bytes, p.allocations.Load()
+	return s
 }
 
 // A Gauge is a quantity and its peak, safe for concurrent use.

@@ -40,7 +40,7 @@ func TestABlockIsReusedForASimilarSizeOnceItIsPutBack(t *testing.T) {
 	if larger == first || similar != first || another == first {
 		t.Error("the block did not go to the first request of its size alone")
 	}
-	if pooled, allocations := p.Stats(); pooled != 0 || allocations != 3 {
+	if pooled, allocations := p.Stats().Pooled, p.Stats().Allocations; pooled != 0 || allocations != 3 {
 		t.Errorf("%d bytes are pooled after %d allocations, want 0 after 3", pooled, allocations)
 	}
 }
@@ -72,7 +72,7 @@ func TestAPoolKeepsAtMostAQuarterOfTheDevicesMemory(t *testing.T) {
 	random := rand.New(rand.NewPCG(1, 0))
 	for range 500 {
 		put(p, must(p.Get(1+random.IntN(memory/3))), must(p.Get(1+random.IntN(memory/30))))
-		if pooled, _ := p.Stats(); pooled == 0 || pooled > memory/4 || pooled != int64(d.Counts().Bytes) {
+		if pooled := p.Stats().Pooled; pooled == 0 || pooled > memory/4 || pooled != int64(d.Counts().Bytes) {
 			t.Fatalf("%d bytes are pooled, and %d allocated", pooled, d.Counts().Bytes)
 		}
 	}

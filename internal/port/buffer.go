@@ -37,6 +37,7 @@ type Buffer struct {
 	Span   driver.Span // from its first byte to its last, in the store
 	Shape  region.Box  // its bytes, without the gaps
 	Box    *Box        // nil unless it is a window or an image
+	Elem   int         // the bytes in an element; Span starts at a multiple of it
 	Err    error       // why it could not be made; then nothing else is set
 
 	Use ViewState
@@ -68,18 +69,30 @@ func (b *Buffer) Dense() bool {
 
 // Part returns a span of a store as a buffer. The parent is what it is made from, or nil.
 func Part(store Store, parent *Buffer, span driver.Span) Buffer {
-	return Buffer{Store: store, Parent: parent, Span: span, Shape: region.BoxOf(span)}
+	b := Buffer{Store: store, Parent: parent, Span: span, Shape: region.BoxOf(span)}
+	if parent != nil {
+		b.Elem = parent.Elem
+	}
+	return b
+}
+
+// Stride returns the bytes in an element, and at least one.
+func (b *Buffer) Stride() int { return max(b.Elem, 1) }
+
+// Moved returns b at another offset, as a buffer of a recording: it has no store, and is never closed.
+func (b *Buffer) Moved(by int) *Buffer {
+	return &Buffer{Span: b.Span.Moved(by), Shape: b.Shape.Moved(by), Box: b.Box, Elem: b.Elem}
 }
 
 // Overlaps reports whether b and o share a byte. Windows can interleave and not.
 func (b *Buffer) Overlaps(o *Buffer) bool { return b.Store == o.Store && b.Shape.Overlaps(&o.Shape) }
 
-// Runs yields the rows of b in ascending order.
-func (b *Buffer) Runs() iter.Seq[driver.Span] {
+// Runs yields the rows of b in ascending order, as they lie if its first byte is at some offset.
+func (b *Buffer) Runs(offset int) iter.Seq[driver.Span] {
 	return func(yield func(driver.Span) bool) {
 		for rect := range b.Shape.Rects() {
 			for run := range rect.Runs() {
-				if !yield(run) {
+				if !yield(run.Moved(offset - b.Span.Lo)) {
 					return
 				}
 			}
@@ -89,13 +102,21 @@ func (b *Buffer) Runs() iter.Seq[driver.Span] {
 
 // An Access is one command's use of a buffer.
 type Access struct {
-	Store  Store // the buffer's, unless a replay has rebound it
 	Buffer *Buffer
-	Span   driver.Span // the buffer's
+	Store  Store       // the buffer's, unless a replay has rebound it
+	Span   driver.Span // likewise
 	Data   []byte      // the span, where Go code will find it
 	Mode   Mode
 	// Sole is set if no other access of the command may overlap this one.
 	Sole bool
+}
+
+// Bound returns the buffer where the access has it now.
+func (a *Access) Bound() *Buffer {
+	if a.Span == a.Buffer.Span {
+		return a.Buffer
+	}
+	return a.Buffer.Moved(a.Span.Lo - a.Buffer.Span.Lo)
 }
 
 // Bind points Data at the host's copy. A store that has been freed has none, and

@@ -21,11 +21,12 @@ const (
 	OpHostTask           // HostTask
 	OpNative             // NativeTask
 	OpReplay             // Replay
+	OpPrefetch           // only brings its data
 )
 
 // String returns the name of a command that was given none.
 func (op Op) String() string {
-	return [...]string{"empty command", "kernel", "copy", "fill", "barrier", "host task", "native task", "replay"}[op]
+	return [...]string{"empty command", "kernel", "copy", "fill", "barrier", "host task", "native task", "replay", "prefetch"}[op]
 }
 
 // A Target is the queue that a command is being described for.
@@ -168,11 +169,17 @@ func (c *Command) Bind() error {
 	return nil
 }
 
-// CopyOn enqueues a copy, given the memory of its stores.
-func (c *Command) CopyOn(lane driver.Lane, dst, src driver.Memory) error {
+// A Place is where the first byte of an access lies.
+type Place struct {
+	Memory driver.Memory
+	Offset int
+}
+
+// CopyOn enqueues a copy.
+func (c *Command) CopyOn(lane driver.Lane, dst, src Place) error {
 	return lane.Copy(
-		driver.Place{Memory: dst, Offset: c.Accesses[c.Dst].Span.Lo, RowPitch: c.Pitch[0][0], SlicePitch: c.Pitch[0][1]},
-		driver.Place{Memory: src, Offset: c.Accesses[c.Src].Span.Lo, RowPitch: c.Pitch[1][0], SlicePitch: c.Pitch[1][1]},
+		driver.Place{Memory: dst.Memory, Offset: dst.Offset, RowPitch: c.Pitch[0][0], SlicePitch: c.Pitch[0][1]},
+		driver.Place{Memory: src.Memory, Offset: src.Offset, RowPitch: c.Pitch[1][0], SlicePitch: c.Pitch[1][1]},
 		c.Box)
 }
 
@@ -290,7 +297,7 @@ type Replay struct {
 	Batches   []*Command // that do the work of several steps each; the scheduler sets them
 }
 
-// A Rebind puts one whole buffer in the place of another.
+// A Rebind puts one buffer or view in the place of another.
 type Rebind struct{ Old, New *Buffer }
 
 // A Replace puts a sealed command in the place of a recorded one. The replay

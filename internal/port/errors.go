@@ -19,6 +19,9 @@ var (
 	ErrShift       = errors.New("negative shift amount")
 )
 
+// ErrSpoiled matches the error of a command that was skipped because another command had failed.
+var ErrSpoiled = errors.New("spoiled")
+
 // ErrGraphClosed is the ErrClosed of a whole graph.
 var ErrGraphClosed = fmt.Errorf("the graph is %w", ErrClosed)
 

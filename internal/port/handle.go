@@ -26,7 +26,7 @@ func (r Ref) Len() int {
 	if r.Leased() {
 		return r.Scratch().Size
 	}
-	return r.Access().Span.Len()
+	return r.Access().Buffer.Span.Len()
 }
 
 // Access returns the access that r names, or nil.

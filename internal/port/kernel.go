@@ -87,7 +87,9 @@ const (
 	WordArg                   // N, as a long
 	LocalArg                  // N bytes of local memory
 	ViewArg                   // a pointer to the first byte of Accesses[N]
-	StoreArg                  // a pointer to the first byte of its store
+	StoreArg                  // a pointer to the allocation that it lies in
+	OffsetArg                 // its offset there in elements of Size bytes, as a long
+	PlacedArg                 // Value, with that offset in bytes as the long at byte Size; a launch has at most one
 	ImageArg                  // Accesses[N] as an image2d_t
 	ScratchArg                // a pointer to Scratch[N]
 	TrapArg                   // as driver.TrapArg
@@ -97,6 +99,7 @@ const (
 type Arg struct {
 	Kind  ArgKind
 	N     int64
+	Size  int
 	Value []byte
 }
 

@@ -11,6 +11,7 @@ import (
 	"time"
 
 	"github.com/sluice/sluice/internal/driver"
+	"github.com/sluice/sluice/internal/fair"
 	"github.com/sluice/sluice/internal/mem"
 )
 
@@ -18,7 +19,13 @@ import (
 type Scheduler interface {
 	NewQueue(QueueConfig) (Queue, error)
 	// NewStore returns size zero bytes, or wraps the caller's memory.
-	NewStore(size int, caller []byte, name string) (Store, error)
+	NewStore(size int, caller []byte, c StoreConfig) (Store, error)
+}
+
+// StoreConfig describes a store.
+type StoreConfig struct {
+	Name     string
+	ReadOnly bool
 }
 
 // QueueConfig describes a queue.
@@ -26,6 +33,9 @@ type QueueConfig struct {
 	Device                       driver.Device
 	Name                         string
 	InOrder, Profiling, NoFusion bool
+	Priority                     fair.Priority
+	Context                      context.Context // or nil
+	Err                          error           // of an option
 }
 
 // A Queue takes commands for one device.
@@ -137,12 +147,12 @@ type Native struct {
 	lane                   driver.Lane
 	context, device, queue uintptr
 	command                *Command
-	memory                 []uintptr // by access
+	places                 []Place // by access
 }
 
 // NewNative returns what a native task is given.
-func NewNative(lane driver.Lane, c *Command, memory []uintptr) Native {
-	n := Native{lane: lane, command: c, memory: memory}
+func NewNative(lane driver.Lane, c *Command, places []Place) Native {
+	n := Native{lane: lane, command: c, places: places}
 	n.context, n.device, n.queue = lane.Native()
 	return n
 }
@@ -160,8 +170,8 @@ func (n Native) Handles() (context, device, queue uintptr) { return n.context, n
 
 // Memory returns the cl_mem or the CUdeviceptr of an access and the offset of its first byte.
 func (n Native) Memory(r Ref) (mem uintptr, offset int) {
-	if !r.In(n.command) {
+	if !r.In(n.command) || n.places[r.index].Memory == nil {
 		return 0, 0
 	}
-	return n.memory[r.index], r.Access().Span.Lo
+	return n.places[r.index].Memory.Native(), n.places[r.index].Offset
 }

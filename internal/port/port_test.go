@@ -41,7 +41,7 @@ func begin() *port.Command {
 func TestGapsOfABoxTakePartInNothing(t *testing.T) {
 	c := begin()
 	bound := c.Declare(pitched(), port.Write).Access().Span
-	written := slices.Collect(c.Accesses[0].Buffer.Runs())
+	written := slices.Collect(c.Accesses[0].Buffer.Runs(bound.Lo))
 	if want := []driver.Span{{Lo: 1, Hi: 3}, {Lo: 5, Hi: 7}, {Lo: 11, Hi: 13}, {Lo: 15, Hi: 17}}; !slices.Equal(written, want) || bound != pitched().Span {
 		t.Errorf("bound %v and wrote %v", bound, written)
 	}

@@ -47,7 +47,7 @@ func (s *Sequence) Append(part *Command, step int) {
 	for _, l := range part.Launches {
 		l.Args, l.Step = slices.Clone(l.Args), step
 		for i, arg := range l.Args {
-			if arg.Kind == StoreArg {
+			if arg.Kind == StoreArg || arg.Kind == OffsetArg || arg.Kind == PlacedArg {
 				l.Args[i].N = accesses[arg.N]
 			}
 		}

@@ -108,6 +108,42 @@ func (b *Box) Rect(i int) Rect {
 	return Rect{interval.Span{Lo: b.first.Extent.Lo + shift, Hi: b.first.Extent.Hi + shift}, b.first.Width, b.first.Pitch}
 }
 
+// Extent runs from the first byte to the last, gaps included.
+func (b *Box) Extent() interval.Span {
+	if b.count == 0 {
+		return interval.Span{}
+	}
+	return interval.Span{Lo: b.first.Extent.Lo, Hi: b.Rect(b.count - 1).Extent.Hi}
+}
+
+// Moved returns b at another offset.
+func (b *Box) Moved(by int) Box {
+	moved := *b
+	if b.count > 0 {
+		moved.first.Extent = b.first.Extent.Moved(by)
+	}
+	return moved
+}
+
+// Within yields what lies in a span of each rectangle. One that crosses an end of it comes row by row.
+func (b *Box) Within(s interval.Span) iter.Seq[Rect] {
+	return func(yield func(Rect) bool) {
+		for r := range b.Rects() {
+			if s.Contains(r.Extent) {
+				if !yield(r) {
+					return
+				}
+				continue
+			}
+			for run := range r.Runs() {
+				if run.Overlaps(s) && !yield(Of(run.Intersect(s))) {
+					return
+				}
+			}
+		}
+	}
+}
+
 // Rects yields the rectangles in order.
 func (b *Box) Rects() iter.Seq[Rect] {
 	return func(yield func(Rect) bool) {

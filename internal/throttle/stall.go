@@ -5,21 +5,22 @@ import (
 	"time"
 )
 
-// A full window may be waiting for the very submitter that it holds back, and must then grow
-// or deadlock. This file decides when. It grows only while nothing completes.
+// A full share may be waiting for the very submitter that it holds back, and the window must then
+// grow or deadlock. This file decides when. It grows only while nothing of the share completes.
 
-// Activity is what the commands in flight are doing.
+// Activity is what a share's commands are doing.
 type Activity uint8
 
 // The activities, from the least likely to end by itself to the most.
 const (
 	Idle    Activity = iota // they wait for a user event or a host accessor
 	InTask                  // they wait for the program's own code, which may be blocked or busy
+	Aside                   // some wait for the program, while the graph works on others
 	Working                 // a kernel or a transfer is under way
 )
 
 const (
-	// tick is how often a full window is looked at.
+	// tick is how often a full share is looked at.
 	tick = 10 * time.Millisecond
 	// taskPatience is how long a task has to end, before it is taken to be blocked.
 	taskPatience = time.Second
@@ -27,7 +28,7 @@ const (
 	patience = 2 * time.Second
 )
 
-// A stall is what the window knows of its progress while it is holding submitters back.
+// A stall is what a share knows of its progress while it is holding submitters back.
 type stall struct {
 	timer     *time.Timer
 	heldSince time.Time
@@ -39,66 +40,76 @@ type stall struct {
 	backlog   int64 // the count of submitted commands, when submitters were last let go
 }
 
-// watchLocked starts the looks at a window that may have begun to hold submitters back.
-func (w *Window) watchLocked() {
-	s := &w.stall
-	if w.released == nil {
+// watchLocked starts the looks at a share that may have begun to hold submitters back.
+func (s *Share) watchLocked() {
+	if s.released == nil {
 		return
 	}
-	s.slowTasks = s.slowTasks && w.counts.Completed < s.backlog
-	if s.heldSince = time.Now(); s.completed != w.counts.Completed {
-		s.completed, s.quiet = w.counts.Completed, time.Time{}
+	st, completed := &s.stall, s.completed()
+	st.slowTasks = st.slowTasks && completed < st.backlog
+	if st.heldSince = time.Now(); st.completed != completed {
+		st.completed, st.quiet = completed, time.Time{}
 	}
-	if s.timer == nil {
-		s.timer = time.AfterFunc(tick, w.look)
+	if st.timer == nil {
+		st.timer = time.AfterFunc(tick, s.look)
 	} else {
-		s.timer.Reset(tick)
+		st.timer.Reset(tick)
 	}
 }
 
-func (w *Window) look() {
-	submitted, activity := w.Counts().Submitted, w.activity()
+func (s *Share) look() {
+	w, submitted, activity := s.window, s.submitted(), s.activity()
 	w.mu.Lock()
 	defer w.mu.Unlock()
-	if w.released == nil {
+	if s.released == nil {
 		return
 	}
 	w.countLocked()
-	if w.counts.Submitted != submitted { // the answer says nothing of the commands that have come since
+	if s.submitted() != submitted { // the answer says nothing of the commands that have come since
 		activity = Working
 	}
-	s := &w.stall
-	progress := s.completed != w.counts.Completed
+	st, completed := &s.stall, s.completed()
+	progress := st.completed != completed
 	switch {
 	case progress:
-		s.slowTasks = s.slowTasks || !s.quiet.IsZero()
-		s.completed, s.quiet = w.counts.Completed, time.Time{}
-	case s.quiet.IsZero() && activity != Working:
-		s.quiet = time.Now()
+		st.slowTasks = st.slowTasks || !st.quiet.IsZero()
+		st.completed, st.quiet = completed, time.Time{}
+	case st.quiet.IsZero() && activity != Working:
+		st.quiet = time.Now()
 	}
-	if !progress && w.fullLocked() && w.stalledLocked(activity) {
+	if !progress && s.fullLocked() && s.stalledLocked(activity) {
+		w.stalled = s
 		w.setLimitLocked(Bounds{grown(w.limit.Commands, w.counts.InFlight+1), grown(w.limit.Bytes, w.bytes.Load())})
-		if !alone() { // a task may be busy after all, so it gets its time again
-			s.quiet = time.Now()
+		if activity == Aside || !alone() { // a task may be busy after all, so it gets its time again
+			st.quiet = time.Now()
 		}
 	}
-	if !w.fullLocked() || since(s.heldSince) >= patience {
-		w.releaseLocked()
+	if !s.fullLocked() || since(st.heldSince) >= patience {
+		s.releaseLocked()
 	} else {
-		s.timer.Reset(tick)
+		st.timer.Reset(tick)
 	}
 }
 
-// stalledLocked reports whether a window in which nothing completes should grow.
+// stalledLocked reports whether the window should grow for a share in which nothing completes.
 //
 // Nothing tells a task that is blocked from one that is slow, so a task gets time to end.
 // The one exception risks little memory: more commands, but not more bytes, are let in at
 // once if no goroutine of the process is running, and no task has yet proved to be slow.
-func (w *Window) stalledLocked(activity Activity) bool {
-	if activity != InTask {
+func (s *Share) stalledLocked(activity Activity) bool {
+	if activity == Idle || activity == Working {
 		return activity == Idle
 	}
-	return since(w.stall.quiet) >= taskPatience || !w.stall.slowTasks && w.bytes.Load() <= w.limit.Bytes && alone()
+	w := s.window
+	return since(s.stall.quiet) >= taskPatience || activity == InTask && !s.stall.slowTasks && w.bytes.Load() <= w.limit.Bytes && alone()
+}
+
+// since is [time.Since] for an instant that may be zero, which counts as now.
+func since(t time.Time) time.Duration {
+	if t.IsZero() {
+		return 0
+	}
+	return time.Since(t)
 }
 
 // alone reports whether the caller is the only goroutine that can run.

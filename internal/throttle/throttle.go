@@ -5,11 +5,12 @@
 // batches, and the stripes are added up only when there is none left to draw. The credit never
 // exceeds the room in the window. For a lone submitter it does not exceed the distance to the
 // highest count so far either, which makes the peaks exact; with several, they are samples.
+//
+// Each queue has a [Share] of the window (share.go). Shares are looked at only when the whole is full.
 package throttle
 
 import (
 	"sync"
-	"time"
 
 	"go.uber.org/atomic"
 
@@ -33,8 +34,6 @@ type Config struct {
 	// KeepsNodes says that nodes leave only in bursts, with a call of Counts before each.
 	// Their peak is then known without holding back credit for it.
 	KeepsNodes bool
-	// Activity is asked when a full window is not draining.
-	Activity func() Activity
 }
 
 // batch is the most credit that a submitter draws at once.
@@ -45,23 +44,18 @@ type Window struct {
 	submitters []submitter
 	completers []completer
 	keepsNodes bool
-	activity   func() Activity
-	holding    atomic.Bool // some submitter is being held back
 	maxBytes   atomic.Int64
 
-	_         hint.CacheLine
-	bytes     atomic.Int64
-	_         hint.CacheLine
-	countdown atomic.Int64 // while holding: the completions until the window is half empty
-	_         hint.CacheLine
+	_     hint.CacheLine
+	bytes atomic.Int64
+	_     hint.CacheLine
 
-	mu       sync.Mutex // guards the rest
-	base     Bounds
-	limit    Bounds // more than base after a stall
-	counts   Counts
-	credit   int64         // that has yet to be drawn
-	released chan struct{} // while holding
-	stall    stall
+	mu      sync.Mutex // guards the rest, and the holds of shares
+	base    Bounds
+	limit   Bounds // more than base after a stall
+	stalled *Share // that it last grew for
+	counts  Counts
+	credit  int64 // that has yet to be drawn
 }
 
 type submitter struct {
@@ -79,7 +73,7 @@ type completer struct {
 func New(c Config) *Window {
 	w := &Window{
 		submitters: make([]submitter, c.Stripes), completers: make([]completer, c.Stripes),
-		keepsNodes: c.KeepsNodes, activity: c.Activity, base: c.Bounds,
+		keepsNodes: c.KeepsNodes, base: c.Bounds,
 	}
 	w.setLimitLocked(c.Bounds)
 	return w
@@ -98,17 +92,11 @@ func (w *Window) Fit(bytes int64) {
 	w.setLimitLocked(Bounds{w.limit.Commands, min(w.limit.Bytes, w.base.Bytes)})
 }
 
-// Enter counts a command. If it reports that the window is full, the submitter should call
-// Wait once its command is on its way.
-func (w *Window) Enter(stripe int) (full bool) {
-	if w.submitters[stripe].credit.Dec() >= 0 && w.bytes.Load() <= w.maxBytes.Load() {
-		return false
-	}
-	w.mu.Lock()
-	defer w.mu.Unlock()
+// enterLocked is for a submitter that has run out of credit, or has found too many bytes in flight.
+func (w *Window) enterLocked(stripe int) (full bool) {
 	if w.credit == 0 || w.bytes.Load() > w.limit.Bytes {
 		w.countLocked()
-		full = w.fullLocked() || w.holding.Load()
+		full = w.counts.InFlight >= w.limit.Commands || w.bytes.Load() > w.limit.Bytes
 	}
 	s, drawn := &w.submitters[stripe], min(w.credit, batch)
 	w.credit -= drawn
@@ -117,20 +105,8 @@ func (w *Window) Enter(stripe int) (full bool) {
 	return full
 }
 
-// Complete counts a command that is complete, and reports whether that has woken a submitter.
-func (w *Window) Complete(stripe int) (woke bool) {
-	w.completers[stripe].completed.Inc()
-	return w.holding.Load() && w.countdown.Dec() == 0 && w.review()
-}
-
 // Drop counts a node that has left the graph.
 func (w *Window) Drop(stripe int) { w.completers[stripe].dropped.Inc() }
-
-// Charge adds to the bytes in flight, or takes from them, and reports whether that has woken
-// a submitter.
-func (w *Window) Charge(bytes int64) (woke bool) {
-	return w.bytes.Add(bytes) <= w.maxBytes.Load()/2 && bytes < 0 && w.holding.Load() && w.review()
-}
 
 // Counts adds up the stripes.
 func (w *Window) Counts() Counts {
@@ -162,7 +138,8 @@ func (w *Window) countLocked() {
 	// A command may have come and gone since its stripe was counted.
 	c.InFlight, c.Nodes = max(c.Submitted-c.Completed, 0), max(c.Submitted-dropped, 0)
 	c.PeakInFlight, c.PeakNodes = max(c.PeakInFlight, c.InFlight, min(actives, 1)), max(c.PeakNodes, c.Nodes, min(actives, 1))
-	if w.limit != w.base && w.halfEmptyLocked(w.base) {
+	if w.stalled != nil && (c.InFlight <= w.base.Commands/2 && w.bytes.Load() <= w.base.Bytes/2 || w.stalled.usage() == Bounds{}) {
+		w.stalled = nil
 		w.setLimitLocked(w.base)
 	}
 	room := w.limit.Commands - 1 - c.InFlight
@@ -172,80 +149,7 @@ func (w *Window) countLocked() {
 	if actives < 2 && !w.keepsNodes {
 		room = min(room, c.PeakNodes-c.Nodes)
 	}
-	if w.credit = max(room, 0); w.holding.Load() || w.limit != w.base {
+	if w.credit = max(room, 0); w.stalled != nil {
 		w.credit = 0 // so that each command comes to look
 	}
-}
-
-func (w *Window) fullLocked() bool {
-	return w.counts.InFlight >= w.limit.Commands || w.bytes.Load() > w.limit.Bytes
-}
-
-// halfEmptyLocked is when submitters go on. Waking them for each free place would cost more
-// than the commands do.
-func (w *Window) halfEmptyLocked(of Bounds) bool {
-	return w.counts.InFlight <= of.Commands/2 && w.bytes.Load() <= of.Bytes/2
-}
-
-// Wait holds a submitter back until the window is half empty, or has stalled.
-func (w *Window) Wait() {
-	w.mu.Lock()
-	if w.released == nil {
-		w.released = make(chan struct{})
-		w.holding.Store(true)
-		w.reviewLocked()
-		w.watchLocked()
-	}
-	released := w.released
-	w.mu.Unlock()
-	if released != nil {
-		<-released
-	}
-}
-
-func (w *Window) review() (woke bool) {
-	w.mu.Lock()
-	defer w.mu.Unlock()
-	return w.released != nil && w.reviewLocked()
-}
-
-// reviewLocked releases the submitters, or else restarts the countdown. A completion that
-// it races with may be counted twice, which only brings the next review forward.
-func (w *Window) reviewLocked() (woke bool) {
-	for {
-		w.countdown.Store(0)
-		w.countLocked()
-		if w.halfEmptyLocked(w.limit) {
-			w.releaseLocked()
-			return true
-		}
-		// If only the bytes are too many, Charge will call.
-		if excess := w.counts.InFlight - w.limit.Commands/2; excess <= 0 || w.countdown.Add(excess) > 0 {
-			return false
-		}
-	}
-}
-
-func (w *Window) releaseLocked() {
-	w.holding.Store(false)
-	w.stall.backlog = w.counts.Submitted
-	close(w.released)
-	w.released = nil
-}
-
-// Stop ends the timer of a window that is empty for good.
-func (w *Window) Stop() {
-	w.mu.Lock()
-	defer w.mu.Unlock()
-	if w.stall.timer != nil {
-		w.stall.timer.Stop()
-	}
-}
-
-// since is [time.Since] for an instant that may be zero, which counts as now.
-func since(t time.Time) time.Duration {
-	if t.IsZero() {
-		return 0
-	}
-	return time.Since(t)
 }

@@ -17,14 +17,20 @@ const (
 )
 
 // A rig is a window on a clock that moves only while the test sleeps.
-type rig struct{ *Window }
+type rig struct {
+	*Window
+	*Share
+}
 
 func withWindow(t *testing.T, activity Activity, test func(*testing.T, *rig)) {
 	synctest.Test(t, func(t *testing.T) {
-		r := &rig{New(Config{Bounds: Bounds{commands, bytes}, Stripes: stripes, Activity: func() Activity { return activity }})}
-		defer r.Stop()
-		test(t, r)
+		test(t, (&rig{Window: New(Config{Bounds: Bounds{commands, bytes}, Stripes: stripes})}).other(activity))
 	})
+}
+
+// other returns another share of the window.
+func (r *rig) other(activity Activity) *rig {
+	return &rig{r.Window, r.NewShare(func() Activity { return activity })}
 }
 
 // fill submits until the window is full, and returns how many commands that took.
@@ -48,7 +54,7 @@ func (r *rig) complete(n int) (woke bool) {
 func (r *rig) hold() (held func() bool) {
 	var released atomic.Bool
 	go func() {
-		r.Wait()
+		r.Wait(nil)
 		released.Store(true)
 	}()
 	synctest.Wait()
@@ -60,7 +66,7 @@ func (r *rig) hold() (held func() bool) {
 
 func (r *rig) timeWait() time.Duration {
 	start := time.Now()
-	r.Wait()
+	r.Wait(nil)
 	return time.Since(start)
 }
 
@@ -133,7 +139,7 @@ func TestManySubmittersPassTheBoundByAtMostOneCommandEach(t *testing.T) {
 						for range each {
 							full := r.Enter(i % stripes)
 							if inFlight <- (struct{}{}); full {
-								r.Wait()
+								r.Wait(nil)
 							}
 						}
 					})
@@ -195,7 +201,7 @@ func TestFitOnlyLowersTheBoundOnBytes(t *testing.T) {
 func TestThePeaksOfALoneSubmitterAreExact(t *testing.T) {
 	for seed := range uint64(100) {
 		random, keeps := rand.New(rand.NewPCG(seed, 0)), seed%2 == 0
-		w := New(Config{Bounds: Bounds{1 << 20, bytes}, Stripes: stripes, KeepsNodes: keeps})
+		w := (&rig{Window: New(Config{Bounds: Bounds{1 << 20, bytes}, Stripes: stripes, KeepsNodes: keeps})}).other(Working)
 		var want Counts
 		for range 20 {
 			for range random.IntN(3 * batch) {
@@ -233,6 +239,7 @@ func TestAStalledWindowGrowsUnlessADeviceIsWorking(t *testing.T) {
 	}{
 		{"idle", Idle, tick, tick, commands},
 		{"in a task", InTask, tick, taskPatience + tick, commands}, // It is sooner if no goroutine can run.
+		{"aside", Aside, taskPatience, taskPatience + tick, commands},
 		{"working", Working, patience, patience, 1},
 	} {
 		t.Run(c.name, func(t *testing.T) {
@@ -325,7 +332,7 @@ func TestAGrownWindowReturnsToItsBaseWhenTheBacklogHasDrained(t *testing.T) {
 			if n := r.fill(); n != room {
 				t.Fatalf("full after %d commands, want %d", n, room)
 			}
-			r.Wait()
+			r.Wait(nil)
 		}
 		r.complete(8 * commands)
 		if n := r.fill(); n != commands {
