@@ -16,7 +16,7 @@ func Input[T any](j *Job, data []T) *buffer.Buffer[T] {
 	if b.Err() != nil {
 		return b
 	}
-	host, err := b.HostOverwrite(j.ctx)
+	host, err := b.HostOverwrite(j.run.ctx)
 	if err != nil {
 		j.err = cmp.Or(j.err, err)
 		return b
@@ -35,7 +35,7 @@ func Output[T any](j *Job, dst []T) *buffer.Buffer[T] {
 		return b
 	}
 	j.outputs = append(j.outputs, func() error {
-		host, err := b.HostRead(j.ctx)
+		host, err := b.HostRead(j.run.ctx)
 		if err != nil {
 			return err
 		}
@@ -49,8 +49,8 @@ func Output[T any](j *Job, dst []T) *buffer.Buffer[T] {
 // Scratch returns one of the job's buffers, of n zeros, which stays on the device.
 //
 // All the buffers of a job are views of memory that later jobs use again, and
-// that grows to fit the largest item. They are closed when the job ends, so
-// they cannot carry data to the next stage.
+// that grows to fit the largest item. They are closed when the job ends.
+// To pass data to the next stage, use [Carry].
 func Scratch[T any](j *Job, n int) *buffer.Buffer[T] {
 	b := take[T](j, n)
 	if b.Err() == nil {

@@ -18,18 +18,6 @@ func receive[T any](ctx context.Context, c <-chan T) (value T, ok bool) {
 	return value, ok
 }
 
-// send sends a value, or returns false if ctx has ended.
-func send[T any](ctx context.Context, c chan<- T, value T) bool {
-	if ctx.Err() == nil {
-		select {
-		case c <- value:
-			return true
-		case <-ctx.Done():
-		}
-	}
-	return false
-}
-
 // outlive returns a context with the values of ctx that ends some time after it.
 func outlive(ctx context.Context, by time.Duration) (context.Context, context.CancelFunc) {
 	later, cancel := context.WithCancel(context.WithoutCancel(ctx))

@@ -1,24 +1,38 @@
 package pipeline
 
 import (
-	"context"
+	"cmp"
 	"errors"
 	"fmt"
-	"sync"
+	"slices"
+	"time"
 
 	"github.com/sluice/sluice/device"
-	"github.com/sluice/sluice/graph"
+	"github.com/sluice/sluice/internal/fair"
+	"github.com/sluice/sluice/internal/port"
 	"github.com/sluice/sluice/queue"
 )
 
-// A crew is the workers of one stage in one run.
-type crew struct {
+// A crew is the workers of one stage in one run. The run's lock guards it.
+type crew[In, Out any] struct {
 	stage
-	workers []*worker
-	free    chan *worker
+	run   *run
+	work  func(*task[In, Out]) error
+	inbox inbox[In]
+	out   *outlet[Out]
+	all   []*task[In, Out]
+	free  []*task[In, Out]
+	lost  map[device.Device]bool // never all of the stage's devices
+}
 
-	mu   sync.Mutex
-	lost map[device.Device]bool // never all of the stage's devices
+// A task is a worker, and what it is working on.
+type task[In, Out any] struct {
+	worker
+	run   *run
+	wake  chan struct{} // of its goroutine, once that has been started
+	awake bool          // that is looking for its next item
+	in    In
+	out   packet[Out] // the stage's function sets value and made
 }
 
 // A worker is the leave to work on one item in a stage.
@@ -29,61 +43,151 @@ type worker struct {
 	// which that queue reports belongs to the worker's item.
 	queue   *queue.Queue
 	buffers []closer
+	stuck   error // a wait for commands that was given up
 }
 
-// newCrew returns a stage's crew, which must be closed even after an error.
-func newCrew(g *graph.Graph, s stage, meters []*meter) (*crew, error) {
-	c := &crew{stage: s, free: make(chan *worker, s.workers*len(meters)), lost: map[device.Device]bool{}}
-	for n := range s.workers {
+// addStage returns p followed by s, or a pipeline that fails with mistake.
+func addStage[In, Out any](p *Pipeline[In], s stage, mistake error, work func(*task[In, Out]) error) *Pipeline[Out] {
+	return extend(p, mistake, func(r *run, in *outlet[In]) (*outlet[Out], error) {
+		c := &crew[In, Out]{stage: s, run: r, work: work, out: follow[Out](in), lost: map[device.Device]bool{}}
+		r.closers = append(r.closers, c.close)
+		if err := c.hire(); err != nil {
+			return nil, fmt.Errorf("stage %q: %w", s.name, err)
+		}
+		c.inbox.ordered = len(c.all) == 1
+		in.section.reserve(len(c.all))
+		in.connect(c.put)
+		return c.out, nil
+	})
+}
+
+func (c *crew[In, Out]) hire() (err error) {
+	meters := c.run.meters.add(c.name, c.workers, len(c.devices))
+	for range c.workers {
 		// Taking the devices in turn spreads even the first few items.
 		for i, m := range meters {
-			w := &worker{meter: m}
-			if s.devices != nil {
-				var err error
-				name := fmt.Sprintf("%s %d", s.name, n*len(meters)+i)
-				if w.queue, err = queue.New(g, s.devices[i], queue.Name(name)); err != nil {
-					return c, err
+			t := &task[In, Out]{worker: worker{meter: m}, run: c.run}
+			if c.devices != nil {
+				if t.queue, err = queue.New(c.run.graph, c.devices[i], queue.Name(fmt.Sprint(c.name, " ", len(c.all)))); err != nil {
+					return err
 				}
 			}
-			c.workers = append(c.workers, w)
-			c.free <- w
+			c.all = append(c.all, t)
 		}
 	}
-	return c, nil
+	c.free = slices.Clone(c.all)
+	return nil
 }
 
-// borrow waits for a free worker, until ctx ends.
-func (c *crew) borrow(ctx context.Context) (*worker, bool) {
-	for {
-		if w, ok := receive(ctx, c.free); !ok || !c.retired(w) {
-			return w, ok
+func (c *crew[In, Out]) put(p packet[In]) {
+	if !c.inbox.ordered && !p.sound() {
+		c.out.pass(p.item, p.failure)
+		return
+	}
+	c.inbox.put(p)
+	c.dispatch()
+}
+
+// dispatch gives items to the workers that are free, and passes on those that need none.
+func (c *crew[In, Out]) dispatch() {
+	for next := c.inbox.peek(); next != nil; next = c.inbox.peek() {
+		switch {
+		case !next.sound() || !next.section.wanted(next.seq):
+			p := c.inbox.take()
+			c.out.pass(p.item, p.failure)
+		case len(c.free) == 0:
+			return
+		default:
+			c.assign(c.inbox.take())
 		}
 	}
 }
 
-func (c *crew) giveBack(w *worker) { c.free <- w }
+// assign takes devices in turn. On the host it takes the worker that was last busy, whose goroutine may still be awake.
+func (c *crew[In, Out]) assign(p packet[In]) {
+	var t *task[In, Out]
+	if last := len(c.free) - 1; c.devices == nil {
+		t, c.free = c.free[last], c.free[:last]
+	} else {
+		t = fair.Shift(&c.free)
+	}
+	t.in, t.out.item = p.value, p.item
+	t.meter.begin()
+	if c.run.busy++; t.wake != nil {
+		if !t.awake {
+			t.wake <- struct{}{}
+		}
+		return
+	}
+	wake := make(chan struct{}, 1)
+	t.wake = wake
+	c.run.workers.Go(func() {
+		for open := true; open; _, open = <-wake {
+			for c.serve(t) {
+				continue
+			}
+		}
+	})
+}
 
-// notice retires w's device if err says that it is lost. Failing at once, it would
-// otherwise be the first to be free for every item. The last device stays, to
-// fail the items that remain.
-func (c *crew) notice(w *worker, err error) {
-	c.mu.Lock()
-	defer c.mu.Unlock()
+// serve works on one item, on the worker's goroutine, which the stage's function may end. It reports whether
+// the worker has been given the next already.
+func (c *crew[In, Out]) serve(t *task[In, Out]) (more bool) {
+	var err error
+	began, returned := now(), false
+	defer func() { more = c.finish(t, now()-began, err, returned) }()
+	guard(&err, func() error { return c.work(t) })
+	returned = true
+	return false
+}
+
+func (c *crew[In, Out]) finish(t *task[In, Out], took time.Duration, err error, returned bool) (more bool) {
+	r := c.run
+	r.mu.Lock()
+	defer r.mu.Unlock()
+	p := t.out
+	if t.in, t.out = *new(In), (packet[Out]{}); !returned {
+		t.wake = nil
+	}
+	t.meter.end(took, err)
+	p.failure, c.free = r.fail(p.item, c.name, err), append(c.free, t)
+	// A device that is lost fails at once, and would be the first to be free for every item. The last
+	// device stays, to fail the items that remain.
 	if len(c.lost)+1 < len(c.devices) && errors.Is(err, device.ErrLost) {
-		c.lost[w.queue.Device()] = true
+		c.lost[t.queue.Device()] = true
 	}
+	if len(c.lost) > 0 {
+		c.free = slices.DeleteFunc(c.free, func(t *task[In, Out]) bool { return c.lost[t.queue.Device()] })
+	}
+	t.awake = returned
+	c.out.emit(p)
+	c.dispatch()
+	t.awake = false
+	r.rest()
+	return t.out.item != nil
 }
 
-func (c *crew) retired(w *worker) bool {
-	c.mu.Lock()
-	defer c.mu.Unlock()
-	return len(c.lost) > 0 && c.lost[w.queue.Device()]
+// fail returns the failure of an item, or nil for no error. Even where failures are skipped, an item that lacks
+// what another's command was to write ends the run: all that follow would lack it too.
+func (r *run) fail(it *item, stage string, err error) *failure {
+	if err == nil {
+		return nil
+	}
+	f := &failure{stage, err, r.skip == nil || errors.Is(err, port.ErrSpoiled)}
+	if f.fatal {
+		it.section.stopAfter(it.seq)
+	}
+	return f
 }
 
-func (c *crew) close() error {
+func (c *crew[In, Out]) close() error {
 	var errs []error
-	for _, w := range c.workers {
-		errs = append(errs, w.dropBuffers(), w.queue.Close())
+	var stuck error
+	for _, t := range c.all {
+		if t.wake != nil {
+			close(t.wake)
+		}
+		errs, stuck = append(errs, t.dropBuffers(), t.queue.Close()), cmp.Or(stuck, t.stuck)
 	}
-	return errors.Join(errs...)
+	return errors.Join(append(errs, stuck)...)
 }

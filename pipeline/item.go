@@ -1,89 +1,171 @@
 package pipeline
 
-import "context"
+import (
+	"errors"
+	"slices"
+)
 
-// An item is one value of the source on its way through the stages. Until done
-// is closed, it belongs to its own goroutine.
+// An item is the identity of a value on its way through a section, whatever the stages make of it. The
+// run's lock guards it.
 type item struct {
-	run    *run
-	index  int
-	source any
-	next   int // the stage that it reaches next
-	err    *ItemError
-	done   chan struct{}
+	section *section
+	seq     int // its place in the section, from 0
+	// refs counts its packets, and the items that were made from it. When none is left it is retired.
+	refs int
 
-	// For each stage that items enter in order, a channel that is closed once this
-	// item has entered it, and the same of the item before.
-	entered, ahead []chan struct{}
+	// It has one of these three.
+	source  any     // its value at the source
+	parent  *item   // that it was expanded from
+	members []*item // of a batch
+
+	delivered bool
+	drop      []dropHook
+	carried   []*carried
 }
 
-// newItem returns the item after previous, which is nil for the first.
-func newItem(r *run, previous *item, source any) *item {
-	it := &item{run: r, source: source, done: make(chan struct{}), entered: make([]chan struct{}, len(r.crews))}
-	if previous != nil {
-		it.index, it.ahead = previous.index+1, previous.entered
+// A packet is an item at one point of the pipeline. Every item comes by every point of its section, even if
+// it has been filtered out or has failed, so that those who keep order know not to wait for it.
+type packet[T any] struct {
+	*item
+	value   T
+	made    bool // it has a value, though it may have failed too
+	failure *failure
+}
+
+func (p *packet[T]) sound() bool { return p.made && p.failure == nil }
+
+// A failure is an [ItemError] for each of the source's items behind a packet.
+type failure struct {
+	stage string
+	err   error
+	fatal bool // it ends the run
+}
+
+// and returns the failure of an item that may have failed in two branches.
+func (f *failure) and(other *failure) *failure {
+	switch {
+	case f == nil:
+		return other
+	case other == nil || other == f:
+		return f
 	}
-	for i, c := range r.crews {
-		if len(c.workers) == 1 || i == 0 {
-			it.entered[i] = make(chan struct{})
+	return &failure{f.stage, errors.Join(f.err, other.err), f.fatal || other.fatal}
+}
+
+// errors appends those of the source's items behind an item.
+func (f *failure) errors(list []*ItemError, it *item) []*ItemError {
+	switch {
+	case it.parent != nil:
+		return f.errors(list, it.parent)
+	case it.members == nil:
+		if last := len(list) - 1; last >= 0 && list[last].Index == it.seq {
+			return list
 		}
+		return append(list, &ItemError{Index: it.seq, Item: it.source, Stage: f.stage, Err: f.err})
 	}
-	return it
+	for _, member := range it.members {
+		list = f.errors(list, member)
+	}
+	return list
 }
 
-// pass takes the item through its next stage, unless it has failed. Items get the
-// first stage's workers in order, so that later ones cannot keep them all from the
-// one that everything waits for.
-func (it *item) pass(work func(*worker) error) {
-	i, r := it.next, it.run
-	it.next++
-	if it.entered[i] != nil && it.ahead != nil {
-		receive(r.ctx, it.ahead[i])
-	}
-	var w *worker
-	ok := false
-	if it.err == nil {
-		w, ok = r.crews[i].borrow(r.ctx)
-	}
-	if it.entered[i] != nil {
-		close(it.entered[i])
-	}
-	if it.err == nil {
-		it.work(r.crews[i], w, ok, work)
+// deliver notes that an item has been put to its use, and so is not dropped.
+func (it *item) deliver() {
+	it.delivered = true
+	for _, member := range it.members {
+		member.deliver()
 	}
 }
 
-func (it *item) work(c *crew, w *worker, ok bool, work func(*worker) error) {
-	r := it.run
-	if ok {
-		defer c.giveBack(w)
-	}
-	if !ok || int64(it.index) > r.last.Load() {
-		// Nobody will see this error: the run ends before the item's turn.
-		it.err = &ItemError{Err: context.Canceled}
+// release ends one reference to an item.
+func (r *run) release(it *item) {
+	if it.refs--; it.refs > 0 {
 		return
 	}
-	var err error
-	began := w.meter.begin()
-	defer func() {
-		w.meter.end(began, err)
-		if err == nil {
-			return
-		}
-		c.notice(w, err)
-		it.err = &ItemError{Index: it.index, Item: it.source, Stage: c.name, Err: err}
-		if r.skip == nil {
-			r.stopAfter(it.index)
-		}
-	}()
-	guard(&err, func() error { return work(w) })
+	if it.delivered {
+		it.drop = nil
+	}
+	if it.drop == nil && it.carried == nil {
+		r.retire(it)
+		return
+	}
+	r.litter = append(r.litter, it)
+	r.changed.Signal()
 }
 
-// finish announces the item. If a stage ended its goroutine, it first gives up
-// its turn in the stages that remain.
-func (it *item) finish() {
-	for it.next < len(it.entered) {
-		it.pass(nil)
+// retire makes room for another item.
+func (r *run) retire(it *item) {
+	it.section.leave()
+	if r.items--; r.items == 0 {
+		r.changed.Signal()
 	}
-	close(it.done)
+	if it.parent != nil {
+		r.release(it.parent)
+	}
+	for _, member := range it.members {
+		r.release(member)
+	}
+	*it = item{}
+	r.spare = append(r.spare, it)
+}
+
+// An outlet is where the packets of a pipeline come out in one run.
+type outlet[T any] struct {
+	section *section
+	sinks   []func(packet[T]) // each takes over a reference
+	// hooks are the calls of OnDrop on the way here, which a further one replaces.
+	hooks []*dropPoint
+}
+
+// follow returns an outlet for what is made of the packets of another.
+func follow[Out, In any](in *outlet[In]) *outlet[Out] {
+	return &outlet[Out]{section: in.section, hooks: in.hooks}
+}
+
+func (o *outlet[T]) connect(sink func(packet[T])) { o.sinks = append(o.sinks, sink) }
+
+func (o *outlet[T]) emit(p packet[T]) {
+	p.refs += len(o.sinks) - 1
+	for _, sink := range o.sinks {
+		sink(p)
+	}
+}
+
+// pass emits an item with no value.
+func (o *outlet[T]) pass(it *item, f *failure) { o.emit(packet[T]{item: it, failure: f}) }
+
+// An inbox holds packets until they are taken: in order if it is ordered, and otherwise the earliest first.
+type inbox[T any] struct {
+	ordered bool
+	next    int
+	packets []packet[T] // from head on, in order
+	head    int
+}
+
+func (b *inbox[T]) put(p packet[T]) {
+	if len(b.packets) == cap(b.packets) && 2*b.head >= len(b.packets) {
+		b.packets, b.head = slices.Delete(b.packets, 0, b.head), 0
+	}
+	if last := len(b.packets) - 1; last < b.head || b.packets[last].seq < p.seq {
+		b.packets = append(b.packets, p)
+		return
+	}
+	at, _ := slices.BinarySearchFunc(b.packets[b.head:], p.seq, func(o packet[T], seq int) int { return o.seq - seq })
+	b.packets = slices.Insert(b.packets, b.head+at, p)
+}
+
+// peek returns the packet that may be taken, or nil.
+func (b *inbox[T]) peek() *packet[T] {
+	if b.head == len(b.packets) || b.ordered && b.packets[b.head].seq != b.next {
+		return nil
+	}
+	return &b.packets[b.head]
+}
+
+func (b *inbox[T]) take() (p packet[T]) {
+	p, b.packets[b.head] = b.packets[b.head], p
+	if b.head, b.next = b.head+1, b.next+1; b.head == len(b.packets) {
+		b.packets, b.head = b.packets[:0], 0
+	}
+	return p
 }

@@ -2,12 +2,12 @@ package pipeline
 
 import (
 	"cmp"
-	"context"
 	"errors"
 	"fmt"
 
 	"github.com/sluice/sluice/event"
 	"github.com/sluice/sluice/graph"
+	"github.com/sluice/sluice/internal/port"
 	"github.com/sluice/sluice/queue"
 )
 
@@ -15,7 +15,8 @@ import (
 // and [Scratch]) belong to one call of a stage's function, and are not for
 // concurrent use. It remembers its first error, which fails the item.
 type Job struct {
-	ctx     context.Context
+	run     *run
+	item    *item
 	worker  *worker  // nil once the stage's function has returned
 	taken   int      // the first so many of the worker's buffers are in use
 	views   []closer // of those buffers, as the stage's function got them
@@ -55,12 +56,12 @@ func (j *Job) Queue() *queue.Queue {
 }
 
 // work calls fn with a new job and blocks until the job is complete.
-func (w *worker) work(r *run, fn func(*Job) error) (err error) {
-	j := &Job{ctx: r.ctx, worker: w}
+func (w *worker) work(r *run, it *item, fn func(*Job) error) (err error) {
+	j := &Job{run: r, item: it, worker: w}
 	defer func() {
 		// The job is waited for even after an error, since that counts as reporting:
 		// neither the next item nor the graph must hear of this one's failures.
-		err = joinNew(cmp.Or(err, j.err), j.wait(r))
+		err = joinNew(cmp.Or(err, j.err), j.wait())
 		for _, output := range j.outputs {
 			if err == nil {
 				err = output()
@@ -78,18 +79,21 @@ func (w *worker) work(r *run, fn func(*Job) error) (err error) {
 }
 
 // wait ends the job, waits for its commands and returns the first failure.
-func (j *Job) wait(r *run) error {
-	q := j.worker.queue
+func (j *Job) wait() error {
+	r, w := j.run, j.worker
 	j.worker = nil
-	unreported := q.Wait(r.drainCtx)
+	unreported := w.queue.Wait(r.drainCtx)
 	if unreported != nil && r.drainCtx.Err() != nil {
-		r.stuck.Store(fmt.Errorf("commands are left to the graph: %w", unreported))
+		w.stuck = fmt.Errorf("commands are left to the graph: %w", unreported)
 	}
 	// The events know of a failure even if a wait for the whole graph took it.
 	var first error
 	for _, e := range j.events {
 		first = cmp.Or(first, e.Err())
 		e.Release()
+	}
+	if unreported != nil && errors.Is(first, port.ErrSpoiled) && !errors.Is(unreported, port.ErrSpoiled) {
+		return unreported // what it was skipped for was submitted to the job's queue directly
 	}
 	return cmp.Or(first, unreported)
 }

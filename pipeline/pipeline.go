@@ -4,10 +4,13 @@
 // stage with each call of [Host] or [Device], and runs when its results are asked
 // for ([Pipeline.All] or [Pipeline.Run]). A bounded number of items are in flight
 // at once, so one can be decoded while others are uploaded, computed on and
-// downloaded. Results come in the order of the source.
+// downloaded. Results come in the order of the source, unless it is [Unordered].
+//
+// [Filter], [Expand], [Batch], [Unbatch] and [Join] give a pipeline other shapes than a line.
 package pipeline
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -22,41 +25,76 @@ import (
 // a T. It holds nothing between runs, and is safe for concurrent use. Mistakes
 // made in building it are returned when it runs.
 type Pipeline[T any] struct {
-	plan plan
-	// value takes an item through all the stages, on the calling goroutine.
-	value  func(*item) T
+	settings settings
+	// open sets up the last step for a run, and all before it. Call it through openIn.
+	open   func(*run) (*outlet[T], error)
 	latest atomic.Pointer[meters]
 }
 
-// A plan is the part of a pipeline that does not depend on its types.
-type plan struct {
-	graph    *graph.Graph
-	source   func(ctx context.Context, yield func(any) bool) error
-	stages   []stage
-	inFlight int
-	skip     func(*ItemError)
-	err      error
+// settings are those of a whole pipeline.
+type settings struct {
+	graph     *graph.Graph
+	inFlight  int
+	skip      func(*ItemError)
+	unordered bool
+	iterates  bool // its source cannot be interrupted
+	err       error
 }
 
-func (p *Pipeline[T]) planned() plan {
-	if p == nil || p.value == nil {
-		return plan{err: invalidf("the pipeline has no source")}
+// mistake returns the first that was made in building p.
+func (p *Pipeline[T]) mistake() error {
+	if p == nil || p.open == nil {
+		return invalidf("the pipeline has no source")
 	}
-	return p.plan
+	return p.settings.err
+}
+
+// extend returns p followed by a step, or a pipeline that fails with a mistake.
+func extend[In, Out any](p *Pipeline[In], mistake error, open func(*run, *outlet[In]) (*outlet[Out], error)) *Pipeline[Out] {
+	next := &Pipeline[Out]{open: func(r *run) (*outlet[Out], error) {
+		in, err := p.openIn(r)
+		if err != nil {
+			return nil, err
+		}
+		return open(r, in)
+	}}
+	if p != nil {
+		next.settings = p.settings
+	}
+	next.settings.err = cmp.Or(p.mistake(), mistake)
+	return next
+}
+
+// openIn returns p's outlet in a run. Branches share that of their trunk.
+func (p *Pipeline[T]) openIn(r *run) (*outlet[T], error) {
+	if out, ok := r.outlets[p]; ok {
+		return out.(*outlet[T]), nil
+	}
+	out, err := p.open(r)
+	r.outlets[p] = out
+	return out, err
 }
 
 // An Option configures a whole pipeline. It is given with the source.
-type Option struct{ apply func(*plan) }
+type Option struct{ apply func(*settings) }
 
 // InFlight bounds the items that have left the source and have not yet been
 // dealt with by the caller. The default, also used for n < 1, is one for each
-// worker of each stage, and one more.
-func InFlight(n int) Option { return Option{func(p *plan) { p.inFlight = n }} }
+// worker of each stage, and one more; behind a [Batch], it is a whole batch for each.
+// The items that an [Expand] makes are bounded in the same way, by themselves.
+func InFlight(n int) Option { return Option{func(p *settings) { p.inFlight = n }} }
+
+// Unordered lets results and failures come as soon as they are ready, so that a slow item holds up no other.
+// [Batch] and [Expand] then take items as they come too. A stage with one worker still takes them in order.
+func Unordered() Option { return Option{func(p *settings) { p.unordered = true }} }
 
 // SkipFailed makes the pipeline go on when an item fails. It calls report in the
 // place of that item's result: in order, on the goroutine that runs the pipeline.
+//
+// An item whose command is skipped for a failure outside the item still ends the pipeline. That happens when
+// items write to a buffer that they share, and one has spoiled it for the rest.
 func SkipFailed(report func(*ItemError)) Option {
-	return Option{func(p *plan) {
+	return Option{func(p *settings) {
 		if p.skip = report; report == nil {
 			p.err = invalidf("the function given to SkipFailed is nil")
 		}
@@ -109,50 +147,18 @@ func (p *Pipeline[T]) Run(ctx context.Context) error {
 	return p.run(ctx, func(T) bool { return true })
 }
 
-// A result is an item on its way out. Its value is set once the item is done.
-type result[T any] struct {
-	*item
-	value T
-}
-
-func (p *Pipeline[T]) run(ctx context.Context, yield func(T) bool) (err error) {
-	r, err := start(ctx, p.planned())
-	if err != nil {
+func (p *Pipeline[T]) run(ctx context.Context, yield func(T) bool) error {
+	if err := p.mistake(); err != nil {
 		return err
 	}
-	defer func() {
-		if left := r.stop(); left != nil {
-			err = errors.Join(err, left)
-		}
-	}()
-	p.latest.Store(r.meters)
-
-	results := make(chan *result[T], cap(r.window))
-	r.feed(func(it *item) {
-		res := &result[T]{item: it}
-		r.launch(it, func() { res.value = p.value(it) })
-		results <- res
-	}, func() { close(results) })
-
-	for {
-		res, _ := receive(ctx, results)
-		if res != nil {
-			receive(ctx, res.done)
-		}
-		switch {
-		case ctx.Err() != nil:
-			return ended(ctx)
-		case res == nil:
-			return r.sourceErr
-		case res.err == nil:
-			if !r.deliver(func() bool { return yield(res.value) }) {
-				return nil
-			}
-		case r.skip == nil:
-			return res.err
-		default:
-			r.skip(res.err)
-		}
-		<-r.window
+	if ctx == nil {
+		return invalidf("the context is nil")
 	}
+	r := newRun(ctx, p.settings)
+	out, err := p.openIn(r)
+	if err != nil {
+		return errors.Join(err, r.close())
+	}
+	p.latest.Store(r.meters)
+	return consume(ctx, r, out, yield)
 }

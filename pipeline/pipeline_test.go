@@ -240,11 +240,3 @@ func TestMistakesAreErrorsWhenThePipelineRuns(t *testing.T) {
 		}
 	}
 }
-
-func BenchmarkAnItemThroughTwoHostStages(b *testing.B) {
-	b.ReportAllocs()
-	p := pipeline.Host(pipeline.Host(pipeline.From(nil, upTo(b.N)), "first", same), "second", same)
-	if err := p.Run(b.Context()); err != nil {
-		b.Fatal(err)
-	}
-}

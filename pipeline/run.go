@@ -3,31 +3,35 @@ package pipeline
 import (
 	"context"
 	"errors"
-	"fmt"
-	"math"
+	"slices"
+	"sync"
 	"time"
-
-	"go.uber.org/atomic"
-	"golang.org/x/sync/errgroup"
 )
 
 // grace is how long a pipeline that has to stop waits for what it cannot
 // interrupt: an iterator, or a command on a device.
 const grace = 500 * time.Millisecond
 
-// maxCount keeps a number of workers or items that is meant as "no bound" from
-// being allocated.
-const maxCount = 1 << 16
+// maxWorkers keeps a number that is meant as "no bound" from being allocated.
+const maxWorkers = 1 << 16
 
-// A run is one pass over a pipeline's source. One goroutine runs the source, and
-// each item in flight has another that takes it through all the stages, borrowing
-// a worker from each.
+// A run is one pass over a pipeline's source.
+//
+// Its steps pass packets to each other under one lock. The user's code runs outside it: the source on a goroutine,
+// each stage on those of its workers, and all the rest on the caller's. To stop, a run lets its items flow on with no
+// work done on them, so that each leaves by the same way as ever.
 type run struct {
-	plan
-	crews  []*crew // one for each stage
-	meters *meters
-	group  errgroup.Group
-	window chan struct{} // holds a token for each item in flight
+	settings
+	outlets  map[any]any // *Pipeline[T] to *outlet[T]
+	sections []*section  // the source's is first
+	batchers []flusher
+	closers  []func() error
+	feed     func() // runs the source
+	meters   *meters
+	workers  sync.WaitGroup
+	// delivered is when the caller was done with its last result, or zero if it has waited since. That saves
+	// reading the clock again, which is a quarter of the cost of an item.
+	delivered time.Duration
 
 	ctx       context.Context // for the stages: ends when the run stops
 	sourceCtx context.Context // also ends when an item's failure will stop the run
@@ -35,104 +39,166 @@ type run struct {
 
 	cancel, cancelSource, cancelDrain context.CancelFunc
 
-	last      atomic.Int64 // items after this index are not wanted
-	stuck     atomic.Error // a wait for commands that was given up
-	sourceErr error        // set before the source's end is announced
+	mu      *sync.Mutex // guards the rest, and all steps, sections and items
+	changed sync.Cond   // wakes the caller
+	items   int         // in flight
+	// busy counts the goroutines that will pass a packet on without the caller's help. If there is
+	// none, and the caller has nothing to do either, only a batch that is not full can be holding things up.
+	busy       int
+	litter     []*item // that are to be cleaned up after, and then retired
+	spare      []*item // that have been retired
+	feeding    bool    // the source has yet to return
+	failing    bool    // a failure is on its way to end the run
+	stopped    bool
+	over       bool // the caller has gone
+	sourceErr  error
+	cleanupErr error
 }
 
-// start opens what a run needs. Unless it fails, the run must be stopped.
-func start(ctx context.Context, p plan) (*run, error) {
-	if p.err != nil {
-		return nil, p.err
-	}
-	r := &run{plan: p, meters: newMeters(p.stages)}
-	inFlight := 1
-	for i, s := range p.stages {
-		c, err := newCrew(p.graph, s, r.meters.stages[i])
-		r.crews = append(r.crews, c)
-		if err != nil {
-			return nil, errors.Join(fmt.Errorf("stage %q: %w", s.name, err), r.close())
-		}
-		inFlight += len(c.workers)
-	}
-	if p.inFlight > 0 {
-		inFlight = min(p.inFlight, maxCount)
-	}
-	r.window = make(chan struct{}, inFlight)
-	r.last.Store(math.MaxInt64)
+// A flusher is a batcher of any type.
+type flusher interface{ flush() bool }
+
+func newRun(ctx context.Context, s settings) *run {
+	r := &run{settings: s, outlets: map[any]any{}, mu: new(sync.Mutex)}
+	r.changed.L, r.meters = r.mu, newMeters(r.mu)
 	r.ctx, r.cancel = context.WithCancel(ctx)
 	r.sourceCtx, r.cancelSource = context.WithCancel(r.ctx)
 	r.drainCtx, r.cancelDrain = outlive(ctx, grace)
-	return r, nil
+	return r
 }
 
-// stop ends the run, waits for its goroutines and closes what it opened.
+// unlocked lets go of the lock for a call.
+func (r *run) unlocked(f func()) {
+	r.mu.Unlock()
+	defer r.mu.Lock()
+	f()
+}
+
+// rest notes that a goroutine is no longer busy.
+func (r *run) rest() {
+	if r.busy--; r.busy == 0 && len(r.batchers) > 0 {
+		r.changed.Signal()
+	}
+}
+
+func (r *run) signal() {
+	r.mu.Lock()
+	defer r.mu.Unlock()
+	r.changed.Signal()
+}
+
+// consume runs a pipeline that has been opened, and stops it.
+func consume[T any](ctx context.Context, r *run, from *outlet[T], yield func(T) bool) (err error) {
+	results := inbox[T]{ordered: !r.unordered}
+	from.connect(func(p packet[T]) {
+		if r.stopped {
+			r.release(p.item)
+		} else if results.put(p); results.peek() != nil {
+			r.changed.Signal()
+		}
+	})
+	for _, s := range r.sections {
+		if r.inFlight > 0 {
+			s.limit = r.inFlight
+		}
+	}
+	defer context.AfterFunc(ctx, r.signal)()
+	r.mu.Lock()
+	defer r.mu.Unlock()
+	defer func() {
+		for results.ordered = false; results.peek() != nil; {
+			r.release(results.take().item)
+		}
+		if left := r.stop(); left != nil {
+			err = errors.Join(err, left)
+		}
+	}()
+	r.feeding, r.busy = true, 1
+	go r.feed()
+
+	for {
+		switch {
+		case ctx.Err() != nil:
+			return ended(ctx)
+		case len(r.litter) > 0:
+			if r.cleanUp(); r.cleanupErr != nil {
+				return nil
+			}
+		case results.peek() != nil:
+			if more, err := deliver(r, results.take(), yield); !more {
+				return err
+			}
+		case r.items == 0 && !r.feeding:
+			return r.sourceErr
+		case r.busy > 0 || !slices.ContainsFunc(r.batchers, flusher.flush):
+			r.delivered = 0
+			r.changed.Wait()
+		}
+	}
+}
+
+// deliver gives the caller a result or a failure, and reports whether the run goes on.
+func deliver[T any](r *run, p packet[T], yield func(T) bool) (more bool, err error) {
+	defer r.release(p.item)
+	began := r.delivered
+	switch f := p.failure; {
+	case f != nil && f.fatal:
+		return false, f.errors(nil, p.item)[0]
+	case f != nil:
+		for _, e := range f.errors(nil, p.item) {
+			r.unlocked(func() { r.skip(e) })
+		}
+	case p.made:
+		p.deliver()
+		r.unlocked(func() {
+			if began == 0 {
+				began = now()
+			}
+			more = yield(p.value)
+			r.delivered = now()
+		})
+		r.meters.results.add(r.delivered-began, nil)
+		return more, nil
+	}
+	return true, nil
+}
+
+// stop ends the run, waits for its items and its goroutines, and closes what it opened.
 func (r *run) stop() error {
+	r.stopped = true
+	r.cancel()
+	for _, s := range r.sections {
+		s.wake()
+	}
+	for _, b := range r.batchers {
+		b.flush()
+	}
+	patient := true
+	if r.iterates {
+		defer time.AfterFunc(grace, func() {
+			r.mu.Lock()
+			defer r.mu.Unlock()
+			patient = false
+			r.changed.Signal()
+		}).Stop()
+	}
+	for r.cleanUp(); r.items > 0 || r.feeding && patient; r.cleanUp() {
+		r.changed.Wait()
+	}
+	r.over = true
+	var err error
+	r.unlocked(func() { err = r.close() })
+	return errors.Join(r.cleanupErr, err)
+}
+
+// close ends a run that has no items.
+func (r *run) close() error {
 	r.cancel()
 	defer r.cancelDrain()
-	return errors.Join(r.group.Wait(), r.stuck.Load(), r.close())
-}
-
-func (r *run) close() error {
 	var errs []error
-	for _, c := range r.crews {
-		errs = append(errs, c.close())
+	for _, closer := range r.closers {
+		errs = append(errs, closer())
 	}
+	r.workers.Wait()
 	return errors.Join(errs...)
-}
-
-// feed starts the source. On the source's goroutine it calls admit with each
-// item, and then end.
-func (r *run) feed(admit func(*item), end func()) {
-	m := r.meters.source
-	// room waits until another item may be in flight. That time is not the source's.
-	room := func() bool { return send(r.sourceCtx, r.window, struct{}{}) }
-	r.group.Go(func() error {
-		defer end()
-		var latest *item
-		more, began := room(), time.Now()
-		if !more {
-			return nil
-		}
-		guard(&r.sourceErr, func() error {
-			return r.source(r.sourceCtx, func(value any) bool {
-				if more {
-					m.add(time.Since(began))
-					latest = newItem(r, latest, value)
-					admit(latest)
-					more, began = room(), time.Now()
-				}
-				return more
-			})
-		})
-		return nil
-	})
-}
-
-// launch calls work, which takes the item through the stages, on a new goroutine.
-func (r *run) launch(it *item, work func()) {
-	r.group.Go(func() error {
-		defer it.finish()
-		work()
-		return nil
-	})
-}
-
-// deliver times the caller's use of one result.
-func (r *run) deliver(yield func() bool) bool {
-	began := time.Now()
-	defer func() { r.meters.results.add(time.Since(began)) }()
-	return yield()
-}
-
-// stopAfter gives up the items after one that failed. Those before it go on, so
-// that what the caller sees does not depend on timing.
-func (r *run) stopAfter(index int) {
-	for {
-		last := r.last.Load()
-		if last <= int64(index) || r.last.CompareAndSwap(last, int64(index)) {
-			break
-		}
-	}
-	r.cancelSource()
 }

@@ -3,7 +3,6 @@ package pipeline
 import (
 	"context"
 	"iter"
-	"time"
 
 	"github.com/sluice/sluice/graph"
 )
@@ -19,9 +18,12 @@ func From[T any](g *graph.Graph, items iter.Seq[T], options ...Option) *Pipeline
 	if items == nil {
 		return FromFunc[T](g, nil)
 	}
-	return FromFunc(g, func(ctx context.Context, yield func(T) bool) error {
-		return relay(ctx, items, yield)
+	p := FromFunc(g, func(_ context.Context, yield func(T) bool) error {
+		items(yield)
+		return nil
 	}, options...)
+	p.settings.iterates = true
+	return p
 }
 
 // FromChan is like [From] for the items received from a channel until it is
@@ -44,59 +46,59 @@ func FromChan[T any](g *graph.Graph, items <-chan T, options ...Option) *Pipelin
 // ends. Its error ends the pipeline after the items that it has given, even with
 // [SkipFailed].
 func FromFunc[T any](g *graph.Graph, source func(ctx context.Context, yield func(T) bool) error, options ...Option) *Pipeline[T] {
-	p := &Pipeline[T]{plan: plan{graph: g}}
-	p.plan.source = func(ctx context.Context, yield func(any) bool) error {
-		return source(ctx, func(item T) bool { return yield(item) })
-	}
-	p.value = func(it *item) T {
-		value, _ := it.source.(T) // fails only for a nil interface, which is the zero T
-		return value
+	p := &Pipeline[T]{settings: settings{graph: g}}
+	p.open = func(r *run) (*outlet[T], error) {
+		if r.feed != nil {
+			return nil, invalidf("a pipeline has one source, and so only its own branches can be joined")
+		}
+		out := &outlet[T]{section: r.newSection(nil, 1)}
+		r.feed = func() { feed(r, source, out) }
+		return out, nil
 	}
 	for _, o := range options {
 		if o.apply != nil {
-			o.apply(&p.plan)
+			o.apply(&p.settings)
 		}
 	}
 	if source == nil {
-		p.plan.err = invalidf("the source is nil")
+		p.settings.err = invalidf("the source is nil")
 	}
 	return p
 }
 
-// relay passes an iterator's items to yield, in such a way that it can return
-// when ctx ends even if the iterator is blocked.
-func relay[T any](ctx context.Context, items iter.Seq[T], yield func(T) bool) error {
-	ctx, cancel := context.WithCancel(ctx)
-	defer cancel()
-	values, more := make(chan T), make(chan struct{})
-	var err error // read only once values is closed
-	go func() {
-		defer close(values)
-		guard(&err, func() error {
-			for item := range items {
-				if !send(ctx, values, item) || !send(ctx, more, struct{}{}) {
-					break
-				}
-			}
-			return nil
-		})
+// feed runs a source. It waits for room before it asks for each item, so that one that it is given always goes in.
+func feed[T any](r *run, source func(context.Context, func(T) bool) error, out *outlet[T]) {
+	s := out.section
+	var err error
+	r.mu.Lock()
+	defer r.mu.Unlock()
+	more, began := s.awaitRoom(), now()
+	defer func() {
+		more, r.feeding, r.sourceErr = false, false, err
+		r.busy--
+		r.changed.Signal()
 	}()
-
-	for {
-		if item, ok := receive(ctx, values); !ok || !yield(item) {
-			break
-		}
-		receive(ctx, more)
+	if !more {
+		return
 	}
-	cancel()
-	for timeout := time.After(grace); ; {
-		select {
-		case _, open := <-values:
-			if !open {
-				return err
-			}
-		case <-timeout:
-			return nil
+	yield := func(value T) bool {
+		at, boxed := now(), any(value)
+		r.mu.Lock()
+		defer r.mu.Unlock()
+		if !more {
+			return false
 		}
+		r.meters.source.add(at-began, nil)
+		it := s.newItem()
+		it.source = boxed
+		if out.emit(packet[T]{item: it, value: value, made: true}); r.over {
+			r.cleanUp()
+		}
+		waits := s.items >= s.limit
+		if more, began = !r.failing && s.awaitRoom() && !r.failing, at; waits {
+			began = now()
+		}
+		return more
 	}
+	r.unlocked(func() { guard(&err, func() error { return source(r.sourceCtx, yield) }) })
 }

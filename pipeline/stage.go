@@ -26,7 +26,7 @@ type StageOption struct{ apply func(*stage) }
 // A stage with one worker in all takes its items in the order of the source, so
 // its function can keep state without a lock.
 func Workers(n int) StageOption {
-	return StageOption{func(s *stage) { s.workers = min(max(n, 0), maxCount) }}
+	return StageOption{func(s *stage) { s.workers = min(max(n, 0), maxWorkers) }}
 }
 
 // On spreads a device stage's items over devices, in place of [device.Best]. Each
@@ -58,16 +58,23 @@ func newStage(name string, options []StageOption) stage {
 // function is called for several items at once (see [Workers]), and its context
 // ends when the pipeline stops.
 func Host[In, Out any](p *Pipeline[In], name string, fn func(context.Context, In) (Out, error), options ...StageOption) *Pipeline[Out] {
+	s, mistake := newHostStage(name, fn == nil, options)
+	return addStage(p, s, mistake, func(t *task[In, Out]) (err error) {
+		t.out.value, err = fn(t.run.ctx, t.in)
+		t.out.made = err == nil
+		return err
+	})
+}
+
+func newHostStage(name string, isNil bool, options []StageOption) (stage, error) {
 	s := newStage(name, options)
-	s.workers = cmp.Or(s.workers, runtime.GOMAXPROCS(0))
-	var err error
-	switch {
-	case fn == nil:
-		err = invalidf("the function of stage %q is nil", name)
+	switch s.workers = cmp.Or(s.workers, runtime.GOMAXPROCS(0)); {
+	case isNil:
+		return s, invalidf("the function of stage %q is nil", name)
 	case s.devices != nil:
-		err = invalidf("stage %q is a host stage, and cannot be put on devices", name)
+		return s, invalidf("stage %q is a host stage, and cannot be put on devices", name)
 	}
-	return extend(p, s, err, func(r *run, _ *worker, in In) (Out, error) { return fn(r.ctx, in) })
+	return s, nil
 }
 
 // Device returns p followed by a stage that runs commands on a device. The
@@ -88,27 +95,11 @@ func Device[In, Out any](p *Pipeline[In], name string, fn func(context.Context, 
 	case len(s.devices) == 0:
 		err = invalidf("stage %q was put on no devices", name)
 	}
-	return extend(p, s, err, func(r *run, w *worker, in In) (out Out, err error) {
-		err = w.work(r, func(j *Job) (err error) {
-			out, err = fn(r.ctx, j, in)
+	return addStage(p, s, err, func(t *task[In, Out]) error {
+		return t.work(t.run, t.out.item, func(j *Job) (err error) {
+			t.out.value, err = fn(t.run.ctx, j, t.in)
+			t.out.made = err == nil
 			return err
 		})
-		return out, err
 	})
-}
-
-// extend returns p followed by s, or a pipeline that fails with mistake.
-func extend[In, Out any](p *Pipeline[In], s stage, mistake error, fn func(*run, *worker, In) (Out, error)) *Pipeline[Out] {
-	next := &Pipeline[Out]{plan: p.planned()}
-	next.plan.err = cmp.Or(next.plan.err, mistake)
-	next.plan.stages = append(slices.Clip(next.plan.stages), s)
-	next.value = func(it *item) (out Out) {
-		in := p.value(it)
-		it.pass(func(w *worker) (err error) {
-			out, err = fn(it.run, w, in)
-			return err
-		})
-		return out
-	}
-	return next
 }

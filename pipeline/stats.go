@@ -42,6 +42,8 @@ func (p *Pipeline[T]) Stats() Stats {
 	if m == nil {
 		return nil
 	}
+	m.mu.Lock()
+	defer m.mu.Unlock()
 	stats := Stats{total(m.source)}
 	for _, s := range m.stages {
 		stats = append(stats, total(s...))
@@ -87,20 +89,23 @@ func (s Stats) String() string {
 
 // meters measures one run.
 type meters struct {
+	mu              *sync.Mutex // the run's, which guards each meter
 	source, results *meter
 	stages          [][]*meter // one for a host stage, or one for each device
 }
 
-func newMeters(stages []stage) *meters {
-	m := &meters{source: &meter{name: "source", workers: 1}, results: &meter{name: "results", workers: 1}}
-	for _, s := range stages {
-		own := make([]*meter, max(len(s.devices), 1))
-		for i := range own {
-			own[i] = &meter{name: s.name, workers: s.workers, shared: s.devices != nil}
-		}
-		m.stages = append(m.stages, own)
+func newMeters(mu *sync.Mutex) *meters {
+	return &meters{mu: mu, source: &meter{name: "source", workers: 1}, results: &meter{name: "results", workers: 1}}
+}
+
+// add returns the meters of another stage.
+func (m *meters) add(name string, workers, devices int) []*meter {
+	own := make([]*meter, max(devices, 1))
+	for i := range own {
+		own[i] = &meter{name: name, workers: workers, shared: devices > 0}
 	}
-	return m
+	m.stages = append(m.stages, own)
+	return own
 }
 
 // A meter measures the workers of a host stage, or those on one device.
@@ -109,51 +114,45 @@ type meter struct {
 	workers int
 	shared  bool // the workers take turns on a device, so more would not be faster
 
-	mu            sync.Mutex // guards the rest
 	items, failed int
 	busy          time.Duration
-	active        int           // items being worked on
-	occupied      time.Duration // time with any active, up to since
-	since         time.Time
+	// These are kept only if it is shared.
+	active   int           // items being worked on
+	occupied time.Duration // time with any active, up to since
+	since    time.Duration
 }
 
-// begin counts an item in, and returns the time to give to end.
-func (m *meter) begin() time.Time {
-	m.mu.Lock()
-	defer m.mu.Unlock()
-	now := time.Now()
-	if m.active++; m.active == 1 {
-		m.since = now
+var epoch = time.Now()
+
+// now reads only the monotonic clock, which takes half as long as [time.Now].
+func now() time.Duration { return time.Since(epoch) }
+
+// begin counts an item in.
+func (m *meter) begin() {
+	if m.active++; m.shared && m.active == 1 {
+		m.since = now()
 	}
-	return now
 }
 
-func (m *meter) end(began time.Time, err error) {
-	m.mu.Lock()
-	defer m.mu.Unlock()
-	now := time.Now()
-	m.occupied += now.Sub(m.since)
-	m.since = now
-	m.active--
-	m.items++
-	m.busy += now.Sub(began)
-	if err != nil {
+// end counts it out.
+func (m *meter) end(busy time.Duration, err error) {
+	if m.active--; m.shared {
+		at := now()
+		m.occupied, m.since = m.occupied+at-m.since, at
+	}
+	m.add(busy, err)
+}
+
+// add counts an item that has been timed.
+func (m *meter) add(busy time.Duration, err error) {
+	if m.items, m.busy = m.items+1, m.busy+busy; err != nil {
 		m.failed++
 	}
-}
-
-// add counts an item that the caller has timed.
-func (m *meter) add(busy time.Duration) {
-	m.mu.Lock()
-	defer m.mu.Unlock()
-	m.items++
-	m.busy += busy
 }
 
 func total(meters ...*meter) StageStats {
 	s := StageStats{Name: meters[0].name}
 	for _, m := range meters {
-		m.mu.Lock()
 		s.Items += m.items
 		s.Failed += m.failed
 		s.Busy += m.busy
@@ -162,7 +161,6 @@ func total(meters ...*meter) StageStats {
 			elapsed = m.busy / time.Duration(m.workers)
 		}
 		s.Rate += float64(m.items) / max(elapsed, time.Nanosecond).Seconds()
-		m.mu.Unlock()
 	}
 	return s
 }
