@@ -4,7 +4,8 @@ import "time"
 
 // Batch returns p with its items gathered into slices of up to size. A batch goes on when it is full, when its
 // first item has waited for delay, or when no further item can come until it does: at the end of the source, or
-// if [InFlight] allows no more. A delay of zero or less sets no time limit.
+// if [InFlight] allows no more. A delay of zero or less sets no time limit. While the next stage has
+// no worker free, a batch that is due goes on filling, so batches grow with the load.
 //
 // The members of a batch stay in flight with it. If it fails, they all do.
 func Batch[T any](p *Pipeline[T], size int, delay time.Duration) *Pipeline[[]T] {
@@ -15,7 +16,7 @@ func Batch[T any](p *Pipeline[T], size int, delay time.Duration) *Pipeline[[]T] 
 	return extend(p, mistake, func(r *run, in *outlet[T]) (*outlet[[]T], error) {
 		b := &batcher[T]{run: r, size: size, delay: delay, inbox: inbox[T]{ordered: !r.unordered}}
 		b.out.section = r.newSection(in.section, times(size, in.section.weight))
-		b.out.hooks = in.hooks
+		b.out.hooks, b.out.resume = in.hooks, b.offer
 		in.section.reserve(size)
 		in.connect(b.put)
 		r.batchers = append(r.batchers, b)
@@ -34,6 +35,7 @@ type batcher[T any] struct {
 	members []*item
 	values  []T
 	timer   *time.Timer
+	due     bool
 }
 
 func (b *batcher[T]) put(p packet[T]) {
@@ -57,10 +59,17 @@ func (b *batcher[T]) add(p packet[T]) {
 			b.run.mu.Lock()
 			defer b.run.mu.Unlock()
 			if b.timer == timer {
-				b.flush()
+				b.due = true
+				b.offer()
 			}
 		})
 		b.timer = timer
+	}
+}
+
+func (b *batcher[T]) offer() {
+	if b.due && !b.out.blocked() {
+		b.flush()
 	}
 }
 
@@ -73,7 +82,7 @@ func (b *batcher[T]) flush() bool {
 		b.timer.Stop()
 	}
 	batch := packet[[]T]{item: b.out.section.newItem(), value: b.values, made: true}
-	batch.members, b.members, b.values, b.timer = b.members, nil, nil, nil
+	batch.members, b.members, b.values, b.timer, b.due = b.members, nil, nil, nil, false
 	b.out.emit(batch)
 	return true
 }

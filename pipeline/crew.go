@@ -19,6 +19,7 @@ type crew[In, Out any] struct {
 	run   *run
 	work  func(*task[In, Out]) error
 	inbox inbox[In]
+	in    *outlet[In]
 	out   *outlet[Out]
 	all   []*task[In, Out]
 	free  []*task[In, Out]
@@ -49,7 +50,7 @@ type worker struct {
 // addStage returns p followed by s, or a pipeline that fails with mistake.
 func addStage[In, Out any](p *Pipeline[In], s stage, mistake error, work func(*task[In, Out]) error) *Pipeline[Out] {
 	return extend(p, mistake, func(r *run, in *outlet[In]) (*outlet[Out], error) {
-		c := &crew[In, Out]{stage: s, run: r, work: work, out: follow[Out](in), lost: map[device.Device]bool{}}
+		c := &crew[In, Out]{stage: s, run: r, work: work, in: in, out: follow[Out](in), lost: map[device.Device]bool{}}
 		r.closers = append(r.closers, c.close)
 		if err := c.hire(); err != nil {
 			return nil, fmt.Errorf("stage %q: %w", s.name, err)
@@ -57,6 +58,7 @@ func addStage[In, Out any](p *Pipeline[In], s stage, mistake error, work func(*t
 		c.inbox.ordered = len(c.all) == 1
 		in.section.reserve(len(c.all))
 		in.connect(c.put)
+		in.occupied = append(in.occupied, func() bool { return len(c.free) == 0 })
 		return c.out, nil
 	})
 }
@@ -161,7 +163,9 @@ func (c *crew[In, Out]) finish(t *task[In, Out], took time.Duration, err error, 
 	}
 	t.awake = returned
 	c.out.emit(p)
-	c.dispatch()
+	if c.dispatch(); c.in.resume != nil {
+		c.in.resume()
+	}
 	t.awake = false
 	r.rest()
 	return t.out.item != nil

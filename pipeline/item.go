@@ -115,6 +115,16 @@ type outlet[T any] struct {
 	sinks   []func(packet[T]) // each takes over a reference
 	// hooks are the calls of OnDrop on the way here, which a further one replaces.
 	hooks []*dropPoint
+
+	// occupied has a function for each sink that is a stage, which reports whether all its workers are busy. When one
+	// becomes free, the stage calls resume, if that is set.
+	occupied []func() bool
+	resume   func()
+}
+
+// blocked reports whether a packet would only wait, if it were emitted now.
+func (o *outlet[T]) blocked() bool {
+	return len(o.occupied) == len(o.sinks) && !slices.ContainsFunc(o.occupied, func(occupied func() bool) bool { return !occupied() })
 }
 
 // follow returns an outlet for what is made of the packets of another.

@@ -45,6 +45,11 @@ func TestABatchGoesWhenItIsFullOrHasWaitedOrNothingMoreCanCome(t *testing.T) {
 			}
 		})
 		text(ctx, t, pipeline.Batch(paced, 4, 10*time.Second), "[[0 1 2] [3] [4 5 6 7] [8]]")
+		slow := pipeline.Host(pipeline.Batch(paced, 4, time.Second/2), "slow", func(_ context.Context, batch []int) ([]int, error) {
+			time.Sleep(10 * time.Second)
+			return batch, nil
+		}, pipeline.Workers(1))
+		text(ctx, t, slow, "[[0] [1 2] [3] [4] [5 6 7 8]]")
 	})
 }
 
