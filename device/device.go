@@ -20,8 +20,8 @@ var (
 	ErrNotFound = errors.New("device not found")
 	// ErrUnsupported means that a command needs what its device lacks.
 	ErrUnsupported = port.ErrUnsupported
-	// ErrOutOfMemory means that a command did not run for lack of memory, even
-	// after the pools were emptied. Its buffers are as they were.
+	// ErrOutOfMemory means that a command did not run, because its own accessors and
+	// scratch do not fit the device. Its buffers are as they were.
 	ErrOutOfMemory = driver.ErrOutOfMemory
 	// ErrLost means that a device has failed for good. Its commands fail, and
 	// so does reading data of which it had the only copy.
@@ -68,7 +68,7 @@ type Info struct {
 
 	Units       int   // cores or compute units
 	Memory      int64 // bytes in all
-	MaxAlloc    int64 // bytes in one buffer
+	MaxAlloc    int64 // bytes in one allocation, and so in one accessor
 	LocalMemory int   // bytes of local memory for one work-group
 	MaxGroup    int   // items in one work-group
 	Float64     bool  // whether kernels can use float64

@@ -123,15 +123,15 @@ func BenchmarkAPassOverFourTimesTheCap(b *testing.B) {
 		drv, _ := port.Device(d).Driver()
 		context, err := drv.Open()
 		ok(b, err)
-		defer context.Release()
+		defer func() { ok(b, context.Release()) }()
 		lane, err := context.NewLane(false)
 		ok(b, err)
-		defer lane.Release()
+		defer func() { ok(b, lane.Release()) }()
 		var blocks [limit / (4 * n)]driver.Memory
 		for i := range blocks {
 			blocks[i], err = context.Alloc(4 * n)
 			ok(b, err)
-			defer blocks[i].Release()
+			defer func() { ok(b, blocks[i].Release()) }()
 		}
 		pass := func() {
 			for i := range views {

@@ -172,7 +172,7 @@ func (e *commandError) Error() string {
 }
 
 func (e *commandError) Is(target error) bool {
-	_, byCommand := e.cause.(*commandError) //nolint:errorlint // what the user's error wraps is no matter
+	_, byCommand := e.cause.(*commandError)
 	return e.skipped && (target == ErrSkipped || target == port.ErrSpoiled && byCommand)
 }
 

@@ -151,9 +151,9 @@ func TestManyRequestsLeaveNothingAndGetTheirOwnAnswers(t *testing.T) {
 			if err != nil {
 				return err
 			}
-			defer q.Close()
+			defer func() { _ = q.Close() }()
 			x := buffer.Clone(r.Graph, []int32{i})
-			defer x.Close()
+			defer func() { _ = x.Close() }()
 			err = errors.Join(q.Submit(st.Add(x, weights)), q.Submit(st.Update(x, 2, 0)))
 			switch i % 10 {
 			case 3:

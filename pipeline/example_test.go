@@ -7,6 +7,7 @@ import (
 	"slices"
 	"strconv"
 	"strings"
+	"time"
 
 	"github.com/sluice/sluice/graph"
 	"github.com/sluice/sluice/pipeline"
@@ -73,4 +74,32 @@ func ExampleSkipFailed() {
 	// [1 2] <nil>
 	// skipped "three" in stage parse
 	// [4] <nil>
+}
+
+func ExampleJoin() {
+	texts := pipeline.From(nil, slices.Values([]string{"to be or", "not to be"}))
+	words := pipeline.Expand(texts, "split", func(_ context.Context, text string, yield func(string) bool) error {
+		strings.FieldsSeq(text)(yield)
+		return nil
+	})
+	kept := pipeline.Filter(words, "keep", func(_ context.Context, word string) (bool, error) { return word != "or", nil })
+	batches := pipeline.Batch(kept, 4, time.Millisecond)
+	lengths := pipeline.Unbatch(pipeline.Host(batches, "measure", measure))
+	lines := pipeline.Join(kept, lengths, "label", func(_ context.Context, word string, length int) (string, error) {
+		return fmt.Sprint(word, ":", length), nil
+	})
+	for line, err := range lines.All(context.Background()) {
+		if err != nil {
+			log.Fatal(err)
+		}
+		fmt.Print(line, " ")
+	}
+	// Output: to:2 be:2 not:3 to:2 be:2
+}
+
+func measure(_ context.Context, words []string) (lengths []int, err error) {
+	for _, word := range words {
+		lengths = append(lengths, len(word))
+	}
+	return lengths, nil
 }

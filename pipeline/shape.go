@@ -96,7 +96,7 @@ func (e *expander[In, Out]) put(p packet[In]) {
 func (e *expander[In, Out]) dispatch() {
 	for r := e.run; !e.working && e.inbox.peek() != nil; {
 		p := e.inbox.take()
-		if r.stopped || p.failure == nil && !(p.made && p.section.wanted(p.seq)) {
+		if r.stopped || p.failure == nil && (!p.made || !p.section.wanted(p.seq)) {
 			r.release(p.item)
 			continue
 		}

@@ -226,6 +226,7 @@ func TestRandomShapesMatchASequentialRunAndLoseNoItem(t *testing.T) {
 			var made atomic.Int64
 			p := pipeline.From(nil, func(yield func(int) bool) {
 				for int(made.Load()) < n && yield(int(made.Inc()-1)) {
+					continue
 				}
 			}, options...)
 			p = s.steps(pipeline.OnDrop(p, func(i int) { dropped = append(dropped, i) }), want, 2)
@@ -242,6 +243,7 @@ func TestRandomShapesMatchASequentialRunAndLoseNoItem(t *testing.T) {
 				want = more
 				p = s.steps(pipeline.Expand(p, "repeat", func(_ context.Context, i int, yield func(int) bool) error {
 					for k := 0; k < i%4 && yield(i); k++ {
+						continue
 					}
 					return nil
 				}), want, 1)

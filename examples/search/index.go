@@ -57,7 +57,6 @@ func (x *index) search(ctx context.Context, queries [][]float32, k int) (nearest
 	if err != nil {
 		return nil, err
 	}
-	defer q.Close()
 	width := (len(queries) + lanes - 1) / lanes * lanes
 	transposed := make([]float32, x.dimensions*width)
 	for i, query := range queries {
@@ -66,14 +65,14 @@ func (x *index) search(ctx context.Context, queries [][]float32, k int) (nearest
 		}
 	}
 	columns := buffer.Clone(x.graph, transposed)
-	defer columns.Close()
 
 	var pending []finding
 	defer func() {
+		// The wait takes the failures, so that the graph does not report them again.
+		err = errors.Join(cmp.Or(q.Wait(ctx), err), columns.Close(), q.Close())
 		for _, f := range pending {
-			f.best.Close()
+			err = errors.Join(err, f.best.Close())
 		}
-		err = cmp.Or(q.Wait(ctx), err) // which takes the failures, so that the graph does not report them again
 	}()
 	nearest = make([][]neighbour, len(queries))
 	for first := 0; first < x.count || len(pending) > 0; {
@@ -101,10 +100,10 @@ func (x *index) searchPart(q *queue.Queue, columns *buffer.Buffer[float32], quer
 	rows, pitch, width := min(x.part, x.count-first), x.dimensions+1, columns.Len()/x.dimensions
 	k = min(k, rows)
 	squares, best := buffer.New[float32](x.graph, width*rows), buffer.New[neighbour](x.graph, queries*k)
-	defer squares.Close() // it is freed after the commands that use it
 	return finding{first, best}, errors.Join(
 		q.Submit(newMeasure(width, rows, x.records.Slice(first*pitch, (first+rows)*pitch), columns, x.dimensions, width, rows, squares)),
-		q.Submit(algorithm.BottomK(squares.Window(buffer.Box{Width: rows, Height: queries}), k, best)))
+		q.Submit(algorithm.BottomK(squares.Window(buffer.Box{Width: rows, Height: queries}), k, best)),
+		squares.Close()) // it is freed after the commands that use it
 }
 
 // mergeInto waits for a finding. Among vectors that are as near, the earlier comes first.
@@ -117,7 +116,7 @@ func (f finding) mergeInto(ctx context.Context, nearest [][]neighbour, k int) er
 		best[i].Index += f.first
 	}
 	for i, each := 0, len(best)/len(nearest); i < len(nearest); i++ {
-		all := append(nearest[i], best[i*each:][:each]...)
+		all := slices.Concat(nearest[i], best[i*each:][:each])
 		slices.SortStableFunc(all, func(a, b neighbour) int { return cmp.Compare(a.Value, b.Value) })
 		nearest[i] = all[:min(k, len(all))]
 	}

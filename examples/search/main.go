@@ -99,7 +99,7 @@ func run(ctx context.Context, o options, stdout io.Writer) (err error) {
 	if err != nil {
 		return err
 	}
-	defer listener.Close()
+	defer func() { _ = listener.Close() }()
 	// The first search compiles the kernels, and uploads what fits.
 	if _, err := x.search(context.Background(), [][]float32{make([]float32, v.dimensions)}, 10); err != nil {
 		return err

@@ -70,7 +70,7 @@ func start(t testing.TB, args ...string) (url string, stop func()) {
 	status := make(chan int, 1)
 	go func() {
 		status <- command(ctx, append([]string{"-listen", "127.0.0.1:0"}, args...), in, &stderr)
-		in.Close()
+		_ = in.Close()
 	}()
 	line, _ := bufio.NewReader(out).ReadString('\n')
 	stop = sync.OnceFunc(func() {
@@ -91,7 +91,7 @@ func post(ctx context.Context, url string, body io.Reader) (status int, text str
 	if err != nil {
 		return 0, "", err
 	}
-	defer response.Body.Close()
+	defer func() { _ = response.Body.Close() }()
 	all, err := io.ReadAll(response.Body)
 	return response.StatusCode, string(all), err
 }
@@ -161,7 +161,7 @@ func TestAnInterruptLetsARequestThatHasBegunFinish(t *testing.T) {
 	var others sync.WaitGroup
 	defer others.Wait()
 	others.Go(func() {
-		defer in.Close()
+		defer func() { _ = in.Close() }()
 		fmt.Fprint(in, " ")
 		others.Go(stop)
 		for err := error(nil); err == nil; {
@@ -170,7 +170,7 @@ func TestAnInterruptLetsARequestThatHasBegunFinish(t *testing.T) {
 		fmt.Fprint(in, body(v.at(7), 1))
 	})
 	response := must((&http.Client{Transport: &http.Transport{ExpectContinueTimeout: st.Patience, DisableKeepAlives: true}}).Do(r))
-	defer response.Body.Close()
+	defer func() { _ = response.Body.Close() }()
 	if got := string(must(io.ReadAll(response.Body))); !strings.Contains(got, `"ids":[7]`) {
 		t.Errorf("got %s", got)
 	}

@@ -32,7 +32,7 @@ func mapVectors(path string) (v vectors, unmap func() error, err error) {
 	if err != nil {
 		return v, nil, err
 	}
-	defer file.Close()
+	defer func() { _ = file.Close() }()
 	switch info, err := file.Stat(); {
 	case err != nil:
 		return v, nil, err

@@ -96,7 +96,7 @@ const (
 	Pitch      = 2 // from one row to the next
 	Depth      = 3
 	SlicePitch = 4 // from one plane to the next
-	// Origin is the bytes before a global memory in the buffer that it is a view of. It gives
+	// Origin is the bytes before a global memory in the allocation that it lies in. It gives
 	// the order of two arguments that overlap.
 	Origin = 5
 

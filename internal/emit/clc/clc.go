@@ -1,8 +1,8 @@
 // Package clc prints a kernel as OpenCL C 1.2.
 //
 // The function has these parameters, as in calling convention 1. For each argument:
-// a value itself; a buffer's whole store, and its offset and length in elements; an
-// image's store, offset, width, height and pitch; the same for a window, and then its
+// a value itself; the allocation that a buffer lies in, and its offset and length in elements; an
+// image's allocation, offset, width, height and pitch; the same for a window, and then its
 // depth and slice pitch; or a stream. Then come those of the reducers, the range's size
 // in three dimensions, and the two of a driver.TrapArg.
 package clc
