@@ -156,7 +156,7 @@ func (b *Buffer[T]) Slice(lo, hi int) *Buffer[T] {
 
 // As returns a view of the same bytes as elements of another type, in the machine's byte order. Its
 // length and its offset in the whole buffer must be whole numbers of those, and memory
-// given to [From] must be aligned for them.
+// given to [From] must be aligned for them. As with any view, closing it does not close b.
 func As[U, T any](b *Buffer[T]) *Buffer[U] {
 	p, to := b.inner(), reflect.TypeFor[U]()
 	if p.Err != nil {

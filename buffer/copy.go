@@ -113,7 +113,8 @@ func Rebind[T any](recorded, with *Buffer[T]) queue.ReplayOption {
 		case with.Err != nil:
 			c.Fail(with.Err)
 		case old.Span.Len() != with.Span.Len():
-			c.Fail(port.Invalidf("%v cannot be rebound to %v, which is not of the same length", old.Store, with.Store))
+			c.Fail(port.Invalidf("%d elements of %v cannot be rebound to %d of %v, which is not the same length",
+				count[T](old.Span.Len()), old.Store, count[T](with.Span.Len()), with.Store))
 		default:
 			c.Replay.Rebinds = append(c.Replay.Rebinds, port.Rebind{Old: old, New: with})
 		}

@@ -39,7 +39,8 @@ func total(ctx context.Context, mapped []byte) (_ []float32, err error) {
 	if err != nil {
 		return nil, err
 	}
-	data := buffer.As[float32](buffer.From(g, mapped, buffer.ReadOnly()))
+	file := buffer.From(g, mapped, buffer.ReadOnly()) // close this, or the graph, before you unmap
+	data := buffer.As[float32](file)
 	sum := buffer.New[float32](g, 1)
 	const part = 32 << 10 // elements, which take an eighth of the cap
 	for lo := 0; lo < data.Len(); lo += part {

@@ -133,9 +133,12 @@ func (n *node) report() {
 	ledger, owner, why := &n.s.ledger, n.owner(), n.failure.Load()
 	err := &commandError{name: n.label(), site: n.trace.callSite(), skipped: why.skipped, cause: why.err}
 	var cause *fault.Fault
-	if why.err != nil {
+	switch {
+	case why.err != nil && owner.queue.explains(why.err):
+		cause = owner.queue.cancellation
+	case why.err != nil:
 		cause = fault.New(err)
-	} else {
+	default:
 		cause = ledger.Renew(why.cause, owner.epoch)
 		err.cause = cause.Err
 	}

@@ -125,7 +125,7 @@ func (r *recording) commandsFor(replay *port.Replay, rebound rebinding) []*port.
 	f := &r.fused
 	f.mu.Lock()
 	defer f.mu.Unlock()
-	isPrivate := func(st *store) bool { return !rebound.moves(st) && st.onlyRecorded() }
+	isPrivate := func(st *store) bool { return rebound[st] == nil && st.onlyRecorded() }
 	if f.commands == nil || slices.ContainsFunc(r.transients, func(st *store) bool { return isPrivate(st) != f.private[st] }) {
 		f.private, f.commands = map[port.Store]bool{}, nil
 		for _, st := range r.transients {

@@ -85,7 +85,7 @@ func (s *scheduler) NewQueue(c port.QueueConfig) (port.Queue, error) {
 	if q.inOrder = c.InOrder; q.inOrder {
 		q.stripes = nil
 	}
-	q.scope, q.account.Private = newScope(c.Context), c.Context != nil
+	q.scope, q.account.Private = newScope(c.Context, q), c.Context != nil
 	q.share, q.flow.Priority = s.window.NewShare(q.activity), c.Priority
 	q.lanes.Init(c.Priority, q.ended != nil)
 

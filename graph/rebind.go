@@ -1,14 +1,16 @@
 package graph
 
 import (
+	"cmp"
+	"maps"
 	"slices"
 
 	"github.com/sluice/sluice/internal/interval"
 	"github.com/sluice/sluice/internal/port"
 )
 
-// A rebinding says where one replay has what its recording uses.
-type rebinding []move
+// A rebinding says where one replay has what its recording uses. It has each store's moves, in order.
+type rebinding map[*store][]move
 
 // A move takes all that is in a span of one store to another offset, in the same store or another.
 type move struct {
@@ -17,33 +19,65 @@ type move struct {
 	by       int
 }
 
-func (m move) target() interval.Span { return m.span.Moved(m.by) }
-
-// suits reports whether a buffer's elements are still aligned once it is moved. Only another element type can fail that.
-func (m move) suits(b *port.Buffer) bool {
-	return m.by%b.Stride() == 0
+func newMove(r port.Rebind) move {
+	return move{r.Old.Store.(*store), r.New.Store.(*store), r.Old.Span, r.New.Span.Lo - r.Old.Span.Lo}
 }
 
-func newRebinding(rebinds []port.Rebind) (all rebinding) {
+func (m move) inverse() move { return move{m.to, m.from, m.span.Moved(m.by), -m.by} }
+
+func newRebinding(rebinds []port.Rebind) rebinding { return collect(rebinds, newMove) }
+
+func collect(rebinds []port.Rebind, moveOf func(port.Rebind) move) (all rebinding) {
+	if len(rebinds) > 0 {
+		all = rebinding{}
+	}
 	for _, r := range rebinds {
-		all = append(all, move{r.Old.Store.(*store), r.New.Store.(*store), r.Old.Span, r.New.Span.Lo - r.Old.Span.Lo})
+		m := moveOf(r)
+		all[m.from] = append(all[m.from], m)
+	}
+	for _, moves := range all {
+		slices.SortFunc(moves, func(a, b move) int { return cmp.Or(a.span.Lo-b.span.Lo, a.span.Hi-b.span.Hi) })
 	}
 	return all
 }
 
+// collision returns a store of which some bytes are moved twice, or nil.
+func (all rebinding) collision() *store {
+	for st, moves := range all {
+		for i := 1; i < len(moves); i++ {
+			if a, b := moves[i-1].span, moves[i].span; b.Lo < a.Hi || a == b {
+				return st
+			}
+		}
+	}
+	return nil
+}
+
+// from returns the moves of a store that end at an offset or later.
+func (all rebinding) from(st *store, offset int) []move {
+	at, _ := slices.BinarySearchFunc(all[st], offset, func(m move, offset int) int { return m.span.Hi - offset })
+	return all[st][at:]
+}
+
 // of returns the move of a span of a store, and whether it is one of the rebinding's.
 func (all rebinding) of(st *store, span interval.Span) (_ move, ok bool) {
-	for _, m := range all {
-		if m.from == st && m.span.Contains(span) {
-			return m, true
-		}
+	if moves := all.from(st, span.Hi); len(moves) > 0 && moves[0].span.Contains(span) {
+		return moves[0], true
 	}
 	return move{from: st, to: st, span: span}, false
 }
 
-// moves reports whether any part of a store is rebound.
-func (all rebinding) moves(st *store) bool {
-	return slices.ContainsFunc(all, func(m move) bool { return m.from == st })
+// touches reports whether any byte of a use is moved.
+func (all rebinding) touches(u use) bool {
+	for _, m := range all.from(u.store, u.buffer.Span.Lo) {
+		if m.span.Lo >= u.buffer.Span.Hi {
+			break
+		}
+		for range u.buffer.Shape.Within(m.span) {
+			return true
+		}
+	}
+	return false
 }
 
 // apply points a command's accessors at their places in a replay.
@@ -57,95 +91,77 @@ func (all rebinding) apply(cmd *port.Command) {
 	}
 }
 
-// place returns where a use is in a replay, and whether it is rebound. It is an error if only part of it is.
+// place returns where a use is in a replay, and whether it is rebound.
 func (all rebinding) place(u use) (_ use, rebound bool, err error) {
-	m, rebound := all.of(u.store, u.buffer.Span)
-	if rebound {
+	switch m, rebound := all.of(u.store, u.buffer.Span); {
+	case rebound && m.by%u.buffer.Stride() != 0:
+		return u, false, port.Invalidf("the recording sees %v as elements of %d bytes, and the view of %v does not start at one", m.from, u.buffer.Elem, m.to)
+	case rebound:
 		return use{m.to, u.buffer.Moved(m.by), u.mode}, true, nil
-	}
-	for _, m := range all {
-		if m.from == u.store && u.overlaps(m.span) {
-			return u, false, port.Invalidf("a command of the recording uses %v both inside and outside the view that is rebound", u.store)
-		}
+	case all.touches(u):
+		return u, false, port.Invalidf("a command of the recording uses %v both inside and outside the view that is rebound", u.store)
 	}
 	return u, false, nil
 }
 
-func (u use) overlaps(span interval.Span) bool {
-	for range u.buffer.Shape.Within(span) {
-		return true
-	}
-	return false
-}
-
-// rebind returns the uses of a replay. It refuses what would make the recorded edges wrong: they hold
+// rebind returns a replay's rebinding and its uses. It refuses what would make the recorded edges wrong: they hold
 // only as long as different bytes stay different.
-func (r *recording) rebind(all rebinding, uses []use) ([]use, error) {
+func (r *recording) rebind(rebinds []port.Rebind, uses []use) (rebinding, []use, error) {
+	ambiguous := func(st *store) error { return port.Invalidf("%v would stand for two of the recording's buffers", st) }
+	all, targets := newRebinding(rebinds), collect(rebinds, func(r port.Rebind) move { return newMove(r).inverse() })
+	if st := all.collision(); st != nil {
+		return nil, nil, port.Invalidf("%v is rebound twice", st)
+	}
+	if st := targets.collision(); st != nil {
+		return nil, nil, ambiguous(st)
+	}
 	for _, u := range r.footprint {
-		if !all.moves(u.store) {
+		if all[u.store] == nil {
 			uses = append(uses, u)
 		}
 	}
 	var moved []use
-	for i, m := range all {
-		used, found := r.stores[m.from], false
-		if used == nil {
-			return nil, port.Invalidf("the recording does not use %v", m.from)
-		}
-		if err := all[:i].checkApart(m); err != nil {
-			return nil, err
-		}
-		for _, view := range used.views {
-			u, rebound, err := all.place(view)
-			switch found = found || m.span.Contains(view.buffer.Span); {
-			case err != nil:
-				return nil, err
-			case m.span.Contains(view.buffer.Span) && !m.suits(view.buffer):
-				return nil, port.Invalidf("the recording sees %v as elements of %d bytes, and the view of %v does not start at one", m.from, view.buffer.Elem, m.to)
-			case all[:i].moves(m.from): // it has been seen to
-			case rebound:
-				moved = append(moved, u)
-			default:
-				uses = append(uses, u)
-			}
-		}
-		if !found {
-			return nil, port.Invalidf("the recording does not use this view of %v", m.from)
-		}
-		if used.onHost {
-			if _, err := m.to.memory.Host(); err != nil {
-				return nil, err
-			}
+	for st := range all {
+		var err error
+		if uses, moved, err = r.placeViews(st, all, uses, moved); err != nil {
+			return nil, nil, err
 		}
 	}
-	for _, m := range all {
-		if slices.ContainsFunc(uses, func(u use) bool { return u.store == m.to && u.overlaps(m.target()) }) {
-			return nil, m.ambiguous()
-		}
+	if i := slices.IndexFunc(uses, targets.touches); i >= 0 {
+		return nil, nil, ambiguous(uses[i].store)
 	}
-	return append(uses, moved...), nil
+	return all, append(uses, moved...), nil
 }
 
-// checkApart refuses a move that has bytes in common with an earlier one.
-func (all rebinding) checkApart(m move) error {
-	for _, earlier := range all {
-		if earlier.from == m.from && (earlier.span.Overlaps(m.span) || earlier.span == m.span) {
-			return port.Invalidf("%v is rebound twice", m.from)
+// placeViews appends the recording's uses of a store that is rebound: to one list those that stay, and to another the rest.
+func (r *recording) placeViews(st *store, all rebinding, stay, moved []use) (_, _ []use, err error) {
+	used, needed := r.stores[st], map[move]bool{}
+	if used == nil {
+		return nil, nil, port.Invalidf("the recording does not use %v", st)
+	}
+	for _, view := range used.views {
+		u, rebound, err := all.place(view)
+		if err == nil && rebound && used.onHost {
+			_, err = u.store.memory.Host()
 		}
-		if earlier.to == m.to && earlier.target().Overlaps(m.target()) {
-			return m.ambiguous()
+		if err != nil {
+			return nil, nil, err
+		}
+		if m, _ := all.of(st, view.buffer.Span); rebound {
+			moved, needed[m] = append(moved, u), true
+		} else {
+			stay = append(stay, u)
 		}
 	}
-	return nil
-}
-
-func (m move) ambiguous() error {
-	return port.Invalidf("%v would stand for two of the recording's buffers", m.to)
+	if len(needed) < len(all[st]) {
+		return nil, nil, port.Invalidf("the recording does not use this view of %v", st)
+	}
+	return stay, moved, nil
 }
 
 // bind points the steps at the stores of a replay, unless the last replay had the same.
 func (r *recording) bind(rebound rebinding) error {
-	changed := !slices.Equal(r.bound, rebound)
+	changed := !maps.EqualFunc(r.bound, rebound, slices.Equal)
 	for st, used := range r.stores {
 		if used.onHost && !used.transient {
 			memory, err := st.memory.Host()

@@ -14,7 +14,7 @@ import (
 var errRecordingClosed = fmt.Errorf("the recording is %w", ErrClosed)
 
 // registerReplay is register for a replay.
-func (n *node) registerReplay() (err error) {
+func (n *node) registerReplay() error {
 	replay := &n.cmd.Replay
 	r := replay.Recording.(*recording)
 	switch {
@@ -25,10 +25,11 @@ func (n *node) registerReplay() (err error) {
 	case len(n.cmd.Accesses) > 0 || len(n.cmd.Scratch) > 0:
 		return port.Invalidf("a replay takes its accessors from its recording, and can declare none")
 	}
-	rebound := newRebinding(replay.Rebinds)
-	if n.uses, err = r.rebind(rebound, n.uses); err != nil {
+	rebound, uses, err := r.rebind(replay.Rebinds, n.uses)
+	if err != nil {
 		return err
 	}
+	n.uses = uses
 	for _, rebind := range replay.Rebinds { // these use no bytes, but must be open
 		n.uses = append(n.uses, use{rebind.New.Store.(*store), &port.Buffer{Store: rebind.New.Store, Parent: rebind.New}, port.Read})
 	}

@@ -2,6 +2,7 @@ package graph
 
 import (
 	"context"
+	"errors"
 	"fmt"
 
 	"github.com/sluice/sluice/internal/fault"
@@ -14,20 +15,28 @@ type scope struct {
 	cancellation *fault.Fault // with which its commands are skipped
 }
 
-func newScope(ctx context.Context) scope {
+func newScope(ctx context.Context, q *queue) scope {
 	if ctx == nil {
 		return scope{}
 	}
-	return scope{ctx, ctx.Done(), fault.New(endedError{ctx})}
+	return scope{ctx, ctx.Done(), fault.New(endedError{ctx, q})}
 }
 
 func (s *scope) hasEnded() bool { return s.ended != nil && isClosed(s.ended) }
 
+// explains reports whether the error of a command says only that the scope has ended.
+func (s *scope) explains(err error) bool {
+	return s.hasEnded() && (errors.Is(err, s.context.Err()) || errors.Is(err, context.Cause(s.context)))
+}
+
 // An endedError is the error of a context, and matches its cause too. It is seen only once that has ended.
-type endedError struct{ ctx context.Context }
+type endedError struct {
+	ctx   context.Context
+	queue *queue
+}
 
 func (e endedError) Error() string {
-	return fmt.Sprint("the queue's context has ended: ", context.Cause(e.ctx))
+	return fmt.Sprintf("the context of %q has ended: %v", e.queue.name, context.Cause(e.ctx))
 }
 
 func (e endedError) Unwrap() []error { return []error{e.ctx.Err(), context.Cause(e.ctx)} }

@@ -103,6 +103,13 @@ func TestAHostTaskHasItsQueuesContext(t *testing.T) {
 	})
 	r.Is(scope.Wait(), errLeft, "value")
 
+	scope, leave := request(r)
+	started := make(chan struct{})
+	scope.Submit(st.Task(func(ctx context.Context) error { close(started); <-ctx.Done(); return ctx.Err() }))
+	r.Receives(started)
+	leave()
+	r.OK(errors.Join(scope.Queue.Close(), r.Graph.Wait(r.Ctx)))
+
 	_, err := queue.New(r.Graph, device.Host(), queue.Context(nil)) //nolint:staticcheck // the mistake under test
 	r.Is(err, graph.ErrInvalid, "nil")
 }

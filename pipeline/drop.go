@@ -11,16 +11,16 @@ import (
 // whether the item is filtered out, fails or is in flight when the pipeline stops, and in whichever later stage. That
 // happens once, when no stage has the item any more, on the goroutine that runs the pipeline.
 //
-// A later OnDrop replaces the hook for the items that reach it. So if a stage frees or changes what an item holds,
-// follow it with a hook for what is left, or with nil. An item that [Expand] has been through is no longer dropped.
+// A later OnDrop replaces the hook for the items that reach it, in a batch or not, and in any branch. So if a stage frees or
+// changes what an item holds, follow it with a hook for what is left, or with nil. Once the function of [Expand] has given all
+// that it makes of an item, that item counts as having given its result.
 func OnDrop[T any](p *Pipeline[T], release func(T)) *Pipeline[T] {
 	return extend(p, nil, func(_ *run, in *outlet[T]) (*outlet[T], error) {
 		point := &dropPoint{replaces: in.hooks}
 		out := &outlet[T]{section: in.section, hooks: append(slices.Clip(in.hooks), point)}
 		in.connect(func(p packet[T]) {
 			if value := p.value; p.made {
-				p.drop = slices.DeleteFunc(p.drop, func(h dropHook) bool { return slices.Contains(point.replaces, h.point) })
-				if release != nil {
+				if point.unhook(p.item); release != nil {
 					p.drop = append(p.drop, dropHook{point, func() { release(value) }})
 				}
 			}
@@ -32,6 +32,13 @@ func OnDrop[T any](p *Pipeline[T], release func(T)) *Pipeline[T] {
 
 // A dropPoint is one call of OnDrop in one run.
 type dropPoint struct{ replaces []*dropPoint }
+
+func (point *dropPoint) unhook(it *item) {
+	it.drop = slices.DeleteFunc(it.drop, func(h dropHook) bool { return slices.Contains(point.replaces, h.point) })
+	for _, member := range it.members {
+		point.unhook(member)
+	}
+}
 
 type dropHook struct {
 	point   *dropPoint

@@ -31,7 +31,7 @@ func Join[A, B, Out any](a *Pipeline[A], b *Pipeline[B], name string, fn func(co
 	pairs := extend(a, b.mistake(), func(r *run, left *outlet[A]) (*outlet[pair], error) {
 		right, err := b.openIn(r)
 		if err == nil && right.section != left.section {
-			err = invalidf("stage %q joins branches that do not have the same items", name)
+			err = invalidf("stage %q joins branches that do not have the same items: one has an Expand, or a Batch with no Unbatch", name)
 		}
 		if err != nil {
 			return nil, err

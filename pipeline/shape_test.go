@@ -124,6 +124,9 @@ func TestALaterHookReplacesAnEarlier(t *testing.T) {
 	first := without(hook(pipeline.From(nil, upTo(4)), "first"), 0)
 	text(t.Context(), t, without(pipeline.OnDrop(without(hook(first, "second"), 1), nil), 2), "[3]")
 	equal(t, "dropped", dropped, []string{"first0", "second1"})
+	batches := pipeline.OnDrop(pipeline.Batch(hook(pipeline.From(nil, upTo(4)), "member"), 2, 0), nil)
+	text(t.Context(), t, without(pipeline.Unbatch(batches), 2), "[0 1 3]")
+	equal(t, "dropped", dropped[2:], nil)
 
 	_, err := collect(t.Context(), without(pipeline.OnDrop(pipeline.From(nil, upTo(4)), func(int) { panic(errBad) }), 1))
 	if !errors.Is(err, graph.ErrPanic) || !errors.Is(err, errBad) {

@@ -45,7 +45,8 @@ func NoFusion() Option { return Option{func(c *port.QueueConfig) { c.NoFusion = 
 // it cannot give any back.
 //
 // While the queue is open, its errors are its own: the graph's Wait does not take them. If it is closed
-// after ctx has ended, the graph does not report the commands that were skipped for that.
+// after ctx has ended, the graph does not report the commands that were skipped for that, nor tasks that return
+// its error.
 func Context(ctx context.Context) Option {
 	return Option{func(c *port.QueueConfig) {
 		if c.Context = ctx; ctx == nil {

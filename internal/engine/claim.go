@@ -78,12 +78,12 @@ func (e *Engine) surveyLocked(j *Job, wants []want) []want {
 		var s *segment
 		if a := &j.Command.Accesses[i]; a.Span.Len() > 0 {
 			if s = e.findLocked(a); s == nil || j.tight {
-				wants = merge(wants, e.wantLocked(a, j.tight))
+				wants = append(wants, e.wantLocked(a, j.tight))
 			}
 		}
 		j.segments = append(j.segments, s)
 	}
-	if !j.tight {
+	if wants = merge(wants); !j.tight {
 		return wants
 	}
 	return slices.DeleteFunc(wants, func(w want) bool {
@@ -124,18 +124,20 @@ func (e *Engine) wantLocked(a *port.Access, tight bool) want {
 	return w
 }
 
-// merge adds a want to a list of disjoint ones.
-func merge(wants []want, w want) []want {
-	for {
-		i := slices.IndexFunc(wants, func(o want) bool { return o.buffer == w.buffer && o.span.Overlaps(w.span) })
-		if i < 0 {
-			return append(wants, w)
+// merge joins the wants that overlap.
+func merge(wants []want) []want {
+	slices.SortFunc(wants, func(a, b want) int { return cmp.Or(cmp.Compare(a.buffer.ID, b.buffer.ID), a.span.Lo-b.span.Lo) })
+	merged := wants[:0]
+	for _, w := range wants {
+		for last := len(merged) - 1; last >= 0 && merged[last].buffer == w.buffer && merged[last].span.Overlaps(w.span); last-- {
+			o := merged[last]
+			w.span, w.stride = driver.Span{Lo: min(w.span.Lo, o.span.Lo), Hi: max(w.span.Hi, o.span.Hi)}, lcm(w.stride, o.stride)
+			w.span.Lo -= w.span.Lo % w.stride
+			merged = merged[:last]
 		}
-		o := wants[i]
-		wants = slices.Delete(wants, i, i+1)
-		w.span, w.stride = driver.Span{Lo: min(w.span.Lo, o.span.Lo), Hi: max(w.span.Hi, o.span.Hi)}, lcm(w.stride, o.stride)
-		w.span.Lo -= w.span.Lo % w.stride
+		merged = append(merged, w)
 	}
+	return merged
 }
 
 func lcm(a, b int) int {

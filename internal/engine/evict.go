@@ -12,8 +12,12 @@ import (
 // evictOldestLocked evicts the idle segments that were used longest ago, but for some, until a
 // number of bytes are on their way out.
 func (p *pager) evictOldestLocked(bytes int, spared []*segment) {
+	kept := map[*segment]bool{}
+	for _, s := range spared {
+		kept[s] = true
+	}
 	for at := p.recent.Front(); at != nil && p.evicting < bytes; at = at.Next() {
-		if s := at.Value.(*segment); s.idle() && !slices.Contains(spared, s) {
+		if s := at.Value.(*segment); s.idle() && !kept[s] {
 			p.evictLocked(s)
 		}
 	}
@@ -48,6 +52,9 @@ func (p *pager) widenLocked(j *Job, b *mem.Buffer, mayEvict bool) (wait bool, er
 	inUse := func() bool {
 		r := p.replicas[b]
 		return r == nil || slices.ContainsFunc(r.segments, func(s *segment) bool { return !s.idle() || s.taken })
+	}
+	if r := p.replicas[b]; len(r.overlapping(b.Whole())) == 0 || r.segments[0].span == b.Whole() && r.segments[0].idle() {
+		return false, nil // it has changed since the job looked
 	}
 	if inUse() {
 		return true, nil

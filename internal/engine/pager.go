@@ -136,18 +136,27 @@ func (p *pager) provideLocked(j *Job, wants []want, blocks *hand, mayEvict bool)
 	if needed := p.footprintLocked(j, wants, sizes); needed > p.limit {
 		return false, j.tighten(fmt.Errorf("%w: the command needs %d bytes at once, and may have %d", driver.ErrOutOfMemory, needed, p.limit))
 	}
-	if i := slices.IndexFunc(wants, p.obstructedLocked); i >= 0 {
-		if b := wants[i].buffer; !j.tight && int64(b.Size) <= min(p.limit/2, p.Info.MaxAlloc) {
-			return p.widenLocked(j, b, mayEvict)
-		}
-		for _, s := range p.replicas[wants[i].buffer].overlapping(wants[i].span) {
-			if mayEvict && s.idle() {
-				p.evictLocked(s)
+	if !slices.ContainsFunc(wants, p.obstructedLocked) {
+		return p.obtainLocked(j, sizes, blocks, mayEvict)
+	}
+	for _, w := range wants {
+		waits := p.obstructedLocked(w)
+		switch {
+		case !waits:
+		case !j.tight && int64(w.buffer.Size) <= min(p.limit/2, p.Info.MaxAlloc):
+			if waits, err = p.widenLocked(j, w.buffer, mayEvict); err != nil {
+				return false, err
+			}
+		case mayEvict:
+			for _, s := range p.replicas[w.buffer].overlapping(w.span) {
+				if s.idle() {
+					p.evictLocked(s)
+				}
 			}
 		}
-		return true, nil
+		wait = wait || waits
 	}
-	return p.obtainLocked(j, sizes, blocks, mayEvict)
+	return wait, nil
 }
 
 // footprintLocked returns all the bytes that a job would hold.
@@ -155,10 +164,15 @@ func (p *pager) footprintLocked(j *Job, wants []want, sizes []int) (bytes int64)
 	for _, size := range sizes {
 		bytes += int64(size)
 	}
-	for i, s := range j.segments {
-		if s != nil && !slices.Contains(j.segments[:i], s) &&
-			!slices.ContainsFunc(wants, func(w want) bool { return w.buffer == s.buffer && w.span.Overlaps(s.span) }) {
-			bytes += int64(s.block.Size)
+	seen := map[*segment]bool{nil: true}
+	for _, w := range wants {
+		for _, s := range p.replicas[w.buffer].overlapping(w.span) {
+			seen[s] = true
+		}
+	}
+	for _, s := range j.segments {
+		if !seen[s] {
+			seen[s], bytes = true, bytes+int64(s.block.Size)
 		}
 	}
 	return bytes

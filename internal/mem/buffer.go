@@ -43,15 +43,18 @@ type Buffer struct {
 	// zero. It changes under mu.
 	uniform atomic.Uint64
 
+	ID        uint64 // only to sort by
 	Size      int
 	Name      string
 	mu        sync.Mutex  // held to allocate, and guards the residency
 	evictions []*eviction // guarded by mu
 }
 
+var buffers atomic.Uint64
+
 // Init makes b a number of zero bytes, or else gives it the caller's memory.
 func (b *Buffer) Init(size int, caller []byte, name string) {
-	if b.Size, b.Name = size, name; len(caller) == size {
+	if b.ID, b.Size, b.Name = buffers.Inc(), size, name; len(caller) == size {
 		b.host.Store(&host.Memory{Bytes: caller})
 	}
 }
