@@ -41,8 +41,7 @@ func TestNoRoomForScratchOrStagingLeavesDataIntact(t *testing.T) {
 	x := r.Ints(st.Count(3 * mebiInts / 4)...)
 	r.Do(st.Update(x, 1, 1)) // so the device has the only copy
 	for _, group := range []queue.Group{
-		st.Update(x.Slice(1, x.Len()), 0, 0),
-		func(h *queue.Handler) { st.LaunchUpdate(h, x.Len()-1, x.Slice(1, x.Len()).Overwrite(h), 0, 0) },
+		func(h *queue.Handler) { x.Slice(0, 2).Read(h); st.Update(x.Slice(1, x.Len()), 0, 0)(h) },
 		func(h *queue.Handler) { kernel.NewScratch[int32](h, mebiInts/2); st.Update(x, 0, 0)(h) },
 		st.Say(stream.New(io.Discard, stream.Capacity(1<<19)), x),
 	} {

@@ -76,7 +76,7 @@ func Window(commands int, bytes int64) Option {
 // A device holds only the ranges of buffers that commands have used there. To stay within the cap it
 // gives up the idle ones that were used longest ago, after writing home what has changed. A command fails
 // with device.ErrOutOfMemory only if its own accessors and scratch do not fit. The copies that a kernel in
-// OpenCL C may need, of an image or of a view that is not aligned, come on top of the cap.
+// OpenCL C may need of an image, or on NVIDIA's driver of a view that overlaps another, come on top of the cap.
 func DeviceMemory(bytes int64) Option { return Option{func(c *config) { c.deviceMemory = bytes }} }
 
 // Debug makes leak reports and waits that time out give the line of the program

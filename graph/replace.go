@@ -11,7 +11,7 @@ import (
 // replaceLocked returns the uses that a replay's replacements have and its recording has not. It refuses
 // a replacement for which the recorded edges would not do.
 func (r *recording) replaceLocked(replay *port.Replay, rebound rebinding) (uses []use, err error) {
-	var with map[*step]*port.Command
+	var users map[*store][]user
 	for _, replace := range replay.Replaces {
 		recorded, ok := replace.Step.(*step)
 		if !ok || recorded.recording != r {
@@ -29,10 +29,10 @@ func (r *recording) replaceLocked(replay *port.Replay, rebound rebinding) (uses 
 		if len(uses) == first {
 			continue
 		}
-		if with == nil {
-			with = replacements(replay)
+		if users == nil {
+			users = r.usersLocked(replacements(replay), rebound)
 		}
-		if other := r.unorderedLocked(st, uses[first:], with, rebound); other != nil {
+		if other := unordered(st, uses[first:], users); other != nil {
 			return nil, port.Invalidf("the replacement for %q would share data with %q, and the recording does not order the two",
 				st.command.Label(), other.command.Label())
 		}
@@ -80,31 +80,59 @@ func (st *step) appendNewUses(uses []use, with *port.Command, rebound rebinding)
 	return uses, nil
 }
 
-// unorderedLocked returns a step that conflicts with some uses of another, and runs neither before nor after it.
-func (r *recording) unorderedLocked(st *step, uses []use, with map[*step]*port.Command, rebound rebinding) *step {
-	before, after := map[*plan.Step[*node]]bool{&st.Step: true}, map[*plan.Step[*node]]bool{&st.Step: true}
-	for _, other := range slices.Backward(r.plan.Steps) {
-		for _, p := range other.Predecessors {
-			before[p] = before[p] || before[other]
+// A user is one use by a step.
+type user struct {
+	use
+	step *step
+}
+
+// usersLocked returns the uses that each store has in a replay.
+func (r *recording) usersLocked(with map[*step]*port.Command, rebound rebinding) map[*store][]user {
+	users := map[*store][]user{}
+	for _, st := range r.plan.Steps {
+		cmd := cmp.Or(with[st.Node.step], st.Node.step.command)
+		for i := 0; cmd != nil && i < len(cmd.Accesses); i++ {
+			b := cmd.Accesses[i].Buffer
+			u, _, _ := rebound.place(use{b.Store.(*store), b, cmd.Accesses[i].Mode})
+			users[u.store] = append(users[u.store], user{u, st.Node.step})
 		}
 	}
-	for _, other := range r.plan.Steps {
-		after[other] = after[other] || slices.ContainsFunc(other.Predecessors, func(p *plan.Step[*node]) bool { return after[p] })
-		cmd := cmp.Or(with[other.Node.step], other.Node.step.command)
-		if before[other] || after[other] || cmd == nil {
-			continue
-		}
-		for i := range cmd.Accesses {
-			b := cmd.Accesses[i].Buffer
-			theirs, _, _ := rebound.place(use{b.Store.(*store), b, cmd.Accesses[i].Mode})
-			if slices.ContainsFunc(uses, theirs.conflicts) {
-				return other.Node.step
+	return users
+}
+
+// unordered returns a step that conflicts with some uses of another, and runs neither before nor after it.
+func unordered(st *step, uses []use, users map[*store][]user) *step {
+	var before, after map[*plan.Step[*node]]bool
+	for _, u := range uses {
+		for _, other := range users[u.store] {
+			them := &other.step.Step
+			if other.step == st || !u.conflicts(other.use) || slices.Contains(st.Predecessors, them) || slices.Contains(them.Predecessors, &st.Step) {
+				continue
+			}
+			if before == nil {
+				before = reach(&st.Step, func(s *plan.Step[*node]) []*plan.Step[*node] { return s.Predecessors })
+				after = reach(&st.Step, func(s *plan.Step[*node]) []*plan.Step[*node] { return slices.Concat(s.Early, s.Late) })
+			}
+			if !before[them] && !after[them] {
+				return other.step
 			}
 		}
 	}
 	return nil
 }
 
+// reach returns all that some edges lead to from a start.
+func reach[T comparable](start T, edges func(T) []T) map[T]bool {
+	seen := map[T]bool{}
+	for stack := []T{start}; len(stack) > 0; {
+		at := stack[len(stack)-1]
+		if stack = stack[:len(stack)-1]; !seen[at] {
+			seen[at], stack = true, append(stack, edges(at)...)
+		}
+	}
+	return seen
+}
+
 func (u use) conflicts(o use) bool {
-	return u.store == o.store && (u.mode.Writes() || o.mode.Writes()) && u.buffer.Shape.Overlaps(&o.buffer.Shape)
+	return (u.mode.Writes() || o.mode.Writes()) && u.buffer.Shape.Overlaps(&o.buffer.Shape)
 }

@@ -3,11 +3,11 @@ package graph_test
 import (
 	"context"
 	"testing"
+	"testing/synctest"
 
 	"github.com/sluice/sluice/buffer"
 	"github.com/sluice/sluice/device"
 	"github.com/sluice/sluice/internal/driver"
-	"github.com/sluice/sluice/internal/driver/strict"
 	st "github.com/sluice/sluice/internal/sluicetest"
 	"github.com/sluice/sluice/stream"
 )
@@ -31,21 +31,24 @@ func TestABlockedWriterDoesNotHoldUpADisjointView(t *testing.T) {
 }
 
 func TestViewsStillTakeTurnsWhenOneFailsToEnqueue(t *testing.T) {
-	d, control := st.Strict(t, strict.Memory(1<<20))
-	r := st.NewRig(t, d)
-	x := r.Ints(st.Count(3 * mebiInts / 4)...)
-	first, third := x.Slice(0, 16), x.Slice(16, 32)
-	r.Do(st.Update(x, 1, 0), st.Update(first, 1, 0))
-	control.Pause()
-	defer control.Resume()
-	r.Submit(st.Update(first, 0, 1))
-	r.Eventually("the first is with the driver", func() bool { return r.Graph.Stats().Nodes == 0 })
-	failed := r.Sibling().Event(st.Update(x.Slice(33, x.Len()), 0, 2)) // there is no room to stage it
-	last := r.Sibling().Event(buffer.Fill(third, 3))
-	r.Held(last)
-	control.Resume()
-	r.Finishes(last)
-	r.Is(failed.Wait(r.Ctx), device.ErrOutOfMemory)
+	synctest.Test(t, func(t *testing.T) {
+		d, control := st.Strict(t)
+		r := st.NewRig(t, d)
+		x := r.Ints(st.Count(96)...)
+		first, second, third := x.Slice(0, 32), x.Slice(32, 64), x.Slice(64, 96)
+		r.Do(st.Update(x, 1, 0), st.Update(first, 1, 0))
+		control.Pause()
+		defer control.Resume()
+		r.Submit(st.Update(first, 0, 1))
+		synctest.Wait()
+		control.FailCall(1, st.ErrBoom)
+		failed := r.Sibling().Event(st.Update(second, 0, 2))
+		r.Is(failed.Wait(r.Ctx), st.ErrBoom)
+		last := r.Sibling().Event(buffer.Fill(third, 3))
+		r.Held(last)
+		control.Resume()
+		r.Finishes(last)
+	})
 }
 
 func TestAViewWaitsForTheUploadOfTheRestOfItsBuffer(t *testing.T) {

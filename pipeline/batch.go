@@ -7,7 +7,8 @@ import "time"
 // if [InFlight] allows no more. A delay of zero or less sets no time limit. While the next stage has
 // no worker free, a batch that is due goes on filling, so batches grow with the load.
 //
-// The members of a batch stay in flight with it. If it fails, they all do.
+// The members of a batch stay in flight with it. If it fails, they all do. Unless batches are taken apart
+// again, [SkipFailed] reports an item that failed earlier without waiting for the batch that is being gathered.
 func Batch[T any](p *Pipeline[T], size int, delay time.Duration) *Pipeline[[]T] {
 	var mistake error
 	if size < 1 {
@@ -19,7 +20,8 @@ func Batch[T any](p *Pipeline[T], size int, delay time.Duration) *Pipeline[[]T] 
 		b.out.hooks, b.out.resume = in.hooks, b.offer
 		in.section.reserve(size)
 		in.connect(b.put)
-		r.batchers = append(r.batchers, b)
+		bounded := in.section.bounded()
+		r.batchers, bounded.batchers = append(r.batchers, b), append(bounded.batchers, b)
 		return &b.out, nil
 	})
 }

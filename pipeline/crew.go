@@ -115,7 +115,7 @@ func (c *crew[In, Out]) assign(p packet[In]) {
 	}
 	t.in, t.out.item = p.value, p.item
 	t.meter.begin()
-	if c.run.busy++; t.wake != nil {
+	if p.section.begin(); t.wake != nil {
 		if !t.awake {
 			t.wake <- struct{}{}
 		}
@@ -161,13 +161,14 @@ func (c *crew[In, Out]) finish(t *task[In, Out], took time.Duration, err error, 
 	if len(c.lost) > 0 {
 		c.free = slices.DeleteFunc(c.free, func(t *task[In, Out]) bool { return c.lost[t.queue.Device()] })
 	}
+	from := p.section
 	t.awake = returned
 	c.out.emit(p)
 	if c.dispatch(); c.in.resume != nil {
 		c.in.resume()
 	}
 	t.awake = false
-	r.rest()
+	from.end()
 	return t.out.item != nil
 }
 

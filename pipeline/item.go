@@ -18,6 +18,7 @@ type item struct {
 	parent  *item   // that it was expanded from
 	members []*item // of a batch
 
+	vacated   bool // it has given up its place in the section
 	delivered bool
 	drop      []dropHook
 	carried   []*carried
@@ -77,6 +78,22 @@ func (it *item) deliver() {
 	}
 }
 
+// vacate makes room for another item.
+func (it *item) vacate() {
+	if !it.vacated {
+		it.vacated = true
+		it.section.leave()
+	}
+}
+
+// dissolve notes that only the items which were made from it are left of an item. Their bound is now its own.
+func (it *item) dissolve() {
+	it.vacate()
+	for _, member := range it.members {
+		member.dissolve()
+	}
+}
+
 // release ends one reference to an item.
 func (r *run) release(it *item) {
 	if it.refs--; it.refs > 0 {
@@ -93,9 +110,9 @@ func (r *run) release(it *item) {
 	r.changed.Signal()
 }
 
-// retire makes room for another item.
+// retire ends an item.
 func (r *run) retire(it *item) {
-	it.section.leave()
+	it.vacate()
 	if r.items--; r.items == 0 {
 		r.changed.Signal()
 	}

@@ -74,11 +74,10 @@ func (r *run) unlocked(f func()) {
 	f()
 }
 
-// rest notes that a goroutine is no longer busy.
-func (r *run) rest() {
-	if r.busy--; r.busy == 0 && len(r.batchers) > 0 {
-		r.changed.Signal()
-	}
+// unblock sends on a batch that is holding things up, and reports whether there was one.
+func (r *run) unblock() bool {
+	return r.busy == 0 && slices.ContainsFunc(r.batchers, flusher.flush) ||
+		slices.ContainsFunc(r.sections, func(s *section) bool { return s.stalled() && slices.ContainsFunc(s.batchers, flusher.flush) })
 }
 
 func (r *run) signal() {
@@ -130,7 +129,7 @@ func consume[T any](ctx context.Context, r *run, from *outlet[T], yield func(T) 
 			}
 		case r.items == 0 && !r.feeding:
 			return r.sourceErr
-		case r.busy > 0 || !slices.ContainsFunc(r.batchers, flusher.flush):
+		case !r.unblock():
 			r.delivered = 0
 			r.changed.Wait()
 		}

@@ -19,7 +19,9 @@ type section struct {
 
 	items, limit int
 	room         sync.Cond
-	starved      bool // the goroutine that makes items is waiting for room
+	working      int       // goroutines that have its items, or batches of them
+	batchers     []flusher // likewise
+	starved      bool      // the goroutine that makes items is waiting for room
 }
 
 func (r *run) newSection(outer *section, weight int) *section {
@@ -29,12 +31,39 @@ func (r *run) newSection(outer *section, weight int) *section {
 	return s
 }
 
+// bounded returns the section whose bound applies.
+func (s *section) bounded() *section {
+	for s.outer != nil {
+		s = s.outer
+	}
+	return s
+}
+
+// begin counts a goroutine that works on one of the section's items.
+func (s *section) begin() {
+	s.run.busy++
+	s.bounded().working++
+}
+
+func (s *section) end() {
+	s.bounded().working--
+	s.bounded().rest()
+}
+
+// rest notes that a goroutine is no longer busy.
+func (s *section) rest() {
+	r := s.run
+	if r.busy--; r.busy == 0 && len(r.batchers) > 0 || s.stalled() {
+		r.changed.Signal()
+	}
+}
+
+// stalled reports whether only a batch that is not full can make room in a section, if the caller has nothing to do.
+func (s *section) stalled() bool { return len(s.batchers) > 0 && s.starved && s.working == 0 }
+
 // reserve raises the default bound on items in flight, for the sake of a step that holds some.
 func (s *section) reserve(items int) {
-	bounded := s
-	for bounded.outer != nil {
-		bounded = bounded.outer
-	}
+	bounded := s.bounded()
 	bounded.limit = min(bounded.limit+times(items, s.weight), math.MaxInt32)
 }
 
@@ -61,7 +90,7 @@ func (s *section) wanted(seq int) bool { return seq <= s.last && !s.run.stopped 
 func (s *section) awaitRoom() bool {
 	for s.items >= s.limit && s.wanted(s.made) {
 		s.starved = true
-		for s.run.rest(); s.starved; {
+		for s.rest(); s.starved; {
 			s.room.Wait()
 		}
 	}

@@ -101,7 +101,7 @@ func (e *expander[In, Out]) dispatch() {
 			continue
 		}
 		e.working = true
-		r.busy++
+		p.section.begin()
 		r.workers.Go(func() { e.expand(p) })
 	}
 }
@@ -130,10 +130,13 @@ func (e *expander[In, Out]) expand(p packet[In]) {
 		default:
 			p.deliver()
 		}
-		more, e.working = false, false
+		if more, e.working = false, false; p.refs > 1 {
+			p.dissolve()
+		}
+		from := p.section
 		r.release(p.item)
 		e.dispatch()
-		r.rest()
+		from.end()
 	}()
 	if !more || p.failure != nil {
 		return

@@ -341,3 +341,25 @@ func BenchmarkAnItemThroughAHostStage(b *testing.B) {
 		}
 	})
 }
+
+func TestWhatFollowsAnExpansionIsBoundedByItselfAlone(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		ones := pipeline.From(nil, slices.Values(slices.Repeat([]int{1}, 8)))
+		text(t.Context(), t, pipeline.Batch(pipeline.Expand(ones, "count", countTo), 8, time.Hour), "[[0 0 0 0 0 0 0 0]]")
+	})
+}
+
+func TestABatchThatFillsAnExpansionsBoundGoesThoughTheSourceIsBlocked(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		ctx, cancel := context.WithTimeout(t.Context(), time.Hour)
+		defer cancel()
+		in := make(chan int, 1)
+		in <- 100
+		for b, err := range pipeline.Batch(pipeline.Expand(pipeline.FromChan(nil, in, pipeline.InFlight(2)), "count", countTo), 4, 0).All(ctx) {
+			if err != nil {
+				t.Errorf("no batch came, though InFlight allows no more: %v %v", b, err)
+			}
+			break
+		}
+	})
+}

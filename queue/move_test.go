@@ -91,3 +91,21 @@ func TestAReplacementThatFailsSpoilsItsOwnView(t *testing.T) {
 		r.Is(err, st.ErrBoom)
 	})
 }
+
+func TestAFusedReplacementCanBeMadeWhileAReplayMovesTheViews(t *testing.T) {
+	st.OnDevices(t, func(r *st.Rig) {
+		const n, rounds = 64, 40
+		x := buffer.New[int32](r.Graph, n*rounds)
+		v := x.Slice(0, n)
+		var e *event.Event
+		rec := r.Record(func(r *st.Rig) {
+			r.Submit(st.UpdateInGo(n, v, 1, 1))
+			e = r.Event(st.UpdateInGo(n, v, 1, 1))
+			r.Submit(st.UpdateInGo(n, v, 1, 1))
+		})
+		for i := range rounds {
+			r.Submit(rec.Replay(buffer.Rebind(v, x.Slice(i*n, (i+1)*n)), queue.Replace(e, st.UpdateInGo(n, v, 1, 2))))
+		}
+		r.Want(x, slices.Repeat([]int32{4}, n*rounds)...)
+	})
+}

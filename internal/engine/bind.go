@@ -6,7 +6,6 @@ import (
 
 	"github.com/sluice/sluice/cleanup"
 	"github.com/sluice/sluice/internal/driver"
-	"github.com/sluice/sluice/internal/mem"
 	"github.com/sluice/sluice/internal/port"
 	"github.com/sluice/sluice/internal/raw"
 	"github.com/sluice/sluice/internal/region"
@@ -90,7 +89,10 @@ func (e *encoder) memory(kind port.ArgKind, access int) (driver.Memory, error) {
 		return sub.memory, err
 	}
 	return e.stage(seg, a, childKey{span: seg.local(a.Span)}, func() (driver.Memory, error) {
-		var b *mem.Block
+		b := e.job.staging.take(a.Span.Len(), e.pump.pool.SizeClass(a.Span.Len()))
+		if b != nil {
+			return b.Memory, nil
+		}
 		err := e.call(func() (err error) {
 			b, err = e.pump.pool.Get(a.Span.Len())
 			return err

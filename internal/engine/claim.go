@@ -19,7 +19,11 @@ type claim struct {
 	granted  bool
 	loads    bool // it got a new segment
 	tight    bool // it asks for not a byte more than it needs
-	era      int  // the pager's, when it was granted
+	unissued bool // it is counted in Queue.ahead
+	staging  hand // those of its leases that are for views, and have yet to be used
+
+	overtook  *reservation // or nil
+	footprint int64        // that it has counted there
 }
 
 // A want is a segment that a job lacks.
@@ -36,11 +40,12 @@ func (e *Engine) Claim(j *Job) (granted, woke bool) {
 	defer e.mu.Unlock()
 	q := j.Queue
 	at, _ := slices.BinarySearchFunc(q.claims, j.Order, func(other *Job, order uint64) int { return cmp.Compare(other.Order, order) })
-	if e.pager.mayOvertakeLocked() {
-		var few [4]want
-		if wants := e.surveyLocked(j, few[:0]); (at == 0 || len(wants) == 0) && e.grantLocked(j, wants, nil) {
-			return true, false
-		}
+	var few [4]want
+	if wants := e.surveyLocked(j, few[:0]); (at == 0 || len(wants) == 0) && e.pager.admitsLocked(j, wants) && e.grantLocked(j, wants, nil) {
+		return true, false
+	}
+	if r := e.pager.reserved; at == 0 && r != nil && r.job.Queue == q { // that job is no longer the next
+		e.pager.reserved = nil
 	}
 	if q.claims = slices.Insert(q.claims, at, j); len(q.claims) == 1 {
 		e.pager.claimants = append(e.pager.claimants, q)
@@ -63,12 +68,21 @@ func (e *Engine) Unclaim(j *Job) (woke bool) {
 	if j.loads {
 		j.Queue.loading--
 	}
-	if e.pager.granted--; j.era != e.pager.era {
-		e.pager.elders--
+	if e.pager.granted--; j.overtook != nil {
+		j.overtook.overtaking -= j.footprint
 	}
+	j.issuedLocked()
 	clear(j.segments)
 	j.claim = claim{segments: j.segments[:0]}
 	return e.pager.wakeLocked()
+}
+
+// issuedLocked notes that a job is no longer waiting for the pump.
+func (j *Job) issuedLocked() {
+	if j.unissued {
+		j.unissued = false
+		j.Queue.ahead--
+	}
 }
 
 // surveyLocked finds the segments that a job can use, and appends those that it lacks to a list.
@@ -154,7 +168,8 @@ func (e *Engine) obstructedLocked(w want) bool {
 	return r != nil && (r.widening || len(r.overlapping(w.span)) > 0)
 }
 
-// sizesOf appends those of the blocks that a job needs: for its wants, and then for its scratch.
+// sizesOf appends those of the blocks that a job needs: for its wants, for its scratch, and for the views
+// that must be staged since they are not aligned.
 func (e *Engine) sizesOf(j *Job, wants []want, sizes []int) []int {
 	for _, w := range wants {
 		sizes = append(sizes, w.span.Len())
@@ -162,12 +177,34 @@ func (e *Engine) sizesOf(j *Job, wants []want, sizes []int) []int {
 	for i := range j.Command.Scratch {
 		sizes = append(sizes, j.Command.Scratch[i].Size)
 	}
+	for i := range j.Command.Launches {
+		for _, arg := range j.Command.Launches[i].Args {
+			if arg.Kind == port.ViewArg && j.offsetOf(int(arg.N), wants)%e.Info.Align != 0 {
+				sizes = append(sizes, j.Command.Accesses[arg.N].Span.Len())
+			}
+		}
+	}
 	for i, size := range sizes {
 		if size > 0 && !j.tight {
 			sizes[i] = e.pool.SizeClass(size)
 		}
 	}
 	return sizes
+}
+
+// offsetOf returns where an access will be in its segment.
+func (j *Job) offsetOf(access int, wants []want) int {
+	a := &j.Command.Accesses[access]
+	at, _ := slices.BinarySearchFunc(wants, a, func(w want, a *port.Access) int {
+		return cmp.Or(cmp.Compare(w.buffer.ID, a.Store.Memory().ID), w.span.Hi-a.Span.Hi)
+	})
+	switch {
+	case a.Span.Len() == 0:
+		return 0
+	case at < len(wants) && wants[at].buffer == a.Store.Memory() && wants[at].span.Contains(a.Span):
+		return a.Span.Lo - wants[at].span.Lo
+	}
+	return a.Span.Lo - j.segments[access].span.Lo
 }
 
 // grantLocked gives a job all that it needs, if that takes no call of the driver. The blocks come
@@ -178,19 +215,23 @@ func (e *Engine) grantLocked(j *Job, wants []want, from *hand) bool {
 	}
 	var fewSizes [8]int
 	var fewBlocks [8]*mem.Block
-	blocks := fewBlocks[:0]
+	blocks, reserved := fewBlocks[:0], e.pager.reservedFromLocked(j)
 	for i, size := range e.sizesOf(j, wants, fewSizes[:0]) {
 		b := from.take(size)
+		if b == nil && (reserved == nil || reserved.needed == 0) {
+			b = e.pool.Take(size, j.Sequence.lastLease(i-len(wants))) // a graph need not change if its scratch stays put
+		}
 		if b == nil && size > 0 {
-			// A graph need not change if its scratch stays put.
-			if b = e.pool.Take(size, j.Sequence.lastLease(i-len(wants))); b == nil {
-				e.putLocked(blocks...)
-				return false
-			}
+			e.putLocked(blocks...)
+			return false
 		}
 		blocks = append(blocks, b)
 	}
 
+	if j.overtook = reserved; reserved != nil {
+		j.footprint = e.footprintLocked(j, wants)
+		reserved.overtaking += j.footprint
+	}
 	for i, w := range wants {
 		e.addSegmentLocked(w.buffer, w.span, blocks[i])
 	}
@@ -206,7 +247,9 @@ func (e *Engine) grantLocked(j *Job, wants []want, from *hand) bool {
 	for _, b := range blocks[len(wants):] {
 		e.lease(j, b)
 	}
-	if j.granted, j.loads, j.era = true, len(wants) > 0, e.pager.era; j.loads {
+	j.staging = append(j.staging, j.Leases[len(j.Command.Scratch):]...)
+	j.Queue.ahead++
+	if j.granted, j.unissued, j.loads = true, true, len(wants) > 0; j.loads {
 		j.Queue.loading++
 	}
 	e.pager.granted++
@@ -223,12 +266,12 @@ func (e *Engine) lease(j *Job, b *mem.Block) {
 // A hand is blocks that have been got for a job.
 type hand []*mem.Block
 
-// take removes a block of some size, or returns nil.
-func (h *hand) take(size int) (b *mem.Block) {
+// take removes a block of one of some sizes, or returns nil.
+func (h *hand) take(sizes ...int) (b *mem.Block) {
 	if h == nil {
 		return nil
 	}
-	if i := slices.IndexFunc(*h, func(b *mem.Block) bool { return b.Size == size }); i >= 0 {
+	if i := slices.IndexFunc(*h, func(b *mem.Block) bool { return slices.Contains(sizes, b.Size) }); i >= 0 {
 		b = (*h)[i]
 		*h = slices.Delete(*h, i, i+1)
 	}

@@ -27,10 +27,11 @@ func (p *pager) evictOldestLocked(bytes int, spared []*segment) {
 func (p *pager) evictLocked(s *segment) {
 	s.leaving = true
 	p.evicting += s.block.Size
-	p.admitLocked(&Transfer{
-		Buffer: s.buffer, Box: new(region.BoxOf(s.span)), Download: true, Queue: &p.evictor,
-		Done: p.Evicted, mover: &p.down, segment: s, evicts: true,
-	})
+	t := &Transfer{Buffer: s.buffer, Box: new(region.BoxOf(s.span)), Download: true, Done: p.Evicted, mover: &p.down, segment: s, evicts: true}
+	if changed, _ := t.stale(s); len(changed) > 0 {
+		t.Queue = &p.evictor
+	}
+	t.mover.pushLocked(t, t.Queue)
 }
 
 // evictedLocked ends an eviction. If that has failed, the segment stays with its data.
@@ -48,7 +49,7 @@ func (p *pager) evictedLocked(t *Transfer) {
 
 // widenLocked gives all of a buffer one segment, in place of those that it has. Their contents stay on
 // the device. It reports whether a job that needs this must wait.
-func (p *pager) widenLocked(j *Job, b *mem.Buffer, mayEvict bool) (wait bool, err error) {
+func (p *pager) widenLocked(j *Job, b *mem.Buffer) (wait bool, err error) {
 	inUse := func() bool {
 		r := p.replicas[b]
 		return r == nil || slices.ContainsFunc(r.segments, func(s *segment) bool { return !s.idle() || s.taken })
@@ -59,8 +60,8 @@ func (p *pager) widenLocked(j *Job, b *mem.Buffer, mayEvict bool) (wait bool, er
 	if inUse() {
 		return true, nil
 	}
-	var blocks hand
-	wait, err = p.obtainLocked(j, []int{p.pool.SizeClass(b.Size)}, &blocks, mayEvict)
+	size := p.pool.SizeClass(b.Size)
+	blocks, wait, err := p.obtainLocked(j, []int{size}, int64(size))
 	if len(blocks) == 0 || inUse() {
 		p.putLocked(blocks...)
 		return wait, err

@@ -140,7 +140,7 @@ func (l *lane) retire(position uint64, err error) (woke bool) {
 	transfers := l.transfers
 	l.transfers = nil
 	for _, t := range transfers {
-		woke = e.followLocked(t) || woke
+		woke = e.admitLocked(t) || woke
 	}
 	if e.ready.Len() > 0 {
 		woke = e.wakePumpLocked() || woke

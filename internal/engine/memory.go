@@ -19,6 +19,12 @@ func retry(reclaim func(), call func() error) error {
 	return err
 }
 
+// emptyPool is all the relief that a download gets, since commands that are ending may be waiting for it.
+func (e *Engine) emptyPool() {
+	e.freeGarbage()
+	e.pool.Empty()
+}
+
 // drain frees the memory that holds no data. It lets the commands that are with the driver
 // end, since they may hold scratch and closed buffers, and then empties the pool. The pump
 // must fence its lanes before it calls this.
@@ -30,12 +36,11 @@ func (e *Engine) drain() {
 		}
 	}
 	e.mu.Unlock()
-	e.freeGarbage()
-	e.pool.Empty()
+	e.emptyPool()
 }
 
 // reclaim is drain, and evicts all that is idle too. It is for the calls that find a device full
-// although its allocations have succeeded. A download cannot use it, since it waits for downloads.
+// although its allocations have succeeded.
 func (e *Engine) reclaim() {
 	e.drain()
 	e.mu.Lock()
@@ -46,8 +51,7 @@ func (e *Engine) reclaim() {
 		e.retired.Wait()
 	}
 	e.mu.Unlock()
-	e.freeGarbage()
-	e.pool.Empty()
+	e.emptyPool()
 }
 
 // Free frees what the device has of a buffer that has been freed.

@@ -24,6 +24,7 @@ type mover struct {
 
 type transferLine struct {
 	fair.Line[*Transfer]
+	queue     *Queue
 	transfers int // in it, or under way
 }
 
@@ -31,10 +32,11 @@ func (m *mover) init(e *Engine, from, to mem.Places) {
 	m.engine, m.from, m.to, m.lines = e, from, to, map[*Queue]*transferLine{}
 }
 
-func (m *mover) pushLocked(t *Transfer) (woke bool) {
-	if t.line = m.lines[t.Queue]; t.line == nil {
-		if t.line = new(transferLine); t.Queue != nil {
-			t.line.Priority, m.lines[t.Queue] = t.Queue.jobs.Priority, t.line
+// pushLocked puts a transfer in the line of a queue, or for nil in one of its own.
+func (m *mover) pushLocked(t *Transfer, q *Queue) (woke bool) {
+	if t.line = m.lines[q]; t.line == nil {
+		if t.line = (&transferLine{queue: q}); q != nil {
+			t.line.Priority, m.lines[q] = q.jobs.Priority, t.line
 		}
 	}
 	m.ready.Push(&t.line.Line, t)
@@ -71,26 +73,27 @@ func (m *mover) run() {
 	}
 }
 
-// serveLocked takes a transfer through one segment, and lets go of the lock while it does.
+// serveLocked takes a transfer as far as it can go, and lets go of the lock while it does.
 func (m *mover) serveLocked(t *Transfer) {
-	e, line, s := m.engine, t.line, t.segment
-	if m.ready.Hold(&line.Line); s != nil {
+	e, line := m.engine, t.line
+	m.ready.Hold(&line.Line)
+	for e.takeTurnLocked(t) {
+		s := t.segment
+		if s == nil {
+			more := line.transfers > 1
+			e.unlocked(func() { stepAside(t.Done(t) && !more) })
+			break
+		}
 		e.unlocked(func() { t.run(e) })
 		if e.noticeLocked(t.Err); t.evicts {
 			e.pager.evictedLocked(t)
 		}
-		t.rest.Lo = s.span.Hi
+		t.rest.Lo, t.segment, t.hasTurn = s.span.Hi, nil, false
 		e.passTurnLocked(s)
-	}
-	if s != nil && e.staleSegmentLocked(t) != nil {
-		e.admitLocked(t)
-	} else {
-		more := line.transfers > 1
-		e.unlocked(func() { stepAside(t.Done(t) && !more) })
 	}
 	m.ready.Resume(&line.Line)
 	if line.transfers--; line.transfers == 0 {
-		delete(m.lines, t.Queue)
+		delete(m.lines, line.queue)
 	}
 	e.running--
 }

@@ -61,7 +61,7 @@ func (e *Engine) unlocked(f func()) {
 func (p *pump) issueLocked(j *Job) {
 	q := j.Queue
 	depth := p.depthLocked(q)
-	if q.flying >= depth && !cancelled(j.Cancel) {
+	if q.flying >= depth && !cancelled(j.Cancel) { // it has been outranked since its last command
 		p.ready.PushFront(&q.jobs, j)
 		p.ready.Hold(&q.jobs)
 		return
@@ -73,6 +73,9 @@ func (p *pump) issueLocked(j *Job) {
 	}
 	if !p.takeTurnsLocked(j) {
 		return
+	}
+	if j.issuedLocked(); depth <= pacedDepth {
+		p.pager.wakeLocked()
 	}
 	l, more := p.chooseLocked(j), p.ready.Len() > 0
 	paces := depth == pacedDepth && q.flying%2 == 1 // so that half of them can end while the others run

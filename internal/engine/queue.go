@@ -27,6 +27,7 @@ type Queue struct {
 	rest        *time.Timer
 
 	claims  []*Job // that wait for the pager, in order
+	ahead   int    // its claims that have been granted, and wait for the pump
 	loading int    // its claims that got a new segment
 }
 
@@ -73,6 +74,15 @@ func (e *Engine) depthLocked(q *Queue) int {
 	return math.MaxInt
 }
 
+// paceLocked lets the pump have a queue's commands only while it may issue one.
+func (e *Engine) paceLocked(q *Queue) {
+	if q.flying < e.depthLocked(q) {
+		e.ready.Resume(&q.jobs)
+	} else {
+		e.ready.Hold(&q.jobs)
+	}
+}
+
 // takeOffLocked counts a command that has gone to a lane.
 func (e *Engine) takeOffLocked(q *Queue) {
 	if q.flying++; q.flying == 1 {
@@ -81,6 +91,7 @@ func (e *Engine) takeOffLocked(q *Queue) {
 		}
 	}
 	*e.flying.of(q)++
+	e.paceLocked(q)
 }
 
 // landLocked counts a command that has ended, and lets the queues go on that were waiting for that.
@@ -96,7 +107,7 @@ func (e *Engine) landLocked(q *Queue) {
 			e.wakePumpLocked()
 		})
 	}
-	if e.ready.Resume(&q.jobs); *e.flying.of(q) == 0 {
+	if e.paceLocked(q); *e.flying.of(q) == 0 {
 		e.rouseLocked(func(other *Queue) bool { return !e.flying.above(other) })
 	}
 }

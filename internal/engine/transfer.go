@@ -34,6 +34,7 @@ type Transfer struct {
 	line    *transferLine
 	rest    driver.Span // in which it has yet to look
 	segment *segment    // that it is at
+	hasTurn bool        // there
 	evicts  bool
 }
 
@@ -60,7 +61,7 @@ func (e *Engine) Move(t *Transfer) (woke bool) {
 	}
 	e.mu.Lock()
 	defer e.mu.Unlock()
-	return e.admitLocked(t)
+	return t.mover.pushLocked(t, t.Queue)
 }
 
 // run does a transfer's work in its present segment.
@@ -70,15 +71,24 @@ func (t *Transfer) run(e *Engine) {
 	}
 	var err error
 	if s := t.segment; t.evicts {
-		err = t.Buffer.Evict(s.span, e.Place, func(data []region.Rect) error { return t.copy(e, data) })
+		err = t.Buffer.Evict(s.span, e.Place, func(host []byte, data []region.Rect) error { return t.copy(e, host, data) })
 	} else if data, zeros := t.stale(s); !cancelled(t.Cancel) {
-		if err = t.zero(e, zeros); err == nil {
-			err = t.copy(e, data)
-		}
+		err = t.update(e, data, zeros)
 	}
 	if t.End = observe.Now(); err != nil {
 		t.Err = fmt.Errorf("%v on %s: %w", t, e.Info.Name, err)
 	}
+}
+
+func (t *Transfer) update(e *Engine, data, zeros []region.Rect) error {
+	if err := t.zero(e, zeros); err != nil || len(data) == 0 {
+		return err
+	}
+	host, err := t.Buffer.Host()
+	if err != nil {
+		return err
+	}
+	return t.copy(e, host.Bytes, data)
 }
 
 func (t *Transfer) zero(e *Engine, parts []region.Rect) error {
@@ -94,19 +104,12 @@ func (t *Transfer) zero(e *Engine, parts []region.Rect) error {
 	return err
 }
 
-func (t *Transfer) copy(e *Engine, parts []region.Rect) error {
+func (t *Transfer) copy(e *Engine, host []byte, parts []region.Rect) (err error) {
 	s := t.segment
 	spans, bytes := s.spansOf(parts)
-	if bytes == 0 {
-		return nil
-	}
-	host, err := t.Buffer.Host()
-	if err != nil {
-		return err
-	}
-	data := host.Bytes[s.span.Lo:s.span.Hi]
+	data := host[s.span.Lo:s.span.Hi]
 	if t.Download {
-		err = e.withLane(e.drain, func(lane driver.Lane) error { return lane.Read(s.block.Memory, data, spans) })
+		err = e.withLane(e.emptyPool, func(lane driver.Lane) error { return lane.Read(s.block.Memory, data, spans) })
 	} else {
 		err = e.withLane(e.reclaim, func(lane driver.Lane) error { return lane.Write(s.block.Memory, data, spans) })
 	}

@@ -94,21 +94,36 @@ func (e *Engine) passTurnLocked(s *segment) {
 	}
 }
 
-// admitLocked gives a transfer to its mover, as soon as it has its turn on the next segment that
-// it has anything to do in. One that another has made needless waits for nothing.
+// admitLocked gives a transfer that has waited for its turn back to its mover, unless it has to wait again. It has
+// had its place in its queue's line already, and others may now be waiting for it.
 func (e *Engine) admitLocked(t *Transfer) (woke bool) {
-	if !t.evicts {
-		t.segment = e.staleSegmentLocked(t)
+	return e.takeTurnLocked(t) && t.mover.pushLocked(t, nil)
+}
+
+// takeTurnLocked reports whether a transfer can run now, in the next segment that it has anything to do in, or
+// has nothing left to do. If not, it is waiting for its turn there, or has that and is waiting for commands to end.
+func (e *Engine) takeTurnLocked(t *Transfer) bool {
+	if !t.hasTurn {
+		if !t.evicts {
+			t.segment = e.staleSegmentLocked(t)
+		}
+		switch s := t.segment; {
+		case s == nil:
+			return true
+		case s.taken:
+			s.waiting = append(s.waiting, contender{transfer: t})
+			return false
+		}
+		t.hasTurn, t.segment.taken = true, true
 	}
-	switch s := t.segment; {
-	case s == nil:
-		return t.mover.pushLocked(t)
-	case s.taken:
-		s.waiting = append(s.waiting, contender{transfer: t})
-		return false
+	var few [4]Ticket
+	for _, before := range t.segment.conflicts(few[:0], !t.Download) {
+		if !before.passedLocked() {
+			before.lane.transfers = append(before.lane.transfers, t)
+			return false
+		}
 	}
-	t.segment.taken = true
-	return e.followLocked(t)
+	return true
 }
 
 // staleSegmentLocked returns the first that a transfer has yet to move something of, or nil.
@@ -123,16 +138,4 @@ func (e *Engine) staleSegmentLocked(t *Transfer) *segment {
 		}
 	}
 	return nil
-}
-
-// followLocked gives a transfer that has its turn to its mover, once the commands before it have ended.
-func (e *Engine) followLocked(t *Transfer) (woke bool) {
-	var few [4]Ticket
-	for _, before := range t.segment.conflicts(few[:0], !t.Download) {
-		if !before.passedLocked() {
-			before.lane.transfers = append(before.lane.transfers, t)
-			return false
-		}
-	}
-	return t.mover.pushLocked(t)
 }

@@ -111,7 +111,6 @@ var freed = new(host.Memory)
 func (b *Buffer) Free() {
 	b.mu.Lock()
 	defer b.mu.Unlock()
-	b.awaitEvictionsLocked(new(region.BoxOf(b.Whole())))
 	b.host.Store(freed)
 	b.uniform.Store(0)
 	b.residency.Store(nil)
@@ -174,6 +173,9 @@ func (b *Buffer) Arrived(parts []region.Rect, to Places) {
 	b.mu.Lock()
 	defer b.mu.Unlock()
 	r := b.residency.Load()
+	if r == nil {
+		return
+	}
 	for _, part := range parts {
 		r.set(part, to, true)
 	}

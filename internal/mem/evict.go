@@ -14,16 +14,21 @@ type eviction struct {
 	done  chan struct{}
 }
 
-// Evict ends a device's copy of a span. First it calls download with the parts that only the device has, if there
-// are any, and that must call [Buffer.Arrived]. If download fails, the device keeps its copy.
-func (b *Buffer) Evict(span interval.Span, from Places, download func([]region.Rect) error) (err error) {
+// Evict ends a device's copy of a span. First it calls download with the host's copy and the parts that only
+// the device has, if there are any, and that must call [Buffer.Arrived]. The buffer may be freed meanwhile.
+// If download fails, the device keeps its copy.
+func (b *Buffer) Evict(span interval.Span, from Places, download func(host []byte, parts []region.Rect) error) (err error) {
 	b.mu.Lock()
 	defer b.mu.Unlock()
 	if parts, _ := b.staleLocked(new(region.BoxOf(span)), span, from, Host); len(parts) > 0 {
+		host, failed := b.allocateLocked()
+		if failed != nil {
+			return failed
+		}
 		e := &eviction{parts, make(chan struct{})}
 		b.evictions = append(b.evictions, e)
 		b.mu.Unlock()
-		err = download(parts)
+		err = download(host.Bytes, parts)
 		b.mu.Lock()
 		b.evictions = slices.DeleteFunc(b.evictions, func(other *eviction) bool { return other == e })
 		close(e.done)

@@ -113,7 +113,7 @@ func (p *Pool) GetAll(sizes []int, limit int64) (blocks []*Block, err error) {
 			lacking, bytes = append(lacking, size), bytes+int64(size)
 		}
 	}
-	if s := p.Stats(); bytes > 0 && s.Held+bytes > limit {
+	if s := p.Stats(); s.Held+bytes > limit && len(blocks)+len(lacking) > 0 {
 		if s.Held-s.Pooled+bytes <= limit {
 			p.Empty()
 		}
