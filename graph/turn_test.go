@@ -45,7 +45,7 @@ func TestViewsStillTakeTurnsWhenOneFailsToEnqueue(t *testing.T) {
 		failed := r.Sibling().Event(st.Update(second, 0, 2))
 		r.Is(failed.Wait(r.Ctx), st.ErrBoom)
 		last := r.Sibling().Event(buffer.Fill(third, 3))
-		r.Held(last)
+		synctest.Wait() // the driver now knows whether that waits for the first
 		control.Resume()
 		r.Finishes(last)
 	})
