@@ -122,3 +122,53 @@ func repeat(ctx context.Context, q *queue.Queue, heat, next *buffer.Buffer[float
 	fmt.Println(cells)
 	return err
 }
+
+// The examples below are quoted by other pages.
+
+func Example_writeBack() {
+	if err := writeBack(); err != nil {
+		log.Fatal(err)
+	}
+	// Output: [7 7 3]
+}
+
+func writeBack() (err error) {
+	g := graph.New()
+	defer func() { err = errors.Join(err, g.Close()) }() // frees the queue, and anything else that is left
+	q, err := queue.New(g, device.Fastest())
+	if err != nil {
+		return err
+	}
+	data := []int32{1, 2, 3}
+	b := buffer.From(g, data) // data is on loan to the buffer from here on
+	if err := q.Submit(buffer.Fill(b.Slice(0, 2), 7)); err != nil {
+		return err
+	}
+	if err := b.Close(); err != nil { // waits for the fill, and brings data up to date
+		return err
+	}
+	fmt.Println(data) // [7 7 3]
+	return nil
+}
+
+func Example_failure() {
+	g := graph.New()
+	q, err := queue.New(g, device.Host())
+	if err != nil {
+		log.Fatal(err)
+	}
+	input, output := buffer.New[int32](g, 4), buffer.New[int32](g, 4)
+	load := func(h *queue.Handler) {
+		h.Name("load")
+		input.Overwrite(h)
+		h.HostTask(func(context.Context) error { return errors.New("no such file") })
+	}
+	if err := errors.Join(q.Submit(load), q.Submit(buffer.Copy(output, input))); err != nil {
+		log.Fatal(err) // not reached: both commands are valid
+	}
+	fmt.Println(q.Wait(context.Background())) // command "load" failed: no such file
+	fmt.Println(g.Close())                    // <nil>: the failure has been reported
+	// Output:
+	// command "load" failed: no such file
+	// <nil>
+}
