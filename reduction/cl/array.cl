@@ -21,7 +21,7 @@ static inline int $_combine($_reducer *r, long k, $_value value) {
 	return 1;
 }
 
-static inline $_reducer $_open(global uchar *memory, long len, long copies, local $_t *near) {
+SLUICE_WITH_BARRIERS $_reducer $_open(global uchar *memory, long len, long copies, local $_t *near) {
 	const long ours = $_SHARED ? len : len * SLUICE_PEERS, first = get_group_id(0) * ours;
 	const $_cells group = $_cells_at(memory, copies * len, first);
 	for (long k = SLUICE_ME; k < ours; k += SLUICE_PEERS) {
@@ -34,7 +34,7 @@ static inline $_reducer $_open(global uchar *memory, long len, long copies, loca
 	return r;
 }
 
-static inline void $_close($_reducer *r) {
+SLUICE_WITH_BARRIERS void $_close($_reducer *r) {
 #if $_SHARED
 	barrier(CLK_LOCAL_MEM_FENCE);
 	const long near = r->len <= $_NEAR ? r->len : 0;

@@ -2,8 +2,12 @@
 
 typedef char $_must_have_the_size_of_its_Go_type[sizeof($_t) == $_SIZE ? 1 : -1];
 
-// A cell can be empty only if there is no identity.
-#if $_HAS_IDENTITY
+// A cell can be empty only if there is no identity. Rusticl miscompiles copies of a struct that has one
+// field, or is aligned to less than a word. So there every cell has a flag, and that is a word.
+#ifdef SLUICE_RUSTICL
+typedef struct { $_t value; uint full; } $_cell;
+#define $_CELL(value, full) {value, full}
+#elif $_HAS_IDENTITY
 typedef struct { $_t value; } $_cell;
 #define $_CELL(value, full) {value}
 #else
@@ -54,7 +58,7 @@ static inline void $_store($_cells to, long i, $_cell c) {
 
 // Returns, to its first item, the combination of a work-group's cells. The group
 // may have any size, and the tree is free again afterwards.
-static inline $_cell $_across(local $_cell *tree, $_cell mine) {
+SLUICE_WITH_BARRIERS $_cell $_across(local $_cell *tree, $_cell mine) {
 #if !SLUICE_SERIAL
 	const uint me = SLUICE_ME, peers = SLUICE_PEERS;
 	for (uint base = 0; base < peers; base += $_TREE) {

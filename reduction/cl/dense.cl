@@ -22,7 +22,7 @@ static inline VECTOR walk(global const SCALAR *x, global const SCALAR *y, long i
 }
 
 // Returns, to its first item, the work-group's share of n elements.
-static inline r_cell share(global const SCALAR *x, global const SCALAR *y, long n, local r_cell *tree) {
+SLUICE_WITH_BARRIERS r_cell share(global const SCALAR *x, global const SCALAR *y, long n, local r_cell *tree) {
 	const long vectors = n / WIDTH, id = get_global_id(0);
 #if SLUICE_SERIAL
 	const VECTOR total = walk(x, y, id * (BLOCK / WIDTH), min(vectors, (id + 1) * (BLOCK / WIDTH)), 1, 4, false);
@@ -33,13 +33,13 @@ static inline r_cell share(global const SCALAR *x, global const SCALAR *y, long 
 		: walk(x, y, first, vectors, step, stride, false);
 #endif
 	union { VECTOR all; r_t lane[WIDTH]; } v = {total};
-	r_t mine = v.lane[0];
-	for (int i = 1; i < WIDTH; i++) mine = r_op(mine, v.lane[i]);
+	r_cell mine = r_of(v.lane[0]);
+	for (int i = 1; i < WIDTH; i++) mine = r_merge(mine, r_of(v.lane[i]));
 	for (long i = vectors * WIDTH + id; i < n; i += get_global_size(0)) {
 		const r_t rest = {DOT ? scalar_times(x[i], y[i]) : x[i]};
-		mine = r_op(mine, rest);
+		mine = r_merge(mine, r_of(rest));
 	}
-	return r_across(tree, r_of(mine));
+	return r_across(tree, mine);
 }
 
 #define INPUTS global const uchar *x, long x_first, long x_bytes, global const uchar *y, long y_first, long y_bytes

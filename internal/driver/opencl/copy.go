@@ -136,8 +136,11 @@ func (l *lane) inBands(width, height int, step func(band driver.Place, y, rows i
 }
 
 // packed reports whether OpenCL can copy between an image and p directly.
-func packed(p driver.Place, shape driver.Image) bool {
+func (l *lane) packed(p driver.Place, shape driver.Image) bool {
 	pixel := shape.Format.Size()
+	if l.context.device.info.Platform == rusticl && p.Offset != 0 { // it takes the offset to count pixels
+		return false
+	}
 	return p.Offset%pixel == 0 && (shape.Height == 1 || p.RowPitch == shape.Width*pixel)
 }
 
@@ -147,7 +150,7 @@ func (l *lane) copyToImage(image *memory, src driver.Place) error {
 		return clEnqueueCopyBufferToImage.call(l.queue, from.Memory.Native(), image.id,
 			uintptr(from.Offset), ffi.Addr(&l.origins[0]), ffi.Addr(&l.region), 0, 0, 0)
 	}
-	if packed(src, image.shape) {
+	if l.packed(src, image.shape) {
 		return write(src, 0, image.shape.Height)
 	}
 	width := image.shape.Width * image.shape.Format.Size()
@@ -165,7 +168,7 @@ func (l *lane) copyFromImage(dst driver.Place, image *memory) error {
 		return clEnqueueCopyImageToBuffer.call(l.queue, image.id, to.Memory.Native(),
 			ffi.Addr(&l.origins[0]), ffi.Addr(&l.region), uintptr(to.Offset), 0, 0, 0)
 	}
-	if packed(dst, image.shape) {
+	if l.packed(dst, image.shape) {
 		return read(dst, 0, image.shape.Height)
 	}
 	width := image.shape.Width * image.shape.Format.Size()

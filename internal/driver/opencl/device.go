@@ -11,6 +11,9 @@ import (
 	"github.com/sluice/sluice/internal/raw"
 )
 
+// rusticl is the name of Mesa's platform.
+const rusticl = "rusticl"
+
 type device struct {
 	platform, id uintptr
 	info         driver.Info
@@ -39,9 +42,13 @@ func describe(platform uintptr, platformName string, id uintptr) (*device, error
 	if value[uint64](q, deviceSingleFPConfig)&fpCorrectlyRoundedDivideSqrt != 0 {
 		d.buildOptions += " -cl-fp32-correctly-rounded-divide-sqrt"
 	}
+	if platformName == rusticl {
+		d.buildOptions += " -DSLUICE_RUSTICL"
+	}
 	if value[uint32](q, deviceImageSupport) != 0 {
 		d.info.MaxImage = [2]int{value[int](q, deviceImage2DMaxWidth), value[int](q, deviceImage2DMaxHeight)}
-		if slices.Contains(extensions, "cl_khr_image2d_from_buffer") || strings.HasPrefix(d.info.Version, "OpenCL 2.") {
+		// Rusticl puts an image over a sub-buffer at the start of its parent.
+		if platformName != rusticl && (slices.Contains(extensions, "cl_khr_image2d_from_buffer") || strings.HasPrefix(d.info.Version, "OpenCL 2.")) {
 			d.describeImagesOverBuffers()
 		}
 	}

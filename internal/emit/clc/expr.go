@@ -166,10 +166,11 @@ func (p *program) helperFor(in *kir.Instr) string {
 		return "(T a, T n) { return n < BITS ? a >> n : 0; }"
 	case kir.Div, kir.Rem:
 		if t.IsSigned() && in.Args[1].Range.Has(-1) { // the least integer has no negative
+			// Some compilers divide before they choose, so it is the divisor that is chosen.
 			if in.Op == kir.Rem {
-				return "(T a, T b) { return b == -1 ? 0 : a % b; }"
+				return "(T a, T b) { return a % (b == -1 ? 1 : b); }"
 			}
-			return fmt.Sprintf("(T a, T b) { return b == -1 ? %s(-(U)a) : a / b; }", p.wrap(t))
+			return fmt.Sprintf("(T a, T b) { return (b == -1 ? %s(-(U)a) : a) / (b == -1 ? 1 : b); }", p.wrap(t))
 		}
 	}
 	return ""
