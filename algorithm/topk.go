@@ -33,7 +33,7 @@ func BottomK[T reduction.Real](x reduction.Input[T], k int, result *buffer.Buffe
 func firstK[T reduction.Real](name string, o order, x reduction.Input[T], k int, result *buffer.Buffer[reduction.Indexed[T]]) queue.Group {
 	return func(h *queue.Handler) {
 		pass.Begin(h, name)
-		in, out := pass.Read[T](h, x), pass.Writes(result.Overwrite(h))
+		in, out := pass.Read[T](h, x), pass.Result(h, result.Overwrite(h))
 		c := pass.Open(h)
 		if c == nil {
 			return

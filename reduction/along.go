@@ -21,9 +21,9 @@ const (
 	AllAxes             // over all the elements, for a single result
 )
 
-// ReduceAlong returns a command that combines the elements of x along an axis. The result has an
-// element for each line in that direction, with no gaps between them. It has the same bits on
-// every device.
+// ReduceAlong returns a command that combines the elements of x along an axis: each row for AxisX,
+// each column for AxisY. The results are stored one after another in result. They have the same bits
+// on every device that rounds as Go does; an OpenCL device may flush denormals or divide less exactly.
 //
 // The result's type need not be that of the input. Each element is first made into a value of it
 // in the first of these ways that applies:

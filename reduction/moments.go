@@ -22,11 +22,13 @@ type Moments[T Float] struct {
 	Variance T
 }
 
-// Pooled is the operator on [Moments]. It gives those of the numbers that both values stand for.
+// Pooled is the operator on [Moments]. Given the moments of two sets of numbers, it returns those of
+// both sets together.
 type Pooled struct{}
 
-// MeanVariance returns a command that puts the moments of x in result, with the same bits on every
-// device. With [Accumulate] they are those of x and of all that result stood for.
+// MeanVariance returns a command that puts the count, mean and population variance of x in result.
+// They have the same bits on every device that rounds as Go does. With [Accumulate], result describes
+// x together with the numbers that it described before.
 func MeanVariance[T Float](x Input[T], result *buffer.Buffer[Moments[T]], options ...Option) queue.Group {
 	return func(h *queue.Handler) {
 		along(h, pass.Cached(newFolding[T, Moments[T], Pooled]).reducers, read(h, "MeanVariance", x), AllAxes, result, options)

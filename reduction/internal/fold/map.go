@@ -59,9 +59,12 @@ func convert(from, to pass.Layout) (_ *Map, ok bool) {
 	}, true
 }
 
-// widens reports whether a scalar may become another type: one of its own sort that is no smaller, or
+// widens reports whether a scalar may become another type: one of its own sort that has all its values, or
 // for an integer any float.
 func widens(from, to kir.Type) bool {
+	if from.IsInt() && to.IsInt() && from.IsSigned() != to.IsSigned() {
+		return to.IsSigned() && from.Size() < to.Size()
+	}
 	return from == to || from.IsInt() && to.IsFloat() || from.Size() <= to.Size() && (from.IsInt() && to.IsInt() || from.IsFloat() && to.IsFloat())
 }
 
