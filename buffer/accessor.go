@@ -33,8 +33,9 @@ func writer[T any](h *queue.Handler, p *port.Buffer, mode port.Mode) Writer[T] {
 	return Writer[T](port.NewHandle[port.Writes, T]((*port.Handler)(h).Declare(p, mode)))
 }
 
-// A Reader is one command's leave to read a buffer or window. Capture it in a
-// closure, or pass it to a kernel. Once its command is complete it is empty.
+// A Reader is an accessor: it gives one command read access to a buffer or window. Get it from Read in
+// the command's group, and then capture it in a closure or pass it to a kernel. Once its command is
+// complete it is empty.
 type Reader[T any] port.Handle[port.Reads, T]
 
 func (r Reader[T]) ref() port.Ref { return port.Handle[port.Reads, T](r).Ref() }
@@ -51,8 +52,9 @@ func (r Reader[T]) Slice() []T { return raw.Slice[T](r.ref().Data()) }
 // the index in it of the first. Inside a CUDA task, mem is a CUdeviceptr.
 func (r Reader[T]) Native(n queue.Native) (mem uintptr, offset int) { return native[T](n, r.ref()) }
 
-// A Writer is one command's leave to change a buffer or window. Capture it in a
-// closure, or pass it to a kernel. Once its command is complete it is empty.
+// A Writer is an accessor that lets one command change a buffer or window. Get it from Write,
+// ReadWrite or Overwrite in the command's group, and then capture it in a closure or pass it to a
+// kernel. Once its command is complete it is empty.
 type Writer[T any] port.Handle[port.Writes, T]
 
 func (w Writer[T]) ref() port.Ref { return port.Handle[port.Writes, T](w).Ref() }

@@ -7,6 +7,11 @@
 //
 // Constructors return no error. A buffer, view, window or image that could not
 // be made carries the reason, which its Err method and any use of it return.
+//
+// An accessor is a command's declaration that it reads or writes a buffer. A host accessor gives
+// ordinary Go code the same access. When a command fails, the elements that it was to write are
+// spoiled: commands that need them are skipped, and reading them returns the failure, until they are
+// overwritten.
 package buffer
 
 import (

@@ -38,8 +38,8 @@ func fill[T any](h *queue.Handler, dst *port.Buffer, value T) {
 
 // Copy returns a command that copies src to dst, which must not overlap it.
 //
-// Windows and images must have the same width, height and depth. Opposite one of
-// those, a buffer holds its rows without gaps. A buffer that is copied to may be
+// If both are windows or images, they must have the same width, height and depth. If only one is, the
+// buffer on the other side holds its rows one after another, without gaps. A destination buffer may be
 // longer than needed, and keeps the rest of its elements.
 func Copy[T any](dst, src Region[T]) queue.Group {
 	return func(h *queue.Handler) { copyBox(h, inner(dst), inner(src), raw.Size[T]()) }
@@ -100,10 +100,10 @@ func Prefetch[T any](src Region[T]) queue.Group {
 	}
 }
 
-// Rebind makes one replay use a buffer wherever its recording uses another, or a
-// view, window or image of that other. Either may be a view, and both must have the same
-// length. No recorded accessor may lie only partly in the first. Buffers may trade places,
-// but no two may come to overlap.
+// Rebind makes one replay use the second buffer wherever the recording used the first, including
+// through views, windows and images of it. Either may be a view, and both must have the same length.
+// Each recorded accessor must lie wholly inside the first or wholly outside it. Several rebinds may
+// swap buffers, but must not make two buffers overlap.
 func Rebind[T any](recorded, with *Buffer[T]) queue.ReplayOption {
 	return queue.ReplayOption(port.NewReplayOption(func(c *port.Command) {
 		old, with := recorded.inner(), with.inner()

@@ -31,7 +31,8 @@ var (
 // A Device is a place to run kernels. Devices can be compared with ==.
 type Device port.Device
 
-// Host returns the device that runs kernels as Go code. It is always there.
+// Host returns the device that runs kernels in this process, on the machine's own cores. It is always
+// available.
 func Host() Device { return Device(port.NewDevice(host.Device{})) }
 
 // Err returns why d is not a device: it is the zero Device, or came from a
@@ -52,7 +53,8 @@ func (d Device) String() string {
 // Kind is a class of device.
 type Kind string
 
-// The kinds of device. All but the first are reached through OpenCL, or a GPU through CUDA.
+// The kinds of device. KindHost is the Go process itself. KindCPU and KindAccelerator are OpenCL
+// devices, and KindGPU is a GPU that is reached through OpenCL or CUDA.
 const (
 	KindHost        Kind = "host"
 	KindCPU         Kind = "cpu"

@@ -59,13 +59,14 @@ func Workers(n int) Option { return Option{func(c *config) { c.workers = n }} }
 // streams and closed buffers). The defaults, also used for values below 1, are
 // 1024 commands and 256 MiB.
 //
-// One queue may have the whole window, less half of what the others have. So a busy queue does
-// not hold up another, and all together stay within two windows and a command for each submitter.
+// A queue's share is the whole limit, minus half of what the other queues are using. So a busy queue
+// does not hold up another, and the total stays within twice the limit plus one command for each
+// submitting goroutine. The limit on bytes is at most a quarter of any device's memory.
 //
-// Submit waits while its queue has more than that. The bound is soft: if the commands
-// are waiting for the program itself, it doubles until the backlog has drained. That
-// takes 10 ms each time, or up to a second if they are behind a host task, which may
-// only be slow, or if other queues are busy. So submitting never deadlocks.
+// Submit blocks while its queue is over its share, for two seconds at most. If the pending commands
+// are waiting for the program itself, the limit doubles until the backlog has drained, so Submit never
+// deadlocks. Each doubling comes after 10 ms, or after up to a second if the commands are behind a
+// host task or other queues are busy.
 func Window(commands int, bytes int64) Option {
 	return Option{func(c *config) { c.window = throttle.Bounds{Commands: int64(commands), Bytes: bytes} }}
 }
@@ -79,9 +80,10 @@ func Window(commands int, bytes int64) Option {
 // OpenCL C may need of an image, or on NVIDIA's driver of a view that overlaps another, come on top of the cap.
 func DeviceMemory(bytes int64) Option { return Option{func(c *config) { c.deviceMemory = bytes }} }
 
-// Debug makes leak reports and waits that time out give the line of the program
-// that made each command, event or host accessor. It slows down every submit.
-// Setting the environment variable SLUICE_DEBUG to 1 does the same.
+// Debug makes leak reports and waits that time out give the line of the program that made each
+// command, event or host accessor. It also makes Submit refuse a generated kernel that reads an
+// Overwrite parameter before writing it, or whose range is too small to write all of it. It slows down
+// every submit. Setting the environment variable SLUICE_DEBUG to 1 does the same.
 func Debug() Option { return Option{func(c *config) { c.debug = true }} }
 
 // Trace writes a timeline of the graph's work to w, in the Chrome trace format

@@ -1,8 +1,9 @@
 // Package kernel defines kernels that run on any device.
 //
-// The usual way is to write one Go function and let "sluice gen" derive the
-// rest. The other is [Define], which takes a body in Go for the host and one in
-// OpenCL C for devices. Either way a launch is typed and allocates nothing.
+// The usual way is to write one Go function and let "sluice gen" derive the rest. The other is
+// [Define], which takes a body in Go for the host and one in OpenCL C for OpenCL devices; such a
+// kernel does not run on CUDA. Either way a launch is typed, and allocates nothing once the graph is
+// warm.
 package kernel
 
 import (
@@ -20,7 +21,7 @@ import (
 
 // Errors to match with [errors.Is].
 var (
-	// ErrBuild means that OpenCL C did not compile. The text holds the log.
+	// ErrBuild means that a device's driver could not compile a kernel. The text holds the compiler's log.
 	ErrBuild = driver.ErrBuild
 	// ErrIndex means that Go code used an index out of range, on any device.
 	ErrIndex = port.ErrIndex

@@ -7,9 +7,11 @@ import (
 	"github.com/sluice/sluice/buffer"
 )
 
-// OnDrop returns p with a hook for its values. If one's item never gives a result, release is called with that value:
-// whether the item is filtered out, fails or is in flight when the pipeline stops, and in whichever later stage. That
-// happens once, when no stage has the item any more, on the goroutine that runs the pipeline.
+// OnDrop returns p with a cleanup function for the values that p produces. If an item never reaches
+// the caller, because a later stage filters it out or fails, or because the pipeline stops, release is
+// called with the value that the item had at this point. It is called once, when no stage is using the
+// item any more, on the goroutine that runs the pipeline. For the last item of an iterator that was
+// left behind, it is called on that iterator's goroutine.
 //
 // A later OnDrop replaces the hook for the items that reach it, in a batch or not, and in any branch. So if a stage frees or
 // changes what an item holds, follow it with a hook for what is left, or with nil. Once the function of [Expand] has given all

@@ -117,12 +117,12 @@ func (e *ItemError) Error() string { return fmt.Sprintf("%s: item %d: %v", e.Sta
 // Unwrap returns e.Err.
 func (e *ItemError) Unwrap() error { return e.Err }
 
-// All runs the pipeline and yields its results in the order of the source. Each
-// loop over it is a new run.
+// All runs the pipeline and yields its results in the order of the source, unless it is [Unordered].
+// Each loop over it is a new run.
 //
-// An error is the last thing yielded. It is the source's, or that of ctx, or an
-// [*ItemError] for the earliest item that failed, after the results of all the
-// items before that one.
+// An error is the last thing yielded. It is the source's, or that of ctx, or an [*ItemError]. If
+// results are in order, that is for the earliest item that failed, and comes after the results of all
+// the items before that one.
 //
 // However the loop ends, the stages' context is cancelled, their functions and
 // commands are waited for, and the pipeline's queues and buffers are closed. Only

@@ -17,9 +17,10 @@ func Filter[T any](p *Pipeline[T], name string, keep func(context.Context, T) (b
 	})
 }
 
-// Join returns a host stage that has each item from two branches at once. To split a pipeline into branches, build
-// on it twice: each branch then gets every item, and they work on it at the same time, so neither may change what
-// they share. A branch may filter, or batch and unbatch. An item that one filters out or fails is so for both.
+// Join merges two branches of a pipeline with a host stage, which calls fn with the results of a and b
+// for the same item. To make branches, add stages to the same pipeline twice. Each branch gets every
+// item, and they run concurrently, so neither may change data that they share. A branch may filter, or
+// batch and unbatch. An item that is filtered out or fails in one branch does so in both.
 //
 // Both branches must come from the same source, and through the same calls of [Expand] and of a [Batch]
 // that has not been undone.

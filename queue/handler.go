@@ -98,8 +98,8 @@ func (h *Handler) begin(op port.Op, isNil bool) *port.Command {
 	return c
 }
 
-// Barrier returns a command that starts after all the queue's earlier commands,
-// and before any later one. It passes on no failure.
+// Barrier returns a command that starts after all the queue's earlier commands, and before any later
+// one. A failure before the barrier does not by itself skip the commands after it.
 func Barrier() Group {
 	return func(h *Handler) { h.begin(port.OpBarrier, false) }
 }

@@ -27,8 +27,9 @@ type Queue struct {
 // An Option configures a queue.
 type Option struct{ apply func(*port.QueueConfig) }
 
-// InOrder makes each command wait for the one before it, whether or not they
-// share data. That order alone passes on no failure.
+// InOrder makes each command wait for the one submitted before it, whether or not they share data. A
+// failed command does not cause the next to be skipped, unless that one also needs its data or depends
+// on its event.
 func InOrder() Option { return Option{func(c *port.QueueConfig) { c.InOrder = true }} }
 
 // Profiling makes the queue's events keep their commands' times.

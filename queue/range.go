@@ -16,8 +16,9 @@ func Range2(width, height int) Range { return Range(port.NewRange(2, width, heig
 // Range3 returns a three-dimensional range.
 func Range3(width, height, depth int) Range { return Range(port.NewRange(3, width, height, depth)) }
 
-// InGroups returns r divided into work-groups, with one size for each dimension.
-// Each must divide the range. Without it, Sluice chooses.
+// InGroups returns r divided into work-groups: sets of items that run together on a device, share
+// local memory and can wait for each other. Give one size for each dimension, which must divide the
+// range's size there. Without InGroups, Sluice chooses the sizes.
 func (r Range) InGroups(size ...int) Range { return Range(port.Range(r).WithGroup(size)) }
 
 // Size returns the number of items in each dimension, and 1 for those r lacks.

@@ -26,6 +26,9 @@ type Recording struct {
 // become one kernel if each item needs only the same item of those before. Results
 // and failures stay the same. A buffer that only carries values within such a
 // kernel takes no memory once it is closed, so close it before the first replay.
+//
+// On a CUDA device, consecutive kernels are also launched together as one CUDA graph. NoFusion turns
+// that off too.
 func (q *Queue) Record(record func(*Queue) error) (*Recording, error) {
 	if q.missing() {
 		return nil, errNoQueue
