@@ -10,25 +10,31 @@ import (
 	"github.com/sluice/sluice/device"
 )
 
-// devices lists the devices. To have none but the host is no error.
-func devices(w io.Writer) error {
-	others, missing := device.OpenCL()
+// discover returns every device, and why there is none of OpenCL's or of CUDA's.
+func discover() (all []device.Device, noOpenCL, noCUDA error) {
+	others, noOpenCL := device.OpenCL()
 	var cuda []device.Device
 	gpu, noCUDA := device.Find("cuda:0")
 	for err := noCUDA; err == nil; gpu, err = device.Find(fmt.Sprint("cuda:", len(cuda))) {
 		cuda = append(cuda, gpu)
 	}
+	return slices.Concat([]device.Device{device.Host()}, cuda, others), noOpenCL, noCUDA
+}
+
+// devices lists the devices. To have none but the host is no error.
+func devices(w io.Writer) error {
+	all, noOpenCL, noCUDA := discover()
 	table := tabwriter.NewWriter(w, 0, 0, 2, ' ', 0)
 	fmt.Fprintln(table, "KIND\tNAME\tPLATFORM\tUNITS\tMEMORY\tFLOAT64")
-	for _, d := range slices.Concat([]device.Device{device.Host()}, cuda, others) {
+	for _, d := range all {
 		in := d.Info()
 		fmt.Fprintf(table, "%s\t%s\t%s\t%d\t%s\t%t\n", in.Kind, in.Name, in.Platform, in.Units, memory(in.Memory), in.Float64)
 	}
 	if err := table.Flush(); err != nil {
 		return err
 	}
-	if missing != nil {
-		fmt.Fprintf(w, "\nNo OpenCL: %v\n", missing)
+	if noOpenCL != nil {
+		fmt.Fprintf(w, "\nNo OpenCL: %v\n", noOpenCL)
 	}
 	if noCUDA != nil {
 		fmt.Fprintf(w, "\nNo CUDA: %v\n", errors.Unwrap(noCUDA))

@@ -2,7 +2,7 @@
 //
 // Usage:
 //
-//	sluice devices
+//	sluice devices [-check]
 //	sluice gen [-check] [-explain] [packages]
 package main
 
@@ -14,8 +14,11 @@ import (
 )
 
 const usage = `Usage:
-  sluice devices                             list the devices that kernels can run on
+  sluice devices [-check]                    list the devices that kernels can run on
   sluice gen [-check] [-explain] [packages]  write the code for each function marked //sluice:kernel
+
+With -check, devices also runs tests with known answers on each device, and fails
+if any of them does.
 
 gen works on the package in the current folder unless it is given others, such
 as ./... With -check it writes nothing, and fails if a file is out of date. With
@@ -55,8 +58,10 @@ func dispatch(args []string, stdout, stderr io.Writer) error {
 		return generate(args[1:], stdout, stderr)
 	case command != "devices":
 		return usageError(fmt.Sprintf("unknown command %q", command))
-	case len(args) > 1:
-		return usageError("devices takes no arguments")
+	case len(args) == 1:
+		return devices(stdout)
+	case len(args) > 2 || last != "-check" && last != "--check":
+		return usageError("devices takes no argument but -check")
 	}
-	return devices(stdout)
+	return check(stdout)
 }
