@@ -9,8 +9,6 @@ import (
 	"strings"
 
 	"github.com/sluice/sluice/internal/driver"
-	"github.com/sluice/sluice/internal/driver/cuda"
-	"github.com/sluice/sluice/internal/driver/opencl"
 	"github.com/sluice/sluice/internal/port"
 )
 
@@ -18,7 +16,7 @@ import (
 // processors, and within a kind the one with more memory. If there is none, the
 // error says why and what to install. The first call loads the drivers.
 func OpenCL() ([]Device, error) {
-	devices, err := listed(opencl.Devices())
+	devices, err := listed(openCLDevices())
 	slices.SortStableFunc(devices, better)
 	return devices, err
 }
@@ -123,7 +121,7 @@ func findCUDA(name string) (Device, error) {
 	if numbered && err != nil {
 		return Device{}, fmt.Errorf("%w: %q needs a number from 0 after the colon", ErrNotFound, name)
 	}
-	devices, err := listed(cuda.Devices())
+	devices, err := listed(cudaDevices())
 	switch {
 	case err != nil:
 		return Device{}, fmt.Errorf("%s: %w", name, err)
