@@ -10,7 +10,7 @@ import (
 )
 
 // check compares the fields of the arguments with a compiled kernel's parameters.
-func (d *definition) check(k port.Kernel) error {
+func (d *definition) check(k port.Kernel, build func(source string) error) error {
 	info := k.Info()
 	if d.generated || info.NumParams < 0 {
 		return nil
@@ -24,7 +24,7 @@ func (d *definition) check(k port.Kernel) error {
 				f.name, f.declaration(), p.Name, declaration(p))
 		}
 	}
-	return nil
+	return d.checkSizes(info.Params, build)
 }
 
 // parameter returns the parameter that f calls for. Its Type is empty if
@@ -52,8 +52,8 @@ var scalars = map[reflect.Kind]string{
 // builtin matches the scalar and vector types of OpenCL C.
 var builtin = regexp.MustCompile(`^(u?(?:char|short|int|long)|half|float|double)(\d*)\*?$`)
 
-// suits reports whether f can be passed as p. Structs and typedefs are taken on
-// trust, since the driver gives only their names.
+// suits reports whether f can be passed as p. The fields of structs and the meaning of
+// typedefs are taken on trust, since the driver gives only their names.
 func (f *field) suits(p driver.Param) bool {
 	want := f.parameter()
 	if p.Space == driver.Constant {

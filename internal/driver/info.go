@@ -66,7 +66,7 @@ type KernelInfo struct {
 // A Param is one parameter of a kernel, as declared.
 type Param struct {
 	Name  string
-	Type  string // without qualifiers or spaces: "float*", "uint", "image2d_t"
+	Type  string // without qualifiers: "float*", "uint", "struct body*", "image2d_t"
 	Space Space
 	// ReadOnly is set for a pointer to const or constant memory, and for a
 	// read_only image.

@@ -58,7 +58,11 @@ func (e *Engine) Load(entry *port.Entry) (port.Kernel, error) {
 	}
 	handle := e.Tree.Add(cleanup.Kernel, k.Kernel, p.handle)
 	if entry.Check != nil {
-		if err := entry.Check(k); err != nil {
+		build := func(source string) error {
+			_, err := e.build(source)
+			return err
+		}
+		if err := entry.Check(k, build); err != nil {
 			handle.Close()
 			return nil, err
 		}

@@ -55,8 +55,9 @@ func extend[T any](list *[]T) *T {
 // An Entry is a kernel in some device's dialect. Its address identifies it.
 type Entry struct {
 	Source, Name string
-	// Check, if set, vets the compiled kernel before its first use on a device.
-	Check func(Kernel) error
+	// Check, if set, vets the compiled kernel before its first use on a device. It may put
+	// questions to the device's compiler with build, which returns the error for another source.
+	Check func(k Kernel, build func(source string) error) error
 	// Explain, if set, returns the error for one of its traps, in place of [Traps].
 	Explain func(driver.Trap) error
 }

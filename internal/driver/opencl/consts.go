@@ -21,6 +21,8 @@ const (
 	deviceSingleFPConfig            = 0x101B
 	deviceGlobalMemSize             = 0x101F
 	deviceLocalMemSize              = 0x1023
+	deviceAvailable                 = 0x1027
+	deviceCompilerAvailable         = 0x1028
 	deviceName                      = 0x102B
 	deviceVersion                   = 0x102F
 	deviceExtensions                = 0x1030

@@ -24,7 +24,8 @@ type device struct {
 func describe(platform uintptr, platformName string, id uintptr) (*device, error) {
 	q := ask(clGetDeviceInfo, id)
 	extensions := strings.Fields(q.text(deviceExtensions))
-	d := &device{platform: platform, id: id, buildOptions: "-cl-kernel-arg-info", info: driver.Info{
+	// Warnings are off because some drivers print them on the program's standard error.
+	d := &device{platform: platform, id: id, buildOptions: "-cl-kernel-arg-info -w", info: driver.Info{
 		Name:        q.text(deviceName),
 		Platform:    platformName,
 		Version:     q.text(deviceVersion),
@@ -57,6 +58,12 @@ func describe(platform uintptr, platformName string, id uintptr) (*device, error
 	}
 	if v := d.info.Version; strings.HasPrefix(v, "OpenCL 1.0") || strings.HasPrefix(v, "OpenCL 1.1") {
 		return nil, fmt.Errorf("device %q has %s, and 1.2 is needed", d.info.Name, v)
+	}
+	if value[uint32](q, deviceAvailable) == 0 {
+		return nil, fmt.Errorf("device %q is not available", d.info.Name)
+	}
+	if value[uint32](q, deviceCompilerAvailable) == 0 {
+		return nil, fmt.Errorf("device %q has no compiler", d.info.Name)
 	}
 	// The property is deprecated, so a driver may refuse it.
 	unified := value[uint32](ask(clGetDeviceInfo, id), deviceHostUnifiedMemory) != 0

@@ -50,6 +50,9 @@ func (e *callError) Error() string {
 
 // Unwrap returns the error of package driver that the status stands for, if any.
 func (e *callError) Unwrap() error {
+	if e.code == illegalAccess && e.call == "clBuildProgram" { // NVIDIA's assembler refused the program
+		return driver.ErrBuild
+	}
 	switch e.code {
 	case memObjectAllocationFailure, outOfResources, outOfHostMemory:
 		return driver.ErrOutOfMemory

@@ -141,6 +141,7 @@ func TestErrorsNameTheCallAndWrapTheirClass(t *testing.T) {
 func TestTypesAreSpeltAlikeOnEveryDriver(t *testing.T) {
 	for declared, want := range map[string]string{
 		"unsigned int *": "uint*", "const __global float*restrict": "float*", "__read_only image2d_t": "image2d_t",
+		"const struct body *": "struct body*",
 	} {
 		if got := plainType(declared); got != want {
 			t.Errorf("plainType(%q) = %q, want %q", declared, got, want)

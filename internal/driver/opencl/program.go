@@ -1,6 +1,7 @@
 package opencl
 
 import (
+	"crypto/rand"
 	"errors"
 	"fmt"
 	"runtime"
@@ -29,7 +30,11 @@ func (c *context) Build(source string) (driver.Program, error) {
 
 func (c *context) compile(source string) (*program, error) {
 	// The line break is for drivers that refuse empty source.
-	text := ffi.String(source + "\n")
+	whole := source + "\n"
+	if c.device.info.Platform == rusticl && readsOutside(source) {
+		whole += "// " + rand.Text() + "\n" // Mesa's cache does not see that an included file has changed
+	}
+	text := ffi.String(whole)
 	id, err := clCreateProgramWithSource.create(c.id, 1, ffi.Addr(&text), 0)
 	runtime.KeepAlive(&text)
 	if err != nil {
@@ -123,6 +128,8 @@ func plainType(declared string) string {
 		case "const", "volatile", "restrict", "global", "constant", "local", "private", "read_only", "write_only", "read_write":
 		case "unsigned":
 			plain += "u"
+		case "struct", "union", "enum":
+			plain += word + " "
 		default:
 			plain += word
 		}
