@@ -73,6 +73,27 @@ func TestTheDrawingGivesTheReasonForEachEdgeAndNoOtherEdge(t *testing.T) {
 	}
 }
 
+func TestGraphvizReadsADrawingWithVeryLongNames(t *testing.T) {
+	var dot bytes.Buffer
+	g, long := graph.New(graph.DOT(&dot)), strings.Repeat("&é", 20_000)
+	q, err := queue.New(g, device.Host())
+	if err != nil {
+		t.Fatal(err)
+	}
+	x := buffer.New[int32](g, 1, buffer.Name(long))
+	if err := errors.Join(q.Submit(buffer.Fill(x, 1)), q.Submit(buffer.Fill(x, 2)), g.Close()); err != nil {
+		t.Fatal(err)
+	}
+	graphviz := exec.CommandContext(t.Context(), "dot", "-Tsvg")
+	if graphviz.Err != nil && os.Getenv("CI") == "" {
+		t.Skip("Graphviz is missing")
+	}
+	graphviz.Stdin = &dot
+	if svg, err := graphviz.CombinedOutput(); err != nil || !bytes.Contains(svg, []byte("é…&amp;")) {
+		t.Errorf("Graphviz did not show the name without its middle: %v\n%.500s", err, svg)
+	}
+}
+
 type traceEvent struct {
 	Name, Ph, Cat string
 	Ts, Dur       float64

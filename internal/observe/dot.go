@@ -81,7 +81,11 @@ func writeEdges(b *bytes.Buffer, edges []Edge) {
 // HTML entities.
 var escapes = strings.NewReplacer(`\`, `\\`, `"`, `\"`, `&`, `&amp;`)
 
-// quote returns a DOT string that shows the lines as they are.
+// longestLine is how many characters of a line are shown. Graphviz refuses a string of over 16 KiB,
+// and a label has up to five lines, whose characters take up to five bytes.
+const longestLine = 512
+
+// quote returns a DOT string that shows the lines as they are, but for the middle of a very long one.
 func quote(lines ...string) string {
 	visible := func(r rune) rune {
 		if unicode.IsControl(r) {
@@ -91,6 +95,9 @@ func quote(lines ...string) string {
 	}
 	quoted := make([]string, len(lines))
 	for i, line := range lines {
+		if text := []rune(line); len(text) > longestLine {
+			line = string(text[:longestLine/2]) + "…" + string(text[len(text)-longestLine/2:])
+		}
 		quoted[i] = escapes.Replace(strings.Map(visible, line))
 	}
 	return `"` + strings.Join(quoted, `\n`) + `"`

@@ -87,6 +87,7 @@ func TestBadFilesAreNamedWithTheCause(t *testing.T) {
 		"not a PNG or JPEG":         save(t, []byte("some words")),
 		"cut short":                 save(t, good[:20]),
 		"too large: 60000 by 60000": save(t, huge),
+		"arithmetic":                save(t, []byte("\xff\xd8\xff\xc9\x00\x0b\x08\x00\x01\x00\x01\x01\x01\x11\x00")),
 		"is a folder":               t.TempDir(),
 	} {
 		if _, err := Read(t.Context(), path); err == nil || !strings.Contains(err.Error(), cause) || !strings.Contains(err.Error(), path) {

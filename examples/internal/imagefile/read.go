@@ -8,8 +8,8 @@ import (
 	"fmt"
 	"image"
 	"image/draw"
-	_ "image/jpeg" // registers the format
-	_ "image/png"  // registers the format
+	"image/jpeg"
+	_ "image/png" // registers the format
 	"io"
 	"io/fs"
 	"os"
@@ -82,6 +82,8 @@ func explain(err error) error {
 		return errors.New("not a PNG or JPEG file")
 	case errors.Is(err, io.ErrUnexpectedEOF), errors.Is(err, io.EOF):
 		return errors.New("the file is cut short")
+	case errors.Is(err, jpeg.UnsupportedError("unknown marker")):
+		return errors.New("the JPEG uses arithmetic or lossless coding, which cannot be read: save it as an ordinary JPEG or a PNG")
 	}
 	return err
 }
