@@ -122,7 +122,7 @@ func Define[A any](spec Spec[A]) *Def[A] {
 
 // Launch makes the kernel the group's command, to run once for each item of r.
 //
-// On an OpenCL device, a range without work-groups gets the largest that divide
+// For hand-written OpenCL C, a range without work-groups gets the largest that divide
 // it. For a size with no good divisor, round it up and test the index.
 func (d *Def[A]) Launch(h *queue.Handler, r queue.Range, args A) {
 	if c := (*port.Handler)(h).Open(); c != nil && c.Do(port.OpKernel) {

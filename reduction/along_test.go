@@ -11,6 +11,7 @@ import (
 
 	"github.com/sluice/sluice/buffer"
 	"github.com/sluice/sluice/device"
+	"github.com/sluice/sluice/graph"
 	"github.com/sluice/sluice/internal/sluicetest"
 	"github.com/sluice/sluice/kernel"
 	"github.com/sluice/sluice/queue"
@@ -245,6 +246,19 @@ func TestEqualKeysThatStandTogetherAreReduced(t *testing.T) {
 			expect(r, n, sums, want...)
 			if got := load(r, unique); slices.Compare(got, wantKeys) != 0 {
 				r.Errorf("the keys are %v, want %v", got, wantKeys)
+			}
+		}
+	})
+}
+
+func TestAResultThatLacksSomeValuesOfTheInputIsRefused(t *testing.T) {
+	cheaply(t, func(r rig) {
+		for name, command := range map[string]queue.Group{
+			"int8 as uint64":  reduction.ReduceAlong[reduction.Maximum](holding[int8](r, -1, 1), reduction.AllAxes, buffer.New[uint64](r.g, 1)),
+			"uint32 as int32": reduction.ReduceAlong[reduction.Maximum](holding[uint32](r, 1<<31, 1), reduction.AllAxes, buffer.New[int32](r.g, 1)),
+		} {
+			if err := r.q.Submit(command); !errors.Is(err, graph.ErrInvalid) {
+				r.Errorf("%s gave %v", name, err)
 			}
 		}
 	})

@@ -9,7 +9,7 @@ import (
 	"github.com/sluice/sluice/internal/wire"
 )
 
-// A Printer is one command's leave to print. Capture it in a closure, or pass it
+// A Printer lets one command print to a stream. Capture it in a closure, or pass it
 // to a kernel. All of a kernel's items may use it at once; outside the kernel it
 // does nothing.
 //

@@ -151,8 +151,8 @@ func fuse(steps []Step, offsets [][]int) *Kernel {
 	k, last := newKernel(f.Kernel("fused")), steps[len(steps)-1].Kernel
 	k.slots = slices.Concat(slots, last.slots[len(last.Args):]) // the flags of its reducers
 	k.Operators, k.portable = last.Operators, inTurn(parts)
-	// A reduction's plan depends on this, so a loop counts even if it has been optimized away.
-	k.Length = last.Length // on which the plan of a reduction depends
+	// A reduction's plan depends on these two, so a loop counts even if it has been optimized away.
+	k.Length = last.Length
 	k.Loops = slices.ContainsFunc(steps, func(s Step) bool { return s.Kernel.Loops })
 	for v := range shared {
 		if v.elided() {

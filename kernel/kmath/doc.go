@@ -1,7 +1,8 @@
 // Package kmath has the functions of package [math] for both sizes of float, in
 // a form that kernels can call on any device.
 //
-// A function gives the same bits in plain Go, in vector code and on a GPU. It
+// A function gives the same bits in plain Go, in vector code and on a GPU, unless
+// an OpenCL device flushes subnormal numbers or divides less exactly than Go. It
 // has the special cases of its namesake in package math, signed zeros included.
 // When the result is not a number it is T(math.NaN()), whatever NaN went in.
 // The exceptions are [Copysign], which only moves bits, and [Abs], [Ceil],

@@ -19,7 +19,7 @@ const (
 	ByLane                 // for one lane after another
 )
 
-// maxSpan is the most bytes from one lane's element to the next for which it pays to load all between.
+// maxSpan is the most elements from one lane's element to the next for which it pays to load all between.
 const maxSpan = 4
 
 // Method returns that for an instruction that has no Body.
