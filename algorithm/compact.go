@@ -21,16 +21,20 @@ import (
 // its method must be in the language of kernels, and "sluice gen" must have seen this call.
 func Compact[T any, P interface{ Keep(T) bool }](x *buffer.Buffer[T], predicate P, out *buffer.Buffer[T], count *buffer.Buffer[int]) queue.Group {
 	return func(h *queue.Handler) {
-		pass.Begin(h, "Compact")
-		filter(h, x, predicate, out.Write(h), count, false)
+		pass.Fit(h, func() {
+			pass.Begin(h, "Compact")
+			filter(h, x, predicate, out.Write(h), count, false)
+		})
 	}
 }
 
 // Partition is like [Compact], but fills the rest of out with the other elements, also in their order.
 func Partition[T any, P interface{ Keep(T) bool }](x *buffer.Buffer[T], predicate P, out *buffer.Buffer[T], count *buffer.Buffer[int]) queue.Group {
 	return func(h *queue.Handler) {
-		pass.Begin(h, "Partition")
-		filter(h, x, predicate, out.Overwrite(h), count, true)
+		pass.Fit(h, func() {
+			pass.Begin(h, "Partition")
+			filter(h, x, predicate, out.Overwrite(h), count, true)
+		})
 	}
 }
 

@@ -16,11 +16,13 @@ import (
 // [slices.SortStableFunc] does with [cmp.Compare]. Its scratch is about as large as keys.
 func Sort[K reduction.Real](keys *buffer.Buffer[K]) queue.Group {
 	return func(h *queue.Handler) {
-		pass.Begin(h, "Sort")
-		k := pass.Writes(keys.ReadWrite(h))
-		if keys.Len() > 1 {
-			sortRecords[K](h, records{keys: k, values: k})
-		}
+		pass.Fit(h, func() {
+			pass.Begin(h, "Sort")
+			k := pass.Writes(keys.ReadWrite(h))
+			if keys.Len() > 1 {
+				sortRecords[K](h, records{keys: k, values: k})
+			}
+		})
 	}
 }
 
@@ -28,28 +30,30 @@ func Sort[K reduction.Real](keys *buffer.Buffer[K]) queue.Group {
 // index. The two buffers must have the same length, and must not overlap.
 func SortPairs[K reduction.Real, V any](keys *buffer.Buffer[K], values *buffer.Buffer[V]) queue.Group {
 	return func(h *queue.Handler) {
-		pass.Begin(h, "SortPairs")
-		k, v := pass.Writes(keys.ReadWrite(h)), pass.Writes(values.ReadWrite(h))
-		if pass.Open(h) == nil {
-			return
-		}
-		switch n, size, align := keys.Len(), raw.Size[V](), reflect.TypeFor[V]().Align(); {
-		case values.Len() != n:
-			h.Fail(port.Invalidf("there are %d keys and %d values", n, values.Len()))
-		case k.Access().Buffer.Overlaps(v.Access().Buffer):
-			h.Fail(port.Invalidf("the keys and the values overlap"))
-		case n <= 1:
-		case align >= wordSize && size <= maxCarried:
-			sortRecords[K](h, records{k, v, size / wordSize})
-		default:
-			indices := newIndices(h, n)
-			sortRecords[K](h, records{k, indices, raw.Size[int]() / wordSize})
-			if align >= wordSize {
-				permute[uint32](h, v, indices)
-			} else {
-				permute[uint8](h, v, indices)
+		pass.Fit(h, func() {
+			pass.Begin(h, "SortPairs")
+			k, v := pass.Writes(keys.ReadWrite(h)), pass.Writes(values.ReadWrite(h))
+			if pass.Open(h) == nil {
+				return
 			}
-		}
+			switch n, size, align := keys.Len(), raw.Size[V](), reflect.TypeFor[V]().Align(); {
+			case values.Len() != n:
+				h.Fail(port.Invalidf("there are %d keys and %d values", n, values.Len()))
+			case k.Access().Buffer.Overlaps(v.Access().Buffer):
+				h.Fail(port.Invalidf("the keys and the values overlap"))
+			case n <= 1:
+			case align >= wordSize && size <= maxCarried:
+				sortRecords[K](h, records{k, v, size / wordSize})
+			default:
+				indices := newIndices(h, n)
+				sortRecords[K](h, records{k, indices, raw.Size[int]() / wordSize})
+				if align >= wordSize {
+					permute[uint32](h, v, indices)
+				} else {
+					permute[uint8](h, v, indices)
+				}
+			}
+		})
 	}
 }
 

@@ -32,31 +32,33 @@ func BottomK[T reduction.Real](x reduction.Input[T], k int, result *buffer.Buffe
 // firstK returns a command that finds the k elements of each row that come first in an order.
 func firstK[T reduction.Real](name string, o order, x reduction.Input[T], k int, result *buffer.Buffer[reduction.Indexed[T]]) queue.Group {
 	return func(h *queue.Handler) {
-		pass.Begin(h, name)
-		in, out := pass.Read[T](h, x), pass.Result(h, result.Overwrite(h))
-		c := pass.Open(h)
-		if c == nil {
-			return
-		}
-		s := selection{
-			h: h, device: c.Target.Info, order: o, k: k, rows: in.Size[1] * in.Size[2],
-			x: in.Ref, layout: layout{in.Size[0], in.Size[1], in.Pitch[1], in.Pitch[2]},
-		}
-		switch size := raw.Size[T](); {
-		case k < 0 || k > s.layout.width:
-			h.Fail(port.Invalidf("k is %d, and must be from 0 to the %d elements of a row", k, s.layout.width))
-		case result.Len() != s.rows*k:
-			h.Fail(port.Invalidf("the result has %d elements, and needs %d: k is %d, and the number of rows is %d", result.Len(), s.rows*k, k, s.rows))
-		case result.Len() == 0:
-		case size == 1:
-			selectBits[uint8](&s, out)
-		case size == 2:
-			selectBits[uint16](&s, out)
-		case size == 4:
-			selectBits[uint32](&s, out)
-		default:
-			selectBits[uint64](&s, out)
-		}
+		pass.Fit(h, func() {
+			pass.Begin(h, name)
+			in, out := pass.Read[T](h, x), pass.Result(h, result.Overwrite(h))
+			c := pass.Open(h)
+			if c == nil {
+				return
+			}
+			s := selection{
+				h: h, device: c.Target.Info, order: o, k: k, rows: in.Size[1] * in.Size[2],
+				x: in.Ref, layout: layout{in.Size[0], in.Size[1], in.Pitch[1], in.Pitch[2]},
+			}
+			switch size := raw.Size[T](); {
+			case k < 0 || k > s.layout.width:
+				h.Fail(port.Invalidf("k is %d, and must be from 0 to the %d elements of a row", k, s.layout.width))
+			case result.Len() != s.rows*k:
+				h.Fail(port.Invalidf("the result has %d elements, and needs %d: k is %d, and the number of rows is %d", result.Len(), s.rows*k, k, s.rows))
+			case result.Len() == 0:
+			case size == 1:
+				selectBits[uint8](&s, out)
+			case size == 2:
+				selectBits[uint16](&s, out)
+			case size == 4:
+				selectBits[uint32](&s, out)
+			default:
+				selectBits[uint64](&s, out)
+			}
+		})
 	}
 }
 

@@ -74,8 +74,7 @@ func divisor(n, limit int) int {
 func checkGroup(group [3]int, dims int, device *driver.Info, limit int) error {
 	most := device.MaxGroupDim
 	if group[0] > most[0] || group[1] > most[1] || group[2] > most[2] || group[0]*group[1]*group[2] > limit {
-		return port.Unsupportedf("work-group %v is too large: on %s this kernel's hold at most %d items",
-			append([]int(nil), group[:dims]...), device.Name, limit)
+		return port.GroupTooLarge(append([]int(nil), group[:dims]...), device.Name, limit)
 	}
 	return nil
 }

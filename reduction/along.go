@@ -36,7 +36,9 @@ const (
 // An index counts along the axis, or row by row for AllAxes.
 func ReduceAlong[Op, T, A any](x Input[T], axis Axis, result *buffer.Buffer[A], options ...Option) queue.Group {
 	return func(h *queue.Handler) {
-		along(h, pass.Cached(newFolding[T, A, Op]).reducers, read(h, "ReduceAlong", x), axis, result, options)
+		pass.Fit(h, func() {
+			along(h, pass.Cached(newFolding[T, A, Op]).reducers, read(h, "ReduceAlong", x), axis, result, options)
+		})
 	}
 }
 

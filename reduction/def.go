@@ -173,7 +173,7 @@ func (d *Def[A, R]) delegate(walk *kernel.Spec[walkArgs[A]], rs *reducers[R], f 
 // There is one target for each reducer, in order.
 func (d *Def[A, R]) Launch(h *queue.Handler, r queue.Range, args A, targets ...Target) {
 	if c := pass.Open(h); c != nil {
-		h.Fail(d.launch(h, c, r, &args, targets))
+		c.Fit(func() { h.Fail(d.launch(h, c, r, &args, targets)) })
 	}
 }
 

@@ -33,12 +33,12 @@ type (
 
 // ArgMin returns a command that finds the first of the least elements of x.
 func ArgMin[T Real](x Input[T], result *buffer.Buffer[Indexed[T]], options ...Option) queue.Group {
-	return func(h *queue.Handler) { locate[T, ArgMinimum](h, "ArgMin", x, result, options) }
+	return func(h *queue.Handler) { pass.Fit(h, func() { locate[T, ArgMinimum](h, "ArgMin", x, result, options) }) }
 }
 
 // ArgMax returns a command that finds the first of the greatest elements of x.
 func ArgMax[T Real](x Input[T], result *buffer.Buffer[Indexed[T]], options ...Option) queue.Group {
-	return func(h *queue.Handler) { locate[T, ArgMaximum](h, "ArgMax", x, result, options) }
+	return func(h *queue.Handler) { pass.Fit(h, func() { locate[T, ArgMaximum](h, "ArgMax", x, result, options) }) }
 }
 
 // same reports whether min and max cannot tell a from b.

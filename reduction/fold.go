@@ -16,56 +16,58 @@ import (
 // Sum returns a command that puts the sum of x in result. As for all commands
 // with one result, that is a buffer or view of one element, outside x.
 func Sum[T Number](x Input[T], result *buffer.Buffer[T], options ...Option) queue.Group {
-	return func(h *queue.Handler) { whole[T, Plus](h, "Sum", x, result, options) }
+	return func(h *queue.Handler) { pass.Fit(h, func() { whole[T, Plus](h, "Sum", x, result, options) }) }
 }
 
 // Product returns a command that puts the product of x in result.
 func Product[T Number](x Input[T], result *buffer.Buffer[T], options ...Option) queue.Group {
-	return func(h *queue.Handler) { whole[T, Multiplies](h, "Product", x, result, options) }
+	return func(h *queue.Handler) { pass.Fit(h, func() { whole[T, Multiplies](h, "Product", x, result, options) }) }
 }
 
 // Min returns a command that puts the least of x in result. See [Minimum].
 func Min[T Real](x Input[T], result *buffer.Buffer[T], options ...Option) queue.Group {
-	return func(h *queue.Handler) { whole[T, Minimum](h, "Min", x, result, options) }
+	return func(h *queue.Handler) { pass.Fit(h, func() { whole[T, Minimum](h, "Min", x, result, options) }) }
 }
 
 // Max returns a command that puts the greatest of x in result. See [Maximum].
 func Max[T Real](x Input[T], result *buffer.Buffer[T], options ...Option) queue.Group {
-	return func(h *queue.Handler) { whole[T, Maximum](h, "Max", x, result, options) }
+	return func(h *queue.Handler) { pass.Fit(h, func() { whole[T, Maximum](h, "Max", x, result, options) }) }
 }
 
 // And returns a command that puts in result the bits that are set in all of x.
 func And[T Bits](x Input[T], result *buffer.Buffer[T], options ...Option) queue.Group {
-	return func(h *queue.Handler) { whole[T, BitAnd](h, "And", x, result, options) }
+	return func(h *queue.Handler) { pass.Fit(h, func() { whole[T, BitAnd](h, "And", x, result, options) }) }
 }
 
 // Or returns a command that puts in result the bits that are set in any of x.
 func Or[T Bits](x Input[T], result *buffer.Buffer[T], options ...Option) queue.Group {
-	return func(h *queue.Handler) { whole[T, BitOr](h, "Or", x, result, options) }
+	return func(h *queue.Handler) { pass.Fit(h, func() { whole[T, BitOr](h, "Or", x, result, options) }) }
 }
 
 // Xor returns a command that puts in result the bits that are set in an odd
 // number of x.
 func Xor[T Bits](x Input[T], result *buffer.Buffer[T], options ...Option) queue.Group {
-	return func(h *queue.Handler) { whole[T, BitXor](h, "Xor", x, result, options) }
+	return func(h *queue.Handler) { pass.Fit(h, func() { whole[T, BitXor](h, "Xor", x, result, options) }) }
 }
 
 // Reduce returns a command that combines x with any operator. A custom one runs on a device
 // once "sluice gen" has seen this call.
 func Reduce[Op, T any](x Input[T], result *buffer.Buffer[T], options ...Option) queue.Group {
 	return func(h *queue.Handler) {
-		if _, ok := builtinOf[Op](); ok {
-			whole[T, Op](h, "Reduce", x, result, options)
-		} else {
-			along(h, pass.Cached(newPlainFolding[T, Op]).reducers, read(h, "Reduce", x), AllAxes, result, options)
-		}
+		pass.Fit(h, func() {
+			if _, ok := builtinOf[Op](); ok {
+				whole[T, Op](h, "Reduce", x, result, options)
+			} else {
+				along(h, pass.Cached(newPlainFolding[T, Op]).reducers, read(h, "Reduce", x), AllAxes, result, options)
+			}
+		})
 	}
 }
 
 // Dot returns a command that puts the sum of x[i]*y[i] in result. Both have the
 // same number of elements, and if they are windows with gaps, the same shape.
 func Dot[T Real](x, y Input[T], result *buffer.Buffer[T], options ...Option) queue.Group {
-	return func(h *queue.Handler) { dot(h, x, y, result, options) }
+	return func(h *queue.Handler) { pass.Fit(h, func() { dot(h, x, y, result, options) }) }
 }
 
 // whole reduces with a built-in operator.

@@ -22,7 +22,7 @@ import (
 // For integers the bins share the hi-lo+1 whole numbers. For floats they share the
 // width hi-lo, and hi itself is in the last.
 func Histogram[T Real, C Integer](x Input[T], lo, hi T, counts *buffer.Buffer[C], options ...Option) queue.Group {
-	return func(h *queue.Handler) { histogram(h, x, lo, hi, counts, options) }
+	return func(h *queue.Handler) { pass.Fit(h, func() { histogram(h, x, lo, hi, counts, options) }) }
 }
 
 // A binning says which bin a value is in.

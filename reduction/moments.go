@@ -31,7 +31,9 @@ type Pooled struct{}
 // x together with the numbers that it described before.
 func MeanVariance[T Float](x Input[T], result *buffer.Buffer[Moments[T]], options ...Option) queue.Group {
 	return func(h *queue.Handler) {
-		along(h, pass.Cached(newFolding[T, Moments[T], Pooled]).reducers, read(h, "MeanVariance", x), AllAxes, result, options)
+		pass.Fit(h, func() {
+			along(h, pass.Cached(newFolding[T, Moments[T], Pooled]).reducers, read(h, "MeanVariance", x), AllAxes, result, options)
+		})
 	}
 }
 

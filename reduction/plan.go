@@ -29,8 +29,9 @@ const (
 	styles
 )
 
+// styleOf never gives PTX the serial style, which it lacks. Any kernel there can have a warp.
 func styleOf(info *driver.Info) style {
-	if info.RunsGo || info.Kind == driver.CPU || info.MaxGroup < smallGroup {
+	if info.RunsGo || info.Kind == driver.CPU || info.MaxGroup < smallGroup && info.Dialect == driver.OpenCLC {
 		return serial
 	}
 	return strided

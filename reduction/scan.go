@@ -17,13 +17,13 @@ import (
 // A scan keeps the order of its values, so Op need not be commutative. A custom one runs
 // on a device once "sluice gen" has seen this call.
 func InclusiveScan[Op, T any](x, out *buffer.Buffer[T]) queue.Group {
-	return func(h *queue.Handler) { prefixes[T, Op](h, "InclusiveScan", x, out, false) }
+	return func(h *queue.Handler) { pass.Fit(h, func() { prefixes[T, Op](h, "InclusiveScan", x, out, false) }) }
 }
 
 // ExclusiveScan is like [InclusiveScan], but leaves x[i] out of out[i]. So out[0]
 // is the identity, which Op must have.
 func ExclusiveScan[Op, T any](x, out *buffer.Buffer[T]) queue.Group {
-	return func(h *queue.Handler) { prefixes[T, Op](h, "ExclusiveScan", x, out, true) }
+	return func(h *queue.Handler) { pass.Fit(h, func() { prefixes[T, Op](h, "ExclusiveScan", x, out, true) }) }
 }
 
 func prefixes[T, Op any](h *queue.Handler, name string, x, out *buffer.Buffer[T], exclusive bool) {

@@ -21,14 +21,16 @@ import (
 // the same bits on every device. A long segment is shared among the workers.
 func ReduceSegments[Op, T, A any, I Integer](x *buffer.Buffer[T], offsets *buffer.Buffer[I], result *buffer.Buffer[A], options ...Option) queue.Group {
 	return func(h *queue.Handler) {
-		in, bounds := read[T](h, "ReduceSegments", x), pass.Reads(offsets.Read(h))
-		out, keep := declareSole(h, result, options)
-		if offsets.Len() != result.Len()+1 {
-			h.Fail(port.Invalidf("%d segments need %d offsets, not %d", result.Len(), result.Len()+1, offsets.Len()))
-		}
-		if r := segmenter[T, A, Op](h, keep); r != nil {
-			r.Segments(h, in, bounds, pass.Cached(newOffsets[I]).Map, out, keep)
-		}
+		pass.Fit(h, func() {
+			in, bounds := read[T](h, "ReduceSegments", x), pass.Reads(offsets.Read(h))
+			out, keep := declareSole(h, result, options)
+			if offsets.Len() != result.Len()+1 {
+				h.Fail(port.Invalidf("%d segments need %d offsets, not %d", result.Len(), result.Len()+1, offsets.Len()))
+			}
+			if r := segmenter[T, A, Op](h, keep); r != nil {
+				r.Segments(h, in, bounds, pass.Cached(newOffsets[I]).Map, out, keep)
+			}
+		})
 	}
 }
 
@@ -43,19 +45,21 @@ func ReduceByKey[Op any, K Real, T, A any](keys *buffer.Buffer[K], x *buffer.Buf
 	unique *buffer.Buffer[K], result *buffer.Buffer[A], count *buffer.Buffer[int],
 ) queue.Group {
 	return func(h *queue.Handler) {
-		in, by := read[T](h, "ReduceByKey", x), pass.Reads(keys.Read(h))
-		firsts, out, runs := pass.Result(h, unique.Write(h)), pass.Result(h, result.Overwrite(h)), pass.Result(h, count.Overwrite(h))
-		if n := keys.Len(); x.Len() != n || unique.Len() != n || result.Len() != n {
-			h.Fail(port.Invalidf("there are %d keys, %d elements, %d places for keys and %d for results: they must be the same",
-				n, x.Len(), unique.Len(), result.Len()))
-		} else if count.Len() != 1 {
-			h.Fail(port.Invalidf("the count has %d elements, not 1: use a view", count.Len()))
-		}
-		if r := segmenter[T, A, Op](h, false); r != nil {
-			starts := pass.Cached(newRunStart[K]).Mark(h, by, keys.Len(), new(compact.Parameters))
-			starts.Move(h, reflect.TypeFor[K](), by, firsts, runs, false)
-			r.Segments(h, in, starts.Indices(h), pass.Cached(newOffsets[int]).Map, out, false)
-		}
+		pass.Fit(h, func() {
+			in, by := read[T](h, "ReduceByKey", x), pass.Reads(keys.Read(h))
+			firsts, out, runs := pass.Result(h, unique.Write(h)), pass.Result(h, result.Overwrite(h)), pass.Result(h, count.Overwrite(h))
+			if n := keys.Len(); x.Len() != n || unique.Len() != n || result.Len() != n {
+				h.Fail(port.Invalidf("there are %d keys, %d elements, %d places for keys and %d for results: they must be the same",
+					n, x.Len(), unique.Len(), result.Len()))
+			} else if count.Len() != 1 {
+				h.Fail(port.Invalidf("the count has %d elements, not 1: use a view", count.Len()))
+			}
+			if r := segmenter[T, A, Op](h, false); r != nil {
+				starts := pass.Cached(newRunStart[K]).Mark(h, by, keys.Len(), new(compact.Parameters))
+				starts.Move(h, reflect.TypeFor[K](), by, firsts, runs, false)
+				r.Segments(h, in, starts.Indices(h), pass.Cached(newOffsets[int]).Map, out, false)
+			}
+		})
 	}
 }
 

@@ -18,6 +18,13 @@ import (
 // Open returns the command that a group is describing, or nil if it has failed.
 func Open(h *queue.Handler) *port.Command { return (*port.Handler)(h).Open() }
 
+// Fit describes a ready-made command by a plan, whose work-groups shrink if its kernels need that.
+func Fit(h *queue.Handler, plan func()) {
+	if c := Open(h); c != nil {
+		c.Fit(plan)
+	}
+}
+
 // Begin starts a ready-made command, which fails if its group already holds one. It gives the
 // command a name, unless the program has.
 func Begin(h *queue.Handler, name string) {

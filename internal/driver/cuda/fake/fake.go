@@ -39,6 +39,8 @@ type Library struct {
 	MaxGrid    [3]int
 	MaxPitch   int
 	Capability [2]int
+	// KernelThreads, if set, is the most threads that a block of any kernel can have.
+	KernelThreads int
 
 	running sync.Mutex // held to do a stream's work, and taken before mu
 

@@ -40,7 +40,7 @@ var moduleFunctions = []function{
 	{"cuModuleGetFunction", currentContext, (*Library).function},
 	{"cuFuncGetAttribute", currentContext, func(l *Library, a args) Status {
 		if k := find[kernel](l, a[2]); k != nil {
-			return put(a[0], int32([]int{cmp.Or(k.MaxThreads, maxThreads), k.Shared}[a[1]]))
+			return put(a[0], int32([]int{min(cmp.Or(k.MaxThreads, maxThreads), cmp.Or(l.KernelThreads, maxThreads)), k.Shared}[a[1]]))
 		}
 		return invalidHandle
 	}},
