@@ -41,9 +41,18 @@ func collect(rebinds []port.Rebind, moveOf func(port.Rebind) move) (all rebindin
 	return all
 }
 
+// stores lists those that are moved, in a fixed order, so that a mistake always gets the same error.
+func (all rebinding) stores() []*store {
+	if len(all) == 0 {
+		return nil
+	}
+	return slices.SortedFunc(maps.Keys(all), func(a, b *store) int { return cmp.Compare(a.id, b.id) })
+}
+
 // collision returns a store of which some bytes are moved twice, or nil.
 func (all rebinding) collision() *store {
-	for st, moves := range all {
+	for _, st := range all.stores() {
+		moves := all[st]
 		for i := 1; i < len(moves); i++ {
 			if a, b := moves[i-1].span, moves[i].span; b.Lo < a.Hi || a == b {
 				return st
@@ -121,7 +130,7 @@ func (r *recording) rebind(rebinds []port.Rebind, uses []use) (rebinding, []use,
 		}
 	}
 	var moved []use
-	for st := range all {
+	for _, st := range all.stores() {
 		var err error
 		if uses, moved, err = r.placeViews(st, all, uses, moved); err != nil {
 			return nil, nil, err
