@@ -113,6 +113,12 @@ func (d *definition) addLaunch(c *port.Command, entry *port.Entry, r *port.Range
 				return port.Unsupportedf("argument %s needs more local memory than the %d bytes of %s", f.name, info.LocalMemory, info.Name)
 			}
 		}
+		if params := k.Info().Params; !d.generated && i < len(params) && params[i].Space == driver.Constant {
+			if size := args.ref(f.offset).Len(); int64(size) > info.MaxConstant {
+				return port.Unsupportedf("argument %s has %d bytes, and constant memory on %s holds %d: declare it global const",
+					f.name, size, info.Name, info.MaxConstant)
+			}
+		}
 		if l.Args, err = d.appendArg(l.Args, f, args, info); err != nil {
 			return err
 		}

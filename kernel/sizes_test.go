@@ -39,3 +39,18 @@ func TestElementsOfAnotherSizeThanTheParametersAreRefused(t *testing.T) {
 		expect(t, moments, [4]float32{6})
 	})
 }
+
+func TestAnArgumentThatIsTooLargeForConstantMemoryIsRefused(t *testing.T) {
+	type args = pair[buffer.Reader[int32], buffer.Writer[int32]]
+	spec := kernel.Spec[args]{Name: "first", OpenCL: `kernel void first(constant int *from, global int *to) { *to = *from; }`}
+	sluicetest.EachOpenCL(t, func(t *testing.T, d device.Device) {
+		g, q := open(t, d)
+		to := buffer.New[int32](g, 1)
+		first := func(from *buffer.Buffer[int32]) queue.Group {
+			return once(spec, func(h *queue.Handler) args { return args{from.Read(h), to.Overwrite(h)} })
+		}
+		refused(t, q, device.ErrUnsupported, "constant memory", first(buffer.New[int32](g, int(d.Info().MaxAlloc/4))))
+		sluicetest.Submit(t, q, first(buffer.From(g, []int32{7})))
+		expect(t, to, 7)
+	})
+}

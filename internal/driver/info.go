@@ -20,6 +20,7 @@ type Info struct {
 	Memory      int64 // bytes in all
 	MaxAlloc    int64 // bytes in one allocation
 	LocalMemory int   // bytes for one work-group
+	MaxConstant int64 // bytes in one argument in constant memory
 	MaxGroup    int   // items in one work-group
 	MaxGroupDim [3]int
 	Align       int // a sub-buffer starts at a multiple of this many bytes

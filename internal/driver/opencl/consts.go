@@ -20,6 +20,7 @@ const (
 	deviceMemBaseAddrAlign          = 0x1019
 	deviceSingleFPConfig            = 0x101B
 	deviceGlobalMemSize             = 0x101F
+	deviceMaxConstantBufferSize     = 0x1020
 	deviceLocalMemSize              = 0x1023
 	deviceAvailable                 = 0x1027
 	deviceCompilerAvailable         = 0x1028

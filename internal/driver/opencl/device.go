@@ -34,6 +34,7 @@ func describe(platform uintptr, platformName string, id uintptr) (*device, error
 		Memory:      value[int64](q, deviceGlobalMemSize),
 		MaxAlloc:    value[int64](q, deviceMaxMemAllocSize),
 		LocalMemory: int(value[int64](q, deviceLocalMemSize)),
+		MaxConstant: value[int64](q, deviceMaxConstantBufferSize),
 		MaxGroup:    value[int](q, deviceMaxWorkGroupSize),
 		Align:       max(1, int(value[uint32](q, deviceMemBaseAddrAlign))/8),
 		Float64:     slices.Contains(extensions, "cl_khr_fp64"),
