@@ -10,8 +10,13 @@ typedef struct { long x, y, z, left; } sluice_walk_t;
 #define SLUICE_REDUCERS sluice_plan_t sluice_plan, global uchar *sluice_partials
 #define SLUICE_TAIL long sluice_nx, long sluice_ny, long sluice_nz, global uint *sluice_traps, uint sluice_slot
 
-// Mesa's llvmpipe crashes on a barrier in a function that it has not inlined.
+// Mesa's llvmpipe crashes on a barrier in a function that it has not inlined. Oclgrind cannot run what
+// forced inlining leaves behind.
+#ifdef SLUICE_RUSTICL
 #define SLUICE_WITH_BARRIERS static inline __attribute__((always_inline))
+#else
+#define SLUICE_WITH_BARRIERS static inline
+#endif
 
 // Values are combined in runs, and then the runs, to bound the rounding error.
 #define SLUICE_RUN 128
