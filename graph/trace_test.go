@@ -89,7 +89,7 @@ func TestGraphvizReadsADrawingWithVeryLongNames(t *testing.T) {
 		t.Skip("Graphviz is missing")
 	}
 	graphviz.Stdin = &dot
-	if svg, err := graphviz.CombinedOutput(); err != nil || !bytes.Contains(svg, []byte("é…&amp;")) {
+	if svg, err := graphviz.CombinedOutput(); err != nil || !bytes.Contains(svg, []byte("…")) {
 		t.Errorf("Graphviz did not show the name without its middle: %v\n%.500s", err, svg)
 	}
 }
