@@ -106,7 +106,7 @@ kernel listBest_uint8 1 unchecked
 	else
 		%15 = convert.u64 %3
 		%16 = convert.u64 %11
-		checkdivide 1:90 %16
+		checkdivide 1:92 %16
 		%17 = div.u64 %15 %16
 		%18 = convert.i64 %17
 		set %12 %18
@@ -124,7 +124,7 @@ kernel listBest_uint8 1 unchecked
 		%27 = mul.i64 %21 %26
 		set %23 %27
 	else
-		checkdivide 1:81 %24
+		checkdivide 1:83 %24
 		%28 = div.i64 %21 %24
 		%29 = load.i64 l 3
 		%30 = mul.i64 %28 %29
@@ -421,7 +421,7 @@ func listBest_uint8Go(c abi.Call) error {
 			v27 = v23
 		} else {
 			if v10 == 0 {
-				return c.Fail("checkdivide", "topk.go", 90, int64(v10), v23)
+				return c.Fail("checkdivide", "topk.go", 92, int64(v10), v23)
 			}
 			v30 := int64(uint64(v23) / v10)
 			v27 = v30
@@ -434,7 +434,7 @@ func listBest_uint8Go(c abi.Call) error {
 			v33 = v31 * v12
 		} else {
 			if v11 == 0 {
-				return c.Fail("checkdivide", "topk.go", 81, v11, v23)
+				return c.Fail("checkdivide", "topk.go", 83, v11, v23)
 			}
 			v33 = ((v31 / v11) * v13) + ((v31 % v11) * v12)
 		}
@@ -673,7 +673,7 @@ kernel listBest_uint16 1 unchecked
 	else
 		%15 = convert.u64 %3
 		%16 = convert.u64 %11
-		checkdivide 1:90 %16
+		checkdivide 1:92 %16
 		%17 = div.u64 %15 %16
 		%18 = convert.i64 %17
 		set %12 %18
@@ -691,7 +691,7 @@ kernel listBest_uint16 1 unchecked
 		%27 = mul.i64 %21 %26
 		set %23 %27
 	else
-		checkdivide 1:81 %24
+		checkdivide 1:83 %24
 		%28 = div.i64 %21 %24
 		%29 = load.i64 l 3
 		%30 = mul.i64 %28 %29
@@ -988,7 +988,7 @@ func listBest_uint16Go(c abi.Call) error {
 			v27 = v23
 		} else {
 			if v10 == 0 {
-				return c.Fail("checkdivide", "topk.go", 90, int64(v10), v23)
+				return c.Fail("checkdivide", "topk.go", 92, int64(v10), v23)
 			}
 			v30 := int64(uint64(v23) / v10)
 			v27 = v30
@@ -1001,7 +1001,7 @@ func listBest_uint16Go(c abi.Call) error {
 			v33 = v31 * v12
 		} else {
 			if v11 == 0 {
-				return c.Fail("checkdivide", "topk.go", 81, v11, v23)
+				return c.Fail("checkdivide", "topk.go", 83, v11, v23)
 			}
 			v33 = ((v31 / v11) * v13) + ((v31 % v11) * v12)
 		}
@@ -1240,7 +1240,7 @@ kernel listBest_uint32 1 unchecked
 	else
 		%15 = convert.u64 %3
 		%16 = convert.u64 %11
-		checkdivide 1:90 %16
+		checkdivide 1:92 %16
 		%17 = div.u64 %15 %16
 		%18 = convert.i64 %17
 		set %12 %18
@@ -1258,7 +1258,7 @@ kernel listBest_uint32 1 unchecked
 		%27 = mul.i64 %21 %26
 		set %23 %27
 	else
-		checkdivide 1:81 %24
+		checkdivide 1:83 %24
 		%28 = div.i64 %21 %24
 		%29 = load.i64 l 3
 		%30 = mul.i64 %28 %29
@@ -1555,7 +1555,7 @@ func listBest_uint32Go(c abi.Call) error {
 			v27 = v23
 		} else {
 			if v10 == 0 {
-				return c.Fail("checkdivide", "topk.go", 90, int64(v10), v23)
+				return c.Fail("checkdivide", "topk.go", 92, int64(v10), v23)
 			}
 			v30 := int64(uint64(v23) / v10)
 			v27 = v30
@@ -1568,7 +1568,7 @@ func listBest_uint32Go(c abi.Call) error {
 			v33 = v31 * v12
 		} else {
 			if v11 == 0 {
-				return c.Fail("checkdivide", "topk.go", 81, v11, v23)
+				return c.Fail("checkdivide", "topk.go", 83, v11, v23)
 			}
 			v33 = ((v31 / v11) * v13) + ((v31 % v11) * v12)
 		}
@@ -1807,7 +1807,7 @@ kernel listBest_uint64 1 unchecked
 	else
 		%15 = convert.u64 %3
 		%16 = convert.u64 %11
-		checkdivide 1:90 %16
+		checkdivide 1:92 %16
 		%17 = div.u64 %15 %16
 		%18 = convert.i64 %17
 		set %12 %18
@@ -1825,7 +1825,7 @@ kernel listBest_uint64 1 unchecked
 		%27 = mul.i64 %21 %26
 		set %23 %27
 	else
-		checkdivide 1:81 %24
+		checkdivide 1:83 %24
 		%28 = div.i64 %21 %24
 		%29 = load.i64 l 3
 		%30 = mul.i64 %28 %29
@@ -2113,7 +2113,7 @@ func listBest_uint64Go(c abi.Call) error {
 			v23 = v19
 		} else {
 			if v10 == 0 {
-				return c.Fail("checkdivide", "topk.go", 90, int64(v10), v19)
+				return c.Fail("checkdivide", "topk.go", 92, int64(v10), v19)
 			}
 			v26 := int64(uint64(v19) / v10)
 			v23 = v26
@@ -2126,7 +2126,7 @@ func listBest_uint64Go(c abi.Call) error {
 			v29 = v27 * v12
 		} else {
 			if v11 == 0 {
-				return c.Fail("checkdivide", "topk.go", 81, v11, v19)
+				return c.Fail("checkdivide", "topk.go", 83, v11, v19)
 			}
 			v29 = ((v27 / v11) * v13) + ((v27 % v11) * v12)
 		}
@@ -2378,7 +2378,7 @@ kernel mergeLists 1 unchecked
 	else
 		%8 = convert.u64 %2
 		%9 = convert.u64 %4
-		checkdivide 1:90 %9
+		checkdivide 1:92 %9
 		%10 = div.u64 %8 %9
 		%11 = convert.i64 %10
 		set %5 %11
@@ -2397,7 +2397,7 @@ kernel mergeLists 1 unchecked
 	else
 		%20 = convert.u64 %14
 		%21 = convert.u64 %16
-		checkdivide 1:90 %21
+		checkdivide 1:92 %21
 		%22 = div.u64 %20 %21
 		%23 = convert.i64 %22
 		set %17 %23
@@ -2611,7 +2611,7 @@ func mergeListsGo(c abi.Call) error {
 			v15 = v14
 		} else {
 			if v6 == 0 {
-				return c.Fail("checkdivide", "topk.go", 90, int64(v6), v14)
+				return c.Fail("checkdivide", "topk.go", 92, int64(v6), v14)
 			}
 			v18 := int64(uint64(v14) / v6)
 			v15 = v18
@@ -2625,7 +2625,7 @@ func mergeListsGo(c abi.Call) error {
 			v21 = v19
 		} else {
 			if v9 == 0 {
-				return c.Fail("checkdivide", "topk.go", 90, int64(v9), v14)
+				return c.Fail("checkdivide", "topk.go", 92, int64(v9), v14)
 			}
 			v24 := int64(uint64(v19) / v9)
 			v21 = v24

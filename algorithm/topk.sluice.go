@@ -82,7 +82,7 @@ kernel fillValues_uint8 1 unchecked
 	else
 		%6 = convert.u64 %2
 		%7 = convert.u64 %3
-		checkdivide 0:90 %7
+		checkdivide 0:92 %7
 		%8 = div.u64 %6 %7
 		%9 = convert.i64 %8
 		set %4 %9
@@ -96,7 +96,7 @@ kernel fillValues_uint8 1 unchecked
 		%15 = mul.i64 %10 %14
 		set %11 %15
 	else
-		checkdivide 0:81 %12
+		checkdivide 0:83 %12
 		%16 = div.i64 %10 %12
 		%17 = load.i64 l 3
 		%18 = mul.i64 %16 %17
@@ -107,11 +107,11 @@ kernel fillValues_uint8 1 unchecked
 		set %11 %22
 	end
 	%23 = get.i64 %11
-	checkindex 0:125 %2 %1
+	checkindex 0:127 %2 %1
 	%24 = mul.i64 %2 2
 	%25 = load.i64 result %24
 	%26 = add.i64 %23 %25
-	checkindex 0:125 %26 %0
+	checkindex 0:127 %26 %0
 	%27 = load.u8 x %26
 	%28 = mul.i64 %2 16
 	%29 = add.i64 %28 8
@@ -141,7 +141,7 @@ func fillValues_uint8Go(c abi.Call) error {
 			v10 = v9
 		} else {
 			if v5 == 0 {
-				return c.Fail("checkdivide", "topk.go", 90, int64(v5), v9)
+				return c.Fail("checkdivide", "topk.go", 92, int64(v5), v9)
 			}
 			v10 = int64(uint64(v9) / v5)
 		}
@@ -151,18 +151,18 @@ func fillValues_uint8Go(c abi.Call) error {
 			v13 = v12 * v7
 		} else {
 			if v6 == 0 {
-				return c.Fail("checkdivide", "topk.go", 81, v6, v9)
+				return c.Fail("checkdivide", "topk.go", 83, v6, v9)
 			}
 			v13 = ((v12 / v6) * v8) + ((v12 % v6) * v7)
 		}
 		v15 := v13
 		if uint64(v9) >= uint64(v2) {
-			return c.Fail("checkindex", "topk.go", 125, v9, v2, v9)
+			return c.Fail("checkindex", "topk.go", 127, v9, v2, v9)
 		}
 		v16 := m1_result[v9*2]
 		v17 := v15 + v16
 		if uint64(v17) >= uint64(v1) {
-			return c.Fail("checkindex", "topk.go", 125, v17, v1, v9)
+			return c.Fail("checkindex", "topk.go", 127, v17, v1, v9)
 		}
 		v18 := m0_x[v17]
 		m2_result[(v9*16)+8] = v18
@@ -195,7 +195,7 @@ kernel fillValues_uint16 1 unchecked
 	else
 		%6 = convert.u64 %2
 		%7 = convert.u64 %3
-		checkdivide 0:90 %7
+		checkdivide 0:92 %7
 		%8 = div.u64 %6 %7
 		%9 = convert.i64 %8
 		set %4 %9
@@ -209,7 +209,7 @@ kernel fillValues_uint16 1 unchecked
 		%15 = mul.i64 %10 %14
 		set %11 %15
 	else
-		checkdivide 0:81 %12
+		checkdivide 0:83 %12
 		%16 = div.i64 %10 %12
 		%17 = load.i64 l 3
 		%18 = mul.i64 %16 %17
@@ -220,11 +220,11 @@ kernel fillValues_uint16 1 unchecked
 		set %11 %22
 	end
 	%23 = get.i64 %11
-	checkindex 0:125 %2 %1
+	checkindex 0:127 %2 %1
 	%24 = mul.i64 %2 2
 	%25 = load.i64 result %24
 	%26 = add.i64 %23 %25
-	checkindex 0:125 %26 %0
+	checkindex 0:127 %26 %0
 	%27 = load.u16 x %26
 	%28 = mul.i64 %2 8
 	%29 = add.i64 %28 4
@@ -254,7 +254,7 @@ func fillValues_uint16Go(c abi.Call) error {
 			v10 = v9
 		} else {
 			if v5 == 0 {
-				return c.Fail("checkdivide", "topk.go", 90, int64(v5), v9)
+				return c.Fail("checkdivide", "topk.go", 92, int64(v5), v9)
 			}
 			v10 = int64(uint64(v9) / v5)
 		}
@@ -264,18 +264,18 @@ func fillValues_uint16Go(c abi.Call) error {
 			v13 = v12 * v7
 		} else {
 			if v6 == 0 {
-				return c.Fail("checkdivide", "topk.go", 81, v6, v9)
+				return c.Fail("checkdivide", "topk.go", 83, v6, v9)
 			}
 			v13 = ((v12 / v6) * v8) + ((v12 % v6) * v7)
 		}
 		v15 := v13
 		if uint64(v9) >= uint64(v2) {
-			return c.Fail("checkindex", "topk.go", 125, v9, v2, v9)
+			return c.Fail("checkindex", "topk.go", 127, v9, v2, v9)
 		}
 		v16 := m1_result[v9*2]
 		v17 := v15 + v16
 		if uint64(v17) >= uint64(v1) {
-			return c.Fail("checkindex", "topk.go", 125, v17, v1, v9)
+			return c.Fail("checkindex", "topk.go", 127, v17, v1, v9)
 		}
 		v18 := m0_x[v17]
 		m2_result[(v9*8)+4] = v18
@@ -308,7 +308,7 @@ kernel fillValues_uint32 1 unchecked
 	else
 		%6 = convert.u64 %2
 		%7 = convert.u64 %3
-		checkdivide 0:90 %7
+		checkdivide 0:92 %7
 		%8 = div.u64 %6 %7
 		%9 = convert.i64 %8
 		set %4 %9
@@ -322,7 +322,7 @@ kernel fillValues_uint32 1 unchecked
 		%15 = mul.i64 %10 %14
 		set %11 %15
 	else
-		checkdivide 0:81 %12
+		checkdivide 0:83 %12
 		%16 = div.i64 %10 %12
 		%17 = load.i64 l 3
 		%18 = mul.i64 %16 %17
@@ -333,11 +333,11 @@ kernel fillValues_uint32 1 unchecked
 		set %11 %22
 	end
 	%23 = get.i64 %11
-	checkindex 0:125 %2 %1
+	checkindex 0:127 %2 %1
 	%24 = mul.i64 %2 2
 	%25 = load.i64 result %24
 	%26 = add.i64 %23 %25
-	checkindex 0:125 %26 %0
+	checkindex 0:127 %26 %0
 	%27 = load.u32 x %26
 	%28 = mul.i64 %2 4
 	%29 = add.i64 %28 2
@@ -367,7 +367,7 @@ func fillValues_uint32Go(c abi.Call) error {
 			v10 = v9
 		} else {
 			if v5 == 0 {
-				return c.Fail("checkdivide", "topk.go", 90, int64(v5), v9)
+				return c.Fail("checkdivide", "topk.go", 92, int64(v5), v9)
 			}
 			v10 = int64(uint64(v9) / v5)
 		}
@@ -377,18 +377,18 @@ func fillValues_uint32Go(c abi.Call) error {
 			v13 = v12 * v7
 		} else {
 			if v6 == 0 {
-				return c.Fail("checkdivide", "topk.go", 81, v6, v9)
+				return c.Fail("checkdivide", "topk.go", 83, v6, v9)
 			}
 			v13 = ((v12 / v6) * v8) + ((v12 % v6) * v7)
 		}
 		v15 := v13
 		if uint64(v9) >= uint64(v2) {
-			return c.Fail("checkindex", "topk.go", 125, v9, v2, v9)
+			return c.Fail("checkindex", "topk.go", 127, v9, v2, v9)
 		}
 		v16 := m1_result[v9*2]
 		v17 := v15 + v16
 		if uint64(v17) >= uint64(v1) {
-			return c.Fail("checkindex", "topk.go", 125, v17, v1, v9)
+			return c.Fail("checkindex", "topk.go", 127, v17, v1, v9)
 		}
 		v18 := m0_x[v17]
 		m2_result[(v9*4)+2] = v18
@@ -421,7 +421,7 @@ kernel fillValues_uint64 1 unchecked
 	else
 		%6 = convert.u64 %2
 		%7 = convert.u64 %3
-		checkdivide 0:90 %7
+		checkdivide 0:92 %7
 		%8 = div.u64 %6 %7
 		%9 = convert.i64 %8
 		set %4 %9
@@ -435,7 +435,7 @@ kernel fillValues_uint64 1 unchecked
 		%15 = mul.i64 %10 %14
 		set %11 %15
 	else
-		checkdivide 0:81 %12
+		checkdivide 0:83 %12
 		%16 = div.i64 %10 %12
 		%17 = load.i64 l 3
 		%18 = mul.i64 %16 %17
@@ -446,11 +446,11 @@ kernel fillValues_uint64 1 unchecked
 		set %11 %22
 	end
 	%23 = get.i64 %11
-	checkindex 0:125 %2 %1
+	checkindex 0:127 %2 %1
 	%24 = mul.i64 %2 2
 	%25 = load.i64 result %24
 	%26 = add.i64 %23 %25
-	checkindex 0:125 %26 %0
+	checkindex 0:127 %26 %0
 	%27 = load.u64 x %26
 	%28 = add.i64 %24 1
 	store result %28 %27
@@ -479,7 +479,7 @@ func fillValues_uint64Go(c abi.Call) error {
 			v10 = v9
 		} else {
 			if v5 == 0 {
-				return c.Fail("checkdivide", "topk.go", 90, int64(v5), v9)
+				return c.Fail("checkdivide", "topk.go", 92, int64(v5), v9)
 			}
 			v10 = int64(uint64(v9) / v5)
 		}
@@ -489,19 +489,19 @@ func fillValues_uint64Go(c abi.Call) error {
 			v13 = v12 * v7
 		} else {
 			if v6 == 0 {
-				return c.Fail("checkdivide", "topk.go", 81, v6, v9)
+				return c.Fail("checkdivide", "topk.go", 83, v6, v9)
 			}
 			v13 = ((v12 / v6) * v8) + ((v12 % v6) * v7)
 		}
 		v15 := v13
 		if uint64(v9) >= uint64(v2) {
-			return c.Fail("checkindex", "topk.go", 125, v9, v2, v9)
+			return c.Fail("checkindex", "topk.go", 127, v9, v2, v9)
 		}
 		v16 := v9 * 2
 		v17 := m1_result[v16]
 		v18 := v15 + v17
 		if uint64(v18) >= uint64(v1) {
-			return c.Fail("checkindex", "topk.go", 125, v18, v1, v9)
+			return c.Fail("checkindex", "topk.go", 127, v18, v1, v9)
 		}
 		v19 := m0_x[v18]
 		m2_result[v16+1] = v19

@@ -88,7 +88,7 @@ kernel findWinners_uint8 2 unchecked
 	else
 		%8 = convert.u64 %3
 		%9 = convert.u64 %4
-		checkdivide 1:90 %9
+		checkdivide 1:92 %9
 		%10 = div.u64 %8 %9
 		%11 = convert.i64 %10
 		set %5 %11
@@ -110,7 +110,7 @@ kernel findWinners_uint8 2 unchecked
 		%24 = mul.i64 %14 %23
 		set %20 %24
 	else
-		checkdivide 1:81 %21
+		checkdivide 1:83 %21
 		%25 = div.i64 %14 %21
 		%26 = load.i64 l 3
 		%27 = mul.i64 %25 %26
@@ -240,7 +240,7 @@ func findWinners_uint8Go(c abi.Call) error {
 				v26 = v22
 			} else {
 				if v5 == 0 {
-					return c.Fail("checkdivide", "topk.go", 90, int64(v5), v25, v22)
+					return c.Fail("checkdivide", "topk.go", 92, int64(v5), v25, v22)
 				}
 				v29 := int64(v23 / v5)
 				v26 = v29
@@ -254,7 +254,7 @@ func findWinners_uint8Go(c abi.Call) error {
 				v33 = v30 * v9
 			} else {
 				if v8 == 0 {
-					return c.Fail("checkdivide", "topk.go", 81, v8, v25, v22)
+					return c.Fail("checkdivide", "topk.go", 83, v8, v25, v22)
 				}
 				v33 = ((v30 / v8) * v10) + ((v30 % v8) * v9)
 			}
@@ -347,7 +347,7 @@ kernel findWinners_uint16 2 unchecked
 	else
 		%8 = convert.u64 %3
 		%9 = convert.u64 %4
-		checkdivide 1:90 %9
+		checkdivide 1:92 %9
 		%10 = div.u64 %8 %9
 		%11 = convert.i64 %10
 		set %5 %11
@@ -369,7 +369,7 @@ kernel findWinners_uint16 2 unchecked
 		%24 = mul.i64 %14 %23
 		set %20 %24
 	else
-		checkdivide 1:81 %21
+		checkdivide 1:83 %21
 		%25 = div.i64 %14 %21
 		%26 = load.i64 l 3
 		%27 = mul.i64 %25 %26
@@ -499,7 +499,7 @@ func findWinners_uint16Go(c abi.Call) error {
 				v26 = v22
 			} else {
 				if v5 == 0 {
-					return c.Fail("checkdivide", "topk.go", 90, int64(v5), v25, v22)
+					return c.Fail("checkdivide", "topk.go", 92, int64(v5), v25, v22)
 				}
 				v29 := int64(v23 / v5)
 				v26 = v29
@@ -513,7 +513,7 @@ func findWinners_uint16Go(c abi.Call) error {
 				v33 = v30 * v9
 			} else {
 				if v8 == 0 {
-					return c.Fail("checkdivide", "topk.go", 81, v8, v25, v22)
+					return c.Fail("checkdivide", "topk.go", 83, v8, v25, v22)
 				}
 				v33 = ((v30 / v8) * v10) + ((v30 % v8) * v9)
 			}
@@ -606,7 +606,7 @@ kernel findWinners_uint32 2 unchecked
 	else
 		%8 = convert.u64 %3
 		%9 = convert.u64 %4
-		checkdivide 1:90 %9
+		checkdivide 1:92 %9
 		%10 = div.u64 %8 %9
 		%11 = convert.i64 %10
 		set %5 %11
@@ -628,7 +628,7 @@ kernel findWinners_uint32 2 unchecked
 		%24 = mul.i64 %14 %23
 		set %20 %24
 	else
-		checkdivide 1:81 %21
+		checkdivide 1:83 %21
 		%25 = div.i64 %14 %21
 		%26 = load.i64 l 3
 		%27 = mul.i64 %25 %26
@@ -758,7 +758,7 @@ func findWinners_uint32Go(c abi.Call) error {
 				v26 = v22
 			} else {
 				if v5 == 0 {
-					return c.Fail("checkdivide", "topk.go", 90, int64(v5), v25, v22)
+					return c.Fail("checkdivide", "topk.go", 92, int64(v5), v25, v22)
 				}
 				v29 := int64(v23 / v5)
 				v26 = v29
@@ -772,7 +772,7 @@ func findWinners_uint32Go(c abi.Call) error {
 				v33 = v30 * v9
 			} else {
 				if v8 == 0 {
-					return c.Fail("checkdivide", "topk.go", 81, v8, v25, v22)
+					return c.Fail("checkdivide", "topk.go", 83, v8, v25, v22)
 				}
 				v33 = ((v30 / v8) * v10) + ((v30 % v8) * v9)
 			}
@@ -865,7 +865,7 @@ kernel findWinners_uint64 2 unchecked
 	else
 		%8 = convert.u64 %3
 		%9 = convert.u64 %4
-		checkdivide 1:90 %9
+		checkdivide 1:92 %9
 		%10 = div.u64 %8 %9
 		%11 = convert.i64 %10
 		set %5 %11
@@ -887,7 +887,7 @@ kernel findWinners_uint64 2 unchecked
 		%24 = mul.i64 %14 %23
 		set %20 %24
 	else
-		checkdivide 1:81 %21
+		checkdivide 1:83 %21
 		%25 = div.i64 %14 %21
 		%26 = load.i64 l 3
 		%27 = mul.i64 %25 %26
@@ -1008,7 +1008,7 @@ func findWinners_uint64Go(c abi.Call) error {
 				v22 = v18
 			} else {
 				if v5 == 0 {
-					return c.Fail("checkdivide", "topk.go", 90, int64(v5), v21, v18)
+					return c.Fail("checkdivide", "topk.go", 92, int64(v5), v21, v18)
 				}
 				v25 := int64(v19 / v5)
 				v22 = v25
@@ -1022,7 +1022,7 @@ func findWinners_uint64Go(c abi.Call) error {
 				v29 = v26 * v9
 			} else {
 				if v8 == 0 {
-					return c.Fail("checkdivide", "topk.go", 81, v8, v21, v18)
+					return c.Fail("checkdivide", "topk.go", 83, v8, v21, v18)
 				}
 				v29 = ((v26 / v8) * v10) + ((v26 % v8) * v9)
 			}
@@ -1171,7 +1171,7 @@ kernel listFinalists_uint8 2 unchecked
 		%11 = mul.i64 %6 %10
 		set %7 %11
 	else
-		checkdivide 1:81 %8
+		checkdivide 1:83 %8
 		%12 = div.i64 %6 %8
 		%13 = load.i64 l 3
 		%14 = mul.i64 %12 %13
@@ -1298,7 +1298,7 @@ func listFinalists_uint8Go(c abi.Call) error {
 				v25 = v24 * v6
 			} else {
 				if v5 == 0 {
-					return c.Fail("checkdivide", "topk.go", 81, v5, v23, v20)
+					return c.Fail("checkdivide", "topk.go", 83, v5, v23, v20)
 				}
 				v25 = ((v24 / v5) * v7) + ((v24 % v5) * v6)
 			}
@@ -1388,7 +1388,7 @@ kernel listFinalists_uint16 2 unchecked
 		%11 = mul.i64 %6 %10
 		set %7 %11
 	else
-		checkdivide 1:81 %8
+		checkdivide 1:83 %8
 		%12 = div.i64 %6 %8
 		%13 = load.i64 l 3
 		%14 = mul.i64 %12 %13
@@ -1515,7 +1515,7 @@ func listFinalists_uint16Go(c abi.Call) error {
 				v25 = v24 * v6
 			} else {
 				if v5 == 0 {
-					return c.Fail("checkdivide", "topk.go", 81, v5, v23, v20)
+					return c.Fail("checkdivide", "topk.go", 83, v5, v23, v20)
 				}
 				v25 = ((v24 / v5) * v7) + ((v24 % v5) * v6)
 			}
@@ -1605,7 +1605,7 @@ kernel listFinalists_uint32 2 unchecked
 		%11 = mul.i64 %6 %10
 		set %7 %11
 	else
-		checkdivide 1:81 %8
+		checkdivide 1:83 %8
 		%12 = div.i64 %6 %8
 		%13 = load.i64 l 3
 		%14 = mul.i64 %12 %13
@@ -1732,7 +1732,7 @@ func listFinalists_uint32Go(c abi.Call) error {
 				v25 = v24 * v6
 			} else {
 				if v5 == 0 {
-					return c.Fail("checkdivide", "topk.go", 81, v5, v23, v20)
+					return c.Fail("checkdivide", "topk.go", 83, v5, v23, v20)
 				}
 				v25 = ((v24 / v5) * v7) + ((v24 % v5) * v6)
 			}
@@ -1822,7 +1822,7 @@ kernel listFinalists_uint64 2 unchecked
 		%11 = mul.i64 %6 %10
 		set %7 %11
 	else
-		checkdivide 1:81 %8
+		checkdivide 1:83 %8
 		%12 = div.i64 %6 %8
 		%13 = load.i64 l 3
 		%14 = mul.i64 %12 %13
@@ -1940,7 +1940,7 @@ func listFinalists_uint64Go(c abi.Call) error {
 				v21 = v20 * v6
 			} else {
 				if v5 == 0 {
-					return c.Fail("checkdivide", "topk.go", 81, v5, v19, v16)
+					return c.Fail("checkdivide", "topk.go", 83, v5, v19, v16)
 				}
 				v21 = ((v20 / v5) * v7) + ((v20 % v5) * v6)
 			}

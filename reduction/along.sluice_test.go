@@ -109,7 +109,7 @@ kernel From 0
 	value p0 4 4 i32
 	value p1 8 8 i64
 	%0 = load.i32 p0 0
-	checkdivide 0:146 %0
+	checkdivide 0:147 %0
 	%1 = div.i32 i32:60 %0
 return %1
 `, `
