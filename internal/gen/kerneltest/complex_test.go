@@ -63,7 +63,7 @@ func testComplex(r rig) {
 		complexes(i, 0.6+0.8i, in, want)
 		// Plain Go may fuse a complex product, and a kernel never does. These conversions forbid it.
 		a, b := in[i].a, in[i].b
-		want[i].wide[0] = complex(float64(real(a)*real(b))-float64(imag(a)*imag(b)), float64(real(a)*imag(b))+float64(imag(a)*real(b))) //nolint:unconvert // see above
+		want[i].wide[0] = complex(float64(real(a)*real(b))-float64(imag(a)*imag(b)), float64(real(a)*imag(b))+float64(imag(a)*real(b)))
 		for j, w := range all(want[i]) {
 			if z := all(got)[j]; !agree(real(z), real(w)) || !agree(imag(z), imag(w)) || got.same != want[i].same {
 				r.Fatalf("for %v, result %d differs:\n%v, want\n%v", in[i], j, got, want[i])
