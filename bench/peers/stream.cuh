@@ -6,6 +6,8 @@
 #include <stdio.h>
 #include <stdlib.h>
 
+#include "bench.h"
+
 // Ends the program unless a call to CUDA, cuBLAS or cuSPARSE succeeds.
 #define CHECK(call) check(call, #call)
 
@@ -32,6 +34,17 @@ static void finish() {
 
 template <class T> static void copy_async(T *to, const T *from, size_t count) {
   CHECK(cudaMemcpyAsync(to, from, count * sizeof(T), cudaMemcpyDefault, stream));
+}
+
+// Fills ns with REPS timings, after a warm-up, of count calls of enqueue and one wait.
+template <class F> static void time_runs(long count, double *ns, F enqueue) {
+  finish();
+  for (int r = -1; r < REPS; r++) {
+    double t0 = now_ns();
+    for (long k = 0; k < count; k++) enqueue();
+    finish();
+    ns[r < 0 ? 0 : r] = now_ns() - t0;
+  }
 }
 
 // Returns what enqueue puts on the stream, as a graph that is ready to launch.

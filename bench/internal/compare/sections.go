@@ -95,6 +95,8 @@ var Sections = []Section{
 		versus(cuda, 0, []string{"transfer"}, Download, 1.25, "cuda"),
 		versus(cuda, 0, []string{"cg-file", "cg-poisson"}, Time, 1, "cusparse"),
 	)},
+	{"cub", "Reductions and algorithms on CUDA", versusCUB(cuda, 1)},
+	{"cub-opencl", "Reductions and algorithms on NVIDIA's OpenCL", versusCUB(gpu, 2)},
 	{"fusion", "Host, replaying kernels that fuse", versusOnePass(host, hostPasses, 1.5, "openmp-gnu")},
 	{"scaling", "Host, with many cores", slices.Concat(
 		versus(host, 0, granularities, Granularity, 0.5, "taskflow"),
@@ -125,6 +127,22 @@ func versusOnePass(s subject, tasks int, target float64, peer string) []comparis
 		list[i].rivals = []trial{{subject{peer: peer}, "pass", tasks}}
 	}
 	return list
+}
+
+// versusCUB compares reductions and algorithms with CUB's. The targets are some multiple of those for CUDA.
+func versusCUB(s subject, slack float64) []comparison {
+	own := versus(s, 0, []string{"reducer", "variance"}, Time, 1.1*slack)
+	for i := range own {
+		own[i].rivals = []trial{{subject{peer: "cub"}, "sum", 0}}
+	}
+	return slices.Concat(
+		versus(s, 0, []string{"sum"}, Time, 1.03*slack, "cub"),
+		own,
+		versus(s, 0, []string{"argmax"}, Time, 1.1*slack, "cub"),
+		versus(s, 0, []string{"histogram", "scan", "compact"}, Time, 1.25*slack, "cub"),
+		versus(s, 0, []string{"sort"}, Time, 1.5*slack, "cub"),
+		versus(s, 0, []string{"reduce-small"}, Time, 1.25*slack, "cuda"),
+	)
 }
 
 // beside compares two of Sluice's own workloads.

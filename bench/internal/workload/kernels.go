@@ -93,3 +93,16 @@ func squareAt(i kernel.Index, in kernel.In[float32], out kernel.Overwrite[float3
 func addUpAt(i kernel.Index, in kernel.In[float32], sum *reduction.Var[float32, reduction.Plus]) {
 	sum.Combine(in[i])
 }
+
+// scatteredAt gives each element one of 2^24 numbers from 0 up to 1, in no order.
+//
+//sluice:kernel name=setScattered
+func scatteredAt(i kernel.Index, out kernel.Overwrite[float32]) {
+	bits := uint32(i) * 2654435761
+	bits = (bits ^ bits>>15) * 0x85ebca6b
+	out[i] = float32((bits^bits>>13)>>8) / (1 << 24)
+}
+
+type below struct{ limit float32 }
+
+func (b below) Keep(v float32) bool { return v < b.limit }

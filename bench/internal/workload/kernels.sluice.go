@@ -1083,3 +1083,66 @@ func addUpAtGo(c abi.Call) error {
 	m0_sum[1] = v40
 	return nil
 }
+
+// setScattered gives each element one of 2^24 numbers from 0 up to 1, in no order.
+//
+// setScattered returns a command that runs the kernel scatteredAt on n items.
+func setScattered(n int, out *buffer.Buffer[float32]) queue.Group {
+	return func(h *queue.Handler) {
+		scatteredAtKernel.Launch(h, queue.Range1(n), scatteredAtArgs{out.Overwrite(h)})
+	}
+}
+
+type scatteredAtArgs struct {
+	out buffer.Writer[float32]
+}
+
+var scatteredAtKernel = kernel.Define(kernel.Spec[scatteredAtArgs]{
+	Name: "scatteredAt", Generated: 2,
+	Program: abi.New[scatteredAtArgs](scatteredAtIR, scatteredAtGo, scatteredAtSources),
+})
+
+// If this does not compile, run go generate.
+var _ func(kernel.Index, kernel.Overwrite[float32]) = scatteredAt
+
+const scatteredAtSources = `
+. "kernels.go" 6137bb544da615c6 9860a1217c4a6ddb
+`
+
+const scatteredAtIR = `
+kir 1
+file "kernels.go"
+kernel scatteredAt 1
+	buffer out 4 4 float32 overwrite
+	%0 = dim.i64 out 0
+	%1 = id.i64 0
+	%2 = convert.u32 %1
+	%3 = mul.u32 %2 u32:2654435761
+	%4 = shr.u32 %3 u32:15
+	%5 = xor.u32 %3 %4
+	%6 = mul.u32 %5 u32:2246822507
+	%7 = shr.u32 %6 u32:13
+	%8 = xor.u32 %6 %7
+	%9 = shr.u32 %8 u32:8
+	%10 = convert.f32 %9
+	%11 = mul.f32 %10 f32:5.9604645e-08
+	checkindex 0:103 %1 %0
+	store out %1 %11
+return
+`
+
+func scatteredAtGo(c abi.Call) error {
+	x0 := c.Corner(0)
+	x1 := c.Corner(1)
+	m0_out := abi.Memory[float32](c.Bytes(0))
+	v1 := int64(len(m0_out))
+	for v2 := x0; v2 < x1; v2++ {
+		v3 := uint32(v2) * 2654435761
+		v4 := (v3 ^ (v3 >> 15)) * 2246822507
+		if uint64(v2) >= uint64(v1) {
+			return c.Fail("checkindex", "kernels.go", 103, v2, v1, v2)
+		}
+		m0_out[v2] = float32(float32((v4^(v4>>13))>>8) * 5.9604645e-08)
+	}
+	return nil
+}

@@ -79,13 +79,13 @@ func (r *runner) verify(data []float32, want func(i int) float32) {
 	r.wrong = r.wrong || slices.Contains(wrong, true)
 }
 
-// submissions times count submissions of a group that stands for some tasks, and one
+// submissions times count submissions of some groups that stand for some tasks, and one
 // wait for them all. A run that is not timed comes first.
-func (r *runner) submissions(ctx context.Context, count, tasksEach int, group queue.Group) (Result, error) {
+func (r *runner) submissions(ctx context.Context, count, tasksEach int, groups ...queue.Group) (Result, error) {
 	run := func() (sample, error) {
 		return r.timeToWait(ctx, func() (err error) {
-			for i := 0; i < count && err == nil; i++ {
-				err = r.queue.Submit(group)
+			for i := 0; i < count*len(groups) && err == nil; i++ {
+				err = r.queue.Submit(groups[i%len(groups)])
 			}
 			return err
 		})
