@@ -55,6 +55,9 @@ func ordinal[U unsigned](o order, key U) U {
 	return max(key+U(o.bias), U(o.floor)) ^ U(o.flip)
 }
 
+// greatest returns the key whose ordinal has all its bits set, in an ascending order.
+func greatest[U unsigned](o order) U { return ^U(0) - U(o.bias) }
+
 // A radix sort takes ordinals apart into digits of one byte.
 const (
 	digitBits = 8

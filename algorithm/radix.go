@@ -4,7 +4,7 @@ import (
 	"github.com/sluice/sluice/internal/driver"
 	"github.com/sluice/sluice/internal/pass"
 	"github.com/sluice/sluice/internal/port"
-	"github.com/sluice/sluice/internal/prefix"
+	"github.com/sluice/sluice/internal/scan"
 	"github.com/sluice/sluice/kernel"
 	"github.com/sluice/sluice/queue"
 )
@@ -27,7 +27,7 @@ const (
 	maxTiledBlock = 1 << 30 // keys that a work-group can count in 32 bits
 	blocksPerCore = 4       // which lets the others make up for a core that is held up
 	itemsPerUnit  = 64      // of a GPU that cannot run the work-groups
-	groupsPerUnit = 7       // whose tiles fit at once in the local memory of a large GPU's unit
+	groupsPerUnit = 12      // which makes whole waves, however many run at once
 )
 
 func newPartition(h *queue.Handler, device *driver.Info, n int) (p partition) {
@@ -53,12 +53,16 @@ func distribute[U unsigned](h *queue.Handler, p partition, by place, from, to re
 	}
 	if p.tiled {
 		pass.Add(h, countTilesKernel[U](), p.blocks, countTilesArgs[U](count))
-		prefix.Sum(h, p.table)
-		pass.Add(h, scatterTilesKernel[U](), p.blocks, scatterTilesArgs[U](scatter))
 	} else {
 		pass.Add(h, countBlockKernel[U](), p.blocks, count)
-		prefix.Sum(h, p.table)
+	}
+	switch scan.Offsets(h, p.table); {
+	case !p.tiled:
 		pass.Add(h, scatterBlockKernel[U](), p.blocks, scatter)
+	case from.words > 0:
+		pass.Add(h, scatterTilesKernel[U](), p.blocks, scatterTilesArgs[U](scatter))
+	default:
+		pass.Add(h, scatterKeysKernel[U](), p.blocks, scatterKeysArgs[U]{by, p.length, scatter.table, scatter.keys, scatter.sorted, scatter.moved})
 	}
 }
 

@@ -5,49 +5,46 @@ import (
 	"sync/atomic"
 
 	"github.com/sluice/sluice/kernel"
+	"github.com/sluice/sluice/reduction"
 )
 
 // On a GPU, neighbouring items must use neighbouring memory. So a work-group reads its block a
-// tile at a time, ranks the tile in local memory, and writes the keys of each digit side by side.
+// tile at a time, sorts the tile in local memory, and writes the keys of each digit side by side.
 //
-// For the ranking, the items form teams, each of which has a contiguous share of the tile. In each
-// round a team takes the next keys of its share, one for each member.
+// For the sorting, the items form teams, each of which has a contiguous share of the tile. In each
+// round a team takes the next keys of its share, one for each member. There is an item for each digit too.
 const (
-	tileItems  = 128
+	tileItems  = radix
 	rounds     = 16
 	tileKeys   = rounds * tileItems
-	teamItems  = 16
+	teamItems  = 32
 	teams      = tileItems / teamItems
-	tileMemory = 32 << 10 // bytes of local memory that are enough for the widest keys
+	tileMemory = 24 << 10 // bytes of local memory that the kernels need
 )
 
-// A tally has a cell for each team and digit. The upper half of a cell counts keys. The lower half
-// has a bit for each member of the team, which is set while its key has the digit.
-type tally [teams][radix]uint32
+// A hand is what each item holds for each round. A device keeps it in registers.
+type hand[T any] [tileItems][rounds]T
 
-const oneKey = 1 << teamItems
+// A tally has a number for each team and digit.
+type tally [teams][radix]uint16
 
 // countTiles is countBlock for work-groups.
 //
 //sluice:kernel name=newCountTiles group=tileItems unchecked
 func countTiles[U unsigned](g kernel.Group, by place, length int, keys kernel.In[U], table kernel.Out[int]) {
-	var tile [tileKeys]U
+	var mine hand[U]
 	var counts [radix]uint32
 	end := min((g.ID+1)*length, len(keys))
 	for first := g.ID * length; first < end; first += tileKeys {
 		for it := range g.Items() {
-			loadTile(it, &tile, keys[first:end])
+			deal(it, &mine[it], keys[first:end], greatest[U](by.order))
 			for round := range rounds {
-				if i := round*tileItems + it; i < end-first {
-					atomic.AddUint32(&counts[digit(by, tile[i])], 1)
-				}
+				atomic.AddUint32(&counts[digit(by, mine[it][round])], 1)
 			}
 		}
 	}
-	for it := range g.Items() {
-		for d := it; d < radix; d += tileItems {
-			table[d*g.Count+g.ID] = int(counts[d])
-		}
+	for d := range g.Items() {
+		table[d*g.Count+g.ID] = int(counts[d])
 	}
 }
 
@@ -57,112 +54,153 @@ func countTiles[U unsigned](g kernel.Group, by place, length int, keys kernel.In
 func scatterTiles[U unsigned](g kernel.Group, by place, length int, table kernel.In[int],
 	keys kernel.In[U], sorted kernel.Out[U], words int, values kernel.In[uint32], moved kernel.Out[uint32],
 ) {
+	sortTiles(g, by, length, table, keys, sorted, words, values, moved)
+}
+
+// scatterKeys is scatterTiles for keys alone, which need far fewer registers.
+//
+//sluice:kernel name=newScatterKeys group=tileItems unchecked
+func scatterKeys[U unsigned](g kernel.Group, by place, length int, table kernel.In[int], keys kernel.In[U], sorted kernel.Out[U], unused kernel.Out[uint32]) {
+	sortTiles(g, by, length, table, keys, sorted, 0, unused, unused)
+}
+
+func sortTiles[U unsigned](g kernel.Group, by place, length int, table []int, keys, sorted []U, words int, values, moved []uint32) {
 	var (
-		tile   [tileKeys]U
-		ranked [tileKeys]uint16 // the tile's indices, in the order of their digits
-		cells  tally
-		next   [radix]int // where the next key with each digit goes
+		mine     hand[U]
+		ranks    hand[uint32]
+		carried  hand[uint32]
+		exchange [tileKeys]uint32
+		counts   tally
+		totals   [radix]uint32
+		next     [radix]int // where the block's next key with each digit goes
+		origins  [radix]int // and that, less the rank of the tile's first such key
 	)
-	for it := range g.Items() {
-		for d := it; d < radix; d += tileItems {
-			next[d] = table[d*g.Count+g.ID]
-		}
+	for d := range g.Items() {
+		next[d] = table[d*g.Count+g.ID]
 	}
 	end := min((g.ID+1)*length, len(keys))
 	for first := g.ID * length; first < end; first += tileKeys {
+		n := int32(min(end-first, tileKeys))
 		for it := range g.Items() {
-			loadTile(it, &tile, keys[first:end])
+			deal(it, &mine[it], keys[first:end], greatest[U](by.order))
+		}
+		for d := range g.Items() {
+			for team := range teams {
+				counts[team][d], exchange[cell(0, team, d)], exchange[cell(1, team, d)] = 0, 0, 0
+			}
+		}
+		rankInTeams(g, by, &mine, &exchange, &counts, &ranks)
+		for d := range g.Items() {
+			totals[d] = 0
+			for team := range teams {
+				totals[d] += uint32(counts[team][d])
+			}
+		}
+		reduction.ScanGroup[reduction.Plus](g, totals[:])
+		for d := range g.Items() {
+			rank := totals[d]
+			for back := range teams { // each count becomes the rank of the first key that it counted
+				rank -= uint32(counts[teams-1-back][d])
+				counts[teams-1-back][d] = uint16(rank)
+			}
+			origins[d] = next[d] - int(rank)
+			next[d] += int(totals[d] - rank)
 		}
 		for it := range g.Items() {
 			for round := range rounds {
-				atomic.AddUint32(&cells[it/teamItems][digit(by, tile[turn(it, round)])], oneKey)
+				ranks[it][round] += uint32(counts[it/teamItems][digit(by, mine[it][round])])
 			}
 		}
-		scanTally(g, &cells, &next)
-		rankTile(g, by, &tile, &cells, &ranked)
-		for it := range g.Items() {
-			for round := range rounds {
-				rank := round*tileItems + it
-				if i := int(ranked[rank]); i < end-first {
-					key := tile[i]
-					to := next[digit(by, key)] + rank
-					sorted[to] = key
-					moveValue(words, values, first+i, moved, to)
-				}
-			}
-		}
-		for it := range g.Items() {
-			for d := it; d < radix; d += tileItems {
-				next[d] += int(cells[teams-1][d] / oneKey) // The last team stopped where the digit's ranks end.
-				for team := range teams {
-					cells[team][d] = 0
-				}
-			}
-		}
-	}
-}
 
-// loadTile does an item's part of copying the first keys to a tile. Its loop does nothing else, so
-// that many loads can be in flight. It pads a short tile with its last key, and the copies then
-// rank after all the true keys with their digit.
-func loadTile[U unsigned](it int, tile *[tileKeys]U, keys []U) {
-	for round := range rounds {
-		i := round*tileItems + it
-		tile[i] = keys[min(i, len(keys)-1)]
+		arrange(g, &mine, &ranks, &exchange)
+		for it := range g.Items() {
+			for round := range rounds {
+				if rank, key := round*tileItems+it, mine[it][round]; int32(rank) < n {
+					sorted[origins[digit(by, key)]+rank] = key
+				}
+			}
+		}
+		for word := range words {
+			for it := range g.Items() {
+				for round := range rounds {
+					carried[it][round] = values[(first+min(turn(it, round), int(n)-1))*words+word]
+				}
+			}
+			arrange(g, &carried, &ranks, &exchange)
+			for it := range g.Items() {
+				for round := range rounds {
+					if rank := round*tileItems + it; int32(rank) < n {
+						moved[(origins[digit(by, mine[it][round])]+rank)*words+word] = carried[it][round]
+					}
+				}
+			}
+		}
 	}
 }
 
 // turn returns the index in the tile of the key that an item takes in a round.
-func turn(it, round int) int { return (it/teamItems*rounds+round)*teamItems + it%teamItems }
+func turn(it, round int) int { return it/teamItems*rounds*teamItems + it%teamItems + round*teamItems }
 
-// scanTally replaces each count by the rank of the first key that it counted. It takes the first
-// rank of each digit away from next, so that adding a key's rank to that says where the key goes.
-func scanTally(g kernel.Group, cells *tally, next *[radix]int) {
-	const span = 16 // digits in a subtotal
-	var totals [radix]uint32
-	var subtotals [radix / span]uint32
-	for it := range g.Items() {
-		for d := it; d < radix; d += tileItems {
-			var total uint32
-			for team := range teams {
-				total += cells[team][d]
-			}
-			totals[d] = total
-			atomic.AddUint32(&subtotals[d/span], total)
+// deal gives an item its part of the first keys, and does nothing else, so that all the loads are in flight
+// at once. If there are too few for a tile, the padding makes up the rest, and must rank after them all.
+func deal[U unsigned](it int, mine *[rounds]U, keys []U, padding U) {
+	if len(keys) >= tileKeys {
+		for round := range rounds {
+			mine[round] = keys[turn(it, round)]
+		}
+		return
+	}
+	for round := range rounds {
+		if mine[round] = padding; turn(it, round) < len(keys) {
+			mine[round] = keys[turn(it, round)]
 		}
 	}
-	for it := range g.Items() {
-		for d := it; d < radix; d += tileItems {
-			var before uint32
-			for s := range d / span {
-				before += subtotals[s]
+}
+
+// cell returns the index of a team's cell for a digit. Even and odd rounds have their own.
+func cell(round, team, digit int) int { return (round%2*teams+team)*radix + digit }
+
+// rankInTeams counts each team's keys by digit, and finds for each key how many of those come before it. Members whose
+// keys have the same digit in a round find each other by their bits in a cell, which is otherwise clear.
+func rankInTeams[U unsigned](g kernel.Group, by place, mine *hand[U], cells *[tileKeys]uint32, counts *tally, ranks *hand[uint32]) {
+	var sharers, digits [tileItems]uint32 // in the latest round
+	for round := range rounds + 1 {
+		for it := range g.Items() {
+			team, member := it/teamItems, it%teamItems
+			if d := int(digits[it]); round > 0 && sharers[it]>>member == 1 { // the last of them tidies up
+				cells[cell(round+1, team, d)], counts[team][d] = 0, uint16(ranks[it][max(round-1, 0)]+1)
 			}
-			for e := d - d%span; e < d; e++ {
-				before += totals[e]
+			if round < rounds {
+				digits[it] = uint32(digit(by, mine[it][round]))
+				atomic.OrUint32(&cells[cell(round, team, int(digits[it]))], 1<<member)
 			}
-			next[d] -= int(before / oneKey)
-			for team := range teams {
-				cells[team][d], before = before, before+cells[team][d]
+		}
+		for it := range g.Items() {
+			if team, member, d := it/teamItems, it%teamItems, int(digits[it]); round < rounds {
+				sharers[it] = cells[cell(round, team, d)]
+				ranks[it][round] = uint32(counts[team][d]) + uint32(bits.OnesCount32(sharers[it]&(1<<member-1)))
 			}
 		}
 	}
 }
 
-// rankTile lists the tile's indices in the order of their digits, given a scanned tally. Members
-// whose keys have the same digit see each other's bits, and so take its next ranks in order.
-func rankTile[U unsigned](g kernel.Group, by place, tile *[tileKeys]U, cells *tally, ranked *[tileKeys]uint16) {
-	var digits [tileItems]uint8 // of each item's latest key
-	for round := range rounds {
+// arrange puts a tile's values in the order of their ranks, 32 bits at a time. Afterwards the items take them in turn.
+func arrange[U unsigned](g kernel.Group, mine *hand[U], ranks *hand[uint32], exchange *[tileKeys]uint32) {
+	halves := 1
+	if uint64(^U(0))>>32 != 0 {
+		halves = 2
+	}
+	for half := range halves {
 		for it := range g.Items() {
-			team, bit := &cells[it/teamItems], uint32(1)<<(it%teamItems)
-			atomic.AndUint32(&team[digits[it]], ^bit)
-			digits[it] = digit(by, tile[turn(it, round)])
-			atomic.AddUint32(&team[digits[it]], oneKey+bit)
+			for round := range rounds {
+				exchange[ranks[it][round]] = uint32(uint64(mine[it][round]) >> (32 * half))
+			}
 		}
 		for it := range g.Items() {
-			cell := cells[it/teamItems][digits[it]]
-			fromHere := bits.OnesCount32(cell % oneKey >> (it % teamItems))
-			ranked[int(cell/oneKey)-fromHere] = uint16(turn(it, round))
+			for round := range rounds {
+				other := uint64(mine[it][round]) &^ (0xffffffff << (32 * half))
+				mine[it][round] = U(other | uint64(exchange[round*tileItems+it])<<(32*half))
+			}
 		}
 	}
 }

@@ -14,7 +14,7 @@ import (
 
 // newCountTiles is countBlock for work-groups.
 //
-// newCountTiles returns a command that runs the kernel countTiles on groups work-groups of 128 items.
+// newCountTiles returns a command that runs the kernel countTiles on groups work-groups of 256 items.
 func newCountTiles[U uint8 | uint16 | uint32 | uint64](groups int, by place, length int, keys *buffer.Buffer[U], table *buffer.Buffer[int]) queue.Group {
 	return func(h *queue.Handler) {
 		countTilesKernel[U]().Launch(h, queue.Range1(groups), countTilesArgs[U]{by, length, keys.Read(h), table.Write(h)})
@@ -61,27 +61,27 @@ func countTilesKernel[U uint8 | uint16 | uint32 | uint64]() *kernel.Def[countTil
 
 const countTiles_uint8Sources = `
 . "" max=0 min=0
-. "order.go" 694781931b323346 34894b5b552e68bd bfe40fabb62409eb aa39b1cd12f2e0a8 0702a72cac45463f fba0f7eed7833b84
-. "tile.go" 8f6b79beff6d2cc5 6137bb544da615c6 46061162517930ef 89d9cf72b5400103 b290cbd75f31f8a2
+. "order.go" 694781931b323346 34894b5b552e68bd bfe40fabb62409eb 9e2ce84e0fb10725 aa39b1cd12f2e0a8 0702a72cac45463f fba0f7eed7833b84
+. "tile.go" 8f6b79beff6d2cc5 6137bb544da615c6 350cff32d474dc28 36ee85c193f9a883 60897d5e4eeef8cb 71cd425e38f46c63 ed8fdab7e12e8626
 `
 
 const countTiles_uint8IR = `
 kir 1
 file "tile.go"
 file "order.go"
-kernel countTiles_uint8 1 group 128 1 1 unchecked
+kernel countTiles_uint8 1 group 256 1 1 unchecked
 	value by 40 8 struct1d42c28f
 	value length 8 8 int
 	buffer keys 1 1 uint8 read
 	buffer table 8 8 int write
-	local tile 2048 1
+	local mine 4096 1
 	local counts 1024 4
 	%0 = dim.i64 keys 0
 	%1 = dim.i64 table 0
 	%2 = id.i64 0
 	%3 = size.i64 0
 	%4 = load.i64 length 0
-	zero tile
+	zero mine
 	zero counts
 	%5 = add.i64 %2 1
 	%6 = mul.i64 %5 %4
@@ -97,71 +97,81 @@ kernel countTiles_uint8 1 group 128 1 1 unchecked
 		end
 		phase
 			%13 = item.i64 0
-			checkslice 0:39 %7 %0
-			checkslice 0:39 %11 %7
-			%14 = sub.i64 %7 %11
-			%15 = for.i64 0 16
-				%16 = mul.i64 %15 128
-				%17 = add.i64 %16 %13
-				%18 = add.i64 %14 -1
-				%19 = min.i64 %17 %18
-				checkindex 0:111 %19 %14
-				%20 = add.i64 %11 %19
-				%21 = load.u8 keys %20
-				store tile %17 %21
-			end
-			%22 = for.i64 0 16
-				%23 = mul.i64 %22 128
-				%24 = add.i64 %23 %13
-				%25 = lt.bool %24 %14
-				if %25
-					%26 = load.u8 tile %24
-					%27 = load.u64 by 1
-					%28 = convert.u8 %27
-					%29 = lt.bool %28 %26
-					%30 = sub.u8 u8:128 %26
-					%31 = select.u8 %29 %30 %26
-					%32 = load.u64 by 0
-					%33 = convert.u8 %32
-					%34 = add.u8 %31 %33
-					%35 = load.u64 by 2
-					%36 = convert.u8 %35
-					%37 = max.u8 %34 %36
-					%38 = load.u64 by 3
-					%39 = convert.u8 %38
-					%40 = xor.u8 %37 %39
-					%41 = convert.u64 %40
-					%42 = load.u64 by 4
-					%43 = and.u64 %42 u64:63
-					%44 = shr.u64 %41 %43
-					%45 = convert.i64 %44
-					%46 = atomicadd.u32 counts %45 u32:1
+			%14 = load.u64 by 0
+			%15 = convert.u8 %14
+			%16 = sub.u8 u8:255 %15
+			%17 = mul.i64 %13 16
+			checkslice 0:40 %7 %0
+			checkslice 0:40 %11 %7
+			%18 = sub.i64 %7 %11
+			%19 = le.bool 4096 %18
+			if %19
+				%20 = for.i64 0 16
+					%21 = div.i64 %13 32
+					%22 = mul.i64 %21 512
+					%23 = rem.i64 %13 32
+					%24 = add.i64 %22 %23
+					%25 = mul.i64 %20 32
+					%26 = add.i64 %24 %25
+					checkindex 0:149 %26 %18
+					%27 = add.i64 %11 %26
+					%28 = load.u8 keys %27
+					%29 = add.i64 %17 %20
+					store mine %29 %28
+				end
+			else
+				%30 = for.i64 0 16
+					%31 = add.i64 %17 %30
+					store mine %31 %16
+					%32 = div.i64 %13 32
+					%33 = mul.i64 %32 512
+					%34 = rem.i64 %13 32
+					%35 = add.i64 %33 %34
+					%36 = mul.i64 %30 32
+					%37 = add.i64 %35 %36
+					%38 = lt.bool %37 %18
+					if %38
+						checkindex 0:155 %37 %18
+						%39 = add.i64 %11 %37
+						%40 = load.u8 keys %39
+						store mine %31 %40
+					end
 				end
 			end
+			%41 = for.i64 0 16
+				%42 = add.i64 %17 %41
+				%43 = load.u8 mine %42
+				%44 = load.u64 by 1
+				%45 = convert.u8 %44
+				%46 = lt.bool %45 %43
+				%47 = sub.u8 u8:128 %43
+				%48 = select.u8 %46 %47 %43
+				%49 = add.u8 %48 %15
+				%50 = load.u64 by 2
+				%51 = convert.u8 %50
+				%52 = max.u8 %49 %51
+				%53 = load.u64 by 3
+				%54 = convert.u8 %53
+				%55 = xor.u8 %52 %54
+				%56 = convert.u64 %55
+				%57 = load.u64 by 4
+				%58 = and.u64 %57 u64:63
+				%59 = shr.u64 %56 %58
+				%60 = convert.i64 %59
+				%61 = atomicadd.u32 counts %60 u32:1
+			end
 		end
-		%47 = add.i64 %11 2048
-		set %9 %47
+		%62 = add.i64 %11 4096
+		set %9 %62
 	end
 	phase
-		%48 = item.i64 0
-		%49 = var.i64 %48
-		%50 = loop
-			%51 = get.i64 %49
-			%52 = lt.bool %51 256
-			if %52
-			else
-				break %50
-			end
-			checkindex 0:49 %51 256
-			%53 = load.u32 counts %51
-			%54 = convert.i64 %53
-			%55 = mul.i64 %51 %3
-			%56 = add.i64 %55 %2
-			checkindex 0:49 %56 %1
-			store table %56 %54
-			%57 = add.i64 %51 128
-			set %49 %57
-		end
+		%63 = item.i64 0
+		%64 = load.u32 counts %63
+		%65 = convert.i64 %64
+		%66 = mul.i64 %63 %3
+		%67 = add.i64 %66 %2
+		checkindex 0:47 %67 %1
+		store table %67 %65
 	end
 return
 `
@@ -173,82 +183,88 @@ func countTiles_uint8Go(c abi.Call) error {
 	m1_table := abi.Memory[int64](c.Bytes(3))
 	m2_length := abi.Memory[int64](c.Bytes(1))
 	m3_by := abi.Memory[uint64](c.Bytes(0))
-	var m4_tile [2048]uint8
+	var m4_mine [4096]uint8
 	var m5_counts [256]uint32
 	v1 := int64(len(m0_keys))
 	v2 := int64(len(m1_table))
 	v3 := c.Size(0)
 	v4 := m2_length[0]
-	v5 := m3_by[1]
+	v5 := m3_by[0]
 	v6 := uint8(v5)
-	v7 := m3_by[0]
-	v8 := uint8(v7)
-	v9 := m3_by[2]
-	v10 := uint8(v9)
-	v11 := m3_by[3]
-	v12 := uint8(v11)
-	v13 := m3_by[4]
-	v14 := v13 & 63
-	for v15 := x0; v15 < x1; v15++ {
-		m4_tile = [2048]uint8{}
+	v7 := uint8(255) - v6
+	v8 := m3_by[1]
+	v9 := uint8(v8)
+	v10 := m3_by[2]
+	v11 := uint8(v10)
+	v12 := m3_by[3]
+	v13 := uint8(v12)
+	v14 := m3_by[4]
+	v15 := v14 & 63
+	for v16 := x0; v16 < x1; v16++ {
+		m4_mine = [4096]uint8{}
 		m5_counts = [256]uint32{}
-		v16 := abi.Min((v15+1)*v4, v1)
-		v17 := v15 * v4
-	v18:
+		v17 := abi.Min((v16+1)*v4, v1)
+		v18 := v16 * v4
+	v19:
 		for {
-			v19 := v17
-			if !(v19 < v16) {
-				break v18
+			v20 := v18
+			if !(v20 < v17) {
+				break v19
 			}
-			v21 := v16 - v19
-			v22 := v21 + -1
-			for v23 := int64(0); v23 < int64(128); v23++ {
-				if uint64(v16) > uint64(v1) {
-					return c.Fail("checkslice", "tile.go", 39, v16, v1, v15, v23)
+			v22 := v17 - v20
+			v23 := int64(4096) <= v22
+			for v24 := int64(0); v24 < int64(256); v24++ {
+				v25 := v24 * 16
+				if uint64(v17) > uint64(v1) {
+					return c.Fail("checkslice", "tile.go", 40, v17, v1, v16, v24)
 				}
-				if uint64(v19) > uint64(v16) {
-					return c.Fail("checkslice", "tile.go", 39, v19, v16, v15, v23)
+				if uint64(v20) > uint64(v17) {
+					return c.Fail("checkslice", "tile.go", 40, v20, v17, v16, v24)
 				}
-				for v24 := int64(0); v24 < int64(16); v24++ {
-					v25 := (v24 * 128) + v23
-					v26 := abi.Min(v25, v22)
-					if uint64(v26) >= uint64(v21) {
-						return c.Fail("checkindex", "tile.go", 111, v26, v21, v15, v23)
+				if v23 {
+					v27 := ((v24 / 32) * 512) + (v24 % 32)
+					v28 := v27 + v20
+					for v29 := int64(0); v29 < int64(16); v29++ {
+						v30 := v29 * 32
+						v31 := v27 + v30
+						if uint64(v31) >= uint64(v22) {
+							return c.Fail("checkindex", "tile.go", 149, v31, v22, v16, v24)
+						}
+						v32 := m0_keys[v30+v28]
+						m4_mine[v25+v29] = v32
 					}
-					v27 := m0_keys[v19+v26]
-					m4_tile[v25] = v27
-				}
-				for v28 := int64(0); v28 < int64(16); v28++ {
-					v29 := (v28 * 128) + v23
-					if v29 < v21 {
-						v31 := m4_tile[v29]
-						v32 := abi.Max(abi.Select(v6 < v31, uint8(128)-v31, v31)+v8, v10)
-						_ = (atomic.AddUint32(&m5_counts[int64(uint64(v32^v12)>>v14)], uint32(1)) - uint32(1))
+				} else {
+					v33 := ((v24 / 32) * 512) + (v24 % 32)
+					v34 := v33 + v20
+					for v35 := int64(0); v35 < int64(16); v35++ {
+						v36 := v25 + v35
+						m4_mine[v36] = v7
+						v37 := v35 * 32
+						v38 := v33 + v37
+						if v38 < v22 {
+							if uint64(v38) >= uint64(v22) {
+								return c.Fail("checkindex", "tile.go", 155, v38, v22, v16, v24)
+							}
+							v40 := m0_keys[v37+v34]
+							m4_mine[v36] = v40
+						}
 					}
+				}
+				for v41 := int64(0); v41 < int64(16); v41++ {
+					v42 := m4_mine[v25+v41]
+					v43 := abi.Max(abi.Select(v9 < v42, uint8(128)-v42, v42)+v6, v11)
+					_ = (atomic.AddUint32(&m5_counts[int64(uint64(v43^v13)>>v15)], uint32(1)) - uint32(1))
 				}
 			}
-			v17 = v19 + 2048
+			v18 = v20 + 4096
 		}
-		for v33 := int64(0); v33 < int64(128); v33++ {
-			v34 := v33
-		v35:
-			for {
-				v36 := v34
-				if !(v36 < 256) {
-					break v35
-				}
-				v38 := int64(256)
-				if uint64(v36) >= uint64(v38) {
-					return c.Fail("checkindex", "tile.go", 49, v36, int64(256), v15, v33)
-				}
-				v39 := m5_counts[v36]
-				v40 := (v36 * v3) + v15
-				if uint64(v40) >= uint64(v2) {
-					return c.Fail("checkindex", "tile.go", 49, v40, v2, v15, v33)
-				}
-				m1_table[v40] = int64(v39)
-				v34 = v36 + 128
+		for v44 := int64(0); v44 < int64(256); v44++ {
+			v45 := m5_counts[v44]
+			v46 := (v44 * v3) + v16
+			if uint64(v46) >= uint64(v2) {
+				return c.Fail("checkindex", "tile.go", 47, v46, v2, v16, v44)
 			}
+			m1_table[v46] = int64(v45)
 		}
 	}
 	return nil
@@ -256,27 +272,27 @@ func countTiles_uint8Go(c abi.Call) error {
 
 const countTiles_uint16Sources = `
 . "" max=0 min=0
-. "order.go" 694781931b323346 34894b5b552e68bd bfe40fabb62409eb aa39b1cd12f2e0a8 0702a72cac45463f fba0f7eed7833b84
-. "tile.go" 8f6b79beff6d2cc5 6137bb544da615c6 46061162517930ef 89d9cf72b5400103 b290cbd75f31f8a2
+. "order.go" 694781931b323346 34894b5b552e68bd bfe40fabb62409eb 9e2ce84e0fb10725 aa39b1cd12f2e0a8 0702a72cac45463f fba0f7eed7833b84
+. "tile.go" 8f6b79beff6d2cc5 6137bb544da615c6 350cff32d474dc28 36ee85c193f9a883 60897d5e4eeef8cb 71cd425e38f46c63 ed8fdab7e12e8626
 `
 
 const countTiles_uint16IR = `
 kir 1
 file "tile.go"
 file "order.go"
-kernel countTiles_uint16 1 group 128 1 1 unchecked
+kernel countTiles_uint16 1 group 256 1 1 unchecked
 	value by 40 8 struct1d42c28f
 	value length 8 8 int
 	buffer keys 2 2 uint16 read
 	buffer table 8 8 int write
-	local tile 4096 2
+	local mine 8192 2
 	local counts 1024 4
 	%0 = dim.i64 keys 0
 	%1 = dim.i64 table 0
 	%2 = id.i64 0
 	%3 = size.i64 0
 	%4 = load.i64 length 0
-	zero tile
+	zero mine
 	zero counts
 	%5 = add.i64 %2 1
 	%6 = mul.i64 %5 %4
@@ -292,72 +308,82 @@ kernel countTiles_uint16 1 group 128 1 1 unchecked
 		end
 		phase
 			%13 = item.i64 0
-			checkslice 0:39 %7 %0
-			checkslice 0:39 %11 %7
-			%14 = sub.i64 %7 %11
-			%15 = for.i64 0 16
-				%16 = mul.i64 %15 128
-				%17 = add.i64 %16 %13
-				%18 = add.i64 %14 -1
-				%19 = min.i64 %17 %18
-				checkindex 0:111 %19 %14
-				%20 = add.i64 %11 %19
-				%21 = load.u16 keys %20
-				store tile %17 %21
-			end
-			%22 = for.i64 0 16
-				%23 = mul.i64 %22 128
-				%24 = add.i64 %23 %13
-				%25 = lt.bool %24 %14
-				if %25
-					%26 = load.u16 tile %24
-					%27 = load.u64 by 1
-					%28 = convert.u16 %27
-					%29 = lt.bool %28 %26
-					%30 = sub.u16 u16:32768 %26
-					%31 = select.u16 %29 %30 %26
-					%32 = load.u64 by 0
-					%33 = convert.u16 %32
-					%34 = add.u16 %31 %33
-					%35 = load.u64 by 2
-					%36 = convert.u16 %35
-					%37 = max.u16 %34 %36
-					%38 = load.u64 by 3
-					%39 = convert.u16 %38
-					%40 = xor.u16 %37 %39
-					%41 = convert.u64 %40
-					%42 = load.u64 by 4
-					%43 = and.u64 %42 u64:63
-					%44 = shr.u64 %41 %43
-					%45 = convert.u8 %44
-					%46 = convert.i64 %45
-					%47 = atomicadd.u32 counts %46 u32:1
+			%14 = load.u64 by 0
+			%15 = convert.u16 %14
+			%16 = sub.u16 u16:65535 %15
+			%17 = mul.i64 %13 16
+			checkslice 0:40 %7 %0
+			checkslice 0:40 %11 %7
+			%18 = sub.i64 %7 %11
+			%19 = le.bool 4096 %18
+			if %19
+				%20 = for.i64 0 16
+					%21 = div.i64 %13 32
+					%22 = mul.i64 %21 512
+					%23 = rem.i64 %13 32
+					%24 = add.i64 %22 %23
+					%25 = mul.i64 %20 32
+					%26 = add.i64 %24 %25
+					checkindex 0:149 %26 %18
+					%27 = add.i64 %11 %26
+					%28 = load.u16 keys %27
+					%29 = add.i64 %17 %20
+					store mine %29 %28
+				end
+			else
+				%30 = for.i64 0 16
+					%31 = add.i64 %17 %30
+					store mine %31 %16
+					%32 = div.i64 %13 32
+					%33 = mul.i64 %32 512
+					%34 = rem.i64 %13 32
+					%35 = add.i64 %33 %34
+					%36 = mul.i64 %30 32
+					%37 = add.i64 %35 %36
+					%38 = lt.bool %37 %18
+					if %38
+						checkindex 0:155 %37 %18
+						%39 = add.i64 %11 %37
+						%40 = load.u16 keys %39
+						store mine %31 %40
+					end
 				end
 			end
+			%41 = for.i64 0 16
+				%42 = add.i64 %17 %41
+				%43 = load.u16 mine %42
+				%44 = load.u64 by 1
+				%45 = convert.u16 %44
+				%46 = lt.bool %45 %43
+				%47 = sub.u16 u16:32768 %43
+				%48 = select.u16 %46 %47 %43
+				%49 = add.u16 %48 %15
+				%50 = load.u64 by 2
+				%51 = convert.u16 %50
+				%52 = max.u16 %49 %51
+				%53 = load.u64 by 3
+				%54 = convert.u16 %53
+				%55 = xor.u16 %52 %54
+				%56 = convert.u64 %55
+				%57 = load.u64 by 4
+				%58 = and.u64 %57 u64:63
+				%59 = shr.u64 %56 %58
+				%60 = convert.u8 %59
+				%61 = convert.i64 %60
+				%62 = atomicadd.u32 counts %61 u32:1
+			end
 		end
-		%48 = add.i64 %11 2048
-		set %9 %48
+		%63 = add.i64 %11 4096
+		set %9 %63
 	end
 	phase
-		%49 = item.i64 0
-		%50 = var.i64 %49
-		%51 = loop
-			%52 = get.i64 %50
-			%53 = lt.bool %52 256
-			if %53
-			else
-				break %51
-			end
-			checkindex 0:49 %52 256
-			%54 = load.u32 counts %52
-			%55 = convert.i64 %54
-			%56 = mul.i64 %52 %3
-			%57 = add.i64 %56 %2
-			checkindex 0:49 %57 %1
-			store table %57 %55
-			%58 = add.i64 %52 128
-			set %50 %58
-		end
+		%64 = item.i64 0
+		%65 = load.u32 counts %64
+		%66 = convert.i64 %65
+		%67 = mul.i64 %64 %3
+		%68 = add.i64 %67 %2
+		checkindex 0:47 %68 %1
+		store table %68 %66
 	end
 return
 `
@@ -369,82 +395,88 @@ func countTiles_uint16Go(c abi.Call) error {
 	m1_table := abi.Memory[int64](c.Bytes(3))
 	m2_length := abi.Memory[int64](c.Bytes(1))
 	m3_by := abi.Memory[uint64](c.Bytes(0))
-	var m4_tile [2048]uint16
+	var m4_mine [4096]uint16
 	var m5_counts [256]uint32
 	v1 := int64(len(m0_keys))
 	v2 := int64(len(m1_table))
 	v3 := c.Size(0)
 	v4 := m2_length[0]
-	v5 := m3_by[1]
+	v5 := m3_by[0]
 	v6 := uint16(v5)
-	v7 := m3_by[0]
-	v8 := uint16(v7)
-	v9 := m3_by[2]
-	v10 := uint16(v9)
-	v11 := m3_by[3]
-	v12 := uint16(v11)
-	v13 := m3_by[4]
-	v14 := v13 & 63
-	for v15 := x0; v15 < x1; v15++ {
-		m4_tile = [2048]uint16{}
+	v7 := uint16(65535) - v6
+	v8 := m3_by[1]
+	v9 := uint16(v8)
+	v10 := m3_by[2]
+	v11 := uint16(v10)
+	v12 := m3_by[3]
+	v13 := uint16(v12)
+	v14 := m3_by[4]
+	v15 := v14 & 63
+	for v16 := x0; v16 < x1; v16++ {
+		m4_mine = [4096]uint16{}
 		m5_counts = [256]uint32{}
-		v16 := abi.Min((v15+1)*v4, v1)
-		v17 := v15 * v4
-	v18:
+		v17 := abi.Min((v16+1)*v4, v1)
+		v18 := v16 * v4
+	v19:
 		for {
-			v19 := v17
-			if !(v19 < v16) {
-				break v18
+			v20 := v18
+			if !(v20 < v17) {
+				break v19
 			}
-			v21 := v16 - v19
-			v22 := v21 + -1
-			for v23 := int64(0); v23 < int64(128); v23++ {
-				if uint64(v16) > uint64(v1) {
-					return c.Fail("checkslice", "tile.go", 39, v16, v1, v15, v23)
+			v22 := v17 - v20
+			v23 := int64(4096) <= v22
+			for v24 := int64(0); v24 < int64(256); v24++ {
+				v25 := v24 * 16
+				if uint64(v17) > uint64(v1) {
+					return c.Fail("checkslice", "tile.go", 40, v17, v1, v16, v24)
 				}
-				if uint64(v19) > uint64(v16) {
-					return c.Fail("checkslice", "tile.go", 39, v19, v16, v15, v23)
+				if uint64(v20) > uint64(v17) {
+					return c.Fail("checkslice", "tile.go", 40, v20, v17, v16, v24)
 				}
-				for v24 := int64(0); v24 < int64(16); v24++ {
-					v25 := (v24 * 128) + v23
-					v26 := abi.Min(v25, v22)
-					if uint64(v26) >= uint64(v21) {
-						return c.Fail("checkindex", "tile.go", 111, v26, v21, v15, v23)
+				if v23 {
+					v27 := ((v24 / 32) * 512) + (v24 % 32)
+					v28 := v27 + v20
+					for v29 := int64(0); v29 < int64(16); v29++ {
+						v30 := v29 * 32
+						v31 := v27 + v30
+						if uint64(v31) >= uint64(v22) {
+							return c.Fail("checkindex", "tile.go", 149, v31, v22, v16, v24)
+						}
+						v32 := m0_keys[v30+v28]
+						m4_mine[v25+v29] = v32
 					}
-					v27 := m0_keys[v19+v26]
-					m4_tile[v25] = v27
-				}
-				for v28 := int64(0); v28 < int64(16); v28++ {
-					v29 := (v28 * 128) + v23
-					if v29 < v21 {
-						v31 := m4_tile[v29]
-						v32 := abi.Max(abi.Select(v6 < v31, uint16(32768)-v31, v31)+v8, v10)
-						_ = (atomic.AddUint32(&m5_counts[int64(uint8(uint64(v32^v12)>>v14))], uint32(1)) - uint32(1))
+				} else {
+					v33 := ((v24 / 32) * 512) + (v24 % 32)
+					v34 := v33 + v20
+					for v35 := int64(0); v35 < int64(16); v35++ {
+						v36 := v25 + v35
+						m4_mine[v36] = v7
+						v37 := v35 * 32
+						v38 := v33 + v37
+						if v38 < v22 {
+							if uint64(v38) >= uint64(v22) {
+								return c.Fail("checkindex", "tile.go", 155, v38, v22, v16, v24)
+							}
+							v40 := m0_keys[v37+v34]
+							m4_mine[v36] = v40
+						}
 					}
+				}
+				for v41 := int64(0); v41 < int64(16); v41++ {
+					v42 := m4_mine[v25+v41]
+					v43 := abi.Max(abi.Select(v9 < v42, uint16(32768)-v42, v42)+v6, v11)
+					_ = (atomic.AddUint32(&m5_counts[int64(uint8(uint64(v43^v13)>>v15))], uint32(1)) - uint32(1))
 				}
 			}
-			v17 = v19 + 2048
+			v18 = v20 + 4096
 		}
-		for v33 := int64(0); v33 < int64(128); v33++ {
-			v34 := v33
-		v35:
-			for {
-				v36 := v34
-				if !(v36 < 256) {
-					break v35
-				}
-				v38 := int64(256)
-				if uint64(v36) >= uint64(v38) {
-					return c.Fail("checkindex", "tile.go", 49, v36, int64(256), v15, v33)
-				}
-				v39 := m5_counts[v36]
-				v40 := (v36 * v3) + v15
-				if uint64(v40) >= uint64(v2) {
-					return c.Fail("checkindex", "tile.go", 49, v40, v2, v15, v33)
-				}
-				m1_table[v40] = int64(v39)
-				v34 = v36 + 128
+		for v44 := int64(0); v44 < int64(256); v44++ {
+			v45 := m5_counts[v44]
+			v46 := (v44 * v3) + v16
+			if uint64(v46) >= uint64(v2) {
+				return c.Fail("checkindex", "tile.go", 47, v46, v2, v16, v44)
 			}
+			m1_table[v46] = int64(v45)
 		}
 	}
 	return nil
@@ -452,27 +484,27 @@ func countTiles_uint16Go(c abi.Call) error {
 
 const countTiles_uint32Sources = `
 . "" max=0 min=0
-. "order.go" 694781931b323346 34894b5b552e68bd bfe40fabb62409eb aa39b1cd12f2e0a8 0702a72cac45463f fba0f7eed7833b84
-. "tile.go" 8f6b79beff6d2cc5 6137bb544da615c6 46061162517930ef 89d9cf72b5400103 b290cbd75f31f8a2
+. "order.go" 694781931b323346 34894b5b552e68bd bfe40fabb62409eb 9e2ce84e0fb10725 aa39b1cd12f2e0a8 0702a72cac45463f fba0f7eed7833b84
+. "tile.go" 8f6b79beff6d2cc5 6137bb544da615c6 350cff32d474dc28 36ee85c193f9a883 60897d5e4eeef8cb 71cd425e38f46c63 ed8fdab7e12e8626
 `
 
 const countTiles_uint32IR = `
 kir 1
 file "tile.go"
 file "order.go"
-kernel countTiles_uint32 1 group 128 1 1 unchecked
+kernel countTiles_uint32 1 group 256 1 1 unchecked
 	value by 40 8 struct1d42c28f
 	value length 8 8 int
 	buffer keys 4 4 uint32 read
 	buffer table 8 8 int write
-	local tile 8192 4
+	local mine 16384 4
 	local counts 1024 4
 	%0 = dim.i64 keys 0
 	%1 = dim.i64 table 0
 	%2 = id.i64 0
 	%3 = size.i64 0
 	%4 = load.i64 length 0
-	zero tile
+	zero mine
 	zero counts
 	%5 = add.i64 %2 1
 	%6 = mul.i64 %5 %4
@@ -488,72 +520,82 @@ kernel countTiles_uint32 1 group 128 1 1 unchecked
 		end
 		phase
 			%13 = item.i64 0
-			checkslice 0:39 %7 %0
-			checkslice 0:39 %11 %7
-			%14 = sub.i64 %7 %11
-			%15 = for.i64 0 16
-				%16 = mul.i64 %15 128
-				%17 = add.i64 %16 %13
-				%18 = add.i64 %14 -1
-				%19 = min.i64 %17 %18
-				checkindex 0:111 %19 %14
-				%20 = add.i64 %11 %19
-				%21 = load.u32 keys %20
-				store tile %17 %21
-			end
-			%22 = for.i64 0 16
-				%23 = mul.i64 %22 128
-				%24 = add.i64 %23 %13
-				%25 = lt.bool %24 %14
-				if %25
-					%26 = load.u32 tile %24
-					%27 = load.u64 by 1
-					%28 = convert.u32 %27
-					%29 = lt.bool %28 %26
-					%30 = sub.u32 u32:2147483648 %26
-					%31 = select.u32 %29 %30 %26
-					%32 = load.u64 by 0
-					%33 = convert.u32 %32
-					%34 = add.u32 %31 %33
-					%35 = load.u64 by 2
-					%36 = convert.u32 %35
-					%37 = max.u32 %34 %36
-					%38 = load.u64 by 3
-					%39 = convert.u32 %38
-					%40 = xor.u32 %37 %39
-					%41 = convert.u64 %40
-					%42 = load.u64 by 4
-					%43 = and.u64 %42 u64:63
-					%44 = shr.u64 %41 %43
-					%45 = convert.u8 %44
-					%46 = convert.i64 %45
-					%47 = atomicadd.u32 counts %46 u32:1
+			%14 = load.u64 by 0
+			%15 = convert.u32 %14
+			%16 = sub.u32 u32:4294967295 %15
+			%17 = mul.i64 %13 16
+			checkslice 0:40 %7 %0
+			checkslice 0:40 %11 %7
+			%18 = sub.i64 %7 %11
+			%19 = le.bool 4096 %18
+			if %19
+				%20 = for.i64 0 16
+					%21 = div.i64 %13 32
+					%22 = mul.i64 %21 512
+					%23 = rem.i64 %13 32
+					%24 = add.i64 %22 %23
+					%25 = mul.i64 %20 32
+					%26 = add.i64 %24 %25
+					checkindex 0:149 %26 %18
+					%27 = add.i64 %11 %26
+					%28 = load.u32 keys %27
+					%29 = add.i64 %17 %20
+					store mine %29 %28
+				end
+			else
+				%30 = for.i64 0 16
+					%31 = add.i64 %17 %30
+					store mine %31 %16
+					%32 = div.i64 %13 32
+					%33 = mul.i64 %32 512
+					%34 = rem.i64 %13 32
+					%35 = add.i64 %33 %34
+					%36 = mul.i64 %30 32
+					%37 = add.i64 %35 %36
+					%38 = lt.bool %37 %18
+					if %38
+						checkindex 0:155 %37 %18
+						%39 = add.i64 %11 %37
+						%40 = load.u32 keys %39
+						store mine %31 %40
+					end
 				end
 			end
+			%41 = for.i64 0 16
+				%42 = add.i64 %17 %41
+				%43 = load.u32 mine %42
+				%44 = load.u64 by 1
+				%45 = convert.u32 %44
+				%46 = lt.bool %45 %43
+				%47 = sub.u32 u32:2147483648 %43
+				%48 = select.u32 %46 %47 %43
+				%49 = add.u32 %48 %15
+				%50 = load.u64 by 2
+				%51 = convert.u32 %50
+				%52 = max.u32 %49 %51
+				%53 = load.u64 by 3
+				%54 = convert.u32 %53
+				%55 = xor.u32 %52 %54
+				%56 = convert.u64 %55
+				%57 = load.u64 by 4
+				%58 = and.u64 %57 u64:63
+				%59 = shr.u64 %56 %58
+				%60 = convert.u8 %59
+				%61 = convert.i64 %60
+				%62 = atomicadd.u32 counts %61 u32:1
+			end
 		end
-		%48 = add.i64 %11 2048
-		set %9 %48
+		%63 = add.i64 %11 4096
+		set %9 %63
 	end
 	phase
-		%49 = item.i64 0
-		%50 = var.i64 %49
-		%51 = loop
-			%52 = get.i64 %50
-			%53 = lt.bool %52 256
-			if %53
-			else
-				break %51
-			end
-			checkindex 0:49 %52 256
-			%54 = load.u32 counts %52
-			%55 = convert.i64 %54
-			%56 = mul.i64 %52 %3
-			%57 = add.i64 %56 %2
-			checkindex 0:49 %57 %1
-			store table %57 %55
-			%58 = add.i64 %52 128
-			set %50 %58
-		end
+		%64 = item.i64 0
+		%65 = load.u32 counts %64
+		%66 = convert.i64 %65
+		%67 = mul.i64 %64 %3
+		%68 = add.i64 %67 %2
+		checkindex 0:47 %68 %1
+		store table %68 %66
 	end
 return
 `
@@ -565,82 +607,88 @@ func countTiles_uint32Go(c abi.Call) error {
 	m1_table := abi.Memory[int64](c.Bytes(3))
 	m2_length := abi.Memory[int64](c.Bytes(1))
 	m3_by := abi.Memory[uint64](c.Bytes(0))
-	var m4_tile [2048]uint32
+	var m4_mine [4096]uint32
 	var m5_counts [256]uint32
 	v1 := int64(len(m0_keys))
 	v2 := int64(len(m1_table))
 	v3 := c.Size(0)
 	v4 := m2_length[0]
-	v5 := m3_by[1]
+	v5 := m3_by[0]
 	v6 := uint32(v5)
-	v7 := m3_by[0]
-	v8 := uint32(v7)
-	v9 := m3_by[2]
-	v10 := uint32(v9)
-	v11 := m3_by[3]
-	v12 := uint32(v11)
-	v13 := m3_by[4]
-	v14 := v13 & 63
-	for v15 := x0; v15 < x1; v15++ {
-		m4_tile = [2048]uint32{}
+	v7 := uint32(4294967295) - v6
+	v8 := m3_by[1]
+	v9 := uint32(v8)
+	v10 := m3_by[2]
+	v11 := uint32(v10)
+	v12 := m3_by[3]
+	v13 := uint32(v12)
+	v14 := m3_by[4]
+	v15 := v14 & 63
+	for v16 := x0; v16 < x1; v16++ {
+		m4_mine = [4096]uint32{}
 		m5_counts = [256]uint32{}
-		v16 := abi.Min((v15+1)*v4, v1)
-		v17 := v15 * v4
-	v18:
+		v17 := abi.Min((v16+1)*v4, v1)
+		v18 := v16 * v4
+	v19:
 		for {
-			v19 := v17
-			if !(v19 < v16) {
-				break v18
+			v20 := v18
+			if !(v20 < v17) {
+				break v19
 			}
-			v21 := v16 - v19
-			v22 := v21 + -1
-			for v23 := int64(0); v23 < int64(128); v23++ {
-				if uint64(v16) > uint64(v1) {
-					return c.Fail("checkslice", "tile.go", 39, v16, v1, v15, v23)
+			v22 := v17 - v20
+			v23 := int64(4096) <= v22
+			for v24 := int64(0); v24 < int64(256); v24++ {
+				v25 := v24 * 16
+				if uint64(v17) > uint64(v1) {
+					return c.Fail("checkslice", "tile.go", 40, v17, v1, v16, v24)
 				}
-				if uint64(v19) > uint64(v16) {
-					return c.Fail("checkslice", "tile.go", 39, v19, v16, v15, v23)
+				if uint64(v20) > uint64(v17) {
+					return c.Fail("checkslice", "tile.go", 40, v20, v17, v16, v24)
 				}
-				for v24 := int64(0); v24 < int64(16); v24++ {
-					v25 := (v24 * 128) + v23
-					v26 := abi.Min(v25, v22)
-					if uint64(v26) >= uint64(v21) {
-						return c.Fail("checkindex", "tile.go", 111, v26, v21, v15, v23)
+				if v23 {
+					v27 := ((v24 / 32) * 512) + (v24 % 32)
+					v28 := v27 + v20
+					for v29 := int64(0); v29 < int64(16); v29++ {
+						v30 := v29 * 32
+						v31 := v27 + v30
+						if uint64(v31) >= uint64(v22) {
+							return c.Fail("checkindex", "tile.go", 149, v31, v22, v16, v24)
+						}
+						v32 := m0_keys[v30+v28]
+						m4_mine[v25+v29] = v32
 					}
-					v27 := m0_keys[v19+v26]
-					m4_tile[v25] = v27
-				}
-				for v28 := int64(0); v28 < int64(16); v28++ {
-					v29 := (v28 * 128) + v23
-					if v29 < v21 {
-						v31 := m4_tile[v29]
-						v32 := abi.Max(abi.Select(v6 < v31, uint32(2147483648)-v31, v31)+v8, v10)
-						_ = (atomic.AddUint32(&m5_counts[int64(uint8(uint64(v32^v12)>>v14))], uint32(1)) - uint32(1))
+				} else {
+					v33 := ((v24 / 32) * 512) + (v24 % 32)
+					v34 := v33 + v20
+					for v35 := int64(0); v35 < int64(16); v35++ {
+						v36 := v25 + v35
+						m4_mine[v36] = v7
+						v37 := v35 * 32
+						v38 := v33 + v37
+						if v38 < v22 {
+							if uint64(v38) >= uint64(v22) {
+								return c.Fail("checkindex", "tile.go", 155, v38, v22, v16, v24)
+							}
+							v40 := m0_keys[v37+v34]
+							m4_mine[v36] = v40
+						}
 					}
+				}
+				for v41 := int64(0); v41 < int64(16); v41++ {
+					v42 := m4_mine[v25+v41]
+					v43 := abi.Max(abi.Select(v9 < v42, uint32(2147483648)-v42, v42)+v6, v11)
+					_ = (atomic.AddUint32(&m5_counts[int64(uint8(uint64(v43^v13)>>v15))], uint32(1)) - uint32(1))
 				}
 			}
-			v17 = v19 + 2048
+			v18 = v20 + 4096
 		}
-		for v33 := int64(0); v33 < int64(128); v33++ {
-			v34 := v33
-		v35:
-			for {
-				v36 := v34
-				if !(v36 < 256) {
-					break v35
-				}
-				v38 := int64(256)
-				if uint64(v36) >= uint64(v38) {
-					return c.Fail("checkindex", "tile.go", 49, v36, int64(256), v15, v33)
-				}
-				v39 := m5_counts[v36]
-				v40 := (v36 * v3) + v15
-				if uint64(v40) >= uint64(v2) {
-					return c.Fail("checkindex", "tile.go", 49, v40, v2, v15, v33)
-				}
-				m1_table[v40] = int64(v39)
-				v34 = v36 + 128
+		for v44 := int64(0); v44 < int64(256); v44++ {
+			v45 := m5_counts[v44]
+			v46 := (v44 * v3) + v16
+			if uint64(v46) >= uint64(v2) {
+				return c.Fail("checkindex", "tile.go", 47, v46, v2, v16, v44)
 			}
+			m1_table[v46] = int64(v45)
 		}
 	}
 	return nil
@@ -648,27 +696,27 @@ func countTiles_uint32Go(c abi.Call) error {
 
 const countTiles_uint64Sources = `
 . "" max=0 min=0
-. "order.go" 694781931b323346 34894b5b552e68bd bfe40fabb62409eb aa39b1cd12f2e0a8 0702a72cac45463f fba0f7eed7833b84
-. "tile.go" 8f6b79beff6d2cc5 6137bb544da615c6 46061162517930ef 89d9cf72b5400103 b290cbd75f31f8a2
+. "order.go" 694781931b323346 34894b5b552e68bd bfe40fabb62409eb 9e2ce84e0fb10725 aa39b1cd12f2e0a8 0702a72cac45463f fba0f7eed7833b84
+. "tile.go" 8f6b79beff6d2cc5 6137bb544da615c6 350cff32d474dc28 36ee85c193f9a883 60897d5e4eeef8cb 71cd425e38f46c63 ed8fdab7e12e8626
 `
 
 const countTiles_uint64IR = `
 kir 1
 file "tile.go"
 file "order.go"
-kernel countTiles_uint64 1 group 128 1 1 unchecked
+kernel countTiles_uint64 1 group 256 1 1 unchecked
 	value by 40 8 struct1d42c28f
 	value length 8 8 int
 	buffer keys 8 8 uint64 read
 	buffer table 8 8 int write
-	local tile 16384 8
+	local mine 32768 8
 	local counts 1024 4
 	%0 = dim.i64 keys 0
 	%1 = dim.i64 table 0
 	%2 = id.i64 0
 	%3 = size.i64 0
 	%4 = load.i64 length 0
-	zero tile
+	zero mine
 	zero counts
 	%5 = add.i64 %2 1
 	%6 = mul.i64 %5 %4
@@ -684,67 +732,77 @@ kernel countTiles_uint64 1 group 128 1 1 unchecked
 		end
 		phase
 			%13 = item.i64 0
-			checkslice 0:39 %7 %0
-			checkslice 0:39 %11 %7
-			%14 = sub.i64 %7 %11
-			%15 = for.i64 0 16
-				%16 = mul.i64 %15 128
-				%17 = add.i64 %16 %13
-				%18 = add.i64 %14 -1
-				%19 = min.i64 %17 %18
-				checkindex 0:111 %19 %14
-				%20 = add.i64 %11 %19
-				%21 = load.u64 keys %20
-				store tile %17 %21
-			end
-			%22 = for.i64 0 16
-				%23 = mul.i64 %22 128
-				%24 = add.i64 %23 %13
-				%25 = lt.bool %24 %14
-				if %25
-					%26 = load.u64 tile %24
-					%27 = load.u64 by 1
-					%28 = lt.bool %27 %26
-					%29 = sub.u64 u64:9223372036854775808 %26
-					%30 = select.u64 %28 %29 %26
-					%31 = load.u64 by 0
-					%32 = add.u64 %30 %31
-					%33 = load.u64 by 2
-					%34 = max.u64 %32 %33
-					%35 = load.u64 by 3
-					%36 = xor.u64 %34 %35
-					%37 = load.u64 by 4
-					%38 = and.u64 %37 u64:63
-					%39 = shr.u64 %36 %38
-					%40 = convert.u8 %39
-					%41 = convert.i64 %40
-					%42 = atomicadd.u32 counts %41 u32:1
+			%14 = load.u64 by 0
+			%15 = sub.u64 u64:18446744073709551615 %14
+			%16 = mul.i64 %13 16
+			checkslice 0:40 %7 %0
+			checkslice 0:40 %11 %7
+			%17 = sub.i64 %7 %11
+			%18 = le.bool 4096 %17
+			if %18
+				%19 = for.i64 0 16
+					%20 = div.i64 %13 32
+					%21 = mul.i64 %20 512
+					%22 = rem.i64 %13 32
+					%23 = add.i64 %21 %22
+					%24 = mul.i64 %19 32
+					%25 = add.i64 %23 %24
+					checkindex 0:149 %25 %17
+					%26 = add.i64 %11 %25
+					%27 = load.u64 keys %26
+					%28 = add.i64 %16 %19
+					store mine %28 %27
+				end
+			else
+				%29 = for.i64 0 16
+					%30 = add.i64 %16 %29
+					store mine %30 %15
+					%31 = div.i64 %13 32
+					%32 = mul.i64 %31 512
+					%33 = rem.i64 %13 32
+					%34 = add.i64 %32 %33
+					%35 = mul.i64 %29 32
+					%36 = add.i64 %34 %35
+					%37 = lt.bool %36 %17
+					if %37
+						checkindex 0:155 %36 %17
+						%38 = add.i64 %11 %36
+						%39 = load.u64 keys %38
+						store mine %30 %39
+					end
 				end
 			end
+			%40 = for.i64 0 16
+				%41 = add.i64 %16 %40
+				%42 = load.u64 mine %41
+				%43 = load.u64 by 1
+				%44 = lt.bool %43 %42
+				%45 = sub.u64 u64:9223372036854775808 %42
+				%46 = select.u64 %44 %45 %42
+				%47 = add.u64 %46 %14
+				%48 = load.u64 by 2
+				%49 = max.u64 %47 %48
+				%50 = load.u64 by 3
+				%51 = xor.u64 %49 %50
+				%52 = load.u64 by 4
+				%53 = and.u64 %52 u64:63
+				%54 = shr.u64 %51 %53
+				%55 = convert.u8 %54
+				%56 = convert.i64 %55
+				%57 = atomicadd.u32 counts %56 u32:1
+			end
 		end
-		%43 = add.i64 %11 2048
-		set %9 %43
+		%58 = add.i64 %11 4096
+		set %9 %58
 	end
 	phase
-		%44 = item.i64 0
-		%45 = var.i64 %44
-		%46 = loop
-			%47 = get.i64 %45
-			%48 = lt.bool %47 256
-			if %48
-			else
-				break %46
-			end
-			checkindex 0:49 %47 256
-			%49 = load.u32 counts %47
-			%50 = convert.i64 %49
-			%51 = mul.i64 %47 %3
-			%52 = add.i64 %51 %2
-			checkindex 0:49 %52 %1
-			store table %52 %50
-			%53 = add.i64 %47 128
-			set %45 %53
-		end
+		%59 = item.i64 0
+		%60 = load.u32 counts %59
+		%61 = convert.i64 %60
+		%62 = mul.i64 %59 %3
+		%63 = add.i64 %62 %2
+		checkindex 0:47 %63 %1
+		store table %63 %61
 	end
 return
 `
@@ -756,78 +814,84 @@ func countTiles_uint64Go(c abi.Call) error {
 	m1_table := abi.Memory[int64](c.Bytes(3))
 	m2_length := abi.Memory[int64](c.Bytes(1))
 	m3_by := abi.Memory[uint64](c.Bytes(0))
-	var m4_tile [2048]uint64
+	var m4_mine [4096]uint64
 	var m5_counts [256]uint32
 	v1 := int64(len(m0_keys))
 	v2 := int64(len(m1_table))
 	v3 := c.Size(0)
 	v4 := m2_length[0]
-	v5 := m3_by[1]
-	v6 := m3_by[0]
-	v7 := m3_by[2]
-	v8 := m3_by[3]
-	v9 := m3_by[4]
-	v10 := v9 & 63
-	for v11 := x0; v11 < x1; v11++ {
-		m4_tile = [2048]uint64{}
+	v5 := m3_by[0]
+	v6 := uint64(18446744073709551615) - v5
+	v7 := m3_by[1]
+	v8 := m3_by[2]
+	v9 := m3_by[3]
+	v10 := m3_by[4]
+	v11 := v10 & 63
+	for v12 := x0; v12 < x1; v12++ {
+		m4_mine = [4096]uint64{}
 		m5_counts = [256]uint32{}
-		v12 := abi.Min((v11+1)*v4, v1)
-		v13 := v11 * v4
-	v14:
+		v13 := abi.Min((v12+1)*v4, v1)
+		v14 := v12 * v4
+	v15:
 		for {
-			v15 := v13
-			if !(v15 < v12) {
-				break v14
+			v16 := v14
+			if !(v16 < v13) {
+				break v15
 			}
-			v17 := v12 - v15
-			v18 := v17 + -1
-			for v19 := int64(0); v19 < int64(128); v19++ {
-				if uint64(v12) > uint64(v1) {
-					return c.Fail("checkslice", "tile.go", 39, v12, v1, v11, v19)
+			v18 := v13 - v16
+			v19 := int64(4096) <= v18
+			for v20 := int64(0); v20 < int64(256); v20++ {
+				v21 := v20 * 16
+				if uint64(v13) > uint64(v1) {
+					return c.Fail("checkslice", "tile.go", 40, v13, v1, v12, v20)
 				}
-				if uint64(v15) > uint64(v12) {
-					return c.Fail("checkslice", "tile.go", 39, v15, v12, v11, v19)
+				if uint64(v16) > uint64(v13) {
+					return c.Fail("checkslice", "tile.go", 40, v16, v13, v12, v20)
 				}
-				for v20 := int64(0); v20 < int64(16); v20++ {
-					v21 := (v20 * 128) + v19
-					v22 := abi.Min(v21, v18)
-					if uint64(v22) >= uint64(v17) {
-						return c.Fail("checkindex", "tile.go", 111, v22, v17, v11, v19)
+				if v19 {
+					v23 := ((v20 / 32) * 512) + (v20 % 32)
+					v24 := v23 + v16
+					for v25 := int64(0); v25 < int64(16); v25++ {
+						v26 := v25 * 32
+						v27 := v23 + v26
+						if uint64(v27) >= uint64(v18) {
+							return c.Fail("checkindex", "tile.go", 149, v27, v18, v12, v20)
+						}
+						v28 := m0_keys[v26+v24]
+						m4_mine[v21+v25] = v28
 					}
-					v23 := m0_keys[v15+v22]
-					m4_tile[v21] = v23
-				}
-				for v24 := int64(0); v24 < int64(16); v24++ {
-					v25 := (v24 * 128) + v19
-					if v25 < v17 {
-						v27 := m4_tile[v25]
-						v28 := abi.Select(v5 < v27, uint64(9223372036854775808)-v27, v27) + v6
-						_ = (atomic.AddUint32(&m5_counts[int64(uint8((abi.Max(v28, v7)^v8)>>v10))], uint32(1)) - uint32(1))
+				} else {
+					v29 := ((v20 / 32) * 512) + (v20 % 32)
+					v30 := v29 + v16
+					for v31 := int64(0); v31 < int64(16); v31++ {
+						v32 := v21 + v31
+						m4_mine[v32] = v6
+						v33 := v31 * 32
+						v34 := v29 + v33
+						if v34 < v18 {
+							if uint64(v34) >= uint64(v18) {
+								return c.Fail("checkindex", "tile.go", 155, v34, v18, v12, v20)
+							}
+							v36 := m0_keys[v33+v30]
+							m4_mine[v32] = v36
+						}
 					}
+				}
+				for v37 := int64(0); v37 < int64(16); v37++ {
+					v38 := m4_mine[v21+v37]
+					v39 := abi.Select(v7 < v38, uint64(9223372036854775808)-v38, v38) + v5
+					_ = (atomic.AddUint32(&m5_counts[int64(uint8((abi.Max(v39, v8)^v9)>>v11))], uint32(1)) - uint32(1))
 				}
 			}
-			v13 = v15 + 2048
+			v14 = v16 + 4096
 		}
-		for v29 := int64(0); v29 < int64(128); v29++ {
-			v30 := v29
-		v31:
-			for {
-				v32 := v30
-				if !(v32 < 256) {
-					break v31
-				}
-				v34 := int64(256)
-				if uint64(v32) >= uint64(v34) {
-					return c.Fail("checkindex", "tile.go", 49, v32, int64(256), v11, v29)
-				}
-				v35 := m5_counts[v32]
-				v36 := (v32 * v3) + v11
-				if uint64(v36) >= uint64(v2) {
-					return c.Fail("checkindex", "tile.go", 49, v36, v2, v11, v29)
-				}
-				m1_table[v36] = int64(v35)
-				v30 = v32 + 128
+		for v40 := int64(0); v40 < int64(256); v40++ {
+			v41 := m5_counts[v40]
+			v42 := (v40 * v3) + v12
+			if uint64(v42) >= uint64(v2) {
+				return c.Fail("checkindex", "tile.go", 47, v42, v2, v12, v40)
 			}
+			m1_table[v42] = int64(v41)
 		}
 	}
 	return nil
@@ -835,7 +899,7 @@ func countTiles_uint64Go(c abi.Call) error {
 
 // newScatterTiles is scatterBlock for work-groups.
 //
-// newScatterTiles returns a command that runs the kernel scatterTiles on groups work-groups of 128 items.
+// newScatterTiles returns a command that runs the kernel scatterTiles on groups work-groups of 256 items.
 func newScatterTiles[U uint8 | uint16 | uint32 | uint64](groups int, by place, length int, table *buffer.Buffer[int], keys *buffer.Buffer[U], sorted *buffer.Buffer[U], words int, values *buffer.Buffer[uint32], moved *buffer.Buffer[uint32]) queue.Group {
 	return func(h *queue.Handler) {
 		scatterTilesKernel[U]().Launch(h, queue.Range1(groups), scatterTilesArgs[U]{by, length, table.Read(h), keys.Read(h), sorted.Write(h), words, values.Read(h), moved.Write(h)})
@@ -886,17 +950,16 @@ func scatterTilesKernel[U uint8 | uint16 | uint32 | uint64]() *kernel.Def[scatte
 
 const scatterTiles_uint8Sources = `
 . "" max=0 min=0
-. "move.go" e7868d456e922220 15becb996518b6db
-. "order.go" 694781931b323346 34894b5b552e68bd bfe40fabb62409eb aa39b1cd12f2e0a8 0702a72cac45463f fba0f7eed7833b84
-. "tile.go" 7b87ad69f85844c7 8f6b79beff6d2cc5 6137bb544da615c6 46061162517930ef 7d7becbaebea11f0 3374e9419114a43a 1737aba52499dcd1 b290cbd75f31f8a2 a3c87fda519be52b f83ec02af9fa937d 9cfb68f7359460c8
+. "order.go" 694781931b323346 34894b5b552e68bd bfe40fabb62409eb 9e2ce84e0fb10725 aa39b1cd12f2e0a8 0702a72cac45463f fba0f7eed7833b84
+. "tile.go" 7b87ad69f85844c7 8f6b79beff6d2cc5 6137bb544da615c6 d91587f98dbeb004 350cff32d474dc28 36ee85c193f9a883 6bbc36bae1bdaf7a fd07de04072195a7 7aea25ae94841764 71cd425e38f46c63 ed8fdab7e12e8626 c251032da2773b45 8cac5c1fc973c51a 53a09e306845f460
 `
 
 const scatterTiles_uint8IR = `
 kir 1
 file "tile.go"
 file "order.go"
-file "move.go"
-kernel scatterTiles_uint8 1 group 128 1 1 unchecked
+file "github.com/sluice/sluice/reduction/group.go"
+kernel scatterTiles_uint8 1 group 256 1 1 unchecked
 	value by 40 8 struct1d42c28f
 	value length 8 8 int
 	buffer table 8 8 int read
@@ -905,13 +968,16 @@ kernel scatterTiles_uint8 1 group 128 1 1 unchecked
 	value words 8 8 int
 	buffer values 4 4 uint32 read
 	buffer moved 4 4 uint32 write
-	local tile 2048 1
-	local ranked 4096 2
-	local cells 8192 4
-	local next 2048 8
+	local mine 4096 1
+	local ranks 16384 4
+	local carried 16384 4
+	local exchange 16384 4
+	local counts 4096 2
 	local totals 1024 4
-	local subtotals 64 4
-	local digits 128 1
+	local next 2048 8
+	local origins 2048 8
+	local sharers 1024 4
+	local digits 1024 4
 	%0 = dim.i64 table 0
 	%1 = dim.i64 keys 0
 	%2 = dim.i64 sorted 0
@@ -921,329 +987,483 @@ kernel scatterTiles_uint8 1 group 128 1 1 unchecked
 	%6 = size.i64 0
 	%7 = load.i64 length 0
 	%8 = load.i64 words 0
-	zero tile
-	zero ranked
-	zero cells
+	zero mine
+	zero ranks
+	zero carried
+	zero exchange
+	zero counts
+	zero totals
 	zero next
+	zero origins
 	phase
 		%9 = item.i64 0
-		%10 = var.i64 %9
-		%11 = loop
-			%12 = get.i64 %10
-			%13 = lt.bool %12 256
-			if %13
-			else
-				break %11
-			end
-			%14 = mul.i64 %12 %6
-			%15 = add.i64 %14 %5
-			checkindex 0:68 %15 %0
-			%16 = load.i64 table %15
-			checkindex 0:68 %12 256
-			store next %12 %16
-			%17 = add.i64 %12 128
-			set %10 %17
-		end
+		%10 = mul.i64 %9 %6
+		%11 = add.i64 %10 %5
+		checkindex 0:79 %11 %0
+		%12 = load.i64 table %11
+		store next %9 %12
 	end
-	%18 = add.i64 %5 1
-	%19 = mul.i64 %18 %7
-	%20 = min.i64 %19 %1
-	%21 = mul.i64 %5 %7
-	%22 = var.i64 %21
-	%23 = loop
-		%24 = get.i64 %22
-		%25 = lt.bool %24 %20
-		if %25
+	%13 = add.i64 %5 1
+	%14 = mul.i64 %13 %7
+	%15 = min.i64 %14 %1
+	%16 = mul.i64 %5 %7
+	%17 = var.i64 %16
+	%18 = loop
+		%19 = get.i64 %17
+		%20 = lt.bool %19 %15
+		if %20
 		else
-			break %23
+			break %18
 		end
+		%21 = sub.i64 %15 %19
+		%22 = min.i64 %21 4096
+		%23 = convert.i32 %22
 		phase
-			%26 = item.i64 0
-			checkslice 0:74 %20 %1
-			checkslice 0:74 %24 %20
-			%27 = sub.i64 %20 %24
-			%28 = for.i64 0 16
-				%29 = mul.i64 %28 128
-				%30 = add.i64 %29 %26
-				%31 = add.i64 %27 -1
-				%32 = min.i64 %30 %31
-				checkindex 0:111 %32 %27
-				%33 = add.i64 %24 %32
-				%34 = load.u8 keys %33
-				store tile %30 %34
-			end
-		end
-		phase
-			%35 = item.i64 0
-			%36 = for.i64 0 16
-				%37 = div.i64 %35 16
-				%38 = mul.i64 %37 16
-				%39 = add.i64 %38 %36
-				%40 = mul.i64 %39 16
-				%41 = rem.i64 %35 16
-				%42 = add.i64 %40 %41
-				%43 = load.u8 tile %42
-				%44 = load.u64 by 1
-				%45 = convert.u8 %44
-				%46 = lt.bool %45 %43
-				%47 = sub.u8 u8:128 %43
-				%48 = select.u8 %46 %47 %43
-				%49 = load.u64 by 0
-				%50 = convert.u8 %49
-				%51 = add.u8 %48 %50
-				%52 = load.u64 by 2
-				%53 = convert.u8 %52
-				%54 = max.u8 %51 %53
-				%55 = load.u64 by 3
-				%56 = convert.u8 %55
-				%57 = xor.u8 %54 %56
-				%58 = convert.u64 %57
-				%59 = load.u64 by 4
-				%60 = and.u64 %59 u64:63
-				%61 = shr.u64 %58 %60
-				%62 = mul.i64 %37 256
-				%63 = convert.i64 %61
-				%64 = add.i64 %62 %63
-				%65 = atomicadd.u32 cells %64 u32:65536
-			end
-		end
-		zero totals
-		zero subtotals
-		phase
-			%66 = item.i64 0
-			%67 = var.i64 %66
-			%68 = loop
-				%69 = get.i64 %67
-				%70 = lt.bool %69 256
-				if %70
-				else
-					break %68
+			%24 = item.i64 0
+			%25 = load.u64 by 0
+			%26 = convert.u8 %25
+			%27 = sub.u8 u8:255 %26
+			%28 = mul.i64 %24 16
+			checkslice 0:85 %15 %1
+			checkslice 0:85 %19 %15
+			%29 = le.bool 4096 %21
+			if %29
+				%30 = for.i64 0 16
+					%31 = div.i64 %24 32
+					%32 = mul.i64 %31 512
+					%33 = rem.i64 %24 32
+					%34 = add.i64 %32 %33
+					%35 = mul.i64 %30 32
+					%36 = add.i64 %34 %35
+					checkindex 0:149 %36 %21
+					%37 = add.i64 %19 %36
+					%38 = load.u8 keys %37
+					%39 = add.i64 %28 %30
+					store mine %39 %38
 				end
-				%71 = var.u32 u32:0
-				%72 = for.i64 0 8
-					%73 = get.u32 %71
-					%74 = mul.i64 %72 256
-					checkindex 0:128 %69 256
-					%75 = add.i64 %74 %69
-					%76 = load.u32 cells %75
-					%77 = add.u32 %73 %76
-					set %71 %77
-				end
-				%78 = get.u32 %71
-				checkindex 0:130 %69 256
-				store totals %69 %78
-				%79 = div.i64 %69 16
-				checkindex 0:131 %79 16
-				%80 = atomicadd.u32 subtotals %79 %78
-				%81 = add.i64 %69 128
-				set %67 %81
-			end
-		end
-		phase
-			%82 = item.i64 0
-			%83 = var.i64 %82
-			%84 = loop
-				%85 = get.i64 %83
-				%86 = lt.bool %85 256
-				if %86
-				else
-					break %84
-				end
-				%87 = var.u32 u32:0
-				%88 = div.i64 %85 16
-				%89 = for.i64 0 %88
-					%90 = get.u32 %87
-					checkindex 0:138 %89 16
-					%91 = load.u32 subtotals %89
-					%92 = add.u32 %90 %91
-					set %87 %92
-				end
-				%93 = rem.i64 %85 16
-				%94 = sub.i64 %85 %93
-				%95 = var.i64 %94
-				%96 = loop
-					%97 = get.i64 %95
-					%98 = lt.bool %97 %85
-					if %98
-					else
-						break %96
+			else
+				%40 = for.i64 0 16
+					%41 = add.i64 %28 %40
+					store mine %41 %27
+					%42 = div.i64 %24 32
+					%43 = mul.i64 %42 512
+					%44 = rem.i64 %24 32
+					%45 = add.i64 %43 %44
+					%46 = mul.i64 %40 32
+					%47 = add.i64 %45 %46
+					%48 = lt.bool %47 %21
+					if %48
+						checkindex 0:155 %47 %21
+						%49 = add.i64 %19 %47
+						%50 = load.u8 keys %49
+						store mine %41 %50
 					end
-					%99 = get.u32 %87
-					checkindex 0:141 %97 256
-					%100 = load.u32 totals %97
-					%101 = add.u32 %99 %100
-					set %87 %101
-					%102 = add.i64 %97 1
-					set %95 %102
 				end
-				checkindex 0:143 %85 256
-				%103 = load.i64 next %85
-				%104 = get.u32 %87
-				%105 = div.u32 %104 u32:65536
-				%106 = convert.i64 %105
-				%107 = sub.i64 %103 %106
-				store next %85 %107
-				%108 = for.i64 0 8
-					%109 = get.u32 %87
-					%110 = mul.i64 %108 256
-					%111 = add.i64 %110 %85
-					%112 = load.u32 cells %111
-					%113 = add.u32 %109 %112
-					store cells %111 %109
-					set %87 %113
-				end
-				%114 = add.i64 %85 128
-				set %83 %114
 			end
 		end
+		phase
+			%51 = item.i64 0
+			%52 = for.i64 0 8
+				%53 = mul.i64 %52 256
+				%54 = add.i64 %53 %51
+				%55 = add.i64 %54 2048
+				store counts %54 u16:0
+				store exchange %54 u32:0
+				store exchange %55 u32:0
+			end
+		end
+		zero sharers
 		zero digits
-		%115 = for.i64 0 16
+		%56 = for.i64 0 17
 			phase
-				%116 = item.i64 0
-				%117 = div.i64 %116 16
-				%118 = mul.i64 %117 256
-				%119 = rem.i64 %116 16
-				%120 = convert.u32 %119
-				%121 = shl.u32 u32:1 %120
-				%122 = load.u8 digits %116
-				%123 = convert.i64 %122
-				%124 = add.i64 %118 %123
-				%125 = not.u32 %121
-				%126 = atomicand.u32 cells %124 %125
-				%127 = mul.i64 %117 16
-				%128 = add.i64 %127 %115
-				%129 = mul.i64 %128 16
-				%130 = add.i64 %129 %119
-				%131 = load.u8 tile %130
-				%132 = load.u64 by 1
-				%133 = convert.u8 %132
-				%134 = lt.bool %133 %131
-				%135 = sub.u8 u8:128 %131
-				%136 = select.u8 %134 %135 %131
-				%137 = load.u64 by 0
-				%138 = convert.u8 %137
-				%139 = add.u8 %136 %138
-				%140 = load.u64 by 2
-				%141 = convert.u8 %140
-				%142 = max.u8 %139 %141
-				%143 = load.u64 by 3
-				%144 = convert.u8 %143
-				%145 = xor.u8 %142 %144
-				%146 = convert.u64 %145
-				%147 = load.u64 by 4
-				%148 = and.u64 %147 u64:63
-				%149 = shr.u64 %146 %148
-				%150 = convert.u8 %149
-				store digits %116 %150
-				%151 = convert.i64 %149
-				%152 = add.i64 %118 %151
-				%153 = add.u32 %121 u32:65536
-				%154 = atomicadd.u32 cells %152 %153
+				%57 = item.i64 0
+				%58 = div.i64 %57 32
+				%59 = rem.i64 %57 32
+				%60 = load.u32 digits %57
+				%61 = convert.i64 %60
+				%62 = lt.bool 0 %56
+				if %62
+					%63 = load.u32 sharers %57
+					%64 = convert.u32 %59
+					%65 = shr.u32 %63 %64
+					%66 = eq.bool %65 u32:1
+					if %66
+						%67 = add.i64 %56 1
+						%68 = rem.i64 %67 2
+						%69 = mul.i64 %68 8
+						%70 = add.i64 %69 %58
+						%71 = mul.i64 %70 256
+						%72 = add.i64 %71 %61
+						%73 = add.i64 %56 -1
+						%74 = max.i64 %73 0
+						%75 = mul.i64 %57 16
+						%76 = add.i64 %75 %74
+						%77 = load.u32 ranks %76
+						%78 = add.u32 %77 u32:1
+						%79 = convert.u16 %78
+						checkindex 0:171 %72 4096
+						%80 = mul.i64 %58 256
+						checkindex 0:171 %61 256
+						%81 = add.i64 %80 %61
+						store exchange %72 u32:0
+						store counts %81 %79
+					end
+				end
+				%82 = lt.bool %56 16
+				if %82
+					%83 = mul.i64 %57 16
+					checkindex 0:174 %56 16
+					%84 = add.i64 %83 %56
+					%85 = load.u8 mine %84
+					%86 = load.u64 by 1
+					%87 = convert.u8 %86
+					%88 = lt.bool %87 %85
+					%89 = sub.u8 u8:128 %85
+					%90 = select.u8 %88 %89 %85
+					%91 = load.u64 by 0
+					%92 = convert.u8 %91
+					%93 = add.u8 %90 %92
+					%94 = load.u64 by 2
+					%95 = convert.u8 %94
+					%96 = max.u8 %93 %95
+					%97 = load.u64 by 3
+					%98 = convert.u8 %97
+					%99 = xor.u8 %96 %98
+					%100 = convert.u64 %99
+					%101 = load.u64 by 4
+					%102 = and.u64 %101 u64:63
+					%103 = shr.u64 %100 %102
+					%104 = convert.u32 %103
+					store digits %57 %104
+					%105 = convert.i64 %103
+					%106 = rem.i64 %56 2
+					%107 = mul.i64 %106 8
+					%108 = add.i64 %107 %58
+					%109 = mul.i64 %108 256
+					%110 = add.i64 %109 %105
+					%111 = convert.u32 %59
+					%112 = shl.u32 u32:1 %111
+					%113 = atomicor.u32 exchange %110 %112
+				end
 			end
 			phase
-				%155 = item.i64 0
-				%156 = div.i64 %155 16
-				%157 = mul.i64 %156 256
-				%158 = load.u8 digits %155
-				%159 = convert.i64 %158
-				%160 = add.i64 %157 %159
-				%161 = load.u32 cells %160
-				%162 = rem.u32 %161 u32:65536
-				%163 = rem.i64 %155 16
-				%164 = convert.u32 %163
-				%165 = shr.u32 %162 %164
-				%166 = onescount.u32 %165
-				%167 = convert.i64 %166
-				%168 = mul.i64 %156 16
-				%169 = add.i64 %168 %115
-				%170 = mul.i64 %169 16
-				%171 = add.i64 %170 %163
-				%172 = convert.u16 %171
-				%173 = div.u32 %161 u32:65536
-				%174 = convert.i64 %173
-				%175 = sub.i64 %174 %167
-				checkindex 0:165 %175 2048
-				store ranked %175 %172
+				%114 = item.i64 0
+				%115 = div.i64 %114 32
+				%116 = rem.i64 %114 32
+				%117 = load.u32 digits %114
+				%118 = convert.i64 %117
+				%119 = lt.bool %56 16
+				if %119
+					%120 = rem.i64 %56 2
+					%121 = mul.i64 %120 8
+					%122 = add.i64 %121 %115
+					%123 = mul.i64 %122 256
+					%124 = add.i64 %123 %118
+					checkindex 0:180 %124 4096
+					%125 = load.u32 exchange %124
+					store sharers %114 %125
+					%126 = convert.u32 %116
+					%127 = shl.u32 u32:1 %126
+					%128 = add.u32 %127 u32:4294967295
+					%129 = and.u32 %125 %128
+					%130 = onescount.u32 %129
+					%131 = mul.i64 %115 256
+					checkindex 0:181 %118 256
+					%132 = add.i64 %131 %118
+					%133 = load.u16 counts %132
+					%134 = convert.u32 %133
+					%135 = add.u32 %134 %130
+					%136 = mul.i64 %114 16
+					checkindex 0:181 %56 16
+					%137 = add.i64 %136 %56
+					store ranks %137 %135
+				end
 			end
 		end
 		phase
-			%176 = item.i64 0
-			%177 = for.i64 0 16
-				%178 = mul.i64 %177 128
-				%179 = add.i64 %178 %176
-				%180 = load.u16 ranked %179
-				%181 = convert.i64 %180
-				%182 = sub.i64 %20 %24
-				%183 = lt.bool %181 %182
-				if %183
-					checkindex 0:87 %181 2048
-					%184 = load.u8 tile %181
-					%185 = load.u64 by 1
-					%186 = convert.u8 %185
-					%187 = lt.bool %186 %184
-					%188 = sub.u8 u8:128 %184
-					%189 = select.u8 %187 %188 %184
-					%190 = load.u64 by 0
-					%191 = convert.u8 %190
-					%192 = add.u8 %189 %191
-					%193 = load.u64 by 2
-					%194 = convert.u8 %193
-					%195 = max.u8 %192 %194
-					%196 = load.u64 by 3
-					%197 = convert.u8 %196
-					%198 = xor.u8 %195 %197
-					%199 = convert.u64 %198
-					%200 = load.u64 by 4
-					%201 = and.u64 %200 u64:63
-					%202 = shr.u64 %199 %201
-					%203 = convert.i64 %202
-					%204 = load.i64 next %203
-					%205 = add.i64 %204 %179
-					checkindex 0:89 %205 %2
-					store sorted %205 %184
-					%206 = add.i64 %24 %181
-					%207 = for.i64 0 %8
-						%208 = mul.i64 %206 %8
-						%209 = add.i64 %208 %207
-						checkindex 2:17 %209 %3
-						%210 = load.u32 values %209
-						%211 = mul.i64 %205 %8
-						%212 = add.i64 %211 %207
-						checkindex 2:17 %212 %4
-						store moved %212 %210
+			%138 = item.i64 0
+			store totals %138 u32:0
+			%139 = for.i64 0 8
+				%140 = load.u32 totals %138
+				%141 = mul.i64 %139 256
+				%142 = add.i64 %141 %138
+				%143 = load.u16 counts %142
+				%144 = convert.u32 %143
+				%145 = add.u32 %140 %144
+				store totals %138 %145
+			end
+		end
+		%146 = var.i64 1
+		%147 = loop
+			%148 = get.i64 %146
+			%149 = lt.bool %148 256
+			if %149
+			else
+				break %147
+			end
+			%150 = var.i64 0
+			%151 = loop
+				%152 = get.i64 %150
+				%153 = lt.bool %152 256
+				if %153
+				else
+					break %151
+				end
+				phase
+					%154 = item.i64 0
+					%155 = add.i64 %152 %154
+					%156 = lt.bool %155 256
+					%157 = and.i64 %155 %148
+					%158 = eq.bool %157 0
+					%159 = not.bool %158
+					%160 = and.bool %156 %159
+					if %160
+						%161 = neg.i64 %148
+						%162 = and.i64 %155 %161
+						%163 = add.i64 %162 -1
+						checkindex 2:36 %163 256
+						%164 = load.u32 totals %163
+						checkindex 2:36 %155 256
+						%165 = load.u32 totals %155
+						%166 = add.u32 %164 %165
+						store totals %155 %166
+					end
+				end
+				%167 = add.i64 %152 256
+				set %150 %167
+			end
+			%168 = mul.i64 %148 2
+			set %146 %168
+		end
+		phase
+			%169 = item.i64 0
+			%170 = load.u32 totals %169
+			%171 = var.u32 %170
+			%172 = for.i64 0 8
+				%173 = get.u32 %171
+				%174 = sub.i64 7 %172
+				%175 = mul.i64 %174 256
+				%176 = add.i64 %175 %169
+				%177 = load.u16 counts %176
+				%178 = convert.u32 %177
+				%179 = sub.u32 %173 %178
+				set %171 %179
+				%180 = convert.u16 %179
+				store counts %176 %180
+			end
+			%181 = load.i64 next %169
+			%182 = get.u32 %171
+			%183 = convert.i64 %182
+			%184 = sub.i64 %181 %183
+			store origins %169 %184
+			%185 = load.i64 next %169
+			%186 = load.u32 totals %169
+			%187 = sub.u32 %186 %182
+			%188 = convert.i64 %187
+			%189 = add.i64 %185 %188
+			store next %169 %189
+		end
+		phase
+			%190 = item.i64 0
+			%191 = for.i64 0 16
+				%192 = mul.i64 %190 16
+				%193 = add.i64 %192 %191
+				%194 = load.u8 mine %193
+				%195 = load.u64 by 1
+				%196 = convert.u8 %195
+				%197 = lt.bool %196 %194
+				%198 = sub.u8 u8:128 %194
+				%199 = select.u8 %197 %198 %194
+				%200 = load.u64 by 0
+				%201 = convert.u8 %200
+				%202 = add.u8 %199 %201
+				%203 = load.u64 by 2
+				%204 = convert.u8 %203
+				%205 = max.u8 %202 %204
+				%206 = load.u64 by 3
+				%207 = convert.u8 %206
+				%208 = xor.u8 %205 %207
+				%209 = convert.u64 %208
+				%210 = load.u64 by 4
+				%211 = and.u64 %210 u64:63
+				%212 = shr.u64 %209 %211
+				%213 = load.u32 ranks %193
+				%214 = div.i64 %190 32
+				%215 = mul.i64 %214 256
+				%216 = convert.i64 %212
+				%217 = add.i64 %215 %216
+				%218 = load.u16 counts %217
+				%219 = convert.u32 %218
+				%220 = add.u32 %213 %219
+				store ranks %193 %220
+			end
+		end
+		%221 = for.i64 0 1
+			phase
+				%222 = item.i64 0
+				%223 = for.i64 0 16
+					%224 = mul.i64 %222 16
+					%225 = add.i64 %224 %223
+					%226 = load.u8 mine %225
+					%227 = convert.u32 %226
+					%228 = load.u32 ranks %225
+					%229 = convert.i64 %228
+					checkindex 0:196 %229 4096
+					store exchange %229 %227
+				end
+			end
+			phase
+				%230 = item.i64 0
+				%231 = for.i64 0 16
+					%232 = mul.i64 %230 16
+					%233 = add.i64 %232 %231
+					%234 = load.u8 mine %233
+					%235 = convert.u64 %234
+					%236 = and.u64 %235 u64:18446744069414584320
+					%237 = mul.i64 %231 256
+					%238 = add.i64 %237 %230
+					%239 = load.u32 exchange %238
+					%240 = convert.u64 %239
+					%241 = or.u64 %236 %240
+					%242 = convert.u8 %241
+					store mine %233 %242
+				end
+			end
+		end
+		phase
+			%243 = item.i64 0
+			%244 = for.i64 0 16
+				%245 = mul.i64 %244 256
+				%246 = add.i64 %245 %243
+				%247 = mul.i64 %243 16
+				%248 = add.i64 %247 %244
+				%249 = load.u8 mine %248
+				%250 = convert.i32 %246
+				%251 = lt.bool %250 %23
+				if %251
+					%252 = load.u64 by 1
+					%253 = convert.u8 %252
+					%254 = lt.bool %253 %249
+					%255 = sub.u8 u8:128 %249
+					%256 = select.u8 %254 %255 %249
+					%257 = load.u64 by 0
+					%258 = convert.u8 %257
+					%259 = add.u8 %256 %258
+					%260 = load.u64 by 2
+					%261 = convert.u8 %260
+					%262 = max.u8 %259 %261
+					%263 = load.u64 by 3
+					%264 = convert.u8 %263
+					%265 = xor.u8 %262 %264
+					%266 = convert.u64 %265
+					%267 = load.u64 by 4
+					%268 = and.u64 %267 u64:63
+					%269 = shr.u64 %266 %268
+					%270 = convert.i64 %269
+					%271 = load.i64 origins %270
+					%272 = add.i64 %271 %246
+					checkindex 0:119 %272 %2
+					store sorted %272 %249
+				end
+			end
+		end
+		%273 = for.i64 0 %8
+			phase
+				%274 = item.i64 0
+				%275 = for.i64 0 16
+					%276 = div.i64 %274 32
+					%277 = mul.i64 %276 512
+					%278 = rem.i64 %274 32
+					%279 = add.i64 %277 %278
+					%280 = mul.i64 %275 32
+					%281 = add.i64 %279 %280
+					%282 = convert.i64 %23
+					%283 = add.i64 %282 -1
+					%284 = min.i64 %281 %283
+					%285 = add.i64 %19 %284
+					%286 = mul.i64 %285 %8
+					%287 = add.i64 %286 %273
+					checkindex 0:126 %287 %3
+					%288 = load.u32 values %287
+					%289 = mul.i64 %274 16
+					%290 = add.i64 %289 %275
+					store carried %290 %288
+				end
+			end
+			%291 = for.i64 0 1
+				phase
+					%292 = item.i64 0
+					%293 = for.i64 0 16
+						%294 = mul.i64 %292 16
+						%295 = add.i64 %294 %293
+						%296 = load.u32 carried %295
+						%297 = load.u32 ranks %295
+						%298 = convert.i64 %297
+						checkindex 0:196 %298 4096
+						store exchange %298 %296
+					end
+				end
+				phase
+					%299 = item.i64 0
+					%300 = for.i64 0 16
+						%301 = mul.i64 %299 16
+						%302 = add.i64 %301 %300
+						%303 = load.u32 carried %302
+						%304 = convert.u64 %303
+						%305 = and.u64 %304 u64:18446744069414584320
+						%306 = mul.i64 %300 256
+						%307 = add.i64 %306 %299
+						%308 = load.u32 exchange %307
+						%309 = convert.u64 %308
+						%310 = or.u64 %305 %309
+						%311 = convert.u32 %310
+						store carried %302 %311
+					end
+				end
+			end
+			phase
+				%312 = item.i64 0
+				%313 = for.i64 0 16
+					%314 = mul.i64 %313 256
+					%315 = add.i64 %314 %312
+					%316 = convert.i32 %315
+					%317 = lt.bool %316 %23
+					if %317
+						%318 = mul.i64 %312 16
+						%319 = add.i64 %318 %313
+						%320 = load.u8 mine %319
+						%321 = load.u64 by 1
+						%322 = convert.u8 %321
+						%323 = lt.bool %322 %320
+						%324 = sub.u8 u8:128 %320
+						%325 = select.u8 %323 %324 %320
+						%326 = load.u64 by 0
+						%327 = convert.u8 %326
+						%328 = add.u8 %325 %327
+						%329 = load.u64 by 2
+						%330 = convert.u8 %329
+						%331 = max.u8 %328 %330
+						%332 = load.u64 by 3
+						%333 = convert.u8 %332
+						%334 = xor.u8 %331 %333
+						%335 = convert.u64 %334
+						%336 = load.u64 by 4
+						%337 = and.u64 %336 u64:63
+						%338 = shr.u64 %335 %337
+						%339 = load.u32 carried %319
+						%340 = convert.i64 %338
+						%341 = load.i64 origins %340
+						%342 = add.i64 %341 %315
+						%343 = mul.i64 %342 %8
+						%344 = add.i64 %343 %273
+						checkindex 0:133 %344 %4
+						store moved %344 %339
 					end
 				end
 			end
 		end
-		phase
-			%213 = item.i64 0
-			%214 = var.i64 %213
-			%215 = loop
-				%216 = get.i64 %214
-				%217 = lt.bool %216 256
-				if %217
-				else
-					break %215
-				end
-				checkindex 0:96 %216 256
-				%218 = load.i64 next %216
-				%219 = add.i64 %216 1792
-				%220 = load.u32 cells %219
-				%221 = div.u32 %220 u32:65536
-				%222 = convert.i64 %221
-				%223 = add.i64 %218 %222
-				store next %216 %223
-				%224 = for.i64 0 8
-					%225 = mul.i64 %224 256
-					%226 = add.i64 %225 %216
-					store cells %226 u32:0
-				end
-				%227 = add.i64 %216 128
-				set %214 %227
-			end
-		end
-		%228 = add.i64 %24 2048
-		set %22 %228
+		%345 = add.i64 %19 4096
+		set %17 %345
 	end
 return
 `
@@ -1259,13 +1479,16 @@ func scatterTiles_uint8Go(c abi.Call) error {
 	m5_length := abi.Memory[int64](c.Bytes(1))
 	m6_words := abi.Memory[int64](c.Bytes(5))
 	m7_by := abi.Memory[uint64](c.Bytes(0))
-	var m8_tile [2048]uint8
-	var m9_ranked [2048]uint16
-	var m10_cells [2048]uint32
-	var m11_next [256]int64
-	var m12_totals [256]uint32
-	var m13_subtotals [16]uint32
-	var m14_digits [128]uint8
+	var m8_mine [4096]uint8
+	var m9_ranks [4096]uint32
+	var m10_carried [4096]uint32
+	var m11_exchange [4096]uint32
+	var m12_counts [2048]uint16
+	var m13_totals [256]uint32
+	var m14_next [256]int64
+	var m15_origins [256]int64
+	var m16_sharers [256]uint32
+	var m17_digits [256]uint32
 	v1 := int64(len(m0_table))
 	v2 := int64(len(m1_keys))
 	v3 := int64(len(m2_sorted))
@@ -1274,253 +1497,333 @@ func scatterTiles_uint8Go(c abi.Call) error {
 	v6 := c.Size(0)
 	v7 := m5_length[0]
 	v8 := m6_words[0]
-	v9 := m7_by[1]
+	v9 := m7_by[0]
 	v10 := uint8(v9)
-	v11 := m7_by[0]
-	v12 := uint8(v11)
-	v13 := m7_by[2]
-	v14 := uint8(v13)
-	v15 := m7_by[3]
-	v16 := uint8(v15)
-	v17 := m7_by[4]
-	v18 := v17 & 63
-	for v19 := x0; v19 < x1; v19++ {
-		m8_tile = [2048]uint8{}
-		m9_ranked = [2048]uint16{}
-		m10_cells = [2048]uint32{}
-		m11_next = [256]int64{}
-		for v20 := int64(0); v20 < int64(128); v20++ {
-			v21 := v20
-		v22:
-			for {
-				v23 := v21
-				if !(v23 < 256) {
-					break v22
-				}
-				v25 := (v23 * v6) + v19
-				if uint64(v25) >= uint64(v1) {
-					return c.Fail("checkindex", "tile.go", 68, v25, v1, v19, v20)
-				}
-				v26 := m0_table[v25]
-				v27 := int64(256)
-				if uint64(v23) >= uint64(v27) {
-					return c.Fail("checkindex", "tile.go", 68, v23, int64(256), v19, v20)
-				}
-				m11_next[v23] = v26
-				v21 = v23 + 128
+	v11 := uint8(255) - v10
+	v12 := m7_by[1]
+	v13 := uint8(v12)
+	v14 := m7_by[2]
+	v15 := uint8(v14)
+	v16 := m7_by[3]
+	v17 := uint8(v16)
+	v18 := m7_by[4]
+	v19 := v18 & 63
+	for v20 := x0; v20 < x1; v20++ {
+		m8_mine = [4096]uint8{}
+		m9_ranks = [4096]uint32{}
+		m10_carried = [4096]uint32{}
+		m11_exchange = [4096]uint32{}
+		m12_counts = [2048]uint16{}
+		m13_totals = [256]uint32{}
+		m14_next = [256]int64{}
+		m15_origins = [256]int64{}
+		for v21 := int64(0); v21 < int64(256); v21++ {
+			v22 := (v21 * v6) + v20
+			if uint64(v22) >= uint64(v1) {
+				return c.Fail("checkindex", "tile.go", 79, v22, v1, v20, v21)
 			}
+			v23 := m0_table[v22]
+			m14_next[v21] = v23
 		}
-		v28 := abi.Min((v19+1)*v7, v2)
-		v29 := v19 * v7
-	v30:
+		v24 := abi.Min((v20+1)*v7, v2)
+		v25 := v20 * v7
+	v26:
 		for {
-			v31 := v29
-			if !(v31 < v28) {
-				break v30
+			v27 := v25
+			if !(v27 < v24) {
+				break v26
 			}
-			v33 := v28 - v31
-			v34 := v33 + -1
-			for v35 := int64(0); v35 < int64(128); v35++ {
-				if uint64(v28) > uint64(v2) {
-					return c.Fail("checkslice", "tile.go", 74, v28, v2, v19, v35)
+			v29 := v24 - v27
+			v30 := int32(abi.Min(v29, int64(4096)))
+			v31 := int64(4096) <= v29
+			for v32 := int64(0); v32 < int64(256); v32++ {
+				v33 := v32 * 16
+				if uint64(v24) > uint64(v2) {
+					return c.Fail("checkslice", "tile.go", 85, v24, v2, v20, v32)
 				}
-				if uint64(v31) > uint64(v28) {
-					return c.Fail("checkslice", "tile.go", 74, v31, v28, v19, v35)
+				if uint64(v27) > uint64(v24) {
+					return c.Fail("checkslice", "tile.go", 85, v27, v24, v20, v32)
 				}
-				for v36 := int64(0); v36 < int64(16); v36++ {
-					v37 := (v36 * 128) + v35
-					v38 := abi.Min(v37, v34)
-					if uint64(v38) >= uint64(v33) {
-						return c.Fail("checkindex", "tile.go", 111, v38, v33, v19, v35)
-					}
-					v39 := m1_keys[v31+v38]
-					m8_tile[v37] = v39
-				}
-			}
-			for v40 := int64(0); v40 < int64(128); v40++ {
-				v41 := v40 / 16
-				v42 := v41 * 16
-				v43 := v40 % 16
-				v44 := v41 * 256
-				for v45 := int64(0); v45 < int64(16); v45++ {
-					v46 := m8_tile[((v42+v45)*16)+v43]
-					v47 := abi.Max(abi.Select(v10 < v46, uint8(128)-v46, v46)+v12, v14)
-					_ = (atomic.AddUint32(&m10_cells[v44+int64(uint64(v47^v16)>>v18)], uint32(65536)) - uint32(65536))
-				}
-			}
-			m12_totals = [256]uint32{}
-			m13_subtotals = [16]uint32{}
-			for v48 := int64(0); v48 < int64(128); v48++ {
-				v49 := v48
-			v50:
-				for {
-					v51 := v49
-					if !(v51 < 256) {
-						break v50
-					}
-					v53 := uint32(0)
-					for v54 := int64(0); v54 < int64(8); v54++ {
-						v55 := v53
-						v56 := int64(256)
-						if uint64(v51) >= uint64(v56) {
-							return c.Fail("checkindex", "tile.go", 128, v51, int64(256), v19, v48)
+				if v31 {
+					v35 := ((v32 / 32) * 512) + (v32 % 32)
+					v36 := v35 + v27
+					for v37 := int64(0); v37 < int64(16); v37++ {
+						v38 := v37 * 32
+						v39 := v35 + v38
+						if uint64(v39) >= uint64(v29) {
+							return c.Fail("checkindex", "tile.go", 149, v39, v29, v20, v32)
 						}
-						v57 := m10_cells[(v54*256)+v51]
-						v53 = v55 + v57
+						v40 := m1_keys[v38+v36]
+						m8_mine[v33+v37] = v40
 					}
-					v58 := v53
-					v59 := int64(256)
-					if uint64(v51) >= uint64(v59) {
-						return c.Fail("checkindex", "tile.go", 130, v51, int64(256), v19, v48)
+				} else {
+					v41 := ((v32 / 32) * 512) + (v32 % 32)
+					v42 := v41 + v27
+					for v43 := int64(0); v43 < int64(16); v43++ {
+						v44 := v33 + v43
+						m8_mine[v44] = v11
+						v45 := v43 * 32
+						v46 := v41 + v45
+						if v46 < v29 {
+							if uint64(v46) >= uint64(v29) {
+								return c.Fail("checkindex", "tile.go", 155, v46, v29, v20, v32)
+							}
+							v48 := m1_keys[v45+v42]
+							m8_mine[v44] = v48
+						}
 					}
-					m12_totals[v51] = v58
-					v60 := v51 / 16
-					v61 := int64(16)
-					if uint64(v60) >= uint64(v61) {
-						return c.Fail("checkindex", "tile.go", 131, v60, int64(16), v19, v48)
-					}
-					_ = (atomic.AddUint32(&m13_subtotals[v60], v58) - v58)
-					v49 = v51 + 128
 				}
 			}
-			for v62 := int64(0); v62 < int64(128); v62++ {
-				v63 := v62
-			v64:
-				for {
-					v65 := v63
-					if !(v65 < 256) {
-						break v64
+			for v49 := int64(0); v49 < int64(256); v49++ {
+				for v50 := int64(0); v50 < int64(8); v50++ {
+					v51 := (v50 * 256) + v49
+					m12_counts[v51] = uint16(0)
+					m11_exchange[v51] = uint32(0)
+					m11_exchange[v51+2048] = uint32(0)
+				}
+			}
+			m16_sharers = [256]uint32{}
+			m17_digits = [256]uint32{}
+			for v52 := int64(0); v52 < int64(17); v52++ {
+				v53 := int64(0) < v52
+				v54 := ((v52 + 1) % 2) * 8
+				v55 := abi.Max(v52+-1, int64(0))
+				v56 := v52 < 16
+				v57 := (v52 % 2) * 8
+				for v58 := int64(0); v58 < int64(256); v58++ {
+					v59 := v58 / 32
+					v60 := v58 % 32
+					v61 := m17_digits[v58]
+					v62 := int64(v61)
+					if v53 {
+						v64 := m16_sharers[v58]
+						if (v64 >> uint32(v60)) == 1 {
+							v66 := ((v54 + v59) * 256) + v62
+							v67 := m9_ranks[(v58*16)+v55]
+							v68 := int64(4096)
+							if uint64(v66) >= uint64(v68) {
+								return c.Fail("checkindex", "tile.go", 171, v66, int64(4096), v20, v58)
+							}
+							v69 := int64(256)
+							if uint64(v62) >= uint64(v69) {
+								return c.Fail("checkindex", "tile.go", 171, v62, int64(256), v20, v58)
+							}
+							m11_exchange[v66] = uint32(0)
+							m12_counts[(v59*256)+v62] = uint16(v67 + 1)
+						}
 					}
-					v67 := uint32(0)
-					v68 := v65 / 16
-					for v69 := int64(0); v69 < v68; v69++ {
-						v70 := v67
+					if v56 {
 						v71 := int64(16)
-						if uint64(v69) >= uint64(v71) {
-							return c.Fail("checkindex", "tile.go", 138, v69, int64(16), v19, v62)
+						if uint64(v52) >= uint64(v71) {
+							return c.Fail("checkindex", "tile.go", 174, v52, int64(16), v20, v58)
 						}
-						v72 := m13_subtotals[v69]
-						v67 = v70 + v72
+						v72 := m8_mine[(v58*16)+v52]
+						v73 := abi.Max(abi.Select(v13 < v72, uint8(128)-v72, v72)+v10, v15)
+						v74 := uint64(v73^v17) >> v19
+						m17_digits[v58] = uint32(v74)
+						_ = atomic.OrUint32(&m11_exchange[((v57+v59)*256)+int64(v74)], uint32(1)<<uint32(v60))
 					}
-					v73 := v65 - (v65 % 16)
-				v74:
-					for {
-						v75 := v73
-						if !(v75 < v65) {
-							break v74
-						}
-						v77 := v67
-						v78 := int64(256)
-						if uint64(v75) >= uint64(v78) {
-							return c.Fail("checkindex", "tile.go", 141, v75, int64(256), v19, v62)
-						}
-						v79 := m12_totals[v75]
-						v67 = v77 + v79
-						v73 = v75 + 1
-					}
-					v80 := int64(256)
-					if uint64(v65) >= uint64(v80) {
-						return c.Fail("checkindex", "tile.go", 143, v65, int64(256), v19, v62)
-					}
-					v81 := m11_next[v65]
-					v82 := v67
-					m11_next[v65] = v81 - int64(v82/65536)
-					for v83 := int64(0); v83 < int64(8); v83++ {
-						v84 := v67
-						v85 := (v83 * 256) + v65
-						v86 := m10_cells[v85]
-						m10_cells[v85] = v84
-						v67 = v84 + v86
-					}
-					v63 = v65 + 128
 				}
-			}
-			m14_digits = [128]uint8{}
-			for v87 := int64(0); v87 < int64(16); v87++ {
-				for v88 := int64(0); v88 < int64(128); v88++ {
-					v89 := v88 / 16
-					v90 := v89 * 256
-					v91 := v88 % 16
-					v92 := uint32(1) << uint32(v91)
-					v93 := m14_digits[v88]
-					_ = atomic.AndUint32(&m10_cells[v90+int64(v93)], ^v92)
-					v94 := m8_tile[(((v89*16)+v87)*16)+v91]
-					v95 := abi.Max(abi.Select(v10 < v94, uint8(128)-v94, v94)+v12, v14)
-					v96 := uint64(v95^v16) >> v18
-					m14_digits[v88] = uint8(v96)
-					_ = (atomic.AddUint32(&m10_cells[v90+int64(v96)], v92+65536) - (v92 + 65536))
-				}
-				for v97 := int64(0); v97 < int64(128); v97++ {
-					v98 := v97 / 16
-					v99 := m14_digits[v97]
-					v100 := m10_cells[(v98*256)+int64(v99)]
-					v101 := v97 % 16
-					v102 := int64(uint32(bits.OnesCount32((v100 % 65536) >> uint32(v101))))
-					v103 := int64(v100/65536) - v102
-					v104 := int64(2048)
-					if uint64(v103) >= uint64(v104) {
-						return c.Fail("checkindex", "tile.go", 165, v103, int64(2048), v19, v97)
-					}
-					m9_ranked[v103] = uint16((((v98 * 16) + v87) * 16) + v101)
-				}
-			}
-			for v105 := int64(0); v105 < int64(128); v105++ {
-				for v106 := int64(0); v106 < int64(16); v106++ {
-					v107 := (v106 * 128) + v105
-					v108 := m9_ranked[v107]
-					v109 := int64(v108)
-					if v109 < v33 {
-						v111 := int64(2048)
-						if uint64(v109) >= uint64(v111) {
-							return c.Fail("checkindex", "tile.go", 87, v109, int64(2048), v19, v105)
+				for v75 := int64(0); v75 < int64(256); v75++ {
+					v76 := v75 / 32
+					v77 := m17_digits[v75]
+					v78 := int64(v77)
+					if v56 {
+						v80 := ((v57 + v76) * 256) + v78
+						v81 := int64(4096)
+						if uint64(v80) >= uint64(v81) {
+							return c.Fail("checkindex", "tile.go", 180, v80, int64(4096), v20, v75)
 						}
-						v112 := m8_tile[v109]
-						v113 := abi.Max(abi.Select(v10 < v112, uint8(128)-v112, v112)+v12, v14)
-						v114 := m11_next[int64(uint64(v113^v16)>>v18)]
-						v115 := v114 + v107
-						if uint64(v115) >= uint64(v3) {
-							return c.Fail("checkindex", "tile.go", 89, v115, v3, v19, v105)
+						v82 := m11_exchange[v80]
+						m16_sharers[v75] = v82
+						v83 := uint32(bits.OnesCount32(v82 & ((uint32(1) << uint32(v75%32)) + 4294967295)))
+						v84 := int64(256)
+						if uint64(v78) >= uint64(v84) {
+							return c.Fail("checkindex", "tile.go", 181, v78, int64(256), v20, v75)
 						}
-						m2_sorted[v115] = v112
-						v116 := (v31 + v109) * v8
-						v117 := v115 * v8
-						for v118 := int64(0); v118 < v8; v118++ {
-							v119 := v116 + v118
-							if uint64(v119) >= uint64(v4) {
-								return c.Fail("checkindex", "move.go", 17, v119, v4, v19, v105)
-							}
-							v120 := m3_values[v119]
-							v121 := v117 + v118
-							if uint64(v121) >= uint64(v5) {
-								return c.Fail("checkindex", "move.go", 17, v121, v5, v19, v105)
-							}
-							m4_moved[v121] = v120
+						v85 := m12_counts[(v76*256)+v78]
+						v86 := int64(16)
+						if uint64(v52) >= uint64(v86) {
+							return c.Fail("checkindex", "tile.go", 181, v52, int64(16), v20, v75)
 						}
+						m9_ranks[(v75*16)+v52] = uint32(v85) + v83
 					}
 				}
 			}
-			for v122 := int64(0); v122 < int64(128); v122++ {
-				v123 := v122
-			v124:
+			for v87 := int64(0); v87 < int64(256); v87++ {
+				m13_totals[v87] = uint32(0)
+				for v88 := int64(0); v88 < int64(8); v88++ {
+					v89 := m13_totals[v87]
+					v90 := m12_counts[(v88*256)+v87]
+					m13_totals[v87] = v89 + uint32(v90)
+				}
+			}
+			v91 := int64(1)
+		v92:
+			for {
+				v93 := v91
+				if !(v93 < 256) {
+					break v92
+				}
+				v95 := int64(0)
+				v96 := -v93
+			v97:
 				for {
-					v125 := v123
-					if !(v125 < 256) {
-						break v124
+					v98 := v95
+					if !(v98 < 256) {
+						break v97
 					}
-					v127 := int64(256)
-					if uint64(v125) >= uint64(v127) {
-						return c.Fail("checkindex", "tile.go", 96, v125, int64(256), v19, v122)
+					for v100 := int64(0); v100 < int64(256); v100++ {
+						v101 := v98 + v100
+						if (v101 < 256) && (!((v101 & v93) == 0)) {
+							v103 := (v101 & v96) + -1
+							v104 := int64(256)
+							if uint64(v103) >= uint64(v104) {
+								return c.Fail("checkindex", "github.com/sluice/sluice/reduction/group.go", 36, v103, int64(256), v20, v100)
+							}
+							v105 := m13_totals[v103]
+							v106 := int64(256)
+							if uint64(v101) >= uint64(v106) {
+								return c.Fail("checkindex", "github.com/sluice/sluice/reduction/group.go", 36, v101, int64(256), v20, v100)
+							}
+							v107 := m13_totals[v101]
+							m13_totals[v101] = v105 + v107
+						}
 					}
-					v128 := m11_next[v125]
-					v129 := m10_cells[v125+1792]
-					m11_next[v125] = v128 + int64(v129/65536)
-					for v130 := int64(0); v130 < int64(8); v130++ {
-						m10_cells[(v130*256)+v125] = uint32(0)
-					}
-					v123 = v125 + 128
+					v95 = v98 + 256
+				}
+				v91 = v93 * 2
+			}
+			for v108 := int64(0); v108 < int64(256); v108++ {
+				v109 := m13_totals[v108]
+				v110 := v109
+				for v111 := int64(0); v111 < int64(8); v111++ {
+					v112 := v110
+					v113 := ((int64(7) - v111) * 256) + v108
+					v114 := m12_counts[v113]
+					v115 := v112 - uint32(v114)
+					v110 = v115
+					m12_counts[v113] = uint16(v115)
+				}
+				v116 := m14_next[v108]
+				v117 := v110
+				m15_origins[v108] = v116 - int64(v117)
+				v118 := m14_next[v108]
+				v119 := m13_totals[v108]
+				m14_next[v108] = v118 + int64(v119-v117)
+			}
+			for v120 := int64(0); v120 < int64(256); v120++ {
+				v121 := v120 * 16
+				v122 := (v120 / 32) * 256
+				for v123 := int64(0); v123 < int64(16); v123++ {
+					v124 := v121 + v123
+					v125 := m8_mine[v124]
+					v126 := abi.Max(abi.Select(v13 < v125, uint8(128)-v125, v125)+v10, v15)
+					v127 := m9_ranks[v124]
+					v128 := m12_counts[v122+int64(uint64(v126^v17)>>v19)]
+					m9_ranks[v124] = v127 + uint32(v128)
 				}
 			}
-			v29 = v31 + 2048
+			for v129 := int64(0); v129 < int64(1); v129++ {
+				for v130 := int64(0); v130 < int64(256); v130++ {
+					v131 := v130 * 16
+					for v132 := int64(0); v132 < int64(16); v132++ {
+						v133 := v131 + v132
+						v134 := m8_mine[v133]
+						v135 := m9_ranks[v133]
+						v136 := int64(v135)
+						v137 := int64(4096)
+						if uint64(v136) >= uint64(v137) {
+							return c.Fail("checkindex", "tile.go", 196, v136, int64(4096), v20, v130)
+						}
+						m11_exchange[v136] = uint32(v134)
+					}
+				}
+				for v138 := int64(0); v138 < int64(256); v138++ {
+					v139 := v138 * 16
+					for v140 := int64(0); v140 < int64(16); v140++ {
+						v141 := v139 + v140
+						v142 := m8_mine[v141]
+						v143 := m11_exchange[(v140*256)+v138]
+						m8_mine[v141] = uint8((uint64(v142) & 18446744069414584320) | uint64(v143))
+					}
+				}
+			}
+			for v144 := int64(0); v144 < int64(256); v144++ {
+				v145 := v144 * 16
+				for v146 := int64(0); v146 < int64(16); v146++ {
+					v147 := (v146 * 256) + v144
+					v148 := m8_mine[v145+v146]
+					if int32(v147) < v30 {
+						v150 := abi.Max(abi.Select(v13 < v148, uint8(128)-v148, v148)+v10, v15)
+						v151 := m15_origins[int64(uint64(v150^v17)>>v19)]
+						v152 := v151 + v147
+						if uint64(v152) >= uint64(v3) {
+							return c.Fail("checkindex", "tile.go", 119, v152, v3, v20, v144)
+						}
+						m2_sorted[v152] = v148
+					}
+				}
+			}
+			v153 := int64(v30) + -1
+			for v154 := int64(0); v154 < v8; v154++ {
+				for v155 := int64(0); v155 < int64(256); v155++ {
+					v156 := ((v155 / 32) * 512) + (v155 % 32)
+					v157 := v155 * 16
+					for v158 := int64(0); v158 < int64(16); v158++ {
+						v159 := ((v27 + abi.Min(v156+(v158*32), v153)) * v8) + v154
+						if uint64(v159) >= uint64(v4) {
+							return c.Fail("checkindex", "tile.go", 126, v159, v4, v20, v155)
+						}
+						v160 := m3_values[v159]
+						m10_carried[v157+v158] = v160
+					}
+				}
+				for v161 := int64(0); v161 < int64(1); v161++ {
+					for v162 := int64(0); v162 < int64(256); v162++ {
+						v163 := v162 * 16
+						for v164 := int64(0); v164 < int64(16); v164++ {
+							v165 := v163 + v164
+							v166 := m10_carried[v165]
+							v167 := m9_ranks[v165]
+							v168 := int64(v167)
+							v169 := int64(4096)
+							if uint64(v168) >= uint64(v169) {
+								return c.Fail("checkindex", "tile.go", 196, v168, int64(4096), v20, v162)
+							}
+							m11_exchange[v168] = v166
+						}
+					}
+					for v170 := int64(0); v170 < int64(256); v170++ {
+						v171 := v170 * 16
+						for v172 := int64(0); v172 < int64(16); v172++ {
+							v173 := v171 + v172
+							v174 := m10_carried[v173]
+							v175 := m11_exchange[(v172*256)+v170]
+							m10_carried[v173] = uint32((uint64(v174) & 18446744069414584320) | uint64(v175))
+						}
+					}
+				}
+				for v176 := int64(0); v176 < int64(256); v176++ {
+					v177 := v176 * 16
+					for v178 := int64(0); v178 < int64(16); v178++ {
+						v179 := (v178 * 256) + v176
+						if int32(v179) < v30 {
+							v181 := v177 + v178
+							v182 := m8_mine[v181]
+							v183 := abi.Max(abi.Select(v13 < v182, uint8(128)-v182, v182)+v10, v15)
+							v184 := m10_carried[v181]
+							v185 := m15_origins[int64(uint64(v183^v17)>>v19)]
+							v186 := ((v185 + v179) * v8) + v154
+							if uint64(v186) >= uint64(v5) {
+								return c.Fail("checkindex", "tile.go", 133, v186, v5, v20, v176)
+							}
+							m4_moved[v186] = v184
+						}
+					}
+				}
+			}
+			v25 = v27 + 4096
 		}
 	}
 	return nil
@@ -1528,17 +1831,16 @@ func scatterTiles_uint8Go(c abi.Call) error {
 
 const scatterTiles_uint16Sources = `
 . "" max=0 min=0
-. "move.go" e7868d456e922220 15becb996518b6db
-. "order.go" 694781931b323346 34894b5b552e68bd bfe40fabb62409eb aa39b1cd12f2e0a8 0702a72cac45463f fba0f7eed7833b84
-. "tile.go" 7b87ad69f85844c7 8f6b79beff6d2cc5 6137bb544da615c6 46061162517930ef 7d7becbaebea11f0 3374e9419114a43a 1737aba52499dcd1 b290cbd75f31f8a2 a3c87fda519be52b f83ec02af9fa937d 9cfb68f7359460c8
+. "order.go" 694781931b323346 34894b5b552e68bd bfe40fabb62409eb 9e2ce84e0fb10725 aa39b1cd12f2e0a8 0702a72cac45463f fba0f7eed7833b84
+. "tile.go" 7b87ad69f85844c7 8f6b79beff6d2cc5 6137bb544da615c6 d91587f98dbeb004 350cff32d474dc28 36ee85c193f9a883 6bbc36bae1bdaf7a fd07de04072195a7 7aea25ae94841764 71cd425e38f46c63 ed8fdab7e12e8626 c251032da2773b45 8cac5c1fc973c51a 53a09e306845f460
 `
 
 const scatterTiles_uint16IR = `
 kir 1
 file "tile.go"
 file "order.go"
-file "move.go"
-kernel scatterTiles_uint16 1 group 128 1 1 unchecked
+file "github.com/sluice/sluice/reduction/group.go"
+kernel scatterTiles_uint16 1 group 256 1 1 unchecked
 	value by 40 8 struct1d42c28f
 	value length 8 8 int
 	buffer table 8 8 int read
@@ -1547,13 +1849,16 @@ kernel scatterTiles_uint16 1 group 128 1 1 unchecked
 	value words 8 8 int
 	buffer values 4 4 uint32 read
 	buffer moved 4 4 uint32 write
-	local tile 4096 2
-	local ranked 4096 2
-	local cells 8192 4
-	local next 2048 8
+	local mine 8192 2
+	local ranks 16384 4
+	local carried 16384 4
+	local exchange 16384 4
+	local counts 4096 2
 	local totals 1024 4
-	local subtotals 64 4
-	local digits 128 1
+	local next 2048 8
+	local origins 2048 8
+	local sharers 1024 4
+	local digits 1024 4
 	%0 = dim.i64 table 0
 	%1 = dim.i64 keys 0
 	%2 = dim.i64 sorted 0
@@ -1563,331 +1868,487 @@ kernel scatterTiles_uint16 1 group 128 1 1 unchecked
 	%6 = size.i64 0
 	%7 = load.i64 length 0
 	%8 = load.i64 words 0
-	zero tile
-	zero ranked
-	zero cells
+	zero mine
+	zero ranks
+	zero carried
+	zero exchange
+	zero counts
+	zero totals
 	zero next
+	zero origins
 	phase
 		%9 = item.i64 0
-		%10 = var.i64 %9
-		%11 = loop
-			%12 = get.i64 %10
-			%13 = lt.bool %12 256
-			if %13
-			else
-				break %11
-			end
-			%14 = mul.i64 %12 %6
-			%15 = add.i64 %14 %5
-			checkindex 0:68 %15 %0
-			%16 = load.i64 table %15
-			checkindex 0:68 %12 256
-			store next %12 %16
-			%17 = add.i64 %12 128
-			set %10 %17
-		end
+		%10 = mul.i64 %9 %6
+		%11 = add.i64 %10 %5
+		checkindex 0:79 %11 %0
+		%12 = load.i64 table %11
+		store next %9 %12
 	end
-	%18 = add.i64 %5 1
-	%19 = mul.i64 %18 %7
-	%20 = min.i64 %19 %1
-	%21 = mul.i64 %5 %7
-	%22 = var.i64 %21
-	%23 = loop
-		%24 = get.i64 %22
-		%25 = lt.bool %24 %20
-		if %25
+	%13 = add.i64 %5 1
+	%14 = mul.i64 %13 %7
+	%15 = min.i64 %14 %1
+	%16 = mul.i64 %5 %7
+	%17 = var.i64 %16
+	%18 = loop
+		%19 = get.i64 %17
+		%20 = lt.bool %19 %15
+		if %20
 		else
-			break %23
+			break %18
 		end
+		%21 = sub.i64 %15 %19
+		%22 = min.i64 %21 4096
+		%23 = convert.i32 %22
 		phase
-			%26 = item.i64 0
-			checkslice 0:74 %20 %1
-			checkslice 0:74 %24 %20
-			%27 = sub.i64 %20 %24
-			%28 = for.i64 0 16
-				%29 = mul.i64 %28 128
-				%30 = add.i64 %29 %26
-				%31 = add.i64 %27 -1
-				%32 = min.i64 %30 %31
-				checkindex 0:111 %32 %27
-				%33 = add.i64 %24 %32
-				%34 = load.u16 keys %33
-				store tile %30 %34
-			end
-		end
-		phase
-			%35 = item.i64 0
-			%36 = for.i64 0 16
-				%37 = div.i64 %35 16
-				%38 = mul.i64 %37 16
-				%39 = add.i64 %38 %36
-				%40 = mul.i64 %39 16
-				%41 = rem.i64 %35 16
-				%42 = add.i64 %40 %41
-				%43 = load.u16 tile %42
-				%44 = load.u64 by 1
-				%45 = convert.u16 %44
-				%46 = lt.bool %45 %43
-				%47 = sub.u16 u16:32768 %43
-				%48 = select.u16 %46 %47 %43
-				%49 = load.u64 by 0
-				%50 = convert.u16 %49
-				%51 = add.u16 %48 %50
-				%52 = load.u64 by 2
-				%53 = convert.u16 %52
-				%54 = max.u16 %51 %53
-				%55 = load.u64 by 3
-				%56 = convert.u16 %55
-				%57 = xor.u16 %54 %56
-				%58 = convert.u64 %57
-				%59 = load.u64 by 4
-				%60 = and.u64 %59 u64:63
-				%61 = shr.u64 %58 %60
-				%62 = convert.u8 %61
-				%63 = mul.i64 %37 256
-				%64 = convert.i64 %62
-				%65 = add.i64 %63 %64
-				%66 = atomicadd.u32 cells %65 u32:65536
-			end
-		end
-		zero totals
-		zero subtotals
-		phase
-			%67 = item.i64 0
-			%68 = var.i64 %67
-			%69 = loop
-				%70 = get.i64 %68
-				%71 = lt.bool %70 256
-				if %71
-				else
-					break %69
+			%24 = item.i64 0
+			%25 = load.u64 by 0
+			%26 = convert.u16 %25
+			%27 = sub.u16 u16:65535 %26
+			%28 = mul.i64 %24 16
+			checkslice 0:85 %15 %1
+			checkslice 0:85 %19 %15
+			%29 = le.bool 4096 %21
+			if %29
+				%30 = for.i64 0 16
+					%31 = div.i64 %24 32
+					%32 = mul.i64 %31 512
+					%33 = rem.i64 %24 32
+					%34 = add.i64 %32 %33
+					%35 = mul.i64 %30 32
+					%36 = add.i64 %34 %35
+					checkindex 0:149 %36 %21
+					%37 = add.i64 %19 %36
+					%38 = load.u16 keys %37
+					%39 = add.i64 %28 %30
+					store mine %39 %38
 				end
-				%72 = var.u32 u32:0
-				%73 = for.i64 0 8
-					%74 = get.u32 %72
-					%75 = mul.i64 %73 256
-					checkindex 0:128 %70 256
-					%76 = add.i64 %75 %70
-					%77 = load.u32 cells %76
-					%78 = add.u32 %74 %77
-					set %72 %78
-				end
-				%79 = get.u32 %72
-				checkindex 0:130 %70 256
-				store totals %70 %79
-				%80 = div.i64 %70 16
-				checkindex 0:131 %80 16
-				%81 = atomicadd.u32 subtotals %80 %79
-				%82 = add.i64 %70 128
-				set %68 %82
-			end
-		end
-		phase
-			%83 = item.i64 0
-			%84 = var.i64 %83
-			%85 = loop
-				%86 = get.i64 %84
-				%87 = lt.bool %86 256
-				if %87
-				else
-					break %85
-				end
-				%88 = var.u32 u32:0
-				%89 = div.i64 %86 16
-				%90 = for.i64 0 %89
-					%91 = get.u32 %88
-					checkindex 0:138 %90 16
-					%92 = load.u32 subtotals %90
-					%93 = add.u32 %91 %92
-					set %88 %93
-				end
-				%94 = rem.i64 %86 16
-				%95 = sub.i64 %86 %94
-				%96 = var.i64 %95
-				%97 = loop
-					%98 = get.i64 %96
-					%99 = lt.bool %98 %86
-					if %99
-					else
-						break %97
+			else
+				%40 = for.i64 0 16
+					%41 = add.i64 %28 %40
+					store mine %41 %27
+					%42 = div.i64 %24 32
+					%43 = mul.i64 %42 512
+					%44 = rem.i64 %24 32
+					%45 = add.i64 %43 %44
+					%46 = mul.i64 %40 32
+					%47 = add.i64 %45 %46
+					%48 = lt.bool %47 %21
+					if %48
+						checkindex 0:155 %47 %21
+						%49 = add.i64 %19 %47
+						%50 = load.u16 keys %49
+						store mine %41 %50
 					end
-					%100 = get.u32 %88
-					checkindex 0:141 %98 256
-					%101 = load.u32 totals %98
-					%102 = add.u32 %100 %101
-					set %88 %102
-					%103 = add.i64 %98 1
-					set %96 %103
 				end
-				checkindex 0:143 %86 256
-				%104 = load.i64 next %86
-				%105 = get.u32 %88
-				%106 = div.u32 %105 u32:65536
-				%107 = convert.i64 %106
-				%108 = sub.i64 %104 %107
-				store next %86 %108
-				%109 = for.i64 0 8
-					%110 = get.u32 %88
-					%111 = mul.i64 %109 256
-					%112 = add.i64 %111 %86
-					%113 = load.u32 cells %112
-					%114 = add.u32 %110 %113
-					store cells %112 %110
-					set %88 %114
-				end
-				%115 = add.i64 %86 128
-				set %84 %115
 			end
 		end
+		phase
+			%51 = item.i64 0
+			%52 = for.i64 0 8
+				%53 = mul.i64 %52 256
+				%54 = add.i64 %53 %51
+				%55 = add.i64 %54 2048
+				store counts %54 u16:0
+				store exchange %54 u32:0
+				store exchange %55 u32:0
+			end
+		end
+		zero sharers
 		zero digits
-		%116 = for.i64 0 16
+		%56 = for.i64 0 17
 			phase
-				%117 = item.i64 0
-				%118 = div.i64 %117 16
-				%119 = mul.i64 %118 256
-				%120 = rem.i64 %117 16
-				%121 = convert.u32 %120
-				%122 = shl.u32 u32:1 %121
-				%123 = load.u8 digits %117
-				%124 = convert.i64 %123
-				%125 = add.i64 %119 %124
-				%126 = not.u32 %122
-				%127 = atomicand.u32 cells %125 %126
-				%128 = mul.i64 %118 16
-				%129 = add.i64 %128 %116
-				%130 = mul.i64 %129 16
-				%131 = add.i64 %130 %120
-				%132 = load.u16 tile %131
-				%133 = load.u64 by 1
-				%134 = convert.u16 %133
-				%135 = lt.bool %134 %132
-				%136 = sub.u16 u16:32768 %132
-				%137 = select.u16 %135 %136 %132
-				%138 = load.u64 by 0
-				%139 = convert.u16 %138
-				%140 = add.u16 %137 %139
-				%141 = load.u64 by 2
-				%142 = convert.u16 %141
-				%143 = max.u16 %140 %142
-				%144 = load.u64 by 3
-				%145 = convert.u16 %144
-				%146 = xor.u16 %143 %145
-				%147 = convert.u64 %146
-				%148 = load.u64 by 4
-				%149 = and.u64 %148 u64:63
-				%150 = shr.u64 %147 %149
-				%151 = convert.u8 %150
-				store digits %117 %151
-				%152 = convert.i64 %151
-				%153 = add.i64 %119 %152
-				%154 = add.u32 %122 u32:65536
-				%155 = atomicadd.u32 cells %153 %154
+				%57 = item.i64 0
+				%58 = div.i64 %57 32
+				%59 = rem.i64 %57 32
+				%60 = load.u32 digits %57
+				%61 = convert.i64 %60
+				%62 = lt.bool 0 %56
+				if %62
+					%63 = load.u32 sharers %57
+					%64 = convert.u32 %59
+					%65 = shr.u32 %63 %64
+					%66 = eq.bool %65 u32:1
+					if %66
+						%67 = add.i64 %56 1
+						%68 = rem.i64 %67 2
+						%69 = mul.i64 %68 8
+						%70 = add.i64 %69 %58
+						%71 = mul.i64 %70 256
+						%72 = add.i64 %71 %61
+						%73 = add.i64 %56 -1
+						%74 = max.i64 %73 0
+						%75 = mul.i64 %57 16
+						%76 = add.i64 %75 %74
+						%77 = load.u32 ranks %76
+						%78 = add.u32 %77 u32:1
+						%79 = convert.u16 %78
+						checkindex 0:171 %72 4096
+						%80 = mul.i64 %58 256
+						checkindex 0:171 %61 256
+						%81 = add.i64 %80 %61
+						store exchange %72 u32:0
+						store counts %81 %79
+					end
+				end
+				%82 = lt.bool %56 16
+				if %82
+					%83 = mul.i64 %57 16
+					checkindex 0:174 %56 16
+					%84 = add.i64 %83 %56
+					%85 = load.u16 mine %84
+					%86 = load.u64 by 1
+					%87 = convert.u16 %86
+					%88 = lt.bool %87 %85
+					%89 = sub.u16 u16:32768 %85
+					%90 = select.u16 %88 %89 %85
+					%91 = load.u64 by 0
+					%92 = convert.u16 %91
+					%93 = add.u16 %90 %92
+					%94 = load.u64 by 2
+					%95 = convert.u16 %94
+					%96 = max.u16 %93 %95
+					%97 = load.u64 by 3
+					%98 = convert.u16 %97
+					%99 = xor.u16 %96 %98
+					%100 = convert.u64 %99
+					%101 = load.u64 by 4
+					%102 = and.u64 %101 u64:63
+					%103 = shr.u64 %100 %102
+					%104 = convert.u8 %103
+					%105 = convert.u32 %104
+					store digits %57 %105
+					%106 = convert.i64 %104
+					%107 = rem.i64 %56 2
+					%108 = mul.i64 %107 8
+					%109 = add.i64 %108 %58
+					%110 = mul.i64 %109 256
+					%111 = add.i64 %110 %106
+					%112 = convert.u32 %59
+					%113 = shl.u32 u32:1 %112
+					%114 = atomicor.u32 exchange %111 %113
+				end
 			end
 			phase
-				%156 = item.i64 0
-				%157 = div.i64 %156 16
-				%158 = mul.i64 %157 256
-				%159 = load.u8 digits %156
-				%160 = convert.i64 %159
-				%161 = add.i64 %158 %160
-				%162 = load.u32 cells %161
-				%163 = rem.u32 %162 u32:65536
-				%164 = rem.i64 %156 16
-				%165 = convert.u32 %164
-				%166 = shr.u32 %163 %165
-				%167 = onescount.u32 %166
-				%168 = convert.i64 %167
-				%169 = mul.i64 %157 16
-				%170 = add.i64 %169 %116
-				%171 = mul.i64 %170 16
-				%172 = add.i64 %171 %164
-				%173 = convert.u16 %172
-				%174 = div.u32 %162 u32:65536
-				%175 = convert.i64 %174
-				%176 = sub.i64 %175 %168
-				checkindex 0:165 %176 2048
-				store ranked %176 %173
+				%115 = item.i64 0
+				%116 = div.i64 %115 32
+				%117 = rem.i64 %115 32
+				%118 = load.u32 digits %115
+				%119 = convert.i64 %118
+				%120 = lt.bool %56 16
+				if %120
+					%121 = rem.i64 %56 2
+					%122 = mul.i64 %121 8
+					%123 = add.i64 %122 %116
+					%124 = mul.i64 %123 256
+					%125 = add.i64 %124 %119
+					checkindex 0:180 %125 4096
+					%126 = load.u32 exchange %125
+					store sharers %115 %126
+					%127 = convert.u32 %117
+					%128 = shl.u32 u32:1 %127
+					%129 = add.u32 %128 u32:4294967295
+					%130 = and.u32 %126 %129
+					%131 = onescount.u32 %130
+					%132 = mul.i64 %116 256
+					checkindex 0:181 %119 256
+					%133 = add.i64 %132 %119
+					%134 = load.u16 counts %133
+					%135 = convert.u32 %134
+					%136 = add.u32 %135 %131
+					%137 = mul.i64 %115 16
+					checkindex 0:181 %56 16
+					%138 = add.i64 %137 %56
+					store ranks %138 %136
+				end
 			end
 		end
 		phase
-			%177 = item.i64 0
-			%178 = for.i64 0 16
-				%179 = mul.i64 %178 128
-				%180 = add.i64 %179 %177
-				%181 = load.u16 ranked %180
-				%182 = convert.i64 %181
-				%183 = sub.i64 %20 %24
-				%184 = lt.bool %182 %183
-				if %184
-					checkindex 0:87 %182 2048
-					%185 = load.u16 tile %182
-					%186 = load.u64 by 1
-					%187 = convert.u16 %186
-					%188 = lt.bool %187 %185
-					%189 = sub.u16 u16:32768 %185
-					%190 = select.u16 %188 %189 %185
-					%191 = load.u64 by 0
-					%192 = convert.u16 %191
-					%193 = add.u16 %190 %192
-					%194 = load.u64 by 2
-					%195 = convert.u16 %194
-					%196 = max.u16 %193 %195
-					%197 = load.u64 by 3
-					%198 = convert.u16 %197
-					%199 = xor.u16 %196 %198
-					%200 = convert.u64 %199
-					%201 = load.u64 by 4
-					%202 = and.u64 %201 u64:63
-					%203 = shr.u64 %200 %202
-					%204 = convert.u8 %203
-					%205 = convert.i64 %204
-					%206 = load.i64 next %205
-					%207 = add.i64 %206 %180
-					checkindex 0:89 %207 %2
-					store sorted %207 %185
-					%208 = add.i64 %24 %182
-					%209 = for.i64 0 %8
-						%210 = mul.i64 %208 %8
-						%211 = add.i64 %210 %209
-						checkindex 2:17 %211 %3
-						%212 = load.u32 values %211
-						%213 = mul.i64 %207 %8
-						%214 = add.i64 %213 %209
-						checkindex 2:17 %214 %4
-						store moved %214 %212
+			%139 = item.i64 0
+			store totals %139 u32:0
+			%140 = for.i64 0 8
+				%141 = load.u32 totals %139
+				%142 = mul.i64 %140 256
+				%143 = add.i64 %142 %139
+				%144 = load.u16 counts %143
+				%145 = convert.u32 %144
+				%146 = add.u32 %141 %145
+				store totals %139 %146
+			end
+		end
+		%147 = var.i64 1
+		%148 = loop
+			%149 = get.i64 %147
+			%150 = lt.bool %149 256
+			if %150
+			else
+				break %148
+			end
+			%151 = var.i64 0
+			%152 = loop
+				%153 = get.i64 %151
+				%154 = lt.bool %153 256
+				if %154
+				else
+					break %152
+				end
+				phase
+					%155 = item.i64 0
+					%156 = add.i64 %153 %155
+					%157 = lt.bool %156 256
+					%158 = and.i64 %156 %149
+					%159 = eq.bool %158 0
+					%160 = not.bool %159
+					%161 = and.bool %157 %160
+					if %161
+						%162 = neg.i64 %149
+						%163 = and.i64 %156 %162
+						%164 = add.i64 %163 -1
+						checkindex 2:36 %164 256
+						%165 = load.u32 totals %164
+						checkindex 2:36 %156 256
+						%166 = load.u32 totals %156
+						%167 = add.u32 %165 %166
+						store totals %156 %167
+					end
+				end
+				%168 = add.i64 %153 256
+				set %151 %168
+			end
+			%169 = mul.i64 %149 2
+			set %147 %169
+		end
+		phase
+			%170 = item.i64 0
+			%171 = load.u32 totals %170
+			%172 = var.u32 %171
+			%173 = for.i64 0 8
+				%174 = get.u32 %172
+				%175 = sub.i64 7 %173
+				%176 = mul.i64 %175 256
+				%177 = add.i64 %176 %170
+				%178 = load.u16 counts %177
+				%179 = convert.u32 %178
+				%180 = sub.u32 %174 %179
+				set %172 %180
+				%181 = convert.u16 %180
+				store counts %177 %181
+			end
+			%182 = load.i64 next %170
+			%183 = get.u32 %172
+			%184 = convert.i64 %183
+			%185 = sub.i64 %182 %184
+			store origins %170 %185
+			%186 = load.i64 next %170
+			%187 = load.u32 totals %170
+			%188 = sub.u32 %187 %183
+			%189 = convert.i64 %188
+			%190 = add.i64 %186 %189
+			store next %170 %190
+		end
+		phase
+			%191 = item.i64 0
+			%192 = for.i64 0 16
+				%193 = mul.i64 %191 16
+				%194 = add.i64 %193 %192
+				%195 = load.u16 mine %194
+				%196 = load.u64 by 1
+				%197 = convert.u16 %196
+				%198 = lt.bool %197 %195
+				%199 = sub.u16 u16:32768 %195
+				%200 = select.u16 %198 %199 %195
+				%201 = load.u64 by 0
+				%202 = convert.u16 %201
+				%203 = add.u16 %200 %202
+				%204 = load.u64 by 2
+				%205 = convert.u16 %204
+				%206 = max.u16 %203 %205
+				%207 = load.u64 by 3
+				%208 = convert.u16 %207
+				%209 = xor.u16 %206 %208
+				%210 = convert.u64 %209
+				%211 = load.u64 by 4
+				%212 = and.u64 %211 u64:63
+				%213 = shr.u64 %210 %212
+				%214 = convert.u8 %213
+				%215 = load.u32 ranks %194
+				%216 = div.i64 %191 32
+				%217 = mul.i64 %216 256
+				%218 = convert.i64 %214
+				%219 = add.i64 %217 %218
+				%220 = load.u16 counts %219
+				%221 = convert.u32 %220
+				%222 = add.u32 %215 %221
+				store ranks %194 %222
+			end
+		end
+		%223 = for.i64 0 1
+			phase
+				%224 = item.i64 0
+				%225 = for.i64 0 16
+					%226 = mul.i64 %224 16
+					%227 = add.i64 %226 %225
+					%228 = load.u16 mine %227
+					%229 = convert.u32 %228
+					%230 = load.u32 ranks %227
+					%231 = convert.i64 %230
+					checkindex 0:196 %231 4096
+					store exchange %231 %229
+				end
+			end
+			phase
+				%232 = item.i64 0
+				%233 = for.i64 0 16
+					%234 = mul.i64 %232 16
+					%235 = add.i64 %234 %233
+					%236 = load.u16 mine %235
+					%237 = convert.u64 %236
+					%238 = and.u64 %237 u64:18446744069414584320
+					%239 = mul.i64 %233 256
+					%240 = add.i64 %239 %232
+					%241 = load.u32 exchange %240
+					%242 = convert.u64 %241
+					%243 = or.u64 %238 %242
+					%244 = convert.u16 %243
+					store mine %235 %244
+				end
+			end
+		end
+		phase
+			%245 = item.i64 0
+			%246 = for.i64 0 16
+				%247 = mul.i64 %246 256
+				%248 = add.i64 %247 %245
+				%249 = mul.i64 %245 16
+				%250 = add.i64 %249 %246
+				%251 = load.u16 mine %250
+				%252 = convert.i32 %248
+				%253 = lt.bool %252 %23
+				if %253
+					%254 = load.u64 by 1
+					%255 = convert.u16 %254
+					%256 = lt.bool %255 %251
+					%257 = sub.u16 u16:32768 %251
+					%258 = select.u16 %256 %257 %251
+					%259 = load.u64 by 0
+					%260 = convert.u16 %259
+					%261 = add.u16 %258 %260
+					%262 = load.u64 by 2
+					%263 = convert.u16 %262
+					%264 = max.u16 %261 %263
+					%265 = load.u64 by 3
+					%266 = convert.u16 %265
+					%267 = xor.u16 %264 %266
+					%268 = convert.u64 %267
+					%269 = load.u64 by 4
+					%270 = and.u64 %269 u64:63
+					%271 = shr.u64 %268 %270
+					%272 = convert.u8 %271
+					%273 = convert.i64 %272
+					%274 = load.i64 origins %273
+					%275 = add.i64 %274 %248
+					checkindex 0:119 %275 %2
+					store sorted %275 %251
+				end
+			end
+		end
+		%276 = for.i64 0 %8
+			phase
+				%277 = item.i64 0
+				%278 = for.i64 0 16
+					%279 = div.i64 %277 32
+					%280 = mul.i64 %279 512
+					%281 = rem.i64 %277 32
+					%282 = add.i64 %280 %281
+					%283 = mul.i64 %278 32
+					%284 = add.i64 %282 %283
+					%285 = convert.i64 %23
+					%286 = add.i64 %285 -1
+					%287 = min.i64 %284 %286
+					%288 = add.i64 %19 %287
+					%289 = mul.i64 %288 %8
+					%290 = add.i64 %289 %276
+					checkindex 0:126 %290 %3
+					%291 = load.u32 values %290
+					%292 = mul.i64 %277 16
+					%293 = add.i64 %292 %278
+					store carried %293 %291
+				end
+			end
+			%294 = for.i64 0 1
+				phase
+					%295 = item.i64 0
+					%296 = for.i64 0 16
+						%297 = mul.i64 %295 16
+						%298 = add.i64 %297 %296
+						%299 = load.u32 carried %298
+						%300 = load.u32 ranks %298
+						%301 = convert.i64 %300
+						checkindex 0:196 %301 4096
+						store exchange %301 %299
+					end
+				end
+				phase
+					%302 = item.i64 0
+					%303 = for.i64 0 16
+						%304 = mul.i64 %302 16
+						%305 = add.i64 %304 %303
+						%306 = load.u32 carried %305
+						%307 = convert.u64 %306
+						%308 = and.u64 %307 u64:18446744069414584320
+						%309 = mul.i64 %303 256
+						%310 = add.i64 %309 %302
+						%311 = load.u32 exchange %310
+						%312 = convert.u64 %311
+						%313 = or.u64 %308 %312
+						%314 = convert.u32 %313
+						store carried %305 %314
+					end
+				end
+			end
+			phase
+				%315 = item.i64 0
+				%316 = for.i64 0 16
+					%317 = mul.i64 %316 256
+					%318 = add.i64 %317 %315
+					%319 = convert.i32 %318
+					%320 = lt.bool %319 %23
+					if %320
+						%321 = mul.i64 %315 16
+						%322 = add.i64 %321 %316
+						%323 = load.u16 mine %322
+						%324 = load.u64 by 1
+						%325 = convert.u16 %324
+						%326 = lt.bool %325 %323
+						%327 = sub.u16 u16:32768 %323
+						%328 = select.u16 %326 %327 %323
+						%329 = load.u64 by 0
+						%330 = convert.u16 %329
+						%331 = add.u16 %328 %330
+						%332 = load.u64 by 2
+						%333 = convert.u16 %332
+						%334 = max.u16 %331 %333
+						%335 = load.u64 by 3
+						%336 = convert.u16 %335
+						%337 = xor.u16 %334 %336
+						%338 = convert.u64 %337
+						%339 = load.u64 by 4
+						%340 = and.u64 %339 u64:63
+						%341 = shr.u64 %338 %340
+						%342 = convert.u8 %341
+						%343 = load.u32 carried %322
+						%344 = convert.i64 %342
+						%345 = load.i64 origins %344
+						%346 = add.i64 %345 %318
+						%347 = mul.i64 %346 %8
+						%348 = add.i64 %347 %276
+						checkindex 0:133 %348 %4
+						store moved %348 %343
 					end
 				end
 			end
 		end
-		phase
-			%215 = item.i64 0
-			%216 = var.i64 %215
-			%217 = loop
-				%218 = get.i64 %216
-				%219 = lt.bool %218 256
-				if %219
-				else
-					break %217
-				end
-				checkindex 0:96 %218 256
-				%220 = load.i64 next %218
-				%221 = add.i64 %218 1792
-				%222 = load.u32 cells %221
-				%223 = div.u32 %222 u32:65536
-				%224 = convert.i64 %223
-				%225 = add.i64 %220 %224
-				store next %218 %225
-				%226 = for.i64 0 8
-					%227 = mul.i64 %226 256
-					%228 = add.i64 %227 %218
-					store cells %228 u32:0
-				end
-				%229 = add.i64 %218 128
-				set %216 %229
-			end
-		end
-		%230 = add.i64 %24 2048
-		set %22 %230
+		%349 = add.i64 %19 4096
+		set %17 %349
 	end
 return
 `
@@ -1903,13 +2364,16 @@ func scatterTiles_uint16Go(c abi.Call) error {
 	m5_length := abi.Memory[int64](c.Bytes(1))
 	m6_words := abi.Memory[int64](c.Bytes(5))
 	m7_by := abi.Memory[uint64](c.Bytes(0))
-	var m8_tile [2048]uint16
-	var m9_ranked [2048]uint16
-	var m10_cells [2048]uint32
-	var m11_next [256]int64
-	var m12_totals [256]uint32
-	var m13_subtotals [16]uint32
-	var m14_digits [128]uint8
+	var m8_mine [4096]uint16
+	var m9_ranks [4096]uint32
+	var m10_carried [4096]uint32
+	var m11_exchange [4096]uint32
+	var m12_counts [2048]uint16
+	var m13_totals [256]uint32
+	var m14_next [256]int64
+	var m15_origins [256]int64
+	var m16_sharers [256]uint32
+	var m17_digits [256]uint32
 	v1 := int64(len(m0_table))
 	v2 := int64(len(m1_keys))
 	v3 := int64(len(m2_sorted))
@@ -1918,253 +2382,333 @@ func scatterTiles_uint16Go(c abi.Call) error {
 	v6 := c.Size(0)
 	v7 := m5_length[0]
 	v8 := m6_words[0]
-	v9 := m7_by[1]
+	v9 := m7_by[0]
 	v10 := uint16(v9)
-	v11 := m7_by[0]
-	v12 := uint16(v11)
-	v13 := m7_by[2]
-	v14 := uint16(v13)
-	v15 := m7_by[3]
-	v16 := uint16(v15)
-	v17 := m7_by[4]
-	v18 := v17 & 63
-	for v19 := x0; v19 < x1; v19++ {
-		m8_tile = [2048]uint16{}
-		m9_ranked = [2048]uint16{}
-		m10_cells = [2048]uint32{}
-		m11_next = [256]int64{}
-		for v20 := int64(0); v20 < int64(128); v20++ {
-			v21 := v20
-		v22:
-			for {
-				v23 := v21
-				if !(v23 < 256) {
-					break v22
-				}
-				v25 := (v23 * v6) + v19
-				if uint64(v25) >= uint64(v1) {
-					return c.Fail("checkindex", "tile.go", 68, v25, v1, v19, v20)
-				}
-				v26 := m0_table[v25]
-				v27 := int64(256)
-				if uint64(v23) >= uint64(v27) {
-					return c.Fail("checkindex", "tile.go", 68, v23, int64(256), v19, v20)
-				}
-				m11_next[v23] = v26
-				v21 = v23 + 128
+	v11 := uint16(65535) - v10
+	v12 := m7_by[1]
+	v13 := uint16(v12)
+	v14 := m7_by[2]
+	v15 := uint16(v14)
+	v16 := m7_by[3]
+	v17 := uint16(v16)
+	v18 := m7_by[4]
+	v19 := v18 & 63
+	for v20 := x0; v20 < x1; v20++ {
+		m8_mine = [4096]uint16{}
+		m9_ranks = [4096]uint32{}
+		m10_carried = [4096]uint32{}
+		m11_exchange = [4096]uint32{}
+		m12_counts = [2048]uint16{}
+		m13_totals = [256]uint32{}
+		m14_next = [256]int64{}
+		m15_origins = [256]int64{}
+		for v21 := int64(0); v21 < int64(256); v21++ {
+			v22 := (v21 * v6) + v20
+			if uint64(v22) >= uint64(v1) {
+				return c.Fail("checkindex", "tile.go", 79, v22, v1, v20, v21)
 			}
+			v23 := m0_table[v22]
+			m14_next[v21] = v23
 		}
-		v28 := abi.Min((v19+1)*v7, v2)
-		v29 := v19 * v7
-	v30:
+		v24 := abi.Min((v20+1)*v7, v2)
+		v25 := v20 * v7
+	v26:
 		for {
-			v31 := v29
-			if !(v31 < v28) {
-				break v30
+			v27 := v25
+			if !(v27 < v24) {
+				break v26
 			}
-			v33 := v28 - v31
-			v34 := v33 + -1
-			for v35 := int64(0); v35 < int64(128); v35++ {
-				if uint64(v28) > uint64(v2) {
-					return c.Fail("checkslice", "tile.go", 74, v28, v2, v19, v35)
+			v29 := v24 - v27
+			v30 := int32(abi.Min(v29, int64(4096)))
+			v31 := int64(4096) <= v29
+			for v32 := int64(0); v32 < int64(256); v32++ {
+				v33 := v32 * 16
+				if uint64(v24) > uint64(v2) {
+					return c.Fail("checkslice", "tile.go", 85, v24, v2, v20, v32)
 				}
-				if uint64(v31) > uint64(v28) {
-					return c.Fail("checkslice", "tile.go", 74, v31, v28, v19, v35)
+				if uint64(v27) > uint64(v24) {
+					return c.Fail("checkslice", "tile.go", 85, v27, v24, v20, v32)
 				}
-				for v36 := int64(0); v36 < int64(16); v36++ {
-					v37 := (v36 * 128) + v35
-					v38 := abi.Min(v37, v34)
-					if uint64(v38) >= uint64(v33) {
-						return c.Fail("checkindex", "tile.go", 111, v38, v33, v19, v35)
-					}
-					v39 := m1_keys[v31+v38]
-					m8_tile[v37] = v39
-				}
-			}
-			for v40 := int64(0); v40 < int64(128); v40++ {
-				v41 := v40 / 16
-				v42 := v41 * 16
-				v43 := v40 % 16
-				v44 := v41 * 256
-				for v45 := int64(0); v45 < int64(16); v45++ {
-					v46 := m8_tile[((v42+v45)*16)+v43]
-					v47 := abi.Max(abi.Select(v10 < v46, uint16(32768)-v46, v46)+v12, v14)
-					_ = (atomic.AddUint32(&m10_cells[v44+int64(uint8(uint64(v47^v16)>>v18))], uint32(65536)) - uint32(65536))
-				}
-			}
-			m12_totals = [256]uint32{}
-			m13_subtotals = [16]uint32{}
-			for v48 := int64(0); v48 < int64(128); v48++ {
-				v49 := v48
-			v50:
-				for {
-					v51 := v49
-					if !(v51 < 256) {
-						break v50
-					}
-					v53 := uint32(0)
-					for v54 := int64(0); v54 < int64(8); v54++ {
-						v55 := v53
-						v56 := int64(256)
-						if uint64(v51) >= uint64(v56) {
-							return c.Fail("checkindex", "tile.go", 128, v51, int64(256), v19, v48)
+				if v31 {
+					v35 := ((v32 / 32) * 512) + (v32 % 32)
+					v36 := v35 + v27
+					for v37 := int64(0); v37 < int64(16); v37++ {
+						v38 := v37 * 32
+						v39 := v35 + v38
+						if uint64(v39) >= uint64(v29) {
+							return c.Fail("checkindex", "tile.go", 149, v39, v29, v20, v32)
 						}
-						v57 := m10_cells[(v54*256)+v51]
-						v53 = v55 + v57
+						v40 := m1_keys[v38+v36]
+						m8_mine[v33+v37] = v40
 					}
-					v58 := v53
-					v59 := int64(256)
-					if uint64(v51) >= uint64(v59) {
-						return c.Fail("checkindex", "tile.go", 130, v51, int64(256), v19, v48)
+				} else {
+					v41 := ((v32 / 32) * 512) + (v32 % 32)
+					v42 := v41 + v27
+					for v43 := int64(0); v43 < int64(16); v43++ {
+						v44 := v33 + v43
+						m8_mine[v44] = v11
+						v45 := v43 * 32
+						v46 := v41 + v45
+						if v46 < v29 {
+							if uint64(v46) >= uint64(v29) {
+								return c.Fail("checkindex", "tile.go", 155, v46, v29, v20, v32)
+							}
+							v48 := m1_keys[v45+v42]
+							m8_mine[v44] = v48
+						}
 					}
-					m12_totals[v51] = v58
-					v60 := v51 / 16
-					v61 := int64(16)
-					if uint64(v60) >= uint64(v61) {
-						return c.Fail("checkindex", "tile.go", 131, v60, int64(16), v19, v48)
-					}
-					_ = (atomic.AddUint32(&m13_subtotals[v60], v58) - v58)
-					v49 = v51 + 128
 				}
 			}
-			for v62 := int64(0); v62 < int64(128); v62++ {
-				v63 := v62
-			v64:
-				for {
-					v65 := v63
-					if !(v65 < 256) {
-						break v64
+			for v49 := int64(0); v49 < int64(256); v49++ {
+				for v50 := int64(0); v50 < int64(8); v50++ {
+					v51 := (v50 * 256) + v49
+					m12_counts[v51] = uint16(0)
+					m11_exchange[v51] = uint32(0)
+					m11_exchange[v51+2048] = uint32(0)
+				}
+			}
+			m16_sharers = [256]uint32{}
+			m17_digits = [256]uint32{}
+			for v52 := int64(0); v52 < int64(17); v52++ {
+				v53 := int64(0) < v52
+				v54 := ((v52 + 1) % 2) * 8
+				v55 := abi.Max(v52+-1, int64(0))
+				v56 := v52 < 16
+				v57 := (v52 % 2) * 8
+				for v58 := int64(0); v58 < int64(256); v58++ {
+					v59 := v58 / 32
+					v60 := v58 % 32
+					v61 := m17_digits[v58]
+					v62 := int64(v61)
+					if v53 {
+						v64 := m16_sharers[v58]
+						if (v64 >> uint32(v60)) == 1 {
+							v66 := ((v54 + v59) * 256) + v62
+							v67 := m9_ranks[(v58*16)+v55]
+							v68 := int64(4096)
+							if uint64(v66) >= uint64(v68) {
+								return c.Fail("checkindex", "tile.go", 171, v66, int64(4096), v20, v58)
+							}
+							v69 := int64(256)
+							if uint64(v62) >= uint64(v69) {
+								return c.Fail("checkindex", "tile.go", 171, v62, int64(256), v20, v58)
+							}
+							m11_exchange[v66] = uint32(0)
+							m12_counts[(v59*256)+v62] = uint16(v67 + 1)
+						}
 					}
-					v67 := uint32(0)
-					v68 := v65 / 16
-					for v69 := int64(0); v69 < v68; v69++ {
-						v70 := v67
+					if v56 {
 						v71 := int64(16)
-						if uint64(v69) >= uint64(v71) {
-							return c.Fail("checkindex", "tile.go", 138, v69, int64(16), v19, v62)
+						if uint64(v52) >= uint64(v71) {
+							return c.Fail("checkindex", "tile.go", 174, v52, int64(16), v20, v58)
 						}
-						v72 := m13_subtotals[v69]
-						v67 = v70 + v72
+						v72 := m8_mine[(v58*16)+v52]
+						v73 := abi.Max(abi.Select(v13 < v72, uint16(32768)-v72, v72)+v10, v15)
+						v74 := uint8(uint64(v73^v17) >> v19)
+						m17_digits[v58] = uint32(v74)
+						_ = atomic.OrUint32(&m11_exchange[((v57+v59)*256)+int64(v74)], uint32(1)<<uint32(v60))
 					}
-					v73 := v65 - (v65 % 16)
-				v74:
-					for {
-						v75 := v73
-						if !(v75 < v65) {
-							break v74
-						}
-						v77 := v67
-						v78 := int64(256)
-						if uint64(v75) >= uint64(v78) {
-							return c.Fail("checkindex", "tile.go", 141, v75, int64(256), v19, v62)
-						}
-						v79 := m12_totals[v75]
-						v67 = v77 + v79
-						v73 = v75 + 1
-					}
-					v80 := int64(256)
-					if uint64(v65) >= uint64(v80) {
-						return c.Fail("checkindex", "tile.go", 143, v65, int64(256), v19, v62)
-					}
-					v81 := m11_next[v65]
-					v82 := v67
-					m11_next[v65] = v81 - int64(v82/65536)
-					for v83 := int64(0); v83 < int64(8); v83++ {
-						v84 := v67
-						v85 := (v83 * 256) + v65
-						v86 := m10_cells[v85]
-						m10_cells[v85] = v84
-						v67 = v84 + v86
-					}
-					v63 = v65 + 128
 				}
-			}
-			m14_digits = [128]uint8{}
-			for v87 := int64(0); v87 < int64(16); v87++ {
-				for v88 := int64(0); v88 < int64(128); v88++ {
-					v89 := v88 / 16
-					v90 := v89 * 256
-					v91 := v88 % 16
-					v92 := uint32(1) << uint32(v91)
-					v93 := m14_digits[v88]
-					_ = atomic.AndUint32(&m10_cells[v90+int64(v93)], ^v92)
-					v94 := m8_tile[(((v89*16)+v87)*16)+v91]
-					v95 := abi.Max(abi.Select(v10 < v94, uint16(32768)-v94, v94)+v12, v14)
-					v96 := uint8(uint64(v95^v16) >> v18)
-					m14_digits[v88] = v96
-					_ = (atomic.AddUint32(&m10_cells[v90+int64(v96)], v92+65536) - (v92 + 65536))
-				}
-				for v97 := int64(0); v97 < int64(128); v97++ {
-					v98 := v97 / 16
-					v99 := m14_digits[v97]
-					v100 := m10_cells[(v98*256)+int64(v99)]
-					v101 := v97 % 16
-					v102 := int64(uint32(bits.OnesCount32((v100 % 65536) >> uint32(v101))))
-					v103 := int64(v100/65536) - v102
-					v104 := int64(2048)
-					if uint64(v103) >= uint64(v104) {
-						return c.Fail("checkindex", "tile.go", 165, v103, int64(2048), v19, v97)
-					}
-					m9_ranked[v103] = uint16((((v98 * 16) + v87) * 16) + v101)
-				}
-			}
-			for v105 := int64(0); v105 < int64(128); v105++ {
-				for v106 := int64(0); v106 < int64(16); v106++ {
-					v107 := (v106 * 128) + v105
-					v108 := m9_ranked[v107]
-					v109 := int64(v108)
-					if v109 < v33 {
-						v111 := int64(2048)
-						if uint64(v109) >= uint64(v111) {
-							return c.Fail("checkindex", "tile.go", 87, v109, int64(2048), v19, v105)
+				for v75 := int64(0); v75 < int64(256); v75++ {
+					v76 := v75 / 32
+					v77 := m17_digits[v75]
+					v78 := int64(v77)
+					if v56 {
+						v80 := ((v57 + v76) * 256) + v78
+						v81 := int64(4096)
+						if uint64(v80) >= uint64(v81) {
+							return c.Fail("checkindex", "tile.go", 180, v80, int64(4096), v20, v75)
 						}
-						v112 := m8_tile[v109]
-						v113 := abi.Max(abi.Select(v10 < v112, uint16(32768)-v112, v112)+v12, v14)
-						v114 := m11_next[int64(uint8(uint64(v113^v16)>>v18))]
-						v115 := v114 + v107
-						if uint64(v115) >= uint64(v3) {
-							return c.Fail("checkindex", "tile.go", 89, v115, v3, v19, v105)
+						v82 := m11_exchange[v80]
+						m16_sharers[v75] = v82
+						v83 := uint32(bits.OnesCount32(v82 & ((uint32(1) << uint32(v75%32)) + 4294967295)))
+						v84 := int64(256)
+						if uint64(v78) >= uint64(v84) {
+							return c.Fail("checkindex", "tile.go", 181, v78, int64(256), v20, v75)
 						}
-						m2_sorted[v115] = v112
-						v116 := (v31 + v109) * v8
-						v117 := v115 * v8
-						for v118 := int64(0); v118 < v8; v118++ {
-							v119 := v116 + v118
-							if uint64(v119) >= uint64(v4) {
-								return c.Fail("checkindex", "move.go", 17, v119, v4, v19, v105)
-							}
-							v120 := m3_values[v119]
-							v121 := v117 + v118
-							if uint64(v121) >= uint64(v5) {
-								return c.Fail("checkindex", "move.go", 17, v121, v5, v19, v105)
-							}
-							m4_moved[v121] = v120
+						v85 := m12_counts[(v76*256)+v78]
+						v86 := int64(16)
+						if uint64(v52) >= uint64(v86) {
+							return c.Fail("checkindex", "tile.go", 181, v52, int64(16), v20, v75)
 						}
+						m9_ranks[(v75*16)+v52] = uint32(v85) + v83
 					}
 				}
 			}
-			for v122 := int64(0); v122 < int64(128); v122++ {
-				v123 := v122
-			v124:
+			for v87 := int64(0); v87 < int64(256); v87++ {
+				m13_totals[v87] = uint32(0)
+				for v88 := int64(0); v88 < int64(8); v88++ {
+					v89 := m13_totals[v87]
+					v90 := m12_counts[(v88*256)+v87]
+					m13_totals[v87] = v89 + uint32(v90)
+				}
+			}
+			v91 := int64(1)
+		v92:
+			for {
+				v93 := v91
+				if !(v93 < 256) {
+					break v92
+				}
+				v95 := int64(0)
+				v96 := -v93
+			v97:
 				for {
-					v125 := v123
-					if !(v125 < 256) {
-						break v124
+					v98 := v95
+					if !(v98 < 256) {
+						break v97
 					}
-					v127 := int64(256)
-					if uint64(v125) >= uint64(v127) {
-						return c.Fail("checkindex", "tile.go", 96, v125, int64(256), v19, v122)
+					for v100 := int64(0); v100 < int64(256); v100++ {
+						v101 := v98 + v100
+						if (v101 < 256) && (!((v101 & v93) == 0)) {
+							v103 := (v101 & v96) + -1
+							v104 := int64(256)
+							if uint64(v103) >= uint64(v104) {
+								return c.Fail("checkindex", "github.com/sluice/sluice/reduction/group.go", 36, v103, int64(256), v20, v100)
+							}
+							v105 := m13_totals[v103]
+							v106 := int64(256)
+							if uint64(v101) >= uint64(v106) {
+								return c.Fail("checkindex", "github.com/sluice/sluice/reduction/group.go", 36, v101, int64(256), v20, v100)
+							}
+							v107 := m13_totals[v101]
+							m13_totals[v101] = v105 + v107
+						}
 					}
-					v128 := m11_next[v125]
-					v129 := m10_cells[v125+1792]
-					m11_next[v125] = v128 + int64(v129/65536)
-					for v130 := int64(0); v130 < int64(8); v130++ {
-						m10_cells[(v130*256)+v125] = uint32(0)
-					}
-					v123 = v125 + 128
+					v95 = v98 + 256
+				}
+				v91 = v93 * 2
+			}
+			for v108 := int64(0); v108 < int64(256); v108++ {
+				v109 := m13_totals[v108]
+				v110 := v109
+				for v111 := int64(0); v111 < int64(8); v111++ {
+					v112 := v110
+					v113 := ((int64(7) - v111) * 256) + v108
+					v114 := m12_counts[v113]
+					v115 := v112 - uint32(v114)
+					v110 = v115
+					m12_counts[v113] = uint16(v115)
+				}
+				v116 := m14_next[v108]
+				v117 := v110
+				m15_origins[v108] = v116 - int64(v117)
+				v118 := m14_next[v108]
+				v119 := m13_totals[v108]
+				m14_next[v108] = v118 + int64(v119-v117)
+			}
+			for v120 := int64(0); v120 < int64(256); v120++ {
+				v121 := v120 * 16
+				v122 := (v120 / 32) * 256
+				for v123 := int64(0); v123 < int64(16); v123++ {
+					v124 := v121 + v123
+					v125 := m8_mine[v124]
+					v126 := abi.Max(abi.Select(v13 < v125, uint16(32768)-v125, v125)+v10, v15)
+					v127 := m9_ranks[v124]
+					v128 := m12_counts[v122+int64(uint8(uint64(v126^v17)>>v19))]
+					m9_ranks[v124] = v127 + uint32(v128)
 				}
 			}
-			v29 = v31 + 2048
+			for v129 := int64(0); v129 < int64(1); v129++ {
+				for v130 := int64(0); v130 < int64(256); v130++ {
+					v131 := v130 * 16
+					for v132 := int64(0); v132 < int64(16); v132++ {
+						v133 := v131 + v132
+						v134 := m8_mine[v133]
+						v135 := m9_ranks[v133]
+						v136 := int64(v135)
+						v137 := int64(4096)
+						if uint64(v136) >= uint64(v137) {
+							return c.Fail("checkindex", "tile.go", 196, v136, int64(4096), v20, v130)
+						}
+						m11_exchange[v136] = uint32(v134)
+					}
+				}
+				for v138 := int64(0); v138 < int64(256); v138++ {
+					v139 := v138 * 16
+					for v140 := int64(0); v140 < int64(16); v140++ {
+						v141 := v139 + v140
+						v142 := m8_mine[v141]
+						v143 := m11_exchange[(v140*256)+v138]
+						m8_mine[v141] = uint16((uint64(v142) & 18446744069414584320) | uint64(v143))
+					}
+				}
+			}
+			for v144 := int64(0); v144 < int64(256); v144++ {
+				v145 := v144 * 16
+				for v146 := int64(0); v146 < int64(16); v146++ {
+					v147 := (v146 * 256) + v144
+					v148 := m8_mine[v145+v146]
+					if int32(v147) < v30 {
+						v150 := abi.Max(abi.Select(v13 < v148, uint16(32768)-v148, v148)+v10, v15)
+						v151 := m15_origins[int64(uint8(uint64(v150^v17)>>v19))]
+						v152 := v151 + v147
+						if uint64(v152) >= uint64(v3) {
+							return c.Fail("checkindex", "tile.go", 119, v152, v3, v20, v144)
+						}
+						m2_sorted[v152] = v148
+					}
+				}
+			}
+			v153 := int64(v30) + -1
+			for v154 := int64(0); v154 < v8; v154++ {
+				for v155 := int64(0); v155 < int64(256); v155++ {
+					v156 := ((v155 / 32) * 512) + (v155 % 32)
+					v157 := v155 * 16
+					for v158 := int64(0); v158 < int64(16); v158++ {
+						v159 := ((v27 + abi.Min(v156+(v158*32), v153)) * v8) + v154
+						if uint64(v159) >= uint64(v4) {
+							return c.Fail("checkindex", "tile.go", 126, v159, v4, v20, v155)
+						}
+						v160 := m3_values[v159]
+						m10_carried[v157+v158] = v160
+					}
+				}
+				for v161 := int64(0); v161 < int64(1); v161++ {
+					for v162 := int64(0); v162 < int64(256); v162++ {
+						v163 := v162 * 16
+						for v164 := int64(0); v164 < int64(16); v164++ {
+							v165 := v163 + v164
+							v166 := m10_carried[v165]
+							v167 := m9_ranks[v165]
+							v168 := int64(v167)
+							v169 := int64(4096)
+							if uint64(v168) >= uint64(v169) {
+								return c.Fail("checkindex", "tile.go", 196, v168, int64(4096), v20, v162)
+							}
+							m11_exchange[v168] = v166
+						}
+					}
+					for v170 := int64(0); v170 < int64(256); v170++ {
+						v171 := v170 * 16
+						for v172 := int64(0); v172 < int64(16); v172++ {
+							v173 := v171 + v172
+							v174 := m10_carried[v173]
+							v175 := m11_exchange[(v172*256)+v170]
+							m10_carried[v173] = uint32((uint64(v174) & 18446744069414584320) | uint64(v175))
+						}
+					}
+				}
+				for v176 := int64(0); v176 < int64(256); v176++ {
+					v177 := v176 * 16
+					for v178 := int64(0); v178 < int64(16); v178++ {
+						v179 := (v178 * 256) + v176
+						if int32(v179) < v30 {
+							v181 := v177 + v178
+							v182 := m8_mine[v181]
+							v183 := abi.Max(abi.Select(v13 < v182, uint16(32768)-v182, v182)+v10, v15)
+							v184 := m10_carried[v181]
+							v185 := m15_origins[int64(uint8(uint64(v183^v17)>>v19))]
+							v186 := ((v185 + v179) * v8) + v154
+							if uint64(v186) >= uint64(v5) {
+								return c.Fail("checkindex", "tile.go", 133, v186, v5, v20, v176)
+							}
+							m4_moved[v186] = v184
+						}
+					}
+				}
+			}
+			v25 = v27 + 4096
 		}
 	}
 	return nil
@@ -2172,17 +2716,16 @@ func scatterTiles_uint16Go(c abi.Call) error {
 
 const scatterTiles_uint32Sources = `
 . "" max=0 min=0
-. "move.go" e7868d456e922220 15becb996518b6db
-. "order.go" 694781931b323346 34894b5b552e68bd bfe40fabb62409eb aa39b1cd12f2e0a8 0702a72cac45463f fba0f7eed7833b84
-. "tile.go" 7b87ad69f85844c7 8f6b79beff6d2cc5 6137bb544da615c6 46061162517930ef 7d7becbaebea11f0 3374e9419114a43a 1737aba52499dcd1 b290cbd75f31f8a2 a3c87fda519be52b f83ec02af9fa937d 9cfb68f7359460c8
+. "order.go" 694781931b323346 34894b5b552e68bd bfe40fabb62409eb 9e2ce84e0fb10725 aa39b1cd12f2e0a8 0702a72cac45463f fba0f7eed7833b84
+. "tile.go" 7b87ad69f85844c7 8f6b79beff6d2cc5 6137bb544da615c6 d91587f98dbeb004 350cff32d474dc28 36ee85c193f9a883 6bbc36bae1bdaf7a fd07de04072195a7 7aea25ae94841764 71cd425e38f46c63 ed8fdab7e12e8626 c251032da2773b45 8cac5c1fc973c51a 53a09e306845f460
 `
 
 const scatterTiles_uint32IR = `
 kir 1
 file "tile.go"
 file "order.go"
-file "move.go"
-kernel scatterTiles_uint32 1 group 128 1 1 unchecked
+file "github.com/sluice/sluice/reduction/group.go"
+kernel scatterTiles_uint32 1 group 256 1 1 unchecked
 	value by 40 8 struct1d42c28f
 	value length 8 8 int
 	buffer table 8 8 int read
@@ -2191,13 +2734,16 @@ kernel scatterTiles_uint32 1 group 128 1 1 unchecked
 	value words 8 8 int
 	buffer values 4 4 uint32 read
 	buffer moved 4 4 uint32 write
-	local tile 8192 4
-	local ranked 4096 2
-	local cells 8192 4
-	local next 2048 8
+	local mine 16384 4
+	local ranks 16384 4
+	local carried 16384 4
+	local exchange 16384 4
+	local counts 4096 2
 	local totals 1024 4
-	local subtotals 64 4
-	local digits 128 1
+	local next 2048 8
+	local origins 2048 8
+	local sharers 1024 4
+	local digits 1024 4
 	%0 = dim.i64 table 0
 	%1 = dim.i64 keys 0
 	%2 = dim.i64 sorted 0
@@ -2207,331 +2753,486 @@ kernel scatterTiles_uint32 1 group 128 1 1 unchecked
 	%6 = size.i64 0
 	%7 = load.i64 length 0
 	%8 = load.i64 words 0
-	zero tile
-	zero ranked
-	zero cells
+	zero mine
+	zero ranks
+	zero carried
+	zero exchange
+	zero counts
+	zero totals
 	zero next
+	zero origins
 	phase
 		%9 = item.i64 0
-		%10 = var.i64 %9
-		%11 = loop
-			%12 = get.i64 %10
-			%13 = lt.bool %12 256
-			if %13
-			else
-				break %11
-			end
-			%14 = mul.i64 %12 %6
-			%15 = add.i64 %14 %5
-			checkindex 0:68 %15 %0
-			%16 = load.i64 table %15
-			checkindex 0:68 %12 256
-			store next %12 %16
-			%17 = add.i64 %12 128
-			set %10 %17
-		end
+		%10 = mul.i64 %9 %6
+		%11 = add.i64 %10 %5
+		checkindex 0:79 %11 %0
+		%12 = load.i64 table %11
+		store next %9 %12
 	end
-	%18 = add.i64 %5 1
-	%19 = mul.i64 %18 %7
-	%20 = min.i64 %19 %1
-	%21 = mul.i64 %5 %7
-	%22 = var.i64 %21
-	%23 = loop
-		%24 = get.i64 %22
-		%25 = lt.bool %24 %20
-		if %25
+	%13 = add.i64 %5 1
+	%14 = mul.i64 %13 %7
+	%15 = min.i64 %14 %1
+	%16 = mul.i64 %5 %7
+	%17 = var.i64 %16
+	%18 = loop
+		%19 = get.i64 %17
+		%20 = lt.bool %19 %15
+		if %20
 		else
-			break %23
+			break %18
 		end
+		%21 = sub.i64 %15 %19
+		%22 = min.i64 %21 4096
+		%23 = convert.i32 %22
 		phase
-			%26 = item.i64 0
-			checkslice 0:74 %20 %1
-			checkslice 0:74 %24 %20
-			%27 = sub.i64 %20 %24
-			%28 = for.i64 0 16
-				%29 = mul.i64 %28 128
-				%30 = add.i64 %29 %26
-				%31 = add.i64 %27 -1
-				%32 = min.i64 %30 %31
-				checkindex 0:111 %32 %27
-				%33 = add.i64 %24 %32
-				%34 = load.u32 keys %33
-				store tile %30 %34
-			end
-		end
-		phase
-			%35 = item.i64 0
-			%36 = for.i64 0 16
-				%37 = div.i64 %35 16
-				%38 = mul.i64 %37 16
-				%39 = add.i64 %38 %36
-				%40 = mul.i64 %39 16
-				%41 = rem.i64 %35 16
-				%42 = add.i64 %40 %41
-				%43 = load.u32 tile %42
-				%44 = load.u64 by 1
-				%45 = convert.u32 %44
-				%46 = lt.bool %45 %43
-				%47 = sub.u32 u32:2147483648 %43
-				%48 = select.u32 %46 %47 %43
-				%49 = load.u64 by 0
-				%50 = convert.u32 %49
-				%51 = add.u32 %48 %50
-				%52 = load.u64 by 2
-				%53 = convert.u32 %52
-				%54 = max.u32 %51 %53
-				%55 = load.u64 by 3
-				%56 = convert.u32 %55
-				%57 = xor.u32 %54 %56
-				%58 = convert.u64 %57
-				%59 = load.u64 by 4
-				%60 = and.u64 %59 u64:63
-				%61 = shr.u64 %58 %60
-				%62 = convert.u8 %61
-				%63 = mul.i64 %37 256
-				%64 = convert.i64 %62
-				%65 = add.i64 %63 %64
-				%66 = atomicadd.u32 cells %65 u32:65536
-			end
-		end
-		zero totals
-		zero subtotals
-		phase
-			%67 = item.i64 0
-			%68 = var.i64 %67
-			%69 = loop
-				%70 = get.i64 %68
-				%71 = lt.bool %70 256
-				if %71
-				else
-					break %69
+			%24 = item.i64 0
+			%25 = load.u64 by 0
+			%26 = convert.u32 %25
+			%27 = sub.u32 u32:4294967295 %26
+			%28 = mul.i64 %24 16
+			checkslice 0:85 %15 %1
+			checkslice 0:85 %19 %15
+			%29 = le.bool 4096 %21
+			if %29
+				%30 = for.i64 0 16
+					%31 = div.i64 %24 32
+					%32 = mul.i64 %31 512
+					%33 = rem.i64 %24 32
+					%34 = add.i64 %32 %33
+					%35 = mul.i64 %30 32
+					%36 = add.i64 %34 %35
+					checkindex 0:149 %36 %21
+					%37 = add.i64 %19 %36
+					%38 = load.u32 keys %37
+					%39 = add.i64 %28 %30
+					store mine %39 %38
 				end
-				%72 = var.u32 u32:0
-				%73 = for.i64 0 8
-					%74 = get.u32 %72
-					%75 = mul.i64 %73 256
-					checkindex 0:128 %70 256
-					%76 = add.i64 %75 %70
-					%77 = load.u32 cells %76
-					%78 = add.u32 %74 %77
-					set %72 %78
-				end
-				%79 = get.u32 %72
-				checkindex 0:130 %70 256
-				store totals %70 %79
-				%80 = div.i64 %70 16
-				checkindex 0:131 %80 16
-				%81 = atomicadd.u32 subtotals %80 %79
-				%82 = add.i64 %70 128
-				set %68 %82
-			end
-		end
-		phase
-			%83 = item.i64 0
-			%84 = var.i64 %83
-			%85 = loop
-				%86 = get.i64 %84
-				%87 = lt.bool %86 256
-				if %87
-				else
-					break %85
-				end
-				%88 = var.u32 u32:0
-				%89 = div.i64 %86 16
-				%90 = for.i64 0 %89
-					%91 = get.u32 %88
-					checkindex 0:138 %90 16
-					%92 = load.u32 subtotals %90
-					%93 = add.u32 %91 %92
-					set %88 %93
-				end
-				%94 = rem.i64 %86 16
-				%95 = sub.i64 %86 %94
-				%96 = var.i64 %95
-				%97 = loop
-					%98 = get.i64 %96
-					%99 = lt.bool %98 %86
-					if %99
-					else
-						break %97
+			else
+				%40 = for.i64 0 16
+					%41 = add.i64 %28 %40
+					store mine %41 %27
+					%42 = div.i64 %24 32
+					%43 = mul.i64 %42 512
+					%44 = rem.i64 %24 32
+					%45 = add.i64 %43 %44
+					%46 = mul.i64 %40 32
+					%47 = add.i64 %45 %46
+					%48 = lt.bool %47 %21
+					if %48
+						checkindex 0:155 %47 %21
+						%49 = add.i64 %19 %47
+						%50 = load.u32 keys %49
+						store mine %41 %50
 					end
-					%100 = get.u32 %88
-					checkindex 0:141 %98 256
-					%101 = load.u32 totals %98
-					%102 = add.u32 %100 %101
-					set %88 %102
-					%103 = add.i64 %98 1
-					set %96 %103
 				end
-				checkindex 0:143 %86 256
-				%104 = load.i64 next %86
-				%105 = get.u32 %88
-				%106 = div.u32 %105 u32:65536
-				%107 = convert.i64 %106
-				%108 = sub.i64 %104 %107
-				store next %86 %108
-				%109 = for.i64 0 8
-					%110 = get.u32 %88
-					%111 = mul.i64 %109 256
-					%112 = add.i64 %111 %86
-					%113 = load.u32 cells %112
-					%114 = add.u32 %110 %113
-					store cells %112 %110
-					set %88 %114
-				end
-				%115 = add.i64 %86 128
-				set %84 %115
 			end
 		end
+		phase
+			%51 = item.i64 0
+			%52 = for.i64 0 8
+				%53 = mul.i64 %52 256
+				%54 = add.i64 %53 %51
+				%55 = add.i64 %54 2048
+				store counts %54 u16:0
+				store exchange %54 u32:0
+				store exchange %55 u32:0
+			end
+		end
+		zero sharers
 		zero digits
-		%116 = for.i64 0 16
+		%56 = for.i64 0 17
 			phase
-				%117 = item.i64 0
-				%118 = div.i64 %117 16
-				%119 = mul.i64 %118 256
-				%120 = rem.i64 %117 16
-				%121 = convert.u32 %120
-				%122 = shl.u32 u32:1 %121
-				%123 = load.u8 digits %117
-				%124 = convert.i64 %123
-				%125 = add.i64 %119 %124
-				%126 = not.u32 %122
-				%127 = atomicand.u32 cells %125 %126
-				%128 = mul.i64 %118 16
-				%129 = add.i64 %128 %116
-				%130 = mul.i64 %129 16
-				%131 = add.i64 %130 %120
-				%132 = load.u32 tile %131
-				%133 = load.u64 by 1
-				%134 = convert.u32 %133
-				%135 = lt.bool %134 %132
-				%136 = sub.u32 u32:2147483648 %132
-				%137 = select.u32 %135 %136 %132
-				%138 = load.u64 by 0
-				%139 = convert.u32 %138
-				%140 = add.u32 %137 %139
-				%141 = load.u64 by 2
-				%142 = convert.u32 %141
-				%143 = max.u32 %140 %142
-				%144 = load.u64 by 3
-				%145 = convert.u32 %144
-				%146 = xor.u32 %143 %145
-				%147 = convert.u64 %146
-				%148 = load.u64 by 4
-				%149 = and.u64 %148 u64:63
-				%150 = shr.u64 %147 %149
-				%151 = convert.u8 %150
-				store digits %117 %151
-				%152 = convert.i64 %151
-				%153 = add.i64 %119 %152
-				%154 = add.u32 %122 u32:65536
-				%155 = atomicadd.u32 cells %153 %154
+				%57 = item.i64 0
+				%58 = div.i64 %57 32
+				%59 = rem.i64 %57 32
+				%60 = load.u32 digits %57
+				%61 = convert.i64 %60
+				%62 = lt.bool 0 %56
+				if %62
+					%63 = load.u32 sharers %57
+					%64 = convert.u32 %59
+					%65 = shr.u32 %63 %64
+					%66 = eq.bool %65 u32:1
+					if %66
+						%67 = add.i64 %56 1
+						%68 = rem.i64 %67 2
+						%69 = mul.i64 %68 8
+						%70 = add.i64 %69 %58
+						%71 = mul.i64 %70 256
+						%72 = add.i64 %71 %61
+						%73 = add.i64 %56 -1
+						%74 = max.i64 %73 0
+						%75 = mul.i64 %57 16
+						%76 = add.i64 %75 %74
+						%77 = load.u32 ranks %76
+						%78 = add.u32 %77 u32:1
+						%79 = convert.u16 %78
+						checkindex 0:171 %72 4096
+						%80 = mul.i64 %58 256
+						checkindex 0:171 %61 256
+						%81 = add.i64 %80 %61
+						store exchange %72 u32:0
+						store counts %81 %79
+					end
+				end
+				%82 = lt.bool %56 16
+				if %82
+					%83 = mul.i64 %57 16
+					checkindex 0:174 %56 16
+					%84 = add.i64 %83 %56
+					%85 = load.u32 mine %84
+					%86 = load.u64 by 1
+					%87 = convert.u32 %86
+					%88 = lt.bool %87 %85
+					%89 = sub.u32 u32:2147483648 %85
+					%90 = select.u32 %88 %89 %85
+					%91 = load.u64 by 0
+					%92 = convert.u32 %91
+					%93 = add.u32 %90 %92
+					%94 = load.u64 by 2
+					%95 = convert.u32 %94
+					%96 = max.u32 %93 %95
+					%97 = load.u64 by 3
+					%98 = convert.u32 %97
+					%99 = xor.u32 %96 %98
+					%100 = convert.u64 %99
+					%101 = load.u64 by 4
+					%102 = and.u64 %101 u64:63
+					%103 = shr.u64 %100 %102
+					%104 = convert.u8 %103
+					%105 = convert.u32 %104
+					store digits %57 %105
+					%106 = convert.i64 %104
+					%107 = rem.i64 %56 2
+					%108 = mul.i64 %107 8
+					%109 = add.i64 %108 %58
+					%110 = mul.i64 %109 256
+					%111 = add.i64 %110 %106
+					%112 = convert.u32 %59
+					%113 = shl.u32 u32:1 %112
+					%114 = atomicor.u32 exchange %111 %113
+				end
 			end
 			phase
-				%156 = item.i64 0
-				%157 = div.i64 %156 16
-				%158 = mul.i64 %157 256
-				%159 = load.u8 digits %156
-				%160 = convert.i64 %159
-				%161 = add.i64 %158 %160
-				%162 = load.u32 cells %161
-				%163 = rem.u32 %162 u32:65536
-				%164 = rem.i64 %156 16
-				%165 = convert.u32 %164
-				%166 = shr.u32 %163 %165
-				%167 = onescount.u32 %166
-				%168 = convert.i64 %167
-				%169 = mul.i64 %157 16
-				%170 = add.i64 %169 %116
-				%171 = mul.i64 %170 16
-				%172 = add.i64 %171 %164
-				%173 = convert.u16 %172
-				%174 = div.u32 %162 u32:65536
-				%175 = convert.i64 %174
-				%176 = sub.i64 %175 %168
-				checkindex 0:165 %176 2048
-				store ranked %176 %173
+				%115 = item.i64 0
+				%116 = div.i64 %115 32
+				%117 = rem.i64 %115 32
+				%118 = load.u32 digits %115
+				%119 = convert.i64 %118
+				%120 = lt.bool %56 16
+				if %120
+					%121 = rem.i64 %56 2
+					%122 = mul.i64 %121 8
+					%123 = add.i64 %122 %116
+					%124 = mul.i64 %123 256
+					%125 = add.i64 %124 %119
+					checkindex 0:180 %125 4096
+					%126 = load.u32 exchange %125
+					store sharers %115 %126
+					%127 = convert.u32 %117
+					%128 = shl.u32 u32:1 %127
+					%129 = add.u32 %128 u32:4294967295
+					%130 = and.u32 %126 %129
+					%131 = onescount.u32 %130
+					%132 = mul.i64 %116 256
+					checkindex 0:181 %119 256
+					%133 = add.i64 %132 %119
+					%134 = load.u16 counts %133
+					%135 = convert.u32 %134
+					%136 = add.u32 %135 %131
+					%137 = mul.i64 %115 16
+					checkindex 0:181 %56 16
+					%138 = add.i64 %137 %56
+					store ranks %138 %136
+				end
 			end
 		end
 		phase
-			%177 = item.i64 0
-			%178 = for.i64 0 16
-				%179 = mul.i64 %178 128
-				%180 = add.i64 %179 %177
-				%181 = load.u16 ranked %180
-				%182 = convert.i64 %181
-				%183 = sub.i64 %20 %24
-				%184 = lt.bool %182 %183
-				if %184
-					checkindex 0:87 %182 2048
-					%185 = load.u32 tile %182
-					%186 = load.u64 by 1
-					%187 = convert.u32 %186
-					%188 = lt.bool %187 %185
-					%189 = sub.u32 u32:2147483648 %185
-					%190 = select.u32 %188 %189 %185
-					%191 = load.u64 by 0
-					%192 = convert.u32 %191
-					%193 = add.u32 %190 %192
-					%194 = load.u64 by 2
-					%195 = convert.u32 %194
-					%196 = max.u32 %193 %195
-					%197 = load.u64 by 3
-					%198 = convert.u32 %197
-					%199 = xor.u32 %196 %198
-					%200 = convert.u64 %199
-					%201 = load.u64 by 4
-					%202 = and.u64 %201 u64:63
-					%203 = shr.u64 %200 %202
-					%204 = convert.u8 %203
-					%205 = convert.i64 %204
-					%206 = load.i64 next %205
-					%207 = add.i64 %206 %180
-					checkindex 0:89 %207 %2
-					store sorted %207 %185
-					%208 = add.i64 %24 %182
-					%209 = for.i64 0 %8
-						%210 = mul.i64 %208 %8
-						%211 = add.i64 %210 %209
-						checkindex 2:17 %211 %3
-						%212 = load.u32 values %211
-						%213 = mul.i64 %207 %8
-						%214 = add.i64 %213 %209
-						checkindex 2:17 %214 %4
-						store moved %214 %212
+			%139 = item.i64 0
+			store totals %139 u32:0
+			%140 = for.i64 0 8
+				%141 = load.u32 totals %139
+				%142 = mul.i64 %140 256
+				%143 = add.i64 %142 %139
+				%144 = load.u16 counts %143
+				%145 = convert.u32 %144
+				%146 = add.u32 %141 %145
+				store totals %139 %146
+			end
+		end
+		%147 = var.i64 1
+		%148 = loop
+			%149 = get.i64 %147
+			%150 = lt.bool %149 256
+			if %150
+			else
+				break %148
+			end
+			%151 = var.i64 0
+			%152 = loop
+				%153 = get.i64 %151
+				%154 = lt.bool %153 256
+				if %154
+				else
+					break %152
+				end
+				phase
+					%155 = item.i64 0
+					%156 = add.i64 %153 %155
+					%157 = lt.bool %156 256
+					%158 = and.i64 %156 %149
+					%159 = eq.bool %158 0
+					%160 = not.bool %159
+					%161 = and.bool %157 %160
+					if %161
+						%162 = neg.i64 %149
+						%163 = and.i64 %156 %162
+						%164 = add.i64 %163 -1
+						checkindex 2:36 %164 256
+						%165 = load.u32 totals %164
+						checkindex 2:36 %156 256
+						%166 = load.u32 totals %156
+						%167 = add.u32 %165 %166
+						store totals %156 %167
+					end
+				end
+				%168 = add.i64 %153 256
+				set %151 %168
+			end
+			%169 = mul.i64 %149 2
+			set %147 %169
+		end
+		phase
+			%170 = item.i64 0
+			%171 = load.u32 totals %170
+			%172 = var.u32 %171
+			%173 = for.i64 0 8
+				%174 = get.u32 %172
+				%175 = sub.i64 7 %173
+				%176 = mul.i64 %175 256
+				%177 = add.i64 %176 %170
+				%178 = load.u16 counts %177
+				%179 = convert.u32 %178
+				%180 = sub.u32 %174 %179
+				set %172 %180
+				%181 = convert.u16 %180
+				store counts %177 %181
+			end
+			%182 = load.i64 next %170
+			%183 = get.u32 %172
+			%184 = convert.i64 %183
+			%185 = sub.i64 %182 %184
+			store origins %170 %185
+			%186 = load.i64 next %170
+			%187 = load.u32 totals %170
+			%188 = sub.u32 %187 %183
+			%189 = convert.i64 %188
+			%190 = add.i64 %186 %189
+			store next %170 %190
+		end
+		phase
+			%191 = item.i64 0
+			%192 = for.i64 0 16
+				%193 = mul.i64 %191 16
+				%194 = add.i64 %193 %192
+				%195 = load.u32 mine %194
+				%196 = load.u64 by 1
+				%197 = convert.u32 %196
+				%198 = lt.bool %197 %195
+				%199 = sub.u32 u32:2147483648 %195
+				%200 = select.u32 %198 %199 %195
+				%201 = load.u64 by 0
+				%202 = convert.u32 %201
+				%203 = add.u32 %200 %202
+				%204 = load.u64 by 2
+				%205 = convert.u32 %204
+				%206 = max.u32 %203 %205
+				%207 = load.u64 by 3
+				%208 = convert.u32 %207
+				%209 = xor.u32 %206 %208
+				%210 = convert.u64 %209
+				%211 = load.u64 by 4
+				%212 = and.u64 %211 u64:63
+				%213 = shr.u64 %210 %212
+				%214 = convert.u8 %213
+				%215 = load.u32 ranks %194
+				%216 = div.i64 %191 32
+				%217 = mul.i64 %216 256
+				%218 = convert.i64 %214
+				%219 = add.i64 %217 %218
+				%220 = load.u16 counts %219
+				%221 = convert.u32 %220
+				%222 = add.u32 %215 %221
+				store ranks %194 %222
+			end
+		end
+		%223 = for.i64 0 1
+			phase
+				%224 = item.i64 0
+				%225 = for.i64 0 16
+					%226 = mul.i64 %224 16
+					%227 = add.i64 %226 %225
+					%228 = load.u32 mine %227
+					%229 = load.u32 ranks %227
+					%230 = convert.i64 %229
+					checkindex 0:196 %230 4096
+					store exchange %230 %228
+				end
+			end
+			phase
+				%231 = item.i64 0
+				%232 = for.i64 0 16
+					%233 = mul.i64 %231 16
+					%234 = add.i64 %233 %232
+					%235 = load.u32 mine %234
+					%236 = convert.u64 %235
+					%237 = and.u64 %236 u64:18446744069414584320
+					%238 = mul.i64 %232 256
+					%239 = add.i64 %238 %231
+					%240 = load.u32 exchange %239
+					%241 = convert.u64 %240
+					%242 = or.u64 %237 %241
+					%243 = convert.u32 %242
+					store mine %234 %243
+				end
+			end
+		end
+		phase
+			%244 = item.i64 0
+			%245 = for.i64 0 16
+				%246 = mul.i64 %245 256
+				%247 = add.i64 %246 %244
+				%248 = mul.i64 %244 16
+				%249 = add.i64 %248 %245
+				%250 = load.u32 mine %249
+				%251 = convert.i32 %247
+				%252 = lt.bool %251 %23
+				if %252
+					%253 = load.u64 by 1
+					%254 = convert.u32 %253
+					%255 = lt.bool %254 %250
+					%256 = sub.u32 u32:2147483648 %250
+					%257 = select.u32 %255 %256 %250
+					%258 = load.u64 by 0
+					%259 = convert.u32 %258
+					%260 = add.u32 %257 %259
+					%261 = load.u64 by 2
+					%262 = convert.u32 %261
+					%263 = max.u32 %260 %262
+					%264 = load.u64 by 3
+					%265 = convert.u32 %264
+					%266 = xor.u32 %263 %265
+					%267 = convert.u64 %266
+					%268 = load.u64 by 4
+					%269 = and.u64 %268 u64:63
+					%270 = shr.u64 %267 %269
+					%271 = convert.u8 %270
+					%272 = convert.i64 %271
+					%273 = load.i64 origins %272
+					%274 = add.i64 %273 %247
+					checkindex 0:119 %274 %2
+					store sorted %274 %250
+				end
+			end
+		end
+		%275 = for.i64 0 %8
+			phase
+				%276 = item.i64 0
+				%277 = for.i64 0 16
+					%278 = div.i64 %276 32
+					%279 = mul.i64 %278 512
+					%280 = rem.i64 %276 32
+					%281 = add.i64 %279 %280
+					%282 = mul.i64 %277 32
+					%283 = add.i64 %281 %282
+					%284 = convert.i64 %23
+					%285 = add.i64 %284 -1
+					%286 = min.i64 %283 %285
+					%287 = add.i64 %19 %286
+					%288 = mul.i64 %287 %8
+					%289 = add.i64 %288 %275
+					checkindex 0:126 %289 %3
+					%290 = load.u32 values %289
+					%291 = mul.i64 %276 16
+					%292 = add.i64 %291 %277
+					store carried %292 %290
+				end
+			end
+			%293 = for.i64 0 1
+				phase
+					%294 = item.i64 0
+					%295 = for.i64 0 16
+						%296 = mul.i64 %294 16
+						%297 = add.i64 %296 %295
+						%298 = load.u32 carried %297
+						%299 = load.u32 ranks %297
+						%300 = convert.i64 %299
+						checkindex 0:196 %300 4096
+						store exchange %300 %298
+					end
+				end
+				phase
+					%301 = item.i64 0
+					%302 = for.i64 0 16
+						%303 = mul.i64 %301 16
+						%304 = add.i64 %303 %302
+						%305 = load.u32 carried %304
+						%306 = convert.u64 %305
+						%307 = and.u64 %306 u64:18446744069414584320
+						%308 = mul.i64 %302 256
+						%309 = add.i64 %308 %301
+						%310 = load.u32 exchange %309
+						%311 = convert.u64 %310
+						%312 = or.u64 %307 %311
+						%313 = convert.u32 %312
+						store carried %304 %313
+					end
+				end
+			end
+			phase
+				%314 = item.i64 0
+				%315 = for.i64 0 16
+					%316 = mul.i64 %315 256
+					%317 = add.i64 %316 %314
+					%318 = convert.i32 %317
+					%319 = lt.bool %318 %23
+					if %319
+						%320 = mul.i64 %314 16
+						%321 = add.i64 %320 %315
+						%322 = load.u32 mine %321
+						%323 = load.u64 by 1
+						%324 = convert.u32 %323
+						%325 = lt.bool %324 %322
+						%326 = sub.u32 u32:2147483648 %322
+						%327 = select.u32 %325 %326 %322
+						%328 = load.u64 by 0
+						%329 = convert.u32 %328
+						%330 = add.u32 %327 %329
+						%331 = load.u64 by 2
+						%332 = convert.u32 %331
+						%333 = max.u32 %330 %332
+						%334 = load.u64 by 3
+						%335 = convert.u32 %334
+						%336 = xor.u32 %333 %335
+						%337 = convert.u64 %336
+						%338 = load.u64 by 4
+						%339 = and.u64 %338 u64:63
+						%340 = shr.u64 %337 %339
+						%341 = convert.u8 %340
+						%342 = load.u32 carried %321
+						%343 = convert.i64 %341
+						%344 = load.i64 origins %343
+						%345 = add.i64 %344 %317
+						%346 = mul.i64 %345 %8
+						%347 = add.i64 %346 %275
+						checkindex 0:133 %347 %4
+						store moved %347 %342
 					end
 				end
 			end
 		end
-		phase
-			%215 = item.i64 0
-			%216 = var.i64 %215
-			%217 = loop
-				%218 = get.i64 %216
-				%219 = lt.bool %218 256
-				if %219
-				else
-					break %217
-				end
-				checkindex 0:96 %218 256
-				%220 = load.i64 next %218
-				%221 = add.i64 %218 1792
-				%222 = load.u32 cells %221
-				%223 = div.u32 %222 u32:65536
-				%224 = convert.i64 %223
-				%225 = add.i64 %220 %224
-				store next %218 %225
-				%226 = for.i64 0 8
-					%227 = mul.i64 %226 256
-					%228 = add.i64 %227 %218
-					store cells %228 u32:0
-				end
-				%229 = add.i64 %218 128
-				set %216 %229
-			end
-		end
-		%230 = add.i64 %24 2048
-		set %22 %230
+		%348 = add.i64 %19 4096
+		set %17 %348
 	end
 return
 `
@@ -2547,13 +3248,16 @@ func scatterTiles_uint32Go(c abi.Call) error {
 	m5_length := abi.Memory[int64](c.Bytes(1))
 	m6_words := abi.Memory[int64](c.Bytes(5))
 	m7_by := abi.Memory[uint64](c.Bytes(0))
-	var m8_tile [2048]uint32
-	var m9_ranked [2048]uint16
-	var m10_cells [2048]uint32
-	var m11_next [256]int64
-	var m12_totals [256]uint32
-	var m13_subtotals [16]uint32
-	var m14_digits [128]uint8
+	var m8_mine [4096]uint32
+	var m9_ranks [4096]uint32
+	var m10_carried [4096]uint32
+	var m11_exchange [4096]uint32
+	var m12_counts [2048]uint16
+	var m13_totals [256]uint32
+	var m14_next [256]int64
+	var m15_origins [256]int64
+	var m16_sharers [256]uint32
+	var m17_digits [256]uint32
 	v1 := int64(len(m0_table))
 	v2 := int64(len(m1_keys))
 	v3 := int64(len(m2_sorted))
@@ -2562,253 +3266,334 @@ func scatterTiles_uint32Go(c abi.Call) error {
 	v6 := c.Size(0)
 	v7 := m5_length[0]
 	v8 := m6_words[0]
-	v9 := m7_by[1]
+	v9 := m7_by[0]
 	v10 := uint32(v9)
-	v11 := m7_by[0]
-	v12 := uint32(v11)
-	v13 := m7_by[2]
-	v14 := uint32(v13)
-	v15 := m7_by[3]
-	v16 := uint32(v15)
-	v17 := m7_by[4]
-	v18 := v17 & 63
-	for v19 := x0; v19 < x1; v19++ {
-		m8_tile = [2048]uint32{}
-		m9_ranked = [2048]uint16{}
-		m10_cells = [2048]uint32{}
-		m11_next = [256]int64{}
-		for v20 := int64(0); v20 < int64(128); v20++ {
-			v21 := v20
-		v22:
-			for {
-				v23 := v21
-				if !(v23 < 256) {
-					break v22
-				}
-				v25 := (v23 * v6) + v19
-				if uint64(v25) >= uint64(v1) {
-					return c.Fail("checkindex", "tile.go", 68, v25, v1, v19, v20)
-				}
-				v26 := m0_table[v25]
-				v27 := int64(256)
-				if uint64(v23) >= uint64(v27) {
-					return c.Fail("checkindex", "tile.go", 68, v23, int64(256), v19, v20)
-				}
-				m11_next[v23] = v26
-				v21 = v23 + 128
+	v11 := uint32(4294967295) - v10
+	v12 := m7_by[1]
+	v13 := uint32(v12)
+	v14 := m7_by[2]
+	v15 := uint32(v14)
+	v16 := m7_by[3]
+	v17 := uint32(v16)
+	v18 := m7_by[4]
+	v19 := v18 & 63
+	for v20 := x0; v20 < x1; v20++ {
+		m8_mine = [4096]uint32{}
+		m9_ranks = [4096]uint32{}
+		m10_carried = [4096]uint32{}
+		m11_exchange = [4096]uint32{}
+		m12_counts = [2048]uint16{}
+		m13_totals = [256]uint32{}
+		m14_next = [256]int64{}
+		m15_origins = [256]int64{}
+		for v21 := int64(0); v21 < int64(256); v21++ {
+			v22 := (v21 * v6) + v20
+			if uint64(v22) >= uint64(v1) {
+				return c.Fail("checkindex", "tile.go", 79, v22, v1, v20, v21)
 			}
+			v23 := m0_table[v22]
+			m14_next[v21] = v23
 		}
-		v28 := abi.Min((v19+1)*v7, v2)
-		v29 := v19 * v7
-	v30:
+		v24 := abi.Min((v20+1)*v7, v2)
+		v25 := v20 * v7
+	v26:
 		for {
-			v31 := v29
-			if !(v31 < v28) {
-				break v30
+			v27 := v25
+			if !(v27 < v24) {
+				break v26
 			}
-			v33 := v28 - v31
-			v34 := v33 + -1
-			for v35 := int64(0); v35 < int64(128); v35++ {
-				if uint64(v28) > uint64(v2) {
-					return c.Fail("checkslice", "tile.go", 74, v28, v2, v19, v35)
+			v29 := v24 - v27
+			v30 := int32(abi.Min(v29, int64(4096)))
+			v31 := int64(4096) <= v29
+			for v32 := int64(0); v32 < int64(256); v32++ {
+				v33 := v32 * 16
+				if uint64(v24) > uint64(v2) {
+					return c.Fail("checkslice", "tile.go", 85, v24, v2, v20, v32)
 				}
-				if uint64(v31) > uint64(v28) {
-					return c.Fail("checkslice", "tile.go", 74, v31, v28, v19, v35)
+				if uint64(v27) > uint64(v24) {
+					return c.Fail("checkslice", "tile.go", 85, v27, v24, v20, v32)
 				}
-				for v36 := int64(0); v36 < int64(16); v36++ {
-					v37 := (v36 * 128) + v35
-					v38 := abi.Min(v37, v34)
-					if uint64(v38) >= uint64(v33) {
-						return c.Fail("checkindex", "tile.go", 111, v38, v33, v19, v35)
-					}
-					v39 := m1_keys[v31+v38]
-					m8_tile[v37] = v39
-				}
-			}
-			for v40 := int64(0); v40 < int64(128); v40++ {
-				v41 := v40 / 16
-				v42 := v41 * 16
-				v43 := v40 % 16
-				v44 := v41 * 256
-				for v45 := int64(0); v45 < int64(16); v45++ {
-					v46 := m8_tile[((v42+v45)*16)+v43]
-					v47 := abi.Max(abi.Select(v10 < v46, uint32(2147483648)-v46, v46)+v12, v14)
-					_ = (atomic.AddUint32(&m10_cells[v44+int64(uint8(uint64(v47^v16)>>v18))], uint32(65536)) - uint32(65536))
-				}
-			}
-			m12_totals = [256]uint32{}
-			m13_subtotals = [16]uint32{}
-			for v48 := int64(0); v48 < int64(128); v48++ {
-				v49 := v48
-			v50:
-				for {
-					v51 := v49
-					if !(v51 < 256) {
-						break v50
-					}
-					v53 := uint32(0)
-					for v54 := int64(0); v54 < int64(8); v54++ {
-						v55 := v53
-						v56 := int64(256)
-						if uint64(v51) >= uint64(v56) {
-							return c.Fail("checkindex", "tile.go", 128, v51, int64(256), v19, v48)
+				if v31 {
+					v35 := ((v32 / 32) * 512) + (v32 % 32)
+					v36 := v35 + v27
+					for v37 := int64(0); v37 < int64(16); v37++ {
+						v38 := v37 * 32
+						v39 := v35 + v38
+						if uint64(v39) >= uint64(v29) {
+							return c.Fail("checkindex", "tile.go", 149, v39, v29, v20, v32)
 						}
-						v57 := m10_cells[(v54*256)+v51]
-						v53 = v55 + v57
+						v40 := m1_keys[v38+v36]
+						m8_mine[v33+v37] = v40
 					}
-					v58 := v53
-					v59 := int64(256)
-					if uint64(v51) >= uint64(v59) {
-						return c.Fail("checkindex", "tile.go", 130, v51, int64(256), v19, v48)
+				} else {
+					v41 := ((v32 / 32) * 512) + (v32 % 32)
+					v42 := v41 + v27
+					for v43 := int64(0); v43 < int64(16); v43++ {
+						v44 := v33 + v43
+						m8_mine[v44] = v11
+						v45 := v43 * 32
+						v46 := v41 + v45
+						if v46 < v29 {
+							if uint64(v46) >= uint64(v29) {
+								return c.Fail("checkindex", "tile.go", 155, v46, v29, v20, v32)
+							}
+							v48 := m1_keys[v45+v42]
+							m8_mine[v44] = v48
+						}
 					}
-					m12_totals[v51] = v58
-					v60 := v51 / 16
-					v61 := int64(16)
-					if uint64(v60) >= uint64(v61) {
-						return c.Fail("checkindex", "tile.go", 131, v60, int64(16), v19, v48)
-					}
-					_ = (atomic.AddUint32(&m13_subtotals[v60], v58) - v58)
-					v49 = v51 + 128
 				}
 			}
-			for v62 := int64(0); v62 < int64(128); v62++ {
-				v63 := v62
-			v64:
-				for {
-					v65 := v63
-					if !(v65 < 256) {
-						break v64
+			for v49 := int64(0); v49 < int64(256); v49++ {
+				for v50 := int64(0); v50 < int64(8); v50++ {
+					v51 := (v50 * 256) + v49
+					m12_counts[v51] = uint16(0)
+					m11_exchange[v51] = uint32(0)
+					m11_exchange[v51+2048] = uint32(0)
+				}
+			}
+			m16_sharers = [256]uint32{}
+			m17_digits = [256]uint32{}
+			for v52 := int64(0); v52 < int64(17); v52++ {
+				v53 := int64(0) < v52
+				v54 := ((v52 + 1) % 2) * 8
+				v55 := abi.Max(v52+-1, int64(0))
+				v56 := v52 < 16
+				v57 := (v52 % 2) * 8
+				for v58 := int64(0); v58 < int64(256); v58++ {
+					v59 := v58 / 32
+					v60 := v58 % 32
+					v61 := m17_digits[v58]
+					v62 := int64(v61)
+					if v53 {
+						v64 := m16_sharers[v58]
+						if (v64 >> uint32(v60)) == 1 {
+							v66 := ((v54 + v59) * 256) + v62
+							v67 := m9_ranks[(v58*16)+v55]
+							v68 := int64(4096)
+							if uint64(v66) >= uint64(v68) {
+								return c.Fail("checkindex", "tile.go", 171, v66, int64(4096), v20, v58)
+							}
+							v69 := int64(256)
+							if uint64(v62) >= uint64(v69) {
+								return c.Fail("checkindex", "tile.go", 171, v62, int64(256), v20, v58)
+							}
+							m11_exchange[v66] = uint32(0)
+							m12_counts[(v59*256)+v62] = uint16(v67 + 1)
+						}
 					}
-					v67 := uint32(0)
-					v68 := v65 / 16
-					for v69 := int64(0); v69 < v68; v69++ {
-						v70 := v67
+					if v56 {
 						v71 := int64(16)
-						if uint64(v69) >= uint64(v71) {
-							return c.Fail("checkindex", "tile.go", 138, v69, int64(16), v19, v62)
+						if uint64(v52) >= uint64(v71) {
+							return c.Fail("checkindex", "tile.go", 174, v52, int64(16), v20, v58)
 						}
-						v72 := m13_subtotals[v69]
-						v67 = v70 + v72
+						v72 := m8_mine[(v58*16)+v52]
+						v73 := abi.Max(abi.Select(v13 < v72, uint32(2147483648)-v72, v72)+v10, v15)
+						v74 := uint8(uint64(v73^v17) >> v19)
+						m17_digits[v58] = uint32(v74)
+						_ = atomic.OrUint32(&m11_exchange[((v57+v59)*256)+int64(v74)], uint32(1)<<uint32(v60))
 					}
-					v73 := v65 - (v65 % 16)
-				v74:
-					for {
-						v75 := v73
-						if !(v75 < v65) {
-							break v74
-						}
-						v77 := v67
-						v78 := int64(256)
-						if uint64(v75) >= uint64(v78) {
-							return c.Fail("checkindex", "tile.go", 141, v75, int64(256), v19, v62)
-						}
-						v79 := m12_totals[v75]
-						v67 = v77 + v79
-						v73 = v75 + 1
-					}
-					v80 := int64(256)
-					if uint64(v65) >= uint64(v80) {
-						return c.Fail("checkindex", "tile.go", 143, v65, int64(256), v19, v62)
-					}
-					v81 := m11_next[v65]
-					v82 := v67
-					m11_next[v65] = v81 - int64(v82/65536)
-					for v83 := int64(0); v83 < int64(8); v83++ {
-						v84 := v67
-						v85 := (v83 * 256) + v65
-						v86 := m10_cells[v85]
-						m10_cells[v85] = v84
-						v67 = v84 + v86
-					}
-					v63 = v65 + 128
 				}
-			}
-			m14_digits = [128]uint8{}
-			for v87 := int64(0); v87 < int64(16); v87++ {
-				for v88 := int64(0); v88 < int64(128); v88++ {
-					v89 := v88 / 16
-					v90 := v89 * 256
-					v91 := v88 % 16
-					v92 := uint32(1) << uint32(v91)
-					v93 := m14_digits[v88]
-					_ = atomic.AndUint32(&m10_cells[v90+int64(v93)], ^v92)
-					v94 := m8_tile[(((v89*16)+v87)*16)+v91]
-					v95 := abi.Max(abi.Select(v10 < v94, uint32(2147483648)-v94, v94)+v12, v14)
-					v96 := uint8(uint64(v95^v16) >> v18)
-					m14_digits[v88] = v96
-					_ = (atomic.AddUint32(&m10_cells[v90+int64(v96)], v92+65536) - (v92 + 65536))
-				}
-				for v97 := int64(0); v97 < int64(128); v97++ {
-					v98 := v97 / 16
-					v99 := m14_digits[v97]
-					v100 := m10_cells[(v98*256)+int64(v99)]
-					v101 := v97 % 16
-					v102 := int64(uint32(bits.OnesCount32((v100 % 65536) >> uint32(v101))))
-					v103 := int64(v100/65536) - v102
-					v104 := int64(2048)
-					if uint64(v103) >= uint64(v104) {
-						return c.Fail("checkindex", "tile.go", 165, v103, int64(2048), v19, v97)
-					}
-					m9_ranked[v103] = uint16((((v98 * 16) + v87) * 16) + v101)
-				}
-			}
-			for v105 := int64(0); v105 < int64(128); v105++ {
-				for v106 := int64(0); v106 < int64(16); v106++ {
-					v107 := (v106 * 128) + v105
-					v108 := m9_ranked[v107]
-					v109 := int64(v108)
-					if v109 < v33 {
-						v111 := int64(2048)
-						if uint64(v109) >= uint64(v111) {
-							return c.Fail("checkindex", "tile.go", 87, v109, int64(2048), v19, v105)
+				for v75 := int64(0); v75 < int64(256); v75++ {
+					v76 := v75 / 32
+					v77 := m17_digits[v75]
+					v78 := int64(v77)
+					if v56 {
+						v80 := ((v57 + v76) * 256) + v78
+						v81 := int64(4096)
+						if uint64(v80) >= uint64(v81) {
+							return c.Fail("checkindex", "tile.go", 180, v80, int64(4096), v20, v75)
 						}
-						v112 := m8_tile[v109]
-						v113 := abi.Select(v10 < v112, uint32(2147483648)-v112, v112) + v12
-						v114 := m11_next[int64(uint8(uint64(abi.Max(v113, v14)^v16)>>v18))]
-						v115 := v114 + v107
-						if uint64(v115) >= uint64(v3) {
-							return c.Fail("checkindex", "tile.go", 89, v115, v3, v19, v105)
+						v82 := m11_exchange[v80]
+						m16_sharers[v75] = v82
+						v83 := uint32(bits.OnesCount32(v82 & ((uint32(1) << uint32(v75%32)) + 4294967295)))
+						v84 := int64(256)
+						if uint64(v78) >= uint64(v84) {
+							return c.Fail("checkindex", "tile.go", 181, v78, int64(256), v20, v75)
 						}
-						m2_sorted[v115] = v112
-						v116 := (v31 + v109) * v8
-						v117 := v115 * v8
-						for v118 := int64(0); v118 < v8; v118++ {
-							v119 := v116 + v118
-							if uint64(v119) >= uint64(v4) {
-								return c.Fail("checkindex", "move.go", 17, v119, v4, v19, v105)
-							}
-							v120 := m3_values[v119]
-							v121 := v117 + v118
-							if uint64(v121) >= uint64(v5) {
-								return c.Fail("checkindex", "move.go", 17, v121, v5, v19, v105)
-							}
-							m4_moved[v121] = v120
+						v85 := m12_counts[(v76*256)+v78]
+						v86 := int64(16)
+						if uint64(v52) >= uint64(v86) {
+							return c.Fail("checkindex", "tile.go", 181, v52, int64(16), v20, v75)
 						}
+						m9_ranks[(v75*16)+v52] = uint32(v85) + v83
 					}
 				}
 			}
-			for v122 := int64(0); v122 < int64(128); v122++ {
-				v123 := v122
-			v124:
+			for v87 := int64(0); v87 < int64(256); v87++ {
+				m13_totals[v87] = uint32(0)
+				for v88 := int64(0); v88 < int64(8); v88++ {
+					v89 := m13_totals[v87]
+					v90 := m12_counts[(v88*256)+v87]
+					m13_totals[v87] = v89 + uint32(v90)
+				}
+			}
+			v91 := int64(1)
+		v92:
+			for {
+				v93 := v91
+				if !(v93 < 256) {
+					break v92
+				}
+				v95 := int64(0)
+				v96 := -v93
+			v97:
 				for {
-					v125 := v123
-					if !(v125 < 256) {
-						break v124
+					v98 := v95
+					if !(v98 < 256) {
+						break v97
 					}
-					v127 := int64(256)
-					if uint64(v125) >= uint64(v127) {
-						return c.Fail("checkindex", "tile.go", 96, v125, int64(256), v19, v122)
+					for v100 := int64(0); v100 < int64(256); v100++ {
+						v101 := v98 + v100
+						if (v101 < 256) && (!((v101 & v93) == 0)) {
+							v103 := (v101 & v96) + -1
+							v104 := int64(256)
+							if uint64(v103) >= uint64(v104) {
+								return c.Fail("checkindex", "github.com/sluice/sluice/reduction/group.go", 36, v103, int64(256), v20, v100)
+							}
+							v105 := m13_totals[v103]
+							v106 := int64(256)
+							if uint64(v101) >= uint64(v106) {
+								return c.Fail("checkindex", "github.com/sluice/sluice/reduction/group.go", 36, v101, int64(256), v20, v100)
+							}
+							v107 := m13_totals[v101]
+							m13_totals[v101] = v105 + v107
+						}
 					}
-					v128 := m11_next[v125]
-					v129 := m10_cells[v125+1792]
-					m11_next[v125] = v128 + int64(v129/65536)
-					for v130 := int64(0); v130 < int64(8); v130++ {
-						m10_cells[(v130*256)+v125] = uint32(0)
-					}
-					v123 = v125 + 128
+					v95 = v98 + 256
+				}
+				v91 = v93 * 2
+			}
+			for v108 := int64(0); v108 < int64(256); v108++ {
+				v109 := m13_totals[v108]
+				v110 := v109
+				for v111 := int64(0); v111 < int64(8); v111++ {
+					v112 := v110
+					v113 := ((int64(7) - v111) * 256) + v108
+					v114 := m12_counts[v113]
+					v115 := v112 - uint32(v114)
+					v110 = v115
+					m12_counts[v113] = uint16(v115)
+				}
+				v116 := m14_next[v108]
+				v117 := v110
+				m15_origins[v108] = v116 - int64(v117)
+				v118 := m14_next[v108]
+				v119 := m13_totals[v108]
+				m14_next[v108] = v118 + int64(v119-v117)
+			}
+			for v120 := int64(0); v120 < int64(256); v120++ {
+				v121 := v120 * 16
+				v122 := (v120 / 32) * 256
+				for v123 := int64(0); v123 < int64(16); v123++ {
+					v124 := v121 + v123
+					v125 := m8_mine[v124]
+					v126 := abi.Select(v13 < v125, uint32(2147483648)-v125, v125) + v10
+					v127 := m9_ranks[v124]
+					v128 := v122 + int64(uint8(uint64(abi.Max(v126, v15)^v17)>>v19))
+					v129 := m12_counts[v128]
+					m9_ranks[v124] = v127 + uint32(v129)
 				}
 			}
-			v29 = v31 + 2048
+			for v130 := int64(0); v130 < int64(1); v130++ {
+				for v131 := int64(0); v131 < int64(256); v131++ {
+					v132 := v131 * 16
+					for v133 := int64(0); v133 < int64(16); v133++ {
+						v134 := v132 + v133
+						v135 := m8_mine[v134]
+						v136 := m9_ranks[v134]
+						v137 := int64(v136)
+						v138 := int64(4096)
+						if uint64(v137) >= uint64(v138) {
+							return c.Fail("checkindex", "tile.go", 196, v137, int64(4096), v20, v131)
+						}
+						m11_exchange[v137] = v135
+					}
+				}
+				for v139 := int64(0); v139 < int64(256); v139++ {
+					v140 := v139 * 16
+					for v141 := int64(0); v141 < int64(16); v141++ {
+						v142 := v140 + v141
+						v143 := m8_mine[v142]
+						v144 := m11_exchange[(v141*256)+v139]
+						m8_mine[v142] = uint32((uint64(v143) & 18446744069414584320) | uint64(v144))
+					}
+				}
+			}
+			for v145 := int64(0); v145 < int64(256); v145++ {
+				v146 := v145 * 16
+				for v147 := int64(0); v147 < int64(16); v147++ {
+					v148 := (v147 * 256) + v145
+					v149 := m8_mine[v146+v147]
+					if int32(v148) < v30 {
+						v151 := abi.Select(v13 < v149, uint32(2147483648)-v149, v149) + v10
+						v152 := m15_origins[int64(uint8(uint64(abi.Max(v151, v15)^v17)>>v19))]
+						v153 := v152 + v148
+						if uint64(v153) >= uint64(v3) {
+							return c.Fail("checkindex", "tile.go", 119, v153, v3, v20, v145)
+						}
+						m2_sorted[v153] = v149
+					}
+				}
+			}
+			v154 := int64(v30) + -1
+			for v155 := int64(0); v155 < v8; v155++ {
+				for v156 := int64(0); v156 < int64(256); v156++ {
+					v157 := ((v156 / 32) * 512) + (v156 % 32)
+					v158 := v156 * 16
+					for v159 := int64(0); v159 < int64(16); v159++ {
+						v160 := ((v27 + abi.Min(v157+(v159*32), v154)) * v8) + v155
+						if uint64(v160) >= uint64(v4) {
+							return c.Fail("checkindex", "tile.go", 126, v160, v4, v20, v156)
+						}
+						v161 := m3_values[v160]
+						m10_carried[v158+v159] = v161
+					}
+				}
+				for v162 := int64(0); v162 < int64(1); v162++ {
+					for v163 := int64(0); v163 < int64(256); v163++ {
+						v164 := v163 * 16
+						for v165 := int64(0); v165 < int64(16); v165++ {
+							v166 := v164 + v165
+							v167 := m10_carried[v166]
+							v168 := m9_ranks[v166]
+							v169 := int64(v168)
+							v170 := int64(4096)
+							if uint64(v169) >= uint64(v170) {
+								return c.Fail("checkindex", "tile.go", 196, v169, int64(4096), v20, v163)
+							}
+							m11_exchange[v169] = v167
+						}
+					}
+					for v171 := int64(0); v171 < int64(256); v171++ {
+						v172 := v171 * 16
+						for v173 := int64(0); v173 < int64(16); v173++ {
+							v174 := v172 + v173
+							v175 := m10_carried[v174]
+							v176 := m11_exchange[(v173*256)+v171]
+							m10_carried[v174] = uint32((uint64(v175) & 18446744069414584320) | uint64(v176))
+						}
+					}
+				}
+				for v177 := int64(0); v177 < int64(256); v177++ {
+					v178 := v177 * 16
+					for v179 := int64(0); v179 < int64(16); v179++ {
+						v180 := (v179 * 256) + v177
+						if int32(v180) < v30 {
+							v182 := v178 + v179
+							v183 := m8_mine[v182]
+							v184 := abi.Select(v13 < v183, uint32(2147483648)-v183, v183) + v10
+							v185 := m10_carried[v182]
+							v186 := m15_origins[int64(uint8(uint64(abi.Max(v184, v15)^v17)>>v19))]
+							v187 := ((v186 + v180) * v8) + v155
+							if uint64(v187) >= uint64(v5) {
+								return c.Fail("checkindex", "tile.go", 133, v187, v5, v20, v177)
+							}
+							m4_moved[v187] = v185
+						}
+					}
+				}
+			}
+			v25 = v27 + 4096
 		}
 	}
 	return nil
@@ -2816,17 +3601,16 @@ func scatterTiles_uint32Go(c abi.Call) error {
 
 const scatterTiles_uint64Sources = `
 . "" max=0 min=0
-. "move.go" e7868d456e922220 15becb996518b6db
-. "order.go" 694781931b323346 34894b5b552e68bd bfe40fabb62409eb aa39b1cd12f2e0a8 0702a72cac45463f fba0f7eed7833b84
-. "tile.go" 7b87ad69f85844c7 8f6b79beff6d2cc5 6137bb544da615c6 46061162517930ef 7d7becbaebea11f0 3374e9419114a43a 1737aba52499dcd1 b290cbd75f31f8a2 a3c87fda519be52b f83ec02af9fa937d 9cfb68f7359460c8
+. "order.go" 694781931b323346 34894b5b552e68bd bfe40fabb62409eb 9e2ce84e0fb10725 aa39b1cd12f2e0a8 0702a72cac45463f fba0f7eed7833b84
+. "tile.go" 7b87ad69f85844c7 8f6b79beff6d2cc5 6137bb544da615c6 d91587f98dbeb004 350cff32d474dc28 36ee85c193f9a883 6bbc36bae1bdaf7a fd07de04072195a7 7aea25ae94841764 71cd425e38f46c63 ed8fdab7e12e8626 c251032da2773b45 8cac5c1fc973c51a 53a09e306845f460
 `
 
 const scatterTiles_uint64IR = `
 kir 1
 file "tile.go"
 file "order.go"
-file "move.go"
-kernel scatterTiles_uint64 1 group 128 1 1 unchecked
+file "github.com/sluice/sluice/reduction/group.go"
+kernel scatterTiles_uint64 1 group 256 1 1 unchecked
 	value by 40 8 struct1d42c28f
 	value length 8 8 int
 	buffer table 8 8 int read
@@ -2835,13 +3619,16 @@ kernel scatterTiles_uint64 1 group 128 1 1 unchecked
 	value words 8 8 int
 	buffer values 4 4 uint32 read
 	buffer moved 4 4 uint32 write
-	local tile 16384 8
-	local ranked 4096 2
-	local cells 8192 4
-	local next 2048 8
+	local mine 32768 8
+	local ranks 16384 4
+	local carried 16384 4
+	local exchange 16384 4
+	local counts 4096 2
 	local totals 1024 4
-	local subtotals 64 4
-	local digits 128 1
+	local next 2048 8
+	local origins 2048 8
+	local sharers 1024 4
+	local digits 1024 4
 	%0 = dim.i64 table 0
 	%1 = dim.i64 keys 0
 	%2 = dim.i64 sorted 0
@@ -2851,316 +3638,472 @@ kernel scatterTiles_uint64 1 group 128 1 1 unchecked
 	%6 = size.i64 0
 	%7 = load.i64 length 0
 	%8 = load.i64 words 0
-	zero tile
-	zero ranked
-	zero cells
+	zero mine
+	zero ranks
+	zero carried
+	zero exchange
+	zero counts
+	zero totals
 	zero next
+	zero origins
 	phase
 		%9 = item.i64 0
-		%10 = var.i64 %9
-		%11 = loop
-			%12 = get.i64 %10
-			%13 = lt.bool %12 256
-			if %13
-			else
-				break %11
-			end
-			%14 = mul.i64 %12 %6
-			%15 = add.i64 %14 %5
-			checkindex 0:68 %15 %0
-			%16 = load.i64 table %15
-			checkindex 0:68 %12 256
-			store next %12 %16
-			%17 = add.i64 %12 128
-			set %10 %17
-		end
+		%10 = mul.i64 %9 %6
+		%11 = add.i64 %10 %5
+		checkindex 0:79 %11 %0
+		%12 = load.i64 table %11
+		store next %9 %12
 	end
-	%18 = add.i64 %5 1
-	%19 = mul.i64 %18 %7
-	%20 = min.i64 %19 %1
-	%21 = mul.i64 %5 %7
-	%22 = var.i64 %21
-	%23 = loop
-		%24 = get.i64 %22
-		%25 = lt.bool %24 %20
-		if %25
+	%13 = add.i64 %5 1
+	%14 = mul.i64 %13 %7
+	%15 = min.i64 %14 %1
+	%16 = mul.i64 %5 %7
+	%17 = var.i64 %16
+	%18 = loop
+		%19 = get.i64 %17
+		%20 = lt.bool %19 %15
+		if %20
 		else
-			break %23
+			break %18
 		end
+		%21 = sub.i64 %15 %19
+		%22 = min.i64 %21 4096
+		%23 = convert.i32 %22
 		phase
-			%26 = item.i64 0
-			checkslice 0:74 %20 %1
-			checkslice 0:74 %24 %20
-			%27 = sub.i64 %20 %24
-			%28 = for.i64 0 16
-				%29 = mul.i64 %28 128
-				%30 = add.i64 %29 %26
-				%31 = add.i64 %27 -1
-				%32 = min.i64 %30 %31
-				checkindex 0:111 %32 %27
-				%33 = add.i64 %24 %32
-				%34 = load.u64 keys %33
-				store tile %30 %34
-			end
-		end
-		phase
-			%35 = item.i64 0
-			%36 = for.i64 0 16
-				%37 = div.i64 %35 16
-				%38 = mul.i64 %37 16
-				%39 = add.i64 %38 %36
-				%40 = mul.i64 %39 16
-				%41 = rem.i64 %35 16
-				%42 = add.i64 %40 %41
-				%43 = load.u64 tile %42
-				%44 = load.u64 by 1
-				%45 = lt.bool %44 %43
-				%46 = sub.u64 u64:9223372036854775808 %43
-				%47 = select.u64 %45 %46 %43
-				%48 = load.u64 by 0
-				%49 = add.u64 %47 %48
-				%50 = load.u64 by 2
-				%51 = max.u64 %49 %50
-				%52 = load.u64 by 3
-				%53 = xor.u64 %51 %52
-				%54 = load.u64 by 4
-				%55 = and.u64 %54 u64:63
-				%56 = shr.u64 %53 %55
-				%57 = convert.u8 %56
-				%58 = mul.i64 %37 256
-				%59 = convert.i64 %57
-				%60 = add.i64 %58 %59
-				%61 = atomicadd.u32 cells %60 u32:65536
-			end
-		end
-		zero totals
-		zero subtotals
-		phase
-			%62 = item.i64 0
-			%63 = var.i64 %62
-			%64 = loop
-				%65 = get.i64 %63
-				%66 = lt.bool %65 256
-				if %66
-				else
-					break %64
+			%24 = item.i64 0
+			%25 = load.u64 by 0
+			%26 = sub.u64 u64:18446744073709551615 %25
+			%27 = mul.i64 %24 16
+			checkslice 0:85 %15 %1
+			checkslice 0:85 %19 %15
+			%28 = le.bool 4096 %21
+			if %28
+				%29 = for.i64 0 16
+					%30 = div.i64 %24 32
+					%31 = mul.i64 %30 512
+					%32 = rem.i64 %24 32
+					%33 = add.i64 %31 %32
+					%34 = mul.i64 %29 32
+					%35 = add.i64 %33 %34
+					checkindex 0:149 %35 %21
+					%36 = add.i64 %19 %35
+					%37 = load.u64 keys %36
+					%38 = add.i64 %27 %29
+					store mine %38 %37
 				end
-				%67 = var.u32 u32:0
-				%68 = for.i64 0 8
-					%69 = get.u32 %67
-					%70 = mul.i64 %68 256
-					checkindex 0:128 %65 256
-					%71 = add.i64 %70 %65
-					%72 = load.u32 cells %71
-					%73 = add.u32 %69 %72
-					set %67 %73
-				end
-				%74 = get.u32 %67
-				checkindex 0:130 %65 256
-				store totals %65 %74
-				%75 = div.i64 %65 16
-				checkindex 0:131 %75 16
-				%76 = atomicadd.u32 subtotals %75 %74
-				%77 = add.i64 %65 128
-				set %63 %77
-			end
-		end
-		phase
-			%78 = item.i64 0
-			%79 = var.i64 %78
-			%80 = loop
-				%81 = get.i64 %79
-				%82 = lt.bool %81 256
-				if %82
-				else
-					break %80
-				end
-				%83 = var.u32 u32:0
-				%84 = div.i64 %81 16
-				%85 = for.i64 0 %84
-					%86 = get.u32 %83
-					checkindex 0:138 %85 16
-					%87 = load.u32 subtotals %85
-					%88 = add.u32 %86 %87
-					set %83 %88
-				end
-				%89 = rem.i64 %81 16
-				%90 = sub.i64 %81 %89
-				%91 = var.i64 %90
-				%92 = loop
-					%93 = get.i64 %91
-					%94 = lt.bool %93 %81
-					if %94
-					else
-						break %92
+			else
+				%39 = for.i64 0 16
+					%40 = add.i64 %27 %39
+					store mine %40 %26
+					%41 = div.i64 %24 32
+					%42 = mul.i64 %41 512
+					%43 = rem.i64 %24 32
+					%44 = add.i64 %42 %43
+					%45 = mul.i64 %39 32
+					%46 = add.i64 %44 %45
+					%47 = lt.bool %46 %21
+					if %47
+						checkindex 0:155 %46 %21
+						%48 = add.i64 %19 %46
+						%49 = load.u64 keys %48
+						store mine %40 %49
 					end
-					%95 = get.u32 %83
-					checkindex 0:141 %93 256
-					%96 = load.u32 totals %93
-					%97 = add.u32 %95 %96
-					set %83 %97
-					%98 = add.i64 %93 1
-					set %91 %98
 				end
-				checkindex 0:143 %81 256
-				%99 = load.i64 next %81
-				%100 = get.u32 %83
-				%101 = div.u32 %100 u32:65536
-				%102 = convert.i64 %101
-				%103 = sub.i64 %99 %102
-				store next %81 %103
-				%104 = for.i64 0 8
-					%105 = get.u32 %83
-					%106 = mul.i64 %104 256
-					%107 = add.i64 %106 %81
-					%108 = load.u32 cells %107
-					%109 = add.u32 %105 %108
-					store cells %107 %105
-					set %83 %109
-				end
-				%110 = add.i64 %81 128
-				set %79 %110
 			end
 		end
+		phase
+			%50 = item.i64 0
+			%51 = for.i64 0 8
+				%52 = mul.i64 %51 256
+				%53 = add.i64 %52 %50
+				%54 = add.i64 %53 2048
+				store counts %53 u16:0
+				store exchange %53 u32:0
+				store exchange %54 u32:0
+			end
+		end
+		zero sharers
 		zero digits
-		%111 = for.i64 0 16
+		%55 = for.i64 0 17
 			phase
-				%112 = item.i64 0
-				%113 = div.i64 %112 16
-				%114 = mul.i64 %113 256
-				%115 = rem.i64 %112 16
-				%116 = convert.u32 %115
-				%117 = shl.u32 u32:1 %116
-				%118 = load.u8 digits %112
-				%119 = convert.i64 %118
-				%120 = add.i64 %114 %119
-				%121 = not.u32 %117
-				%122 = atomicand.u32 cells %120 %121
-				%123 = mul.i64 %113 16
-				%124 = add.i64 %123 %111
-				%125 = mul.i64 %124 16
-				%126 = add.i64 %125 %115
-				%127 = load.u64 tile %126
-				%128 = load.u64 by 1
-				%129 = lt.bool %128 %127
-				%130 = sub.u64 u64:9223372036854775808 %127
-				%131 = select.u64 %129 %130 %127
-				%132 = load.u64 by 0
-				%133 = add.u64 %131 %132
-				%134 = load.u64 by 2
-				%135 = max.u64 %133 %134
-				%136 = load.u64 by 3
-				%137 = xor.u64 %135 %136
-				%138 = load.u64 by 4
-				%139 = and.u64 %138 u64:63
-				%140 = shr.u64 %137 %139
-				%141 = convert.u8 %140
-				store digits %112 %141
-				%142 = convert.i64 %141
-				%143 = add.i64 %114 %142
-				%144 = add.u32 %117 u32:65536
-				%145 = atomicadd.u32 cells %143 %144
+				%56 = item.i64 0
+				%57 = div.i64 %56 32
+				%58 = rem.i64 %56 32
+				%59 = load.u32 digits %56
+				%60 = convert.i64 %59
+				%61 = lt.bool 0 %55
+				if %61
+					%62 = load.u32 sharers %56
+					%63 = convert.u32 %58
+					%64 = shr.u32 %62 %63
+					%65 = eq.bool %64 u32:1
+					if %65
+						%66 = add.i64 %55 1
+						%67 = rem.i64 %66 2
+						%68 = mul.i64 %67 8
+						%69 = add.i64 %68 %57
+						%70 = mul.i64 %69 256
+						%71 = add.i64 %70 %60
+						%72 = add.i64 %55 -1
+						%73 = max.i64 %72 0
+						%74 = mul.i64 %56 16
+						%75 = add.i64 %74 %73
+						%76 = load.u32 ranks %75
+						%77 = add.u32 %76 u32:1
+						%78 = convert.u16 %77
+						checkindex 0:171 %71 4096
+						%79 = mul.i64 %57 256
+						checkindex 0:171 %60 256
+						%80 = add.i64 %79 %60
+						store exchange %71 u32:0
+						store counts %80 %78
+					end
+				end
+				%81 = lt.bool %55 16
+				if %81
+					%82 = mul.i64 %56 16
+					checkindex 0:174 %55 16
+					%83 = add.i64 %82 %55
+					%84 = load.u64 mine %83
+					%85 = load.u64 by 1
+					%86 = lt.bool %85 %84
+					%87 = sub.u64 u64:9223372036854775808 %84
+					%88 = select.u64 %86 %87 %84
+					%89 = load.u64 by 0
+					%90 = add.u64 %88 %89
+					%91 = load.u64 by 2
+					%92 = max.u64 %90 %91
+					%93 = load.u64 by 3
+					%94 = xor.u64 %92 %93
+					%95 = load.u64 by 4
+					%96 = and.u64 %95 u64:63
+					%97 = shr.u64 %94 %96
+					%98 = convert.u8 %97
+					%99 = convert.u32 %98
+					store digits %56 %99
+					%100 = convert.i64 %98
+					%101 = rem.i64 %55 2
+					%102 = mul.i64 %101 8
+					%103 = add.i64 %102 %57
+					%104 = mul.i64 %103 256
+					%105 = add.i64 %104 %100
+					%106 = convert.u32 %58
+					%107 = shl.u32 u32:1 %106
+					%108 = atomicor.u32 exchange %105 %107
+				end
 			end
 			phase
-				%146 = item.i64 0
-				%147 = div.i64 %146 16
-				%148 = mul.i64 %147 256
-				%149 = load.u8 digits %146
-				%150 = convert.i64 %149
-				%151 = add.i64 %148 %150
-				%152 = load.u32 cells %151
-				%153 = rem.u32 %152 u32:65536
-				%154 = rem.i64 %146 16
-				%155 = convert.u32 %154
-				%156 = shr.u32 %153 %155
-				%157 = onescount.u32 %156
-				%158 = convert.i64 %157
-				%159 = mul.i64 %147 16
-				%160 = add.i64 %159 %111
-				%161 = mul.i64 %160 16
-				%162 = add.i64 %161 %154
-				%163 = convert.u16 %162
-				%164 = div.u32 %152 u32:65536
-				%165 = convert.i64 %164
-				%166 = sub.i64 %165 %158
-				checkindex 0:165 %166 2048
-				store ranked %166 %163
+				%109 = item.i64 0
+				%110 = div.i64 %109 32
+				%111 = rem.i64 %109 32
+				%112 = load.u32 digits %109
+				%113 = convert.i64 %112
+				%114 = lt.bool %55 16
+				if %114
+					%115 = rem.i64 %55 2
+					%116 = mul.i64 %115 8
+					%117 = add.i64 %116 %110
+					%118 = mul.i64 %117 256
+					%119 = add.i64 %118 %113
+					checkindex 0:180 %119 4096
+					%120 = load.u32 exchange %119
+					store sharers %109 %120
+					%121 = convert.u32 %111
+					%122 = shl.u32 u32:1 %121
+					%123 = add.u32 %122 u32:4294967295
+					%124 = and.u32 %120 %123
+					%125 = onescount.u32 %124
+					%126 = mul.i64 %110 256
+					checkindex 0:181 %113 256
+					%127 = add.i64 %126 %113
+					%128 = load.u16 counts %127
+					%129 = convert.u32 %128
+					%130 = add.u32 %129 %125
+					%131 = mul.i64 %109 16
+					checkindex 0:181 %55 16
+					%132 = add.i64 %131 %55
+					store ranks %132 %130
+				end
 			end
 		end
 		phase
-			%167 = item.i64 0
-			%168 = for.i64 0 16
-				%169 = mul.i64 %168 128
-				%170 = add.i64 %169 %167
-				%171 = load.u16 ranked %170
-				%172 = convert.i64 %171
-				%173 = sub.i64 %20 %24
-				%174 = lt.bool %172 %173
-				if %174
-					checkindex 0:87 %172 2048
-					%175 = load.u64 tile %172
-					%176 = load.u64 by 1
-					%177 = lt.bool %176 %175
-					%178 = sub.u64 u64:9223372036854775808 %175
-					%179 = select.u64 %177 %178 %175
-					%180 = load.u64 by 0
-					%181 = add.u64 %179 %180
-					%182 = load.u64 by 2
-					%183 = max.u64 %181 %182
-					%184 = load.u64 by 3
-					%185 = xor.u64 %183 %184
-					%186 = load.u64 by 4
-					%187 = and.u64 %186 u64:63
-					%188 = shr.u64 %185 %187
-					%189 = convert.u8 %188
-					%190 = convert.i64 %189
-					%191 = load.i64 next %190
-					%192 = add.i64 %191 %170
-					checkindex 0:89 %192 %2
-					store sorted %192 %175
-					%193 = add.i64 %24 %172
-					%194 = for.i64 0 %8
-						%195 = mul.i64 %193 %8
-						%196 = add.i64 %195 %194
-						checkindex 2:17 %196 %3
-						%197 = load.u32 values %196
-						%198 = mul.i64 %192 %8
-						%199 = add.i64 %198 %194
-						checkindex 2:17 %199 %4
-						store moved %199 %197
+			%133 = item.i64 0
+			store totals %133 u32:0
+			%134 = for.i64 0 8
+				%135 = load.u32 totals %133
+				%136 = mul.i64 %134 256
+				%137 = add.i64 %136 %133
+				%138 = load.u16 counts %137
+				%139 = convert.u32 %138
+				%140 = add.u32 %135 %139
+				store totals %133 %140
+			end
+		end
+		%141 = var.i64 1
+		%142 = loop
+			%143 = get.i64 %141
+			%144 = lt.bool %143 256
+			if %144
+			else
+				break %142
+			end
+			%145 = var.i64 0
+			%146 = loop
+				%147 = get.i64 %145
+				%148 = lt.bool %147 256
+				if %148
+				else
+					break %146
+				end
+				phase
+					%149 = item.i64 0
+					%150 = add.i64 %147 %149
+					%151 = lt.bool %150 256
+					%152 = and.i64 %150 %143
+					%153 = eq.bool %152 0
+					%154 = not.bool %153
+					%155 = and.bool %151 %154
+					if %155
+						%156 = neg.i64 %143
+						%157 = and.i64 %150 %156
+						%158 = add.i64 %157 -1
+						checkindex 2:36 %158 256
+						%159 = load.u32 totals %158
+						checkindex 2:36 %150 256
+						%160 = load.u32 totals %150
+						%161 = add.u32 %159 %160
+						store totals %150 %161
+					end
+				end
+				%162 = add.i64 %147 256
+				set %145 %162
+			end
+			%163 = mul.i64 %143 2
+			set %141 %163
+		end
+		phase
+			%164 = item.i64 0
+			%165 = load.u32 totals %164
+			%166 = var.u32 %165
+			%167 = for.i64 0 8
+				%168 = get.u32 %166
+				%169 = sub.i64 7 %167
+				%170 = mul.i64 %169 256
+				%171 = add.i64 %170 %164
+				%172 = load.u16 counts %171
+				%173 = convert.u32 %172
+				%174 = sub.u32 %168 %173
+				set %166 %174
+				%175 = convert.u16 %174
+				store counts %171 %175
+			end
+			%176 = load.i64 next %164
+			%177 = get.u32 %166
+			%178 = convert.i64 %177
+			%179 = sub.i64 %176 %178
+			store origins %164 %179
+			%180 = load.i64 next %164
+			%181 = load.u32 totals %164
+			%182 = sub.u32 %181 %177
+			%183 = convert.i64 %182
+			%184 = add.i64 %180 %183
+			store next %164 %184
+		end
+		phase
+			%185 = item.i64 0
+			%186 = for.i64 0 16
+				%187 = mul.i64 %185 16
+				%188 = add.i64 %187 %186
+				%189 = load.u64 mine %188
+				%190 = load.u64 by 1
+				%191 = lt.bool %190 %189
+				%192 = sub.u64 u64:9223372036854775808 %189
+				%193 = select.u64 %191 %192 %189
+				%194 = load.u64 by 0
+				%195 = add.u64 %193 %194
+				%196 = load.u64 by 2
+				%197 = max.u64 %195 %196
+				%198 = load.u64 by 3
+				%199 = xor.u64 %197 %198
+				%200 = load.u64 by 4
+				%201 = and.u64 %200 u64:63
+				%202 = shr.u64 %199 %201
+				%203 = convert.u8 %202
+				%204 = load.u32 ranks %188
+				%205 = div.i64 %185 32
+				%206 = mul.i64 %205 256
+				%207 = convert.i64 %203
+				%208 = add.i64 %206 %207
+				%209 = load.u16 counts %208
+				%210 = convert.u32 %209
+				%211 = add.u32 %204 %210
+				store ranks %188 %211
+			end
+		end
+		%212 = for.i64 0 2
+			phase
+				%213 = item.i64 0
+				%214 = for.i64 0 16
+					%215 = mul.i64 %213 16
+					%216 = add.i64 %215 %214
+					%217 = load.u64 mine %216
+					%218 = mul.i64 %212 32
+					%219 = convert.u64 %218
+					%220 = shr.u64 %217 %219
+					%221 = convert.u32 %220
+					%222 = load.u32 ranks %216
+					%223 = convert.i64 %222
+					checkindex 0:196 %223 4096
+					store exchange %223 %221
+				end
+			end
+			phase
+				%224 = item.i64 0
+				%225 = for.i64 0 16
+					%226 = mul.i64 %224 16
+					%227 = add.i64 %226 %225
+					%228 = load.u64 mine %227
+					%229 = mul.i64 %212 32
+					%230 = convert.u64 %229
+					%231 = shl.u64 u64:4294967295 %230
+					%232 = not.u64 %231
+					%233 = and.u64 %228 %232
+					%234 = mul.i64 %225 256
+					%235 = add.i64 %234 %224
+					%236 = load.u32 exchange %235
+					%237 = convert.u64 %236
+					%238 = shl.u64 %237 %230
+					%239 = or.u64 %233 %238
+					store mine %227 %239
+				end
+			end
+		end
+		phase
+			%240 = item.i64 0
+			%241 = for.i64 0 16
+				%242 = mul.i64 %241 256
+				%243 = add.i64 %242 %240
+				%244 = mul.i64 %240 16
+				%245 = add.i64 %244 %241
+				%246 = load.u64 mine %245
+				%247 = convert.i32 %243
+				%248 = lt.bool %247 %23
+				if %248
+					%249 = load.u64 by 1
+					%250 = lt.bool %249 %246
+					%251 = sub.u64 u64:9223372036854775808 %246
+					%252 = select.u64 %250 %251 %246
+					%253 = load.u64 by 0
+					%254 = add.u64 %252 %253
+					%255 = load.u64 by 2
+					%256 = max.u64 %254 %255
+					%257 = load.u64 by 3
+					%258 = xor.u64 %256 %257
+					%259 = load.u64 by 4
+					%260 = and.u64 %259 u64:63
+					%261 = shr.u64 %258 %260
+					%262 = convert.u8 %261
+					%263 = convert.i64 %262
+					%264 = load.i64 origins %263
+					%265 = add.i64 %264 %243
+					checkindex 0:119 %265 %2
+					store sorted %265 %246
+				end
+			end
+		end
+		%266 = for.i64 0 %8
+			phase
+				%267 = item.i64 0
+				%268 = for.i64 0 16
+					%269 = div.i64 %267 32
+					%270 = mul.i64 %269 512
+					%271 = rem.i64 %267 32
+					%272 = add.i64 %270 %271
+					%273 = mul.i64 %268 32
+					%274 = add.i64 %272 %273
+					%275 = convert.i64 %23
+					%276 = add.i64 %275 -1
+					%277 = min.i64 %274 %276
+					%278 = add.i64 %19 %277
+					%279 = mul.i64 %278 %8
+					%280 = add.i64 %279 %266
+					checkindex 0:126 %280 %3
+					%281 = load.u32 values %280
+					%282 = mul.i64 %267 16
+					%283 = add.i64 %282 %268
+					store carried %283 %281
+				end
+			end
+			%284 = for.i64 0 1
+				phase
+					%285 = item.i64 0
+					%286 = for.i64 0 16
+						%287 = mul.i64 %285 16
+						%288 = add.i64 %287 %286
+						%289 = load.u32 carried %288
+						%290 = load.u32 ranks %288
+						%291 = convert.i64 %290
+						checkindex 0:196 %291 4096
+						store exchange %291 %289
+					end
+				end
+				phase
+					%292 = item.i64 0
+					%293 = for.i64 0 16
+						%294 = mul.i64 %292 16
+						%295 = add.i64 %294 %293
+						%296 = load.u32 carried %295
+						%297 = convert.u64 %296
+						%298 = and.u64 %297 u64:18446744069414584320
+						%299 = mul.i64 %293 256
+						%300 = add.i64 %299 %292
+						%301 = load.u32 exchange %300
+						%302 = convert.u64 %301
+						%303 = or.u64 %298 %302
+						%304 = convert.u32 %303
+						store carried %295 %304
+					end
+				end
+			end
+			phase
+				%305 = item.i64 0
+				%306 = for.i64 0 16
+					%307 = mul.i64 %306 256
+					%308 = add.i64 %307 %305
+					%309 = convert.i32 %308
+					%310 = lt.bool %309 %23
+					if %310
+						%311 = mul.i64 %305 16
+						%312 = add.i64 %311 %306
+						%313 = load.u64 mine %312
+						%314 = load.u64 by 1
+						%315 = lt.bool %314 %313
+						%316 = sub.u64 u64:9223372036854775808 %313
+						%317 = select.u64 %315 %316 %313
+						%318 = load.u64 by 0
+						%319 = add.u64 %317 %318
+						%320 = load.u64 by 2
+						%321 = max.u64 %319 %320
+						%322 = load.u64 by 3
+						%323 = xor.u64 %321 %322
+						%324 = load.u64 by 4
+						%325 = and.u64 %324 u64:63
+						%326 = shr.u64 %323 %325
+						%327 = convert.u8 %326
+						%328 = load.u32 carried %312
+						%329 = convert.i64 %327
+						%330 = load.i64 origins %329
+						%331 = add.i64 %330 %308
+						%332 = mul.i64 %331 %8
+						%333 = add.i64 %332 %266
+						checkindex 0:133 %333 %4
+						store moved %333 %328
 					end
 				end
 			end
 		end
-		phase
-			%200 = item.i64 0
-			%201 = var.i64 %200
-			%202 = loop
-				%203 = get.i64 %201
-				%204 = lt.bool %203 256
-				if %204
-				else
-					break %202
-				end
-				checkindex 0:96 %203 256
-				%205 = load.i64 next %203
-				%206 = add.i64 %203 1792
-				%207 = load.u32 cells %206
-				%208 = div.u32 %207 u32:65536
-				%209 = convert.i64 %208
-				%210 = add.i64 %205 %209
-				store next %203 %210
-				%211 = for.i64 0 8
-					%212 = mul.i64 %211 256
-					%213 = add.i64 %212 %203
-					store cells %213 u32:0
-				end
-				%214 = add.i64 %203 128
-				set %201 %214
-			end
-		end
-		%215 = add.i64 %24 2048
-		set %22 %215
+		%334 = add.i64 %19 4096
+		set %17 %334
 	end
 return
 `
@@ -3176,13 +4119,16 @@ func scatterTiles_uint64Go(c abi.Call) error {
 	m5_length := abi.Memory[int64](c.Bytes(1))
 	m6_words := abi.Memory[int64](c.Bytes(5))
 	m7_by := abi.Memory[uint64](c.Bytes(0))
-	var m8_tile [2048]uint64
-	var m9_ranked [2048]uint16
-	var m10_cells [2048]uint32
-	var m11_next [256]int64
-	var m12_totals [256]uint32
-	var m13_subtotals [16]uint32
-	var m14_digits [128]uint8
+	var m8_mine [4096]uint64
+	var m9_ranks [4096]uint32
+	var m10_carried [4096]uint32
+	var m11_exchange [4096]uint32
+	var m12_counts [2048]uint16
+	var m13_totals [256]uint32
+	var m14_next [256]int64
+	var m15_origins [256]int64
+	var m16_sharers [256]uint32
+	var m17_digits [256]uint32
 	v1 := int64(len(m0_table))
 	v2 := int64(len(m1_keys))
 	v3 := int64(len(m2_sorted))
@@ -3191,249 +4137,3230 @@ func scatterTiles_uint64Go(c abi.Call) error {
 	v6 := c.Size(0)
 	v7 := m5_length[0]
 	v8 := m6_words[0]
-	v9 := m7_by[1]
-	v10 := m7_by[0]
-	v11 := m7_by[2]
-	v12 := m7_by[3]
-	v13 := m7_by[4]
-	v14 := v13 & 63
-	for v15 := x0; v15 < x1; v15++ {
-		m8_tile = [2048]uint64{}
-		m9_ranked = [2048]uint16{}
-		m10_cells = [2048]uint32{}
-		m11_next = [256]int64{}
-		for v16 := int64(0); v16 < int64(128); v16++ {
-			v17 := v16
-		v18:
-			for {
-				v19 := v17
-				if !(v19 < 256) {
-					break v18
-				}
-				v21 := (v19 * v6) + v15
-				if uint64(v21) >= uint64(v1) {
-					return c.Fail("checkindex", "tile.go", 68, v21, v1, v15, v16)
-				}
-				v22 := m0_table[v21]
-				v23 := int64(256)
-				if uint64(v19) >= uint64(v23) {
-					return c.Fail("checkindex", "tile.go", 68, v19, int64(256), v15, v16)
-				}
-				m11_next[v19] = v22
-				v17 = v19 + 128
+	v9 := m7_by[0]
+	v10 := uint64(18446744073709551615) - v9
+	v11 := m7_by[1]
+	v12 := m7_by[2]
+	v13 := m7_by[3]
+	v14 := m7_by[4]
+	v15 := v14 & 63
+	for v16 := x0; v16 < x1; v16++ {
+		m8_mine = [4096]uint64{}
+		m9_ranks = [4096]uint32{}
+		m10_carried = [4096]uint32{}
+		m11_exchange = [4096]uint32{}
+		m12_counts = [2048]uint16{}
+		m13_totals = [256]uint32{}
+		m14_next = [256]int64{}
+		m15_origins = [256]int64{}
+		for v17 := int64(0); v17 < int64(256); v17++ {
+			v18 := (v17 * v6) + v16
+			if uint64(v18) >= uint64(v1) {
+				return c.Fail("checkindex", "tile.go", 79, v18, v1, v16, v17)
 			}
+			v19 := m0_table[v18]
+			m14_next[v17] = v19
 		}
-		v24 := abi.Min((v15+1)*v7, v2)
-		v25 := v15 * v7
-	v26:
+		v20 := abi.Min((v16+1)*v7, v2)
+		v21 := v16 * v7
+	v22:
 		for {
-			v27 := v25
-			if !(v27 < v24) {
-				break v26
+			v23 := v21
+			if !(v23 < v20) {
+				break v22
 			}
-			v29 := v24 - v27
-			v30 := v29 + -1
-			for v31 := int64(0); v31 < int64(128); v31++ {
-				if uint64(v24) > uint64(v2) {
-					return c.Fail("checkslice", "tile.go", 74, v24, v2, v15, v31)
+			v25 := v20 - v23
+			v26 := int32(abi.Min(v25, int64(4096)))
+			v27 := int64(4096) <= v25
+			for v28 := int64(0); v28 < int64(256); v28++ {
+				v29 := v28 * 16
+				if uint64(v20) > uint64(v2) {
+					return c.Fail("checkslice", "tile.go", 85, v20, v2, v16, v28)
 				}
-				if uint64(v27) > uint64(v24) {
-					return c.Fail("checkslice", "tile.go", 74, v27, v24, v15, v31)
+				if uint64(v23) > uint64(v20) {
+					return c.Fail("checkslice", "tile.go", 85, v23, v20, v16, v28)
 				}
-				for v32 := int64(0); v32 < int64(16); v32++ {
-					v33 := (v32 * 128) + v31
-					v34 := abi.Min(v33, v30)
-					if uint64(v34) >= uint64(v29) {
-						return c.Fail("checkindex", "tile.go", 111, v34, v29, v15, v31)
-					}
-					v35 := m1_keys[v27+v34]
-					m8_tile[v33] = v35
-				}
-			}
-			for v36 := int64(0); v36 < int64(128); v36++ {
-				v37 := v36 / 16
-				v38 := v37 * 16
-				v39 := v36 % 16
-				v40 := v37 * 256
-				for v41 := int64(0); v41 < int64(16); v41++ {
-					v42 := m8_tile[((v38+v41)*16)+v39]
-					v43 := abi.Select(v9 < v42, uint64(9223372036854775808)-v42, v42) + v10
-					_ = (atomic.AddUint32(&m10_cells[v40+int64(uint8((abi.Max(v43, v11)^v12)>>v14))], uint32(65536)) - uint32(65536))
-				}
-			}
-			m12_totals = [256]uint32{}
-			m13_subtotals = [16]uint32{}
-			for v44 := int64(0); v44 < int64(128); v44++ {
-				v45 := v44
-			v46:
-				for {
-					v47 := v45
-					if !(v47 < 256) {
-						break v46
-					}
-					v49 := uint32(0)
-					for v50 := int64(0); v50 < int64(8); v50++ {
-						v51 := v49
-						v52 := int64(256)
-						if uint64(v47) >= uint64(v52) {
-							return c.Fail("checkindex", "tile.go", 128, v47, int64(256), v15, v44)
+				if v27 {
+					v31 := ((v28 / 32) * 512) + (v28 % 32)
+					v32 := v31 + v23
+					for v33 := int64(0); v33 < int64(16); v33++ {
+						v34 := v33 * 32
+						v35 := v31 + v34
+						if uint64(v35) >= uint64(v25) {
+							return c.Fail("checkindex", "tile.go", 149, v35, v25, v16, v28)
 						}
-						v53 := m10_cells[(v50*256)+v47]
-						v49 = v51 + v53
+						v36 := m1_keys[v34+v32]
+						m8_mine[v29+v33] = v36
 					}
-					v54 := v49
-					v55 := int64(256)
-					if uint64(v47) >= uint64(v55) {
-						return c.Fail("checkindex", "tile.go", 130, v47, int64(256), v15, v44)
+				} else {
+					v37 := ((v28 / 32) * 512) + (v28 % 32)
+					v38 := v37 + v23
+					for v39 := int64(0); v39 < int64(16); v39++ {
+						v40 := v29 + v39
+						m8_mine[v40] = v10
+						v41 := v39 * 32
+						v42 := v37 + v41
+						if v42 < v25 {
+							if uint64(v42) >= uint64(v25) {
+								return c.Fail("checkindex", "tile.go", 155, v42, v25, v16, v28)
+							}
+							v44 := m1_keys[v41+v38]
+							m8_mine[v40] = v44
+						}
 					}
-					m12_totals[v47] = v54
-					v56 := v47 / 16
-					v57 := int64(16)
-					if uint64(v56) >= uint64(v57) {
-						return c.Fail("checkindex", "tile.go", 131, v56, int64(16), v15, v44)
-					}
-					_ = (atomic.AddUint32(&m13_subtotals[v56], v54) - v54)
-					v45 = v47 + 128
 				}
 			}
-			for v58 := int64(0); v58 < int64(128); v58++ {
-				v59 := v58
-			v60:
-				for {
-					v61 := v59
-					if !(v61 < 256) {
-						break v60
+			for v45 := int64(0); v45 < int64(256); v45++ {
+				for v46 := int64(0); v46 < int64(8); v46++ {
+					v47 := (v46 * 256) + v45
+					m12_counts[v47] = uint16(0)
+					m11_exchange[v47] = uint32(0)
+					m11_exchange[v47+2048] = uint32(0)
+				}
+			}
+			m16_sharers = [256]uint32{}
+			m17_digits = [256]uint32{}
+			for v48 := int64(0); v48 < int64(17); v48++ {
+				v49 := int64(0) < v48
+				v50 := ((v48 + 1) % 2) * 8
+				v51 := abi.Max(v48+-1, int64(0))
+				v52 := v48 < 16
+				v53 := (v48 % 2) * 8
+				for v54 := int64(0); v54 < int64(256); v54++ {
+					v55 := v54 / 32
+					v56 := v54 % 32
+					v57 := m17_digits[v54]
+					v58 := int64(v57)
+					if v49 {
+						v60 := m16_sharers[v54]
+						if (v60 >> uint32(v56)) == 1 {
+							v62 := ((v50 + v55) * 256) + v58
+							v63 := m9_ranks[(v54*16)+v51]
+							v64 := int64(4096)
+							if uint64(v62) >= uint64(v64) {
+								return c.Fail("checkindex", "tile.go", 171, v62, int64(4096), v16, v54)
+							}
+							v65 := int64(256)
+							if uint64(v58) >= uint64(v65) {
+								return c.Fail("checkindex", "tile.go", 171, v58, int64(256), v16, v54)
+							}
+							m11_exchange[v62] = uint32(0)
+							m12_counts[(v55*256)+v58] = uint16(v63 + 1)
+						}
 					}
-					v63 := uint32(0)
-					v64 := v61 / 16
-					for v65 := int64(0); v65 < v64; v65++ {
-						v66 := v63
+					if v52 {
 						v67 := int64(16)
-						if uint64(v65) >= uint64(v67) {
-							return c.Fail("checkindex", "tile.go", 138, v65, int64(16), v15, v58)
+						if uint64(v48) >= uint64(v67) {
+							return c.Fail("checkindex", "tile.go", 174, v48, int64(16), v16, v54)
 						}
-						v68 := m13_subtotals[v65]
-						v63 = v66 + v68
+						v68 := m8_mine[(v54*16)+v48]
+						v69 := abi.Select(v11 < v68, uint64(9223372036854775808)-v68, v68)
+						v70 := uint8((abi.Max(v69+v9, v12) ^ v13) >> v15)
+						m17_digits[v54] = uint32(v70)
+						_ = atomic.OrUint32(&m11_exchange[((v53+v55)*256)+int64(v70)], uint32(1)<<uint32(v56))
 					}
-					v69 := v61 - (v61 % 16)
-				v70:
-					for {
-						v71 := v69
-						if !(v71 < v61) {
-							break v70
-						}
-						v73 := v63
-						v74 := int64(256)
-						if uint64(v71) >= uint64(v74) {
-							return c.Fail("checkindex", "tile.go", 141, v71, int64(256), v15, v58)
-						}
-						v75 := m12_totals[v71]
-						v63 = v73 + v75
-						v69 = v71 + 1
-					}
-					v76 := int64(256)
-					if uint64(v61) >= uint64(v76) {
-						return c.Fail("checkindex", "tile.go", 143, v61, int64(256), v15, v58)
-					}
-					v77 := m11_next[v61]
-					v78 := v63
-					m11_next[v61] = v77 - int64(v78/65536)
-					for v79 := int64(0); v79 < int64(8); v79++ {
-						v80 := v63
-						v81 := (v79 * 256) + v61
-						v82 := m10_cells[v81]
-						m10_cells[v81] = v80
-						v63 = v80 + v82
-					}
-					v59 = v61 + 128
 				}
-			}
-			m14_digits = [128]uint8{}
-			for v83 := int64(0); v83 < int64(16); v83++ {
-				for v84 := int64(0); v84 < int64(128); v84++ {
-					v85 := v84 / 16
-					v86 := v85 * 256
-					v87 := v84 % 16
-					v88 := uint32(1) << uint32(v87)
-					v89 := m14_digits[v84]
-					_ = atomic.AndUint32(&m10_cells[v86+int64(v89)], ^v88)
-					v90 := m8_tile[(((v85*16)+v83)*16)+v87]
-					v91 := abi.Select(v9 < v90, uint64(9223372036854775808)-v90, v90) + v10
-					v92 := uint8((abi.Max(v91, v11) ^ v12) >> v14)
-					m14_digits[v84] = v92
-					_ = (atomic.AddUint32(&m10_cells[v86+int64(v92)], v88+65536) - (v88 + 65536))
-				}
-				for v93 := int64(0); v93 < int64(128); v93++ {
-					v94 := v93 / 16
-					v95 := m14_digits[v93]
-					v96 := m10_cells[(v94*256)+int64(v95)]
-					v97 := v93 % 16
-					v98 := int64(uint32(bits.OnesCount32((v96 % 65536) >> uint32(v97))))
-					v99 := int64(v96/65536) - v98
-					v100 := int64(2048)
-					if uint64(v99) >= uint64(v100) {
-						return c.Fail("checkindex", "tile.go", 165, v99, int64(2048), v15, v93)
-					}
-					m9_ranked[v99] = uint16((((v94 * 16) + v83) * 16) + v97)
-				}
-			}
-			for v101 := int64(0); v101 < int64(128); v101++ {
-				for v102 := int64(0); v102 < int64(16); v102++ {
-					v103 := (v102 * 128) + v101
-					v104 := m9_ranked[v103]
-					v105 := int64(v104)
-					if v105 < v29 {
-						v107 := int64(2048)
-						if uint64(v105) >= uint64(v107) {
-							return c.Fail("checkindex", "tile.go", 87, v105, int64(2048), v15, v101)
+				for v71 := int64(0); v71 < int64(256); v71++ {
+					v72 := v71 / 32
+					v73 := m17_digits[v71]
+					v74 := int64(v73)
+					if v52 {
+						v76 := ((v53 + v72) * 256) + v74
+						v77 := int64(4096)
+						if uint64(v76) >= uint64(v77) {
+							return c.Fail("checkindex", "tile.go", 180, v76, int64(4096), v16, v71)
 						}
-						v108 := m8_tile[v105]
-						v109 := abi.Select(v9 < v108, uint64(9223372036854775808)-v108, v108)
-						v110 := m11_next[int64(uint8((abi.Max(v109+v10, v11)^v12)>>v14))]
-						v111 := v110 + v103
-						if uint64(v111) >= uint64(v3) {
-							return c.Fail("checkindex", "tile.go", 89, v111, v3, v15, v101)
+						v78 := m11_exchange[v76]
+						m16_sharers[v71] = v78
+						v79 := uint32(bits.OnesCount32(v78 & ((uint32(1) << uint32(v71%32)) + 4294967295)))
+						v80 := int64(256)
+						if uint64(v74) >= uint64(v80) {
+							return c.Fail("checkindex", "tile.go", 181, v74, int64(256), v16, v71)
 						}
-						m2_sorted[v111] = v108
-						v112 := (v27 + v105) * v8
-						v113 := v111 * v8
-						for v114 := int64(0); v114 < v8; v114++ {
-							v115 := v112 + v114
-							if uint64(v115) >= uint64(v4) {
-								return c.Fail("checkindex", "move.go", 17, v115, v4, v15, v101)
-							}
-							v116 := m3_values[v115]
-							v117 := v113 + v114
-							if uint64(v117) >= uint64(v5) {
-								return c.Fail("checkindex", "move.go", 17, v117, v5, v15, v101)
-							}
-							m4_moved[v117] = v116
+						v81 := m12_counts[(v72*256)+v74]
+						v82 := int64(16)
+						if uint64(v48) >= uint64(v82) {
+							return c.Fail("checkindex", "tile.go", 181, v48, int64(16), v16, v71)
 						}
+						m9_ranks[(v71*16)+v48] = uint32(v81) + v79
 					}
 				}
 			}
-			for v118 := int64(0); v118 < int64(128); v118++ {
-				v119 := v118
-			v120:
+			for v83 := int64(0); v83 < int64(256); v83++ {
+				m13_totals[v83] = uint32(0)
+				for v84 := int64(0); v84 < int64(8); v84++ {
+					v85 := m13_totals[v83]
+					v86 := m12_counts[(v84*256)+v83]
+					m13_totals[v83] = v85 + uint32(v86)
+				}
+			}
+			v87 := int64(1)
+		v88:
+			for {
+				v89 := v87
+				if !(v89 < 256) {
+					break v88
+				}
+				v91 := int64(0)
+				v92 := -v89
+			v93:
 				for {
-					v121 := v119
-					if !(v121 < 256) {
-						break v120
+					v94 := v91
+					if !(v94 < 256) {
+						break v93
 					}
-					v123 := int64(256)
-					if uint64(v121) >= uint64(v123) {
-						return c.Fail("checkindex", "tile.go", 96, v121, int64(256), v15, v118)
+					for v96 := int64(0); v96 < int64(256); v96++ {
+						v97 := v94 + v96
+						if (v97 < 256) && (!((v97 & v89) == 0)) {
+							v99 := (v97 & v92) + -1
+							v100 := int64(256)
+							if uint64(v99) >= uint64(v100) {
+								return c.Fail("checkindex", "github.com/sluice/sluice/reduction/group.go", 36, v99, int64(256), v16, v96)
+							}
+							v101 := m13_totals[v99]
+							v102 := int64(256)
+							if uint64(v97) >= uint64(v102) {
+								return c.Fail("checkindex", "github.com/sluice/sluice/reduction/group.go", 36, v97, int64(256), v16, v96)
+							}
+							v103 := m13_totals[v97]
+							m13_totals[v97] = v101 + v103
+						}
 					}
-					v124 := m11_next[v121]
-					v125 := m10_cells[v121+1792]
-					m11_next[v121] = v124 + int64(v125/65536)
-					for v126 := int64(0); v126 < int64(8); v126++ {
-						m10_cells[(v126*256)+v121] = uint32(0)
-					}
-					v119 = v121 + 128
+					v91 = v94 + 256
+				}
+				v87 = v89 * 2
+			}
+			for v104 := int64(0); v104 < int64(256); v104++ {
+				v105 := m13_totals[v104]
+				v106 := v105
+				for v107 := int64(0); v107 < int64(8); v107++ {
+					v108 := v106
+					v109 := ((int64(7) - v107) * 256) + v104
+					v110 := m12_counts[v109]
+					v111 := v108 - uint32(v110)
+					v106 = v111
+					m12_counts[v109] = uint16(v111)
+				}
+				v112 := m14_next[v104]
+				v113 := v106
+				m15_origins[v104] = v112 - int64(v113)
+				v114 := m14_next[v104]
+				v115 := m13_totals[v104]
+				m14_next[v104] = v114 + int64(v115-v113)
+			}
+			for v116 := int64(0); v116 < int64(256); v116++ {
+				v117 := v116 * 16
+				v118 := (v116 / 32) * 256
+				for v119 := int64(0); v119 < int64(16); v119++ {
+					v120 := v117 + v119
+					v121 := m8_mine[v120]
+					v122 := abi.Select(v11 < v121, uint64(9223372036854775808)-v121, v121)
+					v123 := m9_ranks[v120]
+					v124 := v118 + int64(uint8((abi.Max(v122+v9, v12)^v13)>>v15))
+					v125 := m12_counts[v124]
+					m9_ranks[v120] = v123 + uint32(v125)
 				}
 			}
-			v25 = v27 + 2048
+			for v126 := int64(0); v126 < int64(2); v126++ {
+				v127 := uint64(v126 * 32)
+				for v128 := int64(0); v128 < int64(256); v128++ {
+					v129 := v128 * 16
+					for v130 := int64(0); v130 < int64(16); v130++ {
+						v131 := v129 + v130
+						v132 := m8_mine[v131]
+						v133 := m9_ranks[v131]
+						v134 := int64(v133)
+						v135 := int64(4096)
+						if uint64(v134) >= uint64(v135) {
+							return c.Fail("checkindex", "tile.go", 196, v134, int64(4096), v16, v128)
+						}
+						m11_exchange[v134] = uint32(v132 >> v127)
+					}
+				}
+				v136 := ^(uint64(4294967295) << v127)
+				for v137 := int64(0); v137 < int64(256); v137++ {
+					v138 := v137 * 16
+					for v139 := int64(0); v139 < int64(16); v139++ {
+						v140 := v138 + v139
+						v141 := m8_mine[v140]
+						v142 := m11_exchange[(v139*256)+v137]
+						m8_mine[v140] = (v141 & v136) | (uint64(v142) << v127)
+					}
+				}
+			}
+			for v143 := int64(0); v143 < int64(256); v143++ {
+				v144 := v143 * 16
+				for v145 := int64(0); v145 < int64(16); v145++ {
+					v146 := (v145 * 256) + v143
+					v147 := m8_mine[v144+v145]
+					if int32(v146) < v26 {
+						v149 := abi.Select(v11 < v147, uint64(9223372036854775808)-v147, v147)
+						v150 := m15_origins[int64(uint8((abi.Max(v149+v9, v12)^v13)>>v15))]
+						v151 := v150 + v146
+						if uint64(v151) >= uint64(v3) {
+							return c.Fail("checkindex", "tile.go", 119, v151, v3, v16, v143)
+						}
+						m2_sorted[v151] = v147
+					}
+				}
+			}
+			v152 := int64(v26) + -1
+			for v153 := int64(0); v153 < v8; v153++ {
+				for v154 := int64(0); v154 < int64(256); v154++ {
+					v155 := ((v154 / 32) * 512) + (v154 % 32)
+					v156 := v154 * 16
+					for v157 := int64(0); v157 < int64(16); v157++ {
+						v158 := ((v23 + abi.Min(v155+(v157*32), v152)) * v8) + v153
+						if uint64(v158) >= uint64(v4) {
+							return c.Fail("checkindex", "tile.go", 126, v158, v4, v16, v154)
+						}
+						v159 := m3_values[v158]
+						m10_carried[v156+v157] = v159
+					}
+				}
+				for v160 := int64(0); v160 < int64(1); v160++ {
+					for v161 := int64(0); v161 < int64(256); v161++ {
+						v162 := v161 * 16
+						for v163 := int64(0); v163 < int64(16); v163++ {
+							v164 := v162 + v163
+							v165 := m10_carried[v164]
+							v166 := m9_ranks[v164]
+							v167 := int64(v166)
+							v168 := int64(4096)
+							if uint64(v167) >= uint64(v168) {
+								return c.Fail("checkindex", "tile.go", 196, v167, int64(4096), v16, v161)
+							}
+							m11_exchange[v167] = v165
+						}
+					}
+					for v169 := int64(0); v169 < int64(256); v169++ {
+						v170 := v169 * 16
+						for v171 := int64(0); v171 < int64(16); v171++ {
+							v172 := v170 + v171
+							v173 := m10_carried[v172]
+							v174 := m11_exchange[(v171*256)+v169]
+							m10_carried[v172] = uint32((uint64(v173) & 18446744069414584320) | uint64(v174))
+						}
+					}
+				}
+				for v175 := int64(0); v175 < int64(256); v175++ {
+					v176 := v175 * 16
+					for v177 := int64(0); v177 < int64(16); v177++ {
+						v178 := (v177 * 256) + v175
+						if int32(v178) < v26 {
+							v180 := v176 + v177
+							v181 := m8_mine[v180]
+							v182 := abi.Select(v11 < v181, uint64(9223372036854775808)-v181, v181)
+							v183 := m10_carried[v180]
+							v184 := m15_origins[int64(uint8((abi.Max(v182+v9, v12)^v13)>>v15))]
+							v185 := ((v184 + v178) * v8) + v153
+							if uint64(v185) >= uint64(v5) {
+								return c.Fail("checkindex", "tile.go", 133, v185, v5, v16, v175)
+							}
+							m4_moved[v185] = v183
+						}
+					}
+				}
+			}
+			v21 = v23 + 4096
+		}
+	}
+	return nil
+}
+
+// newScatterKeys is scatterTiles for keys alone, which need far fewer registers.
+//
+// newScatterKeys returns a command that runs the kernel scatterKeys on groups work-groups of 256 items.
+func newScatterKeys[U uint8 | uint16 | uint32 | uint64](groups int, by place, length int, table *buffer.Buffer[int], keys *buffer.Buffer[U], sorted *buffer.Buffer[U], unused *buffer.Buffer[uint32]) queue.Group {
+	return func(h *queue.Handler) {
+		scatterKeysKernel[U]().Launch(h, queue.Range1(groups), scatterKeysArgs[U]{by, length, table.Read(h), keys.Read(h), sorted.Write(h), unused.Write(h)})
+	}
+}
+
+type scatterKeysArgs[U uint8 | uint16 | uint32 | uint64] struct {
+	by     place
+	length int
+	table  buffer.Reader[int]
+	keys   buffer.Reader[U]
+	sorted buffer.Writer[U]
+	unused buffer.Writer[uint32]
+}
+
+var scatterKeysKernels = [...]any{
+	kernel.Define(kernel.Spec[scatterKeysArgs[uint8]]{
+		Name: "scatterKeys_uint8", Generated: 2,
+		Program: abi.New[scatterKeysArgs[uint8]](scatterKeys_uint8IR, scatterKeys_uint8Go, scatterKeys_uint8Sources),
+	}),
+	kernel.Define(kernel.Spec[scatterKeysArgs[uint16]]{
+		Name: "scatterKeys_uint16", Generated: 2,
+		Program: abi.New[scatterKeysArgs[uint16]](scatterKeys_uint16IR, scatterKeys_uint16Go, scatterKeys_uint16Sources),
+	}),
+	kernel.Define(kernel.Spec[scatterKeysArgs[uint32]]{
+		Name: "scatterKeys_uint32", Generated: 2,
+		Program: abi.New[scatterKeysArgs[uint32]](scatterKeys_uint32IR, scatterKeys_uint32Go, scatterKeys_uint32Sources),
+	}),
+	kernel.Define(kernel.Spec[scatterKeysArgs[uint64]]{
+		Name: "scatterKeys_uint64", Generated: 2,
+		Program: abi.New[scatterKeysArgs[uint64]](scatterKeys_uint64IR, scatterKeys_uint64Go, scatterKeys_uint64Sources),
+	}),
+}
+
+func scatterKeysKernel[U uint8 | uint16 | uint32 | uint64]() *kernel.Def[scatterKeysArgs[U]] {
+	// If this does not compile, run go generate.
+	var _ func(kernel.Group, place, int, kernel.In[int], kernel.In[U], kernel.Out[U], kernel.Out[uint32]) = scatterKeys[U]
+
+	for _, def := range &scatterKeysKernels {
+		if def, ok := def.(*kernel.Def[scatterKeysArgs[U]]); ok {
+			return def
+		}
+	}
+	return nil
+}
+
+const scatterKeys_uint8Sources = `
+. "" max=0 min=0
+. "order.go" 694781931b323346 34894b5b552e68bd bfe40fabb62409eb 9e2ce84e0fb10725 aa39b1cd12f2e0a8 0702a72cac45463f fba0f7eed7833b84
+. "tile.go" 7b87ad69f85844c7 8f6b79beff6d2cc5 6137bb544da615c6 d91587f98dbeb004 350cff32d474dc28 36ee85c193f9a883 6bbc36bae1bdaf7a 6512f054029842b0 7aea25ae94841764 71cd425e38f46c63 ed8fdab7e12e8626 c251032da2773b45 8cac5c1fc973c51a 53a09e306845f460
+`
+
+const scatterKeys_uint8IR = `
+kir 1
+file "tile.go"
+file "order.go"
+file "github.com/sluice/sluice/reduction/group.go"
+kernel scatterKeys_uint8 1 group 256 1 1 unchecked
+	value by 40 8 struct1d42c28f
+	value length 8 8 int
+	buffer table 8 8 int read
+	buffer keys 1 1 uint8 read
+	buffer sorted 1 1 uint8 write
+	buffer unused 4 4 uint32 write
+	local mine 4096 1
+	local ranks 16384 4
+	local exchange 16384 4
+	local counts 4096 2
+	local totals 1024 4
+	local next 2048 8
+	local origins 2048 8
+	local sharers 1024 4
+	local digits 1024 4
+	%0 = dim.i64 table 0
+	%1 = dim.i64 keys 0
+	%2 = dim.i64 sorted 0
+	%3 = id.i64 0
+	%4 = size.i64 0
+	%5 = load.i64 length 0
+	zero mine
+	zero ranks
+	zero exchange
+	zero counts
+	zero totals
+	zero next
+	zero origins
+	phase
+		%6 = item.i64 0
+		%7 = mul.i64 %6 %4
+		%8 = add.i64 %7 %3
+		checkindex 0:79 %8 %0
+		%9 = load.i64 table %8
+		store next %6 %9
+	end
+	%10 = add.i64 %3 1
+	%11 = mul.i64 %10 %5
+	%12 = min.i64 %11 %1
+	%13 = mul.i64 %3 %5
+	%14 = var.i64 %13
+	%15 = loop
+		%16 = get.i64 %14
+		%17 = lt.bool %16 %12
+		if %17
+		else
+			break %15
+		end
+		%18 = sub.i64 %12 %16
+		%19 = min.i64 %18 4096
+		%20 = convert.i32 %19
+		phase
+			%21 = item.i64 0
+			%22 = load.u64 by 0
+			%23 = convert.u8 %22
+			%24 = sub.u8 u8:255 %23
+			%25 = mul.i64 %21 16
+			checkslice 0:85 %12 %1
+			checkslice 0:85 %16 %12
+			%26 = le.bool 4096 %18
+			if %26
+				%27 = for.i64 0 16
+					%28 = div.i64 %21 32
+					%29 = mul.i64 %28 512
+					%30 = rem.i64 %21 32
+					%31 = add.i64 %29 %30
+					%32 = mul.i64 %27 32
+					%33 = add.i64 %31 %32
+					checkindex 0:149 %33 %18
+					%34 = add.i64 %16 %33
+					%35 = load.u8 keys %34
+					%36 = add.i64 %25 %27
+					store mine %36 %35
+				end
+			else
+				%37 = for.i64 0 16
+					%38 = add.i64 %25 %37
+					store mine %38 %24
+					%39 = div.i64 %21 32
+					%40 = mul.i64 %39 512
+					%41 = rem.i64 %21 32
+					%42 = add.i64 %40 %41
+					%43 = mul.i64 %37 32
+					%44 = add.i64 %42 %43
+					%45 = lt.bool %44 %18
+					if %45
+						checkindex 0:155 %44 %18
+						%46 = add.i64 %16 %44
+						%47 = load.u8 keys %46
+						store mine %38 %47
+					end
+				end
+			end
+		end
+		phase
+			%48 = item.i64 0
+			%49 = for.i64 0 8
+				%50 = mul.i64 %49 256
+				%51 = add.i64 %50 %48
+				%52 = add.i64 %51 2048
+				store counts %51 u16:0
+				store exchange %51 u32:0
+				store exchange %52 u32:0
+			end
+		end
+		zero sharers
+		zero digits
+		%53 = for.i64 0 17
+			phase
+				%54 = item.i64 0
+				%55 = div.i64 %54 32
+				%56 = rem.i64 %54 32
+				%57 = load.u32 digits %54
+				%58 = convert.i64 %57
+				%59 = lt.bool 0 %53
+				if %59
+					%60 = load.u32 sharers %54
+					%61 = convert.u32 %56
+					%62 = shr.u32 %60 %61
+					%63 = eq.bool %62 u32:1
+					if %63
+						%64 = add.i64 %53 1
+						%65 = rem.i64 %64 2
+						%66 = mul.i64 %65 8
+						%67 = add.i64 %66 %55
+						%68 = mul.i64 %67 256
+						%69 = add.i64 %68 %58
+						%70 = add.i64 %53 -1
+						%71 = max.i64 %70 0
+						%72 = mul.i64 %54 16
+						%73 = add.i64 %72 %71
+						%74 = load.u32 ranks %73
+						%75 = add.u32 %74 u32:1
+						%76 = convert.u16 %75
+						checkindex 0:171 %69 4096
+						%77 = mul.i64 %55 256
+						checkindex 0:171 %58 256
+						%78 = add.i64 %77 %58
+						store exchange %69 u32:0
+						store counts %78 %76
+					end
+				end
+				%79 = lt.bool %53 16
+				if %79
+					%80 = mul.i64 %54 16
+					checkindex 0:174 %53 16
+					%81 = add.i64 %80 %53
+					%82 = load.u8 mine %81
+					%83 = load.u64 by 1
+					%84 = convert.u8 %83
+					%85 = lt.bool %84 %82
+					%86 = sub.u8 u8:128 %82
+					%87 = select.u8 %85 %86 %82
+					%88 = load.u64 by 0
+					%89 = convert.u8 %88
+					%90 = add.u8 %87 %89
+					%91 = load.u64 by 2
+					%92 = convert.u8 %91
+					%93 = max.u8 %90 %92
+					%94 = load.u64 by 3
+					%95 = convert.u8 %94
+					%96 = xor.u8 %93 %95
+					%97 = convert.u64 %96
+					%98 = load.u64 by 4
+					%99 = and.u64 %98 u64:63
+					%100 = shr.u64 %97 %99
+					%101 = convert.u32 %100
+					store digits %54 %101
+					%102 = convert.i64 %100
+					%103 = rem.i64 %53 2
+					%104 = mul.i64 %103 8
+					%105 = add.i64 %104 %55
+					%106 = mul.i64 %105 256
+					%107 = add.i64 %106 %102
+					%108 = convert.u32 %56
+					%109 = shl.u32 u32:1 %108
+					%110 = atomicor.u32 exchange %107 %109
+				end
+			end
+			phase
+				%111 = item.i64 0
+				%112 = div.i64 %111 32
+				%113 = rem.i64 %111 32
+				%114 = load.u32 digits %111
+				%115 = convert.i64 %114
+				%116 = lt.bool %53 16
+				if %116
+					%117 = rem.i64 %53 2
+					%118 = mul.i64 %117 8
+					%119 = add.i64 %118 %112
+					%120 = mul.i64 %119 256
+					%121 = add.i64 %120 %115
+					checkindex 0:180 %121 4096
+					%122 = load.u32 exchange %121
+					store sharers %111 %122
+					%123 = convert.u32 %113
+					%124 = shl.u32 u32:1 %123
+					%125 = add.u32 %124 u32:4294967295
+					%126 = and.u32 %122 %125
+					%127 = onescount.u32 %126
+					%128 = mul.i64 %112 256
+					checkindex 0:181 %115 256
+					%129 = add.i64 %128 %115
+					%130 = load.u16 counts %129
+					%131 = convert.u32 %130
+					%132 = add.u32 %131 %127
+					%133 = mul.i64 %111 16
+					checkindex 0:181 %53 16
+					%134 = add.i64 %133 %53
+					store ranks %134 %132
+				end
+			end
+		end
+		phase
+			%135 = item.i64 0
+			store totals %135 u32:0
+			%136 = for.i64 0 8
+				%137 = load.u32 totals %135
+				%138 = mul.i64 %136 256
+				%139 = add.i64 %138 %135
+				%140 = load.u16 counts %139
+				%141 = convert.u32 %140
+				%142 = add.u32 %137 %141
+				store totals %135 %142
+			end
+		end
+		%143 = var.i64 1
+		%144 = loop
+			%145 = get.i64 %143
+			%146 = lt.bool %145 256
+			if %146
+			else
+				break %144
+			end
+			%147 = var.i64 0
+			%148 = loop
+				%149 = get.i64 %147
+				%150 = lt.bool %149 256
+				if %150
+				else
+					break %148
+				end
+				phase
+					%151 = item.i64 0
+					%152 = add.i64 %149 %151
+					%153 = lt.bool %152 256
+					%154 = and.i64 %152 %145
+					%155 = eq.bool %154 0
+					%156 = not.bool %155
+					%157 = and.bool %153 %156
+					if %157
+						%158 = neg.i64 %145
+						%159 = and.i64 %152 %158
+						%160 = add.i64 %159 -1
+						checkindex 2:36 %160 256
+						%161 = load.u32 totals %160
+						checkindex 2:36 %152 256
+						%162 = load.u32 totals %152
+						%163 = add.u32 %161 %162
+						store totals %152 %163
+					end
+				end
+				%164 = add.i64 %149 256
+				set %147 %164
+			end
+			%165 = mul.i64 %145 2
+			set %143 %165
+		end
+		phase
+			%166 = item.i64 0
+			%167 = load.u32 totals %166
+			%168 = var.u32 %167
+			%169 = for.i64 0 8
+				%170 = get.u32 %168
+				%171 = sub.i64 7 %169
+				%172 = mul.i64 %171 256
+				%173 = add.i64 %172 %166
+				%174 = load.u16 counts %173
+				%175 = convert.u32 %174
+				%176 = sub.u32 %170 %175
+				set %168 %176
+				%177 = convert.u16 %176
+				store counts %173 %177
+			end
+			%178 = load.i64 next %166
+			%179 = get.u32 %168
+			%180 = convert.i64 %179
+			%181 = sub.i64 %178 %180
+			store origins %166 %181
+			%182 = load.i64 next %166
+			%183 = load.u32 totals %166
+			%184 = sub.u32 %183 %179
+			%185 = convert.i64 %184
+			%186 = add.i64 %182 %185
+			store next %166 %186
+		end
+		phase
+			%187 = item.i64 0
+			%188 = for.i64 0 16
+				%189 = mul.i64 %187 16
+				%190 = add.i64 %189 %188
+				%191 = load.u8 mine %190
+				%192 = load.u64 by 1
+				%193 = convert.u8 %192
+				%194 = lt.bool %193 %191
+				%195 = sub.u8 u8:128 %191
+				%196 = select.u8 %194 %195 %191
+				%197 = load.u64 by 0
+				%198 = convert.u8 %197
+				%199 = add.u8 %196 %198
+				%200 = load.u64 by 2
+				%201 = convert.u8 %200
+				%202 = max.u8 %199 %201
+				%203 = load.u64 by 3
+				%204 = convert.u8 %203
+				%205 = xor.u8 %202 %204
+				%206 = convert.u64 %205
+				%207 = load.u64 by 4
+				%208 = and.u64 %207 u64:63
+				%209 = shr.u64 %206 %208
+				%210 = load.u32 ranks %190
+				%211 = div.i64 %187 32
+				%212 = mul.i64 %211 256
+				%213 = convert.i64 %209
+				%214 = add.i64 %212 %213
+				%215 = load.u16 counts %214
+				%216 = convert.u32 %215
+				%217 = add.u32 %210 %216
+				store ranks %190 %217
+			end
+		end
+		%218 = for.i64 0 1
+			phase
+				%219 = item.i64 0
+				%220 = for.i64 0 16
+					%221 = mul.i64 %219 16
+					%222 = add.i64 %221 %220
+					%223 = load.u8 mine %222
+					%224 = convert.u32 %223
+					%225 = load.u32 ranks %222
+					%226 = convert.i64 %225
+					checkindex 0:196 %226 4096
+					store exchange %226 %224
+				end
+			end
+			phase
+				%227 = item.i64 0
+				%228 = for.i64 0 16
+					%229 = mul.i64 %227 16
+					%230 = add.i64 %229 %228
+					%231 = load.u8 mine %230
+					%232 = convert.u64 %231
+					%233 = and.u64 %232 u64:18446744069414584320
+					%234 = mul.i64 %228 256
+					%235 = add.i64 %234 %227
+					%236 = load.u32 exchange %235
+					%237 = convert.u64 %236
+					%238 = or.u64 %233 %237
+					%239 = convert.u8 %238
+					store mine %230 %239
+				end
+			end
+		end
+		phase
+			%240 = item.i64 0
+			%241 = for.i64 0 16
+				%242 = mul.i64 %241 256
+				%243 = add.i64 %242 %240
+				%244 = mul.i64 %240 16
+				%245 = add.i64 %244 %241
+				%246 = load.u8 mine %245
+				%247 = convert.i32 %243
+				%248 = lt.bool %247 %20
+				if %248
+					%249 = load.u64 by 1
+					%250 = convert.u8 %249
+					%251 = lt.bool %250 %246
+					%252 = sub.u8 u8:128 %246
+					%253 = select.u8 %251 %252 %246
+					%254 = load.u64 by 0
+					%255 = convert.u8 %254
+					%256 = add.u8 %253 %255
+					%257 = load.u64 by 2
+					%258 = convert.u8 %257
+					%259 = max.u8 %256 %258
+					%260 = load.u64 by 3
+					%261 = convert.u8 %260
+					%262 = xor.u8 %259 %261
+					%263 = convert.u64 %262
+					%264 = load.u64 by 4
+					%265 = and.u64 %264 u64:63
+					%266 = shr.u64 %263 %265
+					%267 = convert.i64 %266
+					%268 = load.i64 origins %267
+					%269 = add.i64 %268 %243
+					checkindex 0:119 %269 %2
+					store sorted %269 %246
+				end
+			end
+		end
+		%270 = add.i64 %16 4096
+		set %14 %270
+	end
+return
+`
+
+func scatterKeys_uint8Go(c abi.Call) error {
+	x0 := c.Corner(0)
+	x1 := c.Corner(1)
+	m0_table := abi.Memory[int64](c.Bytes(2))
+	m1_keys := abi.Memory[uint8](c.Bytes(3))
+	m2_sorted := abi.Memory[uint8](c.Bytes(4))
+	m3_length := abi.Memory[int64](c.Bytes(1))
+	m4_by := abi.Memory[uint64](c.Bytes(0))
+	var m5_mine [4096]uint8
+	var m6_ranks [4096]uint32
+	var m7_exchange [4096]uint32
+	var m8_counts [2048]uint16
+	var m9_totals [256]uint32
+	var m10_next [256]int64
+	var m11_origins [256]int64
+	var m12_sharers [256]uint32
+	var m13_digits [256]uint32
+	v1 := int64(len(m0_table))
+	v2 := int64(len(m1_keys))
+	v3 := int64(len(m2_sorted))
+	v4 := c.Size(0)
+	v5 := m3_length[0]
+	v6 := m4_by[0]
+	v7 := uint8(v6)
+	v8 := uint8(255) - v7
+	v9 := m4_by[1]
+	v10 := uint8(v9)
+	v11 := m4_by[2]
+	v12 := uint8(v11)
+	v13 := m4_by[3]
+	v14 := uint8(v13)
+	v15 := m4_by[4]
+	v16 := v15 & 63
+	for v17 := x0; v17 < x1; v17++ {
+		m5_mine = [4096]uint8{}
+		m6_ranks = [4096]uint32{}
+		m7_exchange = [4096]uint32{}
+		m8_counts = [2048]uint16{}
+		m9_totals = [256]uint32{}
+		m10_next = [256]int64{}
+		m11_origins = [256]int64{}
+		for v18 := int64(0); v18 < int64(256); v18++ {
+			v19 := (v18 * v4) + v17
+			if uint64(v19) >= uint64(v1) {
+				return c.Fail("checkindex", "tile.go", 79, v19, v1, v17, v18)
+			}
+			v20 := m0_table[v19]
+			m10_next[v18] = v20
+		}
+		v21 := abi.Min((v17+1)*v5, v2)
+		v22 := v17 * v5
+	v23:
+		for {
+			v24 := v22
+			if !(v24 < v21) {
+				break v23
+			}
+			v26 := v21 - v24
+			v27 := int32(abi.Min(v26, int64(4096)))
+			v28 := int64(4096) <= v26
+			for v29 := int64(0); v29 < int64(256); v29++ {
+				v30 := v29 * 16
+				if uint64(v21) > uint64(v2) {
+					return c.Fail("checkslice", "tile.go", 85, v21, v2, v17, v29)
+				}
+				if uint64(v24) > uint64(v21) {
+					return c.Fail("checkslice", "tile.go", 85, v24, v21, v17, v29)
+				}
+				if v28 {
+					v32 := ((v29 / 32) * 512) + (v29 % 32)
+					v33 := v32 + v24
+					for v34 := int64(0); v34 < int64(16); v34++ {
+						v35 := v34 * 32
+						v36 := v32 + v35
+						if uint64(v36) >= uint64(v26) {
+							return c.Fail("checkindex", "tile.go", 149, v36, v26, v17, v29)
+						}
+						v37 := m1_keys[v35+v33]
+						m5_mine[v30+v34] = v37
+					}
+				} else {
+					v38 := ((v29 / 32) * 512) + (v29 % 32)
+					v39 := v38 + v24
+					for v40 := int64(0); v40 < int64(16); v40++ {
+						v41 := v30 + v40
+						m5_mine[v41] = v8
+						v42 := v40 * 32
+						v43 := v38 + v42
+						if v43 < v26 {
+							if uint64(v43) >= uint64(v26) {
+								return c.Fail("checkindex", "tile.go", 155, v43, v26, v17, v29)
+							}
+							v45 := m1_keys[v42+v39]
+							m5_mine[v41] = v45
+						}
+					}
+				}
+			}
+			for v46 := int64(0); v46 < int64(256); v46++ {
+				for v47 := int64(0); v47 < int64(8); v47++ {
+					v48 := (v47 * 256) + v46
+					m8_counts[v48] = uint16(0)
+					m7_exchange[v48] = uint32(0)
+					m7_exchange[v48+2048] = uint32(0)
+				}
+			}
+			m12_sharers = [256]uint32{}
+			m13_digits = [256]uint32{}
+			for v49 := int64(0); v49 < int64(17); v49++ {
+				v50 := int64(0) < v49
+				v51 := ((v49 + 1) % 2) * 8
+				v52 := abi.Max(v49+-1, int64(0))
+				v53 := v49 < 16
+				v54 := (v49 % 2) * 8
+				for v55 := int64(0); v55 < int64(256); v55++ {
+					v56 := v55 / 32
+					v57 := v55 % 32
+					v58 := m13_digits[v55]
+					v59 := int64(v58)
+					if v50 {
+						v61 := m12_sharers[v55]
+						if (v61 >> uint32(v57)) == 1 {
+							v63 := ((v51 + v56) * 256) + v59
+							v64 := m6_ranks[(v55*16)+v52]
+							v65 := int64(4096)
+							if uint64(v63) >= uint64(v65) {
+								return c.Fail("checkindex", "tile.go", 171, v63, int64(4096), v17, v55)
+							}
+							v66 := int64(256)
+							if uint64(v59) >= uint64(v66) {
+								return c.Fail("checkindex", "tile.go", 171, v59, int64(256), v17, v55)
+							}
+							m7_exchange[v63] = uint32(0)
+							m8_counts[(v56*256)+v59] = uint16(v64 + 1)
+						}
+					}
+					if v53 {
+						v68 := int64(16)
+						if uint64(v49) >= uint64(v68) {
+							return c.Fail("checkindex", "tile.go", 174, v49, int64(16), v17, v55)
+						}
+						v69 := m5_mine[(v55*16)+v49]
+						v70 := abi.Max(abi.Select(v10 < v69, uint8(128)-v69, v69)+v7, v12)
+						v71 := uint64(v70^v14) >> v16
+						m13_digits[v55] = uint32(v71)
+						_ = atomic.OrUint32(&m7_exchange[((v54+v56)*256)+int64(v71)], uint32(1)<<uint32(v57))
+					}
+				}
+				for v72 := int64(0); v72 < int64(256); v72++ {
+					v73 := v72 / 32
+					v74 := m13_digits[v72]
+					v75 := int64(v74)
+					if v53 {
+						v77 := ((v54 + v73) * 256) + v75
+						v78 := int64(4096)
+						if uint64(v77) >= uint64(v78) {
+							return c.Fail("checkindex", "tile.go", 180, v77, int64(4096), v17, v72)
+						}
+						v79 := m7_exchange[v77]
+						m12_sharers[v72] = v79
+						v80 := uint32(bits.OnesCount32(v79 & ((uint32(1) << uint32(v72%32)) + 4294967295)))
+						v81 := int64(256)
+						if uint64(v75) >= uint64(v81) {
+							return c.Fail("checkindex", "tile.go", 181, v75, int64(256), v17, v72)
+						}
+						v82 := m8_counts[(v73*256)+v75]
+						v83 := int64(16)
+						if uint64(v49) >= uint64(v83) {
+							return c.Fail("checkindex", "tile.go", 181, v49, int64(16), v17, v72)
+						}
+						m6_ranks[(v72*16)+v49] = uint32(v82) + v80
+					}
+				}
+			}
+			for v84 := int64(0); v84 < int64(256); v84++ {
+				m9_totals[v84] = uint32(0)
+				for v85 := int64(0); v85 < int64(8); v85++ {
+					v86 := m9_totals[v84]
+					v87 := m8_counts[(v85*256)+v84]
+					m9_totals[v84] = v86 + uint32(v87)
+				}
+			}
+			v88 := int64(1)
+		v89:
+			for {
+				v90 := v88
+				if !(v90 < 256) {
+					break v89
+				}
+				v92 := int64(0)
+				v93 := -v90
+			v94:
+				for {
+					v95 := v92
+					if !(v95 < 256) {
+						break v94
+					}
+					for v97 := int64(0); v97 < int64(256); v97++ {
+						v98 := v95 + v97
+						if (v98 < 256) && (!((v98 & v90) == 0)) {
+							v100 := (v98 & v93) + -1
+							v101 := int64(256)
+							if uint64(v100) >= uint64(v101) {
+								return c.Fail("checkindex", "github.com/sluice/sluice/reduction/group.go", 36, v100, int64(256), v17, v97)
+							}
+							v102 := m9_totals[v100]
+							v103 := int64(256)
+							if uint64(v98) >= uint64(v103) {
+								return c.Fail("checkindex", "github.com/sluice/sluice/reduction/group.go", 36, v98, int64(256), v17, v97)
+							}
+							v104 := m9_totals[v98]
+							m9_totals[v98] = v102 + v104
+						}
+					}
+					v92 = v95 + 256
+				}
+				v88 = v90 * 2
+			}
+			for v105 := int64(0); v105 < int64(256); v105++ {
+				v106 := m9_totals[v105]
+				v107 := v106
+				for v108 := int64(0); v108 < int64(8); v108++ {
+					v109 := v107
+					v110 := ((int64(7) - v108) * 256) + v105
+					v111 := m8_counts[v110]
+					v112 := v109 - uint32(v111)
+					v107 = v112
+					m8_counts[v110] = uint16(v112)
+				}
+				v113 := m10_next[v105]
+				v114 := v107
+				m11_origins[v105] = v113 - int64(v114)
+				v115 := m10_next[v105]
+				v116 := m9_totals[v105]
+				m10_next[v105] = v115 + int64(v116-v114)
+			}
+			for v117 := int64(0); v117 < int64(256); v117++ {
+				v118 := v117 * 16
+				v119 := (v117 / 32) * 256
+				for v120 := int64(0); v120 < int64(16); v120++ {
+					v121 := v118 + v120
+					v122 := m5_mine[v121]
+					v123 := abi.Max(abi.Select(v10 < v122, uint8(128)-v122, v122)+v7, v12)
+					v124 := m6_ranks[v121]
+					v125 := m8_counts[v119+int64(uint64(v123^v14)>>v16)]
+					m6_ranks[v121] = v124 + uint32(v125)
+				}
+			}
+			for v126 := int64(0); v126 < int64(1); v126++ {
+				for v127 := int64(0); v127 < int64(256); v127++ {
+					v128 := v127 * 16
+					for v129 := int64(0); v129 < int64(16); v129++ {
+						v130 := v128 + v129
+						v131 := m5_mine[v130]
+						v132 := m6_ranks[v130]
+						v133 := int64(v132)
+						v134 := int64(4096)
+						if uint64(v133) >= uint64(v134) {
+							return c.Fail("checkindex", "tile.go", 196, v133, int64(4096), v17, v127)
+						}
+						m7_exchange[v133] = uint32(v131)
+					}
+				}
+				for v135 := int64(0); v135 < int64(256); v135++ {
+					v136 := v135 * 16
+					for v137 := int64(0); v137 < int64(16); v137++ {
+						v138 := v136 + v137
+						v139 := m5_mine[v138]
+						v140 := m7_exchange[(v137*256)+v135]
+						m5_mine[v138] = uint8((uint64(v139) & 18446744069414584320) | uint64(v140))
+					}
+				}
+			}
+			for v141 := int64(0); v141 < int64(256); v141++ {
+				v142 := v141 * 16
+				for v143 := int64(0); v143 < int64(16); v143++ {
+					v144 := (v143 * 256) + v141
+					v145 := m5_mine[v142+v143]
+					if int32(v144) < v27 {
+						v147 := abi.Max(abi.Select(v10 < v145, uint8(128)-v145, v145)+v7, v12)
+						v148 := m11_origins[int64(uint64(v147^v14)>>v16)]
+						v149 := v148 + v144
+						if uint64(v149) >= uint64(v3) {
+							return c.Fail("checkindex", "tile.go", 119, v149, v3, v17, v141)
+						}
+						m2_sorted[v149] = v145
+					}
+				}
+			}
+			v22 = v24 + 4096
+		}
+	}
+	return nil
+}
+
+const scatterKeys_uint16Sources = `
+. "" max=0 min=0
+. "order.go" 694781931b323346 34894b5b552e68bd bfe40fabb62409eb 9e2ce84e0fb10725 aa39b1cd12f2e0a8 0702a72cac45463f fba0f7eed7833b84
+. "tile.go" 7b87ad69f85844c7 8f6b79beff6d2cc5 6137bb544da615c6 d91587f98dbeb004 350cff32d474dc28 36ee85c193f9a883 6bbc36bae1bdaf7a 6512f054029842b0 7aea25ae94841764 71cd425e38f46c63 ed8fdab7e12e8626 c251032da2773b45 8cac5c1fc973c51a 53a09e306845f460
+`
+
+const scatterKeys_uint16IR = `
+kir 1
+file "tile.go"
+file "order.go"
+file "github.com/sluice/sluice/reduction/group.go"
+kernel scatterKeys_uint16 1 group 256 1 1 unchecked
+	value by 40 8 struct1d42c28f
+	value length 8 8 int
+	buffer table 8 8 int read
+	buffer keys 2 2 uint16 read
+	buffer sorted 2 2 uint16 write
+	buffer unused 4 4 uint32 write
+	local mine 8192 2
+	local ranks 16384 4
+	local exchange 16384 4
+	local counts 4096 2
+	local totals 1024 4
+	local next 2048 8
+	local origins 2048 8
+	local sharers 1024 4
+	local digits 1024 4
+	%0 = dim.i64 table 0
+	%1 = dim.i64 keys 0
+	%2 = dim.i64 sorted 0
+	%3 = id.i64 0
+	%4 = size.i64 0
+	%5 = load.i64 length 0
+	zero mine
+	zero ranks
+	zero exchange
+	zero counts
+	zero totals
+	zero next
+	zero origins
+	phase
+		%6 = item.i64 0
+		%7 = mul.i64 %6 %4
+		%8 = add.i64 %7 %3
+		checkindex 0:79 %8 %0
+		%9 = load.i64 table %8
+		store next %6 %9
+	end
+	%10 = add.i64 %3 1
+	%11 = mul.i64 %10 %5
+	%12 = min.i64 %11 %1
+	%13 = mul.i64 %3 %5
+	%14 = var.i64 %13
+	%15 = loop
+		%16 = get.i64 %14
+		%17 = lt.bool %16 %12
+		if %17
+		else
+			break %15
+		end
+		%18 = sub.i64 %12 %16
+		%19 = min.i64 %18 4096
+		%20 = convert.i32 %19
+		phase
+			%21 = item.i64 0
+			%22 = load.u64 by 0
+			%23 = convert.u16 %22
+			%24 = sub.u16 u16:65535 %23
+			%25 = mul.i64 %21 16
+			checkslice 0:85 %12 %1
+			checkslice 0:85 %16 %12
+			%26 = le.bool 4096 %18
+			if %26
+				%27 = for.i64 0 16
+					%28 = div.i64 %21 32
+					%29 = mul.i64 %28 512
+					%30 = rem.i64 %21 32
+					%31 = add.i64 %29 %30
+					%32 = mul.i64 %27 32
+					%33 = add.i64 %31 %32
+					checkindex 0:149 %33 %18
+					%34 = add.i64 %16 %33
+					%35 = load.u16 keys %34
+					%36 = add.i64 %25 %27
+					store mine %36 %35
+				end
+			else
+				%37 = for.i64 0 16
+					%38 = add.i64 %25 %37
+					store mine %38 %24
+					%39 = div.i64 %21 32
+					%40 = mul.i64 %39 512
+					%41 = rem.i64 %21 32
+					%42 = add.i64 %40 %41
+					%43 = mul.i64 %37 32
+					%44 = add.i64 %42 %43
+					%45 = lt.bool %44 %18
+					if %45
+						checkindex 0:155 %44 %18
+						%46 = add.i64 %16 %44
+						%47 = load.u16 keys %46
+						store mine %38 %47
+					end
+				end
+			end
+		end
+		phase
+			%48 = item.i64 0
+			%49 = for.i64 0 8
+				%50 = mul.i64 %49 256
+				%51 = add.i64 %50 %48
+				%52 = add.i64 %51 2048
+				store counts %51 u16:0
+				store exchange %51 u32:0
+				store exchange %52 u32:0
+			end
+		end
+		zero sharers
+		zero digits
+		%53 = for.i64 0 17
+			phase
+				%54 = item.i64 0
+				%55 = div.i64 %54 32
+				%56 = rem.i64 %54 32
+				%57 = load.u32 digits %54
+				%58 = convert.i64 %57
+				%59 = lt.bool 0 %53
+				if %59
+					%60 = load.u32 sharers %54
+					%61 = convert.u32 %56
+					%62 = shr.u32 %60 %61
+					%63 = eq.bool %62 u32:1
+					if %63
+						%64 = add.i64 %53 1
+						%65 = rem.i64 %64 2
+						%66 = mul.i64 %65 8
+						%67 = add.i64 %66 %55
+						%68 = mul.i64 %67 256
+						%69 = add.i64 %68 %58
+						%70 = add.i64 %53 -1
+						%71 = max.i64 %70 0
+						%72 = mul.i64 %54 16
+						%73 = add.i64 %72 %71
+						%74 = load.u32 ranks %73
+						%75 = add.u32 %74 u32:1
+						%76 = convert.u16 %75
+						checkindex 0:171 %69 4096
+						%77 = mul.i64 %55 256
+						checkindex 0:171 %58 256
+						%78 = add.i64 %77 %58
+						store exchange %69 u32:0
+						store counts %78 %76
+					end
+				end
+				%79 = lt.bool %53 16
+				if %79
+					%80 = mul.i64 %54 16
+					checkindex 0:174 %53 16
+					%81 = add.i64 %80 %53
+					%82 = load.u16 mine %81
+					%83 = load.u64 by 1
+					%84 = convert.u16 %83
+					%85 = lt.bool %84 %82
+					%86 = sub.u16 u16:32768 %82
+					%87 = select.u16 %85 %86 %82
+					%88 = load.u64 by 0
+					%89 = convert.u16 %88
+					%90 = add.u16 %87 %89
+					%91 = load.u64 by 2
+					%92 = convert.u16 %91
+					%93 = max.u16 %90 %92
+					%94 = load.u64 by 3
+					%95 = convert.u16 %94
+					%96 = xor.u16 %93 %95
+					%97 = convert.u64 %96
+					%98 = load.u64 by 4
+					%99 = and.u64 %98 u64:63
+					%100 = shr.u64 %97 %99
+					%101 = convert.u8 %100
+					%102 = convert.u32 %101
+					store digits %54 %102
+					%103 = convert.i64 %101
+					%104 = rem.i64 %53 2
+					%105 = mul.i64 %104 8
+					%106 = add.i64 %105 %55
+					%107 = mul.i64 %106 256
+					%108 = add.i64 %107 %103
+					%109 = convert.u32 %56
+					%110 = shl.u32 u32:1 %109
+					%111 = atomicor.u32 exchange %108 %110
+				end
+			end
+			phase
+				%112 = item.i64 0
+				%113 = div.i64 %112 32
+				%114 = rem.i64 %112 32
+				%115 = load.u32 digits %112
+				%116 = convert.i64 %115
+				%117 = lt.bool %53 16
+				if %117
+					%118 = rem.i64 %53 2
+					%119 = mul.i64 %118 8
+					%120 = add.i64 %119 %113
+					%121 = mul.i64 %120 256
+					%122 = add.i64 %121 %116
+					checkindex 0:180 %122 4096
+					%123 = load.u32 exchange %122
+					store sharers %112 %123
+					%124 = convert.u32 %114
+					%125 = shl.u32 u32:1 %124
+					%126 = add.u32 %125 u32:4294967295
+					%127 = and.u32 %123 %126
+					%128 = onescount.u32 %127
+					%129 = mul.i64 %113 256
+					checkindex 0:181 %116 256
+					%130 = add.i64 %129 %116
+					%131 = load.u16 counts %130
+					%132 = convert.u32 %131
+					%133 = add.u32 %132 %128
+					%134 = mul.i64 %112 16
+					checkindex 0:181 %53 16
+					%135 = add.i64 %134 %53
+					store ranks %135 %133
+				end
+			end
+		end
+		phase
+			%136 = item.i64 0
+			store totals %136 u32:0
+			%137 = for.i64 0 8
+				%138 = load.u32 totals %136
+				%139 = mul.i64 %137 256
+				%140 = add.i64 %139 %136
+				%141 = load.u16 counts %140
+				%142 = convert.u32 %141
+				%143 = add.u32 %138 %142
+				store totals %136 %143
+			end
+		end
+		%144 = var.i64 1
+		%145 = loop
+			%146 = get.i64 %144
+			%147 = lt.bool %146 256
+			if %147
+			else
+				break %145
+			end
+			%148 = var.i64 0
+			%149 = loop
+				%150 = get.i64 %148
+				%151 = lt.bool %150 256
+				if %151
+				else
+					break %149
+				end
+				phase
+					%152 = item.i64 0
+					%153 = add.i64 %150 %152
+					%154 = lt.bool %153 256
+					%155 = and.i64 %153 %146
+					%156 = eq.bool %155 0
+					%157 = not.bool %156
+					%158 = and.bool %154 %157
+					if %158
+						%159 = neg.i64 %146
+						%160 = and.i64 %153 %159
+						%161 = add.i64 %160 -1
+						checkindex 2:36 %161 256
+						%162 = load.u32 totals %161
+						checkindex 2:36 %153 256
+						%163 = load.u32 totals %153
+						%164 = add.u32 %162 %163
+						store totals %153 %164
+					end
+				end
+				%165 = add.i64 %150 256
+				set %148 %165
+			end
+			%166 = mul.i64 %146 2
+			set %144 %166
+		end
+		phase
+			%167 = item.i64 0
+			%168 = load.u32 totals %167
+			%169 = var.u32 %168
+			%170 = for.i64 0 8
+				%171 = get.u32 %169
+				%172 = sub.i64 7 %170
+				%173 = mul.i64 %172 256
+				%174 = add.i64 %173 %167
+				%175 = load.u16 counts %174
+				%176 = convert.u32 %175
+				%177 = sub.u32 %171 %176
+				set %169 %177
+				%178 = convert.u16 %177
+				store counts %174 %178
+			end
+			%179 = load.i64 next %167
+			%180 = get.u32 %169
+			%181 = convert.i64 %180
+			%182 = sub.i64 %179 %181
+			store origins %167 %182
+			%183 = load.i64 next %167
+			%184 = load.u32 totals %167
+			%185 = sub.u32 %184 %180
+			%186 = convert.i64 %185
+			%187 = add.i64 %183 %186
+			store next %167 %187
+		end
+		phase
+			%188 = item.i64 0
+			%189 = for.i64 0 16
+				%190 = mul.i64 %188 16
+				%191 = add.i64 %190 %189
+				%192 = load.u16 mine %191
+				%193 = load.u64 by 1
+				%194 = convert.u16 %193
+				%195 = lt.bool %194 %192
+				%196 = sub.u16 u16:32768 %192
+				%197 = select.u16 %195 %196 %192
+				%198 = load.u64 by 0
+				%199 = convert.u16 %198
+				%200 = add.u16 %197 %199
+				%201 = load.u64 by 2
+				%202 = convert.u16 %201
+				%203 = max.u16 %200 %202
+				%204 = load.u64 by 3
+				%205 = convert.u16 %204
+				%206 = xor.u16 %203 %205
+				%207 = convert.u64 %206
+				%208 = load.u64 by 4
+				%209 = and.u64 %208 u64:63
+				%210 = shr.u64 %207 %209
+				%211 = convert.u8 %210
+				%212 = load.u32 ranks %191
+				%213 = div.i64 %188 32
+				%214 = mul.i64 %213 256
+				%215 = convert.i64 %211
+				%216 = add.i64 %214 %215
+				%217 = load.u16 counts %216
+				%218 = convert.u32 %217
+				%219 = add.u32 %212 %218
+				store ranks %191 %219
+			end
+		end
+		%220 = for.i64 0 1
+			phase
+				%221 = item.i64 0
+				%222 = for.i64 0 16
+					%223 = mul.i64 %221 16
+					%224 = add.i64 %223 %222
+					%225 = load.u16 mine %224
+					%226 = convert.u32 %225
+					%227 = load.u32 ranks %224
+					%228 = convert.i64 %227
+					checkindex 0:196 %228 4096
+					store exchange %228 %226
+				end
+			end
+			phase
+				%229 = item.i64 0
+				%230 = for.i64 0 16
+					%231 = mul.i64 %229 16
+					%232 = add.i64 %231 %230
+					%233 = load.u16 mine %232
+					%234 = convert.u64 %233
+					%235 = and.u64 %234 u64:18446744069414584320
+					%236 = mul.i64 %230 256
+					%237 = add.i64 %236 %229
+					%238 = load.u32 exchange %237
+					%239 = convert.u64 %238
+					%240 = or.u64 %235 %239
+					%241 = convert.u16 %240
+					store mine %232 %241
+				end
+			end
+		end
+		phase
+			%242 = item.i64 0
+			%243 = for.i64 0 16
+				%244 = mul.i64 %243 256
+				%245 = add.i64 %244 %242
+				%246 = mul.i64 %242 16
+				%247 = add.i64 %246 %243
+				%248 = load.u16 mine %247
+				%249 = convert.i32 %245
+				%250 = lt.bool %249 %20
+				if %250
+					%251 = load.u64 by 1
+					%252 = convert.u16 %251
+					%253 = lt.bool %252 %248
+					%254 = sub.u16 u16:32768 %248
+					%255 = select.u16 %253 %254 %248
+					%256 = load.u64 by 0
+					%257 = convert.u16 %256
+					%258 = add.u16 %255 %257
+					%259 = load.u64 by 2
+					%260 = convert.u16 %259
+					%261 = max.u16 %258 %260
+					%262 = load.u64 by 3
+					%263 = convert.u16 %262
+					%264 = xor.u16 %261 %263
+					%265 = convert.u64 %264
+					%266 = load.u64 by 4
+					%267 = and.u64 %266 u64:63
+					%268 = shr.u64 %265 %267
+					%269 = convert.u8 %268
+					%270 = convert.i64 %269
+					%271 = load.i64 origins %270
+					%272 = add.i64 %271 %245
+					checkindex 0:119 %272 %2
+					store sorted %272 %248
+				end
+			end
+		end
+		%273 = add.i64 %16 4096
+		set %14 %273
+	end
+return
+`
+
+func scatterKeys_uint16Go(c abi.Call) error {
+	x0 := c.Corner(0)
+	x1 := c.Corner(1)
+	m0_table := abi.Memory[int64](c.Bytes(2))
+	m1_keys := abi.Memory[uint16](c.Bytes(3))
+	m2_sorted := abi.Memory[uint16](c.Bytes(4))
+	m3_length := abi.Memory[int64](c.Bytes(1))
+	m4_by := abi.Memory[uint64](c.Bytes(0))
+	var m5_mine [4096]uint16
+	var m6_ranks [4096]uint32
+	var m7_exchange [4096]uint32
+	var m8_counts [2048]uint16
+	var m9_totals [256]uint32
+	var m10_next [256]int64
+	var m11_origins [256]int64
+	var m12_sharers [256]uint32
+	var m13_digits [256]uint32
+	v1 := int64(len(m0_table))
+	v2 := int64(len(m1_keys))
+	v3 := int64(len(m2_sorted))
+	v4 := c.Size(0)
+	v5 := m3_length[0]
+	v6 := m4_by[0]
+	v7 := uint16(v6)
+	v8 := uint16(65535) - v7
+	v9 := m4_by[1]
+	v10 := uint16(v9)
+	v11 := m4_by[2]
+	v12 := uint16(v11)
+	v13 := m4_by[3]
+	v14 := uint16(v13)
+	v15 := m4_by[4]
+	v16 := v15 & 63
+	for v17 := x0; v17 < x1; v17++ {
+		m5_mine = [4096]uint16{}
+		m6_ranks = [4096]uint32{}
+		m7_exchange = [4096]uint32{}
+		m8_counts = [2048]uint16{}
+		m9_totals = [256]uint32{}
+		m10_next = [256]int64{}
+		m11_origins = [256]int64{}
+		for v18 := int64(0); v18 < int64(256); v18++ {
+			v19 := (v18 * v4) + v17
+			if uint64(v19) >= uint64(v1) {
+				return c.Fail("checkindex", "tile.go", 79, v19, v1, v17, v18)
+			}
+			v20 := m0_table[v19]
+			m10_next[v18] = v20
+		}
+		v21 := abi.Min((v17+1)*v5, v2)
+		v22 := v17 * v5
+	v23:
+		for {
+			v24 := v22
+			if !(v24 < v21) {
+				break v23
+			}
+			v26 := v21 - v24
+			v27 := int32(abi.Min(v26, int64(4096)))
+			v28 := int64(4096) <= v26
+			for v29 := int64(0); v29 < int64(256); v29++ {
+				v30 := v29 * 16
+				if uint64(v21) > uint64(v2) {
+					return c.Fail("checkslice", "tile.go", 85, v21, v2, v17, v29)
+				}
+				if uint64(v24) > uint64(v21) {
+					return c.Fail("checkslice", "tile.go", 85, v24, v21, v17, v29)
+				}
+				if v28 {
+					v32 := ((v29 / 32) * 512) + (v29 % 32)
+					v33 := v32 + v24
+					for v34 := int64(0); v34 < int64(16); v34++ {
+						v35 := v34 * 32
+						v36 := v32 + v35
+						if uint64(v36) >= uint64(v26) {
+							return c.Fail("checkindex", "tile.go", 149, v36, v26, v17, v29)
+						}
+						v37 := m1_keys[v35+v33]
+						m5_mine[v30+v34] = v37
+					}
+				} else {
+					v38 := ((v29 / 32) * 512) + (v29 % 32)
+					v39 := v38 + v24
+					for v40 := int64(0); v40 < int64(16); v40++ {
+						v41 := v30 + v40
+						m5_mine[v41] = v8
+						v42 := v40 * 32
+						v43 := v38 + v42
+						if v43 < v26 {
+							if uint64(v43) >= uint64(v26) {
+								return c.Fail("checkindex", "tile.go", 155, v43, v26, v17, v29)
+							}
+							v45 := m1_keys[v42+v39]
+							m5_mine[v41] = v45
+						}
+					}
+				}
+			}
+			for v46 := int64(0); v46 < int64(256); v46++ {
+				for v47 := int64(0); v47 < int64(8); v47++ {
+					v48 := (v47 * 256) + v46
+					m8_counts[v48] = uint16(0)
+					m7_exchange[v48] = uint32(0)
+					m7_exchange[v48+2048] = uint32(0)
+				}
+			}
+			m12_sharers = [256]uint32{}
+			m13_digits = [256]uint32{}
+			for v49 := int64(0); v49 < int64(17); v49++ {
+				v50 := int64(0) < v49
+				v51 := ((v49 + 1) % 2) * 8
+				v52 := abi.Max(v49+-1, int64(0))
+				v53 := v49 < 16
+				v54 := (v49 % 2) * 8
+				for v55 := int64(0); v55 < int64(256); v55++ {
+					v56 := v55 / 32
+					v57 := v55 % 32
+					v58 := m13_digits[v55]
+					v59 := int64(v58)
+					if v50 {
+						v61 := m12_sharers[v55]
+						if (v61 >> uint32(v57)) == 1 {
+							v63 := ((v51 + v56) * 256) + v59
+							v64 := m6_ranks[(v55*16)+v52]
+							v65 := int64(4096)
+							if uint64(v63) >= uint64(v65) {
+								return c.Fail("checkindex", "tile.go", 171, v63, int64(4096), v17, v55)
+							}
+							v66 := int64(256)
+							if uint64(v59) >= uint64(v66) {
+								return c.Fail("checkindex", "tile.go", 171, v59, int64(256), v17, v55)
+							}
+							m7_exchange[v63] = uint32(0)
+							m8_counts[(v56*256)+v59] = uint16(v64 + 1)
+						}
+					}
+					if v53 {
+						v68 := int64(16)
+						if uint64(v49) >= uint64(v68) {
+							return c.Fail("checkindex", "tile.go", 174, v49, int64(16), v17, v55)
+						}
+						v69 := m5_mine[(v55*16)+v49]
+						v70 := abi.Max(abi.Select(v10 < v69, uint16(32768)-v69, v69)+v7, v12)
+						v71 := uint8(uint64(v70^v14) >> v16)
+						m13_digits[v55] = uint32(v71)
+						_ = atomic.OrUint32(&m7_exchange[((v54+v56)*256)+int64(v71)], uint32(1)<<uint32(v57))
+					}
+				}
+				for v72 := int64(0); v72 < int64(256); v72++ {
+					v73 := v72 / 32
+					v74 := m13_digits[v72]
+					v75 := int64(v74)
+					if v53 {
+						v77 := ((v54 + v73) * 256) + v75
+						v78 := int64(4096)
+						if uint64(v77) >= uint64(v78) {
+							return c.Fail("checkindex", "tile.go", 180, v77, int64(4096), v17, v72)
+						}
+						v79 := m7_exchange[v77]
+						m12_sharers[v72] = v79
+						v80 := uint32(bits.OnesCount32(v79 & ((uint32(1) << uint32(v72%32)) + 4294967295)))
+						v81 := int64(256)
+						if uint64(v75) >= uint64(v81) {
+							return c.Fail("checkindex", "tile.go", 181, v75, int64(256), v17, v72)
+						}
+						v82 := m8_counts[(v73*256)+v75]
+						v83 := int64(16)
+						if uint64(v49) >= uint64(v83) {
+							return c.Fail("checkindex", "tile.go", 181, v49, int64(16), v17, v72)
+						}
+						m6_ranks[(v72*16)+v49] = uint32(v82) + v80
+					}
+				}
+			}
+			for v84 := int64(0); v84 < int64(256); v84++ {
+				m9_totals[v84] = uint32(0)
+				for v85 := int64(0); v85 < int64(8); v85++ {
+					v86 := m9_totals[v84]
+					v87 := m8_counts[(v85*256)+v84]
+					m9_totals[v84] = v86 + uint32(v87)
+				}
+			}
+			v88 := int64(1)
+		v89:
+			for {
+				v90 := v88
+				if !(v90 < 256) {
+					break v89
+				}
+				v92 := int64(0)
+				v93 := -v90
+			v94:
+				for {
+					v95 := v92
+					if !(v95 < 256) {
+						break v94
+					}
+					for v97 := int64(0); v97 < int64(256); v97++ {
+						v98 := v95 + v97
+						if (v98 < 256) && (!((v98 & v90) == 0)) {
+							v100 := (v98 & v93) + -1
+							v101 := int64(256)
+							if uint64(v100) >= uint64(v101) {
+								return c.Fail("checkindex", "github.com/sluice/sluice/reduction/group.go", 36, v100, int64(256), v17, v97)
+							}
+							v102 := m9_totals[v100]
+							v103 := int64(256)
+							if uint64(v98) >= uint64(v103) {
+								return c.Fail("checkindex", "github.com/sluice/sluice/reduction/group.go", 36, v98, int64(256), v17, v97)
+							}
+							v104 := m9_totals[v98]
+							m9_totals[v98] = v102 + v104
+						}
+					}
+					v92 = v95 + 256
+				}
+				v88 = v90 * 2
+			}
+			for v105 := int64(0); v105 < int64(256); v105++ {
+				v106 := m9_totals[v105]
+				v107 := v106
+				for v108 := int64(0); v108 < int64(8); v108++ {
+					v109 := v107
+					v110 := ((int64(7) - v108) * 256) + v105
+					v111 := m8_counts[v110]
+					v112 := v109 - uint32(v111)
+					v107 = v112
+					m8_counts[v110] = uint16(v112)
+				}
+				v113 := m10_next[v105]
+				v114 := v107
+				m11_origins[v105] = v113 - int64(v114)
+				v115 := m10_next[v105]
+				v116 := m9_totals[v105]
+				m10_next[v105] = v115 + int64(v116-v114)
+			}
+			for v117 := int64(0); v117 < int64(256); v117++ {
+				v118 := v117 * 16
+				v119 := (v117 / 32) * 256
+				for v120 := int64(0); v120 < int64(16); v120++ {
+					v121 := v118 + v120
+					v122 := m5_mine[v121]
+					v123 := abi.Max(abi.Select(v10 < v122, uint16(32768)-v122, v122)+v7, v12)
+					v124 := m6_ranks[v121]
+					v125 := m8_counts[v119+int64(uint8(uint64(v123^v14)>>v16))]
+					m6_ranks[v121] = v124 + uint32(v125)
+				}
+			}
+			for v126 := int64(0); v126 < int64(1); v126++ {
+				for v127 := int64(0); v127 < int64(256); v127++ {
+					v128 := v127 * 16
+					for v129 := int64(0); v129 < int64(16); v129++ {
+						v130 := v128 + v129
+						v131 := m5_mine[v130]
+						v132 := m6_ranks[v130]
+						v133 := int64(v132)
+						v134 := int64(4096)
+						if uint64(v133) >= uint64(v134) {
+							return c.Fail("checkindex", "tile.go", 196, v133, int64(4096), v17, v127)
+						}
+						m7_exchange[v133] = uint32(v131)
+					}
+				}
+				for v135 := int64(0); v135 < int64(256); v135++ {
+					v136 := v135 * 16
+					for v137 := int64(0); v137 < int64(16); v137++ {
+						v138 := v136 + v137
+						v139 := m5_mine[v138]
+						v140 := m7_exchange[(v137*256)+v135]
+						m5_mine[v138] = uint16((uint64(v139) & 18446744069414584320) | uint64(v140))
+					}
+				}
+			}
+			for v141 := int64(0); v141 < int64(256); v141++ {
+				v142 := v141 * 16
+				for v143 := int64(0); v143 < int64(16); v143++ {
+					v144 := (v143 * 256) + v141
+					v145 := m5_mine[v142+v143]
+					if int32(v144) < v27 {
+						v147 := abi.Max(abi.Select(v10 < v145, uint16(32768)-v145, v145)+v7, v12)
+						v148 := m11_origins[int64(uint8(uint64(v147^v14)>>v16))]
+						v149 := v148 + v144
+						if uint64(v149) >= uint64(v3) {
+							return c.Fail("checkindex", "tile.go", 119, v149, v3, v17, v141)
+						}
+						m2_sorted[v149] = v145
+					}
+				}
+			}
+			v22 = v24 + 4096
+		}
+	}
+	return nil
+}
+
+const scatterKeys_uint32Sources = `
+. "" max=0 min=0
+. "order.go" 694781931b323346 34894b5b552e68bd bfe40fabb62409eb 9e2ce84e0fb10725 aa39b1cd12f2e0a8 0702a72cac45463f fba0f7eed7833b84
+. "tile.go" 7b87ad69f85844c7 8f6b79beff6d2cc5 6137bb544da615c6 d91587f98dbeb004 350cff32d474dc28 36ee85c193f9a883 6bbc36bae1bdaf7a 6512f054029842b0 7aea25ae94841764 71cd425e38f46c63 ed8fdab7e12e8626 c251032da2773b45 8cac5c1fc973c51a 53a09e306845f460
+`
+
+const scatterKeys_uint32IR = `
+kir 1
+file "tile.go"
+file "order.go"
+file "github.com/sluice/sluice/reduction/group.go"
+kernel scatterKeys_uint32 1 group 256 1 1 unchecked
+	value by 40 8 struct1d42c28f
+	value length 8 8 int
+	buffer table 8 8 int read
+	buffer keys 4 4 uint32 read
+	buffer sorted 4 4 uint32 write
+	buffer unused 4 4 uint32 write
+	local mine 16384 4
+	local ranks 16384 4
+	local exchange 16384 4
+	local counts 4096 2
+	local totals 1024 4
+	local next 2048 8
+	local origins 2048 8
+	local sharers 1024 4
+	local digits 1024 4
+	%0 = dim.i64 table 0
+	%1 = dim.i64 keys 0
+	%2 = dim.i64 sorted 0
+	%3 = id.i64 0
+	%4 = size.i64 0
+	%5 = load.i64 length 0
+	zero mine
+	zero ranks
+	zero exchange
+	zero counts
+	zero totals
+	zero next
+	zero origins
+	phase
+		%6 = item.i64 0
+		%7 = mul.i64 %6 %4
+		%8 = add.i64 %7 %3
+		checkindex 0:79 %8 %0
+		%9 = load.i64 table %8
+		store next %6 %9
+	end
+	%10 = add.i64 %3 1
+	%11 = mul.i64 %10 %5
+	%12 = min.i64 %11 %1
+	%13 = mul.i64 %3 %5
+	%14 = var.i64 %13
+	%15 = loop
+		%16 = get.i64 %14
+		%17 = lt.bool %16 %12
+		if %17
+		else
+			break %15
+		end
+		%18 = sub.i64 %12 %16
+		%19 = min.i64 %18 4096
+		%20 = convert.i32 %19
+		phase
+			%21 = item.i64 0
+			%22 = load.u64 by 0
+			%23 = convert.u32 %22
+			%24 = sub.u32 u32:4294967295 %23
+			%25 = mul.i64 %21 16
+			checkslice 0:85 %12 %1
+			checkslice 0:85 %16 %12
+			%26 = le.bool 4096 %18
+			if %26
+				%27 = for.i64 0 16
+					%28 = div.i64 %21 32
+					%29 = mul.i64 %28 512
+					%30 = rem.i64 %21 32
+					%31 = add.i64 %29 %30
+					%32 = mul.i64 %27 32
+					%33 = add.i64 %31 %32
+					checkindex 0:149 %33 %18
+					%34 = add.i64 %16 %33
+					%35 = load.u32 keys %34
+					%36 = add.i64 %25 %27
+					store mine %36 %35
+				end
+			else
+				%37 = for.i64 0 16
+					%38 = add.i64 %25 %37
+					store mine %38 %24
+					%39 = div.i64 %21 32
+					%40 = mul.i64 %39 512
+					%41 = rem.i64 %21 32
+					%42 = add.i64 %40 %41
+					%43 = mul.i64 %37 32
+					%44 = add.i64 %42 %43
+					%45 = lt.bool %44 %18
+					if %45
+						checkindex 0:155 %44 %18
+						%46 = add.i64 %16 %44
+						%47 = load.u32 keys %46
+						store mine %38 %47
+					end
+				end
+			end
+		end
+		phase
+			%48 = item.i64 0
+			%49 = for.i64 0 8
+				%50 = mul.i64 %49 256
+				%51 = add.i64 %50 %48
+				%52 = add.i64 %51 2048
+				store counts %51 u16:0
+				store exchange %51 u32:0
+				store exchange %52 u32:0
+			end
+		end
+		zero sharers
+		zero digits
+		%53 = for.i64 0 17
+			phase
+				%54 = item.i64 0
+				%55 = div.i64 %54 32
+				%56 = rem.i64 %54 32
+				%57 = load.u32 digits %54
+				%58 = convert.i64 %57
+				%59 = lt.bool 0 %53
+				if %59
+					%60 = load.u32 sharers %54
+					%61 = convert.u32 %56
+					%62 = shr.u32 %60 %61
+					%63 = eq.bool %62 u32:1
+					if %63
+						%64 = add.i64 %53 1
+						%65 = rem.i64 %64 2
+						%66 = mul.i64 %65 8
+						%67 = add.i64 %66 %55
+						%68 = mul.i64 %67 256
+						%69 = add.i64 %68 %58
+						%70 = add.i64 %53 -1
+						%71 = max.i64 %70 0
+						%72 = mul.i64 %54 16
+						%73 = add.i64 %72 %71
+						%74 = load.u32 ranks %73
+						%75 = add.u32 %74 u32:1
+						%76 = convert.u16 %75
+						checkindex 0:171 %69 4096
+						%77 = mul.i64 %55 256
+						checkindex 0:171 %58 256
+						%78 = add.i64 %77 %58
+						store exchange %69 u32:0
+						store counts %78 %76
+					end
+				end
+				%79 = lt.bool %53 16
+				if %79
+					%80 = mul.i64 %54 16
+					checkindex 0:174 %53 16
+					%81 = add.i64 %80 %53
+					%82 = load.u32 mine %81
+					%83 = load.u64 by 1
+					%84 = convert.u32 %83
+					%85 = lt.bool %84 %82
+					%86 = sub.u32 u32:2147483648 %82
+					%87 = select.u32 %85 %86 %82
+					%88 = load.u64 by 0
+					%89 = convert.u32 %88
+					%90 = add.u32 %87 %89
+					%91 = load.u64 by 2
+					%92 = convert.u32 %91
+					%93 = max.u32 %90 %92
+					%94 = load.u64 by 3
+					%95 = convert.u32 %94
+					%96 = xor.u32 %93 %95
+					%97 = convert.u64 %96
+					%98 = load.u64 by 4
+					%99 = and.u64 %98 u64:63
+					%100 = shr.u64 %97 %99
+					%101 = convert.u8 %100
+					%102 = convert.u32 %101
+					store digits %54 %102
+					%103 = convert.i64 %101
+					%104 = rem.i64 %53 2
+					%105 = mul.i64 %104 8
+					%106 = add.i64 %105 %55
+					%107 = mul.i64 %106 256
+					%108 = add.i64 %107 %103
+					%109 = convert.u32 %56
+					%110 = shl.u32 u32:1 %109
+					%111 = atomicor.u32 exchange %108 %110
+				end
+			end
+			phase
+				%112 = item.i64 0
+				%113 = div.i64 %112 32
+				%114 = rem.i64 %112 32
+				%115 = load.u32 digits %112
+				%116 = convert.i64 %115
+				%117 = lt.bool %53 16
+				if %117
+					%118 = rem.i64 %53 2
+					%119 = mul.i64 %118 8
+					%120 = add.i64 %119 %113
+					%121 = mul.i64 %120 256
+					%122 = add.i64 %121 %116
+					checkindex 0:180 %122 4096
+					%123 = load.u32 exchange %122
+					store sharers %112 %123
+					%124 = convert.u32 %114
+					%125 = shl.u32 u32:1 %124
+					%126 = add.u32 %125 u32:4294967295
+					%127 = and.u32 %123 %126
+					%128 = onescount.u32 %127
+					%129 = mul.i64 %113 256
+					checkindex 0:181 %116 256
+					%130 = add.i64 %129 %116
+					%131 = load.u16 counts %130
+					%132 = convert.u32 %131
+					%133 = add.u32 %132 %128
+					%134 = mul.i64 %112 16
+					checkindex 0:181 %53 16
+					%135 = add.i64 %134 %53
+					store ranks %135 %133
+				end
+			end
+		end
+		phase
+			%136 = item.i64 0
+			store totals %136 u32:0
+			%137 = for.i64 0 8
+				%138 = load.u32 totals %136
+				%139 = mul.i64 %137 256
+				%140 = add.i64 %139 %136
+				%141 = load.u16 counts %140
+				%142 = convert.u32 %141
+				%143 = add.u32 %138 %142
+				store totals %136 %143
+			end
+		end
+		%144 = var.i64 1
+		%145 = loop
+			%146 = get.i64 %144
+			%147 = lt.bool %146 256
+			if %147
+			else
+				break %145
+			end
+			%148 = var.i64 0
+			%149 = loop
+				%150 = get.i64 %148
+				%151 = lt.bool %150 256
+				if %151
+				else
+					break %149
+				end
+				phase
+					%152 = item.i64 0
+					%153 = add.i64 %150 %152
+					%154 = lt.bool %153 256
+					%155 = and.i64 %153 %146
+					%156 = eq.bool %155 0
+					%157 = not.bool %156
+					%158 = and.bool %154 %157
+					if %158
+						%159 = neg.i64 %146
+						%160 = and.i64 %153 %159
+						%161 = add.i64 %160 -1
+						checkindex 2:36 %161 256
+						%162 = load.u32 totals %161
+						checkindex 2:36 %153 256
+						%163 = load.u32 totals %153
+						%164 = add.u32 %162 %163
+						store totals %153 %164
+					end
+				end
+				%165 = add.i64 %150 256
+				set %148 %165
+			end
+			%166 = mul.i64 %146 2
+			set %144 %166
+		end
+		phase
+			%167 = item.i64 0
+			%168 = load.u32 totals %167
+			%169 = var.u32 %168
+			%170 = for.i64 0 8
+				%171 = get.u32 %169
+				%172 = sub.i64 7 %170
+				%173 = mul.i64 %172 256
+				%174 = add.i64 %173 %167
+				%175 = load.u16 counts %174
+				%176 = convert.u32 %175
+				%177 = sub.u32 %171 %176
+				set %169 %177
+				%178 = convert.u16 %177
+				store counts %174 %178
+			end
+			%179 = load.i64 next %167
+			%180 = get.u32 %169
+			%181 = convert.i64 %180
+			%182 = sub.i64 %179 %181
+			store origins %167 %182
+			%183 = load.i64 next %167
+			%184 = load.u32 totals %167
+			%185 = sub.u32 %184 %180
+			%186 = convert.i64 %185
+			%187 = add.i64 %183 %186
+			store next %167 %187
+		end
+		phase
+			%188 = item.i64 0
+			%189 = for.i64 0 16
+				%190 = mul.i64 %188 16
+				%191 = add.i64 %190 %189
+				%192 = load.u32 mine %191
+				%193 = load.u64 by 1
+				%194 = convert.u32 %193
+				%195 = lt.bool %194 %192
+				%196 = sub.u32 u32:2147483648 %192
+				%197 = select.u32 %195 %196 %192
+				%198 = load.u64 by 0
+				%199 = convert.u32 %198
+				%200 = add.u32 %197 %199
+				%201 = load.u64 by 2
+				%202 = convert.u32 %201
+				%203 = max.u32 %200 %202
+				%204 = load.u64 by 3
+				%205 = convert.u32 %204
+				%206 = xor.u32 %203 %205
+				%207 = convert.u64 %206
+				%208 = load.u64 by 4
+				%209 = and.u64 %208 u64:63
+				%210 = shr.u64 %207 %209
+				%211 = convert.u8 %210
+				%212 = load.u32 ranks %191
+				%213 = div.i64 %188 32
+				%214 = mul.i64 %213 256
+				%215 = convert.i64 %211
+				%216 = add.i64 %214 %215
+				%217 = load.u16 counts %216
+				%218 = convert.u32 %217
+				%219 = add.u32 %212 %218
+				store ranks %191 %219
+			end
+		end
+		%220 = for.i64 0 1
+			phase
+				%221 = item.i64 0
+				%222 = for.i64 0 16
+					%223 = mul.i64 %221 16
+					%224 = add.i64 %223 %222
+					%225 = load.u32 mine %224
+					%226 = load.u32 ranks %224
+					%227 = convert.i64 %226
+					checkindex 0:196 %227 4096
+					store exchange %227 %225
+				end
+			end
+			phase
+				%228 = item.i64 0
+				%229 = for.i64 0 16
+					%230 = mul.i64 %228 16
+					%231 = add.i64 %230 %229
+					%232 = load.u32 mine %231
+					%233 = convert.u64 %232
+					%234 = and.u64 %233 u64:18446744069414584320
+					%235 = mul.i64 %229 256
+					%236 = add.i64 %235 %228
+					%237 = load.u32 exchange %236
+					%238 = convert.u64 %237
+					%239 = or.u64 %234 %238
+					%240 = convert.u32 %239
+					store mine %231 %240
+				end
+			end
+		end
+		phase
+			%241 = item.i64 0
+			%242 = for.i64 0 16
+				%243 = mul.i64 %242 256
+				%244 = add.i64 %243 %241
+				%245 = mul.i64 %241 16
+				%246 = add.i64 %245 %242
+				%247 = load.u32 mine %246
+				%248 = convert.i32 %244
+				%249 = lt.bool %248 %20
+				if %249
+					%250 = load.u64 by 1
+					%251 = convert.u32 %250
+					%252 = lt.bool %251 %247
+					%253 = sub.u32 u32:2147483648 %247
+					%254 = select.u32 %252 %253 %247
+					%255 = load.u64 by 0
+					%256 = convert.u32 %255
+					%257 = add.u32 %254 %256
+					%258 = load.u64 by 2
+					%259 = convert.u32 %258
+					%260 = max.u32 %257 %259
+					%261 = load.u64 by 3
+					%262 = convert.u32 %261
+					%263 = xor.u32 %260 %262
+					%264 = convert.u64 %263
+					%265 = load.u64 by 4
+					%266 = and.u64 %265 u64:63
+					%267 = shr.u64 %264 %266
+					%268 = convert.u8 %267
+					%269 = convert.i64 %268
+					%270 = load.i64 origins %269
+					%271 = add.i64 %270 %244
+					checkindex 0:119 %271 %2
+					store sorted %271 %247
+				end
+			end
+		end
+		%272 = add.i64 %16 4096
+		set %14 %272
+	end
+return
+`
+
+func scatterKeys_uint32Go(c abi.Call) error {
+	x0 := c.Corner(0)
+	x1 := c.Corner(1)
+	m0_table := abi.Memory[int64](c.Bytes(2))
+	m1_keys := abi.Memory[uint32](c.Bytes(3))
+	m2_sorted := abi.Memory[uint32](c.Bytes(4))
+	m3_length := abi.Memory[int64](c.Bytes(1))
+	m4_by := abi.Memory[uint64](c.Bytes(0))
+	var m5_mine [4096]uint32
+	var m6_ranks [4096]uint32
+	var m7_exchange [4096]uint32
+	var m8_counts [2048]uint16
+	var m9_totals [256]uint32
+	var m10_next [256]int64
+	var m11_origins [256]int64
+	var m12_sharers [256]uint32
+	var m13_digits [256]uint32
+	v1 := int64(len(m0_table))
+	v2 := int64(len(m1_keys))
+	v3 := int64(len(m2_sorted))
+	v4 := c.Size(0)
+	v5 := m3_length[0]
+	v6 := m4_by[0]
+	v7 := uint32(v6)
+	v8 := uint32(4294967295) - v7
+	v9 := m4_by[1]
+	v10 := uint32(v9)
+	v11 := m4_by[2]
+	v12 := uint32(v11)
+	v13 := m4_by[3]
+	v14 := uint32(v13)
+	v15 := m4_by[4]
+	v16 := v15 & 63
+	for v17 := x0; v17 < x1; v17++ {
+		m5_mine = [4096]uint32{}
+		m6_ranks = [4096]uint32{}
+		m7_exchange = [4096]uint32{}
+		m8_counts = [2048]uint16{}
+		m9_totals = [256]uint32{}
+		m10_next = [256]int64{}
+		m11_origins = [256]int64{}
+		for v18 := int64(0); v18 < int64(256); v18++ {
+			v19 := (v18 * v4) + v17
+			if uint64(v19) >= uint64(v1) {
+				return c.Fail("checkindex", "tile.go", 79, v19, v1, v17, v18)
+			}
+			v20 := m0_table[v19]
+			m10_next[v18] = v20
+		}
+		v21 := abi.Min((v17+1)*v5, v2)
+		v22 := v17 * v5
+	v23:
+		for {
+			v24 := v22
+			if !(v24 < v21) {
+				break v23
+			}
+			v26 := v21 - v24
+			v27 := int32(abi.Min(v26, int64(4096)))
+			v28 := int64(4096) <= v26
+			for v29 := int64(0); v29 < int64(256); v29++ {
+				v30 := v29 * 16
+				if uint64(v21) > uint64(v2) {
+					return c.Fail("checkslice", "tile.go", 85, v21, v2, v17, v29)
+				}
+				if uint64(v24) > uint64(v21) {
+					return c.Fail("checkslice", "tile.go", 85, v24, v21, v17, v29)
+				}
+				if v28 {
+					v32 := ((v29 / 32) * 512) + (v29 % 32)
+					v33 := v32 + v24
+					for v34 := int64(0); v34 < int64(16); v34++ {
+						v35 := v34 * 32
+						v36 := v32 + v35
+						if uint64(v36) >= uint64(v26) {
+							return c.Fail("checkindex", "tile.go", 149, v36, v26, v17, v29)
+						}
+						v37 := m1_keys[v35+v33]
+						m5_mine[v30+v34] = v37
+					}
+				} else {
+					v38 := ((v29 / 32) * 512) + (v29 % 32)
+					v39 := v38 + v24
+					for v40 := int64(0); v40 < int64(16); v40++ {
+						v41 := v30 + v40
+						m5_mine[v41] = v8
+						v42 := v40 * 32
+						v43 := v38 + v42
+						if v43 < v26 {
+							if uint64(v43) >= uint64(v26) {
+								return c.Fail("checkindex", "tile.go", 155, v43, v26, v17, v29)
+							}
+							v45 := m1_keys[v42+v39]
+							m5_mine[v41] = v45
+						}
+					}
+				}
+			}
+			for v46 := int64(0); v46 < int64(256); v46++ {
+				for v47 := int64(0); v47 < int64(8); v47++ {
+					v48 := (v47 * 256) + v46
+					m8_counts[v48] = uint16(0)
+					m7_exchange[v48] = uint32(0)
+					m7_exchange[v48+2048] = uint32(0)
+				}
+			}
+			m12_sharers = [256]uint32{}
+			m13_digits = [256]uint32{}
+			for v49 := int64(0); v49 < int64(17); v49++ {
+				v50 := int64(0) < v49
+				v51 := ((v49 + 1) % 2) * 8
+				v52 := abi.Max(v49+-1, int64(0))
+				v53 := v49 < 16
+				v54 := (v49 % 2) * 8
+				for v55 := int64(0); v55 < int64(256); v55++ {
+					v56 := v55 / 32
+					v57 := v55 % 32
+					v58 := m13_digits[v55]
+					v59 := int64(v58)
+					if v50 {
+						v61 := m12_sharers[v55]
+						if (v61 >> uint32(v57)) == 1 {
+							v63 := ((v51 + v56) * 256) + v59
+							v64 := m6_ranks[(v55*16)+v52]
+							v65 := int64(4096)
+							if uint64(v63) >= uint64(v65) {
+								return c.Fail("checkindex", "tile.go", 171, v63, int64(4096), v17, v55)
+							}
+							v66 := int64(256)
+							if uint64(v59) >= uint64(v66) {
+								return c.Fail("checkindex", "tile.go", 171, v59, int64(256), v17, v55)
+							}
+							m7_exchange[v63] = uint32(0)
+							m8_counts[(v56*256)+v59] = uint16(v64 + 1)
+						}
+					}
+					if v53 {
+						v68 := int64(16)
+						if uint64(v49) >= uint64(v68) {
+							return c.Fail("checkindex", "tile.go", 174, v49, int64(16), v17, v55)
+						}
+						v69 := m5_mine[(v55*16)+v49]
+						v70 := abi.Max(abi.Select(v10 < v69, uint32(2147483648)-v69, v69)+v7, v12)
+						v71 := uint8(uint64(v70^v14) >> v16)
+						m13_digits[v55] = uint32(v71)
+						_ = atomic.OrUint32(&m7_exchange[((v54+v56)*256)+int64(v71)], uint32(1)<<uint32(v57))
+					}
+				}
+				for v72 := int64(0); v72 < int64(256); v72++ {
+					v73 := v72 / 32
+					v74 := m13_digits[v72]
+					v75 := int64(v74)
+					if v53 {
+						v77 := ((v54 + v73) * 256) + v75
+						v78 := int64(4096)
+						if uint64(v77) >= uint64(v78) {
+							return c.Fail("checkindex", "tile.go", 180, v77, int64(4096), v17, v72)
+						}
+						v79 := m7_exchange[v77]
+						m12_sharers[v72] = v79
+						v80 := uint32(bits.OnesCount32(v79 & ((uint32(1) << uint32(v72%32)) + 4294967295)))
+						v81 := int64(256)
+						if uint64(v75) >= uint64(v81) {
+							return c.Fail("checkindex", "tile.go", 181, v75, int64(256), v17, v72)
+						}
+						v82 := m8_counts[(v73*256)+v75]
+						v83 := int64(16)
+						if uint64(v49) >= uint64(v83) {
+							return c.Fail("checkindex", "tile.go", 181, v49, int64(16), v17, v72)
+						}
+						m6_ranks[(v72*16)+v49] = uint32(v82) + v80
+					}
+				}
+			}
+			for v84 := int64(0); v84 < int64(256); v84++ {
+				m9_totals[v84] = uint32(0)
+				for v85 := int64(0); v85 < int64(8); v85++ {
+					v86 := m9_totals[v84]
+					v87 := m8_counts[(v85*256)+v84]
+					m9_totals[v84] = v86 + uint32(v87)
+				}
+			}
+			v88 := int64(1)
+		v89:
+			for {
+				v90 := v88
+				if !(v90 < 256) {
+					break v89
+				}
+				v92 := int64(0)
+				v93 := -v90
+			v94:
+				for {
+					v95 := v92
+					if !(v95 < 256) {
+						break v94
+					}
+					for v97 := int64(0); v97 < int64(256); v97++ {
+						v98 := v95 + v97
+						if (v98 < 256) && (!((v98 & v90) == 0)) {
+							v100 := (v98 & v93) + -1
+							v101 := int64(256)
+							if uint64(v100) >= uint64(v101) {
+								return c.Fail("checkindex", "github.com/sluice/sluice/reduction/group.go", 36, v100, int64(256), v17, v97)
+							}
+							v102 := m9_totals[v100]
+							v103 := int64(256)
+							if uint64(v98) >= uint64(v103) {
+								return c.Fail("checkindex", "github.com/sluice/sluice/reduction/group.go", 36, v98, int64(256), v17, v97)
+							}
+							v104 := m9_totals[v98]
+							m9_totals[v98] = v102 + v104
+						}
+					}
+					v92 = v95 + 256
+				}
+				v88 = v90 * 2
+			}
+			for v105 := int64(0); v105 < int64(256); v105++ {
+				v106 := m9_totals[v105]
+				v107 := v106
+				for v108 := int64(0); v108 < int64(8); v108++ {
+					v109 := v107
+					v110 := ((int64(7) - v108) * 256) + v105
+					v111 := m8_counts[v110]
+					v112 := v109 - uint32(v111)
+					v107 = v112
+					m8_counts[v110] = uint16(v112)
+				}
+				v113 := m10_next[v105]
+				v114 := v107
+				m11_origins[v105] = v113 - int64(v114)
+				v115 := m10_next[v105]
+				v116 := m9_totals[v105]
+				m10_next[v105] = v115 + int64(v116-v114)
+			}
+			for v117 := int64(0); v117 < int64(256); v117++ {
+				v118 := v117 * 16
+				v119 := (v117 / 32) * 256
+				for v120 := int64(0); v120 < int64(16); v120++ {
+					v121 := v118 + v120
+					v122 := m5_mine[v121]
+					v123 := abi.Select(v10 < v122, uint32(2147483648)-v122, v122) + v7
+					v124 := m6_ranks[v121]
+					v125 := v119 + int64(uint8(uint64(abi.Max(v123, v12)^v14)>>v16))
+					v126 := m8_counts[v125]
+					m6_ranks[v121] = v124 + uint32(v126)
+				}
+			}
+			for v127 := int64(0); v127 < int64(1); v127++ {
+				for v128 := int64(0); v128 < int64(256); v128++ {
+					v129 := v128 * 16
+					for v130 := int64(0); v130 < int64(16); v130++ {
+						v131 := v129 + v130
+						v132 := m5_mine[v131]
+						v133 := m6_ranks[v131]
+						v134 := int64(v133)
+						v135 := int64(4096)
+						if uint64(v134) >= uint64(v135) {
+							return c.Fail("checkindex", "tile.go", 196, v134, int64(4096), v17, v128)
+						}
+						m7_exchange[v134] = v132
+					}
+				}
+				for v136 := int64(0); v136 < int64(256); v136++ {
+					v137 := v136 * 16
+					for v138 := int64(0); v138 < int64(16); v138++ {
+						v139 := v137 + v138
+						v140 := m5_mine[v139]
+						v141 := m7_exchange[(v138*256)+v136]
+						m5_mine[v139] = uint32((uint64(v140) & 18446744069414584320) | uint64(v141))
+					}
+				}
+			}
+			for v142 := int64(0); v142 < int64(256); v142++ {
+				v143 := v142 * 16
+				for v144 := int64(0); v144 < int64(16); v144++ {
+					v145 := (v144 * 256) + v142
+					v146 := m5_mine[v143+v144]
+					if int32(v145) < v27 {
+						v148 := abi.Select(v10 < v146, uint32(2147483648)-v146, v146) + v7
+						v149 := m11_origins[int64(uint8(uint64(abi.Max(v148, v12)^v14)>>v16))]
+						v150 := v149 + v145
+						if uint64(v150) >= uint64(v3) {
+							return c.Fail("checkindex", "tile.go", 119, v150, v3, v17, v142)
+						}
+						m2_sorted[v150] = v146
+					}
+				}
+			}
+			v22 = v24 + 4096
+		}
+	}
+	return nil
+}
+
+const scatterKeys_uint64Sources = `
+. "" max=0 min=0
+. "order.go" 694781931b323346 34894b5b552e68bd bfe40fabb62409eb 9e2ce84e0fb10725 aa39b1cd12f2e0a8 0702a72cac45463f fba0f7eed7833b84
+. "tile.go" 7b87ad69f85844c7 8f6b79beff6d2cc5 6137bb544da615c6 d91587f98dbeb004 350cff32d474dc28 36ee85c193f9a883 6bbc36bae1bdaf7a 6512f054029842b0 7aea25ae94841764 71cd425e38f46c63 ed8fdab7e12e8626 c251032da2773b45 8cac5c1fc973c51a 53a09e306845f460
+`
+
+const scatterKeys_uint64IR = `
+kir 1
+file "tile.go"
+file "order.go"
+file "github.com/sluice/sluice/reduction/group.go"
+kernel scatterKeys_uint64 1 group 256 1 1 unchecked
+	value by 40 8 struct1d42c28f
+	value length 8 8 int
+	buffer table 8 8 int read
+	buffer keys 8 8 uint64 read
+	buffer sorted 8 8 uint64 write
+	buffer unused 4 4 uint32 write
+	local mine 32768 8
+	local ranks 16384 4
+	local exchange 16384 4
+	local counts 4096 2
+	local totals 1024 4
+	local next 2048 8
+	local origins 2048 8
+	local sharers 1024 4
+	local digits 1024 4
+	%0 = dim.i64 table 0
+	%1 = dim.i64 keys 0
+	%2 = dim.i64 sorted 0
+	%3 = id.i64 0
+	%4 = size.i64 0
+	%5 = load.i64 length 0
+	zero mine
+	zero ranks
+	zero exchange
+	zero counts
+	zero totals
+	zero next
+	zero origins
+	phase
+		%6 = item.i64 0
+		%7 = mul.i64 %6 %4
+		%8 = add.i64 %7 %3
+		checkindex 0:79 %8 %0
+		%9 = load.i64 table %8
+		store next %6 %9
+	end
+	%10 = add.i64 %3 1
+	%11 = mul.i64 %10 %5
+	%12 = min.i64 %11 %1
+	%13 = mul.i64 %3 %5
+	%14 = var.i64 %13
+	%15 = loop
+		%16 = get.i64 %14
+		%17 = lt.bool %16 %12
+		if %17
+		else
+			break %15
+		end
+		%18 = sub.i64 %12 %16
+		%19 = min.i64 %18 4096
+		%20 = convert.i32 %19
+		phase
+			%21 = item.i64 0
+			%22 = load.u64 by 0
+			%23 = sub.u64 u64:18446744073709551615 %22
+			%24 = mul.i64 %21 16
+			checkslice 0:85 %12 %1
+			checkslice 0:85 %16 %12
+			%25 = le.bool 4096 %18
+			if %25
+				%26 = for.i64 0 16
+					%27 = div.i64 %21 32
+					%28 = mul.i64 %27 512
+					%29 = rem.i64 %21 32
+					%30 = add.i64 %28 %29
+					%31 = mul.i64 %26 32
+					%32 = add.i64 %30 %31
+					checkindex 0:149 %32 %18
+					%33 = add.i64 %16 %32
+					%34 = load.u64 keys %33
+					%35 = add.i64 %24 %26
+					store mine %35 %34
+				end
+			else
+				%36 = for.i64 0 16
+					%37 = add.i64 %24 %36
+					store mine %37 %23
+					%38 = div.i64 %21 32
+					%39 = mul.i64 %38 512
+					%40 = rem.i64 %21 32
+					%41 = add.i64 %39 %40
+					%42 = mul.i64 %36 32
+					%43 = add.i64 %41 %42
+					%44 = lt.bool %43 %18
+					if %44
+						checkindex 0:155 %43 %18
+						%45 = add.i64 %16 %43
+						%46 = load.u64 keys %45
+						store mine %37 %46
+					end
+				end
+			end
+		end
+		phase
+			%47 = item.i64 0
+			%48 = for.i64 0 8
+				%49 = mul.i64 %48 256
+				%50 = add.i64 %49 %47
+				%51 = add.i64 %50 2048
+				store counts %50 u16:0
+				store exchange %50 u32:0
+				store exchange %51 u32:0
+			end
+		end
+		zero sharers
+		zero digits
+		%52 = for.i64 0 17
+			phase
+				%53 = item.i64 0
+				%54 = div.i64 %53 32
+				%55 = rem.i64 %53 32
+				%56 = load.u32 digits %53
+				%57 = convert.i64 %56
+				%58 = lt.bool 0 %52
+				if %58
+					%59 = load.u32 sharers %53
+					%60 = convert.u32 %55
+					%61 = shr.u32 %59 %60
+					%62 = eq.bool %61 u32:1
+					if %62
+						%63 = add.i64 %52 1
+						%64 = rem.i64 %63 2
+						%65 = mul.i64 %64 8
+						%66 = add.i64 %65 %54
+						%67 = mul.i64 %66 256
+						%68 = add.i64 %67 %57
+						%69 = add.i64 %52 -1
+						%70 = max.i64 %69 0
+						%71 = mul.i64 %53 16
+						%72 = add.i64 %71 %70
+						%73 = load.u32 ranks %72
+						%74 = add.u32 %73 u32:1
+						%75 = convert.u16 %74
+						checkindex 0:171 %68 4096
+						%76 = mul.i64 %54 256
+						checkindex 0:171 %57 256
+						%77 = add.i64 %76 %57
+						store exchange %68 u32:0
+						store counts %77 %75
+					end
+				end
+				%78 = lt.bool %52 16
+				if %78
+					%79 = mul.i64 %53 16
+					checkindex 0:174 %52 16
+					%80 = add.i64 %79 %52
+					%81 = load.u64 mine %80
+					%82 = load.u64 by 1
+					%83 = lt.bool %82 %81
+					%84 = sub.u64 u64:9223372036854775808 %81
+					%85 = select.u64 %83 %84 %81
+					%86 = load.u64 by 0
+					%87 = add.u64 %85 %86
+					%88 = load.u64 by 2
+					%89 = max.u64 %87 %88
+					%90 = load.u64 by 3
+					%91 = xor.u64 %89 %90
+					%92 = load.u64 by 4
+					%93 = and.u64 %92 u64:63
+					%94 = shr.u64 %91 %93
+					%95 = convert.u8 %94
+					%96 = convert.u32 %95
+					store digits %53 %96
+					%97 = convert.i64 %95
+					%98 = rem.i64 %52 2
+					%99 = mul.i64 %98 8
+					%100 = add.i64 %99 %54
+					%101 = mul.i64 %100 256
+					%102 = add.i64 %101 %97
+					%103 = convert.u32 %55
+					%104 = shl.u32 u32:1 %103
+					%105 = atomicor.u32 exchange %102 %104
+				end
+			end
+			phase
+				%106 = item.i64 0
+				%107 = div.i64 %106 32
+				%108 = rem.i64 %106 32
+				%109 = load.u32 digits %106
+				%110 = convert.i64 %109
+				%111 = lt.bool %52 16
+				if %111
+					%112 = rem.i64 %52 2
+					%113 = mul.i64 %112 8
+					%114 = add.i64 %113 %107
+					%115 = mul.i64 %114 256
+					%116 = add.i64 %115 %110
+					checkindex 0:180 %116 4096
+					%117 = load.u32 exchange %116
+					store sharers %106 %117
+					%118 = convert.u32 %108
+					%119 = shl.u32 u32:1 %118
+					%120 = add.u32 %119 u32:4294967295
+					%121 = and.u32 %117 %120
+					%122 = onescount.u32 %121
+					%123 = mul.i64 %107 256
+					checkindex 0:181 %110 256
+					%124 = add.i64 %123 %110
+					%125 = load.u16 counts %124
+					%126 = convert.u32 %125
+					%127 = add.u32 %126 %122
+					%128 = mul.i64 %106 16
+					checkindex 0:181 %52 16
+					%129 = add.i64 %128 %52
+					store ranks %129 %127
+				end
+			end
+		end
+		phase
+			%130 = item.i64 0
+			store totals %130 u32:0
+			%131 = for.i64 0 8
+				%132 = load.u32 totals %130
+				%133 = mul.i64 %131 256
+				%134 = add.i64 %133 %130
+				%135 = load.u16 counts %134
+				%136 = convert.u32 %135
+				%137 = add.u32 %132 %136
+				store totals %130 %137
+			end
+		end
+		%138 = var.i64 1
+		%139 = loop
+			%140 = get.i64 %138
+			%141 = lt.bool %140 256
+			if %141
+			else
+				break %139
+			end
+			%142 = var.i64 0
+			%143 = loop
+				%144 = get.i64 %142
+				%145 = lt.bool %144 256
+				if %145
+				else
+					break %143
+				end
+				phase
+					%146 = item.i64 0
+					%147 = add.i64 %144 %146
+					%148 = lt.bool %147 256
+					%149 = and.i64 %147 %140
+					%150 = eq.bool %149 0
+					%151 = not.bool %150
+					%152 = and.bool %148 %151
+					if %152
+						%153 = neg.i64 %140
+						%154 = and.i64 %147 %153
+						%155 = add.i64 %154 -1
+						checkindex 2:36 %155 256
+						%156 = load.u32 totals %155
+						checkindex 2:36 %147 256
+						%157 = load.u32 totals %147
+						%158 = add.u32 %156 %157
+						store totals %147 %158
+					end
+				end
+				%159 = add.i64 %144 256
+				set %142 %159
+			end
+			%160 = mul.i64 %140 2
+			set %138 %160
+		end
+		phase
+			%161 = item.i64 0
+			%162 = load.u32 totals %161
+			%163 = var.u32 %162
+			%164 = for.i64 0 8
+				%165 = get.u32 %163
+				%166 = sub.i64 7 %164
+				%167 = mul.i64 %166 256
+				%168 = add.i64 %167 %161
+				%169 = load.u16 counts %168
+				%170 = convert.u32 %169
+				%171 = sub.u32 %165 %170
+				set %163 %171
+				%172 = convert.u16 %171
+				store counts %168 %172
+			end
+			%173 = load.i64 next %161
+			%174 = get.u32 %163
+			%175 = convert.i64 %174
+			%176 = sub.i64 %173 %175
+			store origins %161 %176
+			%177 = load.i64 next %161
+			%178 = load.u32 totals %161
+			%179 = sub.u32 %178 %174
+			%180 = convert.i64 %179
+			%181 = add.i64 %177 %180
+			store next %161 %181
+		end
+		phase
+			%182 = item.i64 0
+			%183 = for.i64 0 16
+				%184 = mul.i64 %182 16
+				%185 = add.i64 %184 %183
+				%186 = load.u64 mine %185
+				%187 = load.u64 by 1
+				%188 = lt.bool %187 %186
+				%189 = sub.u64 u64:9223372036854775808 %186
+				%190 = select.u64 %188 %189 %186
+				%191 = load.u64 by 0
+				%192 = add.u64 %190 %191
+				%193 = load.u64 by 2
+				%194 = max.u64 %192 %193
+				%195 = load.u64 by 3
+				%196 = xor.u64 %194 %195
+				%197 = load.u64 by 4
+				%198 = and.u64 %197 u64:63
+				%199 = shr.u64 %196 %198
+				%200 = convert.u8 %199
+				%201 = load.u32 ranks %185
+				%202 = div.i64 %182 32
+				%203 = mul.i64 %202 256
+				%204 = convert.i64 %200
+				%205 = add.i64 %203 %204
+				%206 = load.u16 counts %205
+				%207 = convert.u32 %206
+				%208 = add.u32 %201 %207
+				store ranks %185 %208
+			end
+		end
+		%209 = for.i64 0 2
+			phase
+				%210 = item.i64 0
+				%211 = for.i64 0 16
+					%212 = mul.i64 %210 16
+					%213 = add.i64 %212 %211
+					%214 = load.u64 mine %213
+					%215 = mul.i64 %209 32
+					%216 = convert.u64 %215
+					%217 = shr.u64 %214 %216
+					%218 = convert.u32 %217
+					%219 = load.u32 ranks %213
+					%220 = convert.i64 %219
+					checkindex 0:196 %220 4096
+					store exchange %220 %218
+				end
+			end
+			phase
+				%221 = item.i64 0
+				%222 = for.i64 0 16
+					%223 = mul.i64 %221 16
+					%224 = add.i64 %223 %222
+					%225 = load.u64 mine %224
+					%226 = mul.i64 %209 32
+					%227 = convert.u64 %226
+					%228 = shl.u64 u64:4294967295 %227
+					%229 = not.u64 %228
+					%230 = and.u64 %225 %229
+					%231 = mul.i64 %222 256
+					%232 = add.i64 %231 %221
+					%233 = load.u32 exchange %232
+					%234 = convert.u64 %233
+					%235 = shl.u64 %234 %227
+					%236 = or.u64 %230 %235
+					store mine %224 %236
+				end
+			end
+		end
+		phase
+			%237 = item.i64 0
+			%238 = for.i64 0 16
+				%239 = mul.i64 %238 256
+				%240 = add.i64 %239 %237
+				%241 = mul.i64 %237 16
+				%242 = add.i64 %241 %238
+				%243 = load.u64 mine %242
+				%244 = convert.i32 %240
+				%245 = lt.bool %244 %20
+				if %245
+					%246 = load.u64 by 1
+					%247 = lt.bool %246 %243
+					%248 = sub.u64 u64:9223372036854775808 %243
+					%249 = select.u64 %247 %248 %243
+					%250 = load.u64 by 0
+					%251 = add.u64 %249 %250
+					%252 = load.u64 by 2
+					%253 = max.u64 %251 %252
+					%254 = load.u64 by 3
+					%255 = xor.u64 %253 %254
+					%256 = load.u64 by 4
+					%257 = and.u64 %256 u64:63
+					%258 = shr.u64 %255 %257
+					%259 = convert.u8 %258
+					%260 = convert.i64 %259
+					%261 = load.i64 origins %260
+					%262 = add.i64 %261 %240
+					checkindex 0:119 %262 %2
+					store sorted %262 %243
+				end
+			end
+		end
+		%263 = add.i64 %16 4096
+		set %14 %263
+	end
+return
+`
+
+func scatterKeys_uint64Go(c abi.Call) error {
+	x0 := c.Corner(0)
+	x1 := c.Corner(1)
+	m0_table := abi.Memory[int64](c.Bytes(2))
+	m1_keys := abi.Memory[uint64](c.Bytes(3))
+	m2_sorted := abi.Memory[uint64](c.Bytes(4))
+	m3_length := abi.Memory[int64](c.Bytes(1))
+	m4_by := abi.Memory[uint64](c.Bytes(0))
+	var m5_mine [4096]uint64
+	var m6_ranks [4096]uint32
+	var m7_exchange [4096]uint32
+	var m8_counts [2048]uint16
+	var m9_totals [256]uint32
+	var m10_next [256]int64
+	var m11_origins [256]int64
+	var m12_sharers [256]uint32
+	var m13_digits [256]uint32
+	v1 := int64(len(m0_table))
+	v2 := int64(len(m1_keys))
+	v3 := int64(len(m2_sorted))
+	v4 := c.Size(0)
+	v5 := m3_length[0]
+	v6 := m4_by[0]
+	v7 := uint64(18446744073709551615) - v6
+	v8 := m4_by[1]
+	v9 := m4_by[2]
+	v10 := m4_by[3]
+	v11 := m4_by[4]
+	v12 := v11 & 63
+	for v13 := x0; v13 < x1; v13++ {
+		m5_mine = [4096]uint64{}
+		m6_ranks = [4096]uint32{}
+		m7_exchange = [4096]uint32{}
+		m8_counts = [2048]uint16{}
+		m9_totals = [256]uint32{}
+		m10_next = [256]int64{}
+		m11_origins = [256]int64{}
+		for v14 := int64(0); v14 < int64(256); v14++ {
+			v15 := (v14 * v4) + v13
+			if uint64(v15) >= uint64(v1) {
+				return c.Fail("checkindex", "tile.go", 79, v15, v1, v13, v14)
+			}
+			v16 := m0_table[v15]
+			m10_next[v14] = v16
+		}
+		v17 := abi.Min((v13+1)*v5, v2)
+		v18 := v13 * v5
+	v19:
+		for {
+			v20 := v18
+			if !(v20 < v17) {
+				break v19
+			}
+			v22 := v17 - v20
+			v23 := int32(abi.Min(v22, int64(4096)))
+			v24 := int64(4096) <= v22
+			for v25 := int64(0); v25 < int64(256); v25++ {
+				v26 := v25 * 16
+				if uint64(v17) > uint64(v2) {
+					return c.Fail("checkslice", "tile.go", 85, v17, v2, v13, v25)
+				}
+				if uint64(v20) > uint64(v17) {
+					return c.Fail("checkslice", "tile.go", 85, v20, v17, v13, v25)
+				}
+				if v24 {
+					v28 := ((v25 / 32) * 512) + (v25 % 32)
+					v29 := v28 + v20
+					for v30 := int64(0); v30 < int64(16); v30++ {
+						v31 := v30 * 32
+						v32 := v28 + v31
+						if uint64(v32) >= uint64(v22) {
+							return c.Fail("checkindex", "tile.go", 149, v32, v22, v13, v25)
+						}
+						v33 := m1_keys[v31+v29]
+						m5_mine[v26+v30] = v33
+					}
+				} else {
+					v34 := ((v25 / 32) * 512) + (v25 % 32)
+					v35 := v34 + v20
+					for v36 := int64(0); v36 < int64(16); v36++ {
+						v37 := v26 + v36
+						m5_mine[v37] = v7
+						v38 := v36 * 32
+						v39 := v34 + v38
+						if v39 < v22 {
+							if uint64(v39) >= uint64(v22) {
+								return c.Fail("checkindex", "tile.go", 155, v39, v22, v13, v25)
+							}
+							v41 := m1_keys[v38+v35]
+							m5_mine[v37] = v41
+						}
+					}
+				}
+			}
+			for v42 := int64(0); v42 < int64(256); v42++ {
+				for v43 := int64(0); v43 < int64(8); v43++ {
+					v44 := (v43 * 256) + v42
+					m8_counts[v44] = uint16(0)
+					m7_exchange[v44] = uint32(0)
+					m7_exchange[v44+2048] = uint32(0)
+				}
+			}
+			m12_sharers = [256]uint32{}
+			m13_digits = [256]uint32{}
+			for v45 := int64(0); v45 < int64(17); v45++ {
+				v46 := int64(0) < v45
+				v47 := ((v45 + 1) % 2) * 8
+				v48 := abi.Max(v45+-1, int64(0))
+				v49 := v45 < 16
+				v50 := (v45 % 2) * 8
+				for v51 := int64(0); v51 < int64(256); v51++ {
+					v52 := v51 / 32
+					v53 := v51 % 32
+					v54 := m13_digits[v51]
+					v55 := int64(v54)
+					if v46 {
+						v57 := m12_sharers[v51]
+						if (v57 >> uint32(v53)) == 1 {
+							v59 := ((v47 + v52) * 256) + v55
+							v60 := m6_ranks[(v51*16)+v48]
+							v61 := int64(4096)
+							if uint64(v59) >= uint64(v61) {
+								return c.Fail("checkindex", "tile.go", 171, v59, int64(4096), v13, v51)
+							}
+							v62 := int64(256)
+							if uint64(v55) >= uint64(v62) {
+								return c.Fail("checkindex", "tile.go", 171, v55, int64(256), v13, v51)
+							}
+							m7_exchange[v59] = uint32(0)
+							m8_counts[(v52*256)+v55] = uint16(v60 + 1)
+						}
+					}
+					if v49 {
+						v64 := int64(16)
+						if uint64(v45) >= uint64(v64) {
+							return c.Fail("checkindex", "tile.go", 174, v45, int64(16), v13, v51)
+						}
+						v65 := m5_mine[(v51*16)+v45]
+						v66 := abi.Select(v8 < v65, uint64(9223372036854775808)-v65, v65) + v6
+						v67 := uint8((abi.Max(v66, v9) ^ v10) >> v12)
+						m13_digits[v51] = uint32(v67)
+						_ = atomic.OrUint32(&m7_exchange[((v50+v52)*256)+int64(v67)], uint32(1)<<uint32(v53))
+					}
+				}
+				for v68 := int64(0); v68 < int64(256); v68++ {
+					v69 := v68 / 32
+					v70 := m13_digits[v68]
+					v71 := int64(v70)
+					if v49 {
+						v73 := ((v50 + v69) * 256) + v71
+						v74 := int64(4096)
+						if uint64(v73) >= uint64(v74) {
+							return c.Fail("checkindex", "tile.go", 180, v73, int64(4096), v13, v68)
+						}
+						v75 := m7_exchange[v73]
+						m12_sharers[v68] = v75
+						v76 := uint32(bits.OnesCount32(v75 & ((uint32(1) << uint32(v68%32)) + 4294967295)))
+						v77 := int64(256)
+						if uint64(v71) >= uint64(v77) {
+							return c.Fail("checkindex", "tile.go", 181, v71, int64(256), v13, v68)
+						}
+						v78 := m8_counts[(v69*256)+v71]
+						v79 := int64(16)
+						if uint64(v45) >= uint64(v79) {
+							return c.Fail("checkindex", "tile.go", 181, v45, int64(16), v13, v68)
+						}
+						m6_ranks[(v68*16)+v45] = uint32(v78) + v76
+					}
+				}
+			}
+			for v80 := int64(0); v80 < int64(256); v80++ {
+				m9_totals[v80] = uint32(0)
+				for v81 := int64(0); v81 < int64(8); v81++ {
+					v82 := m9_totals[v80]
+					v83 := m8_counts[(v81*256)+v80]
+					m9_totals[v80] = v82 + uint32(v83)
+				}
+			}
+			v84 := int64(1)
+		v85:
+			for {
+				v86 := v84
+				if !(v86 < 256) {
+					break v85
+				}
+				v88 := int64(0)
+				v89 := -v86
+			v90:
+				for {
+					v91 := v88
+					if !(v91 < 256) {
+						break v90
+					}
+					for v93 := int64(0); v93 < int64(256); v93++ {
+						v94 := v91 + v93
+						if (v94 < 256) && (!((v94 & v86) == 0)) {
+							v96 := (v94 & v89) + -1
+							v97 := int64(256)
+							if uint64(v96) >= uint64(v97) {
+								return c.Fail("checkindex", "github.com/sluice/sluice/reduction/group.go", 36, v96, int64(256), v13, v93)
+							}
+							v98 := m9_totals[v96]
+							v99 := int64(256)
+							if uint64(v94) >= uint64(v99) {
+								return c.Fail("checkindex", "github.com/sluice/sluice/reduction/group.go", 36, v94, int64(256), v13, v93)
+							}
+							v100 := m9_totals[v94]
+							m9_totals[v94] = v98 + v100
+						}
+					}
+					v88 = v91 + 256
+				}
+				v84 = v86 * 2
+			}
+			for v101 := int64(0); v101 < int64(256); v101++ {
+				v102 := m9_totals[v101]
+				v103 := v102
+				for v104 := int64(0); v104 < int64(8); v104++ {
+					v105 := v103
+					v106 := ((int64(7) - v104) * 256) + v101
+					v107 := m8_counts[v106]
+					v108 := v105 - uint32(v107)
+					v103 = v108
+					m8_counts[v106] = uint16(v108)
+				}
+				v109 := m10_next[v101]
+				v110 := v103
+				m11_origins[v101] = v109 - int64(v110)
+				v111 := m10_next[v101]
+				v112 := m9_totals[v101]
+				m10_next[v101] = v111 + int64(v112-v110)
+			}
+			for v113 := int64(0); v113 < int64(256); v113++ {
+				v114 := v113 * 16
+				v115 := (v113 / 32) * 256
+				for v116 := int64(0); v116 < int64(16); v116++ {
+					v117 := v114 + v116
+					v118 := m5_mine[v117]
+					v119 := abi.Select(v8 < v118, uint64(9223372036854775808)-v118, v118)
+					v120 := m6_ranks[v117]
+					v121 := m8_counts[v115+int64(uint8((abi.Max(v119+v6, v9)^v10)>>v12))]
+					m6_ranks[v117] = v120 + uint32(v121)
+				}
+			}
+			for v122 := int64(0); v122 < int64(2); v122++ {
+				v123 := uint64(v122 * 32)
+				for v124 := int64(0); v124 < int64(256); v124++ {
+					v125 := v124 * 16
+					for v126 := int64(0); v126 < int64(16); v126++ {
+						v127 := v125 + v126
+						v128 := m5_mine[v127]
+						v129 := m6_ranks[v127]
+						v130 := int64(v129)
+						v131 := int64(4096)
+						if uint64(v130) >= uint64(v131) {
+							return c.Fail("checkindex", "tile.go", 196, v130, int64(4096), v13, v124)
+						}
+						m7_exchange[v130] = uint32(v128 >> v123)
+					}
+				}
+				v132 := ^(uint64(4294967295) << v123)
+				for v133 := int64(0); v133 < int64(256); v133++ {
+					v134 := v133 * 16
+					for v135 := int64(0); v135 < int64(16); v135++ {
+						v136 := v134 + v135
+						v137 := m5_mine[v136]
+						v138 := m7_exchange[(v135*256)+v133]
+						m5_mine[v136] = (v137 & v132) | (uint64(v138) << v123)
+					}
+				}
+			}
+			for v139 := int64(0); v139 < int64(256); v139++ {
+				v140 := v139 * 16
+				for v141 := int64(0); v141 < int64(16); v141++ {
+					v142 := (v141 * 256) + v139
+					v143 := m5_mine[v140+v141]
+					if int32(v142) < v23 {
+						v145 := abi.Select(v8 < v143, uint64(9223372036854775808)-v143, v143)
+						v146 := m11_origins[int64(uint8((abi.Max(v145+v6, v9)^v10)>>v12))]
+						v147 := v146 + v142
+						if uint64(v147) >= uint64(v3) {
+							return c.Fail("checkindex", "tile.go", 119, v147, v3, v13, v139)
+						}
+						m2_sorted[v147] = v143
+					}
+				}
+			}
+			v18 = v20 + 4096
 		}
 	}
 	return nil

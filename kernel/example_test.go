@@ -81,7 +81,7 @@ var scale = kernel.Define(kernel.Spec[scaleArgs]{
 
 func ExampleDefine() {
 	g := graph.New()
-	q, err := queue.New(g, device.Best())
+	q, err := queue.New(g, device.Host()) // or an OpenCL device
 	if err != nil {
 		log.Fatal(err)
 	}

@@ -5,6 +5,7 @@ import (
 
 	"github.com/sluice/sluice/internal/compiled"
 	"github.com/sluice/sluice/internal/driver"
+	"github.com/sluice/sluice/internal/emit/simt"
 	"github.com/sluice/sluice/internal/kir"
 	"github.com/sluice/sluice/internal/port"
 	"github.com/sluice/sluice/internal/wire"
@@ -92,7 +93,7 @@ func (d *definition) addLaunch(c *port.Command, entry *port.Entry, r *port.Range
 		return err
 	}
 	each := 1
-	if global[0]*global[1]*global[2] > 2*info.Units*info.MaxGroup { // there are more items than threads at once
+	if group[0]%simt.Warp == 0 && global[0]*global[1]*global[2]/thread.each >= info.Units*info.MaxGroup/2 { // there are still threads enough
 		each = thread.each
 	}
 	global[0] = ((global[0]/group[0]-1)/each + 1) * group[0]

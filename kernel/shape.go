@@ -12,6 +12,9 @@ import (
 // for any kernel's registers.
 const preferredGroup = 256
 
+// widestRow is the most items in a row of such a group on a GPU, if the range has other rows to fill it.
+const widestRow = 64
+
 // shape returns the sizes to launch a range with. We always choose the
 // work-group: leaving that to the driver doubles the cost of a small launch on
 // NVIDIA. For a generated kernel, see legacy.go.
@@ -37,6 +40,9 @@ func shape(r *port.Range, generated bool, device *driver.Info, required [3]int, 
 	for d, n := range global {
 		limit := min(room, device.MaxGroupDim[d])
 		if generated {
+			if device.Kind == driver.GPU && d == 0 && global[1] >= preferredGroup/widestRow { // so that neighbouring rows share a cache
+				limit = min(limit, widestRow)
+			}
 			group[d] = powerOfTwo(n, limit)
 			if device.Kind == driver.GPU && n > 1 && r.Dims() > 1 { // a narrow range leaves its threads to the next dimension
 				group[d] = min(group[d], 1<<bits.Len(uint(n-1)))

@@ -10,11 +10,11 @@ import (
 
 	"github.com/sluice/sluice/buffer"
 	"github.com/sluice/sluice/internal/driver"
+	"github.com/sluice/sluice/internal/operator"
 	"github.com/sluice/sluice/internal/pass"
 	"github.com/sluice/sluice/internal/port"
 	"github.com/sluice/sluice/kernel"
 	"github.com/sluice/sluice/queue"
-	"github.com/sluice/sluice/reduction/internal/operator"
 )
 
 //go:embed cl/dense.cl
@@ -106,7 +106,7 @@ func (d *dense) launch(h *queue.Handler, xs, ys pass.Input, result port.Ref, kee
 	x, y, out, info := pass.Reader[byte](xs.Ref), pass.Reader[byte](ys.Ref), pass.Writer[byte](result), c.Target.Info
 	s, groups, group := styleOf(info), pass.CeilDiv(xs.Len(), denseBlock), 1
 	if s == strided {
-		if group = groupOf(info); groups > 1 {
+		if group = pass.Group(info); groups > 1 {
 			groups = min(4*groups, denseGroupsPerUnit*info.Units)
 		}
 	}
@@ -117,5 +117,5 @@ func (d *dense) launch(h *queue.Handler, xs, ys pass.Input, result port.Ref, kee
 	}
 	partials := kernel.NewScratch[byte](h, groups*d.size)
 	d.blocks.Launch(h, r, blocksArgs{x, y, partials})
-	finish(h, d.finish, s, 1, finishArgs{out, partials, 0, groups, keep})
+	finish(h, d.finish, 1, finishArgs{out, partials, 0, groups, keep})
 }

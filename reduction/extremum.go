@@ -8,11 +8,11 @@ import (
 
 	"github.com/sluice/sluice/buffer"
 	"github.com/sluice/sluice/internal/kir"
+	"github.com/sluice/sluice/internal/operator"
 	"github.com/sluice/sluice/internal/pass"
 	"github.com/sluice/sluice/internal/raw"
 	"github.com/sluice/sluice/queue"
 	"github.com/sluice/sluice/reduction/internal/fold"
-	"github.com/sluice/sluice/reduction/internal/operator"
 )
 
 // Indexed is a value and where it was found. A negative Index means that there

@@ -8,11 +8,11 @@ import (
 	"github.com/sluice/sluice/internal/compiled"
 	"github.com/sluice/sluice/internal/emit/simt"
 	"github.com/sluice/sluice/internal/kir"
+	"github.com/sluice/sluice/internal/operator"
 	"github.com/sluice/sluice/internal/pass"
 	"github.com/sluice/sluice/kernel"
 	"github.com/sluice/sluice/kernel/abi"
 	"github.com/sluice/sluice/queue"
-	"github.com/sluice/sluice/reduction/internal/operator"
 	"github.com/sluice/sluice/reduction/internal/threads"
 )
 
@@ -89,12 +89,12 @@ func (a *finishArgs) run(op *operator.Operator, first, n int) {
 func (l *launch) finish(h *queue.Handler, defs []*kernel.Def[finishArgs], partials kernel.Scratch[byte], targets []Target) {
 	for i, def := range defs {
 		t, c := &targets[i], &l.cells[i]
-		finish(h, def, l.style, t.len, finishArgs{pass.Writer[byte](t.out), partials, c.offset, c.copies, t.keep})
+		finish(h, def, t.len, finishArgs{pass.Writer[byte](t.out), partials, c.offset, c.copies, t.keep})
 	}
 }
 
 // finish adds the last pass for n cells. On a device each gets a work-group.
-func finish(h *queue.Handler, def *kernel.Def[finishArgs], s style, n int, args finishArgs) {
+func finish(h *queue.Handler, def *kernel.Def[finishArgs], n int, args finishArgs) {
 	c := pass.Open(h)
 	if c == nil || args.keep && args.copies == 0 {
 		return
@@ -104,11 +104,9 @@ func finish(h *queue.Handler, def *kernel.Def[finishArgs], s style, n int, args 
 		def.Then(h, queue.Range1(n), args)
 		return
 	}
-	group := groupOf(info)
-	if s == serial || info.MaxGroup < smallGroup {
-		group = 1
-	} else if n > 1 && args.copies < largeGroup {
-		group = smallGroup
+	group := pass.Group(info)
+	if n > 1 && args.copies < pass.LargeGroup || args.copies <= pass.SmallGroup {
+		group = min(group, pass.SmallGroup)
 	}
 	const maxGroups = 1 << 15
 	def.Then(h, queue.Range1(min(n, maxGroups)*group).InGroups(group), args)

@@ -6,11 +6,11 @@ import (
 	"github.com/sluice/sluice/buffer"
 	"github.com/sluice/sluice/internal/compiled"
 	"github.com/sluice/sluice/internal/kir"
+	"github.com/sluice/sluice/internal/operator"
 	"github.com/sluice/sluice/internal/pass"
 	"github.com/sluice/sluice/internal/port"
 	"github.com/sluice/sluice/internal/raw"
 	"github.com/sluice/sluice/queue"
-	"github.com/sluice/sluice/reduction/internal/operator"
 )
 
 // Sum returns a command that puts the sum of x in result. As for all commands

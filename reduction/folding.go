@@ -6,10 +6,10 @@ import (
 	"github.com/sluice/sluice/internal/driver"
 	"github.com/sluice/sluice/internal/kir"
 	"github.com/sluice/sluice/internal/method"
+	"github.com/sluice/sluice/internal/operator"
 	"github.com/sluice/sluice/internal/port"
 	"github.com/sluice/sluice/internal/raw"
 	"github.com/sluice/sluice/reduction/internal/fold"
-	"github.com/sluice/sluice/reduction/internal/operator"
 )
 
 // A commandOperator is an operator as the ready-made commands use it.

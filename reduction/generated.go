@@ -8,12 +8,12 @@ import (
 	"github.com/sluice/sluice/internal/driver"
 	"github.com/sluice/sluice/internal/emit/cpu"
 	"github.com/sluice/sluice/internal/kir"
+	"github.com/sluice/sluice/internal/operator"
 	"github.com/sluice/sluice/internal/pass"
 	"github.com/sluice/sluice/internal/port"
 	"github.com/sluice/sluice/internal/raw"
 	"github.com/sluice/sluice/internal/stale"
 	"github.com/sluice/sluice/queue"
-	"github.com/sluice/sluice/reduction/internal/operator"
 )
 
 // A generated kernel brings its own code for its operators, on the host too. So there it

@@ -1,10 +1,10 @@
 package reduction
 
 import (
+	"github.com/sluice/sluice/internal/operator"
 	"github.com/sluice/sluice/internal/pass"
 	"github.com/sluice/sluice/internal/raw"
 	"github.com/sluice/sluice/kernel"
-	"github.com/sluice/sluice/reduction/internal/operator"
 )
 
 // These functions are in the language of kernels. A round of their outer loops takes one phase, or

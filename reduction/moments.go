@@ -5,11 +5,11 @@ import (
 	"reflect"
 
 	"github.com/sluice/sluice/buffer"
+	"github.com/sluice/sluice/internal/operator"
 	"github.com/sluice/sluice/internal/pass"
 	"github.com/sluice/sluice/internal/raw"
 	"github.com/sluice/sluice/queue"
 	"github.com/sluice/sluice/reduction/internal/fold"
-	"github.com/sluice/sluice/reduction/internal/operator"
 )
 
 // Moments summarises some numbers. The zero Moments is that of none, and

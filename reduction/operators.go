@@ -41,10 +41,10 @@ package reduction
 import (
 	"reflect"
 
+	"github.com/sluice/sluice/internal/operator"
 	"github.com/sluice/sluice/internal/port"
 	"github.com/sluice/sluice/internal/raw"
 	"github.com/sluice/sluice/kernel/half"
-	"github.com/sluice/sluice/reduction/internal/operator"
 )
 
 // The types that the ready-made commands take.

@@ -7,10 +7,11 @@ import (
 
 	"github.com/sluice/sluice/internal/compiled"
 	"github.com/sluice/sluice/internal/driver"
+	"github.com/sluice/sluice/internal/emit/simt"
+	"github.com/sluice/sluice/internal/operator"
 	"github.com/sluice/sluice/internal/pass"
 	"github.com/sluice/sluice/internal/port"
 	"github.com/sluice/sluice/queue"
-	"github.com/sluice/sluice/reduction/internal/operator"
 )
 
 // A style is how a range is shared out. Each has its own OpenCL program.
@@ -29,9 +30,8 @@ const (
 	styles
 )
 
-// styleOf never gives PTX the serial style, which it lacks. Any kernel there can have a warp.
 func styleOf(info *driver.Info) style {
-	if info.RunsGo || info.Kind == driver.CPU || info.MaxGroup < smallGroup && info.Dialect == driver.OpenCLC {
+	if pass.Group(info) <= 1 {
 		return serial
 	}
 	return strided
@@ -40,10 +40,8 @@ func styleOf(info *driver.Info) style {
 const (
 	maxReducers = 16 // keeps a plan within the 1 KiB of arguments that all devices take
 
-	// Some drivers compile a kernel again for each size of work-group, so there are
-	// few. This many large ones fill a GPU's compute unit.
-	largeGroup, smallGroup = 256, 32
-	groupsPerUnit          = 8
+	// This many large work-groups fill a GPU's compute unit.
+	groupsPerUnit = 8
 	// A kernel's registers may leave room for only 6, 4 or 3 groups on a unit. With this many, a long
 	// launch still has no last wave that leaves the GPU half empty.
 	wholeWaves = 24
@@ -57,14 +55,6 @@ const (
 	arrayBudget = 32 << 20
 )
 
-// groupOf returns the largest work-group that the strided style uses.
-func groupOf(info *driver.Info) int {
-	if min(info.MaxGroup, info.MaxGroupDim[0]) < largeGroup {
-		return smallGroup
-	}
-	return largeGroup
-}
-
 // A plan shares a range among walkers and says where their results go. It depends
 // only on the range, the results' sizes and the device, and never on the number of
 // workers: that is why a reduction repeats. Its twin is in cl/walk.cl.
@@ -75,6 +65,7 @@ type plan struct {
 	// Every walker visits each indices, and the first extra walkers one more.
 	each, extra int
 	keep        int // is 1 if the one cell holds a value already; see [launch.makeDirect]
+	depth       int // in PTX, how many items of a row a thread takes at a time
 	// Each reducer has copies of len cells, at offset in the scratch.
 	cells [maxReducers]struct{ offset, len, copies int }
 }
@@ -206,20 +197,17 @@ func (l *launch) share(info *driver.Info, items int, slots []slot, targets []Tar
 		}
 		l.groups = min(l.groups, items)
 	case strided:
-		if l.group[0] = groupOf(info); perItem*l.group[0] > arrayBudget/max(info.Units, 1) {
-			l.group[0] = smallGroup // to reach more compute units with the copies that fit
+		if l.group[0] = pass.Group(info); perItem*l.group[0] > arrayBudget/max(info.Units, 1) {
+			l.group[0] = pass.SmallGroup // to reach more compute units with the copies that fit
 		}
 		if perItem*l.group[0] > arrayBudget {
 			l.group[0] = 1
 		}
-		l.groups = min(pass.CeilDiv(items, l.group[0]), groupsPerUnit*info.Units)
-		if many := wholeWaves * info.Units; info.Dialect == driver.PTX && perItem+perGroup == 0 && items/(many*l.group[0]) >= 32 {
-			l.groups = many
-		}
+		l.spread(info, items, perItem+perGroup > 0)
 	default:
-		l.groups = min(items, groupsPerUnit*info.Units*pass.CeilDiv(largeGroup, l.groupSize()))
+		l.groups = min(items, groupsPerUnit*info.Units*pass.CeilDiv(pass.LargeGroup, l.groupSize()))
 	}
-	if k := l.kernel; k != nil && !k.Loops && !k.Grouped() && perItem+perGroup == 0 && items <= briefWork/max(k.Length, 1) {
+	if perItem+perGroup == 0 && l.isBrief(items) {
 		l.groups = 1
 	}
 	l.groups = max(1, min(l.groups, arrayBudget/max(1, perGroup+perItem*l.groupSize())))
@@ -235,4 +223,26 @@ func (l *launch) share(info *driver.Info, items int, slots []slot, targets []Tar
 	l.each, l.extra = items/walkers, items%walkers
 	rows := stride / l.space[0]
 	l.step = [3]int{stride % l.space[0], rows % l.space[1], rows / l.space[1]}
+}
+
+func (l *launch) isBrief(items int) bool {
+	k := l.kernel
+	return k != nil && !k.Loops && !k.Grouped() && items <= briefWork/max(k.Length, 1)
+}
+
+// spread chooses the work-groups of the strided style. More of them mean more copies of any arrays.
+func (l *launch) spread(info *driver.Info, items int, arrays bool) {
+	most := groupsPerUnit * info.Units
+	if k := l.kernel; k != nil && k.Loops && items < info.Units*l.group[0] {
+		l.group[0] = min(l.group[0], pass.SmallGroup) // to reach more compute units
+	}
+	if l.depth = 1; info.Dialect == driver.PTX && l.kernel != nil && l.kernel.Dims == 1 && !l.kernel.Loops && l.group[0] >= pass.SmallGroup {
+		if !arrays && l.isBrief(items) || items >= info.Units*l.group[0]*simt.MaxAbreast {
+			l.depth = simt.MaxAbreast
+		}
+		if !arrays && l.depth > 1 {
+			most = wholeWaves * info.Units
+		}
+	}
+	l.groups = min(pass.CeilDiv(items, l.group[0]*l.depth), most)
 }

@@ -10,8 +10,9 @@ import (
 
 	"github.com/sluice/sluice/internal/emit/clc"
 	"github.com/sluice/sluice/internal/kir"
+	"github.com/sluice/sluice/internal/operator"
+	"github.com/sluice/sluice/internal/pass"
 	"github.com/sluice/sluice/internal/port"
-	"github.com/sluice/sluice/reduction/internal/operator"
 	"github.com/sluice/sluice/reduction/internal/threads"
 )
 
@@ -36,7 +37,7 @@ var localBudget = [styles]struct{ trees, arrays int }{strided: {12 << 10, 16 << 
 // of n. That is a power of two.
 func treeSize(op *operator.Operator, s style, n int) int {
 	fit := localBudget[s].trees / n / (op.Size + min(op.Size, 8))
-	return 1 << (bits.Len(uint(min(max(fit, 1), largeGroup))) - 1)
+	return 1 << (bits.Len(uint(min(max(fit, 1), pass.LargeGroup))) - 1)
 }
 
 // nearSize returns how many cells of an array that a work-group shares fit in local memory.

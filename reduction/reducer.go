@@ -4,8 +4,8 @@ import (
 	"reflect"
 	"strings"
 
+	"github.com/sluice/sluice/internal/operator"
 	"github.com/sluice/sluice/internal/raw"
-	"github.com/sluice/sluice/reduction/internal/operator"
 )
 
 // A reducer is a Var or an Array. On the host each block of a kernel's range has

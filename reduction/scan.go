@@ -1,15 +1,11 @@
 package reduction
 
 import (
-	"sync"
-
 	"github.com/sluice/sluice/buffer"
-	"github.com/sluice/sluice/internal/driver"
 	"github.com/sluice/sluice/internal/pass"
 	"github.com/sluice/sluice/internal/port"
+	"github.com/sluice/sluice/internal/scan"
 	"github.com/sluice/sluice/queue"
-	"github.com/sluice/sluice/reduction/internal/operator"
-	"github.com/sluice/sluice/reduction/internal/scan"
 )
 
 // InclusiveScan returns a command that sets out[i] to the combination of x[0] to
@@ -43,50 +39,21 @@ func prefixes[T, Op any](h *queue.Handler, name string, x, out *buffer.Buffer[T]
 	case exclusive && d.plain.Identity == nil:
 		c.Fail(port.Invalidf("an exclusive scan needs an operator with an identity"))
 	default:
-		s, err := d.on(c.Target.Info)
+		op, err := d.on(c.Target.Info)
 		if h.Fail(err); err == nil {
-			s.Scan(h, from, to, x.Len(), exclusive)
+			d.scanners.On(c.Target.Info, op).Scan(h, from, to, x.Len(), exclusive)
 		}
 	}
 }
 
-type scanDef[T, Op any] struct{ scanners }
+type scanDef[T, Op any] struct {
+	commandOperator
+	err      error
+	scanners scan.Scanners
+}
 
 func newScanDef[T, Op any]() *scanDef[T, Op] {
 	d := new(scanDef[T, Op])
 	d.commandOperator, d.err = commandOperatorOf[T, Op]()
-	d.made = map[scanForm]*scan.Scanner{}
 	return d
-}
-
-// scanners has those of an operator.
-type scanners struct {
-	commandOperator
-	err  error
-	mu   sync.Mutex
-	made map[scanForm]*scan.Scanner
-}
-
-type scanForm struct {
-	op    *operator.Operator
-	group int // or zero for Go
-}
-
-func (s *scanners) on(info *driver.Info) (*scan.Scanner, error) {
-	op, err := s.commandOperator.on(info)
-	if err != nil {
-		return nil, err
-	}
-	form := scanForm{op: op}
-	if styleOf(info) == strided {
-		form.group = groupOf(info)
-	} else if !info.RunsGo {
-		form.group = 1
-	}
-	s.mu.Lock()
-	defer s.mu.Unlock()
-	if s.made[form] == nil {
-		s.made[form] = scan.New(op, form.group)
-	}
-	return s.made[form], nil
 }

@@ -22,6 +22,8 @@ const (
 	lanes = 8
 	// partsInFlight lets one part of the file upload while another is searched.
 	partsInFlight = 3
+	// selectionBytes is the most that BottomK needs for each distance: the distance, scratch and a result.
+	selectionBytes = 4 + 80 + 16
 )
 
 // A neighbour is a vector's number, and the square of its distance.
@@ -44,7 +46,7 @@ func newIndex(g *graph.Graph, d device.Device, v vectors, memory int64) (*index,
 	x.records = buffer.As[float32](buffer.From(g, v.bytes, buffer.ReadOnly(), buffer.Name("vectors")))
 	// Each vector of a part takes its record, and a distance to each query.
 	room := min(memory/(2*partsInFlight), d.Info().MaxAlloc)
-	x.part = int(min(room/int64(v.recordSize()+4*maxBatch), largestPart))
+	x.part = int(min(room/int64(v.recordSize()+4*maxBatch), memory/(maxBatch*selectionBytes), largestPart))
 	if x.part < min(x.count, maxBatch) {
 		return nil, fmt.Errorf("%d bytes of %v are too few to search vectors of %d numbers", memory, d, v.dimensions)
 	}

@@ -13,25 +13,46 @@ import (
 
 //go:generate go tool sluice gen
 
-// rank returns how many elements before the i-th have passed, and the bits of its mask from its own on.
-func rank(masks []uint32, before []int, i int) (_ int, passed uint32) {
-	mask, bit := masks[i/perMask], uint32(i%perMask)
-	return before[i/perMask] + bits.OnesCount32(mask&(1<<bit-1)), mask >> bit
+type word interface {
+	uint8 | uint16 | uint32 | uint64
 }
+
+// rank returns how many elements before the i-th have passed, and the bits of its mask from its own on.
+func rank(marks []mark, before []int, tileBits uint32, i int) (_ int, passed uint32) {
+	m, bit := marks[uint(i)/perMask], uint32(i)%perMask
+	return before[i>>(tileBits&63)] + int(uint32(m>>perMask)+uint32(bits.OnesCount32(uint32(m)&(1<<bit-1)))), uint32(m) >> bit
+}
+
+// moveWord is [move] for a GPU, and elements of one word. It has an item for each, and none for the count.
+//
+//sluice:kernel name=newMoveWord unchecked
+func moveWord[W word](i kernel.Index, x kernel.In[W], marks kernel.In[mark], before kernel.In[int], tileBits uint32, rest bool, out kernel.Out[W]) {
+	to, passed := rank(marks, before, tileBits, i)
+	v, total := x[i], before[len(before)-1]
+	if passed&1 == 0 {
+		to = total + i - to
+	}
+	if (rest || passed&1 != 0) && uint(to) < uint(len(out)) { // a device goes on after a test has failed
+		out[to] = v
+	}
+}
+
+//sluice:kernel name=newDeliver unchecked
+func deliver(before kernel.In[int], count kernel.Out[int]) { count[0] = before[len(before)-1] }
 
 // move copies each element that has passed to its place in out, and the rest after them if asked.
 // An element is some words. An item takes span elements, which divides perMask, and the last item,
 // which has fewer, delivers the count. It needs its checks, since a device goes on after a test has failed.
 //
 //sluice:kernel name=newMove
-func move[W uint8 | uint16 | uint32 | uint64](i kernel.Index, x kernel.In[W], n, words, span int,
-	masks kernel.In[uint32], before kernel.In[int], rest bool, out kernel.Out[W], count kernel.Out[int],
+func move[W word](i kernel.Index, x kernel.In[W], n, words, span int,
+	marks kernel.In[mark], before kernel.In[int], tileBits uint32, rest bool, out kernel.Out[W], count kernel.Out[int],
 ) {
 	first, total := i*span, before[len(before)-1]
 	if i == n/span {
 		count[0] = total
 	}
-	to, passed := rank(masks, before, first)
+	to, passed := rank(marks, before, tileBits, first)
 	mine := uint32(1)<<uint32(min(span, n-first)) - 1
 	gather(out[to*words:], x[first*words:], words, passed&mine)
 	if rest {
@@ -57,13 +78,18 @@ func (m Marks) Move(h *queue.Handler, elem reflect.Type, x, out, count port.Ref,
 	moves[elem.Align()](h, m, int(elem.Size())/elem.Align(), x, out, count, rest)
 }
 
-func addMove[W uint8 | uint16 | uint32 | uint64](h *queue.Handler, m Marks, words int, x, out, count port.Ref, rest bool) {
+func addMove[W word](h *queue.Handler, m Marks, words int, x, out, count port.Ref, rest bool) {
 	span := perMask
 	if c := pass.Open(h); c != nil && c.Target.Info.Kind == driver.GPU { // whose neighbouring threads want neighbouring elements
 		span = 1
 	}
+	if before := pass.Reader[int](m.before); span == 1 && words == 1 {
+		pass.Add(h, deliverKernel, queue.Range1(1), deliverArgs{before, pass.Writer[int](count)})
+		pass.Add(h, moveWordKernel[W](), queue.Range1(m.n), moveWordArgs[W]{pass.Reader[W](x), pass.Reader[mark](m.marks), before, m.tileBits, rest, pass.Writer[W](out)})
+		return
+	}
 	pass.Add(h, moveKernel[W](), queue.Range1(m.n/span+1), moveArgs[W]{
-		pass.Reader[W](x), m.n, words, span, pass.Reader[uint32](m.masks), pass.Reader[int](m.before), rest, pass.Writer[W](out), pass.Writer[int](count),
+		pass.Reader[W](x), m.n, words, span, pass.Reader[mark](m.marks), pass.Reader[int](m.before), m.tileBits, rest, pass.Writer[W](out), pass.Writer[int](count),
 	})
 }
 
@@ -71,8 +97,8 @@ func addMove[W uint8 | uint16 | uint32 | uint64](h *queue.Handler, m Marks, word
 // the list, which is longer than that by one.
 //
 //sluice:kernel name=newLocate
-func locate(i kernel.Index, masks kernel.In[uint32], before kernel.In[int], indices kernel.Out[int]) {
-	if to, passed := rank(masks, before, i); passed&1 != 0 {
+func locate(i kernel.Index, marks kernel.In[mark], before kernel.In[int], tileBits uint32, indices kernel.Out[int]) {
+	if to, passed := rank(marks, before, tileBits, i); passed&1 != 0 {
 		indices[to] = i
 	}
 	if i >= before[len(before)-1] {
@@ -83,6 +109,6 @@ func locate(i kernel.Index, masks kernel.In[uint32], before kernel.In[int], indi
 // Indices adds the pass of [locate], and returns the scratch that holds its list.
 func (m Marks) Indices(h *queue.Handler) port.Ref {
 	indices := pass.Scratch[int](h, m.n+1)
-	pass.Add(h, locateKernel, queue.Range1(m.n+1), locateArgs{pass.Reader[uint32](m.masks), pass.Reader[int](m.before), pass.Writer[int](indices)})
+	pass.Add(h, locateKernel, queue.Range1(m.n+1), locateArgs{pass.Reader[mark](m.marks), pass.Reader[int](m.before), m.tileBits, pass.Writer[int](indices)})
 	return indices
 }

@@ -11,27 +11,619 @@ import (
 	"github.com/sluice/sluice/queue"
 )
 
+// newMoveWord is [move] for a GPU, and elements of one word. It has an item for each, and none for the count.
+//
+// newMoveWord returns a command that runs the kernel moveWord on n items.
+func newMoveWord[W uint8 | uint16 | uint32 | uint64](n int, x *buffer.Buffer[W], marks *buffer.Buffer[mark], before *buffer.Buffer[int], tileBits uint32, rest bool, out *buffer.Buffer[W]) queue.Group {
+	return func(h *queue.Handler) {
+		moveWordKernel[W]().Launch(h, queue.Range1(n), moveWordArgs[W]{x.Read(h), marks.Read(h), before.Read(h), tileBits, rest, out.Write(h)})
+	}
+}
+
+type moveWordArgs[W uint8 | uint16 | uint32 | uint64] struct {
+	x        buffer.Reader[W]
+	marks    buffer.Reader[mark]
+	before   buffer.Reader[int]
+	tileBits uint32
+	rest     bool
+	out      buffer.Writer[W]
+}
+
+var moveWordKernels = [...]any{
+	kernel.Define(kernel.Spec[moveWordArgs[uint8]]{
+		Name: "moveWord_uint8", Generated: 2,
+		Program: abi.New[moveWordArgs[uint8]](moveWord_uint8IR, moveWord_uint8Go, moveWord_uint8Sources),
+	}),
+	kernel.Define(kernel.Spec[moveWordArgs[uint16]]{
+		Name: "moveWord_uint16", Generated: 2,
+		Program: abi.New[moveWordArgs[uint16]](moveWord_uint16IR, moveWord_uint16Go, moveWord_uint16Sources),
+	}),
+	kernel.Define(kernel.Spec[moveWordArgs[uint32]]{
+		Name: "moveWord_uint32", Generated: 2,
+		Program: abi.New[moveWordArgs[uint32]](moveWord_uint32IR, moveWord_uint32Go, moveWord_uint32Sources),
+	}),
+	kernel.Define(kernel.Spec[moveWordArgs[uint64]]{
+		Name: "moveWord_uint64", Generated: 2,
+		Program: abi.New[moveWordArgs[uint64]](moveWord_uint64IR, moveWord_uint64Go, moveWord_uint64Sources),
+	}),
+}
+
+func moveWordKernel[W uint8 | uint16 | uint32 | uint64]() *kernel.Def[moveWordArgs[W]] {
+	// If this does not compile, run go generate.
+	var _ func(kernel.Index, kernel.In[W], kernel.In[mark], kernel.In[int], uint32, bool, kernel.Out[W]) = moveWord[W]
+
+	for _, def := range &moveWordKernels {
+		if def, ok := def.(*kernel.Def[moveWordArgs[W]]); ok {
+			return def
+		}
+	}
+	return nil
+}
+
+const moveWord_uint8Sources = `
+. "mark.go" 047f6728de11ed83 40693726f3b91e2b
+. "move.go" 7b87ad69f85844c7 6137bb544da615c6 1eb3c5deaba177c3 1062c822e6e5e7c2 f8f4935780f75c62
+`
+
+const moveWord_uint8IR = `
+kir 1
+file "move.go"
+kernel moveWord_uint8 1 unchecked
+	buffer x 1 1 uint8 read
+	buffer marks 8 8 uint64 read
+	buffer before 8 8 int read
+	value tileBits 4 4 uint32
+	value rest 1 1 bool
+	buffer out 1 1 uint8 write
+	%0 = dim.i64 x 0
+	%1 = dim.i64 marks 0
+	%2 = dim.i64 before 0
+	%3 = dim.i64 out 0
+	%4 = id.i64 0
+	%5 = load.u32 tileBits 0
+	%6 = load.bool rest 0
+	%7 = convert.u64 %4
+	%8 = div.u64 %7 u64:32
+	%9 = convert.i64 %8
+	checkindex 0:22 %9 %1
+	%10 = load.u64 marks %9
+	%11 = convert.u32 %4
+	%12 = rem.u32 %11 u32:32
+	%13 = convert.u32 %10
+	%14 = shl.u32 u32:1 %12
+	%15 = add.u32 %14 u32:4294967295
+	%16 = and.u32 %13 %15
+	%17 = onescount.u32 %16
+	%18 = and.u32 %5 u32:63
+	%19 = convert.i64 %18
+	%20 = shr.i64 %4 %19
+	checkindex 0:23 %20 %2
+	%21 = load.i64 before %20
+	%22 = shr.u64 %10 u64:32
+	%23 = convert.u32 %22
+	%24 = add.u32 %23 %17
+	%25 = convert.i64 %24
+	%26 = add.i64 %21 %25
+	%27 = shr.u32 %13 %12
+	checkindex 0:31 %4 %0
+	%28 = load.u8 x %4
+	%29 = add.i64 %2 -1
+	checkindex 0:31 %29 %2
+	%30 = load.i64 before %29
+	%31 = and.u32 %27 u32:1
+	%32 = eq.bool %31 u32:0
+	%33 = add.i64 %30 %4
+	%34 = sub.i64 %33 %26
+	%35 = select.i64 %32 %34 %26
+	%36 = not.bool %32
+	%37 = or.bool %6 %36
+	%38 = convert.u64 %35
+	%39 = convert.u64 %3
+	%40 = lt.bool %38 %39
+	%41 = and.bool %37 %40
+	if %41
+		checkindex 0:36 %35 %3
+		store out %35 %28
+	end
+return
+`
+
+func moveWord_uint8Go(c abi.Call) error {
+	x0 := c.Corner(0)
+	x1 := c.Corner(1)
+	m0_x := abi.Memory[uint8](c.Bytes(0))
+	m1_marks := abi.Memory[uint64](c.Bytes(1))
+	m2_before := abi.Memory[int64](c.Bytes(2))
+	m3_out := abi.Memory[uint8](c.Bytes(5))
+	m4_tileBits := abi.Memory[uint32](c.Bytes(3))
+	m5_rest := abi.Memory[bool](c.Bytes(4))
+	v1 := int64(len(m0_x))
+	v2 := int64(len(m1_marks))
+	v3 := int64(len(m2_before))
+	v4 := int64(len(m3_out))
+	v5 := m4_tileBits[0]
+	v6 := m5_rest[0]
+	v7 := int64(v5 & 63)
+	v8 := v3 + -1
+	v9 := uint64(v4)
+	for v10 := x0; v10 < x1; v10++ {
+		v11 := int64(uint64(v10) / 32)
+		if uint64(v11) >= uint64(v2) {
+			return c.Fail("checkindex", "move.go", 22, v11, v2, v10)
+		}
+		v12 := m1_marks[v11]
+		v13 := uint32(v10) % 32
+		v14 := uint32(v12)
+		v15 := uint32(bits.OnesCount32(v14 & ((uint32(1) << v13) + 4294967295)))
+		v16 := v10 >> uint64(v7)
+		if uint64(v16) >= uint64(v3) {
+			return c.Fail("checkindex", "move.go", 23, v16, v3, v10)
+		}
+		v17 := m2_before[v16]
+		v18 := v17 + int64(uint32(v12>>32)+v15)
+		if uint64(v10) >= uint64(v1) {
+			return c.Fail("checkindex", "move.go", 31, v10, v1, v10)
+		}
+		v19 := m0_x[v10]
+		if uint64(v8) >= uint64(v3) {
+			return c.Fail("checkindex", "move.go", 31, v8, v3, v10)
+		}
+		v20 := m2_before[v8]
+		v21 := ((v14 >> v13) & 1) == 0
+		v22 := abi.Select(v21, (v20+v10)-v18, v18)
+		if (v6 || (!v21)) && (uint64(v22) < v9) {
+			if uint64(v22) >= uint64(v4) {
+				return c.Fail("checkindex", "move.go", 36, v22, v4, v10)
+			}
+			m3_out[v22] = v19
+		}
+	}
+	return nil
+}
+
+const moveWord_uint16Sources = `
+. "mark.go" 047f6728de11ed83 40693726f3b91e2b
+. "move.go" 7b87ad69f85844c7 6137bb544da615c6 1eb3c5deaba177c3 1062c822e6e5e7c2 f8f4935780f75c62
+`
+
+const moveWord_uint16IR = `
+kir 1
+file "move.go"
+kernel moveWord_uint16 1 unchecked
+	buffer x 2 2 uint16 read
+	buffer marks 8 8 uint64 read
+	buffer before 8 8 int read
+	value tileBits 4 4 uint32
+	value rest 1 1 bool
+	buffer out 2 2 uint16 write
+	%0 = dim.i64 x 0
+	%1 = dim.i64 marks 0
+	%2 = dim.i64 before 0
+	%3 = dim.i64 out 0
+	%4 = id.i64 0
+	%5 = load.u32 tileBits 0
+	%6 = load.bool rest 0
+	%7 = convert.u64 %4
+	%8 = div.u64 %7 u64:32
+	%9 = convert.i64 %8
+	checkindex 0:22 %9 %1
+	%10 = load.u64 marks %9
+	%11 = convert.u32 %4
+	%12 = rem.u32 %11 u32:32
+	%13 = convert.u32 %10
+	%14 = shl.u32 u32:1 %12
+	%15 = add.u32 %14 u32:4294967295
+	%16 = and.u32 %13 %15
+	%17 = onescount.u32 %16
+	%18 = and.u32 %5 u32:63
+	%19 = convert.i64 %18
+	%20 = shr.i64 %4 %19
+	checkindex 0:23 %20 %2
+	%21 = load.i64 before %20
+	%22 = shr.u64 %10 u64:32
+	%23 = convert.u32 %22
+	%24 = add.u32 %23 %17
+	%25 = convert.i64 %24
+	%26 = add.i64 %21 %25
+	%27 = shr.u32 %13 %12
+	checkindex 0:31 %4 %0
+	%28 = load.u16 x %4
+	%29 = add.i64 %2 -1
+	checkindex 0:31 %29 %2
+	%30 = load.i64 before %29
+	%31 = and.u32 %27 u32:1
+	%32 = eq.bool %31 u32:0
+	%33 = add.i64 %30 %4
+	%34 = sub.i64 %33 %26
+	%35 = select.i64 %32 %34 %26
+	%36 = not.bool %32
+	%37 = or.bool %6 %36
+	%38 = convert.u64 %35
+	%39 = convert.u64 %3
+	%40 = lt.bool %38 %39
+	%41 = and.bool %37 %40
+	if %41
+		checkindex 0:36 %35 %3
+		store out %35 %28
+	end
+return
+`
+
+func moveWord_uint16Go(c abi.Call) error {
+	x0 := c.Corner(0)
+	x1 := c.Corner(1)
+	m0_x := abi.Memory[uint16](c.Bytes(0))
+	m1_marks := abi.Memory[uint64](c.Bytes(1))
+	m2_before := abi.Memory[int64](c.Bytes(2))
+	m3_out := abi.Memory[uint16](c.Bytes(5))
+	m4_tileBits := abi.Memory[uint32](c.Bytes(3))
+	m5_rest := abi.Memory[bool](c.Bytes(4))
+	v1 := int64(len(m0_x))
+	v2 := int64(len(m1_marks))
+	v3 := int64(len(m2_before))
+	v4 := int64(len(m3_out))
+	v5 := m4_tileBits[0]
+	v6 := m5_rest[0]
+	v7 := int64(v5 & 63)
+	v8 := v3 + -1
+	v9 := uint64(v4)
+	for v10 := x0; v10 < x1; v10++ {
+		v11 := int64(uint64(v10) / 32)
+		if uint64(v11) >= uint64(v2) {
+			return c.Fail("checkindex", "move.go", 22, v11, v2, v10)
+		}
+		v12 := m1_marks[v11]
+		v13 := uint32(v10) % 32
+		v14 := uint32(v12)
+		v15 := uint32(bits.OnesCount32(v14 & ((uint32(1) << v13) + 4294967295)))
+		v16 := v10 >> uint64(v7)
+		if uint64(v16) >= uint64(v3) {
+			return c.Fail("checkindex", "move.go", 23, v16, v3, v10)
+		}
+		v17 := m2_before[v16]
+		v18 := v17 + int64(uint32(v12>>32)+v15)
+		if uint64(v10) >= uint64(v1) {
+			return c.Fail("checkindex", "move.go", 31, v10, v1, v10)
+		}
+		v19 := m0_x[v10]
+		if uint64(v8) >= uint64(v3) {
+			return c.Fail("checkindex", "move.go", 31, v8, v3, v10)
+		}
+		v20 := m2_before[v8]
+		v21 := ((v14 >> v13) & 1) == 0
+		v22 := abi.Select(v21, (v20+v10)-v18, v18)
+		if (v6 || (!v21)) && (uint64(v22) < v9) {
+			if uint64(v22) >= uint64(v4) {
+				return c.Fail("checkindex", "move.go", 36, v22, v4, v10)
+			}
+			m3_out[v22] = v19
+		}
+	}
+	return nil
+}
+
+const moveWord_uint32Sources = `
+. "mark.go" 047f6728de11ed83 40693726f3b91e2b
+. "move.go" 7b87ad69f85844c7 6137bb544da615c6 1eb3c5deaba177c3 1062c822e6e5e7c2 f8f4935780f75c62
+`
+
+const moveWord_uint32IR = `
+kir 1
+file "move.go"
+kernel moveWord_uint32 1 unchecked
+	buffer x 4 4 uint32 read
+	buffer marks 8 8 uint64 read
+	buffer before 8 8 int read
+	value tileBits 4 4 uint32
+	value rest 1 1 bool
+	buffer out 4 4 uint32 write
+	%0 = dim.i64 x 0
+	%1 = dim.i64 marks 0
+	%2 = dim.i64 before 0
+	%3 = dim.i64 out 0
+	%4 = id.i64 0
+	%5 = load.u32 tileBits 0
+	%6 = load.bool rest 0
+	%7 = convert.u64 %4
+	%8 = div.u64 %7 u64:32
+	%9 = convert.i64 %8
+	checkindex 0:22 %9 %1
+	%10 = load.u64 marks %9
+	%11 = convert.u32 %4
+	%12 = rem.u32 %11 u32:32
+	%13 = convert.u32 %10
+	%14 = shl.u32 u32:1 %12
+	%15 = add.u32 %14 u32:4294967295
+	%16 = and.u32 %13 %15
+	%17 = onescount.u32 %16
+	%18 = and.u32 %5 u32:63
+	%19 = convert.i64 %18
+	%20 = shr.i64 %4 %19
+	checkindex 0:23 %20 %2
+	%21 = load.i64 before %20
+	%22 = shr.u64 %10 u64:32
+	%23 = convert.u32 %22
+	%24 = add.u32 %23 %17
+	%25 = convert.i64 %24
+	%26 = add.i64 %21 %25
+	%27 = shr.u32 %13 %12
+	checkindex 0:31 %4 %0
+	%28 = load.u32 x %4
+	%29 = add.i64 %2 -1
+	checkindex 0:31 %29 %2
+	%30 = load.i64 before %29
+	%31 = and.u32 %27 u32:1
+	%32 = eq.bool %31 u32:0
+	%33 = add.i64 %30 %4
+	%34 = sub.i64 %33 %26
+	%35 = select.i64 %32 %34 %26
+	%36 = not.bool %32
+	%37 = or.bool %6 %36
+	%38 = convert.u64 %35
+	%39 = convert.u64 %3
+	%40 = lt.bool %38 %39
+	%41 = and.bool %37 %40
+	if %41
+		checkindex 0:36 %35 %3
+		store out %35 %28
+	end
+return
+`
+
+func moveWord_uint32Go(c abi.Call) error {
+	x0 := c.Corner(0)
+	x1 := c.Corner(1)
+	m0_x := abi.Memory[uint32](c.Bytes(0))
+	m1_marks := abi.Memory[uint64](c.Bytes(1))
+	m2_before := abi.Memory[int64](c.Bytes(2))
+	m3_out := abi.Memory[uint32](c.Bytes(5))
+	m4_tileBits := abi.Memory[uint32](c.Bytes(3))
+	m5_rest := abi.Memory[bool](c.Bytes(4))
+	v1 := int64(len(m0_x))
+	v2 := int64(len(m1_marks))
+	v3 := int64(len(m2_before))
+	v4 := int64(len(m3_out))
+	v5 := m4_tileBits[0]
+	v6 := m5_rest[0]
+	v7 := int64(v5 & 63)
+	v8 := v3 + -1
+	v9 := uint64(v4)
+	for v10 := x0; v10 < x1; v10++ {
+		v11 := int64(uint64(v10) / 32)
+		if uint64(v11) >= uint64(v2) {
+			return c.Fail("checkindex", "move.go", 22, v11, v2, v10)
+		}
+		v12 := m1_marks[v11]
+		v13 := uint32(v10) % 32
+		v14 := uint32(v12)
+		v15 := uint32(bits.OnesCount32(v14 & ((uint32(1) << v13) + 4294967295)))
+		v16 := v10 >> uint64(v7)
+		if uint64(v16) >= uint64(v3) {
+			return c.Fail("checkindex", "move.go", 23, v16, v3, v10)
+		}
+		v17 := m2_before[v16]
+		v18 := v17 + int64(uint32(v12>>32)+v15)
+		if uint64(v10) >= uint64(v1) {
+			return c.Fail("checkindex", "move.go", 31, v10, v1, v10)
+		}
+		v19 := m0_x[v10]
+		if uint64(v8) >= uint64(v3) {
+			return c.Fail("checkindex", "move.go", 31, v8, v3, v10)
+		}
+		v20 := m2_before[v8]
+		v21 := ((v14 >> v13) & 1) == 0
+		v22 := abi.Select(v21, (v20+v10)-v18, v18)
+		if (v6 || (!v21)) && (uint64(v22) < v9) {
+			if uint64(v22) >= uint64(v4) {
+				return c.Fail("checkindex", "move.go", 36, v22, v4, v10)
+			}
+			m3_out[v22] = v19
+		}
+	}
+	return nil
+}
+
+const moveWord_uint64Sources = `
+. "mark.go" 047f6728de11ed83 40693726f3b91e2b
+. "move.go" 7b87ad69f85844c7 6137bb544da615c6 1eb3c5deaba177c3 1062c822e6e5e7c2 f8f4935780f75c62
+`
+
+const moveWord_uint64IR = `
+kir 1
+file "move.go"
+kernel moveWord_uint64 1 unchecked
+	buffer x 8 8 uint64 read
+	buffer marks 8 8 uint64 read
+	buffer before 8 8 int read
+	value tileBits 4 4 uint32
+	value rest 1 1 bool
+	buffer out 8 8 uint64 write
+	%0 = dim.i64 x 0
+	%1 = dim.i64 marks 0
+	%2 = dim.i64 before 0
+	%3 = dim.i64 out 0
+	%4 = id.i64 0
+	%5 = load.u32 tileBits 0
+	%6 = load.bool rest 0
+	%7 = convert.u64 %4
+	%8 = div.u64 %7 u64:32
+	%9 = convert.i64 %8
+	checkindex 0:22 %9 %1
+	%10 = load.u64 marks %9
+	%11 = convert.u32 %4
+	%12 = rem.u32 %11 u32:32
+	%13 = convert.u32 %10
+	%14 = shl.u32 u32:1 %12
+	%15 = add.u32 %14 u32:4294967295
+	%16 = and.u32 %13 %15
+	%17 = onescount.u32 %16
+	%18 = and.u32 %5 u32:63
+	%19 = convert.i64 %18
+	%20 = shr.i64 %4 %19
+	checkindex 0:23 %20 %2
+	%21 = load.i64 before %20
+	%22 = shr.u64 %10 u64:32
+	%23 = convert.u32 %22
+	%24 = add.u32 %23 %17
+	%25 = convert.i64 %24
+	%26 = add.i64 %21 %25
+	%27 = shr.u32 %13 %12
+	checkindex 0:31 %4 %0
+	%28 = load.u64 x %4
+	%29 = add.i64 %2 -1
+	checkindex 0:31 %29 %2
+	%30 = load.i64 before %29
+	%31 = and.u32 %27 u32:1
+	%32 = eq.bool %31 u32:0
+	%33 = add.i64 %30 %4
+	%34 = sub.i64 %33 %26
+	%35 = select.i64 %32 %34 %26
+	%36 = not.bool %32
+	%37 = or.bool %6 %36
+	%38 = convert.u64 %35
+	%39 = convert.u64 %3
+	%40 = lt.bool %38 %39
+	%41 = and.bool %37 %40
+	if %41
+		checkindex 0:36 %35 %3
+		store out %35 %28
+	end
+return
+`
+
+func moveWord_uint64Go(c abi.Call) error {
+	x0 := c.Corner(0)
+	x1 := c.Corner(1)
+	m0_x := abi.Memory[uint64](c.Bytes(0))
+	m1_marks := abi.Memory[uint64](c.Bytes(1))
+	m2_before := abi.Memory[int64](c.Bytes(2))
+	m3_out := abi.Memory[uint64](c.Bytes(5))
+	m4_tileBits := abi.Memory[uint32](c.Bytes(3))
+	m5_rest := abi.Memory[bool](c.Bytes(4))
+	v1 := int64(len(m0_x))
+	v2 := int64(len(m1_marks))
+	v3 := int64(len(m2_before))
+	v4 := int64(len(m3_out))
+	v5 := m4_tileBits[0]
+	v6 := m5_rest[0]
+	v7 := int64(v5 & 63)
+	v8 := v3 + -1
+	v9 := uint64(v4)
+	for v10 := x0; v10 < x1; v10++ {
+		v11 := int64(uint64(v10) / 32)
+		if uint64(v11) >= uint64(v2) {
+			return c.Fail("checkindex", "move.go", 22, v11, v2, v10)
+		}
+		v12 := m1_marks[v11]
+		v13 := uint32(v10) % 32
+		v14 := uint32(v12)
+		v15 := uint32(bits.OnesCount32(v14 & ((uint32(1) << v13) + 4294967295)))
+		v16 := v10 >> uint64(v7)
+		if uint64(v16) >= uint64(v3) {
+			return c.Fail("checkindex", "move.go", 23, v16, v3, v10)
+		}
+		v17 := m2_before[v16]
+		v18 := v17 + int64(uint32(v12>>32)+v15)
+		if uint64(v10) >= uint64(v1) {
+			return c.Fail("checkindex", "move.go", 31, v10, v1, v10)
+		}
+		v19 := m0_x[v10]
+		if uint64(v8) >= uint64(v3) {
+			return c.Fail("checkindex", "move.go", 31, v8, v3, v10)
+		}
+		v20 := m2_before[v8]
+		v21 := ((v14 >> v13) & 1) == 0
+		v22 := abi.Select(v21, (v20+v10)-v18, v18)
+		if (v6 || (!v21)) && (uint64(v22) < v9) {
+			if uint64(v22) >= uint64(v4) {
+				return c.Fail("checkindex", "move.go", 36, v22, v4, v10)
+			}
+			m3_out[v22] = v19
+		}
+	}
+	return nil
+}
+
+// newDeliver returns a command that runs the kernel deliver once.
+func newDeliver(before *buffer.Buffer[int], count *buffer.Buffer[int]) queue.Group {
+	return func(h *queue.Handler) {
+		deliverKernel.Launch(h, queue.Range1(1), deliverArgs{before.Read(h), count.Write(h)})
+	}
+}
+
+type deliverArgs struct {
+	before buffer.Reader[int]
+	count  buffer.Writer[int]
+}
+
+var deliverKernel = kernel.Define(kernel.Spec[deliverArgs]{
+	Name: "deliver", Generated: 2,
+	Program: abi.New[deliverArgs](deliverIR, deliverGo, deliverSources),
+})
+
+// If this does not compile, run go generate.
+var _ func(kernel.In[int], kernel.Out[int]) = deliver
+
+const deliverSources = `
+. "move.go" 6137bb544da615c6 1274b076bc23043a
+`
+
+const deliverIR = `
+kir 1
+file "move.go"
+kernel deliver 0 unchecked
+	buffer before 8 8 int read
+	buffer count 8 8 int write
+	%0 = dim.i64 before 0
+	%1 = dim.i64 count 0
+	%2 = add.i64 %0 -1
+	checkindex 0:41 %2 %0
+	%3 = load.i64 before %2
+	checkindex 0:41 0 %1
+	store count 0 %3
+return
+`
+
+func deliverGo(c abi.Call) error {
+	m0_before := abi.Memory[int64](c.Bytes(0))
+	m1_count := abi.Memory[int64](c.Bytes(1))
+	v1 := int64(len(m0_before))
+	v2 := int64(len(m1_count))
+	v3 := v1 + -1
+	if uint64(v3) >= uint64(v1) {
+		return c.Fail("checkindex", "move.go", 41, v3, v1)
+	}
+	v4 := m0_before[v3]
+	v5 := int64(0)
+	if uint64(v5) >= uint64(v2) {
+		return c.Fail("checkindex", "move.go", 41, v5, v2)
+	}
+	m1_count[0] = v4
+	return nil
+}
+
 // newMove copies each element that has passed to its place in out, and the rest after them if asked.
 // An element is some words. An item takes span elements, which divides perMask, and the last item,
 // which has fewer, delivers the count. It needs its checks, since a device goes on after a test has failed.
 //
 // newMove returns a command that runs the kernel move on n2 items.
-func newMove[W uint8 | uint16 | uint32 | uint64](n2 int, x *buffer.Buffer[W], n int, words int, span int, masks *buffer.Buffer[uint32], before *buffer.Buffer[int], rest bool, out *buffer.Buffer[W], count *buffer.Buffer[int]) queue.Group {
+func newMove[W uint8 | uint16 | uint32 | uint64](n2 int, x *buffer.Buffer[W], n int, words int, span int, marks *buffer.Buffer[mark], before *buffer.Buffer[int], tileBits uint32, rest bool, out *buffer.Buffer[W], count *buffer.Buffer[int]) queue.Group {
 	return func(h *queue.Handler) {
-		moveKernel[W]().Launch(h, queue.Range1(n2), moveArgs[W]{x.Read(h), n, words, span, masks.Read(h), before.Read(h), rest, out.Write(h), count.Write(h)})
+		moveKernel[W]().Launch(h, queue.Range1(n2), moveArgs[W]{x.Read(h), n, words, span, marks.Read(h), before.Read(h), tileBits, rest, out.Write(h), count.Write(h)})
 	}
 }
 
 type moveArgs[W uint8 | uint16 | uint32 | uint64] struct {
-	x      buffer.Reader[W]
-	n      int
-	words  int
-	span   int
-	masks  buffer.Reader[uint32]
-	before buffer.Reader[int]
-	rest   bool
-	out    buffer.Writer[W]
-	count  buffer.Writer[int]
+	x        buffer.Reader[W]
+	n        int
+	words    int
+	span     int
+	marks    buffer.Reader[mark]
+	before   buffer.Reader[int]
+	tileBits uint32
+	rest     bool
+	out      buffer.Writer[W]
+	count    buffer.Writer[int]
 }
 
 var moveKernels = [...]any{
@@ -55,7 +647,7 @@ var moveKernels = [...]any{
 
 func moveKernel[W uint8 | uint16 | uint32 | uint64]() *kernel.Def[moveArgs[W]] {
 	// If this does not compile, run go generate.
-	var _ func(kernel.Index, kernel.In[W], int, int, int, kernel.In[uint32], kernel.In[int], bool, kernel.Out[W], kernel.Out[int]) = move[W]
+	var _ func(kernel.Index, kernel.In[W], int, int, int, kernel.In[mark], kernel.In[int], uint32, bool, kernel.Out[W], kernel.Out[int]) = move[W]
 
 	for _, def := range &moveKernels {
 		if def, ok := def.(*kernel.Def[moveArgs[W]]); ok {
@@ -67,8 +659,8 @@ func moveKernel[W uint8 | uint16 | uint32 | uint64]() *kernel.Def[moveArgs[W]] {
 
 const move_uint8Sources = `
 . "" min=0
-. "mark.go" 415f78d8a4cf20d1
-. "move.go" 7b87ad69f85844c7 6137bb544da615c6 ff343213847d0195 bda49e87ede9dc38 c8e7f264a7e6fc0f
+. "mark.go" 047f6728de11ed83 40693726f3b91e2b
+. "move.go" 7b87ad69f85844c7 6137bb544da615c6 1eb3c5deaba177c3 1062c822e6e5e7c2 0eb2f51911303659 c8e7f264a7e6fc0f
 `
 
 const move_uint8IR = `
@@ -79,13 +671,14 @@ kernel move_uint8 1
 	value n 8 8 int
 	value words 8 8 int
 	value span 8 8 int
-	buffer masks 4 4 uint32 read
+	buffer marks 8 8 uint64 read
 	buffer before 8 8 int read
+	value tileBits 4 4 uint32
 	value rest 1 1 bool
 	buffer out 1 1 uint8 write
 	buffer count 8 8 int write
 	%0 = dim.i64 x 0
-	%1 = dim.i64 masks 0
+	%1 = dim.i64 marks 0
 	%2 = dim.i64 before 0
 	%3 = dim.i64 out 0
 	%4 = dim.i64 count 0
@@ -93,123 +686,133 @@ kernel move_uint8 1
 	%6 = load.i64 n 0
 	%7 = load.i64 words 0
 	%8 = load.i64 span 0
-	%9 = load.bool rest 0
-	%10 = mul.i64 %5 %8
-	%11 = add.i64 %2 -1
-	checkindex 0:30 %11 %2
-	%12 = load.i64 before %11
-	checkdivide 0:31 %8
-	%13 = div.i64 %6 %8
-	%14 = eq.bool %5 %13
-	if %14
-		checkindex 0:32 0 %4
-		store count 0 %12
+	%9 = load.u32 tileBits 0
+	%10 = load.bool rest 0
+	%11 = mul.i64 %5 %8
+	%12 = add.i64 %2 -1
+	checkindex 0:51 %12 %2
+	%13 = load.i64 before %12
+	checkdivide 0:52 %8
+	%14 = div.i64 %6 %8
+	%15 = eq.bool %5 %14
+	if %15
+		checkindex 0:53 0 %4
+		store count 0 %13
 	end
-	%15 = div.i64 %10 32
-	checkindex 0:18 %15 %1
-	%16 = load.u32 masks %15
-	%17 = rem.i64 %10 32
-	%18 = convert.u32 %17
-	%19 = shl.u32 u32:1 %18
-	%20 = add.u32 %19 u32:4294967295
-	%21 = and.u32 %16 %20
-	%22 = onescount.u32 %21
-	%23 = convert.i64 %22
-	checkindex 0:19 %15 %2
-	%24 = load.i64 before %15
-	%25 = add.i64 %24 %23
-	%26 = shr.u32 %16 %18
-	%27 = sub.i64 %6 %10
-	%28 = min.i64 %8 %27
-	%29 = convert.u32 %28
-	%30 = shl.u32 u32:1 %29
-	%31 = add.u32 %30 u32:4294967295
-	%32 = mul.i64 %25 %7
-	checkslice 0:36 %32 %3
-	%33 = sub.i64 %3 %32
-	%34 = mul.i64 %10 %7
-	checkslice 0:36 %34 %0
-	%35 = sub.i64 %0 %34
-	%36 = and.u32 %26 %31
-	%37 = var.u32 %36
-	%38 = var.i64 0
-	%39 = loop
-		%40 = get.u32 %37
-		%41 = eq.bool %40 u32:0
-		if %41
-			break %39
+	%16 = convert.u64 %11
+	%17 = div.u64 %16 u64:32
+	%18 = convert.i64 %17
+	checkindex 0:22 %18 %1
+	%19 = load.u64 marks %18
+	%20 = convert.u32 %11
+	%21 = rem.u32 %20 u32:32
+	%22 = convert.u32 %19
+	%23 = shl.u32 u32:1 %21
+	%24 = add.u32 %23 u32:4294967295
+	%25 = and.u32 %22 %24
+	%26 = onescount.u32 %25
+	%27 = and.u32 %9 u32:63
+	%28 = convert.i64 %27
+	%29 = shr.i64 %11 %28
+	checkindex 0:23 %29 %2
+	%30 = load.i64 before %29
+	%31 = shr.u64 %19 u64:32
+	%32 = convert.u32 %31
+	%33 = add.u32 %32 %26
+	%34 = convert.i64 %33
+	%35 = add.i64 %30 %34
+	%36 = shr.u32 %22 %21
+	%37 = sub.i64 %6 %11
+	%38 = min.i64 %8 %37
+	%39 = convert.u32 %38
+	%40 = shl.u32 u32:1 %39
+	%41 = add.u32 %40 u32:4294967295
+	%42 = mul.i64 %35 %7
+	checkslice 0:57 %42 %3
+	%43 = sub.i64 %3 %42
+	%44 = mul.i64 %11 %7
+	checkslice 0:57 %44 %0
+	%45 = sub.i64 %0 %44
+	%46 = and.u32 %36 %41
+	%47 = var.u32 %46
+	%48 = var.i64 0
+	%49 = loop
+		%50 = get.u32 %47
+		%51 = eq.bool %50 u32:0
+		if %51
+			break %49
 		end
-		%42 = not.u32 %40
-		%43 = add.u32 %40 u32:4294967295
-		%44 = and.u32 %42 %43
-		%45 = onescount.u32 %44
-		%46 = convert.i64 %45
-		%47 = mul.i64 %46 %7
-		checkindex 0:46 %47 %35
-		%48 = add.i64 %34 %47
-		%49 = load.u8 x %48
-		%50 = get.i64 %38
-		checkindex 0:46 %50 %33
-		%51 = add.i64 %32 %50
-		store out %51 %49
-		%52 = for.i64 1 %7
-			%53 = add.i64 %47 %52
-			checkindex 0:48 %53 %35
-			%54 = add.i64 %34 %53
-			%55 = load.u8 x %54
-			%56 = add.i64 %50 %52
-			checkindex 0:48 %56 %33
-			%57 = add.i64 %32 %56
-			store out %57 %55
+		%52 = not.u32 %50
+		%53 = add.u32 %50 u32:4294967295
+		%54 = and.u32 %52 %53
+		%55 = onescount.u32 %54
+		%56 = convert.i64 %55
+		%57 = mul.i64 %56 %7
+		checkindex 0:67 %57 %45
+		%58 = add.i64 %44 %57
+		%59 = load.u8 x %58
+		%60 = get.i64 %48
+		checkindex 0:67 %60 %43
+		%61 = add.i64 %42 %60
+		store out %61 %59
+		%62 = for.i64 1 %7
+			%63 = add.i64 %57 %62
+			checkindex 0:69 %63 %45
+			%64 = add.i64 %44 %63
+			%65 = load.u8 x %64
+			%66 = add.i64 %60 %62
+			checkindex 0:69 %66 %43
+			%67 = add.i64 %42 %66
+			store out %67 %65
 		end
-		%58 = add.i64 %50 %7
-		%59 = and.u32 %40 %43
-		set %38 %58
-		set %37 %59
+		%68 = add.i64 %60 %7
+		%69 = and.u32 %50 %53
+		set %48 %68
+		set %47 %69
 	end
-	if %9
-		%60 = add.i64 %12 %10
-		%61 = sub.i64 %60 %25
-		%62 = mul.i64 %61 %7
-		checkslice 0:38 %62 %3
-		%63 = sub.i64 %3 %62
-		%64 = not.u32 %26
-		%65 = and.u32 %31 %64
-		%66 = var.u32 %65
-		%67 = var.i64 0
-		%68 = loop
-			%69 = get.u32 %66
-			%70 = eq.bool %69 u32:0
-			if %70
-				break %68
+	if %10
+		%70 = add.i64 %13 %11
+		%71 = sub.i64 %70 %35
+		%72 = mul.i64 %71 %7
+		checkslice 0:59 %72 %3
+		%73 = sub.i64 %3 %72
+		%74 = not.u32 %36
+		%75 = and.u32 %41 %74
+		%76 = var.u32 %75
+		%77 = var.i64 0
+		%78 = loop
+			%79 = get.u32 %76
+			%80 = eq.bool %79 u32:0
+			if %80
+				break %78
 			end
-			%71 = not.u32 %69
-			%72 = add.u32 %69 u32:4294967295
-			%73 = and.u32 %71 %72
-			%74 = onescount.u32 %73
-			%75 = convert.i64 %74
-			%76 = mul.i64 %75 %7
-			checkindex 0:46 %76 %35
-			%77 = add.i64 %34 %76
-			%78 = load.u8 x %77
-			%79 = get.i64 %67
-			checkindex 0:46 %79 %63
-			%80 = add.i64 %62 %79
-			store out %80 %78
-			%81 = for.i64 1 %7
-				%82 = add.i64 %76 %81
-				checkindex 0:48 %82 %35
-				%83 = add.i64 %34 %82
-				%84 = load.u8 x %83
-				%85 = add.i64 %79 %81
-				checkindex 0:48 %85 %63
-				%86 = add.i64 %62 %85
-				store out %86 %84
+			%81 = not.u32 %79
+			%82 = add.u32 %79 u32:4294967295
+			%83 = and.u32 %81 %82
+			%84 = onescount.u32 %83
+			%85 = convert.i64 %84
+			%86 = mul.i64 %85 %7
+			checkindex 0:67 %86 %45
+			%87 = add.i64 %44 %86
+			%88 = load.u8 x %87
+			%89 = get.i64 %77
+			checkindex 0:67 %89 %73
+			%90 = add.i64 %72 %89
+			store out %90 %88
+			%91 = for.i64 1 %7
+				%92 = add.i64 %86 %91
+				checkindex 0:69 %92 %45
+				%93 = add.i64 %44 %92
+				%94 = load.u8 x %93
+				%95 = add.i64 %89 %91
+				checkindex 0:69 %95 %73
+				%96 = add.i64 %72 %95
+				store out %96 %94
 			end
-			%87 = add.i64 %79 %7
-			%88 = and.u32 %69 %72
-			set %67 %87
-			set %66 %88
+			%97 = add.i64 %89 %7
+			%98 = and.u32 %79 %82
+			set %77 %97
+			set %76 %98
 		end
 	end
 return
@@ -219,141 +822,146 @@ func move_uint8Go(c abi.Call) error {
 	x0 := c.Corner(0)
 	x1 := c.Corner(1)
 	m0_x := abi.Memory[uint8](c.Bytes(0))
-	m1_masks := abi.Memory[uint32](c.Bytes(4))
+	m1_marks := abi.Memory[uint64](c.Bytes(4))
 	m2_before := abi.Memory[int64](c.Bytes(5))
-	m3_out := abi.Memory[uint8](c.Bytes(7))
-	m4_count := abi.Memory[int64](c.Bytes(8))
+	m3_out := abi.Memory[uint8](c.Bytes(8))
+	m4_count := abi.Memory[int64](c.Bytes(9))
 	m5_n := abi.Memory[int64](c.Bytes(1))
 	m6_words := abi.Memory[int64](c.Bytes(2))
 	m7_span := abi.Memory[int64](c.Bytes(3))
-	m8_rest := abi.Memory[bool](c.Bytes(6))
+	m8_tileBits := abi.Memory[uint32](c.Bytes(6))
+	m9_rest := abi.Memory[bool](c.Bytes(7))
 	v1 := int64(len(m0_x))
-	v2 := int64(len(m1_masks))
+	v2 := int64(len(m1_marks))
 	v3 := int64(len(m2_before))
 	v4 := int64(len(m3_out))
 	v5 := int64(len(m4_count))
 	v6 := m5_n[0]
 	v7 := m6_words[0]
 	v8 := m7_span[0]
-	v9 := m8_rest[0]
-	v10 := v3 + -1
-	for v11 := x0; v11 < x1; v11++ {
-		v12 := v11 * v8
-		if uint64(v10) >= uint64(v3) {
-			return c.Fail("checkindex", "move.go", 30, v10, v3, v11)
+	v9 := m8_tileBits[0]
+	v10 := m9_rest[0]
+	v11 := v3 + -1
+	v12 := int64(v9 & 63)
+	for v13 := x0; v13 < x1; v13++ {
+		v14 := v13 * v8
+		if uint64(v11) >= uint64(v3) {
+			return c.Fail("checkindex", "move.go", 51, v11, v3, v13)
 		}
-		v13 := m2_before[v10]
+		v15 := m2_before[v11]
 		if v8 == 0 {
-			return c.Fail("checkdivide", "move.go", 31, v8, v11)
+			return c.Fail("checkdivide", "move.go", 52, v8, v13)
 		}
-		if v11 == (v6 / v8) {
-			v15 := int64(0)
-			if uint64(v15) >= uint64(v5) {
-				return c.Fail("checkindex", "move.go", 32, v15, v5, v11)
+		if v13 == (v6 / v8) {
+			v17 := int64(0)
+			if uint64(v17) >= uint64(v5) {
+				return c.Fail("checkindex", "move.go", 53, v17, v5, v13)
 			}
-			m4_count[0] = v13
+			m4_count[0] = v15
 		}
-		v16 := v12 / 32
-		if uint64(v16) >= uint64(v2) {
-			return c.Fail("checkindex", "move.go", 18, v16, v2, v11)
+		v18 := int64(uint64(v14) / 32)
+		if uint64(v18) >= uint64(v2) {
+			return c.Fail("checkindex", "move.go", 22, v18, v2, v13)
 		}
-		v17 := m1_masks[v16]
-		v18 := uint32(v12 % 32)
-		v19 := uint32(bits.OnesCount32(v17 & ((uint32(1) << v18) + 4294967295)))
-		if uint64(v16) >= uint64(v3) {
-			return c.Fail("checkindex", "move.go", 19, v16, v3, v11)
+		v19 := m1_marks[v18]
+		v20 := uint32(v14) % 32
+		v21 := uint32(v19)
+		v22 := uint32(bits.OnesCount32(v21 & ((uint32(1) << v20) + 4294967295)))
+		v23 := v14 >> uint64(v12)
+		if uint64(v23) >= uint64(v3) {
+			return c.Fail("checkindex", "move.go", 23, v23, v3, v13)
 		}
-		v20 := m2_before[v16]
-		v21 := v20 + int64(v19)
-		v22 := v17 >> v18
-		v23 := (uint32(1) << uint32(abi.Min(v8, v6-v12))) + 4294967295
-		v24 := v21 * v7
-		if uint64(v24) > uint64(v4) {
-			return c.Fail("checkslice", "move.go", 36, v24, v4, v11)
+		v24 := m2_before[v23]
+		v25 := v24 + int64(uint32(v19>>32)+v22)
+		v26 := v21 >> v20
+		v27 := (uint32(1) << uint32(abi.Min(v8, v6-v14))) + 4294967295
+		v28 := v25 * v7
+		if uint64(v28) > uint64(v4) {
+			return c.Fail("checkslice", "move.go", 57, v28, v4, v13)
 		}
-		v25 := v4 - v24
-		v26 := v12 * v7
-		if uint64(v26) > uint64(v1) {
-			return c.Fail("checkslice", "move.go", 36, v26, v1, v11)
+		v29 := v4 - v28
+		v30 := v14 * v7
+		if uint64(v30) > uint64(v1) {
+			return c.Fail("checkslice", "move.go", 57, v30, v1, v13)
 		}
-		v27 := v1 - v26
-		v28 := v22 & v23
-		v29 := int64(0)
-	v30:
+		v31 := v1 - v30
+		v32 := v26 & v27
+		v33 := int64(0)
+	v34:
 		for {
-			v31 := v28
-			if v31 == 0 {
-				break v30
+			v35 := v32
+			if v35 == 0 {
+				break v34
 			}
-			v33 := v31 + 4294967295
-			v34 := int64(uint32(bits.OnesCount32((^v31)&v33))) * v7
-			if uint64(v34) >= uint64(v27) {
-				return c.Fail("checkindex", "move.go", 46, v34, v27, v11)
+			v37 := v35 + 4294967295
+			v38 := int64(uint32(bits.OnesCount32((^v35)&v37))) * v7
+			if uint64(v38) >= uint64(v31) {
+				return c.Fail("checkindex", "move.go", 67, v38, v31, v13)
 			}
-			v35 := v26 + v34
-			v36 := m0_x[v35]
-			v37 := v29
-			if uint64(v37) >= uint64(v25) {
-				return c.Fail("checkindex", "move.go", 46, v37, v25, v11)
+			v39 := v30 + v38
+			v40 := m0_x[v39]
+			v41 := v33
+			if uint64(v41) >= uint64(v29) {
+				return c.Fail("checkindex", "move.go", 67, v41, v29, v13)
 			}
-			v38 := v24 + v37
-			m3_out[v38] = v36
-			for v39 := int64(1); v39 < v7; v39++ {
-				v40 := v34 + v39
-				if uint64(v40) >= uint64(v27) {
-					return c.Fail("checkindex", "move.go", 48, v40, v27, v11)
+			v42 := v28 + v41
+			m3_out[v42] = v40
+			for v43 := int64(1); v43 < v7; v43++ {
+				v44 := v38 + v43
+				if uint64(v44) >= uint64(v31) {
+					return c.Fail("checkindex", "move.go", 69, v44, v31, v13)
 				}
-				v41 := m0_x[v39+v35]
-				v42 := v37 + v39
-				if uint64(v42) >= uint64(v25) {
-					return c.Fail("checkindex", "move.go", 48, v42, v25, v11)
+				v45 := m0_x[v43+v39]
+				v46 := v41 + v43
+				if uint64(v46) >= uint64(v29) {
+					return c.Fail("checkindex", "move.go", 69, v46, v29, v13)
 				}
-				m3_out[v39+v38] = v41
+				m3_out[v43+v42] = v45
 			}
-			v29 = v37 + v7
-			v28 = v31 & v33
+			v33 = v41 + v7
+			v32 = v35 & v37
 		}
-		if v9 {
-			v44 := ((v13 + v12) - v21) * v7
-			if uint64(v44) > uint64(v4) {
-				return c.Fail("checkslice", "move.go", 38, v44, v4, v11)
+		if v10 {
+			v48 := ((v15 + v14) - v25) * v7
+			if uint64(v48) > uint64(v4) {
+				return c.Fail("checkslice", "move.go", 59, v48, v4, v13)
 			}
-			v45 := v4 - v44
-			v46 := v23 & (^v22)
-			v47 := int64(0)
-		v48:
+			v49 := v4 - v48
+			v50 := v27 & (^v26)
+			v51 := int64(0)
+		v52:
 			for {
-				v49 := v46
-				if v49 == 0 {
-					break v48
+				v53 := v50
+				if v53 == 0 {
+					break v52
 				}
-				v51 := v49 + 4294967295
-				v52 := int64(uint32(bits.OnesCount32((^v49)&v51))) * v7
-				if uint64(v52) >= uint64(v27) {
-					return c.Fail("checkindex", "move.go", 46, v52, v27, v11)
+				v55 := v53 + 4294967295
+				v56 := int64(uint32(bits.OnesCount32((^v53)&v55))) * v7
+				if uint64(v56) >= uint64(v31) {
+					return c.Fail("checkindex", "move.go", 67, v56, v31, v13)
 				}
-				v53 := v26 + v52
-				v54 := m0_x[v53]
-				v55 := v47
-				if uint64(v55) >= uint64(v45) {
-					return c.Fail("checkindex", "move.go", 46, v55, v45, v11)
+				v57 := v30 + v56
+				v58 := m0_x[v57]
+				v59 := v51
+				if uint64(v59) >= uint64(v49) {
+					return c.Fail("checkindex", "move.go", 67, v59, v49, v13)
 				}
-				v56 := v44 + v55
-				m3_out[v56] = v54
-				for v57 := int64(1); v57 < v7; v57++ {
-					v58 := v52 + v57
-					if uint64(v58) >= uint64(v27) {
-						return c.Fail("checkindex", "move.go", 48, v58, v27, v11)
+				v60 := v48 + v59
+				m3_out[v60] = v58
+				for v61 := int64(1); v61 < v7; v61++ {
+					v62 := v56 + v61
+					if uint64(v62) >= uint64(v31) {
+						return c.Fail("checkindex", "move.go", 69, v62, v31, v13)
 					}
-					v59 := m0_x[v57+v53]
-					v60 := v55 + v57
-					if uint64(v60) >= uint64(v45) {
-						return c.Fail("checkindex", "move.go", 48, v60, v45, v11)
+					v63 := m0_x[v61+v57]
+					v64 := v59 + v61
+					if uint64(v64) >= uint64(v49) {
+						return c.Fail("checkindex", "move.go", 69, v64, v49, v13)
 					}
-					m3_out[v57+v56] = v59
+					m3_out[v61+v60] = v63
 				}
-				v47 = v55 + v7
-				v46 = v49 & v51
+				v51 = v59 + v7
+				v50 = v53 & v55
 			}
 		}
 	}
@@ -362,8 +970,8 @@ func move_uint8Go(c abi.Call) error {
 
 const move_uint16Sources = `
 . "" min=0
-. "mark.go" 415f78d8a4cf20d1
-. "move.go" 7b87ad69f85844c7 6137bb544da615c6 ff343213847d0195 bda49e87ede9dc38 c8e7f264a7e6fc0f
+. "mark.go" 047f6728de11ed83 40693726f3b91e2b
+. "move.go" 7b87ad69f85844c7 6137bb544da615c6 1eb3c5deaba177c3 1062c822e6e5e7c2 0eb2f51911303659 c8e7f264a7e6fc0f
 `
 
 const move_uint16IR = `
@@ -374,13 +982,14 @@ kernel move_uint16 1
 	value n 8 8 int
 	value words 8 8 int
 	value span 8 8 int
-	buffer masks 4 4 uint32 read
+	buffer marks 8 8 uint64 read
 	buffer before 8 8 int read
+	value tileBits 4 4 uint32
 	value rest 1 1 bool
 	buffer out 2 2 uint16 write
 	buffer count 8 8 int write
 	%0 = dim.i64 x 0
-	%1 = dim.i64 masks 0
+	%1 = dim.i64 marks 0
 	%2 = dim.i64 before 0
 	%3 = dim.i64 out 0
 	%4 = dim.i64 count 0
@@ -388,123 +997,133 @@ kernel move_uint16 1
 	%6 = load.i64 n 0
 	%7 = load.i64 words 0
 	%8 = load.i64 span 0
-	%9 = load.bool rest 0
-	%10 = mul.i64 %5 %8
-	%11 = add.i64 %2 -1
-	checkindex 0:30 %11 %2
-	%12 = load.i64 before %11
-	checkdivide 0:31 %8
-	%13 = div.i64 %6 %8
-	%14 = eq.bool %5 %13
-	if %14
-		checkindex 0:32 0 %4
-		store count 0 %12
+	%9 = load.u32 tileBits 0
+	%10 = load.bool rest 0
+	%11 = mul.i64 %5 %8
+	%12 = add.i64 %2 -1
+	checkindex 0:51 %12 %2
+	%13 = load.i64 before %12
+	checkdivide 0:52 %8
+	%14 = div.i64 %6 %8
+	%15 = eq.bool %5 %14
+	if %15
+		checkindex 0:53 0 %4
+		store count 0 %13
 	end
-	%15 = div.i64 %10 32
-	checkindex 0:18 %15 %1
-	%16 = load.u32 masks %15
-	%17 = rem.i64 %10 32
-	%18 = convert.u32 %17
-	%19 = shl.u32 u32:1 %18
-	%20 = add.u32 %19 u32:4294967295
-	%21 = and.u32 %16 %20
-	%22 = onescount.u32 %21
-	%23 = convert.i64 %22
-	checkindex 0:19 %15 %2
-	%24 = load.i64 before %15
-	%25 = add.i64 %24 %23
-	%26 = shr.u32 %16 %18
-	%27 = sub.i64 %6 %10
-	%28 = min.i64 %8 %27
-	%29 = convert.u32 %28
-	%30 = shl.u32 u32:1 %29
-	%31 = add.u32 %30 u32:4294967295
-	%32 = mul.i64 %25 %7
-	checkslice 0:36 %32 %3
-	%33 = sub.i64 %3 %32
-	%34 = mul.i64 %10 %7
-	checkslice 0:36 %34 %0
-	%35 = sub.i64 %0 %34
-	%36 = and.u32 %26 %31
-	%37 = var.u32 %36
-	%38 = var.i64 0
-	%39 = loop
-		%40 = get.u32 %37
-		%41 = eq.bool %40 u32:0
-		if %41
-			break %39
+	%16 = convert.u64 %11
+	%17 = div.u64 %16 u64:32
+	%18 = convert.i64 %17
+	checkindex 0:22 %18 %1
+	%19 = load.u64 marks %18
+	%20 = convert.u32 %11
+	%21 = rem.u32 %20 u32:32
+	%22 = convert.u32 %19
+	%23 = shl.u32 u32:1 %21
+	%24 = add.u32 %23 u32:4294967295
+	%25 = and.u32 %22 %24
+	%26 = onescount.u32 %25
+	%27 = and.u32 %9 u32:63
+	%28 = convert.i64 %27
+	%29 = shr.i64 %11 %28
+	checkindex 0:23 %29 %2
+	%30 = load.i64 before %29
+	%31 = shr.u64 %19 u64:32
+	%32 = convert.u32 %31
+	%33 = add.u32 %32 %26
+	%34 = convert.i64 %33
+	%35 = add.i64 %30 %34
+	%36 = shr.u32 %22 %21
+	%37 = sub.i64 %6 %11
+	%38 = min.i64 %8 %37
+	%39 = convert.u32 %38
+	%40 = shl.u32 u32:1 %39
+	%41 = add.u32 %40 u32:4294967295
+	%42 = mul.i64 %35 %7
+	checkslice 0:57 %42 %3
+	%43 = sub.i64 %3 %42
+	%44 = mul.i64 %11 %7
+	checkslice 0:57 %44 %0
+	%45 = sub.i64 %0 %44
+	%46 = and.u32 %36 %41
+	%47 = var.u32 %46
+	%48 = var.i64 0
+	%49 = loop
+		%50 = get.u32 %47
+		%51 = eq.bool %50 u32:0
+		if %51
+			break %49
 		end
-		%42 = not.u32 %40
-		%43 = add.u32 %40 u32:4294967295
-		%44 = and.u32 %42 %43
-		%45 = onescount.u32 %44
-		%46 = convert.i64 %45
-		%47 = mul.i64 %46 %7
-		checkindex 0:46 %47 %35
-		%48 = add.i64 %34 %47
-		%49 = load.u16 x %48
-		%50 = get.i64 %38
-		checkindex 0:46 %50 %33
-		%51 = add.i64 %32 %50
-		store out %51 %49
-		%52 = for.i64 1 %7
-			%53 = add.i64 %47 %52
-			checkindex 0:48 %53 %35
-			%54 = add.i64 %34 %53
-			%55 = load.u16 x %54
-			%56 = add.i64 %50 %52
-			checkindex 0:48 %56 %33
-			%57 = add.i64 %32 %56
-			store out %57 %55
+		%52 = not.u32 %50
+		%53 = add.u32 %50 u32:4294967295
+		%54 = and.u32 %52 %53
+		%55 = onescount.u32 %54
+		%56 = convert.i64 %55
+		%57 = mul.i64 %56 %7
+		checkindex 0:67 %57 %45
+		%58 = add.i64 %44 %57
+		%59 = load.u16 x %58
+		%60 = get.i64 %48
+		checkindex 0:67 %60 %43
+		%61 = add.i64 %42 %60
+		store out %61 %59
+		%62 = for.i64 1 %7
+			%63 = add.i64 %57 %62
+			checkindex 0:69 %63 %45
+			%64 = add.i64 %44 %63
+			%65 = load.u16 x %64
+			%66 = add.i64 %60 %62
+			checkindex 0:69 %66 %43
+			%67 = add.i64 %42 %66
+			store out %67 %65
 		end
-		%58 = add.i64 %50 %7
-		%59 = and.u32 %40 %43
-		set %38 %58
-		set %37 %59
+		%68 = add.i64 %60 %7
+		%69 = and.u32 %50 %53
+		set %48 %68
+		set %47 %69
 	end
-	if %9
-		%60 = add.i64 %12 %10
-		%61 = sub.i64 %60 %25
-		%62 = mul.i64 %61 %7
-		checkslice 0:38 %62 %3
-		%63 = sub.i64 %3 %62
-		%64 = not.u32 %26
-		%65 = and.u32 %31 %64
-		%66 = var.u32 %65
-		%67 = var.i64 0
-		%68 = loop
-			%69 = get.u32 %66
-			%70 = eq.bool %69 u32:0
-			if %70
-				break %68
+	if %10
+		%70 = add.i64 %13 %11
+		%71 = sub.i64 %70 %35
+		%72 = mul.i64 %71 %7
+		checkslice 0:59 %72 %3
+		%73 = sub.i64 %3 %72
+		%74 = not.u32 %36
+		%75 = and.u32 %41 %74
+		%76 = var.u32 %75
+		%77 = var.i64 0
+		%78 = loop
+			%79 = get.u32 %76
+			%80 = eq.bool %79 u32:0
+			if %80
+				break %78
 			end
-			%71 = not.u32 %69
-			%72 = add.u32 %69 u32:4294967295
-			%73 = and.u32 %71 %72
-			%74 = onescount.u32 %73
-			%75 = convert.i64 %74
-			%76 = mul.i64 %75 %7
-			checkindex 0:46 %76 %35
-			%77 = add.i64 %34 %76
-			%78 = load.u16 x %77
-			%79 = get.i64 %67
-			checkindex 0:46 %79 %63
-			%80 = add.i64 %62 %79
-			store out %80 %78
-			%81 = for.i64 1 %7
-				%82 = add.i64 %76 %81
-				checkindex 0:48 %82 %35
-				%83 = add.i64 %34 %82
-				%84 = load.u16 x %83
-				%85 = add.i64 %79 %81
-				checkindex 0:48 %85 %63
-				%86 = add.i64 %62 %85
-				store out %86 %84
+			%81 = not.u32 %79
+			%82 = add.u32 %79 u32:4294967295
+			%83 = and.u32 %81 %82
+			%84 = onescount.u32 %83
+			%85 = convert.i64 %84
+			%86 = mul.i64 %85 %7
+			checkindex 0:67 %86 %45
+			%87 = add.i64 %44 %86
+			%88 = load.u16 x %87
+			%89 = get.i64 %77
+			checkindex 0:67 %89 %73
+			%90 = add.i64 %72 %89
+			store out %90 %88
+			%91 = for.i64 1 %7
+				%92 = add.i64 %86 %91
+				checkindex 0:69 %92 %45
+				%93 = add.i64 %44 %92
+				%94 = load.u16 x %93
+				%95 = add.i64 %89 %91
+				checkindex 0:69 %95 %73
+				%96 = add.i64 %72 %95
+				store out %96 %94
 			end
-			%87 = add.i64 %79 %7
-			%88 = and.u32 %69 %72
-			set %67 %87
-			set %66 %88
+			%97 = add.i64 %89 %7
+			%98 = and.u32 %79 %82
+			set %77 %97
+			set %76 %98
 		end
 	end
 return
@@ -514,141 +1133,146 @@ func move_uint16Go(c abi.Call) error {
 	x0 := c.Corner(0)
 	x1 := c.Corner(1)
 	m0_x := abi.Memory[uint16](c.Bytes(0))
-	m1_masks := abi.Memory[uint32](c.Bytes(4))
+	m1_marks := abi.Memory[uint64](c.Bytes(4))
 	m2_before := abi.Memory[int64](c.Bytes(5))
-	m3_out := abi.Memory[uint16](c.Bytes(7))
-	m4_count := abi.Memory[int64](c.Bytes(8))
+	m3_out := abi.Memory[uint16](c.Bytes(8))
+	m4_count := abi.Memory[int64](c.Bytes(9))
 	m5_n := abi.Memory[int64](c.Bytes(1))
 	m6_words := abi.Memory[int64](c.Bytes(2))
 	m7_span := abi.Memory[int64](c.Bytes(3))
-	m8_rest := abi.Memory[bool](c.Bytes(6))
+	m8_tileBits := abi.Memory[uint32](c.Bytes(6))
+	m9_rest := abi.Memory[bool](c.Bytes(7))
 	v1 := int64(len(m0_x))
-	v2 := int64(len(m1_masks))
+	v2 := int64(len(m1_marks))
 	v3 := int64(len(m2_before))
 	v4 := int64(len(m3_out))
 	v5 := int64(len(m4_count))
 	v6 := m5_n[0]
 	v7 := m6_words[0]
 	v8 := m7_span[0]
-	v9 := m8_rest[0]
-	v10 := v3 + -1
-	for v11 := x0; v11 < x1; v11++ {
-		v12 := v11 * v8
-		if uint64(v10) >= uint64(v3) {
-			return c.Fail("checkindex", "move.go", 30, v10, v3, v11)
+	v9 := m8_tileBits[0]
+	v10 := m9_rest[0]
+	v11 := v3 + -1
+	v12 := int64(v9 & 63)
+	for v13 := x0; v13 < x1; v13++ {
+		v14 := v13 * v8
+		if uint64(v11) >= uint64(v3) {
+			return c.Fail("checkindex", "move.go", 51, v11, v3, v13)
 		}
-		v13 := m2_before[v10]
+		v15 := m2_before[v11]
 		if v8 == 0 {
-			return c.Fail("checkdivide", "move.go", 31, v8, v11)
+			return c.Fail("checkdivide", "move.go", 52, v8, v13)
 		}
-		if v11 == (v6 / v8) {
-			v15 := int64(0)
-			if uint64(v15) >= uint64(v5) {
-				return c.Fail("checkindex", "move.go", 32, v15, v5, v11)
+		if v13 == (v6 / v8) {
+			v17 := int64(0)
+			if uint64(v17) >= uint64(v5) {
+				return c.Fail("checkindex", "move.go", 53, v17, v5, v13)
 			}
-			m4_count[0] = v13
+			m4_count[0] = v15
 		}
-		v16 := v12 / 32
-		if uint64(v16) >= uint64(v2) {
-			return c.Fail("checkindex", "move.go", 18, v16, v2, v11)
+		v18 := int64(uint64(v14) / 32)
+		if uint64(v18) >= uint64(v2) {
+			return c.Fail("checkindex", "move.go", 22, v18, v2, v13)
 		}
-		v17 := m1_masks[v16]
-		v18 := uint32(v12 % 32)
-		v19 := uint32(bits.OnesCount32(v17 & ((uint32(1) << v18) + 4294967295)))
-		if uint64(v16) >= uint64(v3) {
-			return c.Fail("checkindex", "move.go", 19, v16, v3, v11)
+		v19 := m1_marks[v18]
+		v20 := uint32(v14) % 32
+		v21 := uint32(v19)
+		v22 := uint32(bits.OnesCount32(v21 & ((uint32(1) << v20) + 4294967295)))
+		v23 := v14 >> uint64(v12)
+		if uint64(v23) >= uint64(v3) {
+			return c.Fail("checkindex", "move.go", 23, v23, v3, v13)
 		}
-		v20 := m2_before[v16]
-		v21 := v20 + int64(v19)
-		v22 := v17 >> v18
-		v23 := (uint32(1) << uint32(abi.Min(v8, v6-v12))) + 4294967295
-		v24 := v21 * v7
-		if uint64(v24) > uint64(v4) {
-			return c.Fail("checkslice", "move.go", 36, v24, v4, v11)
+		v24 := m2_before[v23]
+		v25 := v24 + int64(uint32(v19>>32)+v22)
+		v26 := v21 >> v20
+		v27 := (uint32(1) << uint32(abi.Min(v8, v6-v14))) + 4294967295
+		v28 := v25 * v7
+		if uint64(v28) > uint64(v4) {
+			return c.Fail("checkslice", "move.go", 57, v28, v4, v13)
 		}
-		v25 := v4 - v24
-		v26 := v12 * v7
-		if uint64(v26) > uint64(v1) {
-			return c.Fail("checkslice", "move.go", 36, v26, v1, v11)
+		v29 := v4 - v28
+		v30 := v14 * v7
+		if uint64(v30) > uint64(v1) {
+			return c.Fail("checkslice", "move.go", 57, v30, v1, v13)
 		}
-		v27 := v1 - v26
-		v28 := v22 & v23
-		v29 := int64(0)
-	v30:
+		v31 := v1 - v30
+		v32 := v26 & v27
+		v33 := int64(0)
+	v34:
 		for {
-			v31 := v28
-			if v31 == 0 {
-				break v30
+			v35 := v32
+			if v35 == 0 {
+				break v34
 			}
-			v33 := v31 + 4294967295
-			v34 := int64(uint32(bits.OnesCount32((^v31)&v33))) * v7
-			if uint64(v34) >= uint64(v27) {
-				return c.Fail("checkindex", "move.go", 46, v34, v27, v11)
+			v37 := v35 + 4294967295
+			v38 := int64(uint32(bits.OnesCount32((^v35)&v37))) * v7
+			if uint64(v38) >= uint64(v31) {
+				return c.Fail("checkindex", "move.go", 67, v38, v31, v13)
 			}
-			v35 := v26 + v34
-			v36 := m0_x[v35]
-			v37 := v29
-			if uint64(v37) >= uint64(v25) {
-				return c.Fail("checkindex", "move.go", 46, v37, v25, v11)
+			v39 := v30 + v38
+			v40 := m0_x[v39]
+			v41 := v33
+			if uint64(v41) >= uint64(v29) {
+				return c.Fail("checkindex", "move.go", 67, v41, v29, v13)
 			}
-			v38 := v24 + v37
-			m3_out[v38] = v36
-			for v39 := int64(1); v39 < v7; v39++ {
-				v40 := v34 + v39
-				if uint64(v40) >= uint64(v27) {
-					return c.Fail("checkindex", "move.go", 48, v40, v27, v11)
+			v42 := v28 + v41
+			m3_out[v42] = v40
+			for v43 := int64(1); v43 < v7; v43++ {
+				v44 := v38 + v43
+				if uint64(v44) >= uint64(v31) {
+					return c.Fail("checkindex", "move.go", 69, v44, v31, v13)
 				}
-				v41 := m0_x[v39+v35]
-				v42 := v37 + v39
-				if uint64(v42) >= uint64(v25) {
-					return c.Fail("checkindex", "move.go", 48, v42, v25, v11)
+				v45 := m0_x[v43+v39]
+				v46 := v41 + v43
+				if uint64(v46) >= uint64(v29) {
+					return c.Fail("checkindex", "move.go", 69, v46, v29, v13)
 				}
-				m3_out[v39+v38] = v41
+				m3_out[v43+v42] = v45
 			}
-			v29 = v37 + v7
-			v28 = v31 & v33
+			v33 = v41 + v7
+			v32 = v35 & v37
 		}
-		if v9 {
-			v44 := ((v13 + v12) - v21) * v7
-			if uint64(v44) > uint64(v4) {
-				return c.Fail("checkslice", "move.go", 38, v44, v4, v11)
+		if v10 {
+			v48 := ((v15 + v14) - v25) * v7
+			if uint64(v48) > uint64(v4) {
+				return c.Fail("checkslice", "move.go", 59, v48, v4, v13)
 			}
-			v45 := v4 - v44
-			v46 := v23 & (^v22)
-			v47 := int64(0)
-		v48:
+			v49 := v4 - v48
+			v50 := v27 & (^v26)
+			v51 := int64(0)
+		v52:
 			for {
-				v49 := v46
-				if v49 == 0 {
-					break v48
+				v53 := v50
+				if v53 == 0 {
+					break v52
 				}
-				v51 := v49 + 4294967295
-				v52 := int64(uint32(bits.OnesCount32((^v49)&v51))) * v7
-				if uint64(v52) >= uint64(v27) {
-					return c.Fail("checkindex", "move.go", 46, v52, v27, v11)
+				v55 := v53 + 4294967295
+				v56 := int64(uint32(bits.OnesCount32((^v53)&v55))) * v7
+				if uint64(v56) >= uint64(v31) {
+					return c.Fail("checkindex", "move.go", 67, v56, v31, v13)
 				}
-				v53 := v26 + v52
-				v54 := m0_x[v53]
-				v55 := v47
-				if uint64(v55) >= uint64(v45) {
-					return c.Fail("checkindex", "move.go", 46, v55, v45, v11)
+				v57 := v30 + v56
+				v58 := m0_x[v57]
+				v59 := v51
+				if uint64(v59) >= uint64(v49) {
+					return c.Fail("checkindex", "move.go", 67, v59, v49, v13)
 				}
-				v56 := v44 + v55
-				m3_out[v56] = v54
-				for v57 := int64(1); v57 < v7; v57++ {
-					v58 := v52 + v57
-					if uint64(v58) >= uint64(v27) {
-						return c.Fail("checkindex", "move.go", 48, v58, v27, v11)
+				v60 := v48 + v59
+				m3_out[v60] = v58
+				for v61 := int64(1); v61 < v7; v61++ {
+					v62 := v56 + v61
+					if uint64(v62) >= uint64(v31) {
+						return c.Fail("checkindex", "move.go", 69, v62, v31, v13)
 					}
-					v59 := m0_x[v57+v53]
-					v60 := v55 + v57
-					if uint64(v60) >= uint64(v45) {
-						return c.Fail("checkindex", "move.go", 48, v60, v45, v11)
+					v63 := m0_x[v61+v57]
+					v64 := v59 + v61
+					if uint64(v64) >= uint64(v49) {
+						return c.Fail("checkindex", "move.go", 69, v64, v49, v13)
 					}
-					m3_out[v57+v56] = v59
+					m3_out[v61+v60] = v63
 				}
-				v47 = v55 + v7
-				v46 = v49 & v51
+				v51 = v59 + v7
+				v50 = v53 & v55
 			}
 		}
 	}
@@ -657,8 +1281,8 @@ func move_uint16Go(c abi.Call) error {
 
 const move_uint32Sources = `
 . "" min=0
-. "mark.go" 415f78d8a4cf20d1
-. "move.go" 7b87ad69f85844c7 6137bb544da615c6 ff343213847d0195 bda49e87ede9dc38 c8e7f264a7e6fc0f
+. "mark.go" 047f6728de11ed83 40693726f3b91e2b
+. "move.go" 7b87ad69f85844c7 6137bb544da615c6 1eb3c5deaba177c3 1062c822e6e5e7c2 0eb2f51911303659 c8e7f264a7e6fc0f
 `
 
 const move_uint32IR = `
@@ -669,13 +1293,14 @@ kernel move_uint32 1
 	value n 8 8 int
 	value words 8 8 int
 	value span 8 8 int
-	buffer masks 4 4 uint32 read
+	buffer marks 8 8 uint64 read
 	buffer before 8 8 int read
+	value tileBits 4 4 uint32
 	value rest 1 1 bool
 	buffer out 4 4 uint32 write
 	buffer count 8 8 int write
 	%0 = dim.i64 x 0
-	%1 = dim.i64 masks 0
+	%1 = dim.i64 marks 0
 	%2 = dim.i64 before 0
 	%3 = dim.i64 out 0
 	%4 = dim.i64 count 0
@@ -683,123 +1308,133 @@ kernel move_uint32 1
 	%6 = load.i64 n 0
 	%7 = load.i64 words 0
 	%8 = load.i64 span 0
-	%9 = load.bool rest 0
-	%10 = mul.i64 %5 %8
-	%11 = add.i64 %2 -1
-	checkindex 0:30 %11 %2
-	%12 = load.i64 before %11
-	checkdivide 0:31 %8
-	%13 = div.i64 %6 %8
-	%14 = eq.bool %5 %13
-	if %14
-		checkindex 0:32 0 %4
-		store count 0 %12
+	%9 = load.u32 tileBits 0
+	%10 = load.bool rest 0
+	%11 = mul.i64 %5 %8
+	%12 = add.i64 %2 -1
+	checkindex 0:51 %12 %2
+	%13 = load.i64 before %12
+	checkdivide 0:52 %8
+	%14 = div.i64 %6 %8
+	%15 = eq.bool %5 %14
+	if %15
+		checkindex 0:53 0 %4
+		store count 0 %13
 	end
-	%15 = div.i64 %10 32
-	checkindex 0:18 %15 %1
-	%16 = load.u32 masks %15
-	%17 = rem.i64 %10 32
-	%18 = convert.u32 %17
-	%19 = shl.u32 u32:1 %18
-	%20 = add.u32 %19 u32:4294967295
-	%21 = and.u32 %16 %20
-	%22 = onescount.u32 %21
-	%23 = convert.i64 %22
-	checkindex 0:19 %15 %2
-	%24 = load.i64 before %15
-	%25 = add.i64 %24 %23
-	%26 = shr.u32 %16 %18
-	%27 = sub.i64 %6 %10
-	%28 = min.i64 %8 %27
-	%29 = convert.u32 %28
-	%30 = shl.u32 u32:1 %29
-	%31 = add.u32 %30 u32:4294967295
-	%32 = mul.i64 %25 %7
-	checkslice 0:36 %32 %3
-	%33 = sub.i64 %3 %32
-	%34 = mul.i64 %10 %7
-	checkslice 0:36 %34 %0
-	%35 = sub.i64 %0 %34
-	%36 = and.u32 %26 %31
-	%37 = var.u32 %36
-	%38 = var.i64 0
-	%39 = loop
-		%40 = get.u32 %37
-		%41 = eq.bool %40 u32:0
-		if %41
-			break %39
+	%16 = convert.u64 %11
+	%17 = div.u64 %16 u64:32
+	%18 = convert.i64 %17
+	checkindex 0:22 %18 %1
+	%19 = load.u64 marks %18
+	%20 = convert.u32 %11
+	%21 = rem.u32 %20 u32:32
+	%22 = convert.u32 %19
+	%23 = shl.u32 u32:1 %21
+	%24 = add.u32 %23 u32:4294967295
+	%25 = and.u32 %22 %24
+	%26 = onescount.u32 %25
+	%27 = and.u32 %9 u32:63
+	%28 = convert.i64 %27
+	%29 = shr.i64 %11 %28
+	checkindex 0:23 %29 %2
+	%30 = load.i64 before %29
+	%31 = shr.u64 %19 u64:32
+	%32 = convert.u32 %31
+	%33 = add.u32 %32 %26
+	%34 = convert.i64 %33
+	%35 = add.i64 %30 %34
+	%36 = shr.u32 %22 %21
+	%37 = sub.i64 %6 %11
+	%38 = min.i64 %8 %37
+	%39 = convert.u32 %38
+	%40 = shl.u32 u32:1 %39
+	%41 = add.u32 %40 u32:4294967295
+	%42 = mul.i64 %35 %7
+	checkslice 0:57 %42 %3
+	%43 = sub.i64 %3 %42
+	%44 = mul.i64 %11 %7
+	checkslice 0:57 %44 %0
+	%45 = sub.i64 %0 %44
+	%46 = and.u32 %36 %41
+	%47 = var.u32 %46
+	%48 = var.i64 0
+	%49 = loop
+		%50 = get.u32 %47
+		%51 = eq.bool %50 u32:0
+		if %51
+			break %49
 		end
-		%42 = not.u32 %40
-		%43 = add.u32 %40 u32:4294967295
-		%44 = and.u32 %42 %43
-		%45 = onescount.u32 %44
-		%46 = convert.i64 %45
-		%47 = mul.i64 %46 %7
-		checkindex 0:46 %47 %35
-		%48 = add.i64 %34 %47
-		%49 = load.u32 x %48
-		%50 = get.i64 %38
-		checkindex 0:46 %50 %33
-		%51 = add.i64 %32 %50
-		store out %51 %49
-		%52 = for.i64 1 %7
-			%53 = add.i64 %47 %52
-			checkindex 0:48 %53 %35
-			%54 = add.i64 %34 %53
-			%55 = load.u32 x %54
-			%56 = add.i64 %50 %52
-			checkindex 0:48 %56 %33
-			%57 = add.i64 %32 %56
-			store out %57 %55
+		%52 = not.u32 %50
+		%53 = add.u32 %50 u32:4294967295
+		%54 = and.u32 %52 %53
+		%55 = onescount.u32 %54
+		%56 = convert.i64 %55
+		%57 = mul.i64 %56 %7
+		checkindex 0:67 %57 %45
+		%58 = add.i64 %44 %57
+		%59 = load.u32 x %58
+		%60 = get.i64 %48
+		checkindex 0:67 %60 %43
+		%61 = add.i64 %42 %60
+		store out %61 %59
+		%62 = for.i64 1 %7
+			%63 = add.i64 %57 %62
+			checkindex 0:69 %63 %45
+			%64 = add.i64 %44 %63
+			%65 = load.u32 x %64
+			%66 = add.i64 %60 %62
+			checkindex 0:69 %66 %43
+			%67 = add.i64 %42 %66
+			store out %67 %65
 		end
-		%58 = add.i64 %50 %7
-		%59 = and.u32 %40 %43
-		set %38 %58
-		set %37 %59
+		%68 = add.i64 %60 %7
+		%69 = and.u32 %50 %53
+		set %48 %68
+		set %47 %69
 	end
-	if %9
-		%60 = add.i64 %12 %10
-		%61 = sub.i64 %60 %25
-		%62 = mul.i64 %61 %7
-		checkslice 0:38 %62 %3
-		%63 = sub.i64 %3 %62
-		%64 = not.u32 %26
-		%65 = and.u32 %31 %64
-		%66 = var.u32 %65
-		%67 = var.i64 0
-		%68 = loop
-			%69 = get.u32 %66
-			%70 = eq.bool %69 u32:0
-			if %70
-				break %68
+	if %10
+		%70 = add.i64 %13 %11
+		%71 = sub.i64 %70 %35
+		%72 = mul.i64 %71 %7
+		checkslice 0:59 %72 %3
+		%73 = sub.i64 %3 %72
+		%74 = not.u32 %36
+		%75 = and.u32 %41 %74
+		%76 = var.u32 %75
+		%77 = var.i64 0
+		%78 = loop
+			%79 = get.u32 %76
+			%80 = eq.bool %79 u32:0
+			if %80
+				break %78
 			end
-			%71 = not.u32 %69
-			%72 = add.u32 %69 u32:4294967295
-			%73 = and.u32 %71 %72
-			%74 = onescount.u32 %73
-			%75 = convert.i64 %74
-			%76 = mul.i64 %75 %7
-			checkindex 0:46 %76 %35
-			%77 = add.i64 %34 %76
-			%78 = load.u32 x %77
-			%79 = get.i64 %67
-			checkindex 0:46 %79 %63
-			%80 = add.i64 %62 %79
-			store out %80 %78
-			%81 = for.i64 1 %7
-				%82 = add.i64 %76 %81
-				checkindex 0:48 %82 %35
-				%83 = add.i64 %34 %82
-				%84 = load.u32 x %83
-				%85 = add.i64 %79 %81
-				checkindex 0:48 %85 %63
-				%86 = add.i64 %62 %85
-				store out %86 %84
+			%81 = not.u32 %79
+			%82 = add.u32 %79 u32:4294967295
+			%83 = and.u32 %81 %82
+			%84 = onescount.u32 %83
+			%85 = convert.i64 %84
+			%86 = mul.i64 %85 %7
+			checkindex 0:67 %86 %45
+			%87 = add.i64 %44 %86
+			%88 = load.u32 x %87
+			%89 = get.i64 %77
+			checkindex 0:67 %89 %73
+			%90 = add.i64 %72 %89
+			store out %90 %88
+			%91 = for.i64 1 %7
+				%92 = add.i64 %86 %91
+				checkindex 0:69 %92 %45
+				%93 = add.i64 %44 %92
+				%94 = load.u32 x %93
+				%95 = add.i64 %89 %91
+				checkindex 0:69 %95 %73
+				%96 = add.i64 %72 %95
+				store out %96 %94
 			end
-			%87 = add.i64 %79 %7
-			%88 = and.u32 %69 %72
-			set %67 %87
-			set %66 %88
+			%97 = add.i64 %89 %7
+			%98 = and.u32 %79 %82
+			set %77 %97
+			set %76 %98
 		end
 	end
 return
@@ -809,141 +1444,146 @@ func move_uint32Go(c abi.Call) error {
 	x0 := c.Corner(0)
 	x1 := c.Corner(1)
 	m0_x := abi.Memory[uint32](c.Bytes(0))
-	m1_masks := abi.Memory[uint32](c.Bytes(4))
+	m1_marks := abi.Memory[uint64](c.Bytes(4))
 	m2_before := abi.Memory[int64](c.Bytes(5))
-	m3_out := abi.Memory[uint32](c.Bytes(7))
-	m4_count := abi.Memory[int64](c.Bytes(8))
+	m3_out := abi.Memory[uint32](c.Bytes(8))
+	m4_count := abi.Memory[int64](c.Bytes(9))
 	m5_n := abi.Memory[int64](c.Bytes(1))
 	m6_words := abi.Memory[int64](c.Bytes(2))
 	m7_span := abi.Memory[int64](c.Bytes(3))
-	m8_rest := abi.Memory[bool](c.Bytes(6))
+	m8_tileBits := abi.Memory[uint32](c.Bytes(6))
+	m9_rest := abi.Memory[bool](c.Bytes(7))
 	v1 := int64(len(m0_x))
-	v2 := int64(len(m1_masks))
+	v2 := int64(len(m1_marks))
 	v3 := int64(len(m2_before))
 	v4 := int64(len(m3_out))
 	v5 := int64(len(m4_count))
 	v6 := m5_n[0]
 	v7 := m6_words[0]
 	v8 := m7_span[0]
-	v9 := m8_rest[0]
-	v10 := v3 + -1
-	for v11 := x0; v11 < x1; v11++ {
-		v12 := v11 * v8
-		if uint64(v10) >= uint64(v3) {
-			return c.Fail("checkindex", "move.go", 30, v10, v3, v11)
+	v9 := m8_tileBits[0]
+	v10 := m9_rest[0]
+	v11 := v3 + -1
+	v12 := int64(v9 & 63)
+	for v13 := x0; v13 < x1; v13++ {
+		v14 := v13 * v8
+		if uint64(v11) >= uint64(v3) {
+			return c.Fail("checkindex", "move.go", 51, v11, v3, v13)
 		}
-		v13 := m2_before[v10]
+		v15 := m2_before[v11]
 		if v8 == 0 {
-			return c.Fail("checkdivide", "move.go", 31, v8, v11)
+			return c.Fail("checkdivide", "move.go", 52, v8, v13)
 		}
-		if v11 == (v6 / v8) {
-			v15 := int64(0)
-			if uint64(v15) >= uint64(v5) {
-				return c.Fail("checkindex", "move.go", 32, v15, v5, v11)
+		if v13 == (v6 / v8) {
+			v17 := int64(0)
+			if uint64(v17) >= uint64(v5) {
+				return c.Fail("checkindex", "move.go", 53, v17, v5, v13)
 			}
-			m4_count[0] = v13
+			m4_count[0] = v15
 		}
-		v16 := v12 / 32
-		if uint64(v16) >= uint64(v2) {
-			return c.Fail("checkindex", "move.go", 18, v16, v2, v11)
+		v18 := int64(uint64(v14) / 32)
+		if uint64(v18) >= uint64(v2) {
+			return c.Fail("checkindex", "move.go", 22, v18, v2, v13)
 		}
-		v17 := m1_masks[v16]
-		v18 := uint32(v12 % 32)
-		v19 := uint32(bits.OnesCount32(v17 & ((uint32(1) << v18) + 4294967295)))
-		if uint64(v16) >= uint64(v3) {
-			return c.Fail("checkindex", "move.go", 19, v16, v3, v11)
+		v19 := m1_marks[v18]
+		v20 := uint32(v14) % 32
+		v21 := uint32(v19)
+		v22 := uint32(bits.OnesCount32(v21 & ((uint32(1) << v20) + 4294967295)))
+		v23 := v14 >> uint64(v12)
+		if uint64(v23) >= uint64(v3) {
+			return c.Fail("checkindex", "move.go", 23, v23, v3, v13)
 		}
-		v20 := m2_before[v16]
-		v21 := v20 + int64(v19)
-		v22 := v17 >> v18
-		v23 := (uint32(1) << uint32(abi.Min(v8, v6-v12))) + 4294967295
-		v24 := v21 * v7
-		if uint64(v24) > uint64(v4) {
-			return c.Fail("checkslice", "move.go", 36, v24, v4, v11)
+		v24 := m2_before[v23]
+		v25 := v24 + int64(uint32(v19>>32)+v22)
+		v26 := v21 >> v20
+		v27 := (uint32(1) << uint32(abi.Min(v8, v6-v14))) + 4294967295
+		v28 := v25 * v7
+		if uint64(v28) > uint64(v4) {
+			return c.Fail("checkslice", "move.go", 57, v28, v4, v13)
 		}
-		v25 := v4 - v24
-		v26 := v12 * v7
-		if uint64(v26) > uint64(v1) {
-			return c.Fail("checkslice", "move.go", 36, v26, v1, v11)
+		v29 := v4 - v28
+		v30 := v14 * v7
+		if uint64(v30) > uint64(v1) {
+			return c.Fail("checkslice", "move.go", 57, v30, v1, v13)
 		}
-		v27 := v1 - v26
-		v28 := v22 & v23
-		v29 := int64(0)
-	v30:
+		v31 := v1 - v30
+		v32 := v26 & v27
+		v33 := int64(0)
+	v34:
 		for {
-			v31 := v28
-			if v31 == 0 {
-				break v30
+			v35 := v32
+			if v35 == 0 {
+				break v34
 			}
-			v33 := v31 + 4294967295
-			v34 := int64(uint32(bits.OnesCount32((^v31)&v33))) * v7
-			if uint64(v34) >= uint64(v27) {
-				return c.Fail("checkindex", "move.go", 46, v34, v27, v11)
+			v37 := v35 + 4294967295
+			v38 := int64(uint32(bits.OnesCount32((^v35)&v37))) * v7
+			if uint64(v38) >= uint64(v31) {
+				return c.Fail("checkindex", "move.go", 67, v38, v31, v13)
 			}
-			v35 := v26 + v34
-			v36 := m0_x[v35]
-			v37 := v29
-			if uint64(v37) >= uint64(v25) {
-				return c.Fail("checkindex", "move.go", 46, v37, v25, v11)
+			v39 := v30 + v38
+			v40 := m0_x[v39]
+			v41 := v33
+			if uint64(v41) >= uint64(v29) {
+				return c.Fail("checkindex", "move.go", 67, v41, v29, v13)
 			}
-			v38 := v24 + v37
-			m3_out[v38] = v36
-			for v39 := int64(1); v39 < v7; v39++ {
-				v40 := v34 + v39
-				if uint64(v40) >= uint64(v27) {
-					return c.Fail("checkindex", "move.go", 48, v40, v27, v11)
+			v42 := v28 + v41
+			m3_out[v42] = v40
+			for v43 := int64(1); v43 < v7; v43++ {
+				v44 := v38 + v43
+				if uint64(v44) >= uint64(v31) {
+					return c.Fail("checkindex", "move.go", 69, v44, v31, v13)
 				}
-				v41 := m0_x[v39+v35]
-				v42 := v37 + v39
-				if uint64(v42) >= uint64(v25) {
-					return c.Fail("checkindex", "move.go", 48, v42, v25, v11)
+				v45 := m0_x[v43+v39]
+				v46 := v41 + v43
+				if uint64(v46) >= uint64(v29) {
+					return c.Fail("checkindex", "move.go", 69, v46, v29, v13)
 				}
-				m3_out[v39+v38] = v41
+				m3_out[v43+v42] = v45
 			}
-			v29 = v37 + v7
-			v28 = v31 & v33
+			v33 = v41 + v7
+			v32 = v35 & v37
 		}
-		if v9 {
-			v44 := ((v13 + v12) - v21) * v7
-			if uint64(v44) > uint64(v4) {
-				return c.Fail("checkslice", "move.go", 38, v44, v4, v11)
+		if v10 {
+			v48 := ((v15 + v14) - v25) * v7
+			if uint64(v48) > uint64(v4) {
+				return c.Fail("checkslice", "move.go", 59, v48, v4, v13)
 			}
-			v45 := v4 - v44
-			v46 := v23 & (^v22)
-			v47 := int64(0)
-		v48:
+			v49 := v4 - v48
+			v50 := v27 & (^v26)
+			v51 := int64(0)
+		v52:
 			for {
-				v49 := v46
-				if v49 == 0 {
-					break v48
+				v53 := v50
+				if v53 == 0 {
+					break v52
 				}
-				v51 := v49 + 4294967295
-				v52 := int64(uint32(bits.OnesCount32((^v49)&v51))) * v7
-				if uint64(v52) >= uint64(v27) {
-					return c.Fail("checkindex", "move.go", 46, v52, v27, v11)
+				v55 := v53 + 4294967295
+				v56 := int64(uint32(bits.OnesCount32((^v53)&v55))) * v7
+				if uint64(v56) >= uint64(v31) {
+					return c.Fail("checkindex", "move.go", 67, v56, v31, v13)
 				}
-				v53 := v26 + v52
-				v54 := m0_x[v53]
-				v55 := v47
-				if uint64(v55) >= uint64(v45) {
-					return c.Fail("checkindex", "move.go", 46, v55, v45, v11)
+				v57 := v30 + v56
+				v58 := m0_x[v57]
+				v59 := v51
+				if uint64(v59) >= uint64(v49) {
+					return c.Fail("checkindex", "move.go", 67, v59, v49, v13)
 				}
-				v56 := v44 + v55
-				m3_out[v56] = v54
-				for v57 := int64(1); v57 < v7; v57++ {
-					v58 := v52 + v57
-					if uint64(v58) >= uint64(v27) {
-						return c.Fail("checkindex", "move.go", 48, v58, v27, v11)
+				v60 := v48 + v59
+				m3_out[v60] = v58
+				for v61 := int64(1); v61 < v7; v61++ {
+					v62 := v56 + v61
+					if uint64(v62) >= uint64(v31) {
+						return c.Fail("checkindex", "move.go", 69, v62, v31, v13)
 					}
-					v59 := m0_x[v57+v53]
-					v60 := v55 + v57
-					if uint64(v60) >= uint64(v45) {
-						return c.Fail("checkindex", "move.go", 48, v60, v45, v11)
+					v63 := m0_x[v61+v57]
+					v64 := v59 + v61
+					if uint64(v64) >= uint64(v49) {
+						return c.Fail("checkindex", "move.go", 69, v64, v49, v13)
 					}
-					m3_out[v57+v56] = v59
+					m3_out[v61+v60] = v63
 				}
-				v47 = v55 + v7
-				v46 = v49 & v51
+				v51 = v59 + v7
+				v50 = v53 & v55
 			}
 		}
 	}
@@ -952,8 +1592,8 @@ func move_uint32Go(c abi.Call) error {
 
 const move_uint64Sources = `
 . "" min=0
-. "mark.go" 415f78d8a4cf20d1
-. "move.go" 7b87ad69f85844c7 6137bb544da615c6 ff343213847d0195 bda49e87ede9dc38 c8e7f264a7e6fc0f
+. "mark.go" 047f6728de11ed83 40693726f3b91e2b
+. "move.go" 7b87ad69f85844c7 6137bb544da615c6 1eb3c5deaba177c3 1062c822e6e5e7c2 0eb2f51911303659 c8e7f264a7e6fc0f
 `
 
 const move_uint64IR = `
@@ -964,13 +1604,14 @@ kernel move_uint64 1
 	value n 8 8 int
 	value words 8 8 int
 	value span 8 8 int
-	buffer masks 4 4 uint32 read
+	buffer marks 8 8 uint64 read
 	buffer before 8 8 int read
+	value tileBits 4 4 uint32
 	value rest 1 1 bool
 	buffer out 8 8 uint64 write
 	buffer count 8 8 int write
 	%0 = dim.i64 x 0
-	%1 = dim.i64 masks 0
+	%1 = dim.i64 marks 0
 	%2 = dim.i64 before 0
 	%3 = dim.i64 out 0
 	%4 = dim.i64 count 0
@@ -978,123 +1619,133 @@ kernel move_uint64 1
 	%6 = load.i64 n 0
 	%7 = load.i64 words 0
 	%8 = load.i64 span 0
-	%9 = load.bool rest 0
-	%10 = mul.i64 %5 %8
-	%11 = add.i64 %2 -1
-	checkindex 0:30 %11 %2
-	%12 = load.i64 before %11
-	checkdivide 0:31 %8
-	%13 = div.i64 %6 %8
-	%14 = eq.bool %5 %13
-	if %14
-		checkindex 0:32 0 %4
-		store count 0 %12
+	%9 = load.u32 tileBits 0
+	%10 = load.bool rest 0
+	%11 = mul.i64 %5 %8
+	%12 = add.i64 %2 -1
+	checkindex 0:51 %12 %2
+	%13 = load.i64 before %12
+	checkdivide 0:52 %8
+	%14 = div.i64 %6 %8
+	%15 = eq.bool %5 %14
+	if %15
+		checkindex 0:53 0 %4
+		store count 0 %13
 	end
-	%15 = div.i64 %10 32
-	checkindex 0:18 %15 %1
-	%16 = load.u32 masks %15
-	%17 = rem.i64 %10 32
-	%18 = convert.u32 %17
-	%19 = shl.u32 u32:1 %18
-	%20 = add.u32 %19 u32:4294967295
-	%21 = and.u32 %16 %20
-	%22 = onescount.u32 %21
-	%23 = convert.i64 %22
-	checkindex 0:19 %15 %2
-	%24 = load.i64 before %15
-	%25 = add.i64 %24 %23
-	%26 = shr.u32 %16 %18
-	%27 = sub.i64 %6 %10
-	%28 = min.i64 %8 %27
-	%29 = convert.u32 %28
-	%30 = shl.u32 u32:1 %29
-	%31 = add.u32 %30 u32:4294967295
-	%32 = mul.i64 %25 %7
-	checkslice 0:36 %32 %3
-	%33 = sub.i64 %3 %32
-	%34 = mul.i64 %10 %7
-	checkslice 0:36 %34 %0
-	%35 = sub.i64 %0 %34
-	%36 = and.u32 %26 %31
-	%37 = var.u32 %36
-	%38 = var.i64 0
-	%39 = loop
-		%40 = get.u32 %37
-		%41 = eq.bool %40 u32:0
-		if %41
-			break %39
+	%16 = convert.u64 %11
+	%17 = div.u64 %16 u64:32
+	%18 = convert.i64 %17
+	checkindex 0:22 %18 %1
+	%19 = load.u64 marks %18
+	%20 = convert.u32 %11
+	%21 = rem.u32 %20 u32:32
+	%22 = convert.u32 %19
+	%23 = shl.u32 u32:1 %21
+	%24 = add.u32 %23 u32:4294967295
+	%25 = and.u32 %22 %24
+	%26 = onescount.u32 %25
+	%27 = and.u32 %9 u32:63
+	%28 = convert.i64 %27
+	%29 = shr.i64 %11 %28
+	checkindex 0:23 %29 %2
+	%30 = load.i64 before %29
+	%31 = shr.u64 %19 u64:32
+	%32 = convert.u32 %31
+	%33 = add.u32 %32 %26
+	%34 = convert.i64 %33
+	%35 = add.i64 %30 %34
+	%36 = shr.u32 %22 %21
+	%37 = sub.i64 %6 %11
+	%38 = min.i64 %8 %37
+	%39 = convert.u32 %38
+	%40 = shl.u32 u32:1 %39
+	%41 = add.u32 %40 u32:4294967295
+	%42 = mul.i64 %35 %7
+	checkslice 0:57 %42 %3
+	%43 = sub.i64 %3 %42
+	%44 = mul.i64 %11 %7
+	checkslice 0:57 %44 %0
+	%45 = sub.i64 %0 %44
+	%46 = and.u32 %36 %41
+	%47 = var.u32 %46
+	%48 = var.i64 0
+	%49 = loop
+		%50 = get.u32 %47
+		%51 = eq.bool %50 u32:0
+		if %51
+			break %49
 		end
-		%42 = not.u32 %40
-		%43 = add.u32 %40 u32:4294967295
-		%44 = and.u32 %42 %43
-		%45 = onescount.u32 %44
-		%46 = convert.i64 %45
-		%47 = mul.i64 %46 %7
-		checkindex 0:46 %47 %35
-		%48 = add.i64 %34 %47
-		%49 = load.u64 x %48
-		%50 = get.i64 %38
-		checkindex 0:46 %50 %33
-		%51 = add.i64 %32 %50
-		store out %51 %49
-		%52 = for.i64 1 %7
-			%53 = add.i64 %47 %52
-			checkindex 0:48 %53 %35
-			%54 = add.i64 %34 %53
-			%55 = load.u64 x %54
-			%56 = add.i64 %50 %52
-			checkindex 0:48 %56 %33
-			%57 = add.i64 %32 %56
-			store out %57 %55
+		%52 = not.u32 %50
+		%53 = add.u32 %50 u32:4294967295
+		%54 = and.u32 %52 %53
+		%55 = onescount.u32 %54
+		%56 = convert.i64 %55
+		%57 = mul.i64 %56 %7
+		checkindex 0:67 %57 %45
+		%58 = add.i64 %44 %57
+		%59 = load.u64 x %58
+		%60 = get.i64 %48
+		checkindex 0:67 %60 %43
+		%61 = add.i64 %42 %60
+		store out %61 %59
+		%62 = for.i64 1 %7
+			%63 = add.i64 %57 %62
+			checkindex 0:69 %63 %45
+			%64 = add.i64 %44 %63
+			%65 = load.u64 x %64
+			%66 = add.i64 %60 %62
+			checkindex 0:69 %66 %43
+			%67 = add.i64 %42 %66
+			store out %67 %65
 		end
-		%58 = add.i64 %50 %7
-		%59 = and.u32 %40 %43
-		set %38 %58
-		set %37 %59
+		%68 = add.i64 %60 %7
+		%69 = and.u32 %50 %53
+		set %48 %68
+		set %47 %69
 	end
-	if %9
-		%60 = add.i64 %12 %10
-		%61 = sub.i64 %60 %25
-		%62 = mul.i64 %61 %7
-		checkslice 0:38 %62 %3
-		%63 = sub.i64 %3 %62
-		%64 = not.u32 %26
-		%65 = and.u32 %31 %64
-		%66 = var.u32 %65
-		%67 = var.i64 0
-		%68 = loop
-			%69 = get.u32 %66
-			%70 = eq.bool %69 u32:0
-			if %70
-				break %68
+	if %10
+		%70 = add.i64 %13 %11
+		%71 = sub.i64 %70 %35
+		%72 = mul.i64 %71 %7
+		checkslice 0:59 %72 %3
+		%73 = sub.i64 %3 %72
+		%74 = not.u32 %36
+		%75 = and.u32 %41 %74
+		%76 = var.u32 %75
+		%77 = var.i64 0
+		%78 = loop
+			%79 = get.u32 %76
+			%80 = eq.bool %79 u32:0
+			if %80
+				break %78
 			end
-			%71 = not.u32 %69
-			%72 = add.u32 %69 u32:4294967295
-			%73 = and.u32 %71 %72
-			%74 = onescount.u32 %73
-			%75 = convert.i64 %74
-			%76 = mul.i64 %75 %7
-			checkindex 0:46 %76 %35
-			%77 = add.i64 %34 %76
-			%78 = load.u64 x %77
-			%79 = get.i64 %67
-			checkindex 0:46 %79 %63
-			%80 = add.i64 %62 %79
-			store out %80 %78
-			%81 = for.i64 1 %7
-				%82 = add.i64 %76 %81
-				checkindex 0:48 %82 %35
-				%83 = add.i64 %34 %82
-				%84 = load.u64 x %83
-				%85 = add.i64 %79 %81
-				checkindex 0:48 %85 %63
-				%86 = add.i64 %62 %85
-				store out %86 %84
+			%81 = not.u32 %79
+			%82 = add.u32 %79 u32:4294967295
+			%83 = and.u32 %81 %82
+			%84 = onescount.u32 %83
+			%85 = convert.i64 %84
+			%86 = mul.i64 %85 %7
+			checkindex 0:67 %86 %45
+			%87 = add.i64 %44 %86
+			%88 = load.u64 x %87
+			%89 = get.i64 %77
+			checkindex 0:67 %89 %73
+			%90 = add.i64 %72 %89
+			store out %90 %88
+			%91 = for.i64 1 %7
+				%92 = add.i64 %86 %91
+				checkindex 0:69 %92 %45
+				%93 = add.i64 %44 %92
+				%94 = load.u64 x %93
+				%95 = add.i64 %89 %91
+				checkindex 0:69 %95 %73
+				%96 = add.i64 %72 %95
+				store out %96 %94
 			end
-			%87 = add.i64 %79 %7
-			%88 = and.u32 %69 %72
-			set %67 %87
-			set %66 %88
+			%97 = add.i64 %89 %7
+			%98 = and.u32 %79 %82
+			set %77 %97
+			set %76 %98
 		end
 	end
 return
@@ -1104,141 +1755,146 @@ func move_uint64Go(c abi.Call) error {
 	x0 := c.Corner(0)
 	x1 := c.Corner(1)
 	m0_x := abi.Memory[uint64](c.Bytes(0))
-	m1_masks := abi.Memory[uint32](c.Bytes(4))
+	m1_marks := abi.Memory[uint64](c.Bytes(4))
 	m2_before := abi.Memory[int64](c.Bytes(5))
-	m3_out := abi.Memory[uint64](c.Bytes(7))
-	m4_count := abi.Memory[int64](c.Bytes(8))
+	m3_out := abi.Memory[uint64](c.Bytes(8))
+	m4_count := abi.Memory[int64](c.Bytes(9))
 	m5_n := abi.Memory[int64](c.Bytes(1))
 	m6_words := abi.Memory[int64](c.Bytes(2))
 	m7_span := abi.Memory[int64](c.Bytes(3))
-	m8_rest := abi.Memory[bool](c.Bytes(6))
+	m8_tileBits := abi.Memory[uint32](c.Bytes(6))
+	m9_rest := abi.Memory[bool](c.Bytes(7))
 	v1 := int64(len(m0_x))
-	v2 := int64(len(m1_masks))
+	v2 := int64(len(m1_marks))
 	v3 := int64(len(m2_before))
 	v4 := int64(len(m3_out))
 	v5 := int64(len(m4_count))
 	v6 := m5_n[0]
 	v7 := m6_words[0]
 	v8 := m7_span[0]
-	v9 := m8_rest[0]
-	v10 := v3 + -1
-	for v11 := x0; v11 < x1; v11++ {
-		v12 := v11 * v8
-		if uint64(v10) >= uint64(v3) {
-			return c.Fail("checkindex", "move.go", 30, v10, v3, v11)
+	v9 := m8_tileBits[0]
+	v10 := m9_rest[0]
+	v11 := v3 + -1
+	v12 := int64(v9 & 63)
+	for v13 := x0; v13 < x1; v13++ {
+		v14 := v13 * v8
+		if uint64(v11) >= uint64(v3) {
+			return c.Fail("checkindex", "move.go", 51, v11, v3, v13)
 		}
-		v13 := m2_before[v10]
+		v15 := m2_before[v11]
 		if v8 == 0 {
-			return c.Fail("checkdivide", "move.go", 31, v8, v11)
+			return c.Fail("checkdivide", "move.go", 52, v8, v13)
 		}
-		if v11 == (v6 / v8) {
-			v15 := int64(0)
-			if uint64(v15) >= uint64(v5) {
-				return c.Fail("checkindex", "move.go", 32, v15, v5, v11)
+		if v13 == (v6 / v8) {
+			v17 := int64(0)
+			if uint64(v17) >= uint64(v5) {
+				return c.Fail("checkindex", "move.go", 53, v17, v5, v13)
 			}
-			m4_count[0] = v13
+			m4_count[0] = v15
 		}
-		v16 := v12 / 32
-		if uint64(v16) >= uint64(v2) {
-			return c.Fail("checkindex", "move.go", 18, v16, v2, v11)
+		v18 := int64(uint64(v14) / 32)
+		if uint64(v18) >= uint64(v2) {
+			return c.Fail("checkindex", "move.go", 22, v18, v2, v13)
 		}
-		v17 := m1_masks[v16]
-		v18 := uint32(v12 % 32)
-		v19 := uint32(bits.OnesCount32(v17 & ((uint32(1) << v18) + 4294967295)))
-		if uint64(v16) >= uint64(v3) {
-			return c.Fail("checkindex", "move.go", 19, v16, v3, v11)
+		v19 := m1_marks[v18]
+		v20 := uint32(v14) % 32
+		v21 := uint32(v19)
+		v22 := uint32(bits.OnesCount32(v21 & ((uint32(1) << v20) + 4294967295)))
+		v23 := v14 >> uint64(v12)
+		if uint64(v23) >= uint64(v3) {
+			return c.Fail("checkindex", "move.go", 23, v23, v3, v13)
 		}
-		v20 := m2_before[v16]
-		v21 := v20 + int64(v19)
-		v22 := v17 >> v18
-		v23 := (uint32(1) << uint32(abi.Min(v8, v6-v12))) + 4294967295
-		v24 := v21 * v7
-		if uint64(v24) > uint64(v4) {
-			return c.Fail("checkslice", "move.go", 36, v24, v4, v11)
+		v24 := m2_before[v23]
+		v25 := v24 + int64(uint32(v19>>32)+v22)
+		v26 := v21 >> v20
+		v27 := (uint32(1) << uint32(abi.Min(v8, v6-v14))) + 4294967295
+		v28 := v25 * v7
+		if uint64(v28) > uint64(v4) {
+			return c.Fail("checkslice", "move.go", 57, v28, v4, v13)
 		}
-		v25 := v4 - v24
-		v26 := v12 * v7
-		if uint64(v26) > uint64(v1) {
-			return c.Fail("checkslice", "move.go", 36, v26, v1, v11)
+		v29 := v4 - v28
+		v30 := v14 * v7
+		if uint64(v30) > uint64(v1) {
+			return c.Fail("checkslice", "move.go", 57, v30, v1, v13)
 		}
-		v27 := v1 - v26
-		v28 := v22 & v23
-		v29 := int64(0)
-	v30:
+		v31 := v1 - v30
+		v32 := v26 & v27
+		v33 := int64(0)
+	v34:
 		for {
-			v31 := v28
-			if v31 == 0 {
-				break v30
+			v35 := v32
+			if v35 == 0 {
+				break v34
 			}
-			v33 := v31 + 4294967295
-			v34 := int64(uint32(bits.OnesCount32((^v31)&v33))) * v7
-			if uint64(v34) >= uint64(v27) {
-				return c.Fail("checkindex", "move.go", 46, v34, v27, v11)
+			v37 := v35 + 4294967295
+			v38 := int64(uint32(bits.OnesCount32((^v35)&v37))) * v7
+			if uint64(v38) >= uint64(v31) {
+				return c.Fail("checkindex", "move.go", 67, v38, v31, v13)
 			}
-			v35 := v26 + v34
-			v36 := m0_x[v35]
-			v37 := v29
-			if uint64(v37) >= uint64(v25) {
-				return c.Fail("checkindex", "move.go", 46, v37, v25, v11)
+			v39 := v30 + v38
+			v40 := m0_x[v39]
+			v41 := v33
+			if uint64(v41) >= uint64(v29) {
+				return c.Fail("checkindex", "move.go", 67, v41, v29, v13)
 			}
-			v38 := v24 + v37
-			m3_out[v38] = v36
-			for v39 := int64(1); v39 < v7; v39++ {
-				v40 := v34 + v39
-				if uint64(v40) >= uint64(v27) {
-					return c.Fail("checkindex", "move.go", 48, v40, v27, v11)
+			v42 := v28 + v41
+			m3_out[v42] = v40
+			for v43 := int64(1); v43 < v7; v43++ {
+				v44 := v38 + v43
+				if uint64(v44) >= uint64(v31) {
+					return c.Fail("checkindex", "move.go", 69, v44, v31, v13)
 				}
-				v41 := m0_x[v39+v35]
-				v42 := v37 + v39
-				if uint64(v42) >= uint64(v25) {
-					return c.Fail("checkindex", "move.go", 48, v42, v25, v11)
+				v45 := m0_x[v43+v39]
+				v46 := v41 + v43
+				if uint64(v46) >= uint64(v29) {
+					return c.Fail("checkindex", "move.go", 69, v46, v29, v13)
 				}
-				m3_out[v39+v38] = v41
+				m3_out[v43+v42] = v45
 			}
-			v29 = v37 + v7
-			v28 = v31 & v33
+			v33 = v41 + v7
+			v32 = v35 & v37
 		}
-		if v9 {
-			v44 := ((v13 + v12) - v21) * v7
-			if uint64(v44) > uint64(v4) {
-				return c.Fail("checkslice", "move.go", 38, v44, v4, v11)
+		if v10 {
+			v48 := ((v15 + v14) - v25) * v7
+			if uint64(v48) > uint64(v4) {
+				return c.Fail("checkslice", "move.go", 59, v48, v4, v13)
 			}
-			v45 := v4 - v44
-			v46 := v23 & (^v22)
-			v47 := int64(0)
-		v48:
+			v49 := v4 - v48
+			v50 := v27 & (^v26)
+			v51 := int64(0)
+		v52:
 			for {
-				v49 := v46
-				if v49 == 0 {
-					break v48
+				v53 := v50
+				if v53 == 0 {
+					break v52
 				}
-				v51 := v49 + 4294967295
-				v52 := int64(uint32(bits.OnesCount32((^v49)&v51))) * v7
-				if uint64(v52) >= uint64(v27) {
-					return c.Fail("checkindex", "move.go", 46, v52, v27, v11)
+				v55 := v53 + 4294967295
+				v56 := int64(uint32(bits.OnesCount32((^v53)&v55))) * v7
+				if uint64(v56) >= uint64(v31) {
+					return c.Fail("checkindex", "move.go", 67, v56, v31, v13)
 				}
-				v53 := v26 + v52
-				v54 := m0_x[v53]
-				v55 := v47
-				if uint64(v55) >= uint64(v45) {
-					return c.Fail("checkindex", "move.go", 46, v55, v45, v11)
+				v57 := v30 + v56
+				v58 := m0_x[v57]
+				v59 := v51
+				if uint64(v59) >= uint64(v49) {
+					return c.Fail("checkindex", "move.go", 67, v59, v49, v13)
 				}
-				v56 := v44 + v55
-				m3_out[v56] = v54
-				for v57 := int64(1); v57 < v7; v57++ {
-					v58 := v52 + v57
-					if uint64(v58) >= uint64(v27) {
-						return c.Fail("checkindex", "move.go", 48, v58, v27, v11)
+				v60 := v48 + v59
+				m3_out[v60] = v58
+				for v61 := int64(1); v61 < v7; v61++ {
+					v62 := v56 + v61
+					if uint64(v62) >= uint64(v31) {
+						return c.Fail("checkindex", "move.go", 69, v62, v31, v13)
 					}
-					v59 := m0_x[v57+v53]
-					v60 := v55 + v57
-					if uint64(v60) >= uint64(v45) {
-						return c.Fail("checkindex", "move.go", 48, v60, v45, v11)
+					v63 := m0_x[v61+v57]
+					v64 := v59 + v61
+					if uint64(v64) >= uint64(v49) {
+						return c.Fail("checkindex", "move.go", 69, v64, v49, v13)
 					}
-					m3_out[v57+v56] = v59
+					m3_out[v61+v60] = v63
 				}
-				v47 = v55 + v7
-				v46 = v49 & v51
+				v51 = v59 + v7
+				v50 = v53 & v55
 			}
 		}
 	}
@@ -1249,16 +1905,17 @@ func move_uint64Go(c abi.Call) error {
 // the list, which is longer than that by one.
 //
 // newLocate returns a command that runs the kernel locate on n items.
-func newLocate(n int, masks *buffer.Buffer[uint32], before *buffer.Buffer[int], indices *buffer.Buffer[int]) queue.Group {
+func newLocate(n int, marks *buffer.Buffer[mark], before *buffer.Buffer[int], tileBits uint32, indices *buffer.Buffer[int]) queue.Group {
 	return func(h *queue.Handler) {
-		locateKernel.Launch(h, queue.Range1(n), locateArgs{masks.Read(h), before.Read(h), indices.Write(h)})
+		locateKernel.Launch(h, queue.Range1(n), locateArgs{marks.Read(h), before.Read(h), tileBits, indices.Write(h)})
 	}
 }
 
 type locateArgs struct {
-	masks   buffer.Reader[uint32]
-	before  buffer.Reader[int]
-	indices buffer.Writer[int]
+	marks    buffer.Reader[mark]
+	before   buffer.Reader[int]
+	tileBits uint32
+	indices  buffer.Writer[int]
 }
 
 var locateKernel = kernel.Define(kernel.Spec[locateArgs]{
@@ -1267,53 +1924,64 @@ var locateKernel = kernel.Define(kernel.Spec[locateArgs]{
 })
 
 // If this does not compile, run go generate.
-var _ func(kernel.Index, kernel.In[uint32], kernel.In[int], kernel.Out[int]) = locate
+var _ func(kernel.Index, kernel.In[mark], kernel.In[int], uint32, kernel.Out[int]) = locate
 
 const locateSources = `
-. "mark.go" 415f78d8a4cf20d1
-. "move.go" 7b87ad69f85844c7 6137bb544da615c6 ff343213847d0195 88c370739a9ad2f9
+. "mark.go" 047f6728de11ed83 40693726f3b91e2b
+. "move.go" 7b87ad69f85844c7 6137bb544da615c6 1062c822e6e5e7c2 c3f668b3082dd47e
 `
 
 const locateIR = `
 kir 1
 file "move.go"
 kernel locate 1
-	buffer masks 4 4 uint32 read
+	buffer marks 8 8 uint64 read
 	buffer before 8 8 int read
+	value tileBits 4 4 uint32
 	buffer indices 8 8 int write
-	%0 = dim.i64 masks 0
+	%0 = dim.i64 marks 0
 	%1 = dim.i64 before 0
 	%2 = dim.i64 indices 0
 	%3 = id.i64 0
-	%4 = div.i64 %3 32
-	checkindex 0:18 %4 %0
-	%5 = load.u32 masks %4
-	%6 = rem.i64 %3 32
-	%7 = convert.u32 %6
-	%8 = shl.u32 u32:1 %7
-	%9 = add.u32 %8 u32:4294967295
-	%10 = and.u32 %5 %9
-	%11 = onescount.u32 %10
-	%12 = convert.i64 %11
-	checkindex 0:19 %4 %1
-	%13 = load.i64 before %4
-	%14 = add.i64 %13 %12
-	%15 = shr.u32 %5 %7
-	%16 = and.u32 %15 u32:1
-	%17 = eq.bool %16 u32:0
-	if %17
-	else
-		checkindex 0:76 %14 %2
-		store indices %14 %3
-	end
-	%18 = add.i64 %1 -1
-	checkindex 0:78 %18 %1
+	%4 = load.u32 tileBits 0
+	%5 = convert.u64 %3
+	%6 = div.u64 %5 u64:32
+	%7 = convert.i64 %6
+	checkindex 0:22 %7 %0
+	%8 = load.u64 marks %7
+	%9 = convert.u32 %3
+	%10 = rem.u32 %9 u32:32
+	%11 = convert.u32 %8
+	%12 = shl.u32 u32:1 %10
+	%13 = add.u32 %12 u32:4294967295
+	%14 = and.u32 %11 %13
+	%15 = onescount.u32 %14
+	%16 = and.u32 %4 u32:63
+	%17 = convert.i64 %16
+	%18 = shr.i64 %3 %17
+	checkindex 0:23 %18 %1
 	%19 = load.i64 before %18
-	%20 = le.bool %19 %3
-	if %20
-		%21 = add.i64 %2 -1
-		checkindex 0:79 %3 %2
-		store indices %3 %21
+	%20 = shr.u64 %8 u64:32
+	%21 = convert.u32 %20
+	%22 = add.u32 %21 %15
+	%23 = convert.i64 %22
+	%24 = add.i64 %19 %23
+	%25 = shr.u32 %11 %10
+	%26 = and.u32 %25 u32:1
+	%27 = eq.bool %26 u32:0
+	if %27
+	else
+		checkindex 0:102 %24 %2
+		store indices %24 %3
+	end
+	%28 = add.i64 %1 -1
+	checkindex 0:104 %28 %1
+	%29 = load.i64 before %28
+	%30 = le.bool %29 %3
+	if %30
+		%31 = add.i64 %2 -1
+		checkindex 0:105 %3 %2
+		store indices %3 %31
 	end
 return
 `
@@ -1321,42 +1989,47 @@ return
 func locateGo(c abi.Call) error {
 	x0 := c.Corner(0)
 	x1 := c.Corner(1)
-	m0_masks := abi.Memory[uint32](c.Bytes(0))
+	m0_marks := abi.Memory[uint64](c.Bytes(0))
 	m1_before := abi.Memory[int64](c.Bytes(1))
-	m2_indices := abi.Memory[int64](c.Bytes(2))
-	v1 := int64(len(m0_masks))
+	m2_indices := abi.Memory[int64](c.Bytes(3))
+	m3_tileBits := abi.Memory[uint32](c.Bytes(2))
+	v1 := int64(len(m0_marks))
 	v2 := int64(len(m1_before))
 	v3 := int64(len(m2_indices))
-	v4 := v2 + -1
-	v5 := v3 + -1
-	for v6 := x0; v6 < x1; v6++ {
-		v7 := v6 / 32
-		if uint64(v7) >= uint64(v1) {
-			return c.Fail("checkindex", "move.go", 18, v7, v1, v6)
+	v4 := m3_tileBits[0]
+	v5 := int64(v4 & 63)
+	v6 := v2 + -1
+	v7 := v3 + -1
+	for v8 := x0; v8 < x1; v8++ {
+		v9 := int64(uint64(v8) / 32)
+		if uint64(v9) >= uint64(v1) {
+			return c.Fail("checkindex", "move.go", 22, v9, v1, v8)
 		}
-		v8 := m0_masks[v7]
-		v9 := uint32(v6 % 32)
-		v10 := uint32(bits.OnesCount32(v8 & ((uint32(1) << v9) + 4294967295)))
-		if uint64(v7) >= uint64(v2) {
-			return c.Fail("checkindex", "move.go", 19, v7, v2, v6)
+		v10 := m0_marks[v9]
+		v11 := uint32(v8) % 32
+		v12 := uint32(v10)
+		v13 := uint32(bits.OnesCount32(v12 & ((uint32(1) << v11) + 4294967295)))
+		v14 := v8 >> uint64(v5)
+		if uint64(v14) >= uint64(v2) {
+			return c.Fail("checkindex", "move.go", 23, v14, v2, v8)
 		}
-		v11 := m1_before[v7]
-		v12 := v11 + int64(v10)
-		if !(((v8 >> v9) & 1) == 0) {
-			if uint64(v12) >= uint64(v3) {
-				return c.Fail("checkindex", "move.go", 76, v12, v3, v6)
+		v15 := m1_before[v14]
+		v16 := v15 + int64(uint32(v10>>32)+v13)
+		if !(((v12 >> v11) & 1) == 0) {
+			if uint64(v16) >= uint64(v3) {
+				return c.Fail("checkindex", "move.go", 102, v16, v3, v8)
 			}
-			m2_indices[v12] = v6
+			m2_indices[v16] = v8
 		}
-		if uint64(v4) >= uint64(v2) {
-			return c.Fail("checkindex", "move.go", 78, v4, v2, v6)
+		if uint64(v6) >= uint64(v2) {
+			return c.Fail("checkindex", "move.go", 104, v6, v2, v8)
 		}
-		v14 := m1_before[v4]
-		if v14 <= v6 {
-			if uint64(v6) >= uint64(v3) {
-				return c.Fail("checkindex", "move.go", 79, v6, v3, v6)
+		v18 := m1_before[v6]
+		if v18 <= v8 {
+			if uint64(v8) >= uint64(v3) {
+				return c.Fail("checkindex", "move.go", 105, v8, v3, v8)
 			}
-			m2_indices[v6] = v5
+			m2_indices[v8] = v7
 		}
 	}
 	return nil

@@ -16,6 +16,8 @@ type encoder struct {
 	job  *Job
 	lane *lane
 	err  error // the driver's last
+	// streak counts the commands, up to this one, behind which another was waiting.
+	streak int
 
 	launch driver.Launch
 	words  []int64     // back the launch's arguments
@@ -26,6 +28,7 @@ type encoder struct {
 
 // call makes a driver call, twice if memory is short.
 func (e *encoder) call(f func() error) error {
+	e.pump.relay.flush()
 	e.err = retry(e.pump.relieve, f)
 	return e.err
 }
@@ -155,6 +158,7 @@ func (e *encoder) nativeTask() error {
 	for i := range places {
 		places[i] = e.placeOf(i)
 	}
+	e.pump.relay.flush()
 	e.pump.fenceAll() // the task may take its time
 	j.Touched = true
 	return j.Owner.RunNative(port.NewNative(e.lane.native, j.Command, places))
@@ -190,6 +194,12 @@ func (e *encoder) launches(fence bool) error {
 // run enqueues the launch that bind has made, and perhaps its own fence.
 func (e *encoder) run(fence, only bool) error {
 	j, l := e.job, e.lane
+	if !fence && e.streak > shortStreak && e.pump.relay.suits(j) {
+		e.pump.relay.give(j, l.native, &e.launch)
+		j.Touched = true
+		l.launches++
+		return nil
+	}
 	var native driver.Fence
 	var before time.Duration
 	err := e.write(func() (err error) {
@@ -199,8 +209,11 @@ func (e *encoder) run(fence, only bool) error {
 		native, err = l.native.Launch(&e.launch, fence)
 		return err
 	})
-	if l.launches++; err != nil || !fence {
+	if l.launches++; err != nil {
 		return err
+	}
+	if j.kernels[len(j.kernels)-1].launched = true; !fence {
+		return nil
 	}
 	f := e.pump.flush(l, native, l.issued+1)
 	if j.Timed {

@@ -6,6 +6,7 @@
 //   - The pager (pager.go) finds memory for the commands that have to wait for it.
 //   - The pump (pump.go) puts each command on an in-order lane, and ends each burst of
 //     commands with a fence.
+//   - The relay (relay.go) makes a GPU's launches while the pump has a backlog.
 //   - Each lane's watcher (lane.go) waits for its fences, and ends the commands before them.
 //   - The movers (mover.go) do the uploads and the downloads.
 //

@@ -43,6 +43,7 @@ func (p *pump) fenceAll() {
 // fence ends a lane with a fence that covers its commands up to a position. If the
 // driver will give none, it drains the lane, and returns a fence that has passed.
 func (p *pump) fence(l *lane, position uint64) *fence {
+	p.relay.flush()
 	native, err := l.native.Mark()
 	if err != nil {
 		return p.drain(l, position)

@@ -54,6 +54,7 @@ type Job struct {
 	Start, End time.Duration
 
 	claim
+	refusal    error          // of its launch, if that was relayed
 	passFailed bool           // on a driver that runs Go
 	writes     []bool         // by access, while it has its turns
 	kernels    []*kernel      // by launch, to explain its traps

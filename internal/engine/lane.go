@@ -2,6 +2,7 @@ package engine
 
 import (
 	"cmp"
+	"errors"
 	"fmt"
 	"time"
 
@@ -131,6 +132,11 @@ func (l *lane) retire(position uint64, err error) (woke bool) {
 	for len(l.flight) > 0 && l.flight[0].Ticket.position <= position {
 		j := fair.Shift(&l.flight)
 		l.ending = append(l.ending, j)
+		if e.noticeLocked(j.refusal); errors.Is(j.refusal, driver.ErrLost) {
+			j.Lost = e.lost
+		} else if j.refusal != nil {
+			j.Err = j.refusal
+		}
 		e.landLocked(j.Queue)
 		for len(j.held) > 0 { // before the end of the job lets a buffer's memory be used again
 			e.discardLocked(fair.Shift(&j.held).Drop)

@@ -27,7 +27,8 @@ type program struct {
 // A kernel implements port.Kernel.
 type kernel struct {
 	driver.Kernel
-	explain func(driver.Trap) error
+	explain  func(driver.Trap) error
+	launched bool // which only the pump knows
 }
 
 // Load returns a compiled entry point.

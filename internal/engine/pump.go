@@ -21,10 +21,12 @@ type pump struct {
 	relieve  func()  // reclaims memory
 	woke     bool    // it has made a goroutine runnable since it last rested
 	encoder  encoder
+	relay    relay
 }
 
 func (p *pump) run() {
-	p.encoder.pump = p
+	p.encoder.pump, p.relay.engine = p, p.Engine
+	defer p.relay.stop()
 	p.relieve = func() {
 		p.fenceAll()
 		p.reclaim()
@@ -87,7 +89,13 @@ func (p *pump) issueLocked(j *Job) {
 	}
 	if l != nil {
 		j.Ticket = Ticket{l, l.issued + 1, q}
-		ordered, j.Err = p.encoder.encode(j, l, paces || p.wantsFence(j, more))
+		followed, watched := j.Owner.Awaited()
+		if p.encoder.streak++; !followed && !more {
+			p.encoder.streak = 0
+		}
+		// The last of a burst needs no fence here, since it gets one when the pump runs dry.
+		fence := paces || j.Timed || p.unfenced == commandsPerFence-1 || watched && (followed || more)
+		ordered, j.Err = p.encoder.encode(j, l, fence)
 	}
 	if j.Err != nil {
 		j.Err = fmt.Errorf("on %s: %w", p.Info.Name, j.Err)
@@ -118,15 +126,4 @@ func (p *pump) issueLocked(j *Job) {
 // abandonLocked ends a command that never reached a lane.
 func (p *pump) abandonLocked(j *Job) {
 	p.unlocked(func() { p.woke = j.Owner.Ended() || p.woke })
-}
-
-// wantsFence reports whether a job needs a fence of its own: it is timed, or something on
-// the host waits for it while other commands follow. The last of a burst gets one when the
-// pump runs dry.
-func (p *pump) wantsFence(j *Job, more bool) bool {
-	if j.Timed || p.unfenced == commandsPerFence-1 {
-		return true
-	}
-	followed, watched := j.Owner.Awaited()
-	return (followed || more) && watched
 }

@@ -90,6 +90,7 @@ const (
 	Lane   // is the position of a round of Lanes among the Aux that run side by side
 
 	Barrier // waits for all threads of a work-group, and is true if the operand of any is
+	Shuffle // is its first operand as the lane of a warp that its second names has it; its third has a bit for each lane that takes part
 )
 
 var opNames = []string{
@@ -106,7 +107,7 @@ var opNames = []string{
 	Combine: "combine", Print: "print",
 	CheckIndex: "checkindex", CheckSlice: "checkslice", CheckDivide: "checkdivide", CheckShift: "checkshift",
 	If: "if", Block: "block", Loop: "loop", For: "for", Phase: "phase", Break: "break", Lanes: "lanes", Serial: "serial", Lane: "lane",
-	Barrier: "barrier",
+	Barrier: "barrier", Shuffle: "shuffle",
 }
 
 // String returns the operation's name in text.

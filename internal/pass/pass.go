@@ -9,6 +9,7 @@ import (
 	"cmp"
 
 	"github.com/sluice/sluice/buffer"
+	"github.com/sluice/sluice/internal/driver"
 	"github.com/sluice/sluice/internal/port"
 	"github.com/sluice/sluice/internal/raw"
 	"github.com/sluice/sluice/kernel"
@@ -23,6 +24,23 @@ func Fit(h *queue.Handler, plan func()) {
 	if c := Open(h); c != nil {
 		c.Fit(plan)
 	}
+}
+
+// Some drivers compile a kernel again for each size of work-group, so there are few.
+const LargeGroup, SmallGroup = 256, 32
+
+// Group returns the size for a work-group whose items take neighbouring elements. It is 1 on a device
+// where an item had better take a block by itself, and 0 on one that runs Go. Any kernel in PTX can have a warp.
+func Group(device *driver.Info) int {
+	switch most := min(device.MaxGroup, device.MaxGroupDim[0]); {
+	case device.RunsGo:
+		return 0
+	case device.Kind == driver.CPU, most < SmallGroup && device.Dialect == driver.OpenCLC:
+		return 1
+	case most < LargeGroup:
+		return SmallGroup
+	}
+	return LargeGroup
 }
 
 // Begin starts a ready-made command, which fails if its group already holds one. It gives the

@@ -1,7 +1,7 @@
 // How work-items walk a range. The plan's twin is in plan.go.
 
 typedef struct {
-	long size[3], space[3], step[3], each, extra, keep;
+	long size[3], space[3], step[3], each, extra, keep, depth;
 	struct { long offset, len, copies; } cells[SLUICE_MAX_REDUCERS];
 } sluice_plan_t;
 

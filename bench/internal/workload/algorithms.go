@@ -86,7 +86,7 @@ var histogram = pass[int32]{
 	right: func(x []float32, counts []int32) bool {
 		want := make([]int32, bins)
 		for _, v := range x {
-			want[int(v*bins)]++
+			want[uint8(v*bins)]++
 		}
 		return slices.Equal(counts, want)
 	},

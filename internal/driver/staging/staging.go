@@ -20,7 +20,7 @@ const Least = 512 << 10
 const (
 	minPiece   = 256 << 10
 	maxPiece   = 2 << 20
-	maxWorkers = 8              // of one transfer
+	maxWorkers = 14             // of one transfer
 	maxStages  = 2 * maxWorkers // of a pool: an upload and a download at full speed
 )
 

@@ -4,7 +4,6 @@ import (
 	"fmt"
 	"slices"
 
-	"github.com/sluice/sluice/internal/emit/simt"
 	"github.com/sluice/sluice/internal/emit/text"
 	"github.com/sluice/sluice/internal/kir"
 )
@@ -44,7 +43,7 @@ func holdsBarrier(in *kir.Instr) bool { return kir.Holds([]*kir.Instr{in}, kir.P
 
 func (f *function) groupBody() {
 	head := f.lines
-	f.lines, f.skipping = nil, &skipping{hop: f.values.Fresh(), places: make(map[*kir.Instr]int), last: exit, reads: simt.ReadsShared(f.code.Body)}
+	f.lines, f.skipping = nil, &skipping{hop: f.values.Fresh(), places: make(map[*kir.Instr]int), last: exit, reads: readsShared(f.code.Body)}
 	f.list(f.code.Body)
 	f.land()
 	body := f.lines
@@ -166,4 +165,13 @@ func (f *function) phase(in *kir.Instr) {
 	} else {
 		f.stop(barrier)
 	}
+}
+
+// readsShared reports whether code outside the phases reads memory that they can write. Then a
+// phase needs a barrier before it, as well as after.
+func readsShared(list []*kir.Instr) bool {
+	return slices.ContainsFunc(list, func(in *kir.Instr) bool {
+		return in.Op == kir.Load && in.Mem.Space != kir.Private && in.Mem.Writable() ||
+			in.Op != kir.Phase && (readsShared(in.Body) || readsShared(in.Else))
+	})
 }

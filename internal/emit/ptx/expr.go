@@ -2,6 +2,7 @@ package ptx
 
 import (
 	"fmt"
+	"math"
 
 	"github.com/sluice/sluice/internal/kir"
 )
@@ -76,16 +77,19 @@ func (p *printer) float(in *kir.Instr) string {
 	return p.compute(t, floatNames[in.Op]+"."+suffix(t), p.operands(in.Args)...)
 }
 
-// extremum is Go's min or max: NaN wins, and -0 is less than 0.
+// extremum is Go's min or max. PTX's own also takes -0 for less than 0, but lets a number win over NaN.
 func (p *printer) extremum(in *kir.Instr) string {
 	t, x, y := in.Type, p.held(in.Args[0]), p.held(in.Args[1])
-	test := func(name, x, y string) string { return p.compute(kir.Bool, "setp."+name+"."+suffix(t), x, y) }
-	order, zeros := "lt", "or."
-	if in.Op == kir.Max {
-		order, zeros = "gt", "and."
+	on := func(result kir.Type, name string) string { return p.compute(result, name+"."+suffix(t), x, y) }
+	return p.choose(t, on(kir.Bool, "setp.nan"), on(t, floatNames[kir.Add]), on(t, in.Op.String()))
+}
+
+// scale returns a multiple of a register. The assembler does not make a shift of a product of 64 bits.
+func (p *printer) scale(t kir.Type, x string, factor int64) string {
+	if factor > 0 && factor&(factor-1) == 0 {
+		return p.compute(t, "shl."+bits(t), x, fmt.Sprint(math.Ilogb(float64(factor))))
 	}
-	first := p.compute(kir.Bool, "or.pred", test(order, x, y), test("nan", x, x))
-	return p.choose(t, test("eq", x, y), p.compute(t, zeros+bits(t), x, y), p.choose(t, first, x, y))
+	return p.compute(t, "mul.lo."+suffix(t), x, fmt.Sprint(factor))
 }
 
 func (p *printer) integer(in *kir.Instr) string {
@@ -93,6 +97,10 @@ func (p *printer) integer(in *kir.Instr) string {
 	switch in.Op {
 	case kir.Neg:
 		return p.negate(t, x[0])
+	case kir.Mul:
+		if factor := in.Args[1]; factor.IsPowerOfTwo() {
+			return p.wrap(t, p.scale(t, x[0], int64(factor.Aux)))
+		}
 	case kir.Shl:
 		return p.wrap(t, p.compute(t, "shl."+bits(t), x[0], p.count(in.Args[1])))
 	case kir.Shr:
@@ -129,6 +137,8 @@ func (p *printer) count(n *kir.Instr) string {
 		return fmt.Sprint(min(n.Aux, 64))
 	case n.Type.Size() < 8:
 		return p.operand(n)
+	case n.Fits(kir.U32):
+		return p.convert(kir.U32, n)
 	}
 	return p.compute(kir.U32, "cvt.u32.u64", p.compute(kir.U64, "min.u64", p.operand(n), "64"))
 }

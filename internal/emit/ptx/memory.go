@@ -77,12 +77,12 @@ func (p *printer) base(m *kir.Memory) string {
 	defer func() { p.lines, p.prologue = p.prologue, p.lines }()
 	name := p.symbol(m)
 	if m.Space == kir.Value || m.Space.Declared() {
-		p.bases[m] = p.copy(kir.U64, name)
+		p.bases[m] = p.copy(addressType(m), name)
 		return p.bases[m]
 	}
 	p.bases[m] = p.compute(kir.U64, "cvta.to.global.u64", p.word(name))
 	if m.Space.Global() {
-		p.bases[m] = p.compute(kir.U64, "mad.lo.u64", p.word(name+"_offset"), fmt.Sprint(m.Size), p.bases[m])
+		p.bases[m] = p.compute(kir.U64, "add.u64", p.scale(kir.U64, p.word(name+"_offset"), int64(m.Size)), p.bases[m])
 	}
 	return p.bases[m]
 }
@@ -93,11 +93,31 @@ func (p *printer) address(in *kir.Instr) string {
 	if i, ok := in.Args[0].Int(); ok && (m.Space == kir.Value || m.Space.Declared()) && uint64(i) < uint64(int64(m.Size)/size) {
 		return fmt.Sprintf("[%s+%d]", p.symbol(m), i*size)
 	}
-	index, offset := in.Args[0].Offset()
-	if offset < 0 || offset > math.MaxInt16 || !m.Space.Global() { // an address in the others has only 32 bits
+	index, offset := splitIndex(in.Args[0])
+	t := addressType(m)
+	if space(m) != "global" && index.Range.Lo < 0 { // an address there has only 32 bits
 		index, offset = in.Args[0], 0
 	}
-	return fmt.Sprintf("[%s+%d]", p.compute(kir.U64, "mad.lo.u64", p.held(index), fmt.Sprint(size), p.base(m)), offset*size)
+	return fmt.Sprintf("[%s+%d]", p.compute(t, "add."+suffix(t), p.scale(t, p.convert(t, index), size), p.base(m)), offset*size)
+}
+
+// splitIndex returns an index as a sum of a small constant and the rest, which may have 32 bits.
+func splitIndex(index *kir.Instr) (rest *kir.Instr, offset int64) {
+	sum := index
+	if index.Op == kir.Convert && index.Args[0].Type == kir.I32 {
+		sum = index.Args[0]
+	}
+	if rest, offset = sum.Offset(); offset < 0 || offset > math.MaxInt16 || sum != index && rest.Range.Hi > math.MaxInt32-offset {
+		return sum, 0
+	}
+	return rest, offset
+}
+
+func addressType(m *kir.Memory) kir.Type {
+	if m.Space == kir.Local {
+		return kir.U32
+	}
+	return kir.U64
 }
 
 // zero clears a private memory.
@@ -115,7 +135,7 @@ func (p *printer) access(in *kir.Instr) string {
 	switch in.Op {
 	case kir.Dim:
 		if in.Aux == kir.Origin {
-			return p.compute(kir.I64, "mul.lo.u64", p.word(p.symbol(in.Mem)+"_offset"), fmt.Sprint(in.Mem.Size))
+			return p.scale(kir.I64, p.word(p.symbol(in.Mem)+"_offset"), int64(in.Mem.Size))
 		}
 		return p.word(fmt.Sprint(p.symbol(in.Mem), "_", in.Aux))
 	case kir.Zero:

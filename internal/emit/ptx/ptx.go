@@ -49,7 +49,7 @@ func Print(k *kir.Kernel, options Options) *simt.Program {
 		values: make(map[*kir.Instr]string), exits: make(map[*kir.Instr]string), calls: make(map[*kir.Instr][]string),
 	}
 	p.Entry = "go_" + text.Identifier(k.Name)
-	p.kernel = simt.Lower(simt.Prepare(k, options.Omit), options.Walk, &p.Program)
+	p.kernel = simt.Lower(k, options.Omit, options.Walk, &p.Program)
 	params := p.parameters()
 	special := map[int]string{simt.ThreadIndex: "%tid", simt.GroupSize: "%ntid", simt.GroupIndex: "%ctaid"}
 	for i, param := range p.kernel.Params {
@@ -122,6 +122,8 @@ func (p *printer) statement(in *kir.Instr) (value string) {
 		return p.calls[in][0]
 	case kir.Result:
 		return p.calls[in.Args[0]][in.Aux]
+	case kir.Shuffle:
+		return p.compute(kir.U32, "shfl.sync.idx.b32", p.held(in.Args[0]), p.operand(in.Args[1]), fmt.Sprint(simt.Warp-1), p.operand(in.Args[2]))
 	case kir.Barrier:
 		if condition := in.Args[0]; condition.Op != kir.Const || condition.Aux != 0 {
 			return p.compute(kir.Bool, "bar.red.or.pred", "0", p.operand(condition))

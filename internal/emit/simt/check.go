@@ -77,22 +77,29 @@ func (t *Thread) Guard(body func()) {
 
 func (t *Thread) failed() *kir.Instr { return t.OpInt(kir.Ne, t.Get(t.failure.site), 0) }
 
-func (it *item) check(in *kir.Instr) {
-	tested := it.Values(in.Tested())
-	x, y := it.Convert(kir.I64, tested[0]), it.Convert(kir.I64, tested[len(tested)-1])
-	var fails *kir.Instr
-	switch in.Op {
+// operands returns the two that a trap reports for a check.
+func operands(r *kir.Rewriter, check *kir.Instr) (x, y *kir.Instr) {
+	tested := r.Values(check.Tested())
+	return r.Convert(kir.I64, tested[0]), r.Convert(kir.I64, tested[len(tested)-1])
+}
+
+// failing builds whether a check fails.
+func failing(r *kir.Rewriter, check *kir.Instr) *kir.Instr {
+	switch x, y := operands(r, check); check.Op {
 	case kir.CheckIndex:
-		fails = it.Op(kir.Le, it.Convert(kir.U64, y), it.Convert(kir.U64, x))
+		return r.Op(kir.Le, r.Convert(kir.U64, y), r.Convert(kir.U64, x))
 	case kir.CheckSlice:
-		fails = it.Op(kir.Lt, it.Convert(kir.U64, y), it.Convert(kir.U64, x))
+		return r.Op(kir.Lt, r.Convert(kir.U64, y), r.Convert(kir.U64, x))
 	case kir.CheckDivide:
-		fails = it.OpInt(kir.Eq, tested[0], 0)
-	default:
-		fails = it.OpInt(kir.Lt, tested[0], 0)
+		return r.OpInt(kir.Eq, r.Value(check.Args[0]), 0)
 	}
+	return r.OpInt(kir.Lt, r.Value(check.Args[0]), 0)
+}
+
+func (it *item) check(in *kir.Instr) {
+	x, y := operands(it.Rewriter, in)
 	f := &it.thread.failure
-	it.If(fails, func() {
+	it.If(failing(it.Rewriter, in), func() {
 		it.Set(f.site, it.Const(kir.U32, uint64(it.thread.program.Sites.Add(in, it.inPhase))))
 		for i, value := range [...]*kir.Instr{x, y, it.id[0], it.id[1], it.id[2]} {
 			it.Set(f.operands[i], value)

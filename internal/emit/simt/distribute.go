@@ -1,7 +1,6 @@
 package simt
 
 import (
-	"maps"
 	"slices"
 
 	"github.com/sluice/sluice/internal/kir"
@@ -47,77 +46,6 @@ func writtenInPhases(k *kir.Kernel) map[*kir.Memory]bool {
 		}
 	}
 	return written
-}
-
-// ownElements returns each local array in the shape of the group of which an item only
-// ever uses its own element, and the size of that.
-func ownElements(k *kir.Kernel) map[*kir.Memory]int {
-	own, spread := make(map[*kir.Memory]int), make(map[*kir.Memory]bool)
-	for in := range kir.Walk(k.Body) {
-		if in.Accessed() == kir.Void || in.Mem.Space != kir.Local {
-			continue
-		}
-		size := in.Mem.Size / k.GroupItems()
-		own[in.Mem] = size
-		step, want := int64(size/in.Accessed().Size()), [3]int64{}
-		for d, pitch := 0, step; d < 3; d, pitch = d+1, pitch*int64(k.Group[d]) {
-			if k.Group[d] > 1 {
-				want[d] = pitch
-			}
-		}
-		form, linear := linearForm(in.Args[0], 8)
-		isOwn := linear && form.factors == want && 0 <= form.offset && form.offset < step
-		spread[in.Mem] = spread[in.Mem] || !isOwn || in.Op.Atomic() || size*k.GroupItems() != in.Mem.Size || size%in.Mem.Align != 0
-	}
-	maps.DeleteFunc(own, func(m *kir.Memory, _ int) bool { return spread[m] || k.GroupItems() == 1 })
-	return own
-}
-
-// A form is a sum of multiples of the item's coordinates, and a constant.
-type form struct {
-	factors [3]int64
-	offset  int64
-}
-
-func linearForm(in *kir.Instr, depth int) (f form, ok bool) {
-	switch {
-	case in.Op == kir.Const:
-		return form{offset: int64(in.Aux)}, true
-	case in.Op == kir.Item:
-		f.factors[in.Aux] = 1
-		return f, true
-	case depth == 0 || in.Op != kir.Add && (in.Op != kir.Mul || in.Args[1].Op != kir.Const):
-		return f, false
-	}
-	x, okX := linearForm(in.Args[0], depth-1)
-	y, okY := linearForm(in.Args[1], depth-1)
-	if in.Op == kir.Mul {
-		return form{[3]int64{x.factors[0] * y.offset, x.factors[1] * y.offset, x.factors[2] * y.offset}, x.offset * y.offset}, okX
-	}
-	return form{[3]int64{x.factors[0] + y.factors[0], x.factors[1] + y.factors[1], x.factors[2] + y.factors[2]}, x.offset + y.offset}, okX && okY
-}
-
-// privatize gives each item some bytes of its own in place of local memories: all of
-// one, or its own element.
-func privatize(k *kir.Kernel, sizes map[*kir.Memory]int) *kir.Kernel {
-	private := make(map[*kir.Memory]*kir.Memory)
-	for m, size := range sizes {
-		private[m] = &kir.Memory{Name: m.Name, Space: kir.Private, Size: size, Align: m.Align}
-	}
-	r := k.Rewriter()
-	r.Visit = func(in *kir.Instr) *kir.Instr {
-		m := private[in.Mem]
-		if m == nil {
-			return r.Copy(in)
-		}
-		args := r.Values(in.Args)
-		if in.Op != kir.Zero && m.Size < in.Mem.Size {
-			form, _ := linearForm(in.Args[0], 8)
-			args[0] = r.Int(form.offset)
-		}
-		return r.Emit(kir.Instr{Op: in.Op, Type: in.Type, Args: args, Mem: m})
-	}
-	return k.With(r.Run(&k.Func))
 }
 
 // A soloist moves what changes shared memory, outside the phases, into phases.

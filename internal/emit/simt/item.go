@@ -2,9 +2,12 @@ package simt
 
 import "github.com/sluice/sluice/internal/kir"
 
+// These bound the items that run abreast, if any do.
+const MinAbreast, MaxAbreast = 4, 16
+
 const (
-	// With this many loads in flight for each thread, a GPU's memory is kept busy.
-	abreast = 4
+	// With this many bytes on their way to each thread, a GPU's memory is kept busy.
+	inFlight = 64
 	// A kernel with more instructions than this has work enough to hide its loads behind.
 	short = 200
 )
@@ -12,7 +15,7 @@ const (
 // Abreast returns how many items [Thread.Run] should be given at once. Whatever the answer, a
 // reducer gets its values in the order of the items.
 func (t *Thread) Abreast() int {
-	k, combined := t.Kernel, make(map[*kir.Memory]bool)
+	k, combined, bytes := t.Kernel, make(map[*kir.Memory]bool), 0
 	if k.Grouped() || kir.Count(k.Body) > short {
 		return 1
 	}
@@ -24,9 +27,15 @@ func (t *Thread) Abreast() int {
 			return 1
 		case in.Op == kir.Combine:
 			combined[in.Mem] = true
+		case loadsGlobal(in) && in.Args[0].Op != kir.Const:
+			bytes += in.Type.Size()
 		}
 	}
-	return abreast
+	n := MinAbreast
+	for n < MaxAbreast && bytes > 0 && 2*n*bytes <= inFlight && 2*n*kir.Count(k.Body) <= MinAbreast*short {
+		n *= 2
+	}
+	return n
 }
 
 func loadsGlobal(in *kir.Instr) bool { return in.Op == kir.Load && in.Mem.Space.Global() }
@@ -80,9 +89,6 @@ func (it *item) visit(in *kir.Instr) *kir.Instr {
 
 func (it *item) phase(in *kir.Instr) {
 	t := it.thread
-	if t.readsShared {
-		t.Barrier()
-	}
 	outer := t.failure.escape
 	it.inPhase = true
 	t.Block(func(label *kir.Instr) {
@@ -90,10 +96,8 @@ func (it *item) phase(in *kir.Instr) {
 		it.List(in.Body)
 	})
 	it.inPhase, t.failure.escape = false, outer
-	if kir.Contains(in.Body, func(in *kir.Instr) bool { return in.Op.Checks() }) {
-		t.BreakIf(t.vote(t.failed()), outer)
-	} else {
-		t.Barrier()
+	if canFail(in.Body) {
+		t.BreakIf(vote(t.Builder, t.failed()), outer)
 	}
 }
 

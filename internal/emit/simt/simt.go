@@ -1,16 +1,12 @@
 // Package simt holds what the back ends for devices share. There each item of a kernel is
 // a thread, and all the threads of a work-group run the same code.
 //
-// [Prepare] gives a kernel that form. [Lower] goes on to spell out, in the IR, all that a
-// thread then does: it finds its items, meets the others at barriers, prints, and reports
+// [Prepare] gives a kernel that form. [Lower] also optimises it, and spells out in the IR all that a
+// thread does: it finds its items, meets the others at barriers, prints, and reports
 // a failed check. What is left maps onto an assembly language one instruction at a time.
 package simt
 
-import (
-	"slices"
-
-	"github.com/sluice/sluice/internal/kir"
-)
+import "github.com/sluice/sluice/internal/kir"
 
 // A Program is the source of one kernel, and what it asks of a device.
 type Program struct {
@@ -26,6 +22,21 @@ type Program struct {
 // Prepare returns a kernel that every thread can run, without the checks for which omit, if
 // there is one, returns true.
 func Prepare(k *kir.Kernel, omit func(check *kir.Instr) bool) *kir.Kernel {
+	if k = withoutChecks(k, omit); k.Grouped() {
+		return distribute(k)
+	}
+	return k
+}
+
+// optimise is [Prepare], and does what a compiler of C would go on to do for a GPU. The result has its barriers.
+func optimise(k *kir.Kernel, omit func(check *kir.Instr) bool) *kir.Kernel {
+	if k = unroll(withoutChecks(k, omit)); k.Grouped() {
+		return synchronise(loadAhead(useShuffles(distribute(k))))
+	}
+	return loadAhead(k.With(kir.Simplify(&k.Func, k.Group)))
+}
+
+func withoutChecks(k *kir.Kernel, omit func(check *kir.Instr) bool) *kir.Kernel {
 	r := k.Rewriter()
 	r.Visit = func(in *kir.Instr) *kir.Instr {
 		if in.Op.Checks() && (k.Unchecked || omit != nil && omit(in)) {
@@ -33,17 +44,23 @@ func Prepare(k *kir.Kernel, omit func(check *kir.Instr) bool) *kir.Kernel {
 		}
 		return r.Copy(in)
 	}
-	if k = k.With(r.Run(&k.Func)); k.Grouped() {
-		return distribute(k)
-	}
-	return k
+	return k.With(r.Run(&k.Func))
 }
 
-// ReadsShared reports whether code outside the phases reads memory that they can write. Then a
-// phase needs a barrier before it, as well as after.
-func ReadsShared(list []*kir.Instr) bool {
-	return slices.ContainsFunc(list, func(in *kir.Instr) bool {
-		return in.Op == kir.Load && in.Mem.Space != kir.Private && in.Mem.Writable() ||
-			in.Op != kir.Phase && (ReadsShared(in.Body) || ReadsShared(in.Else))
-	})
+// cheapen rewrites the arithmetic of lowered code for a processor of 32 bits, whose assembler knows no ranges.
+func cheapen(f *kir.Func) *kir.Func {
+	r := kir.NewRewriter(f, kir.NewBuilder(f.Name, [3]int{}))
+	r.ReduceStrength(f, func(*kir.Instr) bool { return true })
+	reduce := r.Visit
+	r.Visit = func(in *kir.Instr) *kir.Instr {
+		if in.Op == kir.Mul && in.Type == kir.I64 && !in.Fits(kir.I32) {
+			// The rounds of a batch then share one product, and differ by terms that no loop changes.
+			if x, offset := in.Args[0].Offset(); offset != 0 {
+				y := r.Value(in.Args[1])
+				return r.Within(in.Range, func() *kir.Instr { return r.Op(kir.Add, r.Op(kir.Mul, r.Value(x), y), r.OpInt(kir.Mul, y, offset)) })
+			}
+		}
+		return reduce(in)
+	}
+	return r.Run(f)
 }

@@ -20,6 +20,9 @@ const (
 // maxGroup is the most threads in a work-group.
 const maxGroup = 1024
 
+// maxEach is the most items of a thread, when the launch has threads for the whole range.
+const maxEach = 8
+
 // A Thread builds the code that every thread of a launch runs.
 type Thread struct {
 	*kir.Builder
@@ -37,7 +40,6 @@ type Thread struct {
 	local, width Point // the thread's index within its work-group, and the size of that
 	claim, trap  *kir.Memory
 	failure      failure
-	readsShared  bool
 }
 
 // Pointer returns an argument that is a bare address, as a stream is.
@@ -50,14 +52,15 @@ func Words(name string, n int) *kir.Memory {
 	return &kir.Memory{Name: name, Space: kir.Value, Size: 8 * n, Align: 8}
 }
 
-// Lower returns what one thread does for a kernel from [Prepare], and describes that in p. The code
+// Lower returns what one thread does for a kernel, and describes that in p. Omit is as for [Prepare]. The code
 // has no ID, Size, Item, Phase, Combine, Print or check. Its arguments are the kernel's, without the
 // reducers; those that walk adds; the range's size; and those that [driver.PTX] describes.
 //
 // If walk is nil, the launch has threads for the whole range. Otherwise walk builds the code.
-func Lower(k *kir.Kernel, walk func(*Thread), p *Program) *kir.Kernel {
+func Lower(k *kir.Kernel, omit func(check *kir.Instr) bool, walk func(*Thread), p *Program) *kir.Kernel {
+	k = optimise(k, omit)
 	t := &Thread{
-		Builder: kir.NewBuilder(k.Name, k.Group), Kernel: k, program: p, readsShared: ReadsShared(k.Body),
+		Builder: kir.NewBuilder(k.Name, k.Group), Kernel: k, program: p,
 		args:  slices.DeleteFunc(slices.Clone(k.Args), func(m *kir.Memory) bool { return m.Space.Reduces() }),
 		claim: Pointer("claim"), trap: Pointer("trap"),
 	}
@@ -70,7 +73,7 @@ func Lower(k *kir.Kernel, walk func(*Thread), p *Program) *kir.Kernel {
 		walk = (*Thread).cover
 	}
 	walk(t)
-	lowered := k.With(t.Finish())
+	lowered := k.With(cheapen(kir.Simplify(t.Finish(), k.Group)))
 	lowered.Args = slices.Concat(t.args, tail)
 	return lowered
 }
@@ -104,12 +107,7 @@ func (t *Thread) Natural(m *kir.Memory, word int) *kir.Instr {
 }
 
 // Barrier waits for the work-group.
-func (t *Thread) Barrier() { t.vote(t.Const(kir.Bool, 0)) }
-
-// vote waits for the work-group, and returns whether a condition holds for any of its threads.
-func (t *Thread) vote(condition *kir.Instr) *kir.Instr {
-	return t.Emit(kir.Instr{Op: kir.Barrier, Type: kir.Bool, Args: []*kir.Instr{condition}})
-}
+func (t *Thread) Barrier() { vote(t.Builder, t.Const(kir.Bool, 0)) }
 
 // Stride builds a loop from lo up to hi, in steps.
 func (t *Thread) Stride(lo, hi, step *kir.Instr, body func(i *kir.Instr)) {
@@ -129,37 +127,51 @@ func (t *Thread) cover() {
 		return
 	}
 	each := t.Int(1)
-	if t.program.Each = t.Abreast(); t.program.Each > 1 {
+	if t.program.Each = min(t.Abreast(), maxEach); t.program.Each > 1 {
 		chosen := Words("each", 1)
 		t.Takes(chosen)
 		each = t.Natural(chosen, 0)
 	}
 	at, inside := Point{t.Int(0), t.Int(0), t.Int(0)}, t.Const(kir.Bool, 1)
 	for d := range t.Kernel.Dims {
-		first := t.Op(kir.Mul, t.Group[d], t.width[d])
-		if d == 0 {
-			first = t.Op(kir.Mul, first, each)
-		}
-		at[d] = t.Within(kir.Interval{Hi: math.MaxInt64 - 1}, func() *kir.Instr { return t.Op(kir.Add, first, t.local[d]) })
+		at[d] = t.Within(kir.Interval{Hi: math.MaxInt64 - 1}, func() *kir.Instr {
+			if d == 0 {
+				return t.First(each)
+			}
+			return t.Op(kir.Add, t.Op(kir.Mul, t.Group[d], t.width[d]), t.local[d])
+		})
 		inside = t.Op(kir.And, inside, t.Op(kir.Lt, at[d], t.Size[d]))
 	}
-	t.Guard(func() { t.If(inside, func() { t.row(at, each) }, nil) })
+	t.Guard(func() { t.If(inside, func() { t.Row(at, each, t.program.Each) }, nil) })
 }
 
-// row runs the thread's items, which lie a work-group's width apart.
-func (t *Thread) row(first Point, each *kir.Instr) {
-	points := []Point{first}
-	for len(points) < t.program.Each {
-		next := points[len(points)-1]
-		next[0] = t.Op(kir.Add, next[0], t.width[0])
-		points = append(points, next)
-	}
-	if len(points) == 1 {
+// First returns the thread's first item of a row, if each thread has so many. A warp's items are consecutive,
+// and its lanes take them in turn. So unless each is 1, a work-group's width must be whole warps.
+func (t *Thread) First(each *kir.Instr) *kir.Instr {
+	lane := t.OpInt(kir.And, t.local[0], Warp-1)
+	warp := t.Op(kir.Add, t.Op(kir.Mul, t.Group[0], t.width[0]), t.Op(kir.Sub, t.local[0], lane))
+	return t.Op(kir.Add, t.Op(kir.Mul, warp, each), lane)
+}
+
+// Row runs each of the thread's items from the first on, as far as the range goes, and some abreast where it can.
+func (t *Thread) Row(first Point, each *kir.Instr, abreast int) {
+	if each.Is(1) {
 		t.Run(first)
 		return
 	}
-	end := t.Op(kir.Min, t.Op(kir.Add, first[0], t.Op(kir.Mul, each, t.width[0])), t.Size[0])
-	t.If(t.Op(kir.Lt, points[len(points)-1][0], end), func() { t.Run(points...) }, func() {
-		t.Stride(first[0], end, t.width[0], func(x *kir.Instr) { t.Run(Point{x, first[1], first[2]}) })
-	})
+	at := func(x *kir.Instr, i int) Point {
+		return Point{t.Within(kir.Interval{Hi: math.MaxInt64 - 1}, func() *kir.Instr { return t.OpInt(kir.Add, x, int64(i*Warp)) }), first[1], first[2]}
+	}
+	next, end := t.Var(first[0]), t.Op(kir.Min, t.Op(kir.Add, first[0], t.OpInt(kir.Mul, each, Warp)), t.Size[0])
+	for _, n := range slices.Compact([]int{abreast, 1}) {
+		t.Loop(func(loop *kir.Instr) {
+			x, points := t.Within(kir.Interval{Hi: math.MaxInt64 - 1}, func() *kir.Instr { return t.Get(next) }), make([]Point, n)
+			for i := range points {
+				points[i] = at(x, i)
+			}
+			t.BreakIf(t.Op(kir.Le, end, points[n-1][0]), loop)
+			t.Run(points...)
+			t.Set(next, t.OpInt(kir.Add, x, int64(n*Warp)))
+		})
+	}
 }

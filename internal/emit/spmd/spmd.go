@@ -53,7 +53,7 @@ func Vectorize(k *kir.Kernel, options Options) *Plan {
 	p := newPlanner(rewriter(f), f, options)
 	f = p.Run(f)
 	shapes := Analyze(f)
-	if r := rewriter(f); reduceStrength(r, f, shapes) {
+	if r := rewriter(f); r.ReduceStrength(f, func(in *kir.Instr) bool { return shapes.Shape(in).Varying }) {
 		f = r.Run(f)
 		shapes = Analyze(f)
 	}

@@ -20,6 +20,7 @@ type Problem struct {
 
 	a     *sparse.Matrix
 	scale []float64 // the inverse of the diagonal
+	trace float64   // the sum of that
 }
 
 // NewProblem returns the problem for a matrix, which must not change afterwards.
@@ -37,6 +38,7 @@ func NewProblem(a *sparse.Matrix) (*Problem, error) {
 			return nil, fmt.Errorf("the matrix is not positive definite: diagonal element (%d, %[1]d) is %g", i+1, diagonal)
 		}
 		p.scale[i] = 1 / diagonal
+		p.trace += p.scale[i]
 	}
 	return p, nil
 }
@@ -69,10 +71,7 @@ func (p *Problem) Residual(x []float64) float64 {
 // start returns the state where x is zero, the residual is b, and so the first
 // direction is p.scale.
 func (p *Problem) start() state {
-	first := norms{RR: float64(len(p.scale))}
-	for _, z := range p.scale {
-		first.RZ += z
-	}
+	first := norms{RR: float64(len(p.scale)), RZ: p.trace}
 	// RZ grows at most by the condition number, and float64 can make nothing of one
 	// that is past 1e20.
 	return state{Norms: first, Goal: Tolerance * Tolerance * first.RR, Ceiling: 1e20 * first.RZ, Limit: p.MaxIterations}

@@ -20,6 +20,9 @@ const batch = 16
 func (p *Problem) Solve(ctx context.Context, q *queue.Queue, report func(Progress)) (_ Solution, err error) {
 	w := p.newWorkspace(q)
 	defer func() { err = errors.Join(err, w.close()) }()
+	if err := errors.Join(q.Submit(buffer.Fill(w.r, 1)), q.Submit(buffer.Copy(w.p, w.scale))); err != nil {
+		return Solution{}, err
+	}
 	recording, err := q.Record(w.iterate)
 	if err != nil {
 		return Solution{}, err
@@ -65,8 +68,8 @@ func (p *Problem) newWorkspace(q *queue.Queue) *workspace {
 		scale:   buffer.From(g, p.scale, buffer.Name("scale")),
 
 		x: buffer.New[float64](g, n, buffer.Name("x")),
-		r: buffer.Clone(g, slices.Repeat([]float64{1}, n), buffer.Name("r")),
-		p: buffer.Clone(g, p.scale, buffer.Name("p")),
+		r: buffer.New[float64](g, n, buffer.Name("r")),
+		p: buffer.New[float64](g, n, buffer.Name("p")),
 		q: buffer.New[float64](g, n, buffer.Name("q")),
 
 		state:     buffer.Clone(g, []state{p.start()}, buffer.Name("state")),

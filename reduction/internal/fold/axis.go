@@ -4,11 +4,11 @@ import (
 	"math/bits"
 	"sync"
 
+	"github.com/sluice/sluice/internal/operator"
 	"github.com/sluice/sluice/internal/pass"
 	"github.com/sluice/sluice/internal/port"
 	"github.com/sluice/sluice/kernel"
 	"github.com/sluice/sluice/queue"
-	"github.com/sluice/sluice/reduction/internal/operator"
 )
 
 const (
@@ -16,6 +16,8 @@ const (
 	// apart are each a stream for the processor to fetch ahead, and it follows only so many.
 	longRun, shortRun = 128, 16
 	farApart          = 512 // elements
+	// Totals are few, so a pass over them takes as long as one item does.
+	laterRun = 32
 
 	// A row is dealt out to enough lanes to fill a gang of vectors, or two warps. A short row gets
 	// fewer, down to one vector's worth, or its totals would take as much memory as it does.
@@ -81,12 +83,12 @@ func (s *shape) deal() int {
 	return min(1<<bits.Len(uint((lanes-1)/s.inner)), s.n/4)
 }
 
-// plan returns the pass for a shape, and the groups that it leaves in each row.
-func (s *shape) plan() (a passArgs, left int) {
+// plan returns the pass for a shape, with runs of some length at most, and the groups that it leaves in each row.
+func (s *shape) plan(run int) (a passArgs, left int) {
 	k := s.deal()
 	a = passArgs{
 		lanes: k * s.inner, rows: s.rows, step: k * s.step, rowPitch: s.rowPitch, planePitch: s.planePitch,
-		rounds: s.n / k, run: longRun, tail: s.n % k * s.inner, spread: min(s.inner, maxSpread), indexStep: k,
+		rounds: s.n / k, run: run, tail: s.n % k * s.inner, spread: min(s.inner, maxSpread), indexStep: k,
 	}
 	if a.step >= farApart {
 		a.run = shortRun
@@ -112,8 +114,8 @@ func (r *Reducer) Along(h *queue.Handler, x pass.Input, axis int, result port.Re
 	if s.inner == 0 || s.n == 0 && keep { // there is nothing to do, but the command keeps its place
 		s = shape{inner: 1, planes: 1}
 	}
-	for from := x.Ref; ; f, rowIndex = r.later, 0 {
-		a, left := s.plan()
+	for from, run := x.Ref, longRun; ; f, rowIndex, run = r.later, 0, laterRun {
+		a, left := s.plan(run)
 		a.x, a.total, a.rowIndex = pass.Reader[byte](from), total, rowIndex
 		next := shape{s.inner, left, s.rows * s.planes, 1, s.inner, left * s.inner, 0}
 		if axis == All {

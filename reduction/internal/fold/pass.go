@@ -6,10 +6,10 @@ import (
 	"github.com/sluice/sluice/buffer"
 	"github.com/sluice/sluice/internal/driver"
 	"github.com/sluice/sluice/internal/kir"
+	"github.com/sluice/sluice/internal/operator"
 	"github.com/sluice/sluice/internal/pass"
 	"github.com/sluice/sluice/kernel"
 	"github.com/sluice/sluice/queue"
-	"github.com/sluice/sluice/reduction/internal/operator"
 )
 
 // passArgs describes one pass. Its input has rows and planes, and each row of a plane is reduced by

@@ -10,9 +10,9 @@ import (
 	"sync"
 
 	"github.com/sluice/sluice/internal/kir"
+	"github.com/sluice/sluice/internal/operator"
 	"github.com/sluice/sluice/internal/pass"
 	"github.com/sluice/sluice/internal/raw"
-	"github.com/sluice/sluice/reduction/internal/operator"
 )
 
 // A Run is one or more elements that are evenly spaced.

@@ -1,9 +1,10 @@
-// Package threads builds, in the IR, what a GPU's threads do for a reduction. It shares out a
-// range, and combines the values, just as the OpenCL C of package reduction does.
+// Package threads builds, in the IR, what a GPU's threads do for a reduction: it shares out a
+// range, and combines the values. Package reduction has the counterpart in OpenCL C.
 package threads
 
 import (
 	"encoding/binary"
+	"math/bits"
 	"slices"
 
 	"github.com/sluice/sluice/internal/emit/simt"
@@ -41,11 +42,11 @@ func (c combiner) of(value []*kir.Instr) cell {
 
 func (c combiner) empty() (e cell) {
 	for _, f := range c.Fields {
-		var bits [8]byte
+		var word [8]byte
 		if c.Identity {
-			copy(bits[:f.Type.Size()], c.Empty[f.Offset:])
+			copy(word[:f.Type.Size()], c.Empty[f.Offset:])
 		}
-		e = append(e, c.Const(f.Type, binary.LittleEndian.Uint64(bits[:])))
+		e = append(e, c.Const(f.Type, binary.LittleEndian.Uint64(word[:])))
 	}
 	if !c.Identity {
 		e = append(e, c.Const(kir.Bool, 0))
@@ -133,27 +134,35 @@ func (c combiner) deliver(a array, i *kir.Instr, x cell, keep *kir.Instr) {
 	c.If(keep, func() { c.store(a, i, c.merge(c.load(a, i), x)) }, func() { c.store(a, i, x) })
 }
 
-// across combines the cells of a work-group, which may have any size, and has its first thread
-// use the total. The tree is free again afterwards.
+// across combines the cells of a work-group, which may have any size, and has its first thread use the
+// total. Each warp finds its own by shuffles, and the warps then take turns at the tree, as many as it has cells.
 func (c combiner) across(tree array, mine cell, use func(total cell)) {
-	size := c.Int(int64(c.Tree))
-	c.If(c.Op(kir.Lt, c.Me, size), func() { c.store(tree, c.Me, mine) }, nil)
-	c.Barrier()
-	c.Stride(size, c.Peers, size, func(base *kir.Instr) {
-		at := c.Op(kir.Sub, c.Me, base)
-		c.If(c.Op(kir.Lt, c.Convert(kir.U64, at), c.Convert(kir.U64, size)), func() { c.store(tree, at, c.merge(c.load(tree, at), mine)) }, nil)
+	warp, lane, size := c.OpInt(kir.Div, c.Me, simt.Warp), c.OpInt(kir.Rem, c.Me, simt.Warp), c.Int(int64(c.Tree))
+	warps := c.OpInt(kir.Div, c.OpInt(kir.Add, c.Peers, simt.Warp-1), simt.Warp)
+	ours := c.acrossWarp(mine, lane, c.OpInt(kir.Min, c.Op(kir.Sub, c.Peers, c.Op(kir.Sub, c.Me, lane)), simt.Warp))
+	total, leads := c.Vars(ours), c.OpInt(kir.Eq, c.Me, 0)
+	c.Stride(c.Int(1), warps, size, func(first *kir.Instr) {
+		at := c.Op(kir.Sub, warp, first)
+		c.If(c.Op(kir.And, c.OpInt(kir.Eq, lane, 0), c.Op(kir.Lt, c.Convert(kir.U64, at), c.Convert(kir.U64, size))), func() { c.store(tree, at, ours) }, nil)
 		c.Barrier()
-	})
-	next := c.Var(c.Int(int64(c.Tree / 2)))
-	c.Loop(func(loop *kir.Instr) {
-		reach := c.Get(next)
-		c.BreakIf(c.OpInt(kir.Eq, reach, 0), loop)
-		other := c.Op(kir.Add, c.Me, reach)
-		c.If(c.Op(kir.And, c.Op(kir.Lt, c.Me, reach), c.Op(kir.Lt, other, c.Peers)), func() {
-			c.store(tree, c.Me, c.merge(c.load(tree, c.Me), c.load(tree, other)))
+		c.If(leads, func() {
+			c.For(c.Int(0), c.Op(kir.Min, c.Op(kir.Sub, warps, first), size), func(i *kir.Instr) { c.add(total, c.load(tree, i)) })
 		}, nil)
 		c.Barrier()
-		c.Set(next, c.OpInt(kir.Shr, reach, 1))
 	})
-	c.If(c.OpInt(kir.Eq, c.Me, 0), func() { use(c.load(tree, c.Me)) }, nil)
+	c.If(leads, func() { use(c.GetAll(total)) }, nil)
+}
+
+// acrossWarp returns, to its first lane, the total of a warp that has some lanes.
+func (c combiner) acrossWarp(mine cell, lane, lanes *kir.Instr) cell {
+	total := c.Vars(mine)
+	members := c.Convert(kir.U32, c.OpInt(kir.Sub, c.Op(kir.Shl, c.Int(1), lanes), 1))
+	c.For(c.Int(1), c.Int(int64(bits.Len(simt.Warp))), func(step *kir.Instr) {
+		source, theirs := c.Op(kir.Add, lane, c.Op(kir.Shr, c.Int(simt.Warp), step)), c.GetAll(total)
+		for i, x := range theirs {
+			theirs[i] = simt.Shuffle(c.Builder, x, source, members)
+		}
+		c.If(c.Op(kir.Lt, source, lanes), func() { c.add(total, theirs) }, nil)
+	})
+	return c.GetAll(total)
 }

@@ -32,12 +32,27 @@ func Finish(t *simt.Thread, r Reducer) {
 		total, reach := c.Vars(c.empty()), t.OpInt(kir.Mul, t.Peers, run)
 		t.Stride(t.Me, n, reach, func(first *kir.Instr) {
 			sum := c.Vars(c.empty())
-			t.Stride(first, t.Op(kir.Min, n, t.Op(kir.Add, first, reach)), t.Peers, func(i *kir.Instr) {
-				c.add(sum, c.load(cells, t.Op(kir.Add, t.Op(kir.Mul, i, length), k)))
+			c.gather(sum, first, t.Op(kir.Min, n, t.Op(kir.Add, first, reach)), func(i *kir.Instr) cell {
+				return c.load(cells, t.Op(kir.Add, t.Op(kir.Mul, i, length), k))
 			})
 			c.add(total, c.GetAll(sum))
 		})
 		c.across(tree, c.GetAll(total), func(total cell) { c.deliver(result, k, total, t.Load(kir.Bool, keep, t.Int(0))) })
-		t.Barrier()
+	})
+}
+
+// gather adds to a sum the thread's share of the cells from first up to end. It loads several before it needs any.
+func (c combiner) gather(sum cell, first, end *kir.Instr, load func(i *kir.Instr) cell) {
+	const inFlight = 64 // bytes
+	batch := min(max(inFlight/c.Memory.Size, 1), simt.MaxAbreast)
+	c.Stride(first, end, c.OpInt(kir.Mul, c.Peers, int64(batch)), func(first *kir.Instr) {
+		indices, cells := make([]*kir.Instr, batch), make([]cell, batch)
+		for i := range batch {
+			indices[i] = c.Op(kir.Add, first, c.OpInt(kir.Mul, c.Peers, int64(i)))
+			cells[i] = load(c.Op(kir.Min, indices[i], c.OpInt(kir.Sub, end, 1)))
+		}
+		for i, x := range cells {
+			c.If(c.Op(kir.Lt, indices[i], end), func() { c.add(sum, x) }, nil)
+		}
 	})
 }

@@ -36,18 +36,19 @@ type several struct {
 	combiner
 	cells, near   array
 	length, first *kir.Instr // of the thread's copy
+	nearLength    *kir.Instr // is the length if the copy is in near, and otherwise zero
 	count         *kir.Instr // of the cells in all copies, after which any residues lie
 }
 
 func openSeveral(c combiner, cells array, length, count *kir.Instr) *several {
-	s, ours := &several{combiner: c, cells: cells, length: length, count: count}, length
+	s := &several{combiner: c, cells: cells, length: length, count: count}
 	if c.Near == 0 {
-		ours = c.Op(kir.Mul, length, c.Peers)
+		s.length = c.Op(kir.Mul, length, c.Peers) // until the threads have cleared all their copies together
 	} else {
-		s.near = c.local(c.Near)
+		s.near, s.nearLength = c.local(c.Near), c.Op(kir.Select, c.OpInt(kir.Le, length, int64(c.Near)), c.OpInt(kir.Min, length, int64(c.Near)), c.Int(0))
 	}
-	s.first = c.Op(kir.Mul, c.Group[0], ours)
-	c.Stride(c.Me, ours, c.Peers, func(k *kir.Instr) {
+	s.first = c.Op(kir.Mul, c.Group[0], s.length)
+	c.Stride(c.Me, s.length, c.Peers, func(k *kir.Instr) {
 		s.at(k, func(a array, i *kir.Instr) {
 			if c.store(a, i, c.empty()); c.Compensated() {
 				c.store(a, c.Op(kir.Add, i, count), c.empty())
@@ -55,21 +56,20 @@ func openSeveral(c combiner, cells array, length, count *kir.Instr) *several {
 		})
 	})
 	if c.Barrier(); c.Near == 0 {
-		s.first = c.Op(kir.Add, s.first, c.Op(kir.Mul, length, c.Me))
+		s.first, s.length = c.Op(kir.Add, s.first, c.Op(kir.Mul, length, c.Me)), length
 	}
 	return s
 }
 
-func (s *several) isNear() *kir.Instr { return s.OpInt(kir.Le, s.length, int64(s.Near)) }
-
-// at builds a use of cell k, wherever that lies.
+// at builds a use of cell k, wherever that lies. There is none if it is out of range, even in an unchecked kernel.
 func (s *several) at(k *kir.Instr, use func(a array, i *kir.Instr)) {
-	far := func() { use(s.cells, s.Op(kir.Add, s.first, k)) }
+	below := func(n *kir.Instr) *kir.Instr { return s.Op(kir.Lt, s.Convert(kir.U64, k), s.Convert(kir.U64, n)) }
+	far := func() { s.If(below(s.length), func() { use(s.cells, s.Op(kir.Add, s.first, k)) }, nil) }
 	if s.Near == 0 {
 		far()
 		return
 	}
-	s.If(s.isNear(), func() { use(s.near, k) }, far)
+	s.If(below(s.nearLength), func() { use(s.near, k) }, far)
 }
 
 func (s *several) reduce(in *kir.Instr, args []*kir.Instr) *kir.Instr {
@@ -77,22 +77,20 @@ func (s *several) reduce(in *kir.Instr, args []*kir.Instr) *kir.Instr {
 		return s.length
 	}
 	k, value := args[0], args[1:]
-	s.If(s.Op(kir.Lt, s.Convert(kir.U64, k), s.Convert(kir.U64, s.length)), func() { // even in an unchecked kernel
-		s.at(k, func(a array, i *kir.Instr) {
-			switch after := s.Op(kir.Add, i, s.count); {
-			case s.Compensated():
-				sum, residue := s.Kahan(s.load(a, i), s.load(a, after), value)
-				s.store(a, i, sum)
-				s.store(a, after, residue)
-			case s.Near == 0:
-				s.store(a, i, s.merge(s.load(a, i), s.of(value)))
-			default:
-				for j, col := range a {
-					s.update(col.memory, s.index(col, i), j, value)
-				}
+	s.at(k, func(a array, i *kir.Instr) {
+		switch after := s.Op(kir.Add, i, s.count); {
+		case s.Compensated():
+			sum, residue := s.Kahan(s.load(a, i), s.load(a, after), value)
+			s.store(a, i, sum)
+			s.store(a, after, residue)
+		case s.Near == 0:
+			s.store(a, i, s.merge(s.load(a, i), s.of(value)))
+		default:
+			for j, col := range a {
+				s.update(col.memory, s.index(col, i), j, value)
 			}
-		})
-	}, nil)
+		}
+	})
 	return nil
 }
 
@@ -122,7 +120,5 @@ func (s *several) close() {
 		return
 	}
 	s.Barrier()
-	s.If(s.isNear(), func() {
-		s.Stride(s.Me, s.length, s.Peers, func(k *kir.Instr) { s.store(s.cells, s.Op(kir.Add, s.first, k), s.load(s.near, k)) })
-	}, nil)
+	s.Stride(s.Me, s.nearLength, s.Peers, func(k *kir.Instr) { s.store(s.cells, s.Op(kir.Add, s.first, k), s.load(s.near, k)) })
 }

@@ -15,7 +15,8 @@ const (
 	planEach  = 9
 	planExtra = 10
 	planKeep  = 11
-	planCells = 12
+	planDepth = 12
+	planCells = 13
 )
 
 // A sink is a reducer while a thread walks.
@@ -51,21 +52,45 @@ func Walk(t *simt.Thread, room int, reducers []Reducer) {
 	t.Reduce = func(in *kir.Instr, args []*kir.Instr) *kir.Instr {
 		return sinks[slices.IndexFunc(reducers, func(r Reducer) bool { return r.Memory == in.Mem })].reduce(in, args)
 	}
-	count := w.start()
-	t.Guard(func() {
-		t.Stride(t.Int(0), count, t.Int(run), func(done *kir.Instr) {
-			w.visit(t.OpInt(kir.Min, t.Op(kir.Sub, count, done), run))
-			for _, s := range sinks {
-				s.carry()
-			}
-		})
-	})
+	carry := func() {
+		for _, s := range sinks {
+			s.carry()
+		}
+	}
+	if t.Kernel.Dims == 1 && !t.Kernel.Grouped() {
+		t.Guard(func() { w.row(carry) })
+	} else {
+		t.Guard(func() { w.box(carry) })
+	}
 	for _, s := range sinks {
 		s.close()
 	}
 }
 
 func (w *walker) word(i int) *kir.Instr { return w.Natural(w.plan, i) }
+
+// row walks a range of one dimension. The work-groups take turns at its tiles, in which each thread has
+// as many items as the plan's depth.
+func (w *walker) row(carry func()) {
+	depth, threads := w.word(planDepth), w.Size[0]
+	w.Size = simt.Point{w.word(planSpace), w.Int(1), w.Int(1)}
+	reach := w.OpInt(kir.Mul, threads, run)
+	w.Stride(w.First(depth), w.Size[0], reach, func(first *kir.Instr) {
+		w.Stride(first, w.Op(kir.Min, w.Op(kir.Add, first, reach), w.Size[0]), w.Op(kir.Mul, threads, depth), func(x *kir.Instr) {
+			w.Row(simt.Point{x, w.Int(0), w.Int(0)}, depth, w.Abreast())
+		})
+		carry()
+	})
+}
+
+// box walks any other, or its work-groups, one index after another.
+func (w *walker) box(carry func()) {
+	count := w.start()
+	w.Stride(w.Int(0), count, w.Int(run), func(done *kir.Instr) {
+		w.visit(w.OpInt(kir.Min, w.Op(kir.Sub, count, done), run))
+		carry()
+	})
+}
 
 // start finds the first index, and returns how many there are to visit.
 func (w *walker) start() (count *kir.Instr) {
@@ -105,7 +130,7 @@ func (w *walker) next() (p simt.Point) {
 // visit runs the next n indices.
 func (w *walker) visit(n *kir.Instr) {
 	n = w.Convert(kir.U32, n)
-	if abreast := w.Abreast(); abreast > 1 {
+	if abreast := min(w.Abreast(), simt.MinAbreast); abreast > 1 {
 		w.For(w.Const(kir.U32, 0), w.OpInt(kir.Div, n, int64(abreast)), func(*kir.Instr) {
 			points := make([]simt.Point, abreast)
 			for i := range points {

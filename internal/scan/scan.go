@@ -6,12 +6,17 @@
 package scan
 
 import (
+	"reflect"
+	"sync"
+
 	"github.com/sluice/sluice/buffer"
+	"github.com/sluice/sluice/internal/driver"
+	"github.com/sluice/sluice/internal/operator"
 	"github.com/sluice/sluice/internal/pass"
 	"github.com/sluice/sluice/internal/port"
+	"github.com/sluice/sluice/internal/raw"
 	"github.com/sluice/sluice/kernel"
 	"github.com/sluice/sluice/queue"
-	"github.com/sluice/sluice/reduction/internal/operator"
 )
 
 // A Scanner is the kernels for one operator on one kind of device. Their range is the tiles.
@@ -21,13 +26,48 @@ type Scanner struct {
 	totals, scan *kernel.Def[args]
 }
 
-// New returns the scanner whose work-groups have at most so many items, which is a power of two.
-// For zero it returns the one for devices that run Go.
-func New(op *operator.Operator, group int) *Scanner {
-	if group == 0 {
-		return inGo(op)
+// Scanners makes those of some operators as they are needed. It is safe for concurrent use, and the zero value is ready.
+type Scanners struct {
+	mu   sync.Mutex
+	made map[form]*Scanner
+}
+
+type form struct {
+	op    *operator.Operator
+	group int // or zero for Go
+}
+
+// On returns the scanner for a device.
+func (s *Scanners) On(device *driver.Info, op *operator.Operator) *Scanner {
+	f := form{op, pass.Group(device)}
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	if s.made == nil {
+		s.made = map[form]*Scanner{}
 	}
-	return inGroups(op, group)
+	switch {
+	case s.made[f] != nil:
+	case device.RunsGo:
+		s.made[f] = inGo(op)
+	default:
+		s.made[f] = inGroups(op, f.group)
+	}
+	return s.made[f]
+}
+
+var (
+	counters Scanners
+	plus     = sync.OnceValue(func() *operator.Operator {
+		op, _ := operator.Plus.On(reflect.TypeFor[int]()) // it applies to any number
+		return op
+	})
+)
+
+// Offsets adds the passes that replace each int of some scratch by the sum of those before it.
+func Offsets(h *queue.Handler, counts port.Ref) {
+	if c := pass.Open(h); c != nil {
+		counters.On(c.Target.Info, plus()).Scan(h, counts, counts, counts.Len()/raw.Size[int](), true)
+	}
 }
 
 type args struct {

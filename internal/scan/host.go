@@ -1,10 +1,10 @@
 package scan
 
 import (
+	"github.com/sluice/sluice/internal/operator"
 	"github.com/sluice/sluice/internal/pass"
 	"github.com/sluice/sluice/internal/raw"
 	"github.com/sluice/sluice/queue"
-	"github.com/sluice/sluice/reduction/internal/operator"
 )
 
 func inGo(op *operator.Operator) *Scanner {

@@ -2,10 +2,11 @@ package scan
 
 import (
 	"fmt"
+	"slices"
 
 	"github.com/sluice/sluice/internal/kir"
+	"github.com/sluice/sluice/internal/operator"
 	"github.com/sluice/sluice/internal/pass"
-	"github.com/sluice/sluice/reduction/internal/operator"
 )
 
 const (
@@ -33,7 +34,6 @@ func inGroups(op *operator.Operator, group int) *Scanner {
 		return pass.Spec[args]{Name: name, Dims: 1, Group: group, Build: func(b *pass.Builder, a *args) {
 			t := &tile{Builder: b, args: a, op: op, group: int64(group)}
 			t.load(int64(each))
-			t.sweepUp()
 			finish(t)
 		}}
 	}
@@ -49,6 +49,7 @@ type tile struct {
 	op     *operator.Operator
 	group  int64
 	start  *kir.Instr // in the input
+	last   *kir.Instr // the index in the tile of its last element
 	levels []level
 }
 
@@ -82,11 +83,10 @@ func (t *tile) set(l *level, i *kir.Instr, value []*kir.Instr) {
 }
 
 // eachElement builds a phase in which the items take turns at the elements.
-func (t *tile) eachElement(body func(i, inInput *kir.Instr)) {
+func (t *tile) eachElement(body func(i *kir.Instr)) {
 	t.Phase(func() {
 		t.For(t.Int(0), t.Int(t.levels[0].run), func(turn *kir.Instr) {
-			i := t.Linear(t.Query(kir.Item, 0), turn, t.Int(t.group))
-			body(i, t.Op(kir.Add, t.start, i))
+			body(t.Linear(t.Query(kir.Item, 0), turn, t.Int(t.group)))
 		})
 	})
 }
@@ -94,9 +94,10 @@ func (t *tile) eachElement(body func(i, inInput *kir.Instr)) {
 // load fills the first level. The last element stands in for those beyond it, which nothing needs.
 func (t *tile) load(each int64) {
 	t.start = t.OpInt(kir.Mul, t.Query(kir.ID, 0), t.group*each)
-	l, last := t.addLevel(t.group, each), t.OpInt(kir.Sub, t.Natural(&t.n), 1)
-	t.eachElement(func(i, inInput *kir.Instr) {
-		t.set(l, i, t.op.Load(t.Builder.Builder, t.Memory(&t.x), t.Op(kir.Min, inInput, last)))
+	t.last = t.OpInt(kir.Min, t.OpInt(kir.Max, t.OpInt(kir.Sub, t.Op(kir.Sub, t.Natural(&t.n), t.start), 1), 0), t.group*each)
+	l := t.addLevel(t.group, each)
+	t.eachElement(func(i *kir.Instr) {
+		t.set(l, i, t.op.Load(t.Builder.Builder, t.Memory(&t.x), t.Op(kir.Add, t.start, t.Op(kir.Min, i, t.last))))
 	})
 }
 
@@ -127,44 +128,56 @@ func (t *tile) sweepUp() {
 }
 
 func (t *tile) storeTotal() {
+	t.sweepUp()
 	top := &t.levels[len(t.levels)-1]
 	t.op.Store(t.Builder.Builder, t.Memory(&t.out), t.Query(kir.ID, 0), t.get(top, t.Int(top.run-1)))
 }
 
-// after returns the combination of all that comes before the i-th value of a level's run, and that
-// value. The level above must be complete. There need be no identity.
-func (t *tile) after(depth int, i *kir.Instr, carry []*kir.Instr) []*kir.Instr {
-	l := &t.levels[depth]
-	value, before, run := t.Vars(t.get(l, i)), t.Vars(carry), t.Convert(kir.I64, t.OpInt(kir.Div, t.Convert(kir.U32, i), l.run))
-	follows := t.OpInt(kir.Ne, t.Query(kir.ID, 0), 0)
-	if depth+1 < len(t.levels) {
-		t.If(t.OpInt(kir.Ne, run, 0), func() { t.SetAll(before, t.get(&t.levels[depth+1], t.OpInt(kir.Sub, run, 1))) }, nil)
-		follows = t.Op(kir.Or, follows, t.OpInt(kir.Ne, run, 0))
-	}
-	t.If(follows, func() { t.SetAll(value, t.op.Apply(t.Builder.Builder, t.GetAll(before), t.GetAll(value))) }, nil)
+// carry returns the total of the tiles before this one, or else the identity or zeros.
+func (t *tile) carry() []*kir.Instr {
+	b, id := t.Builder.Builder, t.Query(kir.ID, 0)
+	value := t.Vars(t.op.Empty(b))
+	t.If(t.OpInt(kir.Ne, id, 0), func() { t.SetAll(value, t.op.Load(b, t.Memory(&t.carries), t.OpInt(kir.Sub, id, 1))) }, nil)
 	return t.GetAll(value)
 }
 
-func (t *tile) storeScan() {
-	b, id := t.Builder.Builder, t.Query(kir.ID, 0)
-	carry := func() []*kir.Instr {
-		value := t.Vars(t.op.Empty(b))
-		t.If(t.OpInt(kir.Ne, id, 0), func() { t.SetAll(value, t.op.Load(b, t.Memory(&t.carries), t.OpInt(kir.Sub, id, 1))) }, nil)
-		return t.GetAll(value)
+// before returns the total of all that comes before a run of a level, and whether anything does. The level
+// above must be complete.
+func (t *tile) before(depth int, run *kir.Instr, carry []*kir.Instr) (_ []*kir.Instr, follows *kir.Instr) {
+	total, follows := t.Vars(carry), t.OpInt(kir.Ne, t.Query(kir.ID, 0), 0)
+	if depth+1 < len(t.levels) {
+		t.If(t.OpInt(kir.Ne, run, 0), func() { t.SetAll(total, t.get(&t.levels[depth+1], t.OpInt(kir.Sub, run, 1))) }, nil)
+		follows = t.Op(kir.Or, follows, t.OpInt(kir.Ne, run, 0))
 	}
-	for depth := len(t.levels) - 1; depth > 0; depth-- {
+	return t.GetAll(total), follows
+}
+
+// sweepDown puts before each value of each level the total of all that precedes its run. There need be no identity.
+func (t *tile) sweepDown(carry []*kir.Instr) {
+	for depth, l := range slices.Backward(t.levels) {
+		each := max(l.runs*l.run/t.group, 1) // the values for an item, which lie in one run
 		t.Phase(func() {
-			l, me := &t.levels[depth], t.Query(kir.Item, 0)
-			t.If(t.OpInt(kir.Lt, me, l.runs*l.run), func() { t.set(l, me, t.after(depth, me, carry())) }, nil)
+			first := t.OpInt(kir.Mul, t.Query(kir.Item, 0), each)
+			t.If(t.OpInt(kir.Lt, first, l.runs*l.run), func() {
+				before, follows := t.before(depth, t.OpInt(kir.Div, first, l.run), carry)
+				t.If(follows, func() {
+					t.For(t.Int(0), t.Int(each), func(i *kir.Instr) {
+						i = t.Op(kir.Add, first, i)
+						t.set(&l, i, t.op.Apply(t.Builder.Builder, before, t.get(&l, i)))
+					})
+				}, nil)
+			}, nil)
 		})
 	}
+}
+
+func (t *tile) storeScan() {
+	carry := t.carry()
+	t.sweepUp()
+	t.sweepDown(carry)
 	shift := t.Op(kir.Select, t.Flag(&t.exclusive), t.Int(1), t.Int(0))
-	t.eachElement(func(i, inInput *kir.Instr) {
-		t.If(t.Op(kir.Lt, inInput, t.Natural(&t.n)), func() {
-			before := carry()
-			value := t.Vars(before)
-			t.If(t.Op(kir.Le, shift, i), func() { t.SetAll(value, t.after(0, t.Op(kir.Sub, i, shift), before)) }, nil)
-			t.op.Store(b, t.Memory(&t.out), inInput, t.GetAll(value))
-		}, nil)
+	t.eachElement(func(i *kir.Instr) {
+		value := pass.Choose(t.Builder.Builder, t.Op(kir.Lt, i, shift), carry, t.get(&t.levels[0], t.OpInt(kir.Max, t.Op(kir.Sub, i, shift), 0)))
+		t.If(t.Op(kir.Le, i, t.last), func() { t.op.Store(t.Builder.Builder, t.Memory(&t.out), t.Op(kir.Add, t.start, i), value) }, nil)
 	})
 }
