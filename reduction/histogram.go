@@ -52,16 +52,24 @@ func (a *binning[T]) divide(bins int) error {
 	return port.Invalidf("cannot divide the values from %v to %v into %d bins", a.lo, a.hi, bins)
 }
 
-// countItem is [countRow] in the IR.
-func countItem[T Real](it *item) {
+// fewBins is the most for which a float's bin can be found in 32 bits, which is much cheaper.
+const fewBins = 1 << 30
+
+// countItem is [countRow] in the IR, for up to some number of bins.
+func countItem[T Real](it *item, most int64) {
 	a := pass.LayoutOf(reflect.TypeFor[binning[T]]()).Load(it.Builder.Builder, it.extra, it.Int(0))
 	span, shift, lo, hi, scale := a[0], a[1], a[2], a[3], a[4]
 	v, bins := it.element(0)[0], it.Dim(it.reducer, kir.Length)
+	last := it.OpInt(kir.Min, it.OpInt(kir.Max, it.OpInt(kir.Sub, bins, 1), 0), most)
 	it.If(it.Op(kir.And, it.Op(kir.Le, lo, v), it.Op(kir.Le, v, hi)), func() {
 		one := it.Const(it.reducer.Fields[0].Type, 1)
 		if v.Type.IsFloat() {
-			k := it.Convert(kir.I64, it.Op(kir.Mul, it.Op(kir.Sub, v, lo), scale))
-			it.combine(it.Op(kir.Min, k, it.OpInt(kir.Sub, bins, 1)), one)
+			k := it.Op(kir.Mul, it.Op(kir.Sub, v, lo), scale)
+			if most <= fewBins {
+				k = it.Convert(kir.I32, k)
+			}
+			k = it.Within(kir.Interval{Hi: math.MaxInt64}, func() *kir.Instr { return it.Convert(kir.I64, k) })
+			it.combine(it.Op(kir.Min, k, last), one)
 			return
 		}
 		k, n := it.Var(it.Op(kir.Shr, it.Op(kir.Sub, it.Convert(kir.U64, v), it.Convert(kir.U64, lo)), shift)), it.Convert(kir.U64, bins)
@@ -85,7 +93,7 @@ func countRow[T Real, C Integer](row []T, a binning[T], counts []C) {
 }
 
 type histogramDef[T Real, C Integer] struct {
-	readyMade[T, binning[T], Array[C, Plus]]
+	few, many readyMade[T, binning[T], Array[C, Plus]]
 }
 
 func newHistogramDef[T Real, C Integer]() *histogramDef[T, C] {
@@ -95,12 +103,19 @@ func newHistogramDef[T Real, C Integer]() *histogramDef[T, C] {
 		}
 		return nil
 	}
-	return &histogramDef[T, C]{newReadyMade[T, binning[T], Array[C, Plus]](countItem[T],
-		func(slot) func(*compiled.Call, compiled.Tile) error { return portable })}
+	upTo := func(bins int64) readyMade[T, binning[T], Array[C, Plus]] {
+		return newReadyMade[T, binning[T], Array[C, Plus]](func(it *item) { countItem[T](it, bins) },
+			func(slot) func(*compiled.Call, compiled.Tile) error { return portable })
+	}
+	return &histogramDef[T, C]{upTo(fewBins), upTo(math.MaxInt64)}
 }
 
 func histogram[T Real, C Integer](h *queue.Handler, x Input[T], lo, hi T, counts *buffer.Buffer[C], options []Option) {
 	in, t, bins := read(h, "Histogram", x).Flat(), Into(h, counts, options...), binning[T]{lo: lo, hi: hi}
 	h.Fail(bins.divide(t.len))
-	pass.Cached(newHistogramDef[T, C]).launch(h, in, in, bins, t)
+	if d := pass.Cached(newHistogramDef[T, C]); t.len <= fewBins {
+		d.few.launch(h, in, in, bins, t)
+	} else {
+		d.many.launch(h, in, in, bins, t)
+	}
 }

@@ -169,7 +169,7 @@ var spreadInGoKernel = reduction.Define(reduction.Spec[spreadInGoArgs, spreadInG
 var _ func(kernel.Index, kernel.In[float32], *reduction.Var[float32, reduction.Plus], *reduction.Array[float32, reduction.Plus]) = spreadInGo
 
 const spreadInGoSources = `
-. "kernels_test.go" 6137bb544da615c6 d91587f98dbeb004 b440be75c18d527e
+. "kernels_test.go" 6137bb544da615c6 d91587f98dbeb004 3da048ef3a3ee236
 `
 
 const spreadInGoIR = `
@@ -190,10 +190,15 @@ kernel spreadInGo 1
 	checkindex 0:17 %1 %0
 	%2 = load.f32 x %1
 	combine sum %2
-	%3 = rem.i64 %1 4
-	%4 = dim.i64 sums 0
-	checkindex 0:18 %3 %4
-	combine sums %3 %2
+	%3 = and.i64 %1 15
+	%4 = eq.bool %3 0
+	if %4
+		%5 = div.i64 %1 16
+		%6 = rem.i64 %5 4
+		%7 = dim.i64 sums 0
+		checkindex 0:19 %6 %7
+		combine sums %6 %2
+	end
 return
 `
 
@@ -230,55 +235,57 @@ func spreadInGoGo(c abi.Call) error {
 			v17 := m2_x[v15]
 			v18 := m1_sum_0[v16]
 			m1_sum_0[v16] = v18 + v17
-			v19 := v15 % 4
-			if uint64(v19) >= uint64(v10) {
-				return c.Fail("checkindex", "kernels_test.go", 18, v19, v10, v15)
+			if (v15 & 15) == 0 {
+				v20 := (v15 / 16) % 4
+				if uint64(v20) >= uint64(v10) {
+					return c.Fail("checkindex", "kernels_test.go", 19, v20, v10, v15)
+				}
+				v22 := m3_sums[v20]
+				v23 := m4_sums_flags[v20]
+				v24 := v17 + v23
+				v25 := v22 + v24
+				v26 := v24 - (v25 - v22)
+				v27 := abi.Select(kmath.Abs(v26) < math.Float32frombits(0x7f800000), v26, float32(0))
+				m3_sums[v20] = v25
+				m4_sums_flags[v20] = v27
 			}
-			v21 := m3_sums[v19]
-			v22 := m4_sums_flags[v19]
-			v23 := v17 + v22
-			v24 := v21 + v23
-			v25 := v23 - (v24 - v21)
-			v26 := abi.Select(kmath.Abs(v25) < math.Float32frombits(0x7f800000), v25, float32(0))
-			m3_sums[v19] = v24
-			m4_sums_flags[v19] = v26
 		}
 	}
-	v27 := v2 / 32
-	for v28 := int64(0); v28 < int64(32); v28++ {
-		v29 := m1_sum_0[v28]
-		v30 := v29
-		for v31 := int64(1); v31 < v27; v31++ {
-			v32 := v30
-			v33 := m1_sum_0[v28+(v31*32)]
-			v30 = v32 + v33
+	v28 := v2 / 32
+	for v29 := int64(0); v29 < int64(32); v29++ {
+		v30 := m1_sum_0[v29]
+		v31 := v30
+		for v32 := int64(1); v32 < v28; v32++ {
+			v33 := v31
+			v34 := m1_sum_0[v29+(v32*32)]
+			v31 = v33 + v34
 		}
-		v34 := v30
-		m1_sum_0[v28] = v34
+		v35 := v31
+		m1_sum_0[v29] = v35
 	}
-	for v35 := int64(0); v35 < int64(8); v35++ {
-		v36 := m1_sum_0[v35]
-		v37 := v36
-		for v38 := int64(1); v38 < int64(4); v38++ {
-			v39 := v37
-			v40 := m1_sum_0[v35+(v38*8)]
-			v37 = v39 + v40
+	for v36 := int64(0); v36 < int64(8); v36++ {
+		v37 := m1_sum_0[v36]
+		v38 := v37
+		for v39 := int64(1); v39 < int64(4); v39++ {
+			v40 := v38
+			v41 := m1_sum_0[v36+(v39*8)]
+			v38 = v40 + v41
 		}
-		v41 := v37
-		m1_sum_0[v35] = v41
+		v42 := v38
+		m1_sum_0[v36] = v42
 	}
-	for v42 := int64(0); v42 < int64(1); v42++ {
-		v43 := m1_sum_0[v42]
-		v44 := v43
-		for v45 := int64(1); v45 < int64(8); v45++ {
-			v46 := v44
-			v47 := m1_sum_0[v42+v45]
-			v44 = v46 + v47
+	for v43 := int64(0); v43 < int64(1); v43++ {
+		v44 := m1_sum_0[v43]
+		v45 := v44
+		for v46 := int64(1); v46 < int64(8); v46++ {
+			v47 := v45
+			v48 := m1_sum_0[v43+v46]
+			v45 = v47 + v48
 		}
-		v48 := v44
-		m1_sum_0[v42] = v48
+		v49 := v45
+		m1_sum_0[v43] = v49
 	}
-	v49 := m1_sum_0[0]
-	m0_sum[1] = v49
+	v50 := m1_sum_0[0]
+	m0_sum[1] = v50
 	return nil
 }

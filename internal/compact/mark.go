@@ -20,6 +20,7 @@ const (
 	perMask = 32
 	// A tile has one mask, except on a GPU. There it has one for each item of a work-group.
 	tileMasks = 128
+	tile      = tileMasks * perMask
 )
 
 // A mark has a mask in its lower half, and in the upper how many elements of its tile have passed before those.
@@ -95,15 +96,12 @@ func (m marker) byItem() {
 
 // byGroup has neighbouring items test neighbouring elements, and then each make a mask of the outcomes.
 func (m marker) byGroup() {
-	const (
-		tile  = tileMasks * perMask
-		pitch = perMask + 4 // so that neighbouring items read different banks
-	)
+	const pitch = perMask + 4 // so that neighbouring items read different banks
 	local := func(name string, n, size int) *kir.Memory {
 		return &kir.Memory{Name: name, Space: kir.Local, Size: n * size, Align: size}
 	}
 	outcomes, masks, sums := local("outcomes", tileMasks*pitch, 1), local("masks", tileMasks, 4), local("sums", tileMasks, 4)
-	id, me := m.Query(kir.ID, 0), func() *kir.Instr { return m.Query(kir.Item, 0) }
+	id, me := m.Backwards(), func() *kir.Instr { return m.Query(kir.Item, 0) }
 	first := m.OpInt(kir.Mul, id, tile)
 	count := m.Op(kir.Sub, m.Natural(&m.n), first)
 	test := func(rounds *kir.Instr) {

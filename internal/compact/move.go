@@ -23,22 +23,54 @@ func rank(marks []mark, before []int, tileBits uint32, i int) (_ int, passed uin
 	return before[i>>(tileBits&63)] + int(uint32(m>>perMask)+uint32(bits.OnesCount32(uint32(m)&(1<<bit-1)))), uint32(m) >> bit
 }
 
-// moveWord is [move] for a GPU, and elements of one word. It has an item for each, and none for the count.
+// moveTile is [move] for a work-group, and elements of one word. The last tile, which has none, delivers the count.
 //
-//sluice:kernel name=newMoveWord unchecked
-func moveWord[W word](i kernel.Index, x kernel.In[W], marks kernel.In[mark], before kernel.In[int], tileBits uint32, rest bool, out kernel.Out[W]) {
-	to, passed := rank(marks, before, tileBits, i)
-	v, total := x[i], before[len(before)-1]
-	if passed&1 == 0 {
-		to = total + i - to
+//sluice:kernel name=newMoveTile group=tileMasks unchecked
+func moveTile[W word](g kernel.Group, x kernel.In[W], marks kernel.In[mark], before kernel.In[int], rest bool, out kernel.Out[W], count kernel.Out[int]) {
+	const batch = 8 // rounds whose loads are in flight at once
+	first, total := g.ID*tile, before[len(before)-1]
+	if first >= len(x) {
+		count[0] = total
+		return
 	}
-	if (rest || passed&1 != 0) && uint(to) < uint(len(out)) { // a device goes on after a test has failed
-		out[to] = v
+	kept, others := place(out, before[g.ID], true), place(out, total+first-before[g.ID], rest)
+	x, marks = x[first:], marks[g.ID*tileMasks:]
+	last := uint32(min(len(x), tile) - 1)
+	for it := range g.Items() {
+		for b := range perMask / batch {
+			var values [batch]W
+			var ours [batch]mark
+			for r := range batch {
+				round := b*batch + r
+				values[r], ours[r] = x[min(uint32(it+round*tileMasks), last)], marks[it/perMask+round*(tileMasks/perMask)]
+			}
+			for r := range batch {
+				i, mask, bit := uint32(it+(b*batch+r)*tileMasks), uint32(ours[r]), uint32(1)<<(it%perMask)
+				earlier := uint32(ours[r]>>perMask) + uint32(bits.OnesCount32(mask&(bit-1)))
+				if mask&bit != 0 && earlier < kept.room {
+					kept.out[earlier] = values[r]
+				}
+				if mask&bit == 0 && i-earlier < others.room {
+					others.out[i-earlier] = values[r]
+				}
+			}
+		}
 	}
 }
 
-//sluice:kernel name=newDeliver unchecked
-func deliver(before kernel.In[int], count kernel.Out[int]) { count[0] = before[len(before)-1] }
+// A destination is where some of a tile's elements go, and the room for them there.
+type destination[W word] struct {
+	out  []W
+	room uint32
+}
+
+// place returns one that starts anywhere, since a device goes on after a test has failed.
+func place[W word](out []W, start int, wanted bool) destination[W] {
+	if !wanted || start < 0 || start > len(out) {
+		start = len(out)
+	}
+	return destination[W]{out[start:], uint32(min(len(out)-start, tile))}
+}
 
 // move copies each element that has passed to its place in out, and the rest after them if asked.
 // An element is some words. An item takes span elements, which divides perMask, and the last item,
@@ -79,14 +111,15 @@ func (m Marks) Move(h *queue.Handler, elem reflect.Type, x, out, count port.Ref,
 }
 
 func addMove[W word](h *queue.Handler, m Marks, words int, x, out, count port.Ref, rest bool) {
+	if 1<<m.tileBits == tile && words == 1 {
+		pass.Add(h, moveTileKernel[W](), queue.Range1(pass.CeilDiv(m.n, tile)+1), moveTileArgs[W]{
+			pass.Reader[W](x), pass.Reader[mark](m.marks), pass.Reader[int](m.before), rest, pass.Writer[W](out), pass.Writer[int](count),
+		})
+		return
+	}
 	span := perMask
 	if c := pass.Open(h); c != nil && c.Target.Info.Kind == driver.GPU { // whose neighbouring threads want neighbouring elements
 		span = 1
-	}
-	if before := pass.Reader[int](m.before); span == 1 && words == 1 {
-		pass.Add(h, deliverKernel, queue.Range1(1), deliverArgs{before, pass.Writer[int](count)})
-		pass.Add(h, moveWordKernel[W](), queue.Range1(m.n), moveWordArgs[W]{pass.Reader[W](x), pass.Reader[mark](m.marks), before, m.tileBits, rest, pass.Writer[W](out)})
-		return
 	}
 	pass.Add(h, moveKernel[W](), queue.Range1(m.n/span+1), moveArgs[W]{
 		pass.Reader[W](x), m.n, words, span, pass.Reader[mark](m.marks), pass.Reader[int](m.before), m.tileBits, rest, pass.Writer[W](out), pass.Writer[int](count),

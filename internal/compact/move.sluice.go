@@ -11,594 +11,1048 @@ import (
 	"github.com/sluice/sluice/queue"
 )
 
-// newMoveWord is [move] for a GPU, and elements of one word. It has an item for each, and none for the count.
+// newMoveTile is [move] for a work-group, and elements of one word. The last tile, which has none, delivers the count.
 //
-// newMoveWord returns a command that runs the kernel moveWord on n items.
-func newMoveWord[W uint8 | uint16 | uint32 | uint64](n int, x *buffer.Buffer[W], marks *buffer.Buffer[mark], before *buffer.Buffer[int], tileBits uint32, rest bool, out *buffer.Buffer[W]) queue.Group {
+// newMoveTile returns a command that runs the kernel moveTile on groups work-groups of 128 items.
+func newMoveTile[W uint8 | uint16 | uint32 | uint64](groups int, x *buffer.Buffer[W], marks *buffer.Buffer[mark], before *buffer.Buffer[int], rest bool, out *buffer.Buffer[W], count *buffer.Buffer[int]) queue.Group {
 	return func(h *queue.Handler) {
-		moveWordKernel[W]().Launch(h, queue.Range1(n), moveWordArgs[W]{x.Read(h), marks.Read(h), before.Read(h), tileBits, rest, out.Write(h)})
+		moveTileKernel[W]().Launch(h, queue.Range1(groups), moveTileArgs[W]{x.Read(h), marks.Read(h), before.Read(h), rest, out.Write(h), count.Write(h)})
 	}
 }
 
-type moveWordArgs[W uint8 | uint16 | uint32 | uint64] struct {
-	x        buffer.Reader[W]
-	marks    buffer.Reader[mark]
-	before   buffer.Reader[int]
-	tileBits uint32
-	rest     bool
-	out      buffer.Writer[W]
+type moveTileArgs[W uint8 | uint16 | uint32 | uint64] struct {
+	x      buffer.Reader[W]
+	marks  buffer.Reader[mark]
+	before buffer.Reader[int]
+	rest   bool
+	out    buffer.Writer[W]
+	count  buffer.Writer[int]
 }
 
-var moveWordKernels = [...]any{
-	kernel.Define(kernel.Spec[moveWordArgs[uint8]]{
-		Name: "moveWord_uint8", Generated: 2,
-		Program: abi.New[moveWordArgs[uint8]](moveWord_uint8IR, moveWord_uint8Go, moveWord_uint8Sources),
+var moveTileKernels = [...]any{
+	kernel.Define(kernel.Spec[moveTileArgs[uint8]]{
+		Name: "moveTile_uint8", Generated: 2,
+		Program: abi.New[moveTileArgs[uint8]](moveTile_uint8IR, moveTile_uint8Go, moveTile_uint8Sources),
 	}),
-	kernel.Define(kernel.Spec[moveWordArgs[uint16]]{
-		Name: "moveWord_uint16", Generated: 2,
-		Program: abi.New[moveWordArgs[uint16]](moveWord_uint16IR, moveWord_uint16Go, moveWord_uint16Sources),
+	kernel.Define(kernel.Spec[moveTileArgs[uint16]]{
+		Name: "moveTile_uint16", Generated: 2,
+		Program: abi.New[moveTileArgs[uint16]](moveTile_uint16IR, moveTile_uint16Go, moveTile_uint16Sources),
 	}),
-	kernel.Define(kernel.Spec[moveWordArgs[uint32]]{
-		Name: "moveWord_uint32", Generated: 2,
-		Program: abi.New[moveWordArgs[uint32]](moveWord_uint32IR, moveWord_uint32Go, moveWord_uint32Sources),
+	kernel.Define(kernel.Spec[moveTileArgs[uint32]]{
+		Name: "moveTile_uint32", Generated: 2,
+		Program: abi.New[moveTileArgs[uint32]](moveTile_uint32IR, moveTile_uint32Go, moveTile_uint32Sources),
 	}),
-	kernel.Define(kernel.Spec[moveWordArgs[uint64]]{
-		Name: "moveWord_uint64", Generated: 2,
-		Program: abi.New[moveWordArgs[uint64]](moveWord_uint64IR, moveWord_uint64Go, moveWord_uint64Sources),
+	kernel.Define(kernel.Spec[moveTileArgs[uint64]]{
+		Name: "moveTile_uint64", Generated: 2,
+		Program: abi.New[moveTileArgs[uint64]](moveTile_uint64IR, moveTile_uint64Go, moveTile_uint64Sources),
 	}),
 }
 
-func moveWordKernel[W uint8 | uint16 | uint32 | uint64]() *kernel.Def[moveWordArgs[W]] {
+func moveTileKernel[W uint8 | uint16 | uint32 | uint64]() *kernel.Def[moveTileArgs[W]] {
 	// If this does not compile, run go generate.
-	var _ func(kernel.Index, kernel.In[W], kernel.In[mark], kernel.In[int], uint32, bool, kernel.Out[W]) = moveWord[W]
+	var _ func(kernel.Group, kernel.In[W], kernel.In[mark], kernel.In[int], bool, kernel.Out[W], kernel.Out[int]) = moveTile[W]
 
-	for _, def := range &moveWordKernels {
-		if def, ok := def.(*kernel.Def[moveWordArgs[W]]); ok {
+	for _, def := range &moveTileKernels {
+		if def, ok := def.(*kernel.Def[moveTileArgs[W]]); ok {
 			return def
 		}
 	}
 	return nil
 }
 
-const moveWord_uint8Sources = `
-. "mark.go" 047f6728de11ed83 40693726f3b91e2b
-. "move.go" 7b87ad69f85844c7 6137bb544da615c6 1eb3c5deaba177c3 1062c822e6e5e7c2 f8f4935780f75c62
+const moveTile_uint8Sources = `
+. "" min=0
+. "mark.go" e9fd8c159c7c3e8d 40693726f3b91e2b
+. "move.go" 7b87ad69f85844c7 6137bb544da615c6 1eb3c5deaba177c3 2af5560d24cb518c 9d4a41f185390b68 e06d88e9930c9cb0
 `
 
-const moveWord_uint8IR = `
+const moveTile_uint8IR = `
 kir 1
 file "move.go"
-kernel moveWord_uint8 1 unchecked
+kernel moveTile_uint8 1 group 128 1 1 unchecked
 	buffer x 1 1 uint8 read
 	buffer marks 8 8 uint64 read
 	buffer before 8 8 int read
-	value tileBits 4 4 uint32
 	value rest 1 1 bool
 	buffer out 1 1 uint8 write
+	buffer count 8 8 int write
+	private values 8 1
+	private ours 64 8
 	%0 = dim.i64 x 0
 	%1 = dim.i64 marks 0
 	%2 = dim.i64 before 0
 	%3 = dim.i64 out 0
-	%4 = id.i64 0
-	%5 = load.u32 tileBits 0
+	%4 = dim.i64 count 0
+	%5 = id.i64 0
 	%6 = load.bool rest 0
-	%7 = convert.u64 %4
-	%8 = div.u64 %7 u64:32
-	%9 = convert.i64 %8
-	checkindex 0:22 %9 %1
-	%10 = load.u64 marks %9
-	%11 = convert.u32 %4
-	%12 = rem.u32 %11 u32:32
-	%13 = convert.u32 %10
-	%14 = shl.u32 u32:1 %12
-	%15 = add.u32 %14 u32:4294967295
-	%16 = and.u32 %13 %15
-	%17 = onescount.u32 %16
-	%18 = and.u32 %5 u32:63
-	%19 = convert.i64 %18
-	%20 = shr.i64 %4 %19
-	checkindex 0:23 %20 %2
-	%21 = load.i64 before %20
-	%22 = shr.u64 %10 u64:32
-	%23 = convert.u32 %22
-	%24 = add.u32 %23 %17
-	%25 = convert.i64 %24
-	%26 = add.i64 %21 %25
-	%27 = shr.u32 %13 %12
-	checkindex 0:31 %4 %0
-	%28 = load.u8 x %4
-	%29 = add.i64 %2 -1
-	checkindex 0:31 %29 %2
-	%30 = load.i64 before %29
-	%31 = and.u32 %27 u32:1
-	%32 = eq.bool %31 u32:0
-	%33 = add.i64 %30 %4
-	%34 = sub.i64 %33 %26
-	%35 = select.i64 %32 %34 %26
-	%36 = not.bool %32
-	%37 = or.bool %6 %36
-	%38 = convert.u64 %35
-	%39 = convert.u64 %3
-	%40 = lt.bool %38 %39
-	%41 = and.bool %37 %40
-	if %41
-		checkindex 0:36 %35 %3
-		store out %35 %28
+	%7 = mul.i64 %5 4096
+	%8 = add.i64 %2 -1
+	checkindex 0:31 %8 %2
+	%9 = load.i64 before %8
+	%10 = le.bool %0 %7
+	if %10
+		checkindex 0:33 0 %4
+		store count 0 %9
+	else
+		checkindex 0:36 %5 %2
+		%11 = load.i64 before %5
+		%12 = lt.bool %11 0
+		%13 = lt.bool %3 %11
+		%14 = or.bool %12 %13
+		%15 = select.i64 %14 %3 %11
+		%16 = sub.i64 %3 %15
+		%17 = min.i64 %16 4096
+		checkslice 0:72 %15 %3
+		%18 = convert.u32 %17
+		%19 = add.i64 %9 %7
+		%20 = sub.i64 %19 %11
+		%21 = not.bool %6
+		%22 = lt.bool %20 0
+		%23 = select.bool %6 %22 %21
+		%24 = lt.bool %3 %20
+		%25 = or.bool %23 %24
+		%26 = select.i64 %25 %3 %20
+		%27 = sub.i64 %3 %26
+		%28 = min.i64 %27 4096
+		checkslice 0:72 %26 %3
+		%29 = convert.u32 %28
+		checkslice 0:37 %7 %0
+		%30 = sub.i64 %0 %7
+		%31 = mul.i64 %5 128
+		checkslice 0:37 %31 %1
+		%32 = sub.i64 %1 %31
+		%33 = min.i64 %30 4096
+		%34 = add.i64 %33 -1
+		%35 = convert.u32 %34
+		phase
+			%36 = item.i64 0
+			%37 = for.i64 0 4
+				zero values
+				zero ours
+				%38 = for.i64 0 8
+					%39 = mul.i64 %37 8
+					%40 = add.i64 %39 %38
+					%41 = mul.i64 %40 128
+					%42 = add.i64 %36 %41
+					%43 = convert.u32 %42
+					%44 = min.u32 %43 %35
+					%45 = convert.i64 %44
+					checkindex 0:45 %45 %30
+					%46 = add.i64 %7 %45
+					%47 = load.u8 x %46
+					%48 = div.i64 %36 32
+					%49 = mul.i64 %40 4
+					%50 = add.i64 %48 %49
+					checkindex 0:45 %50 %32
+					%51 = add.i64 %31 %50
+					%52 = load.u64 marks %51
+					store values %38 %47
+					store ours %38 %52
+				end
+				%53 = for.i64 0 8
+					%54 = mul.i64 %37 8
+					%55 = add.i64 %54 %53
+					%56 = mul.i64 %55 128
+					%57 = add.i64 %36 %56
+					%58 = convert.u32 %57
+					%59 = load.u64 ours %53
+					%60 = convert.u32 %59
+					%61 = rem.i64 %36 32
+					%62 = convert.u32 %61
+					%63 = shl.u32 u32:1 %62
+					%64 = add.u32 %63 u32:4294967295
+					%65 = and.u32 %60 %64
+					%66 = onescount.u32 %65
+					%67 = shr.u64 %59 u64:32
+					%68 = convert.u32 %67
+					%69 = add.u32 %68 %66
+					%70 = and.u32 %60 %63
+					%71 = eq.bool %70 u32:0
+					%72 = not.bool %71
+					%73 = lt.bool %69 %18
+					%74 = select.bool %71 %72 %73
+					if %74
+						%75 = load.u8 values %53
+						%76 = convert.i64 %69
+						checkindex 0:51 %76 %16
+						%77 = add.i64 %15 %76
+						store out %77 %75
+					end
+					%78 = sub.u32 %58 %69
+					%79 = lt.bool %78 %29
+					%80 = and.bool %71 %79
+					if %80
+						%81 = load.u8 values %53
+						%82 = convert.i64 %78
+						checkindex 0:54 %82 %27
+						%83 = add.i64 %26 %82
+						store out %83 %81
+					end
+				end
+			end
+		end
 	end
 return
 `
 
-func moveWord_uint8Go(c abi.Call) error {
+func moveTile_uint8Go(c abi.Call) error {
 	x0 := c.Corner(0)
 	x1 := c.Corner(1)
 	m0_x := abi.Memory[uint8](c.Bytes(0))
 	m1_marks := abi.Memory[uint64](c.Bytes(1))
 	m2_before := abi.Memory[int64](c.Bytes(2))
-	m3_out := abi.Memory[uint8](c.Bytes(5))
-	m4_tileBits := abi.Memory[uint32](c.Bytes(3))
-	m5_rest := abi.Memory[bool](c.Bytes(4))
+	m3_out := abi.Memory[uint8](c.Bytes(4))
+	m4_count := abi.Memory[int64](c.Bytes(5))
+	m5_rest := abi.Memory[bool](c.Bytes(3))
+	var m6_values [8]uint8
+	var m7_ours [8]uint64
 	v1 := int64(len(m0_x))
 	v2 := int64(len(m1_marks))
 	v3 := int64(len(m2_before))
 	v4 := int64(len(m3_out))
-	v5 := m4_tileBits[0]
+	v5 := int64(len(m4_count))
 	v6 := m5_rest[0]
-	v7 := int64(v5 & 63)
-	v8 := v3 + -1
-	v9 := uint64(v4)
-	for v10 := x0; v10 < x1; v10++ {
-		v11 := int64(uint64(v10) / 32)
-		if uint64(v11) >= uint64(v2) {
-			return c.Fail("checkindex", "move.go", 22, v11, v2, v10)
+	v7 := v3 + -1
+	v8 := !v6
+	for v9 := x0; v9 < x1; v9++ {
+		v10 := v9 * 4096
+		if uint64(v7) >= uint64(v3) {
+			return c.Fail("checkindex", "move.go", 31, v7, v3, v9)
 		}
-		v12 := m1_marks[v11]
-		v13 := uint32(v10) % 32
-		v14 := uint32(v12)
-		v15 := uint32(bits.OnesCount32(v14 & ((uint32(1) << v13) + 4294967295)))
-		v16 := v10 >> uint64(v7)
-		if uint64(v16) >= uint64(v3) {
-			return c.Fail("checkindex", "move.go", 23, v16, v3, v10)
-		}
-		v17 := m2_before[v16]
-		v18 := v17 + int64(uint32(v12>>32)+v15)
-		if uint64(v10) >= uint64(v1) {
-			return c.Fail("checkindex", "move.go", 31, v10, v1, v10)
-		}
-		v19 := m0_x[v10]
-		if uint64(v8) >= uint64(v3) {
-			return c.Fail("checkindex", "move.go", 31, v8, v3, v10)
-		}
-		v20 := m2_before[v8]
-		v21 := ((v14 >> v13) & 1) == 0
-		v22 := abi.Select(v21, (v20+v10)-v18, v18)
-		if (v6 || (!v21)) && (uint64(v22) < v9) {
-			if uint64(v22) >= uint64(v4) {
-				return c.Fail("checkindex", "move.go", 36, v22, v4, v10)
+		v11 := m2_before[v7]
+		if v1 <= v10 {
+			v13 := int64(0)
+			if uint64(v13) >= uint64(v5) {
+				return c.Fail("checkindex", "move.go", 33, v13, v5, v9)
 			}
-			m3_out[v22] = v19
+			m4_count[0] = v11
+		} else {
+			if uint64(v9) >= uint64(v3) {
+				return c.Fail("checkindex", "move.go", 36, v9, v3, v9)
+			}
+			v14 := m2_before[v9]
+			v15 := abi.Select((v14 < 0) || (v4 < v14), v4, v14)
+			v16 := v4 - v15
+			if uint64(v15) > uint64(v4) {
+				return c.Fail("checkslice", "move.go", 72, v15, v4, v9)
+			}
+			v17 := uint32(abi.Min(v16, int64(4096)))
+			v18 := (v11 + v10) - v14
+			v19 := abi.Select(abi.Select(v6, v18 < 0, v8) || (v4 < v18), v4, v18)
+			v20 := v4 - v19
+			if uint64(v19) > uint64(v4) {
+				return c.Fail("checkslice", "move.go", 72, v19, v4, v9)
+			}
+			v21 := uint32(abi.Min(v20, int64(4096)))
+			if uint64(v10) > uint64(v1) {
+				return c.Fail("checkslice", "move.go", 37, v10, v1, v9)
+			}
+			v22 := v1 - v10
+			v23 := v9 * 128
+			if uint64(v23) > uint64(v2) {
+				return c.Fail("checkslice", "move.go", 37, v23, v2, v9)
+			}
+			v24 := v2 - v23
+			v25 := uint32(abi.Min(v22, int64(4096)) + -1)
+			for v26 := int64(0); v26 < int64(128); v26++ {
+				v27 := v26 / 32
+				v28 := v27 + v23
+				v29 := uint32(1) << uint32(v26%32)
+				v30 := v29 + 4294967295
+				for v31 := int64(0); v31 < int64(4); v31++ {
+					m6_values = [8]uint8{}
+					m7_ours = [8]uint64{}
+					v32 := v31 * 8
+					for v33 := int64(0); v33 < int64(8); v33++ {
+						v34 := v32 + v33
+						v35 := int64(abi.Min(uint32(v26+(v34*128)), v25))
+						if uint64(v35) >= uint64(v22) {
+							return c.Fail("checkindex", "move.go", 45, v35, v22, v9, v26)
+						}
+						v36 := m0_x[v10+v35]
+						v37 := v34 * 4
+						v38 := v27 + v37
+						if uint64(v38) >= uint64(v24) {
+							return c.Fail("checkindex", "move.go", 45, v38, v24, v9, v26)
+						}
+						v39 := m1_marks[v37+v28]
+						m6_values[v33] = v36
+						m7_ours[v33] = v39
+					}
+					for v40 := int64(0); v40 < int64(8); v40++ {
+						v41 := m7_ours[v40]
+						v42 := uint32(v41)
+						v43 := uint32(v41>>32) + uint32(bits.OnesCount32(v42&v30))
+						v44 := (v42 & v29) == 0
+						if abi.Select(v44, !v44, v43 < v17) {
+							v46 := m6_values[v40]
+							v47 := int64(v43)
+							if uint64(v47) >= uint64(v16) {
+								return c.Fail("checkindex", "move.go", 51, v47, v16, v9, v26)
+							}
+							m3_out[v15+v47] = v46
+						}
+						v48 := uint32(v26+((v32+v40)*128)) - v43
+						if v44 && (v48 < v21) {
+							v50 := m6_values[v40]
+							v51 := int64(v48)
+							if uint64(v51) >= uint64(v20) {
+								return c.Fail("checkindex", "move.go", 54, v51, v20, v9, v26)
+							}
+							m3_out[v19+v51] = v50
+						}
+					}
+				}
+			}
 		}
 	}
 	return nil
 }
 
-const moveWord_uint16Sources = `
-. "mark.go" 047f6728de11ed83 40693726f3b91e2b
-. "move.go" 7b87ad69f85844c7 6137bb544da615c6 1eb3c5deaba177c3 1062c822e6e5e7c2 f8f4935780f75c62
+const moveTile_uint16Sources = `
+. "" min=0
+. "mark.go" e9fd8c159c7c3e8d 40693726f3b91e2b
+. "move.go" 7b87ad69f85844c7 6137bb544da615c6 1eb3c5deaba177c3 2af5560d24cb518c 9d4a41f185390b68 e06d88e9930c9cb0
 `
 
-const moveWord_uint16IR = `
+const moveTile_uint16IR = `
 kir 1
 file "move.go"
-kernel moveWord_uint16 1 unchecked
+kernel moveTile_uint16 1 group 128 1 1 unchecked
 	buffer x 2 2 uint16 read
 	buffer marks 8 8 uint64 read
 	buffer before 8 8 int read
-	value tileBits 4 4 uint32
 	value rest 1 1 bool
 	buffer out 2 2 uint16 write
+	buffer count 8 8 int write
+	private values 16 2
+	private ours 64 8
 	%0 = dim.i64 x 0
 	%1 = dim.i64 marks 0
 	%2 = dim.i64 before 0
 	%3 = dim.i64 out 0
-	%4 = id.i64 0
-	%5 = load.u32 tileBits 0
+	%4 = dim.i64 count 0
+	%5 = id.i64 0
 	%6 = load.bool rest 0
-	%7 = convert.u64 %4
-	%8 = div.u64 %7 u64:32
-	%9 = convert.i64 %8
-	checkindex 0:22 %9 %1
-	%10 = load.u64 marks %9
-	%11 = convert.u32 %4
-	%12 = rem.u32 %11 u32:32
-	%13 = convert.u32 %10
-	%14 = shl.u32 u32:1 %12
-	%15 = add.u32 %14 u32:4294967295
-	%16 = and.u32 %13 %15
-	%17 = onescount.u32 %16
-	%18 = and.u32 %5 u32:63
-	%19 = convert.i64 %18
-	%20 = shr.i64 %4 %19
-	checkindex 0:23 %20 %2
-	%21 = load.i64 before %20
-	%22 = shr.u64 %10 u64:32
-	%23 = convert.u32 %22
-	%24 = add.u32 %23 %17
-	%25 = convert.i64 %24
-	%26 = add.i64 %21 %25
-	%27 = shr.u32 %13 %12
-	checkindex 0:31 %4 %0
-	%28 = load.u16 x %4
-	%29 = add.i64 %2 -1
-	checkindex 0:31 %29 %2
-	%30 = load.i64 before %29
-	%31 = and.u32 %27 u32:1
-	%32 = eq.bool %31 u32:0
-	%33 = add.i64 %30 %4
-	%34 = sub.i64 %33 %26
-	%35 = select.i64 %32 %34 %26
-	%36 = not.bool %32
-	%37 = or.bool %6 %36
-	%38 = convert.u64 %35
-	%39 = convert.u64 %3
-	%40 = lt.bool %38 %39
-	%41 = and.bool %37 %40
-	if %41
-		checkindex 0:36 %35 %3
-		store out %35 %28
+	%7 = mul.i64 %5 4096
+	%8 = add.i64 %2 -1
+	checkindex 0:31 %8 %2
+	%9 = load.i64 before %8
+	%10 = le.bool %0 %7
+	if %10
+		checkindex 0:33 0 %4
+		store count 0 %9
+	else
+		checkindex 0:36 %5 %2
+		%11 = load.i64 before %5
+		%12 = lt.bool %11 0
+		%13 = lt.bool %3 %11
+		%14 = or.bool %12 %13
+		%15 = select.i64 %14 %3 %11
+		%16 = sub.i64 %3 %15
+		%17 = min.i64 %16 4096
+		checkslice 0:72 %15 %3
+		%18 = convert.u32 %17
+		%19 = add.i64 %9 %7
+		%20 = sub.i64 %19 %11
+		%21 = not.bool %6
+		%22 = lt.bool %20 0
+		%23 = select.bool %6 %22 %21
+		%24 = lt.bool %3 %20
+		%25 = or.bool %23 %24
+		%26 = select.i64 %25 %3 %20
+		%27 = sub.i64 %3 %26
+		%28 = min.i64 %27 4096
+		checkslice 0:72 %26 %3
+		%29 = convert.u32 %28
+		checkslice 0:37 %7 %0
+		%30 = sub.i64 %0 %7
+		%31 = mul.i64 %5 128
+		checkslice 0:37 %31 %1
+		%32 = sub.i64 %1 %31
+		%33 = min.i64 %30 4096
+		%34 = add.i64 %33 -1
+		%35 = convert.u32 %34
+		phase
+			%36 = item.i64 0
+			%37 = for.i64 0 4
+				zero values
+				zero ours
+				%38 = for.i64 0 8
+					%39 = mul.i64 %37 8
+					%40 = add.i64 %39 %38
+					%41 = mul.i64 %40 128
+					%42 = add.i64 %36 %41
+					%43 = convert.u32 %42
+					%44 = min.u32 %43 %35
+					%45 = convert.i64 %44
+					checkindex 0:45 %45 %30
+					%46 = add.i64 %7 %45
+					%47 = load.u16 x %46
+					%48 = div.i64 %36 32
+					%49 = mul.i64 %40 4
+					%50 = add.i64 %48 %49
+					checkindex 0:45 %50 %32
+					%51 = add.i64 %31 %50
+					%52 = load.u64 marks %51
+					store values %38 %47
+					store ours %38 %52
+				end
+				%53 = for.i64 0 8
+					%54 = mul.i64 %37 8
+					%55 = add.i64 %54 %53
+					%56 = mul.i64 %55 128
+					%57 = add.i64 %36 %56
+					%58 = convert.u32 %57
+					%59 = load.u64 ours %53
+					%60 = convert.u32 %59
+					%61 = rem.i64 %36 32
+					%62 = convert.u32 %61
+					%63 = shl.u32 u32:1 %62
+					%64 = add.u32 %63 u32:4294967295
+					%65 = and.u32 %60 %64
+					%66 = onescount.u32 %65
+					%67 = shr.u64 %59 u64:32
+					%68 = convert.u32 %67
+					%69 = add.u32 %68 %66
+					%70 = and.u32 %60 %63
+					%71 = eq.bool %70 u32:0
+					%72 = not.bool %71
+					%73 = lt.bool %69 %18
+					%74 = select.bool %71 %72 %73
+					if %74
+						%75 = load.u16 values %53
+						%76 = convert.i64 %69
+						checkindex 0:51 %76 %16
+						%77 = add.i64 %15 %76
+						store out %77 %75
+					end
+					%78 = sub.u32 %58 %69
+					%79 = lt.bool %78 %29
+					%80 = and.bool %71 %79
+					if %80
+						%81 = load.u16 values %53
+						%82 = convert.i64 %78
+						checkindex 0:54 %82 %27
+						%83 = add.i64 %26 %82
+						store out %83 %81
+					end
+				end
+			end
+		end
 	end
 return
 `
 
-func moveWord_uint16Go(c abi.Call) error {
+func moveTile_uint16Go(c abi.Call) error {
 	x0 := c.Corner(0)
 	x1 := c.Corner(1)
 	m0_x := abi.Memory[uint16](c.Bytes(0))
 	m1_marks := abi.Memory[uint64](c.Bytes(1))
 	m2_before := abi.Memory[int64](c.Bytes(2))
-	m3_out := abi.Memory[uint16](c.Bytes(5))
-	m4_tileBits := abi.Memory[uint32](c.Bytes(3))
-	m5_rest := abi.Memory[bool](c.Bytes(4))
+	m3_out := abi.Memory[uint16](c.Bytes(4))
+	m4_count := abi.Memory[int64](c.Bytes(5))
+	m5_rest := abi.Memory[bool](c.Bytes(3))
+	var m6_values [8]uint16
+	var m7_ours [8]uint64
 	v1 := int64(len(m0_x))
 	v2 := int64(len(m1_marks))
 	v3 := int64(len(m2_before))
 	v4 := int64(len(m3_out))
-	v5 := m4_tileBits[0]
+	v5 := int64(len(m4_count))
 	v6 := m5_rest[0]
-	v7 := int64(v5 & 63)
-	v8 := v3 + -1
-	v9 := uint64(v4)
-	for v10 := x0; v10 < x1; v10++ {
-		v11 := int64(uint64(v10) / 32)
-		if uint64(v11) >= uint64(v2) {
-			return c.Fail("checkindex", "move.go", 22, v11, v2, v10)
+	v7 := v3 + -1
+	v8 := !v6
+	for v9 := x0; v9 < x1; v9++ {
+		v10 := v9 * 4096
+		if uint64(v7) >= uint64(v3) {
+			return c.Fail("checkindex", "move.go", 31, v7, v3, v9)
 		}
-		v12 := m1_marks[v11]
-		v13 := uint32(v10) % 32
-		v14 := uint32(v12)
-		v15 := uint32(bits.OnesCount32(v14 & ((uint32(1) << v13) + 4294967295)))
-		v16 := v10 >> uint64(v7)
-		if uint64(v16) >= uint64(v3) {
-			return c.Fail("checkindex", "move.go", 23, v16, v3, v10)
-		}
-		v17 := m2_before[v16]
-		v18 := v17 + int64(uint32(v12>>32)+v15)
-		if uint64(v10) >= uint64(v1) {
-			return c.Fail("checkindex", "move.go", 31, v10, v1, v10)
-		}
-		v19 := m0_x[v10]
-		if uint64(v8) >= uint64(v3) {
-			return c.Fail("checkindex", "move.go", 31, v8, v3, v10)
-		}
-		v20 := m2_before[v8]
-		v21 := ((v14 >> v13) & 1) == 0
-		v22 := abi.Select(v21, (v20+v10)-v18, v18)
-		if (v6 || (!v21)) && (uint64(v22) < v9) {
-			if uint64(v22) >= uint64(v4) {
-				return c.Fail("checkindex", "move.go", 36, v22, v4, v10)
+		v11 := m2_before[v7]
+		if v1 <= v10 {
+			v13 := int64(0)
+			if uint64(v13) >= uint64(v5) {
+				return c.Fail("checkindex", "move.go", 33, v13, v5, v9)
 			}
-			m3_out[v22] = v19
+			m4_count[0] = v11
+		} else {
+			if uint64(v9) >= uint64(v3) {
+				return c.Fail("checkindex", "move.go", 36, v9, v3, v9)
+			}
+			v14 := m2_before[v9]
+			v15 := abi.Select((v14 < 0) || (v4 < v14), v4, v14)
+			v16 := v4 - v15
+			if uint64(v15) > uint64(v4) {
+				return c.Fail("checkslice", "move.go", 72, v15, v4, v9)
+			}
+			v17 := uint32(abi.Min(v16, int64(4096)))
+			v18 := (v11 + v10) - v14
+			v19 := abi.Select(abi.Select(v6, v18 < 0, v8) || (v4 < v18), v4, v18)
+			v20 := v4 - v19
+			if uint64(v19) > uint64(v4) {
+				return c.Fail("checkslice", "move.go", 72, v19, v4, v9)
+			}
+			v21 := uint32(abi.Min(v20, int64(4096)))
+			if uint64(v10) > uint64(v1) {
+				return c.Fail("checkslice", "move.go", 37, v10, v1, v9)
+			}
+			v22 := v1 - v10
+			v23 := v9 * 128
+			if uint64(v23) > uint64(v2) {
+				return c.Fail("checkslice", "move.go", 37, v23, v2, v9)
+			}
+			v24 := v2 - v23
+			v25 := uint32(abi.Min(v22, int64(4096)) + -1)
+			for v26 := int64(0); v26 < int64(128); v26++ {
+				v27 := v26 / 32
+				v28 := v27 + v23
+				v29 := uint32(1) << uint32(v26%32)
+				v30 := v29 + 4294967295
+				for v31 := int64(0); v31 < int64(4); v31++ {
+					m6_values = [8]uint16{}
+					m7_ours = [8]uint64{}
+					v32 := v31 * 8
+					for v33 := int64(0); v33 < int64(8); v33++ {
+						v34 := v32 + v33
+						v35 := int64(abi.Min(uint32(v26+(v34*128)), v25))
+						if uint64(v35) >= uint64(v22) {
+							return c.Fail("checkindex", "move.go", 45, v35, v22, v9, v26)
+						}
+						v36 := m0_x[v10+v35]
+						v37 := v34 * 4
+						v38 := v27 + v37
+						if uint64(v38) >= uint64(v24) {
+							return c.Fail("checkindex", "move.go", 45, v38, v24, v9, v26)
+						}
+						v39 := m1_marks[v37+v28]
+						m6_values[v33] = v36
+						m7_ours[v33] = v39
+					}
+					for v40 := int64(0); v40 < int64(8); v40++ {
+						v41 := m7_ours[v40]
+						v42 := uint32(v41)
+						v43 := uint32(v41>>32) + uint32(bits.OnesCount32(v42&v30))
+						v44 := (v42 & v29) == 0
+						if abi.Select(v44, !v44, v43 < v17) {
+							v46 := m6_values[v40]
+							v47 := int64(v43)
+							if uint64(v47) >= uint64(v16) {
+								return c.Fail("checkindex", "move.go", 51, v47, v16, v9, v26)
+							}
+							m3_out[v15+v47] = v46
+						}
+						v48 := uint32(v26+((v32+v40)*128)) - v43
+						if v44 && (v48 < v21) {
+							v50 := m6_values[v40]
+							v51 := int64(v48)
+							if uint64(v51) >= uint64(v20) {
+								return c.Fail("checkindex", "move.go", 54, v51, v20, v9, v26)
+							}
+							m3_out[v19+v51] = v50
+						}
+					}
+				}
+			}
 		}
 	}
 	return nil
 }
 
-const moveWord_uint32Sources = `
-. "mark.go" 047f6728de11ed83 40693726f3b91e2b
-. "move.go" 7b87ad69f85844c7 6137bb544da615c6 1eb3c5deaba177c3 1062c822e6e5e7c2 f8f4935780f75c62
+const moveTile_uint32Sources = `
+. "" min=0
+. "mark.go" e9fd8c159c7c3e8d 40693726f3b91e2b
+. "move.go" 7b87ad69f85844c7 6137bb544da615c6 1eb3c5deaba177c3 2af5560d24cb518c 9d4a41f185390b68 e06d88e9930c9cb0
 `
 
-const moveWord_uint32IR = `
+const moveTile_uint32IR = `
 kir 1
 file "move.go"
-kernel moveWord_uint32 1 unchecked
+kernel moveTile_uint32 1 group 128 1 1 unchecked
 	buffer x 4 4 uint32 read
 	buffer marks 8 8 uint64 read
 	buffer before 8 8 int read
-	value tileBits 4 4 uint32
 	value rest 1 1 bool
 	buffer out 4 4 uint32 write
+	buffer count 8 8 int write
+	private values 32 4
+	private ours 64 8
 	%0 = dim.i64 x 0
 	%1 = dim.i64 marks 0
 	%2 = dim.i64 before 0
 	%3 = dim.i64 out 0
-	%4 = id.i64 0
-	%5 = load.u32 tileBits 0
+	%4 = dim.i64 count 0
+	%5 = id.i64 0
 	%6 = load.bool rest 0
-	%7 = convert.u64 %4
-	%8 = div.u64 %7 u64:32
-	%9 = convert.i64 %8
-	checkindex 0:22 %9 %1
-	%10 = load.u64 marks %9
-	%11 = convert.u32 %4
-	%12 = rem.u32 %11 u32:32
-	%13 = convert.u32 %10
-	%14 = shl.u32 u32:1 %12
-	%15 = add.u32 %14 u32:4294967295
-	%16 = and.u32 %13 %15
-	%17 = onescount.u32 %16
-	%18 = and.u32 %5 u32:63
-	%19 = convert.i64 %18
-	%20 = shr.i64 %4 %19
-	checkindex 0:23 %20 %2
-	%21 = load.i64 before %20
-	%22 = shr.u64 %10 u64:32
-	%23 = convert.u32 %22
-	%24 = add.u32 %23 %17
-	%25 = convert.i64 %24
-	%26 = add.i64 %21 %25
-	%27 = shr.u32 %13 %12
-	checkindex 0:31 %4 %0
-	%28 = load.u32 x %4
-	%29 = add.i64 %2 -1
-	checkindex 0:31 %29 %2
-	%30 = load.i64 before %29
-	%31 = and.u32 %27 u32:1
-	%32 = eq.bool %31 u32:0
-	%33 = add.i64 %30 %4
-	%34 = sub.i64 %33 %26
-	%35 = select.i64 %32 %34 %26
-	%36 = not.bool %32
-	%37 = or.bool %6 %36
-	%38 = convert.u64 %35
-	%39 = convert.u64 %3
-	%40 = lt.bool %38 %39
-	%41 = and.bool %37 %40
-	if %41
-		checkindex 0:36 %35 %3
-		store out %35 %28
+	%7 = mul.i64 %5 4096
+	%8 = add.i64 %2 -1
+	checkindex 0:31 %8 %2
+	%9 = load.i64 before %8
+	%10 = le.bool %0 %7
+	if %10
+		checkindex 0:33 0 %4
+		store count 0 %9
+	else
+		checkindex 0:36 %5 %2
+		%11 = load.i64 before %5
+		%12 = lt.bool %11 0
+		%13 = lt.bool %3 %11
+		%14 = or.bool %12 %13
+		%15 = select.i64 %14 %3 %11
+		%16 = sub.i64 %3 %15
+		%17 = min.i64 %16 4096
+		checkslice 0:72 %15 %3
+		%18 = convert.u32 %17
+		%19 = add.i64 %9 %7
+		%20 = sub.i64 %19 %11
+		%21 = not.bool %6
+		%22 = lt.bool %20 0
+		%23 = select.bool %6 %22 %21
+		%24 = lt.bool %3 %20
+		%25 = or.bool %23 %24
+		%26 = select.i64 %25 %3 %20
+		%27 = sub.i64 %3 %26
+		%28 = min.i64 %27 4096
+		checkslice 0:72 %26 %3
+		%29 = convert.u32 %28
+		checkslice 0:37 %7 %0
+		%30 = sub.i64 %0 %7
+		%31 = mul.i64 %5 128
+		checkslice 0:37 %31 %1
+		%32 = sub.i64 %1 %31
+		%33 = min.i64 %30 4096
+		%34 = add.i64 %33 -1
+		%35 = convert.u32 %34
+		phase
+			%36 = item.i64 0
+			%37 = for.i64 0 4
+				zero values
+				zero ours
+				%38 = for.i64 0 8
+					%39 = mul.i64 %37 8
+					%40 = add.i64 %39 %38
+					%41 = mul.i64 %40 128
+					%42 = add.i64 %36 %41
+					%43 = convert.u32 %42
+					%44 = min.u32 %43 %35
+					%45 = convert.i64 %44
+					checkindex 0:45 %45 %30
+					%46 = add.i64 %7 %45
+					%47 = load.u32 x %46
+					%48 = div.i64 %36 32
+					%49 = mul.i64 %40 4
+					%50 = add.i64 %48 %49
+					checkindex 0:45 %50 %32
+					%51 = add.i64 %31 %50
+					%52 = load.u64 marks %51
+					store values %38 %47
+					store ours %38 %52
+				end
+				%53 = for.i64 0 8
+					%54 = mul.i64 %37 8
+					%55 = add.i64 %54 %53
+					%56 = mul.i64 %55 128
+					%57 = add.i64 %36 %56
+					%58 = convert.u32 %57
+					%59 = load.u64 ours %53
+					%60 = convert.u32 %59
+					%61 = rem.i64 %36 32
+					%62 = convert.u32 %61
+					%63 = shl.u32 u32:1 %62
+					%64 = add.u32 %63 u32:4294967295
+					%65 = and.u32 %60 %64
+					%66 = onescount.u32 %65
+					%67 = shr.u64 %59 u64:32
+					%68 = convert.u32 %67
+					%69 = add.u32 %68 %66
+					%70 = and.u32 %60 %63
+					%71 = eq.bool %70 u32:0
+					%72 = not.bool %71
+					%73 = lt.bool %69 %18
+					%74 = select.bool %71 %72 %73
+					if %74
+						%75 = load.u32 values %53
+						%76 = convert.i64 %69
+						checkindex 0:51 %76 %16
+						%77 = add.i64 %15 %76
+						store out %77 %75
+					end
+					%78 = sub.u32 %58 %69
+					%79 = lt.bool %78 %29
+					%80 = and.bool %71 %79
+					if %80
+						%81 = load.u32 values %53
+						%82 = convert.i64 %78
+						checkindex 0:54 %82 %27
+						%83 = add.i64 %26 %82
+						store out %83 %81
+					end
+				end
+			end
+		end
 	end
 return
 `
 
-func moveWord_uint32Go(c abi.Call) error {
+func moveTile_uint32Go(c abi.Call) error {
 	x0 := c.Corner(0)
 	x1 := c.Corner(1)
 	m0_x := abi.Memory[uint32](c.Bytes(0))
 	m1_marks := abi.Memory[uint64](c.Bytes(1))
 	m2_before := abi.Memory[int64](c.Bytes(2))
-	m3_out := abi.Memory[uint32](c.Bytes(5))
-	m4_tileBits := abi.Memory[uint32](c.Bytes(3))
-	m5_rest := abi.Memory[bool](c.Bytes(4))
+	m3_out := abi.Memory[uint32](c.Bytes(4))
+	m4_count := abi.Memory[int64](c.Bytes(5))
+	m5_rest := abi.Memory[bool](c.Bytes(3))
+	var m6_values [8]uint32
+	var m7_ours [8]uint64
 	v1 := int64(len(m0_x))
 	v2 := int64(len(m1_marks))
 	v3 := int64(len(m2_before))
 	v4 := int64(len(m3_out))
-	v5 := m4_tileBits[0]
+	v5 := int64(len(m4_count))
 	v6 := m5_rest[0]
-	v7 := int64(v5 & 63)
-	v8 := v3 + -1
-	v9 := uint64(v4)
-	for v10 := x0; v10 < x1; v10++ {
-		v11 := int64(uint64(v10) / 32)
-		if uint64(v11) >= uint64(v2) {
-			return c.Fail("checkindex", "move.go", 22, v11, v2, v10)
+	v7 := v3 + -1
+	v8 := !v6
+	for v9 := x0; v9 < x1; v9++ {
+		v10 := v9 * 4096
+		if uint64(v7) >= uint64(v3) {
+			return c.Fail("checkindex", "move.go", 31, v7, v3, v9)
 		}
-		v12 := m1_marks[v11]
-		v13 := uint32(v10) % 32
-		v14 := uint32(v12)
-		v15 := uint32(bits.OnesCount32(v14 & ((uint32(1) << v13) + 4294967295)))
-		v16 := v10 >> uint64(v7)
-		if uint64(v16) >= uint64(v3) {
-			return c.Fail("checkindex", "move.go", 23, v16, v3, v10)
-		}
-		v17 := m2_before[v16]
-		v18 := v17 + int64(uint32(v12>>32)+v15)
-		if uint64(v10) >= uint64(v1) {
-			return c.Fail("checkindex", "move.go", 31, v10, v1, v10)
-		}
-		v19 := m0_x[v10]
-		if uint64(v8) >= uint64(v3) {
-			return c.Fail("checkindex", "move.go", 31, v8, v3, v10)
-		}
-		v20 := m2_before[v8]
-		v21 := ((v14 >> v13) & 1) == 0
-		v22 := abi.Select(v21, (v20+v10)-v18, v18)
-		if (v6 || (!v21)) && (uint64(v22) < v9) {
-			if uint64(v22) >= uint64(v4) {
-				return c.Fail("checkindex", "move.go", 36, v22, v4, v10)
+		v11 := m2_before[v7]
+		if v1 <= v10 {
+			v13 := int64(0)
+			if uint64(v13) >= uint64(v5) {
+				return c.Fail("checkindex", "move.go", 33, v13, v5, v9)
 			}
-			m3_out[v22] = v19
+			m4_count[0] = v11
+		} else {
+			if uint64(v9) >= uint64(v3) {
+				return c.Fail("checkindex", "move.go", 36, v9, v3, v9)
+			}
+			v14 := m2_before[v9]
+			v15 := abi.Select((v14 < 0) || (v4 < v14), v4, v14)
+			v16 := v4 - v15
+			if uint64(v15) > uint64(v4) {
+				return c.Fail("checkslice", "move.go", 72, v15, v4, v9)
+			}
+			v17 := uint32(abi.Min(v16, int64(4096)))
+			v18 := (v11 + v10) - v14
+			v19 := abi.Select(abi.Select(v6, v18 < 0, v8) || (v4 < v18), v4, v18)
+			v20 := v4 - v19
+			if uint64(v19) > uint64(v4) {
+				return c.Fail("checkslice", "move.go", 72, v19, v4, v9)
+			}
+			v21 := uint32(abi.Min(v20, int64(4096)))
+			if uint64(v10) > uint64(v1) {
+				return c.Fail("checkslice", "move.go", 37, v10, v1, v9)
+			}
+			v22 := v1 - v10
+			v23 := v9 * 128
+			if uint64(v23) > uint64(v2) {
+				return c.Fail("checkslice", "move.go", 37, v23, v2, v9)
+			}
+			v24 := v2 - v23
+			v25 := uint32(abi.Min(v22, int64(4096)) + -1)
+			for v26 := int64(0); v26 < int64(128); v26++ {
+				v27 := v26 / 32
+				v28 := v27 + v23
+				v29 := uint32(1) << uint32(v26%32)
+				v30 := v29 + 4294967295
+				for v31 := int64(0); v31 < int64(4); v31++ {
+					m6_values = [8]uint32{}
+					m7_ours = [8]uint64{}
+					v32 := v31 * 8
+					for v33 := int64(0); v33 < int64(8); v33++ {
+						v34 := v32 + v33
+						v35 := int64(abi.Min(uint32(v26+(v34*128)), v25))
+						if uint64(v35) >= uint64(v22) {
+							return c.Fail("checkindex", "move.go", 45, v35, v22, v9, v26)
+						}
+						v36 := m0_x[v10+v35]
+						v37 := v34 * 4
+						v38 := v27 + v37
+						if uint64(v38) >= uint64(v24) {
+							return c.Fail("checkindex", "move.go", 45, v38, v24, v9, v26)
+						}
+						v39 := m1_marks[v37+v28]
+						m6_values[v33] = v36
+						m7_ours[v33] = v39
+					}
+					for v40 := int64(0); v40 < int64(8); v40++ {
+						v41 := m7_ours[v40]
+						v42 := uint32(v41)
+						v43 := uint32(v41>>32) + uint32(bits.OnesCount32(v42&v30))
+						v44 := (v42 & v29) == 0
+						if abi.Select(v44, !v44, v43 < v17) {
+							v46 := m6_values[v40]
+							v47 := int64(v43)
+							if uint64(v47) >= uint64(v16) {
+								return c.Fail("checkindex", "move.go", 51, v47, v16, v9, v26)
+							}
+							m3_out[v15+v47] = v46
+						}
+						v48 := uint32(v26+((v32+v40)*128)) - v43
+						if v44 && (v48 < v21) {
+							v50 := m6_values[v40]
+							v51 := int64(v48)
+							if uint64(v51) >= uint64(v20) {
+								return c.Fail("checkindex", "move.go", 54, v51, v20, v9, v26)
+							}
+							m3_out[v19+v51] = v50
+						}
+					}
+				}
+			}
 		}
 	}
 	return nil
 }
 
-const moveWord_uint64Sources = `
-. "mark.go" 047f6728de11ed83 40693726f3b91e2b
-. "move.go" 7b87ad69f85844c7 6137bb544da615c6 1eb3c5deaba177c3 1062c822e6e5e7c2 f8f4935780f75c62
+const moveTile_uint64Sources = `
+. "" min=0
+. "mark.go" e9fd8c159c7c3e8d 40693726f3b91e2b
+. "move.go" 7b87ad69f85844c7 6137bb544da615c6 1eb3c5deaba177c3 2af5560d24cb518c 9d4a41f185390b68 e06d88e9930c9cb0
 `
 
-const moveWord_uint64IR = `
+const moveTile_uint64IR = `
 kir 1
 file "move.go"
-kernel moveWord_uint64 1 unchecked
+kernel moveTile_uint64 1 group 128 1 1 unchecked
 	buffer x 8 8 uint64 read
 	buffer marks 8 8 uint64 read
 	buffer before 8 8 int read
-	value tileBits 4 4 uint32
 	value rest 1 1 bool
 	buffer out 8 8 uint64 write
+	buffer count 8 8 int write
+	private values 64 8
+	private ours 64 8
 	%0 = dim.i64 x 0
 	%1 = dim.i64 marks 0
 	%2 = dim.i64 before 0
 	%3 = dim.i64 out 0
-	%4 = id.i64 0
-	%5 = load.u32 tileBits 0
+	%4 = dim.i64 count 0
+	%5 = id.i64 0
 	%6 = load.bool rest 0
-	%7 = convert.u64 %4
-	%8 = div.u64 %7 u64:32
-	%9 = convert.i64 %8
-	checkindex 0:22 %9 %1
-	%10 = load.u64 marks %9
-	%11 = convert.u32 %4
-	%12 = rem.u32 %11 u32:32
-	%13 = convert.u32 %10
-	%14 = shl.u32 u32:1 %12
-	%15 = add.u32 %14 u32:4294967295
-	%16 = and.u32 %13 %15
-	%17 = onescount.u32 %16
-	%18 = and.u32 %5 u32:63
-	%19 = convert.i64 %18
-	%20 = shr.i64 %4 %19
-	checkindex 0:23 %20 %2
-	%21 = load.i64 before %20
-	%22 = shr.u64 %10 u64:32
-	%23 = convert.u32 %22
-	%24 = add.u32 %23 %17
-	%25 = convert.i64 %24
-	%26 = add.i64 %21 %25
-	%27 = shr.u32 %13 %12
-	checkindex 0:31 %4 %0
-	%28 = load.u64 x %4
-	%29 = add.i64 %2 -1
-	checkindex 0:31 %29 %2
-	%30 = load.i64 before %29
-	%31 = and.u32 %27 u32:1
-	%32 = eq.bool %31 u32:0
-	%33 = add.i64 %30 %4
-	%34 = sub.i64 %33 %26
-	%35 = select.i64 %32 %34 %26
-	%36 = not.bool %32
-	%37 = or.bool %6 %36
-	%38 = convert.u64 %35
-	%39 = convert.u64 %3
-	%40 = lt.bool %38 %39
-	%41 = and.bool %37 %40
-	if %41
-		checkindex 0:36 %35 %3
-		store out %35 %28
+	%7 = mul.i64 %5 4096
+	%8 = add.i64 %2 -1
+	checkindex 0:31 %8 %2
+	%9 = load.i64 before %8
+	%10 = le.bool %0 %7
+	if %10
+		checkindex 0:33 0 %4
+		store count 0 %9
+	else
+		checkindex 0:36 %5 %2
+		%11 = load.i64 before %5
+		%12 = lt.bool %11 0
+		%13 = lt.bool %3 %11
+		%14 = or.bool %12 %13
+		%15 = select.i64 %14 %3 %11
+		%16 = sub.i64 %3 %15
+		%17 = min.i64 %16 4096
+		checkslice 0:72 %15 %3
+		%18 = convert.u32 %17
+		%19 = add.i64 %9 %7
+		%20 = sub.i64 %19 %11
+		%21 = not.bool %6
+		%22 = lt.bool %20 0
+		%23 = select.bool %6 %22 %21
+		%24 = lt.bool %3 %20
+		%25 = or.bool %23 %24
+		%26 = select.i64 %25 %3 %20
+		%27 = sub.i64 %3 %26
+		%28 = min.i64 %27 4096
+		checkslice 0:72 %26 %3
+		%29 = convert.u32 %28
+		checkslice 0:37 %7 %0
+		%30 = sub.i64 %0 %7
+		%31 = mul.i64 %5 128
+		checkslice 0:37 %31 %1
+		%32 = sub.i64 %1 %31
+		%33 = min.i64 %30 4096
+		%34 = add.i64 %33 -1
+		%35 = convert.u32 %34
+		phase
+			%36 = item.i64 0
+			%37 = for.i64 0 4
+				zero values
+				zero ours
+				%38 = for.i64 0 8
+					%39 = mul.i64 %37 8
+					%40 = add.i64 %39 %38
+					%41 = mul.i64 %40 128
+					%42 = add.i64 %36 %41
+					%43 = convert.u32 %42
+					%44 = min.u32 %43 %35
+					%45 = convert.i64 %44
+					checkindex 0:45 %45 %30
+					%46 = add.i64 %7 %45
+					%47 = load.u64 x %46
+					%48 = div.i64 %36 32
+					%49 = mul.i64 %40 4
+					%50 = add.i64 %48 %49
+					checkindex 0:45 %50 %32
+					%51 = add.i64 %31 %50
+					%52 = load.u64 marks %51
+					store values %38 %47
+					store ours %38 %52
+				end
+				%53 = for.i64 0 8
+					%54 = mul.i64 %37 8
+					%55 = add.i64 %54 %53
+					%56 = mul.i64 %55 128
+					%57 = add.i64 %36 %56
+					%58 = convert.u32 %57
+					%59 = load.u64 ours %53
+					%60 = convert.u32 %59
+					%61 = rem.i64 %36 32
+					%62 = convert.u32 %61
+					%63 = shl.u32 u32:1 %62
+					%64 = add.u32 %63 u32:4294967295
+					%65 = and.u32 %60 %64
+					%66 = onescount.u32 %65
+					%67 = shr.u64 %59 u64:32
+					%68 = convert.u32 %67
+					%69 = add.u32 %68 %66
+					%70 = and.u32 %60 %63
+					%71 = eq.bool %70 u32:0
+					%72 = not.bool %71
+					%73 = lt.bool %69 %18
+					%74 = select.bool %71 %72 %73
+					if %74
+						%75 = load.u64 values %53
+						%76 = convert.i64 %69
+						checkindex 0:51 %76 %16
+						%77 = add.i64 %15 %76
+						store out %77 %75
+					end
+					%78 = sub.u32 %58 %69
+					%79 = lt.bool %78 %29
+					%80 = and.bool %71 %79
+					if %80
+						%81 = load.u64 values %53
+						%82 = convert.i64 %78
+						checkindex 0:54 %82 %27
+						%83 = add.i64 %26 %82
+						store out %83 %81
+					end
+				end
+			end
+		end
 	end
 return
 `
 
-func moveWord_uint64Go(c abi.Call) error {
+func moveTile_uint64Go(c abi.Call) error {
 	x0 := c.Corner(0)
 	x1 := c.Corner(1)
 	m0_x := abi.Memory[uint64](c.Bytes(0))
 	m1_marks := abi.Memory[uint64](c.Bytes(1))
 	m2_before := abi.Memory[int64](c.Bytes(2))
-	m3_out := abi.Memory[uint64](c.Bytes(5))
-	m4_tileBits := abi.Memory[uint32](c.Bytes(3))
-	m5_rest := abi.Memory[bool](c.Bytes(4))
+	m3_out := abi.Memory[uint64](c.Bytes(4))
+	m4_count := abi.Memory[int64](c.Bytes(5))
+	m5_rest := abi.Memory[bool](c.Bytes(3))
+	var m6_values [8]uint64
+	var m7_ours [8]uint64
 	v1 := int64(len(m0_x))
 	v2 := int64(len(m1_marks))
 	v3 := int64(len(m2_before))
 	v4 := int64(len(m3_out))
-	v5 := m4_tileBits[0]
+	v5 := int64(len(m4_count))
 	v6 := m5_rest[0]
-	v7 := int64(v5 & 63)
-	v8 := v3 + -1
-	v9 := uint64(v4)
-	for v10 := x0; v10 < x1; v10++ {
-		v11 := int64(uint64(v10) / 32)
-		if uint64(v11) >= uint64(v2) {
-			return c.Fail("checkindex", "move.go", 22, v11, v2, v10)
+	v7 := v3 + -1
+	v8 := !v6
+	for v9 := x0; v9 < x1; v9++ {
+		v10 := v9 * 4096
+		if uint64(v7) >= uint64(v3) {
+			return c.Fail("checkindex", "move.go", 31, v7, v3, v9)
 		}
-		v12 := m1_marks[v11]
-		v13 := uint32(v10) % 32
-		v14 := uint32(v12)
-		v15 := uint32(bits.OnesCount32(v14 & ((uint32(1) << v13) + 4294967295)))
-		v16 := v10 >> uint64(v7)
-		if uint64(v16) >= uint64(v3) {
-			return c.Fail("checkindex", "move.go", 23, v16, v3, v10)
-		}
-		v17 := m2_before[v16]
-		v18 := v17 + int64(uint32(v12>>32)+v15)
-		if uint64(v10) >= uint64(v1) {
-			return c.Fail("checkindex", "move.go", 31, v10, v1, v10)
-		}
-		v19 := m0_x[v10]
-		if uint64(v8) >= uint64(v3) {
-			return c.Fail("checkindex", "move.go", 31, v8, v3, v10)
-		}
-		v20 := m2_before[v8]
-		v21 := ((v14 >> v13) & 1) == 0
-		v22 := abi.Select(v21, (v20+v10)-v18, v18)
-		if (v6 || (!v21)) && (uint64(v22) < v9) {
-			if uint64(v22) >= uint64(v4) {
-				return c.Fail("checkindex", "move.go", 36, v22, v4, v10)
+		v11 := m2_before[v7]
+		if v1 <= v10 {
+			v13 := int64(0)
+			if uint64(v13) >= uint64(v5) {
+				return c.Fail("checkindex", "move.go", 33, v13, v5, v9)
 			}
-			m3_out[v22] = v19
+			m4_count[0] = v11
+		} else {
+			if uint64(v9) >= uint64(v3) {
+				return c.Fail("checkindex", "move.go", 36, v9, v3, v9)
+			}
+			v14 := m2_before[v9]
+			v15 := abi.Select((v14 < 0) || (v4 < v14), v4, v14)
+			v16 := v4 - v15
+			if uint64(v15) > uint64(v4) {
+				return c.Fail("checkslice", "move.go", 72, v15, v4, v9)
+			}
+			v17 := uint32(abi.Min(v16, int64(4096)))
+			v18 := (v11 + v10) - v14
+			v19 := abi.Select(abi.Select(v6, v18 < 0, v8) || (v4 < v18), v4, v18)
+			v20 := v4 - v19
+			if uint64(v19) > uint64(v4) {
+				return c.Fail("checkslice", "move.go", 72, v19, v4, v9)
+			}
+			v21 := uint32(abi.Min(v20, int64(4096)))
+			if uint64(v10) > uint64(v1) {
+				return c.Fail("checkslice", "move.go", 37, v10, v1, v9)
+			}
+			v22 := v1 - v10
+			v23 := v9 * 128
+			if uint64(v23) > uint64(v2) {
+				return c.Fail("checkslice", "move.go", 37, v23, v2, v9)
+			}
+			v24 := v2 - v23
+			v25 := uint32(abi.Min(v22, int64(4096)) + -1)
+			for v26 := int64(0); v26 < int64(128); v26++ {
+				v27 := v26 / 32
+				v28 := v27 + v23
+				v29 := uint32(1) << uint32(v26%32)
+				v30 := v29 + 4294967295
+				for v31 := int64(0); v31 < int64(4); v31++ {
+					m6_values = [8]uint64{}
+					m7_ours = [8]uint64{}
+					v32 := v31 * 8
+					for v33 := int64(0); v33 < int64(8); v33++ {
+						v34 := v32 + v33
+						v35 := int64(abi.Min(uint32(v26+(v34*128)), v25))
+						if uint64(v35) >= uint64(v22) {
+							return c.Fail("checkindex", "move.go", 45, v35, v22, v9, v26)
+						}
+						v36 := m0_x[v10+v35]
+						v37 := v34 * 4
+						v38 := v27 + v37
+						if uint64(v38) >= uint64(v24) {
+							return c.Fail("checkindex", "move.go", 45, v38, v24, v9, v26)
+						}
+						v39 := m1_marks[v37+v28]
+						m6_values[v33] = v36
+						m7_ours[v33] = v39
+					}
+					for v40 := int64(0); v40 < int64(8); v40++ {
+						v41 := m7_ours[v40]
+						v42 := uint32(v41)
+						v43 := uint32(v41>>32) + uint32(bits.OnesCount32(v42&v30))
+						v44 := (v42 & v29) == 0
+						if abi.Select(v44, !v44, v43 < v17) {
+							v46 := m6_values[v40]
+							v47 := int64(v43)
+							if uint64(v47) >= uint64(v16) {
+								return c.Fail("checkindex", "move.go", 51, v47, v16, v9, v26)
+							}
+							m3_out[v15+v47] = v46
+						}
+						v48 := uint32(v26+((v32+v40)*128)) - v43
+						if v44 && (v48 < v21) {
+							v50 := m6_values[v40]
+							v51 := int64(v48)
+							if uint64(v51) >= uint64(v20) {
+								return c.Fail("checkindex", "move.go", 54, v51, v20, v9, v26)
+							}
+							m3_out[v19+v51] = v50
+						}
+					}
+				}
+			}
 		}
 	}
-	return nil
-}
-
-// newDeliver returns a command that runs the kernel deliver once.
-func newDeliver(before *buffer.Buffer[int], count *buffer.Buffer[int]) queue.Group {
-	return func(h *queue.Handler) {
-		deliverKernel.Launch(h, queue.Range1(1), deliverArgs{before.Read(h), count.Write(h)})
-	}
-}
-
-type deliverArgs struct {
-	before buffer.Reader[int]
-	count  buffer.Writer[int]
-}
-
-var deliverKernel = kernel.Define(kernel.Spec[deliverArgs]{
-	Name: "deliver", Generated: 2,
-	Program: abi.New[deliverArgs](deliverIR, deliverGo, deliverSources),
-})
-
-// If this does not compile, run go generate.
-var _ func(kernel.In[int], kernel.Out[int]) = deliver
-
-const deliverSources = `
-. "move.go" 6137bb544da615c6 1274b076bc23043a
-`
-
-const deliverIR = `
-kir 1
-file "move.go"
-kernel deliver 0 unchecked
-	buffer before 8 8 int read
-	buffer count 8 8 int write
-	%0 = dim.i64 before 0
-	%1 = dim.i64 count 0
-	%2 = add.i64 %0 -1
-	checkindex 0:41 %2 %0
-	%3 = load.i64 before %2
-	checkindex 0:41 0 %1
-	store count 0 %3
-return
-`
-
-func deliverGo(c abi.Call) error {
-	m0_before := abi.Memory[int64](c.Bytes(0))
-	m1_count := abi.Memory[int64](c.Bytes(1))
-	v1 := int64(len(m0_before))
-	v2 := int64(len(m1_count))
-	v3 := v1 + -1
-	if uint64(v3) >= uint64(v1) {
-		return c.Fail("checkindex", "move.go", 41, v3, v1)
-	}
-	v4 := m0_before[v3]
-	v5 := int64(0)
-	if uint64(v5) >= uint64(v2) {
-		return c.Fail("checkindex", "move.go", 41, v5, v2)
-	}
-	m1_count[0] = v4
 	return nil
 }
 
@@ -659,7 +1113,7 @@ func moveKernel[W uint8 | uint16 | uint32 | uint64]() *kernel.Def[moveArgs[W]] {
 
 const move_uint8Sources = `
 . "" min=0
-. "mark.go" 047f6728de11ed83 40693726f3b91e2b
+. "mark.go" e9fd8c159c7c3e8d 40693726f3b91e2b
 . "move.go" 7b87ad69f85844c7 6137bb544da615c6 1eb3c5deaba177c3 1062c822e6e5e7c2 0eb2f51911303659 c8e7f264a7e6fc0f
 `
 
@@ -690,13 +1144,13 @@ kernel move_uint8 1
 	%10 = load.bool rest 0
 	%11 = mul.i64 %5 %8
 	%12 = add.i64 %2 -1
-	checkindex 0:51 %12 %2
+	checkindex 0:83 %12 %2
 	%13 = load.i64 before %12
-	checkdivide 0:52 %8
+	checkdivide 0:84 %8
 	%14 = div.i64 %6 %8
 	%15 = eq.bool %5 %14
 	if %15
-		checkindex 0:53 0 %4
+		checkindex 0:85 0 %4
 		store count 0 %13
 	end
 	%16 = convert.u64 %11
@@ -728,10 +1182,10 @@ kernel move_uint8 1
 	%40 = shl.u32 u32:1 %39
 	%41 = add.u32 %40 u32:4294967295
 	%42 = mul.i64 %35 %7
-	checkslice 0:57 %42 %3
+	checkslice 0:89 %42 %3
 	%43 = sub.i64 %3 %42
 	%44 = mul.i64 %11 %7
-	checkslice 0:57 %44 %0
+	checkslice 0:89 %44 %0
 	%45 = sub.i64 %0 %44
 	%46 = and.u32 %36 %41
 	%47 = var.u32 %46
@@ -748,20 +1202,20 @@ kernel move_uint8 1
 		%55 = onescount.u32 %54
 		%56 = convert.i64 %55
 		%57 = mul.i64 %56 %7
-		checkindex 0:67 %57 %45
+		checkindex 0:99 %57 %45
 		%58 = add.i64 %44 %57
 		%59 = load.u8 x %58
 		%60 = get.i64 %48
-		checkindex 0:67 %60 %43
+		checkindex 0:99 %60 %43
 		%61 = add.i64 %42 %60
 		store out %61 %59
 		%62 = for.i64 1 %7
 			%63 = add.i64 %57 %62
-			checkindex 0:69 %63 %45
+			checkindex 0:101 %63 %45
 			%64 = add.i64 %44 %63
 			%65 = load.u8 x %64
 			%66 = add.i64 %60 %62
-			checkindex 0:69 %66 %43
+			checkindex 0:101 %66 %43
 			%67 = add.i64 %42 %66
 			store out %67 %65
 		end
@@ -774,7 +1228,7 @@ kernel move_uint8 1
 		%70 = add.i64 %13 %11
 		%71 = sub.i64 %70 %35
 		%72 = mul.i64 %71 %7
-		checkslice 0:59 %72 %3
+		checkslice 0:91 %72 %3
 		%73 = sub.i64 %3 %72
 		%74 = not.u32 %36
 		%75 = and.u32 %41 %74
@@ -792,20 +1246,20 @@ kernel move_uint8 1
 			%84 = onescount.u32 %83
 			%85 = convert.i64 %84
 			%86 = mul.i64 %85 %7
-			checkindex 0:67 %86 %45
+			checkindex 0:99 %86 %45
 			%87 = add.i64 %44 %86
 			%88 = load.u8 x %87
 			%89 = get.i64 %77
-			checkindex 0:67 %89 %73
+			checkindex 0:99 %89 %73
 			%90 = add.i64 %72 %89
 			store out %90 %88
 			%91 = for.i64 1 %7
 				%92 = add.i64 %86 %91
-				checkindex 0:69 %92 %45
+				checkindex 0:101 %92 %45
 				%93 = add.i64 %44 %92
 				%94 = load.u8 x %93
 				%95 = add.i64 %89 %91
-				checkindex 0:69 %95 %73
+				checkindex 0:101 %95 %73
 				%96 = add.i64 %72 %95
 				store out %96 %94
 			end
@@ -846,16 +1300,16 @@ func move_uint8Go(c abi.Call) error {
 	for v13 := x0; v13 < x1; v13++ {
 		v14 := v13 * v8
 		if uint64(v11) >= uint64(v3) {
-			return c.Fail("checkindex", "move.go", 51, v11, v3, v13)
+			return c.Fail("checkindex", "move.go", 83, v11, v3, v13)
 		}
 		v15 := m2_before[v11]
 		if v8 == 0 {
-			return c.Fail("checkdivide", "move.go", 52, v8, v13)
+			return c.Fail("checkdivide", "move.go", 84, v8, v13)
 		}
 		if v13 == (v6 / v8) {
 			v17 := int64(0)
 			if uint64(v17) >= uint64(v5) {
-				return c.Fail("checkindex", "move.go", 53, v17, v5, v13)
+				return c.Fail("checkindex", "move.go", 85, v17, v5, v13)
 			}
 			m4_count[0] = v15
 		}
@@ -877,12 +1331,12 @@ func move_uint8Go(c abi.Call) error {
 		v27 := (uint32(1) << uint32(abi.Min(v8, v6-v14))) + 4294967295
 		v28 := v25 * v7
 		if uint64(v28) > uint64(v4) {
-			return c.Fail("checkslice", "move.go", 57, v28, v4, v13)
+			return c.Fail("checkslice", "move.go", 89, v28, v4, v13)
 		}
 		v29 := v4 - v28
 		v30 := v14 * v7
 		if uint64(v30) > uint64(v1) {
-			return c.Fail("checkslice", "move.go", 57, v30, v1, v13)
+			return c.Fail("checkslice", "move.go", 89, v30, v1, v13)
 		}
 		v31 := v1 - v30
 		v32 := v26 & v27
@@ -896,25 +1350,25 @@ func move_uint8Go(c abi.Call) error {
 			v37 := v35 + 4294967295
 			v38 := int64(uint32(bits.OnesCount32((^v35)&v37))) * v7
 			if uint64(v38) >= uint64(v31) {
-				return c.Fail("checkindex", "move.go", 67, v38, v31, v13)
+				return c.Fail("checkindex", "move.go", 99, v38, v31, v13)
 			}
 			v39 := v30 + v38
 			v40 := m0_x[v39]
 			v41 := v33
 			if uint64(v41) >= uint64(v29) {
-				return c.Fail("checkindex", "move.go", 67, v41, v29, v13)
+				return c.Fail("checkindex", "move.go", 99, v41, v29, v13)
 			}
 			v42 := v28 + v41
 			m3_out[v42] = v40
 			for v43 := int64(1); v43 < v7; v43++ {
 				v44 := v38 + v43
 				if uint64(v44) >= uint64(v31) {
-					return c.Fail("checkindex", "move.go", 69, v44, v31, v13)
+					return c.Fail("checkindex", "move.go", 101, v44, v31, v13)
 				}
 				v45 := m0_x[v43+v39]
 				v46 := v41 + v43
 				if uint64(v46) >= uint64(v29) {
-					return c.Fail("checkindex", "move.go", 69, v46, v29, v13)
+					return c.Fail("checkindex", "move.go", 101, v46, v29, v13)
 				}
 				m3_out[v43+v42] = v45
 			}
@@ -924,7 +1378,7 @@ func move_uint8Go(c abi.Call) error {
 		if v10 {
 			v48 := ((v15 + v14) - v25) * v7
 			if uint64(v48) > uint64(v4) {
-				return c.Fail("checkslice", "move.go", 59, v48, v4, v13)
+				return c.Fail("checkslice", "move.go", 91, v48, v4, v13)
 			}
 			v49 := v4 - v48
 			v50 := v27 & (^v26)
@@ -938,25 +1392,25 @@ func move_uint8Go(c abi.Call) error {
 				v55 := v53 + 4294967295
 				v56 := int64(uint32(bits.OnesCount32((^v53)&v55))) * v7
 				if uint64(v56) >= uint64(v31) {
-					return c.Fail("checkindex", "move.go", 67, v56, v31, v13)
+					return c.Fail("checkindex", "move.go", 99, v56, v31, v13)
 				}
 				v57 := v30 + v56
 				v58 := m0_x[v57]
 				v59 := v51
 				if uint64(v59) >= uint64(v49) {
-					return c.Fail("checkindex", "move.go", 67, v59, v49, v13)
+					return c.Fail("checkindex", "move.go", 99, v59, v49, v13)
 				}
 				v60 := v48 + v59
 				m3_out[v60] = v58
 				for v61 := int64(1); v61 < v7; v61++ {
 					v62 := v56 + v61
 					if uint64(v62) >= uint64(v31) {
-						return c.Fail("checkindex", "move.go", 69, v62, v31, v13)
+						return c.Fail("checkindex", "move.go", 101, v62, v31, v13)
 					}
 					v63 := m0_x[v61+v57]
 					v64 := v59 + v61
 					if uint64(v64) >= uint64(v49) {
-						return c.Fail("checkindex", "move.go", 69, v64, v49, v13)
+						return c.Fail("checkindex", "move.go", 101, v64, v49, v13)
 					}
 					m3_out[v61+v60] = v63
 				}
@@ -970,7 +1424,7 @@ func move_uint8Go(c abi.Call) error {
 
 const move_uint16Sources = `
 . "" min=0
-. "mark.go" 047f6728de11ed83 40693726f3b91e2b
+. "mark.go" e9fd8c159c7c3e8d 40693726f3b91e2b
 . "move.go" 7b87ad69f85844c7 6137bb544da615c6 1eb3c5deaba177c3 1062c822e6e5e7c2 0eb2f51911303659 c8e7f264a7e6fc0f
 `
 
@@ -1001,13 +1455,13 @@ kernel move_uint16 1
 	%10 = load.bool rest 0
 	%11 = mul.i64 %5 %8
 	%12 = add.i64 %2 -1
-	checkindex 0:51 %12 %2
+	checkindex 0:83 %12 %2
 	%13 = load.i64 before %12
-	checkdivide 0:52 %8
+	checkdivide 0:84 %8
 	%14 = div.i64 %6 %8
 	%15 = eq.bool %5 %14
 	if %15
-		checkindex 0:53 0 %4
+		checkindex 0:85 0 %4
 		store count 0 %13
 	end
 	%16 = convert.u64 %11
@@ -1039,10 +1493,10 @@ kernel move_uint16 1
 	%40 = shl.u32 u32:1 %39
 	%41 = add.u32 %40 u32:4294967295
 	%42 = mul.i64 %35 %7
-	checkslice 0:57 %42 %3
+	checkslice 0:89 %42 %3
 	%43 = sub.i64 %3 %42
 	%44 = mul.i64 %11 %7
-	checkslice 0:57 %44 %0
+	checkslice 0:89 %44 %0
 	%45 = sub.i64 %0 %44
 	%46 = and.u32 %36 %41
 	%47 = var.u32 %46
@@ -1059,20 +1513,20 @@ kernel move_uint16 1
 		%55 = onescount.u32 %54
 		%56 = convert.i64 %55
 		%57 = mul.i64 %56 %7
-		checkindex 0:67 %57 %45
+		checkindex 0:99 %57 %45
 		%58 = add.i64 %44 %57
 		%59 = load.u16 x %58
 		%60 = get.i64 %48
-		checkindex 0:67 %60 %43
+		checkindex 0:99 %60 %43
 		%61 = add.i64 %42 %60
 		store out %61 %59
 		%62 = for.i64 1 %7
 			%63 = add.i64 %57 %62
-			checkindex 0:69 %63 %45
+			checkindex 0:101 %63 %45
 			%64 = add.i64 %44 %63
 			%65 = load.u16 x %64
 			%66 = add.i64 %60 %62
-			checkindex 0:69 %66 %43
+			checkindex 0:101 %66 %43
 			%67 = add.i64 %42 %66
 			store out %67 %65
 		end
@@ -1085,7 +1539,7 @@ kernel move_uint16 1
 		%70 = add.i64 %13 %11
 		%71 = sub.i64 %70 %35
 		%72 = mul.i64 %71 %7
-		checkslice 0:59 %72 %3
+		checkslice 0:91 %72 %3
 		%73 = sub.i64 %3 %72
 		%74 = not.u32 %36
 		%75 = and.u32 %41 %74
@@ -1103,20 +1557,20 @@ kernel move_uint16 1
 			%84 = onescount.u32 %83
 			%85 = convert.i64 %84
 			%86 = mul.i64 %85 %7
-			checkindex 0:67 %86 %45
+			checkindex 0:99 %86 %45
 			%87 = add.i64 %44 %86
 			%88 = load.u16 x %87
 			%89 = get.i64 %77
-			checkindex 0:67 %89 %73
+			checkindex 0:99 %89 %73
 			%90 = add.i64 %72 %89
 			store out %90 %88
 			%91 = for.i64 1 %7
 				%92 = add.i64 %86 %91
-				checkindex 0:69 %92 %45
+				checkindex 0:101 %92 %45
 				%93 = add.i64 %44 %92
 				%94 = load.u16 x %93
 				%95 = add.i64 %89 %91
-				checkindex 0:69 %95 %73
+				checkindex 0:101 %95 %73
 				%96 = add.i64 %72 %95
 				store out %96 %94
 			end
@@ -1157,16 +1611,16 @@ func move_uint16Go(c abi.Call) error {
 	for v13 := x0; v13 < x1; v13++ {
 		v14 := v13 * v8
 		if uint64(v11) >= uint64(v3) {
-			return c.Fail("checkindex", "move.go", 51, v11, v3, v13)
+			return c.Fail("checkindex", "move.go", 83, v11, v3, v13)
 		}
 		v15 := m2_before[v11]
 		if v8 == 0 {
-			return c.Fail("checkdivide", "move.go", 52, v8, v13)
+			return c.Fail("checkdivide", "move.go", 84, v8, v13)
 		}
 		if v13 == (v6 / v8) {
 			v17 := int64(0)
 			if uint64(v17) >= uint64(v5) {
-				return c.Fail("checkindex", "move.go", 53, v17, v5, v13)
+				return c.Fail("checkindex", "move.go", 85, v17, v5, v13)
 			}
 			m4_count[0] = v15
 		}
@@ -1188,12 +1642,12 @@ func move_uint16Go(c abi.Call) error {
 		v27 := (uint32(1) << uint32(abi.Min(v8, v6-v14))) + 4294967295
 		v28 := v25 * v7
 		if uint64(v28) > uint64(v4) {
-			return c.Fail("checkslice", "move.go", 57, v28, v4, v13)
+			return c.Fail("checkslice", "move.go", 89, v28, v4, v13)
 		}
 		v29 := v4 - v28
 		v30 := v14 * v7
 		if uint64(v30) > uint64(v1) {
-			return c.Fail("checkslice", "move.go", 57, v30, v1, v13)
+			return c.Fail("checkslice", "move.go", 89, v30, v1, v13)
 		}
 		v31 := v1 - v30
 		v32 := v26 & v27
@@ -1207,25 +1661,25 @@ func move_uint16Go(c abi.Call) error {
 			v37 := v35 + 4294967295
 			v38 := int64(uint32(bits.OnesCount32((^v35)&v37))) * v7
 			if uint64(v38) >= uint64(v31) {
-				return c.Fail("checkindex", "move.go", 67, v38, v31, v13)
+				return c.Fail("checkindex", "move.go", 99, v38, v31, v13)
 			}
 			v39 := v30 + v38
 			v40 := m0_x[v39]
 			v41 := v33
 			if uint64(v41) >= uint64(v29) {
-				return c.Fail("checkindex", "move.go", 67, v41, v29, v13)
+				return c.Fail("checkindex", "move.go", 99, v41, v29, v13)
 			}
 			v42 := v28 + v41
 			m3_out[v42] = v40
 			for v43 := int64(1); v43 < v7; v43++ {
 				v44 := v38 + v43
 				if uint64(v44) >= uint64(v31) {
-					return c.Fail("checkindex", "move.go", 69, v44, v31, v13)
+					return c.Fail("checkindex", "move.go", 101, v44, v31, v13)
 				}
 				v45 := m0_x[v43+v39]
 				v46 := v41 + v43
 				if uint64(v46) >= uint64(v29) {
-					return c.Fail("checkindex", "move.go", 69, v46, v29, v13)
+					return c.Fail("checkindex", "move.go", 101, v46, v29, v13)
 				}
 				m3_out[v43+v42] = v45
 			}
@@ -1235,7 +1689,7 @@ func move_uint16Go(c abi.Call) error {
 		if v10 {
 			v48 := ((v15 + v14) - v25) * v7
 			if uint64(v48) > uint64(v4) {
-				return c.Fail("checkslice", "move.go", 59, v48, v4, v13)
+				return c.Fail("checkslice", "move.go", 91, v48, v4, v13)
 			}
 			v49 := v4 - v48
 			v50 := v27 & (^v26)
@@ -1249,25 +1703,25 @@ func move_uint16Go(c abi.Call) error {
 				v55 := v53 + 4294967295
 				v56 := int64(uint32(bits.OnesCount32((^v53)&v55))) * v7
 				if uint64(v56) >= uint64(v31) {
-					return c.Fail("checkindex", "move.go", 67, v56, v31, v13)
+					return c.Fail("checkindex", "move.go", 99, v56, v31, v13)
 				}
 				v57 := v30 + v56
 				v58 := m0_x[v57]
 				v59 := v51
 				if uint64(v59) >= uint64(v49) {
-					return c.Fail("checkindex", "move.go", 67, v59, v49, v13)
+					return c.Fail("checkindex", "move.go", 99, v59, v49, v13)
 				}
 				v60 := v48 + v59
 				m3_out[v60] = v58
 				for v61 := int64(1); v61 < v7; v61++ {
 					v62 := v56 + v61
 					if uint64(v62) >= uint64(v31) {
-						return c.Fail("checkindex", "move.go", 69, v62, v31, v13)
+						return c.Fail("checkindex", "move.go", 101, v62, v31, v13)
 					}
 					v63 := m0_x[v61+v57]
 					v64 := v59 + v61
 					if uint64(v64) >= uint64(v49) {
-						return c.Fail("checkindex", "move.go", 69, v64, v49, v13)
+						return c.Fail("checkindex", "move.go", 101, v64, v49, v13)
 					}
 					m3_out[v61+v60] = v63
 				}
@@ -1281,7 +1735,7 @@ func move_uint16Go(c abi.Call) error {
 
 const move_uint32Sources = `
 . "" min=0
-. "mark.go" 047f6728de11ed83 40693726f3b91e2b
+. "mark.go" e9fd8c159c7c3e8d 40693726f3b91e2b
 . "move.go" 7b87ad69f85844c7 6137bb544da615c6 1eb3c5deaba177c3 1062c822e6e5e7c2 0eb2f51911303659 c8e7f264a7e6fc0f
 `
 
@@ -1312,13 +1766,13 @@ kernel move_uint32 1
 	%10 = load.bool rest 0
 	%11 = mul.i64 %5 %8
 	%12 = add.i64 %2 -1
-	checkindex 0:51 %12 %2
+	checkindex 0:83 %12 %2
 	%13 = load.i64 before %12
-	checkdivide 0:52 %8
+	checkdivide 0:84 %8
 	%14 = div.i64 %6 %8
 	%15 = eq.bool %5 %14
 	if %15
-		checkindex 0:53 0 %4
+		checkindex 0:85 0 %4
 		store count 0 %13
 	end
 	%16 = convert.u64 %11
@@ -1350,10 +1804,10 @@ kernel move_uint32 1
 	%40 = shl.u32 u32:1 %39
 	%41 = add.u32 %40 u32:4294967295
 	%42 = mul.i64 %35 %7
-	checkslice 0:57 %42 %3
+	checkslice 0:89 %42 %3
 	%43 = sub.i64 %3 %42
 	%44 = mul.i64 %11 %7
-	checkslice 0:57 %44 %0
+	checkslice 0:89 %44 %0
 	%45 = sub.i64 %0 %44
 	%46 = and.u32 %36 %41
 	%47 = var.u32 %46
@@ -1370,20 +1824,20 @@ kernel move_uint32 1
 		%55 = onescount.u32 %54
 		%56 = convert.i64 %55
 		%57 = mul.i64 %56 %7
-		checkindex 0:67 %57 %45
+		checkindex 0:99 %57 %45
 		%58 = add.i64 %44 %57
 		%59 = load.u32 x %58
 		%60 = get.i64 %48
-		checkindex 0:67 %60 %43
+		checkindex 0:99 %60 %43
 		%61 = add.i64 %42 %60
 		store out %61 %59
 		%62 = for.i64 1 %7
 			%63 = add.i64 %57 %62
-			checkindex 0:69 %63 %45
+			checkindex 0:101 %63 %45
 			%64 = add.i64 %44 %63
 			%65 = load.u32 x %64
 			%66 = add.i64 %60 %62
-			checkindex 0:69 %66 %43
+			checkindex 0:101 %66 %43
 			%67 = add.i64 %42 %66
 			store out %67 %65
 		end
@@ -1396,7 +1850,7 @@ kernel move_uint32 1
 		%70 = add.i64 %13 %11
 		%71 = sub.i64 %70 %35
 		%72 = mul.i64 %71 %7
-		checkslice 0:59 %72 %3
+		checkslice 0:91 %72 %3
 		%73 = sub.i64 %3 %72
 		%74 = not.u32 %36
 		%75 = and.u32 %41 %74
@@ -1414,20 +1868,20 @@ kernel move_uint32 1
 			%84 = onescount.u32 %83
 			%85 = convert.i64 %84
 			%86 = mul.i64 %85 %7
-			checkindex 0:67 %86 %45
+			checkindex 0:99 %86 %45
 			%87 = add.i64 %44 %86
 			%88 = load.u32 x %87
 			%89 = get.i64 %77
-			checkindex 0:67 %89 %73
+			checkindex 0:99 %89 %73
 			%90 = add.i64 %72 %89
 			store out %90 %88
 			%91 = for.i64 1 %7
 				%92 = add.i64 %86 %91
-				checkindex 0:69 %92 %45
+				checkindex 0:101 %92 %45
 				%93 = add.i64 %44 %92
 				%94 = load.u32 x %93
 				%95 = add.i64 %89 %91
-				checkindex 0:69 %95 %73
+				checkindex 0:101 %95 %73
 				%96 = add.i64 %72 %95
 				store out %96 %94
 			end
@@ -1468,16 +1922,16 @@ func move_uint32Go(c abi.Call) error {
 	for v13 := x0; v13 < x1; v13++ {
 		v14 := v13 * v8
 		if uint64(v11) >= uint64(v3) {
-			return c.Fail("checkindex", "move.go", 51, v11, v3, v13)
+			return c.Fail("checkindex", "move.go", 83, v11, v3, v13)
 		}
 		v15 := m2_before[v11]
 		if v8 == 0 {
-			return c.Fail("checkdivide", "move.go", 52, v8, v13)
+			return c.Fail("checkdivide", "move.go", 84, v8, v13)
 		}
 		if v13 == (v6 / v8) {
 			v17 := int64(0)
 			if uint64(v17) >= uint64(v5) {
-				return c.Fail("checkindex", "move.go", 53, v17, v5, v13)
+				return c.Fail("checkindex", "move.go", 85, v17, v5, v13)
 			}
 			m4_count[0] = v15
 		}
@@ -1499,12 +1953,12 @@ func move_uint32Go(c abi.Call) error {
 		v27 := (uint32(1) << uint32(abi.Min(v8, v6-v14))) + 4294967295
 		v28 := v25 * v7
 		if uint64(v28) > uint64(v4) {
-			return c.Fail("checkslice", "move.go", 57, v28, v4, v13)
+			return c.Fail("checkslice", "move.go", 89, v28, v4, v13)
 		}
 		v29 := v4 - v28
 		v30 := v14 * v7
 		if uint64(v30) > uint64(v1) {
-			return c.Fail("checkslice", "move.go", 57, v30, v1, v13)
+			return c.Fail("checkslice", "move.go", 89, v30, v1, v13)
 		}
 		v31 := v1 - v30
 		v32 := v26 & v27
@@ -1518,25 +1972,25 @@ func move_uint32Go(c abi.Call) error {
 			v37 := v35 + 4294967295
 			v38 := int64(uint32(bits.OnesCount32((^v35)&v37))) * v7
 			if uint64(v38) >= uint64(v31) {
-				return c.Fail("checkindex", "move.go", 67, v38, v31, v13)
+				return c.Fail("checkindex", "move.go", 99, v38, v31, v13)
 			}
 			v39 := v30 + v38
 			v40 := m0_x[v39]
 			v41 := v33
 			if uint64(v41) >= uint64(v29) {
-				return c.Fail("checkindex", "move.go", 67, v41, v29, v13)
+				return c.Fail("checkindex", "move.go", 99, v41, v29, v13)
 			}
 			v42 := v28 + v41
 			m3_out[v42] = v40
 			for v43 := int64(1); v43 < v7; v43++ {
 				v44 := v38 + v43
 				if uint64(v44) >= uint64(v31) {
-					return c.Fail("checkindex", "move.go", 69, v44, v31, v13)
+					return c.Fail("checkindex", "move.go", 101, v44, v31, v13)
 				}
 				v45 := m0_x[v43+v39]
 				v46 := v41 + v43
 				if uint64(v46) >= uint64(v29) {
-					return c.Fail("checkindex", "move.go", 69, v46, v29, v13)
+					return c.Fail("checkindex", "move.go", 101, v46, v29, v13)
 				}
 				m3_out[v43+v42] = v45
 			}
@@ -1546,7 +2000,7 @@ func move_uint32Go(c abi.Call) error {
 		if v10 {
 			v48 := ((v15 + v14) - v25) * v7
 			if uint64(v48) > uint64(v4) {
-				return c.Fail("checkslice", "move.go", 59, v48, v4, v13)
+				return c.Fail("checkslice", "move.go", 91, v48, v4, v13)
 			}
 			v49 := v4 - v48
 			v50 := v27 & (^v26)
@@ -1560,25 +2014,25 @@ func move_uint32Go(c abi.Call) error {
 				v55 := v53 + 4294967295
 				v56 := int64(uint32(bits.OnesCount32((^v53)&v55))) * v7
 				if uint64(v56) >= uint64(v31) {
-					return c.Fail("checkindex", "move.go", 67, v56, v31, v13)
+					return c.Fail("checkindex", "move.go", 99, v56, v31, v13)
 				}
 				v57 := v30 + v56
 				v58 := m0_x[v57]
 				v59 := v51
 				if uint64(v59) >= uint64(v49) {
-					return c.Fail("checkindex", "move.go", 67, v59, v49, v13)
+					return c.Fail("checkindex", "move.go", 99, v59, v49, v13)
 				}
 				v60 := v48 + v59
 				m3_out[v60] = v58
 				for v61 := int64(1); v61 < v7; v61++ {
 					v62 := v56 + v61
 					if uint64(v62) >= uint64(v31) {
-						return c.Fail("checkindex", "move.go", 69, v62, v31, v13)
+						return c.Fail("checkindex", "move.go", 101, v62, v31, v13)
 					}
 					v63 := m0_x[v61+v57]
 					v64 := v59 + v61
 					if uint64(v64) >= uint64(v49) {
-						return c.Fail("checkindex", "move.go", 69, v64, v49, v13)
+						return c.Fail("checkindex", "move.go", 101, v64, v49, v13)
 					}
 					m3_out[v61+v60] = v63
 				}
@@ -1592,7 +2046,7 @@ func move_uint32Go(c abi.Call) error {
 
 const move_uint64Sources = `
 . "" min=0
-. "mark.go" 047f6728de11ed83 40693726f3b91e2b
+. "mark.go" e9fd8c159c7c3e8d 40693726f3b91e2b
 . "move.go" 7b87ad69f85844c7 6137bb544da615c6 1eb3c5deaba177c3 1062c822e6e5e7c2 0eb2f51911303659 c8e7f264a7e6fc0f
 `
 
@@ -1623,13 +2077,13 @@ kernel move_uint64 1
 	%10 = load.bool rest 0
 	%11 = mul.i64 %5 %8
 	%12 = add.i64 %2 -1
-	checkindex 0:51 %12 %2
+	checkindex 0:83 %12 %2
 	%13 = load.i64 before %12
-	checkdivide 0:52 %8
+	checkdivide 0:84 %8
 	%14 = div.i64 %6 %8
 	%15 = eq.bool %5 %14
 	if %15
-		checkindex 0:53 0 %4
+		checkindex 0:85 0 %4
 		store count 0 %13
 	end
 	%16 = convert.u64 %11
@@ -1661,10 +2115,10 @@ kernel move_uint64 1
 	%40 = shl.u32 u32:1 %39
 	%41 = add.u32 %40 u32:4294967295
 	%42 = mul.i64 %35 %7
-	checkslice 0:57 %42 %3
+	checkslice 0:89 %42 %3
 	%43 = sub.i64 %3 %42
 	%44 = mul.i64 %11 %7
-	checkslice 0:57 %44 %0
+	checkslice 0:89 %44 %0
 	%45 = sub.i64 %0 %44
 	%46 = and.u32 %36 %41
 	%47 = var.u32 %46
@@ -1681,20 +2135,20 @@ kernel move_uint64 1
 		%55 = onescount.u32 %54
 		%56 = convert.i64 %55
 		%57 = mul.i64 %56 %7
-		checkindex 0:67 %57 %45
+		checkindex 0:99 %57 %45
 		%58 = add.i64 %44 %57
 		%59 = load.u64 x %58
 		%60 = get.i64 %48
-		checkindex 0:67 %60 %43
+		checkindex 0:99 %60 %43
 		%61 = add.i64 %42 %60
 		store out %61 %59
 		%62 = for.i64 1 %7
 			%63 = add.i64 %57 %62
-			checkindex 0:69 %63 %45
+			checkindex 0:101 %63 %45
 			%64 = add.i64 %44 %63
 			%65 = load.u64 x %64
 			%66 = add.i64 %60 %62
-			checkindex 0:69 %66 %43
+			checkindex 0:101 %66 %43
 			%67 = add.i64 %42 %66
 			store out %67 %65
 		end
@@ -1707,7 +2161,7 @@ kernel move_uint64 1
 		%70 = add.i64 %13 %11
 		%71 = sub.i64 %70 %35
 		%72 = mul.i64 %71 %7
-		checkslice 0:59 %72 %3
+		checkslice 0:91 %72 %3
 		%73 = sub.i64 %3 %72
 		%74 = not.u32 %36
 		%75 = and.u32 %41 %74
@@ -1725,20 +2179,20 @@ kernel move_uint64 1
 			%84 = onescount.u32 %83
 			%85 = convert.i64 %84
 			%86 = mul.i64 %85 %7
-			checkindex 0:67 %86 %45
+			checkindex 0:99 %86 %45
 			%87 = add.i64 %44 %86
 			%88 = load.u64 x %87
 			%89 = get.i64 %77
-			checkindex 0:67 %89 %73
+			checkindex 0:99 %89 %73
 			%90 = add.i64 %72 %89
 			store out %90 %88
 			%91 = for.i64 1 %7
 				%92 = add.i64 %86 %91
-				checkindex 0:69 %92 %45
+				checkindex 0:101 %92 %45
 				%93 = add.i64 %44 %92
 				%94 = load.u64 x %93
 				%95 = add.i64 %89 %91
-				checkindex 0:69 %95 %73
+				checkindex 0:101 %95 %73
 				%96 = add.i64 %72 %95
 				store out %96 %94
 			end
@@ -1779,16 +2233,16 @@ func move_uint64Go(c abi.Call) error {
 	for v13 := x0; v13 < x1; v13++ {
 		v14 := v13 * v8
 		if uint64(v11) >= uint64(v3) {
-			return c.Fail("checkindex", "move.go", 51, v11, v3, v13)
+			return c.Fail("checkindex", "move.go", 83, v11, v3, v13)
 		}
 		v15 := m2_before[v11]
 		if v8 == 0 {
-			return c.Fail("checkdivide", "move.go", 52, v8, v13)
+			return c.Fail("checkdivide", "move.go", 84, v8, v13)
 		}
 		if v13 == (v6 / v8) {
 			v17 := int64(0)
 			if uint64(v17) >= uint64(v5) {
-				return c.Fail("checkindex", "move.go", 53, v17, v5, v13)
+				return c.Fail("checkindex", "move.go", 85, v17, v5, v13)
 			}
 			m4_count[0] = v15
 		}
@@ -1810,12 +2264,12 @@ func move_uint64Go(c abi.Call) error {
 		v27 := (uint32(1) << uint32(abi.Min(v8, v6-v14))) + 4294967295
 		v28 := v25 * v7
 		if uint64(v28) > uint64(v4) {
-			return c.Fail("checkslice", "move.go", 57, v28, v4, v13)
+			return c.Fail("checkslice", "move.go", 89, v28, v4, v13)
 		}
 		v29 := v4 - v28
 		v30 := v14 * v7
 		if uint64(v30) > uint64(v1) {
-			return c.Fail("checkslice", "move.go", 57, v30, v1, v13)
+			return c.Fail("checkslice", "move.go", 89, v30, v1, v13)
 		}
 		v31 := v1 - v30
 		v32 := v26 & v27
@@ -1829,25 +2283,25 @@ func move_uint64Go(c abi.Call) error {
 			v37 := v35 + 4294967295
 			v38 := int64(uint32(bits.OnesCount32((^v35)&v37))) * v7
 			if uint64(v38) >= uint64(v31) {
-				return c.Fail("checkindex", "move.go", 67, v38, v31, v13)
+				return c.Fail("checkindex", "move.go", 99, v38, v31, v13)
 			}
 			v39 := v30 + v38
 			v40 := m0_x[v39]
 			v41 := v33
 			if uint64(v41) >= uint64(v29) {
-				return c.Fail("checkindex", "move.go", 67, v41, v29, v13)
+				return c.Fail("checkindex", "move.go", 99, v41, v29, v13)
 			}
 			v42 := v28 + v41
 			m3_out[v42] = v40
 			for v43 := int64(1); v43 < v7; v43++ {
 				v44 := v38 + v43
 				if uint64(v44) >= uint64(v31) {
-					return c.Fail("checkindex", "move.go", 69, v44, v31, v13)
+					return c.Fail("checkindex", "move.go", 101, v44, v31, v13)
 				}
 				v45 := m0_x[v43+v39]
 				v46 := v41 + v43
 				if uint64(v46) >= uint64(v29) {
-					return c.Fail("checkindex", "move.go", 69, v46, v29, v13)
+					return c.Fail("checkindex", "move.go", 101, v46, v29, v13)
 				}
 				m3_out[v43+v42] = v45
 			}
@@ -1857,7 +2311,7 @@ func move_uint64Go(c abi.Call) error {
 		if v10 {
 			v48 := ((v15 + v14) - v25) * v7
 			if uint64(v48) > uint64(v4) {
-				return c.Fail("checkslice", "move.go", 59, v48, v4, v13)
+				return c.Fail("checkslice", "move.go", 91, v48, v4, v13)
 			}
 			v49 := v4 - v48
 			v50 := v27 & (^v26)
@@ -1871,25 +2325,25 @@ func move_uint64Go(c abi.Call) error {
 				v55 := v53 + 4294967295
 				v56 := int64(uint32(bits.OnesCount32((^v53)&v55))) * v7
 				if uint64(v56) >= uint64(v31) {
-					return c.Fail("checkindex", "move.go", 67, v56, v31, v13)
+					return c.Fail("checkindex", "move.go", 99, v56, v31, v13)
 				}
 				v57 := v30 + v56
 				v58 := m0_x[v57]
 				v59 := v51
 				if uint64(v59) >= uint64(v49) {
-					return c.Fail("checkindex", "move.go", 67, v59, v49, v13)
+					return c.Fail("checkindex", "move.go", 99, v59, v49, v13)
 				}
 				v60 := v48 + v59
 				m3_out[v60] = v58
 				for v61 := int64(1); v61 < v7; v61++ {
 					v62 := v56 + v61
 					if uint64(v62) >= uint64(v31) {
-						return c.Fail("checkindex", "move.go", 69, v62, v31, v13)
+						return c.Fail("checkindex", "move.go", 101, v62, v31, v13)
 					}
 					v63 := m0_x[v61+v57]
 					v64 := v59 + v61
 					if uint64(v64) >= uint64(v49) {
-						return c.Fail("checkindex", "move.go", 69, v64, v49, v13)
+						return c.Fail("checkindex", "move.go", 101, v64, v49, v13)
 					}
 					m3_out[v61+v60] = v63
 				}
@@ -1927,7 +2381,7 @@ var locateKernel = kernel.Define(kernel.Spec[locateArgs]{
 var _ func(kernel.Index, kernel.In[mark], kernel.In[int], uint32, kernel.Out[int]) = locate
 
 const locateSources = `
-. "mark.go" 047f6728de11ed83 40693726f3b91e2b
+. "mark.go" e9fd8c159c7c3e8d 40693726f3b91e2b
 . "move.go" 7b87ad69f85844c7 6137bb544da615c6 1062c822e6e5e7c2 c3f668b3082dd47e
 `
 
@@ -1971,16 +2425,16 @@ kernel locate 1
 	%27 = eq.bool %26 u32:0
 	if %27
 	else
-		checkindex 0:102 %24 %2
+		checkindex 0:135 %24 %2
 		store indices %24 %3
 	end
 	%28 = add.i64 %1 -1
-	checkindex 0:104 %28 %1
+	checkindex 0:137 %28 %1
 	%29 = load.i64 before %28
 	%30 = le.bool %29 %3
 	if %30
 		%31 = add.i64 %2 -1
-		checkindex 0:105 %3 %2
+		checkindex 0:138 %3 %2
 		store indices %3 %31
 	end
 return
@@ -2017,17 +2471,17 @@ func locateGo(c abi.Call) error {
 		v16 := v15 + int64(uint32(v10>>32)+v13)
 		if !(((v12 >> v11) & 1) == 0) {
 			if uint64(v16) >= uint64(v3) {
-				return c.Fail("checkindex", "move.go", 102, v16, v3, v8)
+				return c.Fail("checkindex", "move.go", 135, v16, v3, v8)
 			}
 			m2_indices[v16] = v8
 		}
 		if uint64(v6) >= uint64(v2) {
-			return c.Fail("checkindex", "move.go", 104, v6, v2, v8)
+			return c.Fail("checkindex", "move.go", 137, v6, v2, v8)
 		}
 		v18 := m1_before[v6]
 		if v18 <= v8 {
 			if uint64(v8) >= uint64(v3) {
-				return c.Fail("checkindex", "move.go", 105, v8, v3, v8)
+				return c.Fail("checkindex", "move.go", 138, v8, v3, v8)
 			}
 			m2_indices[v8] = v7
 		}

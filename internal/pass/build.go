@@ -95,6 +95,12 @@ func (b *Builder) Natural(field *int) *kir.Instr {
 // Flag returns an argument.
 func (b *Builder) Flag(field *bool) *kir.Instr { return b.Load(kir.Bool, b.Memory(field), b.Int(0)) }
 
+// Backwards returns the index in a range of one dimension, counted from its end. A pass that reads its input
+// in that order leaves the start of it in a GPU's cache, for the next.
+func (b *Builder) Backwards() *kir.Instr {
+	return b.Within(kir.Interval{Hi: b.MaxSize}, func() *kir.Instr { return b.OpInt(kir.Sub, b.Op(kir.Sub, b.Query(kir.Size, 0), b.Query(kir.ID, 0)), 1) })
+}
+
 // Linear returns x + y*z.
 func (b *Builder) Linear(x, y, z *kir.Instr) *kir.Instr { return b.Op(kir.Add, x, b.Op(kir.Mul, y, z)) }
 

@@ -30,11 +30,9 @@ func inGroups(op *operator.Operator, group int) *Scanner {
 		each = min(fit, alone)
 	}
 	s := &Scanner{op: op, tile: group * each}
-	define := func(name string, finish func(*tile)) pass.Spec[args] {
+	define := func(name string, build func(t *tile, each int64)) pass.Spec[args] {
 		return pass.Spec[args]{Name: name, Dims: 1, Group: group, Build: func(b *pass.Builder, a *args) {
-			t := &tile{Builder: b, args: a, op: op, group: int64(group)}
-			t.load(int64(each))
-			finish(t)
+			build(&tile{Builder: b, args: a, op: op, group: int64(group)}, int64(each))
 		}}
 	}
 	s.totals, s.scan = pass.Define(define("totals", (*tile).storeTotal)), pass.Define(define("scan", (*tile).storeScan))
@@ -92,8 +90,8 @@ func (t *tile) eachElement(body func(i *kir.Instr)) {
 }
 
 // load fills the first level. The last element stands in for those beyond it, which nothing needs.
-func (t *tile) load(each int64) {
-	t.start = t.OpInt(kir.Mul, t.Query(kir.ID, 0), t.group*each)
+func (t *tile) load(id *kir.Instr, each int64) {
+	t.start = t.OpInt(kir.Mul, id, t.group*each)
 	t.last = t.OpInt(kir.Min, t.OpInt(kir.Max, t.OpInt(kir.Sub, t.Op(kir.Sub, t.Natural(&t.n), t.start), 1), 0), t.group*each)
 	l := t.addLevel(t.group, each)
 	t.eachElement(func(i *kir.Instr) {
@@ -101,8 +99,8 @@ func (t *tile) load(each int64) {
 	})
 }
 
-// sweepUp scans each run of each level by itself, up to a level that has only one.
-func (t *tile) sweepUp() {
+// sweepUp finds the total of each run of each level, up to a level that has only one. It may leave each run scanned, and does so for that one.
+func (t *tile) sweepUp(scan bool) {
 	for done := false; !done; {
 		l := t.levels[len(t.levels)-1]
 		var above *level
@@ -117,7 +115,9 @@ func (t *tile) sweepUp() {
 				t.For(t.Int(1), t.Int(l.run), func(i *kir.Instr) {
 					i = t.Op(kir.Add, first, i)
 					t.SetAll(sum, t.op.Apply(t.Builder.Builder, t.GetAll(sum), t.get(&l, i)))
-					t.set(&l, i, t.GetAll(sum))
+					if scan || above == nil {
+						t.set(&l, i, t.GetAll(sum))
+					}
 				})
 				if above != nil {
 					t.set(above, me, t.GetAll(sum))
@@ -127,10 +127,12 @@ func (t *tile) sweepUp() {
 	}
 }
 
-func (t *tile) storeTotal() {
-	t.sweepUp()
+func (t *tile) storeTotal(each int64) {
+	id := t.Backwards()
+	t.load(id, each)
+	t.sweepUp(false)
 	top := &t.levels[len(t.levels)-1]
-	t.op.Store(t.Builder.Builder, t.Memory(&t.out), t.Query(kir.ID, 0), t.get(top, t.Int(top.run-1)))
+	t.op.Store(t.Builder.Builder, t.Memory(&t.out), id, t.get(top, t.Int(top.run-1)))
 }
 
 // carry returns the total of the tiles before this one, or else the identity or zeros.
@@ -171,9 +173,10 @@ func (t *tile) sweepDown(carry []*kir.Instr) {
 	}
 }
 
-func (t *tile) storeScan() {
+func (t *tile) storeScan(each int64) {
 	carry := t.carry()
-	t.sweepUp()
+	t.load(t.Query(kir.ID, 0), each)
+	t.sweepUp(true)
 	t.sweepDown(carry)
 	shift := t.Op(kir.Select, t.Flag(&t.exclusive), t.Int(1), t.Int(0))
 	t.eachElement(func(i *kir.Instr) {
