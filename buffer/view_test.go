@@ -69,17 +69,13 @@ func TestSubBuffersDoNotPileUp(t *testing.T) {
 	r.Eventually("most are released", func() bool { return control.Counts().Live.SubBuffers < 500 })
 }
 
-func TestOverlappingArgumentsSeeOneMemoryOrAreRefused(t *testing.T) {
+func TestOverlappingArgumentsSeeOneMemory(t *testing.T) {
 	st.OnDevices(t, func(r *st.Rig) {
 		x := r.Ints(1, 2, 3, 4)
 		r.Do(st.Add(x.Slice(1, 3), x.Slice(1, 3)))
 		r.Want(x, 1, 4, 6, 4)
-		if err := errors.Join(r.Queue.Submit(st.Add(x.Slice(1, 4), x.Slice(3, 4))), r.Wait()); err != nil {
-			r.Is(err, device.ErrUnsupported, "overlap")
-			r.Want(x, 1, 4, 6, 4)
-			return
-		}
-		r.Want(x, 1, 8, 6, 4)
+		r.Do(st.Add(x.Slice(1, 4), x.Slice(3, 4)), st.Add(x, x.Slice(2, 3)))
+		r.Want(x, 7, 8, 6, 4)
 	})
 }
 

@@ -115,6 +115,11 @@ func find(name string, list func() ([]Device, error)) (Device, error) {
 	return Device{}, fmt.Errorf("%s: %w: OpenCL has only %s", name, ErrNotFound, strings.Join(others, ", "))
 }
 
+func tooOld(d Device) bool {
+	drv, _ := port.Device(d).Driver()
+	return drv.Info().TooOld
+}
+
 func findCUDA(name string) (Device, error) {
 	_, text, numbered := strings.Cut(name, ":")
 	n, err := strconv.ParseUint(strings.TrimSpace(text), 10, 31)
@@ -126,7 +131,7 @@ func findCUDA(name string) (Device, error) {
 	case err != nil:
 		return Device{}, fmt.Errorf("%s: %w", name, err)
 	case !numbered:
-		return slices.MinFunc(devices, better), nil
+		return slices.MinFunc(slices.DeleteFunc(devices, tooOld), better), nil
 	case int(n) >= len(devices):
 		return Device{}, fmt.Errorf("%s: %w: the last CUDA device is cuda:%d", name, ErrNotFound, len(devices)-1)
 	}

@@ -55,6 +55,8 @@ const (
 )
 
 func (r role) isHandle() bool { return r >= reads }
+func (r role) isBuffer() bool { return r == reads || r == writes }
+func (r role) isImage() bool  { return r == readsImage || r == writesImage }
 
 var roles = map[reflect.Type]role{
 	reflect.TypeFor[port.Reads]():       reads,

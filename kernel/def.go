@@ -83,17 +83,20 @@ type Def[A any] struct {
 
 // definition is the part of a Def that does not depend on its type.
 type definition struct {
-	name      string
-	err       error // what is wrong with the Spec
-	handles   []int // the offsets of the fields that belong to a command
-	fields    []field
-	generated bool
-	hasHost   bool
-	hasOpenCL bool
-	program   *compiled.Program // or nil
-	needs     func() needs
-	entry     port.Entry
-	proven    port.Entry // the same without the checks that Spec.Inside makes, or zero
+	name       string
+	err        error // what is wrong with the Spec
+	handles    []int // the offsets of the fields that belong to a command
+	fields     []field
+	valueBytes int // of those that are passed by value
+	generated  bool
+	hasHost    bool
+	hasOpenCL  bool
+	program    *compiled.Program // or nil
+	needs      func() needs
+	entry      port.Entry
+	proven     port.Entry // the same without the checks that Spec.Inside makes, or zero
+	// offsetEntries holds a *port.Entry by its source, for each way in which drivers describe the parameters.
+	offsetEntries sync.Map
 }
 
 // Define returns the kernel that spec describes. If spec is wrong, submitting
@@ -111,6 +114,8 @@ func Define[A any](spec Spec[A]) *Def[A] {
 	for _, f := range d.fields {
 		if f.role.isHandle() {
 			d.handles = append(d.handles, f.offset)
+		} else if f.role == value {
+			d.valueBytes += f.size
 		}
 	}
 	d.entry = port.Entry{Source: program(spec.OpenCL), Name: spec.Name, Check: d.check}

@@ -1,6 +1,7 @@
 package kernel
 
 import (
+	"slices"
 	"strings"
 
 	"github.com/sluice/sluice/internal/compiled"
@@ -80,7 +81,7 @@ type footing struct{ each, private int }
 
 func (d *definition) addLaunch(c *port.Command, entry *port.Entry, r *port.Range, args arguments, thread footing) error {
 	info := c.Target.Info
-	k, err := c.Target.Queue.Load(entry)
+	k, declared, offsets, err := d.load(c, entry, args)
 	if err != nil {
 		return err
 	}
@@ -88,7 +89,7 @@ func (d *definition) addLaunch(c *port.Command, entry *port.Entry, r *port.Range
 	if err != nil {
 		return err
 	}
-	global, group, err := shape(r, d.generated, info, k.Info().RequiredGroup, limit)
+	global, group, err := shape(r, d.generated, info, declared.RequiredGroup, limit)
 	if err != nil || global[0]*global[1]*global[2] == 0 {
 		return err
 	}
@@ -99,30 +100,11 @@ func (d *definition) addLaunch(c *port.Command, entry *port.Entry, r *port.Range
 	global[0] = ((global[0]/group[0]-1)/each + 1) * group[0]
 	l := c.AddLaunch()
 	l.Kernel, l.Dims, l.Global, l.Group = k, r.Dims(), global, group
-	localBytes := k.Info().LocalMemory
-	if err := checkLocal(localBytes, info); err != nil {
+	if err := d.checkArgs(args, declared, info); err != nil {
 		return err
 	}
 	for i := range d.fields {
-		f := &d.fields[i]
-		if f.role == local {
-			n := args.count(f.offset)
-			if n < 1 {
-				return port.Invalidf("argument %s asks for %d elements of local memory", f.name, n)
-			}
-			if localBytes += min(n, info.LocalMemory+1) * f.size; localBytes > info.LocalMemory {
-				return port.Unsupportedf("argument %s needs more local memory than the %d bytes of %s", f.name, info.LocalMemory, info.Name)
-			}
-		}
-		if params := k.Info().Params; !d.generated && i < len(params) && params[i].Space == driver.Constant {
-			if size := args.ref(f.offset).Len(); int64(size) > info.MaxConstant {
-				return port.Unsupportedf("argument %s has %d bytes, and constant memory on %s holds %d: declare it global const",
-					f.name, size, info.Name, info.MaxConstant)
-			}
-		}
-		if l.Args, err = d.appendArg(l.Args, f, args, info); err != nil {
-			return err
-		}
+		l.Args = d.appendArg(l.Args, &d.fields[i], args, offsets)
 	}
 	if thread.each > 1 {
 		l.Args = appendWords(l.Args, each)
@@ -134,44 +116,97 @@ func (d *definition) addLaunch(c *port.Command, entry *port.Entry, r *port.Range
 	return nil
 }
 
+// load returns the kernel to launch, what the compiler knows of the entry, and whether the former is that of overlap.go.
+func (d *definition) load(c *port.Command, entry *port.Entry, args arguments) (k port.Kernel, _ *driver.KernelInfo, offsets bool, err error) {
+	info := c.Target.Info
+	if info.MaxParams > 0 && d.valueBytes > info.MaxParams {
+		return nil, nil, false, port.Unsupportedf("the arguments that are passed by value have %d bytes, and %s takes %d: use a buffer", d.valueBytes, info.Name, info.MaxParams)
+	}
+	if k, err = c.Target.Queue.Load(entry); err != nil {
+		return nil, nil, false, err
+	}
+	declared := k.Info()
+	if !d.generated {
+		offsets, err = d.overlaps(args, info)
+	}
+	if offsets {
+		if entry, err = d.withOffsets(declared, info); err == nil {
+			k, err = c.Target.Queue.Load(entry)
+		}
+	}
+	return k, declared, offsets, err
+}
+
+// checkArgs refuses arguments that a device has no room for.
+func (d *definition) checkArgs(args arguments, k *driver.KernelInfo, info *driver.Info) error {
+	localBytes := k.LocalMemory
+	if err := checkLocal(localBytes, info); err != nil || d.generated {
+		return err
+	}
+	for i := range d.fields {
+		switch f := &d.fields[i]; {
+		case f.role == local:
+			n := args.count(f.offset)
+			if n < 1 {
+				return port.Invalidf("argument %s asks for %d elements of local memory", f.name, n)
+			}
+			if localBytes += min(n, info.LocalMemory+1) * f.size; localBytes > info.LocalMemory {
+				return port.Unsupportedf("argument %s needs more local memory than the %d bytes of %s", f.name, info.LocalMemory, info.Name)
+			}
+		case f.role.isImage():
+			image := args.ref(f.offset).Access().Buffer.Box.Image()
+			if args.ref(f.offset).Len() == 0 || image.Width > info.MaxImage[0] || image.Height > info.MaxImage[1] {
+				return port.Unsupportedf("argument %s is an image of %d by %d, and %s takes from 1 by 1 to %d by %d",
+					f.name, image.Width, image.Height, info.Name, info.MaxImage[0], info.MaxImage[1])
+			}
+			if slices.Contains(k.MissingFormats, image.Format) {
+				return port.Unsupportedf("argument %s is an image of %v, which %s lacks", f.name, f.elem, info.Name)
+			}
+		case i < len(k.Params) && k.Params[i].Space == driver.Constant:
+			if size := args.ref(f.offset).Len(); int64(size) > info.MaxConstant {
+				return port.Unsupportedf("argument %s has %d bytes, and constant memory on %s holds %d: declare it global const",
+					f.name, size, info.Name, info.MaxConstant)
+			}
+		}
+	}
+	return nil
+}
+
 // appendArg appends the parameters that one field stands for.
-func (d *definition) appendArg(list []port.Arg, f *field, args arguments, info *driver.Info) ([]port.Arg, error) {
+func (d *definition) appendArg(list []port.Arg, f *field, args arguments, offsets bool) []port.Arg {
 	switch f.role {
 	case value:
-		return append(list, port.Arg{Kind: port.ValueArg, Value: args[f.offset:][:f.size]}), nil
+		return append(list, port.Arg{Kind: port.ValueArg, Value: args[f.offset:][:f.size]})
 	case local:
-		return append(list, port.Arg{Kind: port.LocalArg, N: int64(args.count(f.offset) * f.size)}), nil
+		return append(list, port.Arg{Kind: port.LocalArg, N: int64(args.count(f.offset) * f.size)})
 	case leases, prints:
 		ref, kind := args.ref(f.offset), port.ScratchArg
 		if !ref.Leased() { // a short reduction leaves its total in the result itself
 			kind = port.StoreArg
 		}
-		return append(list, port.Arg{Kind: kind, N: int64(ref.Index())}), nil
+		return append(list, port.Arg{Kind: kind, N: int64(ref.Index())})
 	}
 	ref := args.ref(f.offset)
 	a, index := ref.Access(), int64(ref.Index())
 	store, offset := port.Arg{Kind: port.StoreArg, N: index}, port.Arg{Kind: port.OffsetArg, N: index, Size: f.size}
-	isImage := f.role == readsImage || f.role == writesImage
 	switch {
 	case ref.Leased(): // see package pass
-		return appendWords(append(list, port.Arg{Kind: port.ScratchArg, N: index}), 0, ref.Len()/f.size), nil
-	case !d.generated && !isImage:
-		return append(list, port.Arg{Kind: port.ViewArg, N: index}), nil
+		return appendWords(append(list, port.Arg{Kind: port.ScratchArg, N: index}), 0, ref.Len()/f.size)
+	case !d.generated && f.role.isImage():
+		return append(list, port.Arg{Kind: port.ImageArg, N: index})
+	case offsets:
+		offset.Size = 1
+		return append(list, store, offset)
+	case !d.generated:
+		return append(list, port.Arg{Kind: port.ViewArg, N: index})
 	case f.window:
 		shape := compiled.Shape(a, f.size)
-		return appendWords(append(list, store, offset), shape[:kir.Window.Dimensions()]...), nil
-	case !isImage:
-		return appendWords(append(list, store, offset), ref.Len()/f.size), nil
+		return appendWords(append(list, store, offset), shape[:kir.Window.Dimensions()]...)
+	case !f.role.isImage():
+		return appendWords(append(list, store, offset), ref.Len()/f.size)
 	}
 	image := a.Buffer.Box.Image()
-	if d.generated {
-		return appendWords(append(list, store, offset), image.Width, image.Height, image.RowPitch/f.size), nil
-	}
-	if ref.Len() == 0 || image.Width > info.MaxImage[0] || image.Height > info.MaxImage[1] {
-		return list, port.Unsupportedf("argument %s is an image of %d by %d, and %s takes from 1 by 1 to %d by %d",
-			f.name, image.Width, image.Height, info.Name, info.MaxImage[0], info.MaxImage[1])
-	}
-	return append(list, port.Arg{Kind: port.ImageArg, N: index}), nil
+	return appendWords(append(list, store, offset), image.Width, image.Height, image.RowPitch/f.size)
 }
 
 func appendWords(list []port.Arg, words ...int) []port.Arg {

@@ -6,6 +6,7 @@ import (
 	"github.com/sluice/sluice/buffer"
 	"github.com/sluice/sluice/device"
 	"github.com/sluice/sluice/graph"
+	"github.com/sluice/sluice/internal/driver"
 	"github.com/sluice/sluice/internal/sluicetest"
 	"github.com/sluice/sluice/kernel"
 	"github.com/sluice/sluice/queue"
@@ -53,4 +54,48 @@ func TestAnArgumentThatIsTooLargeForConstantMemoryIsRefused(t *testing.T) {
 		sluicetest.Submit(t, q, first(buffer.From(g, []int32{7})))
 		expect(t, to, 7)
 	})
+}
+
+func TestOverlappingArgumentsAreOneMemoryWhateverElseTheKernelTakes(t *testing.T) {
+	type args struct {
+		whole, part buffer.Writer[int32]
+		weights     buffer.Reader[[2]int32]
+		spare       kernel.Local[int32]
+		by          struct{ times, plus int32 }
+	}
+	spec := kernel.Spec[args]{Name: "both", OpenCL: `
+typedef struct { int times, plus; } line;
+__attribute__((reqd_work_group_size(2, 1, 1)))
+kernel void both(global int *whole, global int *part, constant int2 *weights, local int *spare, line by) {
+	local int own[2];
+	const int i = get_local_id(0);
+	part[i] = own[i] = spare[i] = by.times * i + by.plus;
+	barrier(CLK_LOCAL_MEM_FENCE | CLK_GLOBAL_MEM_FENCE);
+	whole[i] = whole[4 - i] + weights->x * own[1 - i] + weights->y * spare[1 - i];
+}`}
+	sluicetest.EachOpenCL(t, func(t *testing.T, d device.Device) {
+		g, q := open(t, d)
+		x, weights := buffer.New[int32](g, 5), buffer.From(g, [][2]int32{{}, {10, 100}})
+		def := kernel.Define(spec)
+		sluicetest.Submit(t, q, func(h *queue.Handler) {
+			a := args{whole: x.ReadWrite(h), part: x.Slice(3, 5).ReadWrite(h), weights: weights.Slice(1, 2).Read(h), spare: 2}
+			a.by.times, a.by.plus = 2, 1
+			def.Launch(h, queue.Range1(2), a)
+		})
+		expect(t, x, 333, 111, 0, 1, 3)
+	})
+}
+
+func TestWhatADeviceCannotTakeIsRefusedAtSubmit(t *testing.T) {
+	d, _ := sluicetest.Strict(t, func(info *driver.Info) { info.MaxParams = 64 })
+	g, q := open(t, d)
+	pixels := buffer.New[float32](g, 16)
+	type large = pair[[17]int32, buffer.Writer[float32]]
+	refused(t, q, device.ErrUnsupported, "have 68 bytes", once(kernel.Spec[large]{Host: func(*large, queue.Chunk) {}},
+		func(h *queue.Handler) large { return large{b: pixels.ReadWrite(h)} }))
+	type aliased = pair[buffer.ImageReader[float32], buffer.Writer[float32]]
+	refused(t, q, device.ErrUnsupported, "arguments a and b overlap", once(kernel.Spec[aliased]{Host: func(*aliased, queue.Chunk) {}},
+		func(h *queue.Handler) aliased {
+			return aliased{buffer.ImageOver(pixels, 4, 4, 4).Read(h), pixels.ReadWrite(h)}
+		}))
 }

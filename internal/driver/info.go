@@ -21,11 +21,15 @@ type Info struct {
 	MaxAlloc    int64 // bytes in one allocation
 	LocalMemory int   // bytes for one work-group
 	MaxConstant int64 // bytes in one argument in constant memory
+	MaxParams   int   // bytes in the parameters of a kernel, or zero for any number
 	MaxGroup    int   // items in one work-group
 	MaxGroupDim [3]int
 	Align       int // a sub-buffer starts at a multiple of this many bytes
 	// DisjointSubs is set if sub-buffers that are alive at once must not overlap.
 	DisjointSubs bool
+
+	// TooOld is set if the device cannot be opened, and is listed only so that the others keep their numbers.
+	TooOld bool
 
 	Float64   bool
 	Atomics64 bool
@@ -62,6 +66,8 @@ type KernelInfo struct {
 	// can describe every one.
 	NumParams int
 	Params    []Param
+	// MissingFormats lists those that the device has no images of, if the kernel takes any.
+	MissingFormats []Format
 }
 
 // A Param is one parameter of a kernel, as declared.

@@ -8,7 +8,6 @@ import (
 	"github.com/sluice/sluice/internal/driver"
 	"github.com/sluice/sluice/internal/port"
 	"github.com/sluice/sluice/internal/raw"
-	"github.com/sluice/sluice/internal/region"
 )
 
 // A staged argument is a view or an image that the device cannot use where it
@@ -105,19 +104,10 @@ func (e *encoder) memory(kind port.ArgKind, access int) (driver.Memory, error) {
 	})
 }
 
-// inPlace reports whether a view can be given to a kernel as a sub-buffer. If that
-// depends on what else is alive, a view that could not be staged never can: so whether
-// a command is refused does not depend on timing.
+// inPlace reports whether a view can be given to a kernel as a sub-buffer.
 func (e *encoder) inPlace(seg *segment, a *port.Access) bool {
 	span := seg.local(a.Span)
-	if span.Lo%e.pump.Info.Align != 0 {
-		return false
-	}
-	if !e.pump.Info.DisjointSubs {
-		return true
-	}
-	_, err := e.stagedMode(a)
-	return err == nil && e.copyOf(seg, childKey{span: span}) == nil && seg.roomForSub(span)
+	return span.Lo%e.pump.Info.Align == 0 && (!e.pump.Info.DisjointSubs || e.copyOf(seg, childKey{span: span}) == nil && seg.roomForSub(span))
 }
 
 func (e *encoder) sub(seg *segment, span driver.Span) (child, error) {
@@ -174,11 +164,8 @@ func (e *encoder) image(seg *segment, a *port.Access) (driver.Memory, error) {
 
 // stage copies an access into the memory that obtain returns. Accessors of the very
 // same bytes share one copy, so that the kernel sees them as one.
-func (e *encoder) stage(seg *segment, a *port.Access, key childKey, obtain func() (driver.Memory, error)) (driver.Memory, error) {
-	mode, err := e.stagedMode(a)
-	if err != nil {
-		return nil, err
-	}
+func (e *encoder) stage(seg *segment, a *port.Access, key childKey, obtain func() (driver.Memory, error)) (_ driver.Memory, err error) {
+	mode := e.stagedMode(a)
 	if shared := e.copyOf(seg, key); shared != nil {
 		return shared, nil
 	}
@@ -210,31 +197,22 @@ func (e *encoder) copyOf(seg *segment, key childKey) driver.Memory {
 	return nil
 }
 
-// stagedMode returns how the command as a whole uses the bytes of an access that is
-// to be staged. A copy cannot stand in for bytes that the kernel also reaches by
-// another way, if it writes them by either.
-func (e *encoder) stagedMode(a *port.Access) (port.Mode, error) {
-	all := e.job.Command.Accesses
+// stagedMode returns how the command as a whole uses the bytes of an access that is to be staged. No launch
+// reaches them by another way as well, if it writes them by either: package kernel sees to that.
+func (e *encoder) stagedMode(a *port.Access) port.Mode {
 	reads, writes := !a.Buffer.Dense(), false
-	aliased, aliasWrites := false, false
-	for i := range all {
-		switch b := &all[i]; {
-		case b.Store != a.Store || !b.Bound().Shape.Overlaps(new(region.BoxOf(a.Span))):
-		case b.Span == a.Span && isImage(a) == isImage(b):
+	for i := range e.job.Command.Accesses {
+		if b := &e.job.Command.Accesses[i]; b.Store == a.Store && b.Span == a.Span && isImage(a) == isImage(b) {
 			reads, writes = reads || b.Mode.Keeps(), writes || b.Mode.Writes()
-		default:
-			aliased, aliasWrites = true, aliasWrites || b.Mode.Writes()
 		}
 	}
 	switch {
-	case aliasWrites || aliased && writes:
-		return 0, port.Unsupportedf("two arguments overlap in %v, one is written, and the device needs a copy of one", a.Store)
 	case reads && writes:
-		return port.ReadWrite, nil
+		return port.ReadWrite
 	case writes:
-		return port.Overwrite, nil
+		return port.Overwrite
 	}
-	return port.Read, nil
+	return port.Read
 }
 
 func isImage(a *port.Access) bool { return a.Buffer.Box != nil && a.Buffer.Box.Format != 0 }

@@ -23,6 +23,8 @@ const Platform = "CUDA"
 const advice = "install NVIDIA's driver, version 470 or later (Debian: nvidia-driver and libcuda1; " +
 	"under WSL2, the one for Windows); the CUDA toolkit is not needed"
 
+var errTooOld = errors.New("CUDA needs a GPU of compute capability 5.2 or more: use an older one through OpenCL")
+
 // Devices returns the devices in CUDA's own order, or else an error that says why there is none
 // and what to install. The first call loads the library and decides the answer. It is safe for
 // concurrent use.
@@ -74,16 +76,15 @@ func Discover(library Library) ([]driver.Device, error) {
 		return nil, fmt.Errorf("the CUDA driver does not start (%w): restart if it has just been upgraded, or %s", err, advice)
 	}
 	devices := make([]driver.Device, count)
-	newest := 0
 	for i := range devices {
 		d, err := describe(a, i)
 		if err != nil {
 			return nil, fmt.Errorf("CUDA device %d: %w", i, err)
 		}
-		devices[i], newest = d, max(newest, d.capability)
+		devices[i] = d
 	}
-	if newest < 52 {
-		return nil, errors.New("no GPU has compute capability 5.2 or more: use an older one through OpenCL")
+	if !slices.ContainsFunc(devices, func(d driver.Device) bool { return !d.Info().TooOld }) {
+		return nil, errTooOld
 	}
 	return devices, nil
 }
@@ -102,11 +103,10 @@ const (
 
 type device struct {
 	*api
-	id         uintptr
-	info       driver.Info
-	maxGrid    [3]int
-	maxPitch   int
-	capability int // such as 90, for 9.0
+	id       uintptr
+	info     driver.Info
+	maxGrid  [3]int
+	maxPitch int
 }
 
 func describe(a *api, ordinal int) (*device, error) {
@@ -123,13 +123,13 @@ func describe(a *api, ordinal int) (*device, error) {
 	name, nameErr := get[[256]byte](a.call, cuDeviceGetName, 256, d.id)
 	memory, memoryErr := get[int64](a.call, cuDeviceTotalMem, d.id)
 	version, versionErr := get[int32](a.call, cuDriverGetVersion)
-	d.capability = 10*attribute(capabilityMajor) + attribute(capabilityMinor)
+	major, minor := attribute(capabilityMajor), attribute(capabilityMinor)
 	d.info = driver.Info{
 		Name: text(name[:]), Platform: Platform, Kind: driver.GPU, Dialect: driver.PTX,
-		Version: fmt.Sprintf("CUDA %d.%d, compute capability %d.%d", version/1000, version%1000/10, d.capability/10, d.capability%10),
+		Version: fmt.Sprintf("CUDA %d.%d, compute capability %d.%d", version/1000, version%1000/10, major, minor),
 		Units:   attribute(multiprocessorCount), Memory: memory, MaxAlloc: memory,
 		LocalMemory: attribute(maxSharedPerBlock), MaxGroup: attribute(maxThreadsPerBlock),
-		Align: 1, Float64: true, Atomics64: true,
+		MaxParams: 4 << 10, TooOld: 10*major+minor < 52, Align: 1, Float64: true, Atomics64: true,
 	}
 	for i := range d.maxGrid {
 		d.info.MaxGroupDim[i], d.maxGrid[i] = attribute(maxBlockDim+i), attribute(maxGridDim+i)
@@ -147,6 +147,9 @@ func text(b []byte) string {
 func (d *device) Info() *driver.Info { return &d.info }
 
 func (d *device) Open() (driver.Context, error) {
+	if d.info.TooOld {
+		return nil, errTooOld
+	}
 	id, err := get[uintptr](d.call, cuDevicePrimaryCtxRetain, d.id)
 	if err != nil {
 		return nil, err

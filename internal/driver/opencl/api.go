@@ -31,6 +31,8 @@ var (
 	clGetDeviceIDs    = declare("clGetDeviceIDs")
 	clGetDeviceInfo   = declare("clGetDeviceInfo")
 
+	clGetSupportedImageFormats = declare("clGetSupportedImageFormats")
+
 	clCreateContext           = declare("clCreateContext")
 	clCreateCommandQueue      = declare("clCreateCommandQueue")
 	clCreateBuffer            = declare("clCreateBuffer")

@@ -17,6 +17,7 @@ const (
 	deviceImage2DMaxWidth           = 0x1011
 	deviceImage2DMaxHeight          = 0x1012
 	deviceImageSupport              = 0x1016
+	deviceMaxParameterSize          = 0x1017
 	deviceMemBaseAddrAlign          = 0x1019
 	deviceSingleFPConfig            = 0x101B
 	deviceGlobalMemSize             = 0x101F
@@ -46,6 +47,7 @@ const (
 	channelFloat     = 0x10DE
 	memObjectImage2D = 0x10F1
 
+	programContext  = 0x1161
 	programBuildLog = 0x1183
 
 	kernelNumArgs              = 0x1191

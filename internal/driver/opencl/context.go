@@ -4,6 +4,7 @@ import (
 	"errors"
 	"fmt"
 	"runtime"
+	"slices"
 	"structs"
 	"sync"
 	"sync/atomic"
@@ -92,6 +93,20 @@ var imageFormats = [...][2]uint32{
 	driver.RGBA8:     {orderRGBA, channelUnormInt8},
 	driver.GrayFloat: {orderR, channelFloat},
 	driver.RGBAFloat: {orderRGBA, channelFloat},
+}
+
+// missingFormats returns those that a context is known not to have. OpenCL 1.2 promises only the ones with four channels.
+func missingFormats(context uintptr) (missing []driver.Format) {
+	supported, count := new([1024][2]uint32), new(uint32)
+	if clGetSupportedImageFormats.call(context, memReadWrite, memObjectImage2D, uintptr(len(supported)), ffi.Addr(supported), ffi.Addr(count)) != nil {
+		return nil
+	}
+	for f := driver.Gray8; int(f) < len(imageFormats); f++ {
+		if !slices.Contains(supported[:min(int(*count), len(supported))], imageFormats[f]) {
+			missing = append(missing, f)
+		}
+	}
+	return missing
 }
 
 // imageDesc is a cl_image_desc.

@@ -44,6 +44,9 @@ func describe(platform uintptr, platformName string, id uintptr) (*device, error
 	if value[uint64](q, deviceSingleFPConfig)&fpCorrectlyRoundedDivideSqrt != 0 {
 		d.buildOptions += " -cl-fp32-correctly-rounded-divide-sqrt"
 	}
+	if d.info.Kind != driver.CPU { // the drivers of processors take more than they say
+		d.info.MaxParams = value[int](q, deviceMaxParameterSize)
+	}
 	if platformName == rusticl {
 		d.buildOptions += " -DSLUICE_RUSTICL"
 	}

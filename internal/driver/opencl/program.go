@@ -5,6 +5,7 @@ import (
 	"errors"
 	"fmt"
 	"runtime"
+	"slices"
 	"strings"
 
 	"github.com/sluice/sluice/internal/driver"
@@ -72,6 +73,9 @@ func (p *program) Kernel(name string) (driver.Kernel, error) {
 		k.info = info
 	} else if k.info, err = describeKernel(id, p.device.id); err != nil {
 		return nil, errors.Join(fmt.Errorf("kernel %q: %w", name, err), k.Release())
+	}
+	if slices.ContainsFunc(k.info.Params, func(p driver.Param) bool { return p.Type == "image2d_t" }) {
+		k.info.MissingFormats = missingFormats(value[uintptr](ask(clGetProgramInfo, p.id), programContext))
 	}
 	k.bound = make([]binding, k.info.NumParams)
 	return k, nil
