@@ -74,7 +74,9 @@ func onEach(t *testing.T, asGPU bool, test func(rig)) {
 		}
 		run(t, d)
 		if processor && asGPU {
-			t.Run("as a GPU", func(t *testing.T) { run(t, disguise(d, func(i *driver.Info) { i.Kind = driver.GPU })) })
+			t.Run("as a GPU", func(t *testing.T) {
+				run(t, disguise(d, func(i *driver.Info) { i.Kind, i.LocalMemory = driver.GPU, 32<<10 }))
+			})
 		}
 	})
 }

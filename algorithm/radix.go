@@ -44,7 +44,7 @@ func newPartition(h *queue.Handler, device *driver.Info, n int) (p partition) {
 	return p
 }
 
-// distribute adds the passes that sort records by their digits in one place.
+// distribute adds the passes that sort records by their digits in one place. The order must be an ascending one.
 func distribute[U unsigned](h *queue.Handler, p partition, by place, from, to records) {
 	count := countBlockArgs[U]{by, p.length, pass.Reader[U](from.keys), pass.Writer[int](p.table)}
 	scatter := scatterBlockArgs[U]{
@@ -56,7 +56,8 @@ func distribute[U unsigned](h *queue.Handler, p partition, by place, from, to re
 	} else {
 		pass.Add(h, countBlockKernel[U](), p.blocks, count)
 	}
-	switch scan.Offsets(h, p.table); {
+	scan.Offsets(h, p.table)
+	switch {
 	case !p.tiled:
 		pass.Add(h, scatterBlockKernel[U](), p.blocks, scatter)
 	case from.words > 0:

@@ -81,8 +81,8 @@ kernel countBlock_uint8 1 unchecked
 	%5 = div.i64 %1 256
 	%6 = add.i64 %4 %3
 	%7 = min.i64 %6 %0
-	checkslice 0:75 %7 %0
-	checkslice 0:75 %4 %7
+	checkslice 0:76 %7 %0
+	checkslice 0:76 %4 %7
 	%8 = sub.i64 %7 %4
 	%9 = load.u64 by 1
 	%10 = eq.bool %9 u64:18446744073709551615
@@ -133,7 +133,7 @@ kernel countBlock_uint8 1 unchecked
 		%48 = load.i64 counts %47
 		%49 = mul.i64 %47 %5
 		%50 = add.i64 %49 %2
-		checkindex 0:85 %50 %1
+		checkindex 0:86 %50 %1
 		store table %50 %48
 	end
 return
@@ -167,10 +167,10 @@ func countBlock_uint8Go(c abi.Call) error {
 		v17 := v16 * v3
 		v18 := abi.Min(v17+v3, v1)
 		if uint64(v18) > uint64(v1) {
-			return c.Fail("checkslice", "radix.go", 75, v18, v1, v16)
+			return c.Fail("checkslice", "radix.go", 76, v18, v1, v16)
 		}
 		if uint64(v17) > uint64(v18) {
-			return c.Fail("checkslice", "radix.go", 75, v17, v18, v16)
+			return c.Fail("checkslice", "radix.go", 76, v17, v18, v16)
 		}
 		v19 := v18 - v17
 		if v6 {
@@ -193,7 +193,7 @@ func countBlock_uint8Go(c abi.Call) error {
 			v31 := m4_counts[v30]
 			v32 := (v30 * v4) + v16
 			if uint64(v32) >= uint64(v2) {
-				return c.Fail("checkindex", "radix.go", 85, v32, v2, v16)
+				return c.Fail("checkindex", "radix.go", 86, v32, v2, v16)
 			}
 			m1_table[v32] = v31
 		}
@@ -226,8 +226,8 @@ kernel countBlock_uint16 1 unchecked
 	%5 = div.i64 %1 256
 	%6 = add.i64 %4 %3
 	%7 = min.i64 %6 %0
-	checkslice 0:75 %7 %0
-	checkslice 0:75 %4 %7
+	checkslice 0:76 %7 %0
+	checkslice 0:76 %4 %7
 	%8 = sub.i64 %7 %4
 	%9 = load.u64 by 1
 	%10 = eq.bool %9 u64:18446744073709551615
@@ -280,7 +280,7 @@ kernel countBlock_uint16 1 unchecked
 		%50 = load.i64 counts %49
 		%51 = mul.i64 %49 %5
 		%52 = add.i64 %51 %2
-		checkindex 0:85 %52 %1
+		checkindex 0:86 %52 %1
 		store table %52 %50
 	end
 return
@@ -314,10 +314,10 @@ func countBlock_uint16Go(c abi.Call) error {
 		v17 := v16 * v3
 		v18 := abi.Min(v17+v3, v1)
 		if uint64(v18) > uint64(v1) {
-			return c.Fail("checkslice", "radix.go", 75, v18, v1, v16)
+			return c.Fail("checkslice", "radix.go", 76, v18, v1, v16)
 		}
 		if uint64(v17) > uint64(v18) {
-			return c.Fail("checkslice", "radix.go", 75, v17, v18, v16)
+			return c.Fail("checkslice", "radix.go", 76, v17, v18, v16)
 		}
 		v19 := v18 - v17
 		if v6 {
@@ -340,7 +340,7 @@ func countBlock_uint16Go(c abi.Call) error {
 			v31 := m4_counts[v30]
 			v32 := (v30 * v4) + v16
 			if uint64(v32) >= uint64(v2) {
-				return c.Fail("checkindex", "radix.go", 85, v32, v2, v16)
+				return c.Fail("checkindex", "radix.go", 86, v32, v2, v16)
 			}
 			m1_table[v32] = v31
 		}
@@ -373,8 +373,8 @@ kernel countBlock_uint32 1 unchecked
 	%5 = div.i64 %1 256
 	%6 = add.i64 %4 %3
 	%7 = min.i64 %6 %0
-	checkslice 0:75 %7 %0
-	checkslice 0:75 %4 %7
+	checkslice 0:76 %7 %0
+	checkslice 0:76 %4 %7
 	%8 = sub.i64 %7 %4
 	%9 = load.u64 by 1
 	%10 = eq.bool %9 u64:18446744073709551615
@@ -427,7 +427,7 @@ kernel countBlock_uint32 1 unchecked
 		%50 = load.i64 counts %49
 		%51 = mul.i64 %49 %5
 		%52 = add.i64 %51 %2
-		checkindex 0:85 %52 %1
+		checkindex 0:86 %52 %1
 		store table %52 %50
 	end
 return
@@ -461,10 +461,10 @@ func countBlock_uint32Go(c abi.Call) error {
 		v17 := v16 * v3
 		v18 := abi.Min(v17+v3, v1)
 		if uint64(v18) > uint64(v1) {
-			return c.Fail("checkslice", "radix.go", 75, v18, v1, v16)
+			return c.Fail("checkslice", "radix.go", 76, v18, v1, v16)
 		}
 		if uint64(v17) > uint64(v18) {
-			return c.Fail("checkslice", "radix.go", 75, v17, v18, v16)
+			return c.Fail("checkslice", "radix.go", 76, v17, v18, v16)
 		}
 		v19 := v18 - v17
 		if v6 {
@@ -487,7 +487,7 @@ func countBlock_uint32Go(c abi.Call) error {
 			v31 := m4_counts[v30]
 			v32 := (v30 * v4) + v16
 			if uint64(v32) >= uint64(v2) {
-				return c.Fail("checkindex", "radix.go", 85, v32, v2, v16)
+				return c.Fail("checkindex", "radix.go", 86, v32, v2, v16)
 			}
 			m1_table[v32] = v31
 		}
@@ -520,8 +520,8 @@ kernel countBlock_uint64 1 unchecked
 	%5 = div.i64 %1 256
 	%6 = add.i64 %4 %3
 	%7 = min.i64 %6 %0
-	checkslice 0:75 %7 %0
-	checkslice 0:75 %4 %7
+	checkslice 0:76 %7 %0
+	checkslice 0:76 %4 %7
 	%8 = sub.i64 %7 %4
 	%9 = load.u64 by 1
 	%10 = eq.bool %9 u64:18446744073709551615
@@ -567,7 +567,7 @@ kernel countBlock_uint64 1 unchecked
 		%43 = load.i64 counts %42
 		%44 = mul.i64 %42 %5
 		%45 = add.i64 %44 %2
-		checkindex 0:85 %45 %1
+		checkindex 0:86 %45 %1
 		store table %45 %43
 	end
 return
@@ -597,10 +597,10 @@ func countBlock_uint64Go(c abi.Call) error {
 		v13 := v12 * v3
 		v14 := abi.Min(v13+v3, v1)
 		if uint64(v14) > uint64(v1) {
-			return c.Fail("checkslice", "radix.go", 75, v14, v1, v12)
+			return c.Fail("checkslice", "radix.go", 76, v14, v1, v12)
 		}
 		if uint64(v13) > uint64(v14) {
-			return c.Fail("checkslice", "radix.go", 75, v13, v14, v12)
+			return c.Fail("checkslice", "radix.go", 76, v13, v14, v12)
 		}
 		v15 := v14 - v13
 		if v6 {
@@ -623,7 +623,7 @@ func countBlock_uint64Go(c abi.Call) error {
 			v27 := m4_counts[v26]
 			v28 := (v26 * v4) + v12
 			if uint64(v28) >= uint64(v2) {
-				return c.Fail("checkindex", "radix.go", 85, v28, v2, v12)
+				return c.Fail("checkindex", "radix.go", 86, v28, v2, v12)
 			}
 			m1_table[v28] = v27
 		}
@@ -718,14 +718,14 @@ kernel scatterBlock_uint8 1 unchecked
 	%10 = for.i64 0 256
 		%11 = mul.i64 %10 %9
 		%12 = add.i64 %11 %5
-		checkindex 0:98 %12 %0
+		checkindex 0:99 %12 %0
 		%13 = load.i64 table %12
 		store next %10 %13
 	end
 	%14 = add.i64 %8 %6
 	%15 = min.i64 %14 %1
-	checkslice 0:100 %15 %1
-	checkslice 0:100 %8 %15
+	checkslice 0:101 %15 %1
+	checkslice 0:101 %8 %15
 	%16 = sub.i64 %15 %8
 	%17 = eq.bool %7 0
 	%18 = load.u64 by 1
@@ -746,7 +746,7 @@ kernel scatterBlock_uint8 1 unchecked
 			%32 = load.i64 next %31
 			%33 = add.i64 %32 1
 			store next %31 %33
-			checkindex 0:103 %32 %2
+			checkindex 0:104 %32 %2
 			store sorted %32 %23
 		end
 	else
@@ -774,7 +774,7 @@ kernel scatterBlock_uint8 1 unchecked
 			%55 = load.i64 next %54
 			%56 = add.i64 %55 1
 			store next %54 %56
-			checkindex 0:109 %55 %2
+			checkindex 0:110 %55 %2
 			store sorted %55 %36
 			%57 = lt.bool 0 %7
 			if %57
@@ -832,17 +832,17 @@ func scatterBlock_uint8Go(c abi.Call) error {
 		for v23 := int64(0); v23 < int64(256); v23++ {
 			v24 := (v23 * v8) + v21
 			if uint64(v24) >= uint64(v1) {
-				return c.Fail("checkindex", "radix.go", 98, v24, v1, v21)
+				return c.Fail("checkindex", "radix.go", 99, v24, v1, v21)
 			}
 			v25 := m0_table[v24]
 			m8_next[v23] = v25
 		}
 		v26 := abi.Min(v22+v6, v2)
 		if uint64(v26) > uint64(v2) {
-			return c.Fail("checkslice", "radix.go", 100, v26, v2, v21)
+			return c.Fail("checkslice", "radix.go", 101, v26, v2, v21)
 		}
 		if uint64(v22) > uint64(v26) {
-			return c.Fail("checkslice", "radix.go", 100, v22, v26, v21)
+			return c.Fail("checkslice", "radix.go", 101, v22, v26, v21)
 		}
 		v27 := v26 - v22
 		if v10 {
@@ -852,7 +852,7 @@ func scatterBlock_uint8Go(c abi.Call) error {
 				v32 := m8_next[v31]
 				m8_next[v31] = v32 + 1
 				if uint64(v32) >= uint64(v3) {
-					return c.Fail("checkindex", "radix.go", 103, v32, v3, v21)
+					return c.Fail("checkindex", "radix.go", 104, v32, v3, v21)
 				}
 				m2_sorted[v32] = v30
 			}
@@ -865,7 +865,7 @@ func scatterBlock_uint8Go(c abi.Call) error {
 				v38 := m8_next[v37]
 				m8_next[v37] = v38 + 1
 				if uint64(v38) >= uint64(v3) {
-					return c.Fail("checkindex", "radix.go", 109, v38, v3, v21)
+					return c.Fail("checkindex", "radix.go", 110, v38, v3, v21)
 				}
 				m2_sorted[v38] = v35
 				if v20 {
@@ -926,14 +926,14 @@ kernel scatterBlock_uint16 1 unchecked
 	%10 = for.i64 0 256
 		%11 = mul.i64 %10 %9
 		%12 = add.i64 %11 %5
-		checkindex 0:98 %12 %0
+		checkindex 0:99 %12 %0
 		%13 = load.i64 table %12
 		store next %10 %13
 	end
 	%14 = add.i64 %8 %6
 	%15 = min.i64 %14 %1
-	checkslice 0:100 %15 %1
-	checkslice 0:100 %8 %15
+	checkslice 0:101 %15 %1
+	checkslice 0:101 %8 %15
 	%16 = sub.i64 %15 %8
 	%17 = eq.bool %7 0
 	%18 = load.u64 by 1
@@ -955,7 +955,7 @@ kernel scatterBlock_uint16 1 unchecked
 			%33 = load.i64 next %32
 			%34 = add.i64 %33 1
 			store next %32 %34
-			checkindex 0:103 %33 %2
+			checkindex 0:104 %33 %2
 			store sorted %33 %23
 		end
 	else
@@ -984,7 +984,7 @@ kernel scatterBlock_uint16 1 unchecked
 			%57 = load.i64 next %56
 			%58 = add.i64 %57 1
 			store next %56 %58
-			checkindex 0:109 %57 %2
+			checkindex 0:110 %57 %2
 			store sorted %57 %37
 			%59 = lt.bool 0 %7
 			if %59
@@ -1042,17 +1042,17 @@ func scatterBlock_uint16Go(c abi.Call) error {
 		for v23 := int64(0); v23 < int64(256); v23++ {
 			v24 := (v23 * v8) + v21
 			if uint64(v24) >= uint64(v1) {
-				return c.Fail("checkindex", "radix.go", 98, v24, v1, v21)
+				return c.Fail("checkindex", "radix.go", 99, v24, v1, v21)
 			}
 			v25 := m0_table[v24]
 			m8_next[v23] = v25
 		}
 		v26 := abi.Min(v22+v6, v2)
 		if uint64(v26) > uint64(v2) {
-			return c.Fail("checkslice", "radix.go", 100, v26, v2, v21)
+			return c.Fail("checkslice", "radix.go", 101, v26, v2, v21)
 		}
 		if uint64(v22) > uint64(v26) {
-			return c.Fail("checkslice", "radix.go", 100, v22, v26, v21)
+			return c.Fail("checkslice", "radix.go", 101, v22, v26, v21)
 		}
 		v27 := v26 - v22
 		if v10 {
@@ -1062,7 +1062,7 @@ func scatterBlock_uint16Go(c abi.Call) error {
 				v32 := m8_next[v31]
 				m8_next[v31] = v32 + 1
 				if uint64(v32) >= uint64(v3) {
-					return c.Fail("checkindex", "radix.go", 103, v32, v3, v21)
+					return c.Fail("checkindex", "radix.go", 104, v32, v3, v21)
 				}
 				m2_sorted[v32] = v30
 			}
@@ -1075,7 +1075,7 @@ func scatterBlock_uint16Go(c abi.Call) error {
 				v38 := m8_next[v37]
 				m8_next[v37] = v38 + 1
 				if uint64(v38) >= uint64(v3) {
-					return c.Fail("checkindex", "radix.go", 109, v38, v3, v21)
+					return c.Fail("checkindex", "radix.go", 110, v38, v3, v21)
 				}
 				m2_sorted[v38] = v35
 				if v20 {
@@ -1136,14 +1136,14 @@ kernel scatterBlock_uint32 1 unchecked
 	%10 = for.i64 0 256
 		%11 = mul.i64 %10 %9
 		%12 = add.i64 %11 %5
-		checkindex 0:98 %12 %0
+		checkindex 0:99 %12 %0
 		%13 = load.i64 table %12
 		store next %10 %13
 	end
 	%14 = add.i64 %8 %6
 	%15 = min.i64 %14 %1
-	checkslice 0:100 %15 %1
-	checkslice 0:100 %8 %15
+	checkslice 0:101 %15 %1
+	checkslice 0:101 %8 %15
 	%16 = sub.i64 %15 %8
 	%17 = eq.bool %7 0
 	%18 = load.u64 by 1
@@ -1165,7 +1165,7 @@ kernel scatterBlock_uint32 1 unchecked
 			%33 = load.i64 next %32
 			%34 = add.i64 %33 1
 			store next %32 %34
-			checkindex 0:103 %33 %2
+			checkindex 0:104 %33 %2
 			store sorted %33 %23
 		end
 	else
@@ -1194,7 +1194,7 @@ kernel scatterBlock_uint32 1 unchecked
 			%57 = load.i64 next %56
 			%58 = add.i64 %57 1
 			store next %56 %58
-			checkindex 0:109 %57 %2
+			checkindex 0:110 %57 %2
 			store sorted %57 %37
 			%59 = lt.bool 0 %7
 			if %59
@@ -1252,17 +1252,17 @@ func scatterBlock_uint32Go(c abi.Call) error {
 		for v23 := int64(0); v23 < int64(256); v23++ {
 			v24 := (v23 * v8) + v21
 			if uint64(v24) >= uint64(v1) {
-				return c.Fail("checkindex", "radix.go", 98, v24, v1, v21)
+				return c.Fail("checkindex", "radix.go", 99, v24, v1, v21)
 			}
 			v25 := m0_table[v24]
 			m8_next[v23] = v25
 		}
 		v26 := abi.Min(v22+v6, v2)
 		if uint64(v26) > uint64(v2) {
-			return c.Fail("checkslice", "radix.go", 100, v26, v2, v21)
+			return c.Fail("checkslice", "radix.go", 101, v26, v2, v21)
 		}
 		if uint64(v22) > uint64(v26) {
-			return c.Fail("checkslice", "radix.go", 100, v22, v26, v21)
+			return c.Fail("checkslice", "radix.go", 101, v22, v26, v21)
 		}
 		v27 := v26 - v22
 		if v10 {
@@ -1272,7 +1272,7 @@ func scatterBlock_uint32Go(c abi.Call) error {
 				v32 := m8_next[v31]
 				m8_next[v31] = v32 + 1
 				if uint64(v32) >= uint64(v3) {
-					return c.Fail("checkindex", "radix.go", 103, v32, v3, v21)
+					return c.Fail("checkindex", "radix.go", 104, v32, v3, v21)
 				}
 				m2_sorted[v32] = v30
 			}
@@ -1285,7 +1285,7 @@ func scatterBlock_uint32Go(c abi.Call) error {
 				v38 := m8_next[v37]
 				m8_next[v37] = v38 + 1
 				if uint64(v38) >= uint64(v3) {
-					return c.Fail("checkindex", "radix.go", 109, v38, v3, v21)
+					return c.Fail("checkindex", "radix.go", 110, v38, v3, v21)
 				}
 				m2_sorted[v38] = v35
 				if v20 {
@@ -1346,14 +1346,14 @@ kernel scatterBlock_uint64 1 unchecked
 	%10 = for.i64 0 256
 		%11 = mul.i64 %10 %9
 		%12 = add.i64 %11 %5
-		checkindex 0:98 %12 %0
+		checkindex 0:99 %12 %0
 		%13 = load.i64 table %12
 		store next %10 %13
 	end
 	%14 = add.i64 %8 %6
 	%15 = min.i64 %14 %1
-	checkslice 0:100 %15 %1
-	checkslice 0:100 %8 %15
+	checkslice 0:101 %15 %1
+	checkslice 0:101 %8 %15
 	%16 = sub.i64 %15 %8
 	%17 = eq.bool %7 0
 	%18 = load.u64 by 1
@@ -1373,7 +1373,7 @@ kernel scatterBlock_uint64 1 unchecked
 			%31 = load.i64 next %30
 			%32 = add.i64 %31 1
 			store next %30 %32
-			checkindex 0:103 %31 %2
+			checkindex 0:104 %31 %2
 			store sorted %31 %23
 		end
 	else
@@ -1397,7 +1397,7 @@ kernel scatterBlock_uint64 1 unchecked
 			%50 = load.i64 next %49
 			%51 = add.i64 %50 1
 			store next %49 %51
-			checkindex 0:109 %50 %2
+			checkindex 0:110 %50 %2
 			store sorted %50 %35
 			%52 = lt.bool 0 %7
 			if %52
@@ -1451,17 +1451,17 @@ func scatterBlock_uint64Go(c abi.Call) error {
 		for v19 := int64(0); v19 < int64(256); v19++ {
 			v20 := (v19 * v8) + v17
 			if uint64(v20) >= uint64(v1) {
-				return c.Fail("checkindex", "radix.go", 98, v20, v1, v17)
+				return c.Fail("checkindex", "radix.go", 99, v20, v1, v17)
 			}
 			v21 := m0_table[v20]
 			m8_next[v19] = v21
 		}
 		v22 := abi.Min(v18+v6, v2)
 		if uint64(v22) > uint64(v2) {
-			return c.Fail("checkslice", "radix.go", 100, v22, v2, v17)
+			return c.Fail("checkslice", "radix.go", 101, v22, v2, v17)
 		}
 		if uint64(v18) > uint64(v22) {
-			return c.Fail("checkslice", "radix.go", 100, v18, v22, v17)
+			return c.Fail("checkslice", "radix.go", 101, v18, v22, v17)
 		}
 		v23 := v22 - v18
 		if v10 {
@@ -1471,7 +1471,7 @@ func scatterBlock_uint64Go(c abi.Call) error {
 				v28 := m8_next[v27]
 				m8_next[v27] = v28 + 1
 				if uint64(v28) >= uint64(v3) {
-					return c.Fail("checkindex", "radix.go", 103, v28, v3, v17)
+					return c.Fail("checkindex", "radix.go", 104, v28, v3, v17)
 				}
 				m2_sorted[v28] = v26
 			}
@@ -1484,7 +1484,7 @@ func scatterBlock_uint64Go(c abi.Call) error {
 				v34 := m8_next[v33]
 				m8_next[v33] = v34 + 1
 				if uint64(v34) >= uint64(v3) {
-					return c.Fail("checkindex", "radix.go", 109, v34, v3, v17)
+					return c.Fail("checkindex", "radix.go", 110, v34, v3, v17)
 				}
 				m2_sorted[v34] = v31
 				if v16 {

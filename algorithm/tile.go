@@ -163,24 +163,33 @@ func cell(round, team, digit int) int { return (round%2*teams+team)*radix + digi
 // rankInTeams counts each team's keys by digit, and finds for each key how many of those come before it. Members whose
 // keys have the same digit in a round find each other by their bits in a cell, which is otherwise clear.
 func rankInTeams[U unsigned](g kernel.Group, by place, mine *hand[U], cells *[tileKeys]uint32, counts *tally, ranks *hand[uint32]) {
-	var sharers, digits [tileItems]uint32 // in the latest round
-	for round := range rounds + 1 {
+	var latest [tileItems]meeting
+	for round := range rounds {
 		for it := range g.Items() {
-			team, member := it/teamItems, it%teamItems
-			if d := int(digits[it]); round > 0 && sharers[it]>>member == 1 { // the last of them tidies up
-				cells[cell(round+1, team, d)], counts[team][d] = 0, uint16(ranks[it][max(round-1, 0)]+1)
-			}
-			if round < rounds {
-				digits[it] = uint32(digit(by, mine[it][round]))
-				atomic.OrUint32(&cells[cell(round, team, int(digits[it]))], 1<<member)
-			}
+			latest[it].close(it, cells, counts)
+			d := int(digit(by, mine[it][round]))
+			latest[it] = meeting{digit: uint32(d), cell: uint32(cell(round, it/teamItems, d))}
+			atomic.OrUint32(&cells[latest[it].cell], 1<<(it%teamItems))
 		}
 		for it := range g.Items() {
-			if team, member, d := it/teamItems, it%teamItems, int(digits[it]); round < rounds {
-				sharers[it] = cells[cell(round, team, d)]
-				ranks[it][round] = uint32(counts[team][d]) + uint32(bits.OnesCount32(sharers[it]&(1<<member-1)))
-			}
+			m := &latest[it]
+			m.members = cells[m.cell]
+			m.rank = uint32(counts[it/teamItems][m.digit]) + uint32(bits.OnesCount32(m.members&(1<<(it%teamItems)-1)))
+			ranks[it][round] = m.rank
 		}
+	}
+	for it := range g.Items() {
+		latest[it].close(it, cells, counts)
+	}
+}
+
+// A meeting is what an item knows of the members of its team that have its digit in a round.
+type meeting struct{ digit, cell, members, rank uint32 }
+
+// close has the last of them clear their cell, and count them.
+func (m meeting) close(it int, cells *[tileKeys]uint32, counts *tally) {
+	if m.members>>(it%teamItems) == 1 {
+		cells[m.cell], counts[it/teamItems][m.digit] = 0, uint16(m.rank+1)
 	}
 }
 

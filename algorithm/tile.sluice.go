@@ -949,9 +949,9 @@ func scatterTilesKernel[U uint8 | uint16 | uint32 | uint64]() *kernel.Def[scatte
 }
 
 const scatterTiles_uint8Sources = `
-. "" max=0 min=0
+. "" close=1 max=0 min=0
 . "order.go" 694781931b323346 34894b5b552e68bd bfe40fabb62409eb 9e2ce84e0fb10725 aa39b1cd12f2e0a8 0702a72cac45463f fba0f7eed7833b84
-. "tile.go" 7b87ad69f85844c7 8f6b79beff6d2cc5 6137bb544da615c6 d91587f98dbeb004 350cff32d474dc28 36ee85c193f9a883 6bbc36bae1bdaf7a fd07de04072195a7 7aea25ae94841764 71cd425e38f46c63 ed8fdab7e12e8626 c251032da2773b45 8cac5c1fc973c51a 53a09e306845f460
+. "tile.go" 7b87ad69f85844c7 8f6b79beff6d2cc5 6137bb544da615c6 d91587f98dbeb004 350cff32d474dc28 36ee85c193f9a883 6bbc36bae1bdaf7a fd07de04072195a7 7aea25ae94841764 71cd425e38f46c63 ed8fdab7e12e8626 c251032da2773b45 07efcb5c56273ce0 f5bbd3bf808cac07 301adc6c3a0bb214 53a09e306845f460
 `
 
 const scatterTiles_uint8IR = `
@@ -976,8 +976,7 @@ kernel scatterTiles_uint8 1 group 256 1 1 unchecked
 	local totals 1024 4
 	local next 2048 8
 	local origins 2048 8
-	local sharers 1024 4
-	local digits 1024 4
+	local latest 4096 4
 	%0 = dim.i64 table 0
 	%1 = dim.i64 keys 0
 	%2 = dim.i64 sorted 0
@@ -1072,398 +1071,419 @@ kernel scatterTiles_uint8 1 group 256 1 1 unchecked
 				store exchange %55 u32:0
 			end
 		end
-		zero sharers
-		zero digits
-		%56 = for.i64 0 17
+		zero latest
+		%56 = for.i64 0 16
 			phase
 				%57 = item.i64 0
-				%58 = div.i64 %57 32
-				%59 = rem.i64 %57 32
-				%60 = load.u32 digits %57
-				%61 = convert.i64 %60
-				%62 = lt.bool 0 %56
-				if %62
-					%63 = load.u32 sharers %57
-					%64 = convert.u32 %59
-					%65 = shr.u32 %63 %64
-					%66 = eq.bool %65 u32:1
-					if %66
-						%67 = add.i64 %56 1
-						%68 = rem.i64 %67 2
-						%69 = mul.i64 %68 8
-						%70 = add.i64 %69 %58
-						%71 = mul.i64 %70 256
-						%72 = add.i64 %71 %61
-						%73 = add.i64 %56 -1
-						%74 = max.i64 %73 0
-						%75 = mul.i64 %57 16
-						%76 = add.i64 %75 %74
-						%77 = load.u32 ranks %76
-						%78 = add.u32 %77 u32:1
-						%79 = convert.u16 %78
-						checkindex 0:171 %72 4096
-						%80 = mul.i64 %58 256
-						checkindex 0:171 %61 256
-						%81 = add.i64 %80 %61
-						store exchange %72 u32:0
-						store counts %81 %79
-					end
+				%58 = mul.i64 %57 4
+				%59 = load.u32 latest %58
+				%60 = add.i64 %58 1
+				%61 = load.u32 latest %60
+				%62 = add.i64 %58 2
+				%63 = load.u32 latest %62
+				%64 = add.i64 %58 3
+				%65 = load.u32 latest %64
+				%66 = rem.i64 %57 32
+				%67 = convert.u32 %66
+				%68 = shr.u32 %63 %67
+				%69 = eq.bool %68 u32:1
+				if %69
+					%70 = add.u32 %65 u32:1
+					%71 = convert.u16 %70
+					%72 = convert.i64 %61
+					checkindex 0:192 %72 4096
+					%73 = div.i64 %57 32
+					%74 = mul.i64 %73 256
+					%75 = convert.i64 %59
+					checkindex 0:192 %75 256
+					%76 = add.i64 %74 %75
+					store exchange %72 u32:0
+					store counts %76 %71
 				end
-				%82 = lt.bool %56 16
-				if %82
-					%83 = mul.i64 %57 16
-					checkindex 0:174 %56 16
-					%84 = add.i64 %83 %56
-					%85 = load.u8 mine %84
-					%86 = load.u64 by 1
-					%87 = convert.u8 %86
-					%88 = lt.bool %87 %85
-					%89 = sub.u8 u8:128 %85
-					%90 = select.u8 %88 %89 %85
-					%91 = load.u64 by 0
-					%92 = convert.u8 %91
-					%93 = add.u8 %90 %92
-					%94 = load.u64 by 2
-					%95 = convert.u8 %94
-					%96 = max.u8 %93 %95
-					%97 = load.u64 by 3
-					%98 = convert.u8 %97
-					%99 = xor.u8 %96 %98
-					%100 = convert.u64 %99
-					%101 = load.u64 by 4
-					%102 = and.u64 %101 u64:63
-					%103 = shr.u64 %100 %102
-					%104 = convert.u32 %103
-					store digits %57 %104
-					%105 = convert.i64 %103
-					%106 = rem.i64 %56 2
-					%107 = mul.i64 %106 8
-					%108 = add.i64 %107 %58
-					%109 = mul.i64 %108 256
-					%110 = add.i64 %109 %105
-					%111 = convert.u32 %59
-					%112 = shl.u32 u32:1 %111
-					%113 = atomicor.u32 exchange %110 %112
-				end
+				%77 = mul.i64 %57 16
+				%78 = add.i64 %77 %56
+				%79 = load.u8 mine %78
+				%80 = load.u64 by 1
+				%81 = convert.u8 %80
+				%82 = lt.bool %81 %79
+				%83 = sub.u8 u8:128 %79
+				%84 = select.u8 %82 %83 %79
+				%85 = load.u64 by 0
+				%86 = convert.u8 %85
+				%87 = add.u8 %84 %86
+				%88 = load.u64 by 2
+				%89 = convert.u8 %88
+				%90 = max.u8 %87 %89
+				%91 = load.u64 by 3
+				%92 = convert.u8 %91
+				%93 = xor.u8 %90 %92
+				%94 = convert.u64 %93
+				%95 = load.u64 by 4
+				%96 = and.u64 %95 u64:63
+				%97 = shr.u64 %94 %96
+				%98 = convert.i64 %97
+				%99 = div.i64 %57 32
+				%100 = rem.i64 %56 2
+				%101 = mul.i64 %100 8
+				%102 = add.i64 %101 %99
+				%103 = mul.i64 %102 256
+				%104 = add.i64 %103 %98
+				%105 = convert.u32 %97
+				%106 = convert.u32 %104
+				store latest %58 %105
+				store latest %60 %106
+				store latest %62 u32:0
+				store latest %64 u32:0
+				%107 = load.u32 latest %60
+				%108 = convert.i64 %107
+				checkindex 0:172 %108 4096
+				%109 = shl.u32 u32:1 %67
+				%110 = atomicor.u32 exchange %108 %109
 			end
 			phase
-				%114 = item.i64 0
-				%115 = div.i64 %114 32
-				%116 = rem.i64 %114 32
-				%117 = load.u32 digits %114
-				%118 = convert.i64 %117
-				%119 = lt.bool %56 16
-				if %119
-					%120 = rem.i64 %56 2
-					%121 = mul.i64 %120 8
-					%122 = add.i64 %121 %115
-					%123 = mul.i64 %122 256
-					%124 = add.i64 %123 %118
-					checkindex 0:180 %124 4096
-					%125 = load.u32 exchange %124
-					store sharers %114 %125
-					%126 = convert.u32 %116
-					%127 = shl.u32 u32:1 %126
-					%128 = add.u32 %127 u32:4294967295
-					%129 = and.u32 %125 %128
-					%130 = onescount.u32 %129
-					%131 = mul.i64 %115 256
-					checkindex 0:181 %118 256
-					%132 = add.i64 %131 %118
-					%133 = load.u16 counts %132
-					%134 = convert.u32 %133
-					%135 = add.u32 %134 %130
-					%136 = mul.i64 %114 16
-					checkindex 0:181 %56 16
-					%137 = add.i64 %136 %56
-					store ranks %137 %135
-				end
+				%111 = item.i64 0
+				%112 = mul.i64 %111 4
+				%113 = add.i64 %112 1
+				%114 = load.u32 latest %113
+				%115 = convert.i64 %114
+				checkindex 0:176 %115 4096
+				%116 = load.u32 exchange %115
+				%117 = add.i64 %112 2
+				store latest %117 %116
+				%118 = rem.i64 %111 32
+				%119 = convert.u32 %118
+				%120 = shl.u32 u32:1 %119
+				%121 = add.u32 %120 u32:4294967295
+				%122 = and.u32 %116 %121
+				%123 = onescount.u32 %122
+				%124 = div.i64 %111 32
+				%125 = mul.i64 %124 256
+				%126 = load.u32 latest %112
+				%127 = convert.i64 %126
+				checkindex 0:177 %127 256
+				%128 = add.i64 %125 %127
+				%129 = load.u16 counts %128
+				%130 = convert.u32 %129
+				%131 = add.u32 %130 %123
+				%132 = add.i64 %112 3
+				store latest %132 %131
+				%133 = mul.i64 %111 16
+				%134 = add.i64 %133 %56
+				store ranks %134 %131
 			end
 		end
 		phase
-			%138 = item.i64 0
-			store totals %138 u32:0
-			%139 = for.i64 0 8
-				%140 = load.u32 totals %138
-				%141 = mul.i64 %139 256
-				%142 = add.i64 %141 %138
-				%143 = load.u16 counts %142
-				%144 = convert.u32 %143
-				%145 = add.u32 %140 %144
-				store totals %138 %145
+			%135 = item.i64 0
+			%136 = mul.i64 %135 4
+			%137 = load.u32 latest %136
+			%138 = add.i64 %136 1
+			%139 = load.u32 latest %138
+			%140 = add.i64 %136 2
+			%141 = load.u32 latest %140
+			%142 = add.i64 %136 3
+			%143 = load.u32 latest %142
+			%144 = rem.i64 %135 32
+			%145 = convert.u32 %144
+			%146 = shr.u32 %141 %145
+			%147 = eq.bool %146 u32:1
+			if %147
+				%148 = add.u32 %143 u32:1
+				%149 = convert.u16 %148
+				%150 = convert.i64 %139
+				checkindex 0:192 %150 4096
+				%151 = div.i64 %135 32
+				%152 = mul.i64 %151 256
+				%153 = convert.i64 %137
+				checkindex 0:192 %153 256
+				%154 = add.i64 %152 %153
+				store exchange %150 u32:0
+				store counts %154 %149
 			end
 		end
-		%146 = var.i64 1
-		%147 = loop
-			%148 = get.i64 %146
-			%149 = lt.bool %148 256
-			if %149
+		phase
+			%155 = item.i64 0
+			store totals %155 u32:0
+			%156 = for.i64 0 8
+				%157 = load.u32 totals %155
+				%158 = mul.i64 %156 256
+				%159 = add.i64 %158 %155
+				%160 = load.u16 counts %159
+				%161 = convert.u32 %160
+				%162 = add.u32 %157 %161
+				store totals %155 %162
+			end
+		end
+		%163 = var.i64 1
+		%164 = loop
+			%165 = get.i64 %163
+			%166 = lt.bool %165 256
+			if %166
 			else
-				break %147
+				break %164
 			end
-			%150 = var.i64 0
-			%151 = loop
-				%152 = get.i64 %150
-				%153 = lt.bool %152 256
-				if %153
+			%167 = var.i64 0
+			%168 = loop
+				%169 = get.i64 %167
+				%170 = lt.bool %169 256
+				if %170
 				else
-					break %151
+					break %168
 				end
 				phase
-					%154 = item.i64 0
-					%155 = add.i64 %152 %154
-					%156 = lt.bool %155 256
-					%157 = and.i64 %155 %148
-					%158 = eq.bool %157 0
-					%159 = not.bool %158
-					%160 = and.bool %156 %159
-					if %160
-						%161 = neg.i64 %148
-						%162 = and.i64 %155 %161
-						%163 = add.i64 %162 -1
-						checkindex 2:36 %163 256
-						%164 = load.u32 totals %163
-						checkindex 2:36 %155 256
-						%165 = load.u32 totals %155
-						%166 = add.u32 %164 %165
-						store totals %155 %166
+					%171 = item.i64 0
+					%172 = add.i64 %169 %171
+					%173 = lt.bool %172 256
+					%174 = and.i64 %172 %165
+					%175 = eq.bool %174 0
+					%176 = not.bool %175
+					%177 = and.bool %173 %176
+					if %177
+						%178 = neg.i64 %165
+						%179 = and.i64 %172 %178
+						%180 = add.i64 %179 -1
+						checkindex 2:36 %180 256
+						%181 = load.u32 totals %180
+						checkindex 2:36 %172 256
+						%182 = load.u32 totals %172
+						%183 = add.u32 %181 %182
+						store totals %172 %183
 					end
 				end
-				%167 = add.i64 %152 256
-				set %150 %167
+				%184 = add.i64 %169 256
+				set %167 %184
 			end
-			%168 = mul.i64 %148 2
-			set %146 %168
+			%185 = mul.i64 %165 2
+			set %163 %185
 		end
 		phase
-			%169 = item.i64 0
-			%170 = load.u32 totals %169
-			%171 = var.u32 %170
-			%172 = for.i64 0 8
-				%173 = get.u32 %171
-				%174 = sub.i64 7 %172
-				%175 = mul.i64 %174 256
-				%176 = add.i64 %175 %169
-				%177 = load.u16 counts %176
-				%178 = convert.u32 %177
-				%179 = sub.u32 %173 %178
-				set %171 %179
-				%180 = convert.u16 %179
-				store counts %176 %180
+			%186 = item.i64 0
+			%187 = load.u32 totals %186
+			%188 = var.u32 %187
+			%189 = for.i64 0 8
+				%190 = get.u32 %188
+				%191 = sub.i64 7 %189
+				%192 = mul.i64 %191 256
+				%193 = add.i64 %192 %186
+				%194 = load.u16 counts %193
+				%195 = convert.u32 %194
+				%196 = sub.u32 %190 %195
+				set %188 %196
+				%197 = convert.u16 %196
+				store counts %193 %197
 			end
-			%181 = load.i64 next %169
-			%182 = get.u32 %171
-			%183 = convert.i64 %182
-			%184 = sub.i64 %181 %183
-			store origins %169 %184
-			%185 = load.i64 next %169
-			%186 = load.u32 totals %169
-			%187 = sub.u32 %186 %182
-			%188 = convert.i64 %187
-			%189 = add.i64 %185 %188
-			store next %169 %189
+			%198 = load.i64 next %186
+			%199 = get.u32 %188
+			%200 = convert.i64 %199
+			%201 = sub.i64 %198 %200
+			store origins %186 %201
+			%202 = load.i64 next %186
+			%203 = load.u32 totals %186
+			%204 = sub.u32 %203 %199
+			%205 = convert.i64 %204
+			%206 = add.i64 %202 %205
+			store next %186 %206
 		end
 		phase
-			%190 = item.i64 0
-			%191 = for.i64 0 16
-				%192 = mul.i64 %190 16
-				%193 = add.i64 %192 %191
-				%194 = load.u8 mine %193
-				%195 = load.u64 by 1
-				%196 = convert.u8 %195
-				%197 = lt.bool %196 %194
-				%198 = sub.u8 u8:128 %194
-				%199 = select.u8 %197 %198 %194
-				%200 = load.u64 by 0
-				%201 = convert.u8 %200
-				%202 = add.u8 %199 %201
-				%203 = load.u64 by 2
-				%204 = convert.u8 %203
-				%205 = max.u8 %202 %204
-				%206 = load.u64 by 3
-				%207 = convert.u8 %206
-				%208 = xor.u8 %205 %207
-				%209 = convert.u64 %208
-				%210 = load.u64 by 4
-				%211 = and.u64 %210 u64:63
-				%212 = shr.u64 %209 %211
-				%213 = load.u32 ranks %193
-				%214 = div.i64 %190 32
-				%215 = mul.i64 %214 256
-				%216 = convert.i64 %212
-				%217 = add.i64 %215 %216
-				%218 = load.u16 counts %217
-				%219 = convert.u32 %218
-				%220 = add.u32 %213 %219
-				store ranks %193 %220
+			%207 = item.i64 0
+			%208 = for.i64 0 16
+				%209 = mul.i64 %207 16
+				%210 = add.i64 %209 %208
+				%211 = load.u8 mine %210
+				%212 = load.u64 by 1
+				%213 = convert.u8 %212
+				%214 = lt.bool %213 %211
+				%215 = sub.u8 u8:128 %211
+				%216 = select.u8 %214 %215 %211
+				%217 = load.u64 by 0
+				%218 = convert.u8 %217
+				%219 = add.u8 %216 %218
+				%220 = load.u64 by 2
+				%221 = convert.u8 %220
+				%222 = max.u8 %219 %221
+				%223 = load.u64 by 3
+				%224 = convert.u8 %223
+				%225 = xor.u8 %222 %224
+				%226 = convert.u64 %225
+				%227 = load.u64 by 4
+				%228 = and.u64 %227 u64:63
+				%229 = shr.u64 %226 %228
+				%230 = load.u32 ranks %210
+				%231 = div.i64 %207 32
+				%232 = mul.i64 %231 256
+				%233 = convert.i64 %229
+				%234 = add.i64 %232 %233
+				%235 = load.u16 counts %234
+				%236 = convert.u32 %235
+				%237 = add.u32 %230 %236
+				store ranks %210 %237
 			end
 		end
-		%221 = for.i64 0 1
+		%238 = for.i64 0 1
 			phase
-				%222 = item.i64 0
-				%223 = for.i64 0 16
-					%224 = mul.i64 %222 16
-					%225 = add.i64 %224 %223
-					%226 = load.u8 mine %225
-					%227 = convert.u32 %226
-					%228 = load.u32 ranks %225
-					%229 = convert.i64 %228
-					checkindex 0:196 %229 4096
-					store exchange %229 %227
+				%239 = item.i64 0
+				%240 = for.i64 0 16
+					%241 = mul.i64 %239 16
+					%242 = add.i64 %241 %240
+					%243 = load.u8 mine %242
+					%244 = convert.u32 %243
+					%245 = load.u32 ranks %242
+					%246 = convert.i64 %245
+					checkindex 0:205 %246 4096
+					store exchange %246 %244
 				end
 			end
 			phase
-				%230 = item.i64 0
-				%231 = for.i64 0 16
-					%232 = mul.i64 %230 16
-					%233 = add.i64 %232 %231
-					%234 = load.u8 mine %233
-					%235 = convert.u64 %234
-					%236 = and.u64 %235 u64:18446744069414584320
-					%237 = mul.i64 %231 256
-					%238 = add.i64 %237 %230
-					%239 = load.u32 exchange %238
-					%240 = convert.u64 %239
-					%241 = or.u64 %236 %240
-					%242 = convert.u8 %241
-					store mine %233 %242
+				%247 = item.i64 0
+				%248 = for.i64 0 16
+					%249 = mul.i64 %247 16
+					%250 = add.i64 %249 %248
+					%251 = load.u8 mine %250
+					%252 = convert.u64 %251
+					%253 = and.u64 %252 u64:18446744069414584320
+					%254 = mul.i64 %248 256
+					%255 = add.i64 %254 %247
+					%256 = load.u32 exchange %255
+					%257 = convert.u64 %256
+					%258 = or.u64 %253 %257
+					%259 = convert.u8 %258
+					store mine %250 %259
 				end
 			end
 		end
 		phase
-			%243 = item.i64 0
-			%244 = for.i64 0 16
-				%245 = mul.i64 %244 256
-				%246 = add.i64 %245 %243
-				%247 = mul.i64 %243 16
-				%248 = add.i64 %247 %244
-				%249 = load.u8 mine %248
-				%250 = convert.i32 %246
-				%251 = lt.bool %250 %23
-				if %251
-					%252 = load.u64 by 1
-					%253 = convert.u8 %252
-					%254 = lt.bool %253 %249
-					%255 = sub.u8 u8:128 %249
-					%256 = select.u8 %254 %255 %249
-					%257 = load.u64 by 0
-					%258 = convert.u8 %257
-					%259 = add.u8 %256 %258
-					%260 = load.u64 by 2
-					%261 = convert.u8 %260
-					%262 = max.u8 %259 %261
-					%263 = load.u64 by 3
-					%264 = convert.u8 %263
-					%265 = xor.u8 %262 %264
-					%266 = convert.u64 %265
-					%267 = load.u64 by 4
-					%268 = and.u64 %267 u64:63
-					%269 = shr.u64 %266 %268
-					%270 = convert.i64 %269
-					%271 = load.i64 origins %270
-					%272 = add.i64 %271 %246
-					checkindex 0:119 %272 %2
-					store sorted %272 %249
+			%260 = item.i64 0
+			%261 = for.i64 0 16
+				%262 = mul.i64 %261 256
+				%263 = add.i64 %262 %260
+				%264 = mul.i64 %260 16
+				%265 = add.i64 %264 %261
+				%266 = load.u8 mine %265
+				%267 = convert.i32 %263
+				%268 = lt.bool %267 %23
+				if %268
+					%269 = load.u64 by 1
+					%270 = convert.u8 %269
+					%271 = lt.bool %270 %266
+					%272 = sub.u8 u8:128 %266
+					%273 = select.u8 %271 %272 %266
+					%274 = load.u64 by 0
+					%275 = convert.u8 %274
+					%276 = add.u8 %273 %275
+					%277 = load.u64 by 2
+					%278 = convert.u8 %277
+					%279 = max.u8 %276 %278
+					%280 = load.u64 by 3
+					%281 = convert.u8 %280
+					%282 = xor.u8 %279 %281
+					%283 = convert.u64 %282
+					%284 = load.u64 by 4
+					%285 = and.u64 %284 u64:63
+					%286 = shr.u64 %283 %285
+					%287 = convert.i64 %286
+					%288 = load.i64 origins %287
+					%289 = add.i64 %288 %263
+					checkindex 0:119 %289 %2
+					store sorted %289 %266
 				end
 			end
 		end
-		%273 = for.i64 0 %8
+		%290 = for.i64 0 %8
 			phase
-				%274 = item.i64 0
-				%275 = for.i64 0 16
-					%276 = div.i64 %274 32
-					%277 = mul.i64 %276 512
-					%278 = rem.i64 %274 32
-					%279 = add.i64 %277 %278
-					%280 = mul.i64 %275 32
-					%281 = add.i64 %279 %280
-					%282 = convert.i64 %23
-					%283 = add.i64 %282 -1
-					%284 = min.i64 %281 %283
-					%285 = add.i64 %19 %284
-					%286 = mul.i64 %285 %8
-					%287 = add.i64 %286 %273
-					checkindex 0:126 %287 %3
-					%288 = load.u32 values %287
-					%289 = mul.i64 %274 16
-					%290 = add.i64 %289 %275
-					store carried %290 %288
+				%291 = item.i64 0
+				%292 = for.i64 0 16
+					%293 = div.i64 %291 32
+					%294 = mul.i64 %293 512
+					%295 = rem.i64 %291 32
+					%296 = add.i64 %294 %295
+					%297 = mul.i64 %292 32
+					%298 = add.i64 %296 %297
+					%299 = convert.i64 %23
+					%300 = add.i64 %299 -1
+					%301 = min.i64 %298 %300
+					%302 = add.i64 %19 %301
+					%303 = mul.i64 %302 %8
+					%304 = add.i64 %303 %290
+					checkindex 0:126 %304 %3
+					%305 = load.u32 values %304
+					%306 = mul.i64 %291 16
+					%307 = add.i64 %306 %292
+					store carried %307 %305
 				end
 			end
-			%291 = for.i64 0 1
+			%308 = for.i64 0 1
 				phase
-					%292 = item.i64 0
-					%293 = for.i64 0 16
-						%294 = mul.i64 %292 16
-						%295 = add.i64 %294 %293
-						%296 = load.u32 carried %295
-						%297 = load.u32 ranks %295
-						%298 = convert.i64 %297
-						checkindex 0:196 %298 4096
-						store exchange %298 %296
+					%309 = item.i64 0
+					%310 = for.i64 0 16
+						%311 = mul.i64 %309 16
+						%312 = add.i64 %311 %310
+						%313 = load.u32 carried %312
+						%314 = load.u32 ranks %312
+						%315 = convert.i64 %314
+						checkindex 0:205 %315 4096
+						store exchange %315 %313
 					end
 				end
 				phase
-					%299 = item.i64 0
-					%300 = for.i64 0 16
-						%301 = mul.i64 %299 16
-						%302 = add.i64 %301 %300
-						%303 = load.u32 carried %302
-						%304 = convert.u64 %303
-						%305 = and.u64 %304 u64:18446744069414584320
-						%306 = mul.i64 %300 256
-						%307 = add.i64 %306 %299
-						%308 = load.u32 exchange %307
-						%309 = convert.u64 %308
-						%310 = or.u64 %305 %309
-						%311 = convert.u32 %310
-						store carried %302 %311
+					%316 = item.i64 0
+					%317 = for.i64 0 16
+						%318 = mul.i64 %316 16
+						%319 = add.i64 %318 %317
+						%320 = load.u32 carried %319
+						%321 = convert.u64 %320
+						%322 = and.u64 %321 u64:18446744069414584320
+						%323 = mul.i64 %317 256
+						%324 = add.i64 %323 %316
+						%325 = load.u32 exchange %324
+						%326 = convert.u64 %325
+						%327 = or.u64 %322 %326
+						%328 = convert.u32 %327
+						store carried %319 %328
 					end
 				end
 			end
 			phase
-				%312 = item.i64 0
-				%313 = for.i64 0 16
-					%314 = mul.i64 %313 256
-					%315 = add.i64 %314 %312
-					%316 = convert.i32 %315
-					%317 = lt.bool %316 %23
-					if %317
-						%318 = mul.i64 %312 16
-						%319 = add.i64 %318 %313
-						%320 = load.u8 mine %319
-						%321 = load.u64 by 1
-						%322 = convert.u8 %321
-						%323 = lt.bool %322 %320
-						%324 = sub.u8 u8:128 %320
-						%325 = select.u8 %323 %324 %320
-						%326 = load.u64 by 0
-						%327 = convert.u8 %326
-						%328 = add.u8 %325 %327
-						%329 = load.u64 by 2
-						%330 = convert.u8 %329
-						%331 = max.u8 %328 %330
-						%332 = load.u64 by 3
-						%333 = convert.u8 %332
-						%334 = xor.u8 %331 %333
-						%335 = convert.u64 %334
-						%336 = load.u64 by 4
-						%337 = and.u64 %336 u64:63
-						%338 = shr.u64 %335 %337
-						%339 = load.u32 carried %319
-						%340 = convert.i64 %338
-						%341 = load.i64 origins %340
-						%342 = add.i64 %341 %315
-						%343 = mul.i64 %342 %8
-						%344 = add.i64 %343 %273
-						checkindex 0:133 %344 %4
-						store moved %344 %339
+				%329 = item.i64 0
+				%330 = for.i64 0 16
+					%331 = mul.i64 %330 256
+					%332 = add.i64 %331 %329
+					%333 = convert.i32 %332
+					%334 = lt.bool %333 %23
+					if %334
+						%335 = mul.i64 %329 16
+						%336 = add.i64 %335 %330
+						%337 = load.u8 mine %336
+						%338 = load.u64 by 1
+						%339 = convert.u8 %338
+						%340 = lt.bool %339 %337
+						%341 = sub.u8 u8:128 %337
+						%342 = select.u8 %340 %341 %337
+						%343 = load.u64 by 0
+						%344 = convert.u8 %343
+						%345 = add.u8 %342 %344
+						%346 = load.u64 by 2
+						%347 = convert.u8 %346
+						%348 = max.u8 %345 %347
+						%349 = load.u64 by 3
+						%350 = convert.u8 %349
+						%351 = xor.u8 %348 %350
+						%352 = convert.u64 %351
+						%353 = load.u64 by 4
+						%354 = and.u64 %353 u64:63
+						%355 = shr.u64 %352 %354
+						%356 = load.u32 carried %336
+						%357 = convert.i64 %355
+						%358 = load.i64 origins %357
+						%359 = add.i64 %358 %332
+						%360 = mul.i64 %359 %8
+						%361 = add.i64 %360 %290
+						checkindex 0:133 %361 %4
+						store moved %361 %356
 					end
 				end
 			end
 		end
-		%345 = add.i64 %19 4096
-		set %17 %345
+		%362 = add.i64 %19 4096
+		set %17 %362
 	end
 return
 `
@@ -1487,8 +1507,7 @@ func scatterTiles_uint8Go(c abi.Call) error {
 	var m13_totals [256]uint32
 	var m14_next [256]int64
 	var m15_origins [256]int64
-	var m16_sharers [256]uint32
-	var m17_digits [256]uint32
+	var m16_latest [1024]uint32
 	v1 := int64(len(m0_table))
 	v2 := int64(len(m1_keys))
 	v3 := int64(len(m2_sorted))
@@ -1582,243 +1601,261 @@ func scatterTiles_uint8Go(c abi.Call) error {
 					m11_exchange[v51+2048] = uint32(0)
 				}
 			}
-			m16_sharers = [256]uint32{}
-			m17_digits = [256]uint32{}
-			for v52 := int64(0); v52 < int64(17); v52++ {
-				v53 := int64(0) < v52
-				v54 := ((v52 + 1) % 2) * 8
-				v55 := abi.Max(v52+-1, int64(0))
-				v56 := v52 < 16
-				v57 := (v52 % 2) * 8
-				for v58 := int64(0); v58 < int64(256); v58++ {
-					v59 := v58 / 32
-					v60 := v58 % 32
-					v61 := m17_digits[v58]
-					v62 := int64(v61)
-					if v53 {
-						v64 := m16_sharers[v58]
-						if (v64 >> uint32(v60)) == 1 {
-							v66 := ((v54 + v59) * 256) + v62
-							v67 := m9_ranks[(v58*16)+v55]
-							v68 := int64(4096)
-							if uint64(v66) >= uint64(v68) {
-								return c.Fail("checkindex", "tile.go", 171, v66, int64(4096), v20, v58)
-							}
-							v69 := int64(256)
-							if uint64(v62) >= uint64(v69) {
-								return c.Fail("checkindex", "tile.go", 171, v62, int64(256), v20, v58)
-							}
-							m11_exchange[v66] = uint32(0)
-							m12_counts[(v59*256)+v62] = uint16(v67 + 1)
+			m16_latest = [1024]uint32{}
+			for v52 := int64(0); v52 < int64(16); v52++ {
+				v53 := (v52 % 2) * 8
+				for v54 := int64(0); v54 < int64(256); v54++ {
+					v55 := v54 * 4
+					v56 := m16_latest[v55]
+					v57 := v55 + 1
+					v58 := m16_latest[v57]
+					v59 := v55 + 2
+					v60 := m16_latest[v59]
+					v61 := v55 + 3
+					v62 := m16_latest[v61]
+					v63 := uint32(v54 % 32)
+					if (v60 >> v63) == 1 {
+						v65 := int64(v58)
+						v66 := int64(4096)
+						if uint64(v65) >= uint64(v66) {
+							return c.Fail("checkindex", "tile.go", 192, v65, int64(4096), v20, v54)
 						}
-					}
-					if v56 {
-						v71 := int64(16)
-						if uint64(v52) >= uint64(v71) {
-							return c.Fail("checkindex", "tile.go", 174, v52, int64(16), v20, v58)
+						v67 := int64(v56)
+						v68 := int64(256)
+						if uint64(v67) >= uint64(v68) {
+							return c.Fail("checkindex", "tile.go", 192, v67, int64(256), v20, v54)
 						}
-						v72 := m8_mine[(v58*16)+v52]
-						v73 := abi.Max(abi.Select(v13 < v72, uint8(128)-v72, v72)+v10, v15)
-						v74 := uint64(v73^v17) >> v19
-						m17_digits[v58] = uint32(v74)
-						_ = atomic.OrUint32(&m11_exchange[((v57+v59)*256)+int64(v74)], uint32(1)<<uint32(v60))
+						m11_exchange[v65] = uint32(0)
+						m12_counts[((v54/32)*256)+v67] = uint16(v62 + 1)
 					}
+					v69 := m8_mine[(v54*16)+v52]
+					v70 := abi.Max(abi.Select(v13 < v69, uint8(128)-v69, v69)+v10, v15)
+					v71 := uint64(v70^v17) >> v19
+					m16_latest[v55] = uint32(v71)
+					m16_latest[v57] = uint32(((v53 + (v54 / 32)) * 256) + int64(v71))
+					m16_latest[v59] = uint32(0)
+					m16_latest[v61] = uint32(0)
+					v72 := m16_latest[v57]
+					v73 := int64(v72)
+					v74 := int64(4096)
+					if uint64(v73) >= uint64(v74) {
+						return c.Fail("checkindex", "tile.go", 172, v73, int64(4096), v20, v54)
+					}
+					_ = atomic.OrUint32(&m11_exchange[v73], uint32(1)<<v63)
 				}
 				for v75 := int64(0); v75 < int64(256); v75++ {
-					v76 := v75 / 32
-					v77 := m17_digits[v75]
+					v76 := v75 * 4
+					v77 := m16_latest[v76+1]
 					v78 := int64(v77)
-					if v56 {
-						v80 := ((v57 + v76) * 256) + v78
-						v81 := int64(4096)
-						if uint64(v80) >= uint64(v81) {
-							return c.Fail("checkindex", "tile.go", 180, v80, int64(4096), v20, v75)
-						}
-						v82 := m11_exchange[v80]
-						m16_sharers[v75] = v82
-						v83 := uint32(bits.OnesCount32(v82 & ((uint32(1) << uint32(v75%32)) + 4294967295)))
-						v84 := int64(256)
-						if uint64(v78) >= uint64(v84) {
-							return c.Fail("checkindex", "tile.go", 181, v78, int64(256), v20, v75)
-						}
-						v85 := m12_counts[(v76*256)+v78]
-						v86 := int64(16)
-						if uint64(v52) >= uint64(v86) {
-							return c.Fail("checkindex", "tile.go", 181, v52, int64(16), v20, v75)
-						}
-						m9_ranks[(v75*16)+v52] = uint32(v85) + v83
+					v79 := int64(4096)
+					if uint64(v78) >= uint64(v79) {
+						return c.Fail("checkindex", "tile.go", 176, v78, int64(4096), v20, v75)
 					}
+					v80 := m11_exchange[v78]
+					m16_latest[v76+2] = v80
+					v81 := uint32(bits.OnesCount32(v80 & ((uint32(1) << uint32(v75%32)) + 4294967295)))
+					v82 := m16_latest[v76]
+					v83 := int64(v82)
+					v84 := int64(256)
+					if uint64(v83) >= uint64(v84) {
+						return c.Fail("checkindex", "tile.go", 177, v83, int64(256), v20, v75)
+					}
+					v85 := m12_counts[((v75/32)*256)+v83]
+					v86 := uint32(v85) + v81
+					m16_latest[v76+3] = v86
+					m9_ranks[(v75*16)+v52] = v86
 				}
 			}
 			for v87 := int64(0); v87 < int64(256); v87++ {
-				m13_totals[v87] = uint32(0)
-				for v88 := int64(0); v88 < int64(8); v88++ {
-					v89 := m13_totals[v87]
-					v90 := m12_counts[(v88*256)+v87]
-					m13_totals[v87] = v89 + uint32(v90)
+				v88 := v87 * 4
+				v89 := m16_latest[v88]
+				v90 := m16_latest[v88+1]
+				v91 := m16_latest[v88+2]
+				v92 := m16_latest[v88+3]
+				if (v91 >> uint32(v87%32)) == 1 {
+					v94 := int64(v90)
+					v95 := int64(4096)
+					if uint64(v94) >= uint64(v95) {
+						return c.Fail("checkindex", "tile.go", 192, v94, int64(4096), v20, v87)
+					}
+					v96 := int64(v89)
+					v97 := int64(256)
+					if uint64(v96) >= uint64(v97) {
+						return c.Fail("checkindex", "tile.go", 192, v96, int64(256), v20, v87)
+					}
+					m11_exchange[v94] = uint32(0)
+					m12_counts[((v87/32)*256)+v96] = uint16(v92 + 1)
 				}
 			}
-			v91 := int64(1)
-		v92:
+			for v98 := int64(0); v98 < int64(256); v98++ {
+				m13_totals[v98] = uint32(0)
+				for v99 := int64(0); v99 < int64(8); v99++ {
+					v100 := m13_totals[v98]
+					v101 := m12_counts[(v99*256)+v98]
+					m13_totals[v98] = v100 + uint32(v101)
+				}
+			}
+			v102 := int64(1)
+		v103:
 			for {
-				v93 := v91
-				if !(v93 < 256) {
-					break v92
+				v104 := v102
+				if !(v104 < 256) {
+					break v103
 				}
-				v95 := int64(0)
-				v96 := -v93
-			v97:
+				v106 := int64(0)
+				v107 := -v104
+			v108:
 				for {
-					v98 := v95
-					if !(v98 < 256) {
-						break v97
+					v109 := v106
+					if !(v109 < 256) {
+						break v108
 					}
-					for v100 := int64(0); v100 < int64(256); v100++ {
-						v101 := v98 + v100
-						if (v101 < 256) && (!((v101 & v93) == 0)) {
-							v103 := (v101 & v96) + -1
-							v104 := int64(256)
-							if uint64(v103) >= uint64(v104) {
-								return c.Fail("checkindex", "github.com/sluice/sluice/reduction/group.go", 36, v103, int64(256), v20, v100)
+					for v111 := int64(0); v111 < int64(256); v111++ {
+						v112 := v109 + v111
+						if (v112 < 256) && (!((v112 & v104) == 0)) {
+							v114 := (v112 & v107) + -1
+							v115 := int64(256)
+							if uint64(v114) >= uint64(v115) {
+								return c.Fail("checkindex", "github.com/sluice/sluice/reduction/group.go", 36, v114, int64(256), v20, v111)
 							}
-							v105 := m13_totals[v103]
-							v106 := int64(256)
-							if uint64(v101) >= uint64(v106) {
-								return c.Fail("checkindex", "github.com/sluice/sluice/reduction/group.go", 36, v101, int64(256), v20, v100)
+							v116 := m13_totals[v114]
+							v117 := int64(256)
+							if uint64(v112) >= uint64(v117) {
+								return c.Fail("checkindex", "github.com/sluice/sluice/reduction/group.go", 36, v112, int64(256), v20, v111)
 							}
-							v107 := m13_totals[v101]
-							m13_totals[v101] = v105 + v107
+							v118 := m13_totals[v112]
+							m13_totals[v112] = v116 + v118
 						}
 					}
-					v95 = v98 + 256
+					v106 = v109 + 256
 				}
-				v91 = v93 * 2
+				v102 = v104 * 2
 			}
-			for v108 := int64(0); v108 < int64(256); v108++ {
-				v109 := m13_totals[v108]
-				v110 := v109
-				for v111 := int64(0); v111 < int64(8); v111++ {
-					v112 := v110
-					v113 := ((int64(7) - v111) * 256) + v108
-					v114 := m12_counts[v113]
-					v115 := v112 - uint32(v114)
-					v110 = v115
-					m12_counts[v113] = uint16(v115)
+			for v119 := int64(0); v119 < int64(256); v119++ {
+				v120 := m13_totals[v119]
+				v121 := v120
+				for v122 := int64(0); v122 < int64(8); v122++ {
+					v123 := v121
+					v124 := ((int64(7) - v122) * 256) + v119
+					v125 := m12_counts[v124]
+					v126 := v123 - uint32(v125)
+					v121 = v126
+					m12_counts[v124] = uint16(v126)
 				}
-				v116 := m14_next[v108]
-				v117 := v110
-				m15_origins[v108] = v116 - int64(v117)
-				v118 := m14_next[v108]
-				v119 := m13_totals[v108]
-				m14_next[v108] = v118 + int64(v119-v117)
+				v127 := m14_next[v119]
+				v128 := v121
+				m15_origins[v119] = v127 - int64(v128)
+				v129 := m14_next[v119]
+				v130 := m13_totals[v119]
+				m14_next[v119] = v129 + int64(v130-v128)
 			}
-			for v120 := int64(0); v120 < int64(256); v120++ {
-				v121 := v120 * 16
-				v122 := (v120 / 32) * 256
-				for v123 := int64(0); v123 < int64(16); v123++ {
-					v124 := v121 + v123
-					v125 := m8_mine[v124]
-					v126 := abi.Max(abi.Select(v13 < v125, uint8(128)-v125, v125)+v10, v15)
-					v127 := m9_ranks[v124]
-					v128 := m12_counts[v122+int64(uint64(v126^v17)>>v19)]
-					m9_ranks[v124] = v127 + uint32(v128)
+			for v131 := int64(0); v131 < int64(256); v131++ {
+				v132 := v131 * 16
+				v133 := (v131 / 32) * 256
+				for v134 := int64(0); v134 < int64(16); v134++ {
+					v135 := v132 + v134
+					v136 := m8_mine[v135]
+					v137 := abi.Max(abi.Select(v13 < v136, uint8(128)-v136, v136)+v10, v15)
+					v138 := m9_ranks[v135]
+					v139 := m12_counts[v133+int64(uint64(v137^v17)>>v19)]
+					m9_ranks[v135] = v138 + uint32(v139)
 				}
 			}
-			for v129 := int64(0); v129 < int64(1); v129++ {
-				for v130 := int64(0); v130 < int64(256); v130++ {
-					v131 := v130 * 16
-					for v132 := int64(0); v132 < int64(16); v132++ {
-						v133 := v131 + v132
-						v134 := m8_mine[v133]
-						v135 := m9_ranks[v133]
-						v136 := int64(v135)
-						v137 := int64(4096)
-						if uint64(v136) >= uint64(v137) {
-							return c.Fail("checkindex", "tile.go", 196, v136, int64(4096), v20, v130)
+			for v140 := int64(0); v140 < int64(1); v140++ {
+				for v141 := int64(0); v141 < int64(256); v141++ {
+					v142 := v141 * 16
+					for v143 := int64(0); v143 < int64(16); v143++ {
+						v144 := v142 + v143
+						v145 := m8_mine[v144]
+						v146 := m9_ranks[v144]
+						v147 := int64(v146)
+						v148 := int64(4096)
+						if uint64(v147) >= uint64(v148) {
+							return c.Fail("checkindex", "tile.go", 205, v147, int64(4096), v20, v141)
 						}
-						m11_exchange[v136] = uint32(v134)
+						m11_exchange[v147] = uint32(v145)
 					}
 				}
-				for v138 := int64(0); v138 < int64(256); v138++ {
-					v139 := v138 * 16
-					for v140 := int64(0); v140 < int64(16); v140++ {
-						v141 := v139 + v140
-						v142 := m8_mine[v141]
-						v143 := m11_exchange[(v140*256)+v138]
-						m8_mine[v141] = uint8((uint64(v142) & 18446744069414584320) | uint64(v143))
-					}
-				}
-			}
-			for v144 := int64(0); v144 < int64(256); v144++ {
-				v145 := v144 * 16
-				for v146 := int64(0); v146 < int64(16); v146++ {
-					v147 := (v146 * 256) + v144
-					v148 := m8_mine[v145+v146]
-					if int32(v147) < v30 {
-						v150 := abi.Max(abi.Select(v13 < v148, uint8(128)-v148, v148)+v10, v15)
-						v151 := m15_origins[int64(uint64(v150^v17)>>v19)]
-						v152 := v151 + v147
-						if uint64(v152) >= uint64(v3) {
-							return c.Fail("checkindex", "tile.go", 119, v152, v3, v20, v144)
-						}
-						m2_sorted[v152] = v148
+				for v149 := int64(0); v149 < int64(256); v149++ {
+					v150 := v149 * 16
+					for v151 := int64(0); v151 < int64(16); v151++ {
+						v152 := v150 + v151
+						v153 := m8_mine[v152]
+						v154 := m11_exchange[(v151*256)+v149]
+						m8_mine[v152] = uint8((uint64(v153) & 18446744069414584320) | uint64(v154))
 					}
 				}
 			}
-			v153 := int64(v30) + -1
-			for v154 := int64(0); v154 < v8; v154++ {
-				for v155 := int64(0); v155 < int64(256); v155++ {
-					v156 := ((v155 / 32) * 512) + (v155 % 32)
-					v157 := v155 * 16
-					for v158 := int64(0); v158 < int64(16); v158++ {
-						v159 := ((v27 + abi.Min(v156+(v158*32), v153)) * v8) + v154
-						if uint64(v159) >= uint64(v4) {
-							return c.Fail("checkindex", "tile.go", 126, v159, v4, v20, v155)
+			for v155 := int64(0); v155 < int64(256); v155++ {
+				v156 := v155 * 16
+				for v157 := int64(0); v157 < int64(16); v157++ {
+					v158 := (v157 * 256) + v155
+					v159 := m8_mine[v156+v157]
+					if int32(v158) < v30 {
+						v161 := abi.Max(abi.Select(v13 < v159, uint8(128)-v159, v159)+v10, v15)
+						v162 := m15_origins[int64(uint64(v161^v17)>>v19)]
+						v163 := v162 + v158
+						if uint64(v163) >= uint64(v3) {
+							return c.Fail("checkindex", "tile.go", 119, v163, v3, v20, v155)
 						}
-						v160 := m3_values[v159]
-						m10_carried[v157+v158] = v160
+						m2_sorted[v163] = v159
 					}
 				}
-				for v161 := int64(0); v161 < int64(1); v161++ {
-					for v162 := int64(0); v162 < int64(256); v162++ {
-						v163 := v162 * 16
-						for v164 := int64(0); v164 < int64(16); v164++ {
-							v165 := v163 + v164
-							v166 := m10_carried[v165]
-							v167 := m9_ranks[v165]
-							v168 := int64(v167)
-							v169 := int64(4096)
-							if uint64(v168) >= uint64(v169) {
-								return c.Fail("checkindex", "tile.go", 196, v168, int64(4096), v20, v162)
+			}
+			v164 := int64(v30) + -1
+			for v165 := int64(0); v165 < v8; v165++ {
+				for v166 := int64(0); v166 < int64(256); v166++ {
+					v167 := ((v166 / 32) * 512) + (v166 % 32)
+					v168 := v166 * 16
+					for v169 := int64(0); v169 < int64(16); v169++ {
+						v170 := ((v27 + abi.Min(v167+(v169*32), v164)) * v8) + v165
+						if uint64(v170) >= uint64(v4) {
+							return c.Fail("checkindex", "tile.go", 126, v170, v4, v20, v166)
+						}
+						v171 := m3_values[v170]
+						m10_carried[v168+v169] = v171
+					}
+				}
+				for v172 := int64(0); v172 < int64(1); v172++ {
+					for v173 := int64(0); v173 < int64(256); v173++ {
+						v174 := v173 * 16
+						for v175 := int64(0); v175 < int64(16); v175++ {
+							v176 := v174 + v175
+							v177 := m10_carried[v176]
+							v178 := m9_ranks[v176]
+							v179 := int64(v178)
+							v180 := int64(4096)
+							if uint64(v179) >= uint64(v180) {
+								return c.Fail("checkindex", "tile.go", 205, v179, int64(4096), v20, v173)
 							}
-							m11_exchange[v168] = v166
+							m11_exchange[v179] = v177
 						}
 					}
-					for v170 := int64(0); v170 < int64(256); v170++ {
-						v171 := v170 * 16
-						for v172 := int64(0); v172 < int64(16); v172++ {
-							v173 := v171 + v172
-							v174 := m10_carried[v173]
-							v175 := m11_exchange[(v172*256)+v170]
-							m10_carried[v173] = uint32((uint64(v174) & 18446744069414584320) | uint64(v175))
+					for v181 := int64(0); v181 < int64(256); v181++ {
+						v182 := v181 * 16
+						for v183 := int64(0); v183 < int64(16); v183++ {
+							v184 := v182 + v183
+							v185 := m10_carried[v184]
+							v186 := m11_exchange[(v183*256)+v181]
+							m10_carried[v184] = uint32((uint64(v185) & 18446744069414584320) | uint64(v186))
 						}
 					}
 				}
-				for v176 := int64(0); v176 < int64(256); v176++ {
-					v177 := v176 * 16
-					for v178 := int64(0); v178 < int64(16); v178++ {
-						v179 := (v178 * 256) + v176
-						if int32(v179) < v30 {
-							v181 := v177 + v178
-							v182 := m8_mine[v181]
-							v183 := abi.Max(abi.Select(v13 < v182, uint8(128)-v182, v182)+v10, v15)
-							v184 := m10_carried[v181]
-							v185 := m15_origins[int64(uint64(v183^v17)>>v19)]
-							v186 := ((v185 + v179) * v8) + v154
-							if uint64(v186) >= uint64(v5) {
-								return c.Fail("checkindex", "tile.go", 133, v186, v5, v20, v176)
+				for v187 := int64(0); v187 < int64(256); v187++ {
+					v188 := v187 * 16
+					for v189 := int64(0); v189 < int64(16); v189++ {
+						v190 := (v189 * 256) + v187
+						if int32(v190) < v30 {
+							v192 := v188 + v189
+							v193 := m8_mine[v192]
+							v194 := abi.Max(abi.Select(v13 < v193, uint8(128)-v193, v193)+v10, v15)
+							v195 := m10_carried[v192]
+							v196 := m15_origins[int64(uint64(v194^v17)>>v19)]
+							v197 := ((v196 + v190) * v8) + v165
+							if uint64(v197) >= uint64(v5) {
+								return c.Fail("checkindex", "tile.go", 133, v197, v5, v20, v187)
 							}
-							m4_moved[v186] = v184
+							m4_moved[v197] = v195
 						}
 					}
 				}
@@ -1830,9 +1867,9 @@ func scatterTiles_uint8Go(c abi.Call) error {
 }
 
 const scatterTiles_uint16Sources = `
-. "" max=0 min=0
+. "" close=1 max=0 min=0
 . "order.go" 694781931b323346 34894b5b552e68bd bfe40fabb62409eb 9e2ce84e0fb10725 aa39b1cd12f2e0a8 0702a72cac45463f fba0f7eed7833b84
-. "tile.go" 7b87ad69f85844c7 8f6b79beff6d2cc5 6137bb544da615c6 d91587f98dbeb004 350cff32d474dc28 36ee85c193f9a883 6bbc36bae1bdaf7a fd07de04072195a7 7aea25ae94841764 71cd425e38f46c63 ed8fdab7e12e8626 c251032da2773b45 8cac5c1fc973c51a 53a09e306845f460
+. "tile.go" 7b87ad69f85844c7 8f6b79beff6d2cc5 6137bb544da615c6 d91587f98dbeb004 350cff32d474dc28 36ee85c193f9a883 6bbc36bae1bdaf7a fd07de04072195a7 7aea25ae94841764 71cd425e38f46c63 ed8fdab7e12e8626 c251032da2773b45 07efcb5c56273ce0 f5bbd3bf808cac07 301adc6c3a0bb214 53a09e306845f460
 `
 
 const scatterTiles_uint16IR = `
@@ -1857,8 +1894,7 @@ kernel scatterTiles_uint16 1 group 256 1 1 unchecked
 	local totals 1024 4
 	local next 2048 8
 	local origins 2048 8
-	local sharers 1024 4
-	local digits 1024 4
+	local latest 4096 4
 	%0 = dim.i64 table 0
 	%1 = dim.i64 keys 0
 	%2 = dim.i64 sorted 0
@@ -1953,402 +1989,423 @@ kernel scatterTiles_uint16 1 group 256 1 1 unchecked
 				store exchange %55 u32:0
 			end
 		end
-		zero sharers
-		zero digits
-		%56 = for.i64 0 17
+		zero latest
+		%56 = for.i64 0 16
 			phase
 				%57 = item.i64 0
-				%58 = div.i64 %57 32
-				%59 = rem.i64 %57 32
-				%60 = load.u32 digits %57
-				%61 = convert.i64 %60
-				%62 = lt.bool 0 %56
-				if %62
-					%63 = load.u32 sharers %57
-					%64 = convert.u32 %59
-					%65 = shr.u32 %63 %64
-					%66 = eq.bool %65 u32:1
-					if %66
-						%67 = add.i64 %56 1
-						%68 = rem.i64 %67 2
-						%69 = mul.i64 %68 8
-						%70 = add.i64 %69 %58
-						%71 = mul.i64 %70 256
-						%72 = add.i64 %71 %61
-						%73 = add.i64 %56 -1
-						%74 = max.i64 %73 0
-						%75 = mul.i64 %57 16
-						%76 = add.i64 %75 %74
-						%77 = load.u32 ranks %76
-						%78 = add.u32 %77 u32:1
-						%79 = convert.u16 %78
-						checkindex 0:171 %72 4096
-						%80 = mul.i64 %58 256
-						checkindex 0:171 %61 256
-						%81 = add.i64 %80 %61
-						store exchange %72 u32:0
-						store counts %81 %79
-					end
+				%58 = mul.i64 %57 4
+				%59 = load.u32 latest %58
+				%60 = add.i64 %58 1
+				%61 = load.u32 latest %60
+				%62 = add.i64 %58 2
+				%63 = load.u32 latest %62
+				%64 = add.i64 %58 3
+				%65 = load.u32 latest %64
+				%66 = rem.i64 %57 32
+				%67 = convert.u32 %66
+				%68 = shr.u32 %63 %67
+				%69 = eq.bool %68 u32:1
+				if %69
+					%70 = add.u32 %65 u32:1
+					%71 = convert.u16 %70
+					%72 = convert.i64 %61
+					checkindex 0:192 %72 4096
+					%73 = div.i64 %57 32
+					%74 = mul.i64 %73 256
+					%75 = convert.i64 %59
+					checkindex 0:192 %75 256
+					%76 = add.i64 %74 %75
+					store exchange %72 u32:0
+					store counts %76 %71
 				end
-				%82 = lt.bool %56 16
-				if %82
-					%83 = mul.i64 %57 16
-					checkindex 0:174 %56 16
-					%84 = add.i64 %83 %56
-					%85 = load.u16 mine %84
-					%86 = load.u64 by 1
-					%87 = convert.u16 %86
-					%88 = lt.bool %87 %85
-					%89 = sub.u16 u16:32768 %85
-					%90 = select.u16 %88 %89 %85
-					%91 = load.u64 by 0
-					%92 = convert.u16 %91
-					%93 = add.u16 %90 %92
-					%94 = load.u64 by 2
-					%95 = convert.u16 %94
-					%96 = max.u16 %93 %95
-					%97 = load.u64 by 3
-					%98 = convert.u16 %97
-					%99 = xor.u16 %96 %98
-					%100 = convert.u64 %99
-					%101 = load.u64 by 4
-					%102 = and.u64 %101 u64:63
-					%103 = shr.u64 %100 %102
-					%104 = convert.u8 %103
-					%105 = convert.u32 %104
-					store digits %57 %105
-					%106 = convert.i64 %104
-					%107 = rem.i64 %56 2
-					%108 = mul.i64 %107 8
-					%109 = add.i64 %108 %58
-					%110 = mul.i64 %109 256
-					%111 = add.i64 %110 %106
-					%112 = convert.u32 %59
-					%113 = shl.u32 u32:1 %112
-					%114 = atomicor.u32 exchange %111 %113
-				end
+				%77 = mul.i64 %57 16
+				%78 = add.i64 %77 %56
+				%79 = load.u16 mine %78
+				%80 = load.u64 by 1
+				%81 = convert.u16 %80
+				%82 = lt.bool %81 %79
+				%83 = sub.u16 u16:32768 %79
+				%84 = select.u16 %82 %83 %79
+				%85 = load.u64 by 0
+				%86 = convert.u16 %85
+				%87 = add.u16 %84 %86
+				%88 = load.u64 by 2
+				%89 = convert.u16 %88
+				%90 = max.u16 %87 %89
+				%91 = load.u64 by 3
+				%92 = convert.u16 %91
+				%93 = xor.u16 %90 %92
+				%94 = convert.u64 %93
+				%95 = load.u64 by 4
+				%96 = and.u64 %95 u64:63
+				%97 = shr.u64 %94 %96
+				%98 = convert.u8 %97
+				%99 = convert.i64 %98
+				%100 = div.i64 %57 32
+				%101 = rem.i64 %56 2
+				%102 = mul.i64 %101 8
+				%103 = add.i64 %102 %100
+				%104 = mul.i64 %103 256
+				%105 = add.i64 %104 %99
+				%106 = convert.u32 %98
+				%107 = convert.u32 %105
+				store latest %58 %106
+				store latest %60 %107
+				store latest %62 u32:0
+				store latest %64 u32:0
+				%108 = load.u32 latest %60
+				%109 = convert.i64 %108
+				checkindex 0:172 %109 4096
+				%110 = shl.u32 u32:1 %67
+				%111 = atomicor.u32 exchange %109 %110
 			end
 			phase
-				%115 = item.i64 0
-				%116 = div.i64 %115 32
-				%117 = rem.i64 %115 32
-				%118 = load.u32 digits %115
-				%119 = convert.i64 %118
-				%120 = lt.bool %56 16
-				if %120
-					%121 = rem.i64 %56 2
-					%122 = mul.i64 %121 8
-					%123 = add.i64 %122 %116
-					%124 = mul.i64 %123 256
-					%125 = add.i64 %124 %119
-					checkindex 0:180 %125 4096
-					%126 = load.u32 exchange %125
-					store sharers %115 %126
-					%127 = convert.u32 %117
-					%128 = shl.u32 u32:1 %127
-					%129 = add.u32 %128 u32:4294967295
-					%130 = and.u32 %126 %129
-					%131 = onescount.u32 %130
-					%132 = mul.i64 %116 256
-					checkindex 0:181 %119 256
-					%133 = add.i64 %132 %119
-					%134 = load.u16 counts %133
-					%135 = convert.u32 %134
-					%136 = add.u32 %135 %131
-					%137 = mul.i64 %115 16
-					checkindex 0:181 %56 16
-					%138 = add.i64 %137 %56
-					store ranks %138 %136
-				end
+				%112 = item.i64 0
+				%113 = mul.i64 %112 4
+				%114 = add.i64 %113 1
+				%115 = load.u32 latest %114
+				%116 = convert.i64 %115
+				checkindex 0:176 %116 4096
+				%117 = load.u32 exchange %116
+				%118 = add.i64 %113 2
+				store latest %118 %117
+				%119 = rem.i64 %112 32
+				%120 = convert.u32 %119
+				%121 = shl.u32 u32:1 %120
+				%122 = add.u32 %121 u32:4294967295
+				%123 = and.u32 %117 %122
+				%124 = onescount.u32 %123
+				%125 = div.i64 %112 32
+				%126 = mul.i64 %125 256
+				%127 = load.u32 latest %113
+				%128 = convert.i64 %127
+				checkindex 0:177 %128 256
+				%129 = add.i64 %126 %128
+				%130 = load.u16 counts %129
+				%131 = convert.u32 %130
+				%132 = add.u32 %131 %124
+				%133 = add.i64 %113 3
+				store latest %133 %132
+				%134 = mul.i64 %112 16
+				%135 = add.i64 %134 %56
+				store ranks %135 %132
 			end
 		end
 		phase
-			%139 = item.i64 0
-			store totals %139 u32:0
-			%140 = for.i64 0 8
-				%141 = load.u32 totals %139
-				%142 = mul.i64 %140 256
-				%143 = add.i64 %142 %139
-				%144 = load.u16 counts %143
-				%145 = convert.u32 %144
-				%146 = add.u32 %141 %145
-				store totals %139 %146
+			%136 = item.i64 0
+			%137 = mul.i64 %136 4
+			%138 = load.u32 latest %137
+			%139 = add.i64 %137 1
+			%140 = load.u32 latest %139
+			%141 = add.i64 %137 2
+			%142 = load.u32 latest %141
+			%143 = add.i64 %137 3
+			%144 = load.u32 latest %143
+			%145 = rem.i64 %136 32
+			%146 = convert.u32 %145
+			%147 = shr.u32 %142 %146
+			%148 = eq.bool %147 u32:1
+			if %148
+				%149 = add.u32 %144 u32:1
+				%150 = convert.u16 %149
+				%151 = convert.i64 %140
+				checkindex 0:192 %151 4096
+				%152 = div.i64 %136 32
+				%153 = mul.i64 %152 256
+				%154 = convert.i64 %138
+				checkindex 0:192 %154 256
+				%155 = add.i64 %153 %154
+				store exchange %151 u32:0
+				store counts %155 %150
 			end
 		end
-		%147 = var.i64 1
-		%148 = loop
-			%149 = get.i64 %147
-			%150 = lt.bool %149 256
-			if %150
+		phase
+			%156 = item.i64 0
+			store totals %156 u32:0
+			%157 = for.i64 0 8
+				%158 = load.u32 totals %156
+				%159 = mul.i64 %157 256
+				%160 = add.i64 %159 %156
+				%161 = load.u16 counts %160
+				%162 = convert.u32 %161
+				%163 = add.u32 %158 %162
+				store totals %156 %163
+			end
+		end
+		%164 = var.i64 1
+		%165 = loop
+			%166 = get.i64 %164
+			%167 = lt.bool %166 256
+			if %167
 			else
-				break %148
+				break %165
 			end
-			%151 = var.i64 0
-			%152 = loop
-				%153 = get.i64 %151
-				%154 = lt.bool %153 256
-				if %154
+			%168 = var.i64 0
+			%169 = loop
+				%170 = get.i64 %168
+				%171 = lt.bool %170 256
+				if %171
 				else
-					break %152
+					break %169
 				end
 				phase
-					%155 = item.i64 0
-					%156 = add.i64 %153 %155
-					%157 = lt.bool %156 256
-					%158 = and.i64 %156 %149
-					%159 = eq.bool %158 0
-					%160 = not.bool %159
-					%161 = and.bool %157 %160
-					if %161
-						%162 = neg.i64 %149
-						%163 = and.i64 %156 %162
-						%164 = add.i64 %163 -1
-						checkindex 2:36 %164 256
-						%165 = load.u32 totals %164
-						checkindex 2:36 %156 256
-						%166 = load.u32 totals %156
-						%167 = add.u32 %165 %166
-						store totals %156 %167
+					%172 = item.i64 0
+					%173 = add.i64 %170 %172
+					%174 = lt.bool %173 256
+					%175 = and.i64 %173 %166
+					%176 = eq.bool %175 0
+					%177 = not.bool %176
+					%178 = and.bool %174 %177
+					if %178
+						%179 = neg.i64 %166
+						%180 = and.i64 %173 %179
+						%181 = add.i64 %180 -1
+						checkindex 2:36 %181 256
+						%182 = load.u32 totals %181
+						checkindex 2:36 %173 256
+						%183 = load.u32 totals %173
+						%184 = add.u32 %182 %183
+						store totals %173 %184
 					end
 				end
-				%168 = add.i64 %153 256
-				set %151 %168
+				%185 = add.i64 %170 256
+				set %168 %185
 			end
-			%169 = mul.i64 %149 2
-			set %147 %169
+			%186 = mul.i64 %166 2
+			set %164 %186
 		end
 		phase
-			%170 = item.i64 0
-			%171 = load.u32 totals %170
-			%172 = var.u32 %171
-			%173 = for.i64 0 8
-				%174 = get.u32 %172
-				%175 = sub.i64 7 %173
-				%176 = mul.i64 %175 256
-				%177 = add.i64 %176 %170
-				%178 = load.u16 counts %177
-				%179 = convert.u32 %178
-				%180 = sub.u32 %174 %179
-				set %172 %180
-				%181 = convert.u16 %180
-				store counts %177 %181
+			%187 = item.i64 0
+			%188 = load.u32 totals %187
+			%189 = var.u32 %188
+			%190 = for.i64 0 8
+				%191 = get.u32 %189
+				%192 = sub.i64 7 %190
+				%193 = mul.i64 %192 256
+				%194 = add.i64 %193 %187
+				%195 = load.u16 counts %194
+				%196 = convert.u32 %195
+				%197 = sub.u32 %191 %196
+				set %189 %197
+				%198 = convert.u16 %197
+				store counts %194 %198
 			end
-			%182 = load.i64 next %170
-			%183 = get.u32 %172
-			%184 = convert.i64 %183
-			%185 = sub.i64 %182 %184
-			store origins %170 %185
-			%186 = load.i64 next %170
-			%187 = load.u32 totals %170
-			%188 = sub.u32 %187 %183
-			%189 = convert.i64 %188
-			%190 = add.i64 %186 %189
-			store next %170 %190
+			%199 = load.i64 next %187
+			%200 = get.u32 %189
+			%201 = convert.i64 %200
+			%202 = sub.i64 %199 %201
+			store origins %187 %202
+			%203 = load.i64 next %187
+			%204 = load.u32 totals %187
+			%205 = sub.u32 %204 %200
+			%206 = convert.i64 %205
+			%207 = add.i64 %203 %206
+			store next %187 %207
 		end
 		phase
-			%191 = item.i64 0
-			%192 = for.i64 0 16
-				%193 = mul.i64 %191 16
-				%194 = add.i64 %193 %192
-				%195 = load.u16 mine %194
-				%196 = load.u64 by 1
-				%197 = convert.u16 %196
-				%198 = lt.bool %197 %195
-				%199 = sub.u16 u16:32768 %195
-				%200 = select.u16 %198 %199 %195
-				%201 = load.u64 by 0
-				%202 = convert.u16 %201
-				%203 = add.u16 %200 %202
-				%204 = load.u64 by 2
-				%205 = convert.u16 %204
-				%206 = max.u16 %203 %205
-				%207 = load.u64 by 3
-				%208 = convert.u16 %207
-				%209 = xor.u16 %206 %208
-				%210 = convert.u64 %209
-				%211 = load.u64 by 4
-				%212 = and.u64 %211 u64:63
-				%213 = shr.u64 %210 %212
-				%214 = convert.u8 %213
-				%215 = load.u32 ranks %194
-				%216 = div.i64 %191 32
-				%217 = mul.i64 %216 256
-				%218 = convert.i64 %214
-				%219 = add.i64 %217 %218
-				%220 = load.u16 counts %219
-				%221 = convert.u32 %220
-				%222 = add.u32 %215 %221
-				store ranks %194 %222
+			%208 = item.i64 0
+			%209 = for.i64 0 16
+				%210 = mul.i64 %208 16
+				%211 = add.i64 %210 %209
+				%212 = load.u16 mine %211
+				%213 = load.u64 by 1
+				%214 = convert.u16 %213
+				%215 = lt.bool %214 %212
+				%216 = sub.u16 u16:32768 %212
+				%217 = select.u16 %215 %216 %212
+				%218 = load.u64 by 0
+				%219 = convert.u16 %218
+				%220 = add.u16 %217 %219
+				%221 = load.u64 by 2
+				%222 = convert.u16 %221
+				%223 = max.u16 %220 %222
+				%224 = load.u64 by 3
+				%225 = convert.u16 %224
+				%226 = xor.u16 %223 %225
+				%227 = convert.u64 %226
+				%228 = load.u64 by 4
+				%229 = and.u64 %228 u64:63
+				%230 = shr.u64 %227 %229
+				%231 = convert.u8 %230
+				%232 = load.u32 ranks %211
+				%233 = div.i64 %208 32
+				%234 = mul.i64 %233 256
+				%235 = convert.i64 %231
+				%236 = add.i64 %234 %235
+				%237 = load.u16 counts %236
+				%238 = convert.u32 %237
+				%239 = add.u32 %232 %238
+				store ranks %211 %239
 			end
 		end
-		%223 = for.i64 0 1
+		%240 = for.i64 0 1
 			phase
-				%224 = item.i64 0
-				%225 = for.i64 0 16
-					%226 = mul.i64 %224 16
-					%227 = add.i64 %226 %225
-					%228 = load.u16 mine %227
-					%229 = convert.u32 %228
-					%230 = load.u32 ranks %227
-					%231 = convert.i64 %230
-					checkindex 0:196 %231 4096
-					store exchange %231 %229
+				%241 = item.i64 0
+				%242 = for.i64 0 16
+					%243 = mul.i64 %241 16
+					%244 = add.i64 %243 %242
+					%245 = load.u16 mine %244
+					%246 = convert.u32 %245
+					%247 = load.u32 ranks %244
+					%248 = convert.i64 %247
+					checkindex 0:205 %248 4096
+					store exchange %248 %246
 				end
 			end
 			phase
-				%232 = item.i64 0
-				%233 = for.i64 0 16
-					%234 = mul.i64 %232 16
-					%235 = add.i64 %234 %233
-					%236 = load.u16 mine %235
-					%237 = convert.u64 %236
-					%238 = and.u64 %237 u64:18446744069414584320
-					%239 = mul.i64 %233 256
-					%240 = add.i64 %239 %232
-					%241 = load.u32 exchange %240
-					%242 = convert.u64 %241
-					%243 = or.u64 %238 %242
-					%244 = convert.u16 %243
-					store mine %235 %244
+				%249 = item.i64 0
+				%250 = for.i64 0 16
+					%251 = mul.i64 %249 16
+					%252 = add.i64 %251 %250
+					%253 = load.u16 mine %252
+					%254 = convert.u64 %253
+					%255 = and.u64 %254 u64:18446744069414584320
+					%256 = mul.i64 %250 256
+					%257 = add.i64 %256 %249
+					%258 = load.u32 exchange %257
+					%259 = convert.u64 %258
+					%260 = or.u64 %255 %259
+					%261 = convert.u16 %260
+					store mine %252 %261
 				end
 			end
 		end
 		phase
-			%245 = item.i64 0
-			%246 = for.i64 0 16
-				%247 = mul.i64 %246 256
-				%248 = add.i64 %247 %245
-				%249 = mul.i64 %245 16
-				%250 = add.i64 %249 %246
-				%251 = load.u16 mine %250
-				%252 = convert.i32 %248
-				%253 = lt.bool %252 %23
-				if %253
-					%254 = load.u64 by 1
-					%255 = convert.u16 %254
-					%256 = lt.bool %255 %251
-					%257 = sub.u16 u16:32768 %251
-					%258 = select.u16 %256 %257 %251
-					%259 = load.u64 by 0
-					%260 = convert.u16 %259
-					%261 = add.u16 %258 %260
-					%262 = load.u64 by 2
-					%263 = convert.u16 %262
-					%264 = max.u16 %261 %263
-					%265 = load.u64 by 3
-					%266 = convert.u16 %265
-					%267 = xor.u16 %264 %266
-					%268 = convert.u64 %267
-					%269 = load.u64 by 4
-					%270 = and.u64 %269 u64:63
-					%271 = shr.u64 %268 %270
-					%272 = convert.u8 %271
-					%273 = convert.i64 %272
-					%274 = load.i64 origins %273
-					%275 = add.i64 %274 %248
-					checkindex 0:119 %275 %2
-					store sorted %275 %251
+			%262 = item.i64 0
+			%263 = for.i64 0 16
+				%264 = mul.i64 %263 256
+				%265 = add.i64 %264 %262
+				%266 = mul.i64 %262 16
+				%267 = add.i64 %266 %263
+				%268 = load.u16 mine %267
+				%269 = convert.i32 %265
+				%270 = lt.bool %269 %23
+				if %270
+					%271 = load.u64 by 1
+					%272 = convert.u16 %271
+					%273 = lt.bool %272 %268
+					%274 = sub.u16 u16:32768 %268
+					%275 = select.u16 %273 %274 %268
+					%276 = load.u64 by 0
+					%277 = convert.u16 %276
+					%278 = add.u16 %275 %277
+					%279 = load.u64 by 2
+					%280 = convert.u16 %279
+					%281 = max.u16 %278 %280
+					%282 = load.u64 by 3
+					%283 = convert.u16 %282
+					%284 = xor.u16 %281 %283
+					%285 = convert.u64 %284
+					%286 = load.u64 by 4
+					%287 = and.u64 %286 u64:63
+					%288 = shr.u64 %285 %287
+					%289 = convert.u8 %288
+					%290 = convert.i64 %289
+					%291 = load.i64 origins %290
+					%292 = add.i64 %291 %265
+					checkindex 0:119 %292 %2
+					store sorted %292 %268
 				end
 			end
 		end
-		%276 = for.i64 0 %8
+		%293 = for.i64 0 %8
 			phase
-				%277 = item.i64 0
-				%278 = for.i64 0 16
-					%279 = div.i64 %277 32
-					%280 = mul.i64 %279 512
-					%281 = rem.i64 %277 32
-					%282 = add.i64 %280 %281
-					%283 = mul.i64 %278 32
-					%284 = add.i64 %282 %283
-					%285 = convert.i64 %23
-					%286 = add.i64 %285 -1
-					%287 = min.i64 %284 %286
-					%288 = add.i64 %19 %287
-					%289 = mul.i64 %288 %8
-					%290 = add.i64 %289 %276
-					checkindex 0:126 %290 %3
-					%291 = load.u32 values %290
-					%292 = mul.i64 %277 16
-					%293 = add.i64 %292 %278
-					store carried %293 %291
+				%294 = item.i64 0
+				%295 = for.i64 0 16
+					%296 = div.i64 %294 32
+					%297 = mul.i64 %296 512
+					%298 = rem.i64 %294 32
+					%299 = add.i64 %297 %298
+					%300 = mul.i64 %295 32
+					%301 = add.i64 %299 %300
+					%302 = convert.i64 %23
+					%303 = add.i64 %302 -1
+					%304 = min.i64 %301 %303
+					%305 = add.i64 %19 %304
+					%306 = mul.i64 %305 %8
+					%307 = add.i64 %306 %293
+					checkindex 0:126 %307 %3
+					%308 = load.u32 values %307
+					%309 = mul.i64 %294 16
+					%310 = add.i64 %309 %295
+					store carried %310 %308
 				end
 			end
-			%294 = for.i64 0 1
+			%311 = for.i64 0 1
 				phase
-					%295 = item.i64 0
-					%296 = for.i64 0 16
-						%297 = mul.i64 %295 16
-						%298 = add.i64 %297 %296
-						%299 = load.u32 carried %298
-						%300 = load.u32 ranks %298
-						%301 = convert.i64 %300
-						checkindex 0:196 %301 4096
-						store exchange %301 %299
+					%312 = item.i64 0
+					%313 = for.i64 0 16
+						%314 = mul.i64 %312 16
+						%315 = add.i64 %314 %313
+						%316 = load.u32 carried %315
+						%317 = load.u32 ranks %315
+						%318 = convert.i64 %317
+						checkindex 0:205 %318 4096
+						store exchange %318 %316
 					end
 				end
 				phase
-					%302 = item.i64 0
-					%303 = for.i64 0 16
-						%304 = mul.i64 %302 16
-						%305 = add.i64 %304 %303
-						%306 = load.u32 carried %305
-						%307 = convert.u64 %306
-						%308 = and.u64 %307 u64:18446744069414584320
-						%309 = mul.i64 %303 256
-						%310 = add.i64 %309 %302
-						%311 = load.u32 exchange %310
-						%312 = convert.u64 %311
-						%313 = or.u64 %308 %312
-						%314 = convert.u32 %313
-						store carried %305 %314
+					%319 = item.i64 0
+					%320 = for.i64 0 16
+						%321 = mul.i64 %319 16
+						%322 = add.i64 %321 %320
+						%323 = load.u32 carried %322
+						%324 = convert.u64 %323
+						%325 = and.u64 %324 u64:18446744069414584320
+						%326 = mul.i64 %320 256
+						%327 = add.i64 %326 %319
+						%328 = load.u32 exchange %327
+						%329 = convert.u64 %328
+						%330 = or.u64 %325 %329
+						%331 = convert.u32 %330
+						store carried %322 %331
 					end
 				end
 			end
 			phase
-				%315 = item.i64 0
-				%316 = for.i64 0 16
-					%317 = mul.i64 %316 256
-					%318 = add.i64 %317 %315
-					%319 = convert.i32 %318
-					%320 = lt.bool %319 %23
-					if %320
-						%321 = mul.i64 %315 16
-						%322 = add.i64 %321 %316
-						%323 = load.u16 mine %322
-						%324 = load.u64 by 1
-						%325 = convert.u16 %324
-						%326 = lt.bool %325 %323
-						%327 = sub.u16 u16:32768 %323
-						%328 = select.u16 %326 %327 %323
-						%329 = load.u64 by 0
-						%330 = convert.u16 %329
-						%331 = add.u16 %328 %330
-						%332 = load.u64 by 2
-						%333 = convert.u16 %332
-						%334 = max.u16 %331 %333
-						%335 = load.u64 by 3
-						%336 = convert.u16 %335
-						%337 = xor.u16 %334 %336
-						%338 = convert.u64 %337
-						%339 = load.u64 by 4
-						%340 = and.u64 %339 u64:63
-						%341 = shr.u64 %338 %340
-						%342 = convert.u8 %341
-						%343 = load.u32 carried %322
-						%344 = convert.i64 %342
-						%345 = load.i64 origins %344
-						%346 = add.i64 %345 %318
-						%347 = mul.i64 %346 %8
-						%348 = add.i64 %347 %276
-						checkindex 0:133 %348 %4
-						store moved %348 %343
+				%332 = item.i64 0
+				%333 = for.i64 0 16
+					%334 = mul.i64 %333 256
+					%335 = add.i64 %334 %332
+					%336 = convert.i32 %335
+					%337 = lt.bool %336 %23
+					if %337
+						%338 = mul.i64 %332 16
+						%339 = add.i64 %338 %333
+						%340 = load.u16 mine %339
+						%341 = load.u64 by 1
+						%342 = convert.u16 %341
+						%343 = lt.bool %342 %340
+						%344 = sub.u16 u16:32768 %340
+						%345 = select.u16 %343 %344 %340
+						%346 = load.u64 by 0
+						%347 = convert.u16 %346
+						%348 = add.u16 %345 %347
+						%349 = load.u64 by 2
+						%350 = convert.u16 %349
+						%351 = max.u16 %348 %350
+						%352 = load.u64 by 3
+						%353 = convert.u16 %352
+						%354 = xor.u16 %351 %353
+						%355 = convert.u64 %354
+						%356 = load.u64 by 4
+						%357 = and.u64 %356 u64:63
+						%358 = shr.u64 %355 %357
+						%359 = convert.u8 %358
+						%360 = load.u32 carried %339
+						%361 = convert.i64 %359
+						%362 = load.i64 origins %361
+						%363 = add.i64 %362 %335
+						%364 = mul.i64 %363 %8
+						%365 = add.i64 %364 %293
+						checkindex 0:133 %365 %4
+						store moved %365 %360
 					end
 				end
 			end
 		end
-		%349 = add.i64 %19 4096
-		set %17 %349
+		%366 = add.i64 %19 4096
+		set %17 %366
 	end
 return
 `
@@ -2372,8 +2429,7 @@ func scatterTiles_uint16Go(c abi.Call) error {
 	var m13_totals [256]uint32
 	var m14_next [256]int64
 	var m15_origins [256]int64
-	var m16_sharers [256]uint32
-	var m17_digits [256]uint32
+	var m16_latest [1024]uint32
 	v1 := int64(len(m0_table))
 	v2 := int64(len(m1_keys))
 	v3 := int64(len(m2_sorted))
@@ -2467,243 +2523,261 @@ func scatterTiles_uint16Go(c abi.Call) error {
 					m11_exchange[v51+2048] = uint32(0)
 				}
 			}
-			m16_sharers = [256]uint32{}
-			m17_digits = [256]uint32{}
-			for v52 := int64(0); v52 < int64(17); v52++ {
-				v53 := int64(0) < v52
-				v54 := ((v52 + 1) % 2) * 8
-				v55 := abi.Max(v52+-1, int64(0))
-				v56 := v52 < 16
-				v57 := (v52 % 2) * 8
-				for v58 := int64(0); v58 < int64(256); v58++ {
-					v59 := v58 / 32
-					v60 := v58 % 32
-					v61 := m17_digits[v58]
-					v62 := int64(v61)
-					if v53 {
-						v64 := m16_sharers[v58]
-						if (v64 >> uint32(v60)) == 1 {
-							v66 := ((v54 + v59) * 256) + v62
-							v67 := m9_ranks[(v58*16)+v55]
-							v68 := int64(4096)
-							if uint64(v66) >= uint64(v68) {
-								return c.Fail("checkindex", "tile.go", 171, v66, int64(4096), v20, v58)
-							}
-							v69 := int64(256)
-							if uint64(v62) >= uint64(v69) {
-								return c.Fail("checkindex", "tile.go", 171, v62, int64(256), v20, v58)
-							}
-							m11_exchange[v66] = uint32(0)
-							m12_counts[(v59*256)+v62] = uint16(v67 + 1)
+			m16_latest = [1024]uint32{}
+			for v52 := int64(0); v52 < int64(16); v52++ {
+				v53 := (v52 % 2) * 8
+				for v54 := int64(0); v54 < int64(256); v54++ {
+					v55 := v54 * 4
+					v56 := m16_latest[v55]
+					v57 := v55 + 1
+					v58 := m16_latest[v57]
+					v59 := v55 + 2
+					v60 := m16_latest[v59]
+					v61 := v55 + 3
+					v62 := m16_latest[v61]
+					v63 := uint32(v54 % 32)
+					if (v60 >> v63) == 1 {
+						v65 := int64(v58)
+						v66 := int64(4096)
+						if uint64(v65) >= uint64(v66) {
+							return c.Fail("checkindex", "tile.go", 192, v65, int64(4096), v20, v54)
 						}
-					}
-					if v56 {
-						v71 := int64(16)
-						if uint64(v52) >= uint64(v71) {
-							return c.Fail("checkindex", "tile.go", 174, v52, int64(16), v20, v58)
+						v67 := int64(v56)
+						v68 := int64(256)
+						if uint64(v67) >= uint64(v68) {
+							return c.Fail("checkindex", "tile.go", 192, v67, int64(256), v20, v54)
 						}
-						v72 := m8_mine[(v58*16)+v52]
-						v73 := abi.Max(abi.Select(v13 < v72, uint16(32768)-v72, v72)+v10, v15)
-						v74 := uint8(uint64(v73^v17) >> v19)
-						m17_digits[v58] = uint32(v74)
-						_ = atomic.OrUint32(&m11_exchange[((v57+v59)*256)+int64(v74)], uint32(1)<<uint32(v60))
+						m11_exchange[v65] = uint32(0)
+						m12_counts[((v54/32)*256)+v67] = uint16(v62 + 1)
 					}
+					v69 := m8_mine[(v54*16)+v52]
+					v70 := abi.Max(abi.Select(v13 < v69, uint16(32768)-v69, v69)+v10, v15)
+					v71 := uint8(uint64(v70^v17) >> v19)
+					m16_latest[v55] = uint32(v71)
+					m16_latest[v57] = uint32(((v53 + (v54 / 32)) * 256) + int64(v71))
+					m16_latest[v59] = uint32(0)
+					m16_latest[v61] = uint32(0)
+					v72 := m16_latest[v57]
+					v73 := int64(v72)
+					v74 := int64(4096)
+					if uint64(v73) >= uint64(v74) {
+						return c.Fail("checkindex", "tile.go", 172, v73, int64(4096), v20, v54)
+					}
+					_ = atomic.OrUint32(&m11_exchange[v73], uint32(1)<<v63)
 				}
 				for v75 := int64(0); v75 < int64(256); v75++ {
-					v76 := v75 / 32
-					v77 := m17_digits[v75]
+					v76 := v75 * 4
+					v77 := m16_latest[v76+1]
 					v78 := int64(v77)
-					if v56 {
-						v80 := ((v57 + v76) * 256) + v78
-						v81 := int64(4096)
-						if uint64(v80) >= uint64(v81) {
-							return c.Fail("checkindex", "tile.go", 180, v80, int64(4096), v20, v75)
-						}
-						v82 := m11_exchange[v80]
-						m16_sharers[v75] = v82
-						v83 := uint32(bits.OnesCount32(v82 & ((uint32(1) << uint32(v75%32)) + 4294967295)))
-						v84 := int64(256)
-						if uint64(v78) >= uint64(v84) {
-							return c.Fail("checkindex", "tile.go", 181, v78, int64(256), v20, v75)
-						}
-						v85 := m12_counts[(v76*256)+v78]
-						v86 := int64(16)
-						if uint64(v52) >= uint64(v86) {
-							return c.Fail("checkindex", "tile.go", 181, v52, int64(16), v20, v75)
-						}
-						m9_ranks[(v75*16)+v52] = uint32(v85) + v83
+					v79 := int64(4096)
+					if uint64(v78) >= uint64(v79) {
+						return c.Fail("checkindex", "tile.go", 176, v78, int64(4096), v20, v75)
 					}
+					v80 := m11_exchange[v78]
+					m16_latest[v76+2] = v80
+					v81 := uint32(bits.OnesCount32(v80 & ((uint32(1) << uint32(v75%32)) + 4294967295)))
+					v82 := m16_latest[v76]
+					v83 := int64(v82)
+					v84 := int64(256)
+					if uint64(v83) >= uint64(v84) {
+						return c.Fail("checkindex", "tile.go", 177, v83, int64(256), v20, v75)
+					}
+					v85 := m12_counts[((v75/32)*256)+v83]
+					v86 := uint32(v85) + v81
+					m16_latest[v76+3] = v86
+					m9_ranks[(v75*16)+v52] = v86
 				}
 			}
 			for v87 := int64(0); v87 < int64(256); v87++ {
-				m13_totals[v87] = uint32(0)
-				for v88 := int64(0); v88 < int64(8); v88++ {
-					v89 := m13_totals[v87]
-					v90 := m12_counts[(v88*256)+v87]
-					m13_totals[v87] = v89 + uint32(v90)
+				v88 := v87 * 4
+				v89 := m16_latest[v88]
+				v90 := m16_latest[v88+1]
+				v91 := m16_latest[v88+2]
+				v92 := m16_latest[v88+3]
+				if (v91 >> uint32(v87%32)) == 1 {
+					v94 := int64(v90)
+					v95 := int64(4096)
+					if uint64(v94) >= uint64(v95) {
+						return c.Fail("checkindex", "tile.go", 192, v94, int64(4096), v20, v87)
+					}
+					v96 := int64(v89)
+					v97 := int64(256)
+					if uint64(v96) >= uint64(v97) {
+						return c.Fail("checkindex", "tile.go", 192, v96, int64(256), v20, v87)
+					}
+					m11_exchange[v94] = uint32(0)
+					m12_counts[((v87/32)*256)+v96] = uint16(v92 + 1)
 				}
 			}
-			v91 := int64(1)
-		v92:
+			for v98 := int64(0); v98 < int64(256); v98++ {
+				m13_totals[v98] = uint32(0)
+				for v99 := int64(0); v99 < int64(8); v99++ {
+					v100 := m13_totals[v98]
+					v101 := m12_counts[(v99*256)+v98]
+					m13_totals[v98] = v100 + uint32(v101)
+				}
+			}
+			v102 := int64(1)
+		v103:
 			for {
-				v93 := v91
-				if !(v93 < 256) {
-					break v92
+				v104 := v102
+				if !(v104 < 256) {
+					break v103
 				}
-				v95 := int64(0)
-				v96 := -v93
-			v97:
+				v106 := int64(0)
+				v107 := -v104
+			v108:
 				for {
-					v98 := v95
-					if !(v98 < 256) {
-						break v97
+					v109 := v106
+					if !(v109 < 256) {
+						break v108
 					}
-					for v100 := int64(0); v100 < int64(256); v100++ {
-						v101 := v98 + v100
-						if (v101 < 256) && (!((v101 & v93) == 0)) {
-							v103 := (v101 & v96) + -1
-							v104 := int64(256)
-							if uint64(v103) >= uint64(v104) {
-								return c.Fail("checkindex", "github.com/sluice/sluice/reduction/group.go", 36, v103, int64(256), v20, v100)
+					for v111 := int64(0); v111 < int64(256); v111++ {
+						v112 := v109 + v111
+						if (v112 < 256) && (!((v112 & v104) == 0)) {
+							v114 := (v112 & v107) + -1
+							v115 := int64(256)
+							if uint64(v114) >= uint64(v115) {
+								return c.Fail("checkindex", "github.com/sluice/sluice/reduction/group.go", 36, v114, int64(256), v20, v111)
 							}
-							v105 := m13_totals[v103]
-							v106 := int64(256)
-							if uint64(v101) >= uint64(v106) {
-								return c.Fail("checkindex", "github.com/sluice/sluice/reduction/group.go", 36, v101, int64(256), v20, v100)
+							v116 := m13_totals[v114]
+							v117 := int64(256)
+							if uint64(v112) >= uint64(v117) {
+								return c.Fail("checkindex", "github.com/sluice/sluice/reduction/group.go", 36, v112, int64(256), v20, v111)
 							}
-							v107 := m13_totals[v101]
-							m13_totals[v101] = v105 + v107
+							v118 := m13_totals[v112]
+							m13_totals[v112] = v116 + v118
 						}
 					}
-					v95 = v98 + 256
+					v106 = v109 + 256
 				}
-				v91 = v93 * 2
+				v102 = v104 * 2
 			}
-			for v108 := int64(0); v108 < int64(256); v108++ {
-				v109 := m13_totals[v108]
-				v110 := v109
-				for v111 := int64(0); v111 < int64(8); v111++ {
-					v112 := v110
-					v113 := ((int64(7) - v111) * 256) + v108
-					v114 := m12_counts[v113]
-					v115 := v112 - uint32(v114)
-					v110 = v115
-					m12_counts[v113] = uint16(v115)
+			for v119 := int64(0); v119 < int64(256); v119++ {
+				v120 := m13_totals[v119]
+				v121 := v120
+				for v122 := int64(0); v122 < int64(8); v122++ {
+					v123 := v121
+					v124 := ((int64(7) - v122) * 256) + v119
+					v125 := m12_counts[v124]
+					v126 := v123 - uint32(v125)
+					v121 = v126
+					m12_counts[v124] = uint16(v126)
 				}
-				v116 := m14_next[v108]
-				v117 := v110
-				m15_origins[v108] = v116 - int64(v117)
-				v118 := m14_next[v108]
-				v119 := m13_totals[v108]
-				m14_next[v108] = v118 + int64(v119-v117)
+				v127 := m14_next[v119]
+				v128 := v121
+				m15_origins[v119] = v127 - int64(v128)
+				v129 := m14_next[v119]
+				v130 := m13_totals[v119]
+				m14_next[v119] = v129 + int64(v130-v128)
 			}
-			for v120 := int64(0); v120 < int64(256); v120++ {
-				v121 := v120 * 16
-				v122 := (v120 / 32) * 256
-				for v123 := int64(0); v123 < int64(16); v123++ {
-					v124 := v121 + v123
-					v125 := m8_mine[v124]
-					v126 := abi.Max(abi.Select(v13 < v125, uint16(32768)-v125, v125)+v10, v15)
-					v127 := m9_ranks[v124]
-					v128 := m12_counts[v122+int64(uint8(uint64(v126^v17)>>v19))]
-					m9_ranks[v124] = v127 + uint32(v128)
+			for v131 := int64(0); v131 < int64(256); v131++ {
+				v132 := v131 * 16
+				v133 := (v131 / 32) * 256
+				for v134 := int64(0); v134 < int64(16); v134++ {
+					v135 := v132 + v134
+					v136 := m8_mine[v135]
+					v137 := abi.Max(abi.Select(v13 < v136, uint16(32768)-v136, v136)+v10, v15)
+					v138 := m9_ranks[v135]
+					v139 := m12_counts[v133+int64(uint8(uint64(v137^v17)>>v19))]
+					m9_ranks[v135] = v138 + uint32(v139)
 				}
 			}
-			for v129 := int64(0); v129 < int64(1); v129++ {
-				for v130 := int64(0); v130 < int64(256); v130++ {
-					v131 := v130 * 16
-					for v132 := int64(0); v132 < int64(16); v132++ {
-						v133 := v131 + v132
-						v134 := m8_mine[v133]
-						v135 := m9_ranks[v133]
-						v136 := int64(v135)
-						v137 := int64(4096)
-						if uint64(v136) >= uint64(v137) {
-							return c.Fail("checkindex", "tile.go", 196, v136, int64(4096), v20, v130)
+			for v140 := int64(0); v140 < int64(1); v140++ {
+				for v141 := int64(0); v141 < int64(256); v141++ {
+					v142 := v141 * 16
+					for v143 := int64(0); v143 < int64(16); v143++ {
+						v144 := v142 + v143
+						v145 := m8_mine[v144]
+						v146 := m9_ranks[v144]
+						v147 := int64(v146)
+						v148 := int64(4096)
+						if uint64(v147) >= uint64(v148) {
+							return c.Fail("checkindex", "tile.go", 205, v147, int64(4096), v20, v141)
 						}
-						m11_exchange[v136] = uint32(v134)
+						m11_exchange[v147] = uint32(v145)
 					}
 				}
-				for v138 := int64(0); v138 < int64(256); v138++ {
-					v139 := v138 * 16
-					for v140 := int64(0); v140 < int64(16); v140++ {
-						v141 := v139 + v140
-						v142 := m8_mine[v141]
-						v143 := m11_exchange[(v140*256)+v138]
-						m8_mine[v141] = uint16((uint64(v142) & 18446744069414584320) | uint64(v143))
-					}
-				}
-			}
-			for v144 := int64(0); v144 < int64(256); v144++ {
-				v145 := v144 * 16
-				for v146 := int64(0); v146 < int64(16); v146++ {
-					v147 := (v146 * 256) + v144
-					v148 := m8_mine[v145+v146]
-					if int32(v147) < v30 {
-						v150 := abi.Max(abi.Select(v13 < v148, uint16(32768)-v148, v148)+v10, v15)
-						v151 := m15_origins[int64(uint8(uint64(v150^v17)>>v19))]
-						v152 := v151 + v147
-						if uint64(v152) >= uint64(v3) {
-							return c.Fail("checkindex", "tile.go", 119, v152, v3, v20, v144)
-						}
-						m2_sorted[v152] = v148
+				for v149 := int64(0); v149 < int64(256); v149++ {
+					v150 := v149 * 16
+					for v151 := int64(0); v151 < int64(16); v151++ {
+						v152 := v150 + v151
+						v153 := m8_mine[v152]
+						v154 := m11_exchange[(v151*256)+v149]
+						m8_mine[v152] = uint16((uint64(v153) & 18446744069414584320) | uint64(v154))
 					}
 				}
 			}
-			v153 := int64(v30) + -1
-			for v154 := int64(0); v154 < v8; v154++ {
-				for v155 := int64(0); v155 < int64(256); v155++ {
-					v156 := ((v155 / 32) * 512) + (v155 % 32)
-					v157 := v155 * 16
-					for v158 := int64(0); v158 < int64(16); v158++ {
-						v159 := ((v27 + abi.Min(v156+(v158*32), v153)) * v8) + v154
-						if uint64(v159) >= uint64(v4) {
-							return c.Fail("checkindex", "tile.go", 126, v159, v4, v20, v155)
+			for v155 := int64(0); v155 < int64(256); v155++ {
+				v156 := v155 * 16
+				for v157 := int64(0); v157 < int64(16); v157++ {
+					v158 := (v157 * 256) + v155
+					v159 := m8_mine[v156+v157]
+					if int32(v158) < v30 {
+						v161 := abi.Max(abi.Select(v13 < v159, uint16(32768)-v159, v159)+v10, v15)
+						v162 := m15_origins[int64(uint8(uint64(v161^v17)>>v19))]
+						v163 := v162 + v158
+						if uint64(v163) >= uint64(v3) {
+							return c.Fail("checkindex", "tile.go", 119, v163, v3, v20, v155)
 						}
-						v160 := m3_values[v159]
-						m10_carried[v157+v158] = v160
+						m2_sorted[v163] = v159
 					}
 				}
-				for v161 := int64(0); v161 < int64(1); v161++ {
-					for v162 := int64(0); v162 < int64(256); v162++ {
-						v163 := v162 * 16
-						for v164 := int64(0); v164 < int64(16); v164++ {
-							v165 := v163 + v164
-							v166 := m10_carried[v165]
-							v167 := m9_ranks[v165]
-							v168 := int64(v167)
-							v169 := int64(4096)
-							if uint64(v168) >= uint64(v169) {
-								return c.Fail("checkindex", "tile.go", 196, v168, int64(4096), v20, v162)
+			}
+			v164 := int64(v30) + -1
+			for v165 := int64(0); v165 < v8; v165++ {
+				for v166 := int64(0); v166 < int64(256); v166++ {
+					v167 := ((v166 / 32) * 512) + (v166 % 32)
+					v168 := v166 * 16
+					for v169 := int64(0); v169 < int64(16); v169++ {
+						v170 := ((v27 + abi.Min(v167+(v169*32), v164)) * v8) + v165
+						if uint64(v170) >= uint64(v4) {
+							return c.Fail("checkindex", "tile.go", 126, v170, v4, v20, v166)
+						}
+						v171 := m3_values[v170]
+						m10_carried[v168+v169] = v171
+					}
+				}
+				for v172 := int64(0); v172 < int64(1); v172++ {
+					for v173 := int64(0); v173 < int64(256); v173++ {
+						v174 := v173 * 16
+						for v175 := int64(0); v175 < int64(16); v175++ {
+							v176 := v174 + v175
+							v177 := m10_carried[v176]
+							v178 := m9_ranks[v176]
+							v179 := int64(v178)
+							v180 := int64(4096)
+							if uint64(v179) >= uint64(v180) {
+								return c.Fail("checkindex", "tile.go", 205, v179, int64(4096), v20, v173)
 							}
-							m11_exchange[v168] = v166
+							m11_exchange[v179] = v177
 						}
 					}
-					for v170 := int64(0); v170 < int64(256); v170++ {
-						v171 := v170 * 16
-						for v172 := int64(0); v172 < int64(16); v172++ {
-							v173 := v171 + v172
-							v174 := m10_carried[v173]
-							v175 := m11_exchange[(v172*256)+v170]
-							m10_carried[v173] = uint32((uint64(v174) & 18446744069414584320) | uint64(v175))
+					for v181 := int64(0); v181 < int64(256); v181++ {
+						v182 := v181 * 16
+						for v183 := int64(0); v183 < int64(16); v183++ {
+							v184 := v182 + v183
+							v185 := m10_carried[v184]
+							v186 := m11_exchange[(v183*256)+v181]
+							m10_carried[v184] = uint32((uint64(v185) & 18446744069414584320) | uint64(v186))
 						}
 					}
 				}
-				for v176 := int64(0); v176 < int64(256); v176++ {
-					v177 := v176 * 16
-					for v178 := int64(0); v178 < int64(16); v178++ {
-						v179 := (v178 * 256) + v176
-						if int32(v179) < v30 {
-							v181 := v177 + v178
-							v182 := m8_mine[v181]
-							v183 := abi.Max(abi.Select(v13 < v182, uint16(32768)-v182, v182)+v10, v15)
-							v184 := m10_carried[v181]
-							v185 := m15_origins[int64(uint8(uint64(v183^v17)>>v19))]
-							v186 := ((v185 + v179) * v8) + v154
-							if uint64(v186) >= uint64(v5) {
-								return c.Fail("checkindex", "tile.go", 133, v186, v5, v20, v176)
+				for v187 := int64(0); v187 < int64(256); v187++ {
+					v188 := v187 * 16
+					for v189 := int64(0); v189 < int64(16); v189++ {
+						v190 := (v189 * 256) + v187
+						if int32(v190) < v30 {
+							v192 := v188 + v189
+							v193 := m8_mine[v192]
+							v194 := abi.Max(abi.Select(v13 < v193, uint16(32768)-v193, v193)+v10, v15)
+							v195 := m10_carried[v192]
+							v196 := m15_origins[int64(uint8(uint64(v194^v17)>>v19))]
+							v197 := ((v196 + v190) * v8) + v165
+							if uint64(v197) >= uint64(v5) {
+								return c.Fail("checkindex", "tile.go", 133, v197, v5, v20, v187)
 							}
-							m4_moved[v186] = v184
+							m4_moved[v197] = v195
 						}
 					}
 				}
@@ -2715,9 +2789,9 @@ func scatterTiles_uint16Go(c abi.Call) error {
 }
 
 const scatterTiles_uint32Sources = `
-. "" max=0 min=0
+. "" close=1 max=0 min=0
 . "order.go" 694781931b323346 34894b5b552e68bd bfe40fabb62409eb 9e2ce84e0fb10725 aa39b1cd12f2e0a8 0702a72cac45463f fba0f7eed7833b84
-. "tile.go" 7b87ad69f85844c7 8f6b79beff6d2cc5 6137bb544da615c6 d91587f98dbeb004 350cff32d474dc28 36ee85c193f9a883 6bbc36bae1bdaf7a fd07de04072195a7 7aea25ae94841764 71cd425e38f46c63 ed8fdab7e12e8626 c251032da2773b45 8cac5c1fc973c51a 53a09e306845f460
+. "tile.go" 7b87ad69f85844c7 8f6b79beff6d2cc5 6137bb544da615c6 d91587f98dbeb004 350cff32d474dc28 36ee85c193f9a883 6bbc36bae1bdaf7a fd07de04072195a7 7aea25ae94841764 71cd425e38f46c63 ed8fdab7e12e8626 c251032da2773b45 07efcb5c56273ce0 f5bbd3bf808cac07 301adc6c3a0bb214 53a09e306845f460
 `
 
 const scatterTiles_uint32IR = `
@@ -2742,8 +2816,7 @@ kernel scatterTiles_uint32 1 group 256 1 1 unchecked
 	local totals 1024 4
 	local next 2048 8
 	local origins 2048 8
-	local sharers 1024 4
-	local digits 1024 4
+	local latest 4096 4
 	%0 = dim.i64 table 0
 	%1 = dim.i64 keys 0
 	%2 = dim.i64 sorted 0
@@ -2838,401 +2911,422 @@ kernel scatterTiles_uint32 1 group 256 1 1 unchecked
 				store exchange %55 u32:0
 			end
 		end
-		zero sharers
-		zero digits
-		%56 = for.i64 0 17
+		zero latest
+		%56 = for.i64 0 16
 			phase
 				%57 = item.i64 0
-				%58 = div.i64 %57 32
-				%59 = rem.i64 %57 32
-				%60 = load.u32 digits %57
-				%61 = convert.i64 %60
-				%62 = lt.bool 0 %56
-				if %62
-					%63 = load.u32 sharers %57
-					%64 = convert.u32 %59
-					%65 = shr.u32 %63 %64
-					%66 = eq.bool %65 u32:1
-					if %66
-						%67 = add.i64 %56 1
-						%68 = rem.i64 %67 2
-						%69 = mul.i64 %68 8
-						%70 = add.i64 %69 %58
-						%71 = mul.i64 %70 256
-						%72 = add.i64 %71 %61
-						%73 = add.i64 %56 -1
-						%74 = max.i64 %73 0
-						%75 = mul.i64 %57 16
-						%76 = add.i64 %75 %74
-						%77 = load.u32 ranks %76
-						%78 = add.u32 %77 u32:1
-						%79 = convert.u16 %78
-						checkindex 0:171 %72 4096
-						%80 = mul.i64 %58 256
-						checkindex 0:171 %61 256
-						%81 = add.i64 %80 %61
-						store exchange %72 u32:0
-						store counts %81 %79
-					end
+				%58 = mul.i64 %57 4
+				%59 = load.u32 latest %58
+				%60 = add.i64 %58 1
+				%61 = load.u32 latest %60
+				%62 = add.i64 %58 2
+				%63 = load.u32 latest %62
+				%64 = add.i64 %58 3
+				%65 = load.u32 latest %64
+				%66 = rem.i64 %57 32
+				%67 = convert.u32 %66
+				%68 = shr.u32 %63 %67
+				%69 = eq.bool %68 u32:1
+				if %69
+					%70 = add.u32 %65 u32:1
+					%71 = convert.u16 %70
+					%72 = convert.i64 %61
+					checkindex 0:192 %72 4096
+					%73 = div.i64 %57 32
+					%74 = mul.i64 %73 256
+					%75 = convert.i64 %59
+					checkindex 0:192 %75 256
+					%76 = add.i64 %74 %75
+					store exchange %72 u32:0
+					store counts %76 %71
 				end
-				%82 = lt.bool %56 16
-				if %82
-					%83 = mul.i64 %57 16
-					checkindex 0:174 %56 16
-					%84 = add.i64 %83 %56
-					%85 = load.u32 mine %84
-					%86 = load.u64 by 1
-					%87 = convert.u32 %86
-					%88 = lt.bool %87 %85
-					%89 = sub.u32 u32:2147483648 %85
-					%90 = select.u32 %88 %89 %85
-					%91 = load.u64 by 0
-					%92 = convert.u32 %91
-					%93 = add.u32 %90 %92
-					%94 = load.u64 by 2
-					%95 = convert.u32 %94
-					%96 = max.u32 %93 %95
-					%97 = load.u64 by 3
-					%98 = convert.u32 %97
-					%99 = xor.u32 %96 %98
-					%100 = convert.u64 %99
-					%101 = load.u64 by 4
-					%102 = and.u64 %101 u64:63
-					%103 = shr.u64 %100 %102
-					%104 = convert.u8 %103
-					%105 = convert.u32 %104
-					store digits %57 %105
-					%106 = convert.i64 %104
-					%107 = rem.i64 %56 2
-					%108 = mul.i64 %107 8
-					%109 = add.i64 %108 %58
-					%110 = mul.i64 %109 256
-					%111 = add.i64 %110 %106
-					%112 = convert.u32 %59
-					%113 = shl.u32 u32:1 %112
-					%114 = atomicor.u32 exchange %111 %113
-				end
+				%77 = mul.i64 %57 16
+				%78 = add.i64 %77 %56
+				%79 = load.u32 mine %78
+				%80 = load.u64 by 1
+				%81 = convert.u32 %80
+				%82 = lt.bool %81 %79
+				%83 = sub.u32 u32:2147483648 %79
+				%84 = select.u32 %82 %83 %79
+				%85 = load.u64 by 0
+				%86 = convert.u32 %85
+				%87 = add.u32 %84 %86
+				%88 = load.u64 by 2
+				%89 = convert.u32 %88
+				%90 = max.u32 %87 %89
+				%91 = load.u64 by 3
+				%92 = convert.u32 %91
+				%93 = xor.u32 %90 %92
+				%94 = convert.u64 %93
+				%95 = load.u64 by 4
+				%96 = and.u64 %95 u64:63
+				%97 = shr.u64 %94 %96
+				%98 = convert.u8 %97
+				%99 = convert.i64 %98
+				%100 = div.i64 %57 32
+				%101 = rem.i64 %56 2
+				%102 = mul.i64 %101 8
+				%103 = add.i64 %102 %100
+				%104 = mul.i64 %103 256
+				%105 = add.i64 %104 %99
+				%106 = convert.u32 %98
+				%107 = convert.u32 %105
+				store latest %58 %106
+				store latest %60 %107
+				store latest %62 u32:0
+				store latest %64 u32:0
+				%108 = load.u32 latest %60
+				%109 = convert.i64 %108
+				checkindex 0:172 %109 4096
+				%110 = shl.u32 u32:1 %67
+				%111 = atomicor.u32 exchange %109 %110
 			end
 			phase
-				%115 = item.i64 0
-				%116 = div.i64 %115 32
-				%117 = rem.i64 %115 32
-				%118 = load.u32 digits %115
-				%119 = convert.i64 %118
-				%120 = lt.bool %56 16
-				if %120
-					%121 = rem.i64 %56 2
-					%122 = mul.i64 %121 8
-					%123 = add.i64 %122 %116
-					%124 = mul.i64 %123 256
-					%125 = add.i64 %124 %119
-					checkindex 0:180 %125 4096
-					%126 = load.u32 exchange %125
-					store sharers %115 %126
-					%127 = convert.u32 %117
-					%128 = shl.u32 u32:1 %127
-					%129 = add.u32 %128 u32:4294967295
-					%130 = and.u32 %126 %129
-					%131 = onescount.u32 %130
-					%132 = mul.i64 %116 256
-					checkindex 0:181 %119 256
-					%133 = add.i64 %132 %119
-					%134 = load.u16 counts %133
-					%135 = convert.u32 %134
-					%136 = add.u32 %135 %131
-					%137 = mul.i64 %115 16
-					checkindex 0:181 %56 16
-					%138 = add.i64 %137 %56
-					store ranks %138 %136
-				end
+				%112 = item.i64 0
+				%113 = mul.i64 %112 4
+				%114 = add.i64 %113 1
+				%115 = load.u32 latest %114
+				%116 = convert.i64 %115
+				checkindex 0:176 %116 4096
+				%117 = load.u32 exchange %116
+				%118 = add.i64 %113 2
+				store latest %118 %117
+				%119 = rem.i64 %112 32
+				%120 = convert.u32 %119
+				%121 = shl.u32 u32:1 %120
+				%122 = add.u32 %121 u32:4294967295
+				%123 = and.u32 %117 %122
+				%124 = onescount.u32 %123
+				%125 = div.i64 %112 32
+				%126 = mul.i64 %125 256
+				%127 = load.u32 latest %113
+				%128 = convert.i64 %127
+				checkindex 0:177 %128 256
+				%129 = add.i64 %126 %128
+				%130 = load.u16 counts %129
+				%131 = convert.u32 %130
+				%132 = add.u32 %131 %124
+				%133 = add.i64 %113 3
+				store latest %133 %132
+				%134 = mul.i64 %112 16
+				%135 = add.i64 %134 %56
+				store ranks %135 %132
 			end
 		end
 		phase
-			%139 = item.i64 0
-			store totals %139 u32:0
-			%140 = for.i64 0 8
-				%141 = load.u32 totals %139
-				%142 = mul.i64 %140 256
-				%143 = add.i64 %142 %139
-				%144 = load.u16 counts %143
-				%145 = convert.u32 %144
-				%146 = add.u32 %141 %145
-				store totals %139 %146
+			%136 = item.i64 0
+			%137 = mul.i64 %136 4
+			%138 = load.u32 latest %137
+			%139 = add.i64 %137 1
+			%140 = load.u32 latest %139
+			%141 = add.i64 %137 2
+			%142 = load.u32 latest %141
+			%143 = add.i64 %137 3
+			%144 = load.u32 latest %143
+			%145 = rem.i64 %136 32
+			%146 = convert.u32 %145
+			%147 = shr.u32 %142 %146
+			%148 = eq.bool %147 u32:1
+			if %148
+				%149 = add.u32 %144 u32:1
+				%150 = convert.u16 %149
+				%151 = convert.i64 %140
+				checkindex 0:192 %151 4096
+				%152 = div.i64 %136 32
+				%153 = mul.i64 %152 256
+				%154 = convert.i64 %138
+				checkindex 0:192 %154 256
+				%155 = add.i64 %153 %154
+				store exchange %151 u32:0
+				store counts %155 %150
 			end
 		end
-		%147 = var.i64 1
-		%148 = loop
-			%149 = get.i64 %147
-			%150 = lt.bool %149 256
-			if %150
+		phase
+			%156 = item.i64 0
+			store totals %156 u32:0
+			%157 = for.i64 0 8
+				%158 = load.u32 totals %156
+				%159 = mul.i64 %157 256
+				%160 = add.i64 %159 %156
+				%161 = load.u16 counts %160
+				%162 = convert.u32 %161
+				%163 = add.u32 %158 %162
+				store totals %156 %163
+			end
+		end
+		%164 = var.i64 1
+		%165 = loop
+			%166 = get.i64 %164
+			%167 = lt.bool %166 256
+			if %167
 			else
-				break %148
+				break %165
 			end
-			%151 = var.i64 0
-			%152 = loop
-				%153 = get.i64 %151
-				%154 = lt.bool %153 256
-				if %154
+			%168 = var.i64 0
+			%169 = loop
+				%170 = get.i64 %168
+				%171 = lt.bool %170 256
+				if %171
 				else
-					break %152
+					break %169
 				end
 				phase
-					%155 = item.i64 0
-					%156 = add.i64 %153 %155
-					%157 = lt.bool %156 256
-					%158 = and.i64 %156 %149
-					%159 = eq.bool %158 0
-					%160 = not.bool %159
-					%161 = and.bool %157 %160
-					if %161
-						%162 = neg.i64 %149
-						%163 = and.i64 %156 %162
-						%164 = add.i64 %163 -1
-						checkindex 2:36 %164 256
-						%165 = load.u32 totals %164
-						checkindex 2:36 %156 256
-						%166 = load.u32 totals %156
-						%167 = add.u32 %165 %166
-						store totals %156 %167
+					%172 = item.i64 0
+					%173 = add.i64 %170 %172
+					%174 = lt.bool %173 256
+					%175 = and.i64 %173 %166
+					%176 = eq.bool %175 0
+					%177 = not.bool %176
+					%178 = and.bool %174 %177
+					if %178
+						%179 = neg.i64 %166
+						%180 = and.i64 %173 %179
+						%181 = add.i64 %180 -1
+						checkindex 2:36 %181 256
+						%182 = load.u32 totals %181
+						checkindex 2:36 %173 256
+						%183 = load.u32 totals %173
+						%184 = add.u32 %182 %183
+						store totals %173 %184
 					end
 				end
-				%168 = add.i64 %153 256
-				set %151 %168
+				%185 = add.i64 %170 256
+				set %168 %185
 			end
-			%169 = mul.i64 %149 2
-			set %147 %169
+			%186 = mul.i64 %166 2
+			set %164 %186
 		end
 		phase
-			%170 = item.i64 0
-			%171 = load.u32 totals %170
-			%172 = var.u32 %171
-			%173 = for.i64 0 8
-				%174 = get.u32 %172
-				%175 = sub.i64 7 %173
-				%176 = mul.i64 %175 256
-				%177 = add.i64 %176 %170
-				%178 = load.u16 counts %177
-				%179 = convert.u32 %178
-				%180 = sub.u32 %174 %179
-				set %172 %180
-				%181 = convert.u16 %180
-				store counts %177 %181
+			%187 = item.i64 0
+			%188 = load.u32 totals %187
+			%189 = var.u32 %188
+			%190 = for.i64 0 8
+				%191 = get.u32 %189
+				%192 = sub.i64 7 %190
+				%193 = mul.i64 %192 256
+				%194 = add.i64 %193 %187
+				%195 = load.u16 counts %194
+				%196 = convert.u32 %195
+				%197 = sub.u32 %191 %196
+				set %189 %197
+				%198 = convert.u16 %197
+				store counts %194 %198
 			end
-			%182 = load.i64 next %170
-			%183 = get.u32 %172
-			%184 = convert.i64 %183
-			%185 = sub.i64 %182 %184
-			store origins %170 %185
-			%186 = load.i64 next %170
-			%187 = load.u32 totals %170
-			%188 = sub.u32 %187 %183
-			%189 = convert.i64 %188
-			%190 = add.i64 %186 %189
-			store next %170 %190
+			%199 = load.i64 next %187
+			%200 = get.u32 %189
+			%201 = convert.i64 %200
+			%202 = sub.i64 %199 %201
+			store origins %187 %202
+			%203 = load.i64 next %187
+			%204 = load.u32 totals %187
+			%205 = sub.u32 %204 %200
+			%206 = convert.i64 %205
+			%207 = add.i64 %203 %206
+			store next %187 %207
 		end
 		phase
-			%191 = item.i64 0
-			%192 = for.i64 0 16
-				%193 = mul.i64 %191 16
-				%194 = add.i64 %193 %192
-				%195 = load.u32 mine %194
-				%196 = load.u64 by 1
-				%197 = convert.u32 %196
-				%198 = lt.bool %197 %195
-				%199 = sub.u32 u32:2147483648 %195
-				%200 = select.u32 %198 %199 %195
-				%201 = load.u64 by 0
-				%202 = convert.u32 %201
-				%203 = add.u32 %200 %202
-				%204 = load.u64 by 2
-				%205 = convert.u32 %204
-				%206 = max.u32 %203 %205
-				%207 = load.u64 by 3
-				%208 = convert.u32 %207
-				%209 = xor.u32 %206 %208
-				%210 = convert.u64 %209
-				%211 = load.u64 by 4
-				%212 = and.u64 %211 u64:63
-				%213 = shr.u64 %210 %212
-				%214 = convert.u8 %213
-				%215 = load.u32 ranks %194
-				%216 = div.i64 %191 32
-				%217 = mul.i64 %216 256
-				%218 = convert.i64 %214
-				%219 = add.i64 %217 %218
-				%220 = load.u16 counts %219
-				%221 = convert.u32 %220
-				%222 = add.u32 %215 %221
-				store ranks %194 %222
+			%208 = item.i64 0
+			%209 = for.i64 0 16
+				%210 = mul.i64 %208 16
+				%211 = add.i64 %210 %209
+				%212 = load.u32 mine %211
+				%213 = load.u64 by 1
+				%214 = convert.u32 %213
+				%215 = lt.bool %214 %212
+				%216 = sub.u32 u32:2147483648 %212
+				%217 = select.u32 %215 %216 %212
+				%218 = load.u64 by 0
+				%219 = convert.u32 %218
+				%220 = add.u32 %217 %219
+				%221 = load.u64 by 2
+				%222 = convert.u32 %221
+				%223 = max.u32 %220 %222
+				%224 = load.u64 by 3
+				%225 = convert.u32 %224
+				%226 = xor.u32 %223 %225
+				%227 = convert.u64 %226
+				%228 = load.u64 by 4
+				%229 = and.u64 %228 u64:63
+				%230 = shr.u64 %227 %229
+				%231 = convert.u8 %230
+				%232 = load.u32 ranks %211
+				%233 = div.i64 %208 32
+				%234 = mul.i64 %233 256
+				%235 = convert.i64 %231
+				%236 = add.i64 %234 %235
+				%237 = load.u16 counts %236
+				%238 = convert.u32 %237
+				%239 = add.u32 %232 %238
+				store ranks %211 %239
 			end
 		end
-		%223 = for.i64 0 1
+		%240 = for.i64 0 1
 			phase
-				%224 = item.i64 0
-				%225 = for.i64 0 16
-					%226 = mul.i64 %224 16
-					%227 = add.i64 %226 %225
-					%228 = load.u32 mine %227
-					%229 = load.u32 ranks %227
-					%230 = convert.i64 %229
-					checkindex 0:196 %230 4096
-					store exchange %230 %228
+				%241 = item.i64 0
+				%242 = for.i64 0 16
+					%243 = mul.i64 %241 16
+					%244 = add.i64 %243 %242
+					%245 = load.u32 mine %244
+					%246 = load.u32 ranks %244
+					%247 = convert.i64 %246
+					checkindex 0:205 %247 4096
+					store exchange %247 %245
 				end
 			end
 			phase
-				%231 = item.i64 0
-				%232 = for.i64 0 16
-					%233 = mul.i64 %231 16
-					%234 = add.i64 %233 %232
-					%235 = load.u32 mine %234
-					%236 = convert.u64 %235
-					%237 = and.u64 %236 u64:18446744069414584320
-					%238 = mul.i64 %232 256
-					%239 = add.i64 %238 %231
-					%240 = load.u32 exchange %239
-					%241 = convert.u64 %240
-					%242 = or.u64 %237 %241
-					%243 = convert.u32 %242
-					store mine %234 %243
+				%248 = item.i64 0
+				%249 = for.i64 0 16
+					%250 = mul.i64 %248 16
+					%251 = add.i64 %250 %249
+					%252 = load.u32 mine %251
+					%253 = convert.u64 %252
+					%254 = and.u64 %253 u64:18446744069414584320
+					%255 = mul.i64 %249 256
+					%256 = add.i64 %255 %248
+					%257 = load.u32 exchange %256
+					%258 = convert.u64 %257
+					%259 = or.u64 %254 %258
+					%260 = convert.u32 %259
+					store mine %251 %260
 				end
 			end
 		end
 		phase
-			%244 = item.i64 0
-			%245 = for.i64 0 16
-				%246 = mul.i64 %245 256
-				%247 = add.i64 %246 %244
-				%248 = mul.i64 %244 16
-				%249 = add.i64 %248 %245
-				%250 = load.u32 mine %249
-				%251 = convert.i32 %247
-				%252 = lt.bool %251 %23
-				if %252
-					%253 = load.u64 by 1
-					%254 = convert.u32 %253
-					%255 = lt.bool %254 %250
-					%256 = sub.u32 u32:2147483648 %250
-					%257 = select.u32 %255 %256 %250
-					%258 = load.u64 by 0
-					%259 = convert.u32 %258
-					%260 = add.u32 %257 %259
-					%261 = load.u64 by 2
-					%262 = convert.u32 %261
-					%263 = max.u32 %260 %262
-					%264 = load.u64 by 3
-					%265 = convert.u32 %264
-					%266 = xor.u32 %263 %265
-					%267 = convert.u64 %266
-					%268 = load.u64 by 4
-					%269 = and.u64 %268 u64:63
-					%270 = shr.u64 %267 %269
-					%271 = convert.u8 %270
-					%272 = convert.i64 %271
-					%273 = load.i64 origins %272
-					%274 = add.i64 %273 %247
-					checkindex 0:119 %274 %2
-					store sorted %274 %250
+			%261 = item.i64 0
+			%262 = for.i64 0 16
+				%263 = mul.i64 %262 256
+				%264 = add.i64 %263 %261
+				%265 = mul.i64 %261 16
+				%266 = add.i64 %265 %262
+				%267 = load.u32 mine %266
+				%268 = convert.i32 %264
+				%269 = lt.bool %268 %23
+				if %269
+					%270 = load.u64 by 1
+					%271 = convert.u32 %270
+					%272 = lt.bool %271 %267
+					%273 = sub.u32 u32:2147483648 %267
+					%274 = select.u32 %272 %273 %267
+					%275 = load.u64 by 0
+					%276 = convert.u32 %275
+					%277 = add.u32 %274 %276
+					%278 = load.u64 by 2
+					%279 = convert.u32 %278
+					%280 = max.u32 %277 %279
+					%281 = load.u64 by 3
+					%282 = convert.u32 %281
+					%283 = xor.u32 %280 %282
+					%284 = convert.u64 %283
+					%285 = load.u64 by 4
+					%286 = and.u64 %285 u64:63
+					%287 = shr.u64 %284 %286
+					%288 = convert.u8 %287
+					%289 = convert.i64 %288
+					%290 = load.i64 origins %289
+					%291 = add.i64 %290 %264
+					checkindex 0:119 %291 %2
+					store sorted %291 %267
 				end
 			end
 		end
-		%275 = for.i64 0 %8
+		%292 = for.i64 0 %8
 			phase
-				%276 = item.i64 0
-				%277 = for.i64 0 16
-					%278 = div.i64 %276 32
-					%279 = mul.i64 %278 512
-					%280 = rem.i64 %276 32
-					%281 = add.i64 %279 %280
-					%282 = mul.i64 %277 32
-					%283 = add.i64 %281 %282
-					%284 = convert.i64 %23
-					%285 = add.i64 %284 -1
-					%286 = min.i64 %283 %285
-					%287 = add.i64 %19 %286
-					%288 = mul.i64 %287 %8
-					%289 = add.i64 %288 %275
-					checkindex 0:126 %289 %3
-					%290 = load.u32 values %289
-					%291 = mul.i64 %276 16
-					%292 = add.i64 %291 %277
-					store carried %292 %290
+				%293 = item.i64 0
+				%294 = for.i64 0 16
+					%295 = div.i64 %293 32
+					%296 = mul.i64 %295 512
+					%297 = rem.i64 %293 32
+					%298 = add.i64 %296 %297
+					%299 = mul.i64 %294 32
+					%300 = add.i64 %298 %299
+					%301 = convert.i64 %23
+					%302 = add.i64 %301 -1
+					%303 = min.i64 %300 %302
+					%304 = add.i64 %19 %303
+					%305 = mul.i64 %304 %8
+					%306 = add.i64 %305 %292
+					checkindex 0:126 %306 %3
+					%307 = load.u32 values %306
+					%308 = mul.i64 %293 16
+					%309 = add.i64 %308 %294
+					store carried %309 %307
 				end
 			end
-			%293 = for.i64 0 1
+			%310 = for.i64 0 1
 				phase
-					%294 = item.i64 0
-					%295 = for.i64 0 16
-						%296 = mul.i64 %294 16
-						%297 = add.i64 %296 %295
-						%298 = load.u32 carried %297
-						%299 = load.u32 ranks %297
-						%300 = convert.i64 %299
-						checkindex 0:196 %300 4096
-						store exchange %300 %298
+					%311 = item.i64 0
+					%312 = for.i64 0 16
+						%313 = mul.i64 %311 16
+						%314 = add.i64 %313 %312
+						%315 = load.u32 carried %314
+						%316 = load.u32 ranks %314
+						%317 = convert.i64 %316
+						checkindex 0:205 %317 4096
+						store exchange %317 %315
 					end
 				end
 				phase
-					%301 = item.i64 0
-					%302 = for.i64 0 16
-						%303 = mul.i64 %301 16
-						%304 = add.i64 %303 %302
-						%305 = load.u32 carried %304
-						%306 = convert.u64 %305
-						%307 = and.u64 %306 u64:18446744069414584320
-						%308 = mul.i64 %302 256
-						%309 = add.i64 %308 %301
-						%310 = load.u32 exchange %309
-						%311 = convert.u64 %310
-						%312 = or.u64 %307 %311
-						%313 = convert.u32 %312
-						store carried %304 %313
+					%318 = item.i64 0
+					%319 = for.i64 0 16
+						%320 = mul.i64 %318 16
+						%321 = add.i64 %320 %319
+						%322 = load.u32 carried %321
+						%323 = convert.u64 %322
+						%324 = and.u64 %323 u64:18446744069414584320
+						%325 = mul.i64 %319 256
+						%326 = add.i64 %325 %318
+						%327 = load.u32 exchange %326
+						%328 = convert.u64 %327
+						%329 = or.u64 %324 %328
+						%330 = convert.u32 %329
+						store carried %321 %330
 					end
 				end
 			end
 			phase
-				%314 = item.i64 0
-				%315 = for.i64 0 16
-					%316 = mul.i64 %315 256
-					%317 = add.i64 %316 %314
-					%318 = convert.i32 %317
-					%319 = lt.bool %318 %23
-					if %319
-						%320 = mul.i64 %314 16
-						%321 = add.i64 %320 %315
-						%322 = load.u32 mine %321
-						%323 = load.u64 by 1
-						%324 = convert.u32 %323
-						%325 = lt.bool %324 %322
-						%326 = sub.u32 u32:2147483648 %322
-						%327 = select.u32 %325 %326 %322
-						%328 = load.u64 by 0
-						%329 = convert.u32 %328
-						%330 = add.u32 %327 %329
-						%331 = load.u64 by 2
-						%332 = convert.u32 %331
-						%333 = max.u32 %330 %332
-						%334 = load.u64 by 3
-						%335 = convert.u32 %334
-						%336 = xor.u32 %333 %335
-						%337 = convert.u64 %336
-						%338 = load.u64 by 4
-						%339 = and.u64 %338 u64:63
-						%340 = shr.u64 %337 %339
-						%341 = convert.u8 %340
-						%342 = load.u32 carried %321
-						%343 = convert.i64 %341
-						%344 = load.i64 origins %343
-						%345 = add.i64 %344 %317
-						%346 = mul.i64 %345 %8
-						%347 = add.i64 %346 %275
-						checkindex 0:133 %347 %4
-						store moved %347 %342
+				%331 = item.i64 0
+				%332 = for.i64 0 16
+					%333 = mul.i64 %332 256
+					%334 = add.i64 %333 %331
+					%335 = convert.i32 %334
+					%336 = lt.bool %335 %23
+					if %336
+						%337 = mul.i64 %331 16
+						%338 = add.i64 %337 %332
+						%339 = load.u32 mine %338
+						%340 = load.u64 by 1
+						%341 = convert.u32 %340
+						%342 = lt.bool %341 %339
+						%343 = sub.u32 u32:2147483648 %339
+						%344 = select.u32 %342 %343 %339
+						%345 = load.u64 by 0
+						%346 = convert.u32 %345
+						%347 = add.u32 %344 %346
+						%348 = load.u64 by 2
+						%349 = convert.u32 %348
+						%350 = max.u32 %347 %349
+						%351 = load.u64 by 3
+						%352 = convert.u32 %351
+						%353 = xor.u32 %350 %352
+						%354 = convert.u64 %353
+						%355 = load.u64 by 4
+						%356 = and.u64 %355 u64:63
+						%357 = shr.u64 %354 %356
+						%358 = convert.u8 %357
+						%359 = load.u32 carried %338
+						%360 = convert.i64 %358
+						%361 = load.i64 origins %360
+						%362 = add.i64 %361 %334
+						%363 = mul.i64 %362 %8
+						%364 = add.i64 %363 %292
+						checkindex 0:133 %364 %4
+						store moved %364 %359
 					end
 				end
 			end
 		end
-		%348 = add.i64 %19 4096
-		set %17 %348
+		%365 = add.i64 %19 4096
+		set %17 %365
 	end
 return
 `
@@ -3256,8 +3350,7 @@ func scatterTiles_uint32Go(c abi.Call) error {
 	var m13_totals [256]uint32
 	var m14_next [256]int64
 	var m15_origins [256]int64
-	var m16_sharers [256]uint32
-	var m17_digits [256]uint32
+	var m16_latest [1024]uint32
 	v1 := int64(len(m0_table))
 	v2 := int64(len(m1_keys))
 	v3 := int64(len(m2_sorted))
@@ -3351,244 +3444,262 @@ func scatterTiles_uint32Go(c abi.Call) error {
 					m11_exchange[v51+2048] = uint32(0)
 				}
 			}
-			m16_sharers = [256]uint32{}
-			m17_digits = [256]uint32{}
-			for v52 := int64(0); v52 < int64(17); v52++ {
-				v53 := int64(0) < v52
-				v54 := ((v52 + 1) % 2) * 8
-				v55 := abi.Max(v52+-1, int64(0))
-				v56 := v52 < 16
-				v57 := (v52 % 2) * 8
-				for v58 := int64(0); v58 < int64(256); v58++ {
-					v59 := v58 / 32
-					v60 := v58 % 32
-					v61 := m17_digits[v58]
-					v62 := int64(v61)
-					if v53 {
-						v64 := m16_sharers[v58]
-						if (v64 >> uint32(v60)) == 1 {
-							v66 := ((v54 + v59) * 256) + v62
-							v67 := m9_ranks[(v58*16)+v55]
-							v68 := int64(4096)
-							if uint64(v66) >= uint64(v68) {
-								return c.Fail("checkindex", "tile.go", 171, v66, int64(4096), v20, v58)
-							}
-							v69 := int64(256)
-							if uint64(v62) >= uint64(v69) {
-								return c.Fail("checkindex", "tile.go", 171, v62, int64(256), v20, v58)
-							}
-							m11_exchange[v66] = uint32(0)
-							m12_counts[(v59*256)+v62] = uint16(v67 + 1)
+			m16_latest = [1024]uint32{}
+			for v52 := int64(0); v52 < int64(16); v52++ {
+				v53 := (v52 % 2) * 8
+				for v54 := int64(0); v54 < int64(256); v54++ {
+					v55 := v54 * 4
+					v56 := m16_latest[v55]
+					v57 := v55 + 1
+					v58 := m16_latest[v57]
+					v59 := v55 + 2
+					v60 := m16_latest[v59]
+					v61 := v55 + 3
+					v62 := m16_latest[v61]
+					v63 := uint32(v54 % 32)
+					if (v60 >> v63) == 1 {
+						v65 := int64(v58)
+						v66 := int64(4096)
+						if uint64(v65) >= uint64(v66) {
+							return c.Fail("checkindex", "tile.go", 192, v65, int64(4096), v20, v54)
 						}
-					}
-					if v56 {
-						v71 := int64(16)
-						if uint64(v52) >= uint64(v71) {
-							return c.Fail("checkindex", "tile.go", 174, v52, int64(16), v20, v58)
+						v67 := int64(v56)
+						v68 := int64(256)
+						if uint64(v67) >= uint64(v68) {
+							return c.Fail("checkindex", "tile.go", 192, v67, int64(256), v20, v54)
 						}
-						v72 := m8_mine[(v58*16)+v52]
-						v73 := abi.Max(abi.Select(v13 < v72, uint32(2147483648)-v72, v72)+v10, v15)
-						v74 := uint8(uint64(v73^v17) >> v19)
-						m17_digits[v58] = uint32(v74)
-						_ = atomic.OrUint32(&m11_exchange[((v57+v59)*256)+int64(v74)], uint32(1)<<uint32(v60))
+						m11_exchange[v65] = uint32(0)
+						m12_counts[((v54/32)*256)+v67] = uint16(v62 + 1)
 					}
+					v69 := m8_mine[(v54*16)+v52]
+					v70 := abi.Max(abi.Select(v13 < v69, uint32(2147483648)-v69, v69)+v10, v15)
+					v71 := uint8(uint64(v70^v17) >> v19)
+					m16_latest[v55] = uint32(v71)
+					m16_latest[v57] = uint32(((v53 + (v54 / 32)) * 256) + int64(v71))
+					m16_latest[v59] = uint32(0)
+					m16_latest[v61] = uint32(0)
+					v72 := m16_latest[v57]
+					v73 := int64(v72)
+					v74 := int64(4096)
+					if uint64(v73) >= uint64(v74) {
+						return c.Fail("checkindex", "tile.go", 172, v73, int64(4096), v20, v54)
+					}
+					_ = atomic.OrUint32(&m11_exchange[v73], uint32(1)<<v63)
 				}
 				for v75 := int64(0); v75 < int64(256); v75++ {
-					v76 := v75 / 32
-					v77 := m17_digits[v75]
+					v76 := v75 * 4
+					v77 := m16_latest[v76+1]
 					v78 := int64(v77)
-					if v56 {
-						v80 := ((v57 + v76) * 256) + v78
-						v81 := int64(4096)
-						if uint64(v80) >= uint64(v81) {
-							return c.Fail("checkindex", "tile.go", 180, v80, int64(4096), v20, v75)
-						}
-						v82 := m11_exchange[v80]
-						m16_sharers[v75] = v82
-						v83 := uint32(bits.OnesCount32(v82 & ((uint32(1) << uint32(v75%32)) + 4294967295)))
-						v84 := int64(256)
-						if uint64(v78) >= uint64(v84) {
-							return c.Fail("checkindex", "tile.go", 181, v78, int64(256), v20, v75)
-						}
-						v85 := m12_counts[(v76*256)+v78]
-						v86 := int64(16)
-						if uint64(v52) >= uint64(v86) {
-							return c.Fail("checkindex", "tile.go", 181, v52, int64(16), v20, v75)
-						}
-						m9_ranks[(v75*16)+v52] = uint32(v85) + v83
+					v79 := int64(4096)
+					if uint64(v78) >= uint64(v79) {
+						return c.Fail("checkindex", "tile.go", 176, v78, int64(4096), v20, v75)
 					}
+					v80 := m11_exchange[v78]
+					m16_latest[v76+2] = v80
+					v81 := uint32(bits.OnesCount32(v80 & ((uint32(1) << uint32(v75%32)) + 4294967295)))
+					v82 := m16_latest[v76]
+					v83 := int64(v82)
+					v84 := int64(256)
+					if uint64(v83) >= uint64(v84) {
+						return c.Fail("checkindex", "tile.go", 177, v83, int64(256), v20, v75)
+					}
+					v85 := m12_counts[((v75/32)*256)+v83]
+					v86 := uint32(v85) + v81
+					m16_latest[v76+3] = v86
+					m9_ranks[(v75*16)+v52] = v86
 				}
 			}
 			for v87 := int64(0); v87 < int64(256); v87++ {
-				m13_totals[v87] = uint32(0)
-				for v88 := int64(0); v88 < int64(8); v88++ {
-					v89 := m13_totals[v87]
-					v90 := m12_counts[(v88*256)+v87]
-					m13_totals[v87] = v89 + uint32(v90)
+				v88 := v87 * 4
+				v89 := m16_latest[v88]
+				v90 := m16_latest[v88+1]
+				v91 := m16_latest[v88+2]
+				v92 := m16_latest[v88+3]
+				if (v91 >> uint32(v87%32)) == 1 {
+					v94 := int64(v90)
+					v95 := int64(4096)
+					if uint64(v94) >= uint64(v95) {
+						return c.Fail("checkindex", "tile.go", 192, v94, int64(4096), v20, v87)
+					}
+					v96 := int64(v89)
+					v97 := int64(256)
+					if uint64(v96) >= uint64(v97) {
+						return c.Fail("checkindex", "tile.go", 192, v96, int64(256), v20, v87)
+					}
+					m11_exchange[v94] = uint32(0)
+					m12_counts[((v87/32)*256)+v96] = uint16(v92 + 1)
 				}
 			}
-			v91 := int64(1)
-		v92:
+			for v98 := int64(0); v98 < int64(256); v98++ {
+				m13_totals[v98] = uint32(0)
+				for v99 := int64(0); v99 < int64(8); v99++ {
+					v100 := m13_totals[v98]
+					v101 := m12_counts[(v99*256)+v98]
+					m13_totals[v98] = v100 + uint32(v101)
+				}
+			}
+			v102 := int64(1)
+		v103:
 			for {
-				v93 := v91
-				if !(v93 < 256) {
-					break v92
+				v104 := v102
+				if !(v104 < 256) {
+					break v103
 				}
-				v95 := int64(0)
-				v96 := -v93
-			v97:
+				v106 := int64(0)
+				v107 := -v104
+			v108:
 				for {
-					v98 := v95
-					if !(v98 < 256) {
-						break v97
+					v109 := v106
+					if !(v109 < 256) {
+						break v108
 					}
-					for v100 := int64(0); v100 < int64(256); v100++ {
-						v101 := v98 + v100
-						if (v101 < 256) && (!((v101 & v93) == 0)) {
-							v103 := (v101 & v96) + -1
-							v104 := int64(256)
-							if uint64(v103) >= uint64(v104) {
-								return c.Fail("checkindex", "github.com/sluice/sluice/reduction/group.go", 36, v103, int64(256), v20, v100)
+					for v111 := int64(0); v111 < int64(256); v111++ {
+						v112 := v109 + v111
+						if (v112 < 256) && (!((v112 & v104) == 0)) {
+							v114 := (v112 & v107) + -1
+							v115 := int64(256)
+							if uint64(v114) >= uint64(v115) {
+								return c.Fail("checkindex", "github.com/sluice/sluice/reduction/group.go", 36, v114, int64(256), v20, v111)
 							}
-							v105 := m13_totals[v103]
-							v106 := int64(256)
-							if uint64(v101) >= uint64(v106) {
-								return c.Fail("checkindex", "github.com/sluice/sluice/reduction/group.go", 36, v101, int64(256), v20, v100)
+							v116 := m13_totals[v114]
+							v117 := int64(256)
+							if uint64(v112) >= uint64(v117) {
+								return c.Fail("checkindex", "github.com/sluice/sluice/reduction/group.go", 36, v112, int64(256), v20, v111)
 							}
-							v107 := m13_totals[v101]
-							m13_totals[v101] = v105 + v107
+							v118 := m13_totals[v112]
+							m13_totals[v112] = v116 + v118
 						}
 					}
-					v95 = v98 + 256
+					v106 = v109 + 256
 				}
-				v91 = v93 * 2
+				v102 = v104 * 2
 			}
-			for v108 := int64(0); v108 < int64(256); v108++ {
-				v109 := m13_totals[v108]
-				v110 := v109
-				for v111 := int64(0); v111 < int64(8); v111++ {
-					v112 := v110
-					v113 := ((int64(7) - v111) * 256) + v108
-					v114 := m12_counts[v113]
-					v115 := v112 - uint32(v114)
-					v110 = v115
-					m12_counts[v113] = uint16(v115)
+			for v119 := int64(0); v119 < int64(256); v119++ {
+				v120 := m13_totals[v119]
+				v121 := v120
+				for v122 := int64(0); v122 < int64(8); v122++ {
+					v123 := v121
+					v124 := ((int64(7) - v122) * 256) + v119
+					v125 := m12_counts[v124]
+					v126 := v123 - uint32(v125)
+					v121 = v126
+					m12_counts[v124] = uint16(v126)
 				}
-				v116 := m14_next[v108]
-				v117 := v110
-				m15_origins[v108] = v116 - int64(v117)
-				v118 := m14_next[v108]
-				v119 := m13_totals[v108]
-				m14_next[v108] = v118 + int64(v119-v117)
+				v127 := m14_next[v119]
+				v128 := v121
+				m15_origins[v119] = v127 - int64(v128)
+				v129 := m14_next[v119]
+				v130 := m13_totals[v119]
+				m14_next[v119] = v129 + int64(v130-v128)
 			}
-			for v120 := int64(0); v120 < int64(256); v120++ {
-				v121 := v120 * 16
-				v122 := (v120 / 32) * 256
-				for v123 := int64(0); v123 < int64(16); v123++ {
-					v124 := v121 + v123
-					v125 := m8_mine[v124]
-					v126 := abi.Select(v13 < v125, uint32(2147483648)-v125, v125) + v10
-					v127 := m9_ranks[v124]
-					v128 := v122 + int64(uint8(uint64(abi.Max(v126, v15)^v17)>>v19))
-					v129 := m12_counts[v128]
-					m9_ranks[v124] = v127 + uint32(v129)
+			for v131 := int64(0); v131 < int64(256); v131++ {
+				v132 := v131 * 16
+				v133 := (v131 / 32) * 256
+				for v134 := int64(0); v134 < int64(16); v134++ {
+					v135 := v132 + v134
+					v136 := m8_mine[v135]
+					v137 := abi.Select(v13 < v136, uint32(2147483648)-v136, v136) + v10
+					v138 := m9_ranks[v135]
+					v139 := v133 + int64(uint8(uint64(abi.Max(v137, v15)^v17)>>v19))
+					v140 := m12_counts[v139]
+					m9_ranks[v135] = v138 + uint32(v140)
 				}
 			}
-			for v130 := int64(0); v130 < int64(1); v130++ {
-				for v131 := int64(0); v131 < int64(256); v131++ {
-					v132 := v131 * 16
-					for v133 := int64(0); v133 < int64(16); v133++ {
-						v134 := v132 + v133
-						v135 := m8_mine[v134]
-						v136 := m9_ranks[v134]
-						v137 := int64(v136)
-						v138 := int64(4096)
-						if uint64(v137) >= uint64(v138) {
-							return c.Fail("checkindex", "tile.go", 196, v137, int64(4096), v20, v131)
+			for v141 := int64(0); v141 < int64(1); v141++ {
+				for v142 := int64(0); v142 < int64(256); v142++ {
+					v143 := v142 * 16
+					for v144 := int64(0); v144 < int64(16); v144++ {
+						v145 := v143 + v144
+						v146 := m8_mine[v145]
+						v147 := m9_ranks[v145]
+						v148 := int64(v147)
+						v149 := int64(4096)
+						if uint64(v148) >= uint64(v149) {
+							return c.Fail("checkindex", "tile.go", 205, v148, int64(4096), v20, v142)
 						}
-						m11_exchange[v137] = v135
+						m11_exchange[v148] = v146
 					}
 				}
-				for v139 := int64(0); v139 < int64(256); v139++ {
-					v140 := v139 * 16
-					for v141 := int64(0); v141 < int64(16); v141++ {
-						v142 := v140 + v141
-						v143 := m8_mine[v142]
-						v144 := m11_exchange[(v141*256)+v139]
-						m8_mine[v142] = uint32((uint64(v143) & 18446744069414584320) | uint64(v144))
-					}
-				}
-			}
-			for v145 := int64(0); v145 < int64(256); v145++ {
-				v146 := v145 * 16
-				for v147 := int64(0); v147 < int64(16); v147++ {
-					v148 := (v147 * 256) + v145
-					v149 := m8_mine[v146+v147]
-					if int32(v148) < v30 {
-						v151 := abi.Select(v13 < v149, uint32(2147483648)-v149, v149) + v10
-						v152 := m15_origins[int64(uint8(uint64(abi.Max(v151, v15)^v17)>>v19))]
-						v153 := v152 + v148
-						if uint64(v153) >= uint64(v3) {
-							return c.Fail("checkindex", "tile.go", 119, v153, v3, v20, v145)
-						}
-						m2_sorted[v153] = v149
+				for v150 := int64(0); v150 < int64(256); v150++ {
+					v151 := v150 * 16
+					for v152 := int64(0); v152 < int64(16); v152++ {
+						v153 := v151 + v152
+						v154 := m8_mine[v153]
+						v155 := m11_exchange[(v152*256)+v150]
+						m8_mine[v153] = uint32((uint64(v154) & 18446744069414584320) | uint64(v155))
 					}
 				}
 			}
-			v154 := int64(v30) + -1
-			for v155 := int64(0); v155 < v8; v155++ {
-				for v156 := int64(0); v156 < int64(256); v156++ {
-					v157 := ((v156 / 32) * 512) + (v156 % 32)
-					v158 := v156 * 16
-					for v159 := int64(0); v159 < int64(16); v159++ {
-						v160 := ((v27 + abi.Min(v157+(v159*32), v154)) * v8) + v155
-						if uint64(v160) >= uint64(v4) {
-							return c.Fail("checkindex", "tile.go", 126, v160, v4, v20, v156)
+			for v156 := int64(0); v156 < int64(256); v156++ {
+				v157 := v156 * 16
+				for v158 := int64(0); v158 < int64(16); v158++ {
+					v159 := (v158 * 256) + v156
+					v160 := m8_mine[v157+v158]
+					if int32(v159) < v30 {
+						v162 := abi.Select(v13 < v160, uint32(2147483648)-v160, v160) + v10
+						v163 := m15_origins[int64(uint8(uint64(abi.Max(v162, v15)^v17)>>v19))]
+						v164 := v163 + v159
+						if uint64(v164) >= uint64(v3) {
+							return c.Fail("checkindex", "tile.go", 119, v164, v3, v20, v156)
 						}
-						v161 := m3_values[v160]
-						m10_carried[v158+v159] = v161
+						m2_sorted[v164] = v160
 					}
 				}
-				for v162 := int64(0); v162 < int64(1); v162++ {
-					for v163 := int64(0); v163 < int64(256); v163++ {
-						v164 := v163 * 16
-						for v165 := int64(0); v165 < int64(16); v165++ {
-							v166 := v164 + v165
-							v167 := m10_carried[v166]
-							v168 := m9_ranks[v166]
-							v169 := int64(v168)
-							v170 := int64(4096)
-							if uint64(v169) >= uint64(v170) {
-								return c.Fail("checkindex", "tile.go", 196, v169, int64(4096), v20, v163)
+			}
+			v165 := int64(v30) + -1
+			for v166 := int64(0); v166 < v8; v166++ {
+				for v167 := int64(0); v167 < int64(256); v167++ {
+					v168 := ((v167 / 32) * 512) + (v167 % 32)
+					v169 := v167 * 16
+					for v170 := int64(0); v170 < int64(16); v170++ {
+						v171 := ((v27 + abi.Min(v168+(v170*32), v165)) * v8) + v166
+						if uint64(v171) >= uint64(v4) {
+							return c.Fail("checkindex", "tile.go", 126, v171, v4, v20, v167)
+						}
+						v172 := m3_values[v171]
+						m10_carried[v169+v170] = v172
+					}
+				}
+				for v173 := int64(0); v173 < int64(1); v173++ {
+					for v174 := int64(0); v174 < int64(256); v174++ {
+						v175 := v174 * 16
+						for v176 := int64(0); v176 < int64(16); v176++ {
+							v177 := v175 + v176
+							v178 := m10_carried[v177]
+							v179 := m9_ranks[v177]
+							v180 := int64(v179)
+							v181 := int64(4096)
+							if uint64(v180) >= uint64(v181) {
+								return c.Fail("checkindex", "tile.go", 205, v180, int64(4096), v20, v174)
 							}
-							m11_exchange[v169] = v167
+							m11_exchange[v180] = v178
 						}
 					}
-					for v171 := int64(0); v171 < int64(256); v171++ {
-						v172 := v171 * 16
-						for v173 := int64(0); v173 < int64(16); v173++ {
-							v174 := v172 + v173
-							v175 := m10_carried[v174]
-							v176 := m11_exchange[(v173*256)+v171]
-							m10_carried[v174] = uint32((uint64(v175) & 18446744069414584320) | uint64(v176))
+					for v182 := int64(0); v182 < int64(256); v182++ {
+						v183 := v182 * 16
+						for v184 := int64(0); v184 < int64(16); v184++ {
+							v185 := v183 + v184
+							v186 := m10_carried[v185]
+							v187 := m11_exchange[(v184*256)+v182]
+							m10_carried[v185] = uint32((uint64(v186) & 18446744069414584320) | uint64(v187))
 						}
 					}
 				}
-				for v177 := int64(0); v177 < int64(256); v177++ {
-					v178 := v177 * 16
-					for v179 := int64(0); v179 < int64(16); v179++ {
-						v180 := (v179 * 256) + v177
-						if int32(v180) < v30 {
-							v182 := v178 + v179
-							v183 := m8_mine[v182]
-							v184 := abi.Select(v13 < v183, uint32(2147483648)-v183, v183) + v10
-							v185 := m10_carried[v182]
-							v186 := m15_origins[int64(uint8(uint64(abi.Max(v184, v15)^v17)>>v19))]
-							v187 := ((v186 + v180) * v8) + v155
-							if uint64(v187) >= uint64(v5) {
-								return c.Fail("checkindex", "tile.go", 133, v187, v5, v20, v177)
+				for v188 := int64(0); v188 < int64(256); v188++ {
+					v189 := v188 * 16
+					for v190 := int64(0); v190 < int64(16); v190++ {
+						v191 := (v190 * 256) + v188
+						if int32(v191) < v30 {
+							v193 := v189 + v190
+							v194 := m8_mine[v193]
+							v195 := abi.Select(v13 < v194, uint32(2147483648)-v194, v194) + v10
+							v196 := m10_carried[v193]
+							v197 := m15_origins[int64(uint8(uint64(abi.Max(v195, v15)^v17)>>v19))]
+							v198 := ((v197 + v191) * v8) + v166
+							if uint64(v198) >= uint64(v5) {
+								return c.Fail("checkindex", "tile.go", 133, v198, v5, v20, v188)
 							}
-							m4_moved[v187] = v185
+							m4_moved[v198] = v196
 						}
 					}
 				}
@@ -3600,9 +3711,9 @@ func scatterTiles_uint32Go(c abi.Call) error {
 }
 
 const scatterTiles_uint64Sources = `
-. "" max=0 min=0
+. "" close=1 max=0 min=0
 . "order.go" 694781931b323346 34894b5b552e68bd bfe40fabb62409eb 9e2ce84e0fb10725 aa39b1cd12f2e0a8 0702a72cac45463f fba0f7eed7833b84
-. "tile.go" 7b87ad69f85844c7 8f6b79beff6d2cc5 6137bb544da615c6 d91587f98dbeb004 350cff32d474dc28 36ee85c193f9a883 6bbc36bae1bdaf7a fd07de04072195a7 7aea25ae94841764 71cd425e38f46c63 ed8fdab7e12e8626 c251032da2773b45 8cac5c1fc973c51a 53a09e306845f460
+. "tile.go" 7b87ad69f85844c7 8f6b79beff6d2cc5 6137bb544da615c6 d91587f98dbeb004 350cff32d474dc28 36ee85c193f9a883 6bbc36bae1bdaf7a fd07de04072195a7 7aea25ae94841764 71cd425e38f46c63 ed8fdab7e12e8626 c251032da2773b45 07efcb5c56273ce0 f5bbd3bf808cac07 301adc6c3a0bb214 53a09e306845f460
 `
 
 const scatterTiles_uint64IR = `
@@ -3627,8 +3738,7 @@ kernel scatterTiles_uint64 1 group 256 1 1 unchecked
 	local totals 1024 4
 	local next 2048 8
 	local origins 2048 8
-	local sharers 1024 4
-	local digits 1024 4
+	local latest 4096 4
 	%0 = dim.i64 table 0
 	%1 = dim.i64 keys 0
 	%2 = dim.i64 sorted 0
@@ -3722,388 +3832,409 @@ kernel scatterTiles_uint64 1 group 256 1 1 unchecked
 				store exchange %54 u32:0
 			end
 		end
-		zero sharers
-		zero digits
-		%55 = for.i64 0 17
+		zero latest
+		%55 = for.i64 0 16
 			phase
 				%56 = item.i64 0
-				%57 = div.i64 %56 32
-				%58 = rem.i64 %56 32
-				%59 = load.u32 digits %56
-				%60 = convert.i64 %59
-				%61 = lt.bool 0 %55
-				if %61
-					%62 = load.u32 sharers %56
-					%63 = convert.u32 %58
-					%64 = shr.u32 %62 %63
-					%65 = eq.bool %64 u32:1
-					if %65
-						%66 = add.i64 %55 1
-						%67 = rem.i64 %66 2
-						%68 = mul.i64 %67 8
-						%69 = add.i64 %68 %57
-						%70 = mul.i64 %69 256
-						%71 = add.i64 %70 %60
-						%72 = add.i64 %55 -1
-						%73 = max.i64 %72 0
-						%74 = mul.i64 %56 16
-						%75 = add.i64 %74 %73
-						%76 = load.u32 ranks %75
-						%77 = add.u32 %76 u32:1
-						%78 = convert.u16 %77
-						checkindex 0:171 %71 4096
-						%79 = mul.i64 %57 256
-						checkindex 0:171 %60 256
-						%80 = add.i64 %79 %60
-						store exchange %71 u32:0
-						store counts %80 %78
-					end
+				%57 = mul.i64 %56 4
+				%58 = load.u32 latest %57
+				%59 = add.i64 %57 1
+				%60 = load.u32 latest %59
+				%61 = add.i64 %57 2
+				%62 = load.u32 latest %61
+				%63 = add.i64 %57 3
+				%64 = load.u32 latest %63
+				%65 = rem.i64 %56 32
+				%66 = convert.u32 %65
+				%67 = shr.u32 %62 %66
+				%68 = eq.bool %67 u32:1
+				if %68
+					%69 = add.u32 %64 u32:1
+					%70 = convert.u16 %69
+					%71 = convert.i64 %60
+					checkindex 0:192 %71 4096
+					%72 = div.i64 %56 32
+					%73 = mul.i64 %72 256
+					%74 = convert.i64 %58
+					checkindex 0:192 %74 256
+					%75 = add.i64 %73 %74
+					store exchange %71 u32:0
+					store counts %75 %70
 				end
-				%81 = lt.bool %55 16
-				if %81
-					%82 = mul.i64 %56 16
-					checkindex 0:174 %55 16
-					%83 = add.i64 %82 %55
-					%84 = load.u64 mine %83
-					%85 = load.u64 by 1
-					%86 = lt.bool %85 %84
-					%87 = sub.u64 u64:9223372036854775808 %84
-					%88 = select.u64 %86 %87 %84
-					%89 = load.u64 by 0
-					%90 = add.u64 %88 %89
-					%91 = load.u64 by 2
-					%92 = max.u64 %90 %91
-					%93 = load.u64 by 3
-					%94 = xor.u64 %92 %93
-					%95 = load.u64 by 4
-					%96 = and.u64 %95 u64:63
-					%97 = shr.u64 %94 %96
-					%98 = convert.u8 %97
-					%99 = convert.u32 %98
-					store digits %56 %99
-					%100 = convert.i64 %98
-					%101 = rem.i64 %55 2
-					%102 = mul.i64 %101 8
-					%103 = add.i64 %102 %57
-					%104 = mul.i64 %103 256
-					%105 = add.i64 %104 %100
-					%106 = convert.u32 %58
-					%107 = shl.u32 u32:1 %106
-					%108 = atomicor.u32 exchange %105 %107
-				end
+				%76 = mul.i64 %56 16
+				%77 = add.i64 %76 %55
+				%78 = load.u64 mine %77
+				%79 = load.u64 by 1
+				%80 = lt.bool %79 %78
+				%81 = sub.u64 u64:9223372036854775808 %78
+				%82 = select.u64 %80 %81 %78
+				%83 = load.u64 by 0
+				%84 = add.u64 %82 %83
+				%85 = load.u64 by 2
+				%86 = max.u64 %84 %85
+				%87 = load.u64 by 3
+				%88 = xor.u64 %86 %87
+				%89 = load.u64 by 4
+				%90 = and.u64 %89 u64:63
+				%91 = shr.u64 %88 %90
+				%92 = convert.u8 %91
+				%93 = convert.i64 %92
+				%94 = div.i64 %56 32
+				%95 = rem.i64 %55 2
+				%96 = mul.i64 %95 8
+				%97 = add.i64 %96 %94
+				%98 = mul.i64 %97 256
+				%99 = add.i64 %98 %93
+				%100 = convert.u32 %92
+				%101 = convert.u32 %99
+				store latest %57 %100
+				store latest %59 %101
+				store latest %61 u32:0
+				store latest %63 u32:0
+				%102 = load.u32 latest %59
+				%103 = convert.i64 %102
+				checkindex 0:172 %103 4096
+				%104 = shl.u32 u32:1 %66
+				%105 = atomicor.u32 exchange %103 %104
 			end
 			phase
-				%109 = item.i64 0
-				%110 = div.i64 %109 32
-				%111 = rem.i64 %109 32
-				%112 = load.u32 digits %109
-				%113 = convert.i64 %112
-				%114 = lt.bool %55 16
-				if %114
-					%115 = rem.i64 %55 2
-					%116 = mul.i64 %115 8
-					%117 = add.i64 %116 %110
-					%118 = mul.i64 %117 256
-					%119 = add.i64 %118 %113
-					checkindex 0:180 %119 4096
-					%120 = load.u32 exchange %119
-					store sharers %109 %120
-					%121 = convert.u32 %111
-					%122 = shl.u32 u32:1 %121
-					%123 = add.u32 %122 u32:4294967295
-					%124 = and.u32 %120 %123
-					%125 = onescount.u32 %124
-					%126 = mul.i64 %110 256
-					checkindex 0:181 %113 256
-					%127 = add.i64 %126 %113
-					%128 = load.u16 counts %127
-					%129 = convert.u32 %128
-					%130 = add.u32 %129 %125
-					%131 = mul.i64 %109 16
-					checkindex 0:181 %55 16
-					%132 = add.i64 %131 %55
-					store ranks %132 %130
-				end
+				%106 = item.i64 0
+				%107 = mul.i64 %106 4
+				%108 = add.i64 %107 1
+				%109 = load.u32 latest %108
+				%110 = convert.i64 %109
+				checkindex 0:176 %110 4096
+				%111 = load.u32 exchange %110
+				%112 = add.i64 %107 2
+				store latest %112 %111
+				%113 = rem.i64 %106 32
+				%114 = convert.u32 %113
+				%115 = shl.u32 u32:1 %114
+				%116 = add.u32 %115 u32:4294967295
+				%117 = and.u32 %111 %116
+				%118 = onescount.u32 %117
+				%119 = div.i64 %106 32
+				%120 = mul.i64 %119 256
+				%121 = load.u32 latest %107
+				%122 = convert.i64 %121
+				checkindex 0:177 %122 256
+				%123 = add.i64 %120 %122
+				%124 = load.u16 counts %123
+				%125 = convert.u32 %124
+				%126 = add.u32 %125 %118
+				%127 = add.i64 %107 3
+				store latest %127 %126
+				%128 = mul.i64 %106 16
+				%129 = add.i64 %128 %55
+				store ranks %129 %126
 			end
 		end
 		phase
-			%133 = item.i64 0
-			store totals %133 u32:0
-			%134 = for.i64 0 8
-				%135 = load.u32 totals %133
-				%136 = mul.i64 %134 256
-				%137 = add.i64 %136 %133
-				%138 = load.u16 counts %137
-				%139 = convert.u32 %138
-				%140 = add.u32 %135 %139
-				store totals %133 %140
+			%130 = item.i64 0
+			%131 = mul.i64 %130 4
+			%132 = load.u32 latest %131
+			%133 = add.i64 %131 1
+			%134 = load.u32 latest %133
+			%135 = add.i64 %131 2
+			%136 = load.u32 latest %135
+			%137 = add.i64 %131 3
+			%138 = load.u32 latest %137
+			%139 = rem.i64 %130 32
+			%140 = convert.u32 %139
+			%141 = shr.u32 %136 %140
+			%142 = eq.bool %141 u32:1
+			if %142
+				%143 = add.u32 %138 u32:1
+				%144 = convert.u16 %143
+				%145 = convert.i64 %134
+				checkindex 0:192 %145 4096
+				%146 = div.i64 %130 32
+				%147 = mul.i64 %146 256
+				%148 = convert.i64 %132
+				checkindex 0:192 %148 256
+				%149 = add.i64 %147 %148
+				store exchange %145 u32:0
+				store counts %149 %144
 			end
 		end
-		%141 = var.i64 1
-		%142 = loop
-			%143 = get.i64 %141
-			%144 = lt.bool %143 256
-			if %144
+		phase
+			%150 = item.i64 0
+			store totals %150 u32:0
+			%151 = for.i64 0 8
+				%152 = load.u32 totals %150
+				%153 = mul.i64 %151 256
+				%154 = add.i64 %153 %150
+				%155 = load.u16 counts %154
+				%156 = convert.u32 %155
+				%157 = add.u32 %152 %156
+				store totals %150 %157
+			end
+		end
+		%158 = var.i64 1
+		%159 = loop
+			%160 = get.i64 %158
+			%161 = lt.bool %160 256
+			if %161
 			else
-				break %142
+				break %159
 			end
-			%145 = var.i64 0
-			%146 = loop
-				%147 = get.i64 %145
-				%148 = lt.bool %147 256
-				if %148
+			%162 = var.i64 0
+			%163 = loop
+				%164 = get.i64 %162
+				%165 = lt.bool %164 256
+				if %165
 				else
-					break %146
+					break %163
 				end
 				phase
-					%149 = item.i64 0
-					%150 = add.i64 %147 %149
-					%151 = lt.bool %150 256
-					%152 = and.i64 %150 %143
-					%153 = eq.bool %152 0
-					%154 = not.bool %153
-					%155 = and.bool %151 %154
-					if %155
-						%156 = neg.i64 %143
-						%157 = and.i64 %150 %156
-						%158 = add.i64 %157 -1
-						checkindex 2:36 %158 256
-						%159 = load.u32 totals %158
-						checkindex 2:36 %150 256
-						%160 = load.u32 totals %150
-						%161 = add.u32 %159 %160
-						store totals %150 %161
+					%166 = item.i64 0
+					%167 = add.i64 %164 %166
+					%168 = lt.bool %167 256
+					%169 = and.i64 %167 %160
+					%170 = eq.bool %169 0
+					%171 = not.bool %170
+					%172 = and.bool %168 %171
+					if %172
+						%173 = neg.i64 %160
+						%174 = and.i64 %167 %173
+						%175 = add.i64 %174 -1
+						checkindex 2:36 %175 256
+						%176 = load.u32 totals %175
+						checkindex 2:36 %167 256
+						%177 = load.u32 totals %167
+						%178 = add.u32 %176 %177
+						store totals %167 %178
 					end
 				end
-				%162 = add.i64 %147 256
-				set %145 %162
+				%179 = add.i64 %164 256
+				set %162 %179
 			end
-			%163 = mul.i64 %143 2
-			set %141 %163
+			%180 = mul.i64 %160 2
+			set %158 %180
 		end
 		phase
-			%164 = item.i64 0
-			%165 = load.u32 totals %164
-			%166 = var.u32 %165
-			%167 = for.i64 0 8
-				%168 = get.u32 %166
-				%169 = sub.i64 7 %167
-				%170 = mul.i64 %169 256
-				%171 = add.i64 %170 %164
-				%172 = load.u16 counts %171
-				%173 = convert.u32 %172
-				%174 = sub.u32 %168 %173
-				set %166 %174
-				%175 = convert.u16 %174
-				store counts %171 %175
+			%181 = item.i64 0
+			%182 = load.u32 totals %181
+			%183 = var.u32 %182
+			%184 = for.i64 0 8
+				%185 = get.u32 %183
+				%186 = sub.i64 7 %184
+				%187 = mul.i64 %186 256
+				%188 = add.i64 %187 %181
+				%189 = load.u16 counts %188
+				%190 = convert.u32 %189
+				%191 = sub.u32 %185 %190
+				set %183 %191
+				%192 = convert.u16 %191
+				store counts %188 %192
 			end
-			%176 = load.i64 next %164
-			%177 = get.u32 %166
-			%178 = convert.i64 %177
-			%179 = sub.i64 %176 %178
-			store origins %164 %179
-			%180 = load.i64 next %164
-			%181 = load.u32 totals %164
-			%182 = sub.u32 %181 %177
-			%183 = convert.i64 %182
-			%184 = add.i64 %180 %183
-			store next %164 %184
+			%193 = load.i64 next %181
+			%194 = get.u32 %183
+			%195 = convert.i64 %194
+			%196 = sub.i64 %193 %195
+			store origins %181 %196
+			%197 = load.i64 next %181
+			%198 = load.u32 totals %181
+			%199 = sub.u32 %198 %194
+			%200 = convert.i64 %199
+			%201 = add.i64 %197 %200
+			store next %181 %201
 		end
 		phase
-			%185 = item.i64 0
-			%186 = for.i64 0 16
-				%187 = mul.i64 %185 16
-				%188 = add.i64 %187 %186
-				%189 = load.u64 mine %188
-				%190 = load.u64 by 1
-				%191 = lt.bool %190 %189
-				%192 = sub.u64 u64:9223372036854775808 %189
-				%193 = select.u64 %191 %192 %189
-				%194 = load.u64 by 0
-				%195 = add.u64 %193 %194
-				%196 = load.u64 by 2
-				%197 = max.u64 %195 %196
-				%198 = load.u64 by 3
-				%199 = xor.u64 %197 %198
-				%200 = load.u64 by 4
-				%201 = and.u64 %200 u64:63
-				%202 = shr.u64 %199 %201
-				%203 = convert.u8 %202
-				%204 = load.u32 ranks %188
-				%205 = div.i64 %185 32
-				%206 = mul.i64 %205 256
-				%207 = convert.i64 %203
-				%208 = add.i64 %206 %207
-				%209 = load.u16 counts %208
-				%210 = convert.u32 %209
-				%211 = add.u32 %204 %210
-				store ranks %188 %211
+			%202 = item.i64 0
+			%203 = for.i64 0 16
+				%204 = mul.i64 %202 16
+				%205 = add.i64 %204 %203
+				%206 = load.u64 mine %205
+				%207 = load.u64 by 1
+				%208 = lt.bool %207 %206
+				%209 = sub.u64 u64:9223372036854775808 %206
+				%210 = select.u64 %208 %209 %206
+				%211 = load.u64 by 0
+				%212 = add.u64 %210 %211
+				%213 = load.u64 by 2
+				%214 = max.u64 %212 %213
+				%215 = load.u64 by 3
+				%216 = xor.u64 %214 %215
+				%217 = load.u64 by 4
+				%218 = and.u64 %217 u64:63
+				%219 = shr.u64 %216 %218
+				%220 = convert.u8 %219
+				%221 = load.u32 ranks %205
+				%222 = div.i64 %202 32
+				%223 = mul.i64 %222 256
+				%224 = convert.i64 %220
+				%225 = add.i64 %223 %224
+				%226 = load.u16 counts %225
+				%227 = convert.u32 %226
+				%228 = add.u32 %221 %227
+				store ranks %205 %228
 			end
 		end
-		%212 = for.i64 0 2
+		%229 = for.i64 0 2
 			phase
-				%213 = item.i64 0
-				%214 = for.i64 0 16
-					%215 = mul.i64 %213 16
-					%216 = add.i64 %215 %214
-					%217 = load.u64 mine %216
-					%218 = mul.i64 %212 32
-					%219 = convert.u64 %218
-					%220 = shr.u64 %217 %219
-					%221 = convert.u32 %220
-					%222 = load.u32 ranks %216
-					%223 = convert.i64 %222
-					checkindex 0:196 %223 4096
-					store exchange %223 %221
+				%230 = item.i64 0
+				%231 = for.i64 0 16
+					%232 = mul.i64 %230 16
+					%233 = add.i64 %232 %231
+					%234 = load.u64 mine %233
+					%235 = mul.i64 %229 32
+					%236 = convert.u64 %235
+					%237 = shr.u64 %234 %236
+					%238 = convert.u32 %237
+					%239 = load.u32 ranks %233
+					%240 = convert.i64 %239
+					checkindex 0:205 %240 4096
+					store exchange %240 %238
 				end
 			end
 			phase
-				%224 = item.i64 0
-				%225 = for.i64 0 16
-					%226 = mul.i64 %224 16
-					%227 = add.i64 %226 %225
-					%228 = load.u64 mine %227
-					%229 = mul.i64 %212 32
-					%230 = convert.u64 %229
-					%231 = shl.u64 u64:4294967295 %230
-					%232 = not.u64 %231
-					%233 = and.u64 %228 %232
-					%234 = mul.i64 %225 256
-					%235 = add.i64 %234 %224
-					%236 = load.u32 exchange %235
-					%237 = convert.u64 %236
-					%238 = shl.u64 %237 %230
-					%239 = or.u64 %233 %238
-					store mine %227 %239
+				%241 = item.i64 0
+				%242 = for.i64 0 16
+					%243 = mul.i64 %241 16
+					%244 = add.i64 %243 %242
+					%245 = load.u64 mine %244
+					%246 = mul.i64 %229 32
+					%247 = convert.u64 %246
+					%248 = shl.u64 u64:4294967295 %247
+					%249 = not.u64 %248
+					%250 = and.u64 %245 %249
+					%251 = mul.i64 %242 256
+					%252 = add.i64 %251 %241
+					%253 = load.u32 exchange %252
+					%254 = convert.u64 %253
+					%255 = shl.u64 %254 %247
+					%256 = or.u64 %250 %255
+					store mine %244 %256
 				end
 			end
 		end
 		phase
-			%240 = item.i64 0
-			%241 = for.i64 0 16
-				%242 = mul.i64 %241 256
-				%243 = add.i64 %242 %240
-				%244 = mul.i64 %240 16
-				%245 = add.i64 %244 %241
-				%246 = load.u64 mine %245
-				%247 = convert.i32 %243
-				%248 = lt.bool %247 %23
-				if %248
-					%249 = load.u64 by 1
-					%250 = lt.bool %249 %246
-					%251 = sub.u64 u64:9223372036854775808 %246
-					%252 = select.u64 %250 %251 %246
-					%253 = load.u64 by 0
-					%254 = add.u64 %252 %253
-					%255 = load.u64 by 2
-					%256 = max.u64 %254 %255
-					%257 = load.u64 by 3
-					%258 = xor.u64 %256 %257
-					%259 = load.u64 by 4
-					%260 = and.u64 %259 u64:63
-					%261 = shr.u64 %258 %260
-					%262 = convert.u8 %261
-					%263 = convert.i64 %262
-					%264 = load.i64 origins %263
-					%265 = add.i64 %264 %243
-					checkindex 0:119 %265 %2
-					store sorted %265 %246
+			%257 = item.i64 0
+			%258 = for.i64 0 16
+				%259 = mul.i64 %258 256
+				%260 = add.i64 %259 %257
+				%261 = mul.i64 %257 16
+				%262 = add.i64 %261 %258
+				%263 = load.u64 mine %262
+				%264 = convert.i32 %260
+				%265 = lt.bool %264 %23
+				if %265
+					%266 = load.u64 by 1
+					%267 = lt.bool %266 %263
+					%268 = sub.u64 u64:9223372036854775808 %263
+					%269 = select.u64 %267 %268 %263
+					%270 = load.u64 by 0
+					%271 = add.u64 %269 %270
+					%272 = load.u64 by 2
+					%273 = max.u64 %271 %272
+					%274 = load.u64 by 3
+					%275 = xor.u64 %273 %274
+					%276 = load.u64 by 4
+					%277 = and.u64 %276 u64:63
+					%278 = shr.u64 %275 %277
+					%279 = convert.u8 %278
+					%280 = convert.i64 %279
+					%281 = load.i64 origins %280
+					%282 = add.i64 %281 %260
+					checkindex 0:119 %282 %2
+					store sorted %282 %263
 				end
 			end
 		end
-		%266 = for.i64 0 %8
+		%283 = for.i64 0 %8
 			phase
-				%267 = item.i64 0
-				%268 = for.i64 0 16
-					%269 = div.i64 %267 32
-					%270 = mul.i64 %269 512
-					%271 = rem.i64 %267 32
-					%272 = add.i64 %270 %271
-					%273 = mul.i64 %268 32
-					%274 = add.i64 %272 %273
-					%275 = convert.i64 %23
-					%276 = add.i64 %275 -1
-					%277 = min.i64 %274 %276
-					%278 = add.i64 %19 %277
-					%279 = mul.i64 %278 %8
-					%280 = add.i64 %279 %266
-					checkindex 0:126 %280 %3
-					%281 = load.u32 values %280
-					%282 = mul.i64 %267 16
-					%283 = add.i64 %282 %268
-					store carried %283 %281
+				%284 = item.i64 0
+				%285 = for.i64 0 16
+					%286 = div.i64 %284 32
+					%287 = mul.i64 %286 512
+					%288 = rem.i64 %284 32
+					%289 = add.i64 %287 %288
+					%290 = mul.i64 %285 32
+					%291 = add.i64 %289 %290
+					%292 = convert.i64 %23
+					%293 = add.i64 %292 -1
+					%294 = min.i64 %291 %293
+					%295 = add.i64 %19 %294
+					%296 = mul.i64 %295 %8
+					%297 = add.i64 %296 %283
+					checkindex 0:126 %297 %3
+					%298 = load.u32 values %297
+					%299 = mul.i64 %284 16
+					%300 = add.i64 %299 %285
+					store carried %300 %298
 				end
 			end
-			%284 = for.i64 0 1
+			%301 = for.i64 0 1
 				phase
-					%285 = item.i64 0
-					%286 = for.i64 0 16
-						%287 = mul.i64 %285 16
-						%288 = add.i64 %287 %286
-						%289 = load.u32 carried %288
-						%290 = load.u32 ranks %288
-						%291 = convert.i64 %290
-						checkindex 0:196 %291 4096
-						store exchange %291 %289
+					%302 = item.i64 0
+					%303 = for.i64 0 16
+						%304 = mul.i64 %302 16
+						%305 = add.i64 %304 %303
+						%306 = load.u32 carried %305
+						%307 = load.u32 ranks %305
+						%308 = convert.i64 %307
+						checkindex 0:205 %308 4096
+						store exchange %308 %306
 					end
 				end
 				phase
-					%292 = item.i64 0
-					%293 = for.i64 0 16
-						%294 = mul.i64 %292 16
-						%295 = add.i64 %294 %293
-						%296 = load.u32 carried %295
-						%297 = convert.u64 %296
-						%298 = and.u64 %297 u64:18446744069414584320
-						%299 = mul.i64 %293 256
-						%300 = add.i64 %299 %292
-						%301 = load.u32 exchange %300
-						%302 = convert.u64 %301
-						%303 = or.u64 %298 %302
-						%304 = convert.u32 %303
-						store carried %295 %304
+					%309 = item.i64 0
+					%310 = for.i64 0 16
+						%311 = mul.i64 %309 16
+						%312 = add.i64 %311 %310
+						%313 = load.u32 carried %312
+						%314 = convert.u64 %313
+						%315 = and.u64 %314 u64:18446744069414584320
+						%316 = mul.i64 %310 256
+						%317 = add.i64 %316 %309
+						%318 = load.u32 exchange %317
+						%319 = convert.u64 %318
+						%320 = or.u64 %315 %319
+						%321 = convert.u32 %320
+						store carried %312 %321
 					end
 				end
 			end
 			phase
-				%305 = item.i64 0
-				%306 = for.i64 0 16
-					%307 = mul.i64 %306 256
-					%308 = add.i64 %307 %305
-					%309 = convert.i32 %308
-					%310 = lt.bool %309 %23
-					if %310
-						%311 = mul.i64 %305 16
-						%312 = add.i64 %311 %306
-						%313 = load.u64 mine %312
-						%314 = load.u64 by 1
-						%315 = lt.bool %314 %313
-						%316 = sub.u64 u64:9223372036854775808 %313
-						%317 = select.u64 %315 %316 %313
-						%318 = load.u64 by 0
-						%319 = add.u64 %317 %318
-						%320 = load.u64 by 2
-						%321 = max.u64 %319 %320
-						%322 = load.u64 by 3
-						%323 = xor.u64 %321 %322
-						%324 = load.u64 by 4
-						%325 = and.u64 %324 u64:63
-						%326 = shr.u64 %323 %325
-						%327 = convert.u8 %326
-						%328 = load.u32 carried %312
-						%329 = convert.i64 %327
-						%330 = load.i64 origins %329
-						%331 = add.i64 %330 %308
-						%332 = mul.i64 %331 %8
-						%333 = add.i64 %332 %266
-						checkindex 0:133 %333 %4
-						store moved %333 %328
+				%322 = item.i64 0
+				%323 = for.i64 0 16
+					%324 = mul.i64 %323 256
+					%325 = add.i64 %324 %322
+					%326 = convert.i32 %325
+					%327 = lt.bool %326 %23
+					if %327
+						%328 = mul.i64 %322 16
+						%329 = add.i64 %328 %323
+						%330 = load.u64 mine %329
+						%331 = load.u64 by 1
+						%332 = lt.bool %331 %330
+						%333 = sub.u64 u64:9223372036854775808 %330
+						%334 = select.u64 %332 %333 %330
+						%335 = load.u64 by 0
+						%336 = add.u64 %334 %335
+						%337 = load.u64 by 2
+						%338 = max.u64 %336 %337
+						%339 = load.u64 by 3
+						%340 = xor.u64 %338 %339
+						%341 = load.u64 by 4
+						%342 = and.u64 %341 u64:63
+						%343 = shr.u64 %340 %342
+						%344 = convert.u8 %343
+						%345 = load.u32 carried %329
+						%346 = convert.i64 %344
+						%347 = load.i64 origins %346
+						%348 = add.i64 %347 %325
+						%349 = mul.i64 %348 %8
+						%350 = add.i64 %349 %283
+						checkindex 0:133 %350 %4
+						store moved %350 %345
 					end
 				end
 			end
 		end
-		%334 = add.i64 %19 4096
-		set %17 %334
+		%351 = add.i64 %19 4096
+		set %17 %351
 	end
 return
 `
@@ -4127,8 +4258,7 @@ func scatterTiles_uint64Go(c abi.Call) error {
 	var m13_totals [256]uint32
 	var m14_next [256]int64
 	var m15_origins [256]int64
-	var m16_sharers [256]uint32
-	var m17_digits [256]uint32
+	var m16_latest [1024]uint32
 	v1 := int64(len(m0_table))
 	v2 := int64(len(m1_keys))
 	v3 := int64(len(m2_sorted))
@@ -4218,246 +4348,264 @@ func scatterTiles_uint64Go(c abi.Call) error {
 					m11_exchange[v47+2048] = uint32(0)
 				}
 			}
-			m16_sharers = [256]uint32{}
-			m17_digits = [256]uint32{}
-			for v48 := int64(0); v48 < int64(17); v48++ {
-				v49 := int64(0) < v48
-				v50 := ((v48 + 1) % 2) * 8
-				v51 := abi.Max(v48+-1, int64(0))
-				v52 := v48 < 16
-				v53 := (v48 % 2) * 8
-				for v54 := int64(0); v54 < int64(256); v54++ {
-					v55 := v54 / 32
-					v56 := v54 % 32
-					v57 := m17_digits[v54]
-					v58 := int64(v57)
-					if v49 {
-						v60 := m16_sharers[v54]
-						if (v60 >> uint32(v56)) == 1 {
-							v62 := ((v50 + v55) * 256) + v58
-							v63 := m9_ranks[(v54*16)+v51]
-							v64 := int64(4096)
-							if uint64(v62) >= uint64(v64) {
-								return c.Fail("checkindex", "tile.go", 171, v62, int64(4096), v16, v54)
-							}
-							v65 := int64(256)
-							if uint64(v58) >= uint64(v65) {
-								return c.Fail("checkindex", "tile.go", 171, v58, int64(256), v16, v54)
-							}
-							m11_exchange[v62] = uint32(0)
-							m12_counts[(v55*256)+v58] = uint16(v63 + 1)
+			m16_latest = [1024]uint32{}
+			for v48 := int64(0); v48 < int64(16); v48++ {
+				v49 := (v48 % 2) * 8
+				for v50 := int64(0); v50 < int64(256); v50++ {
+					v51 := v50 * 4
+					v52 := m16_latest[v51]
+					v53 := v51 + 1
+					v54 := m16_latest[v53]
+					v55 := v51 + 2
+					v56 := m16_latest[v55]
+					v57 := v51 + 3
+					v58 := m16_latest[v57]
+					v59 := uint32(v50 % 32)
+					if (v56 >> v59) == 1 {
+						v61 := int64(v54)
+						v62 := int64(4096)
+						if uint64(v61) >= uint64(v62) {
+							return c.Fail("checkindex", "tile.go", 192, v61, int64(4096), v16, v50)
 						}
-					}
-					if v52 {
-						v67 := int64(16)
-						if uint64(v48) >= uint64(v67) {
-							return c.Fail("checkindex", "tile.go", 174, v48, int64(16), v16, v54)
+						v63 := int64(v52)
+						v64 := int64(256)
+						if uint64(v63) >= uint64(v64) {
+							return c.Fail("checkindex", "tile.go", 192, v63, int64(256), v16, v50)
 						}
-						v68 := m8_mine[(v54*16)+v48]
-						v69 := abi.Select(v11 < v68, uint64(9223372036854775808)-v68, v68)
-						v70 := uint8((abi.Max(v69+v9, v12) ^ v13) >> v15)
-						m17_digits[v54] = uint32(v70)
-						_ = atomic.OrUint32(&m11_exchange[((v53+v55)*256)+int64(v70)], uint32(1)<<uint32(v56))
+						m11_exchange[v61] = uint32(0)
+						m12_counts[((v50/32)*256)+v63] = uint16(v58 + 1)
 					}
+					v65 := m8_mine[(v50*16)+v48]
+					v66 := abi.Select(v11 < v65, uint64(9223372036854775808)-v65, v65)
+					v67 := uint8((abi.Max(v66+v9, v12) ^ v13) >> v15)
+					m16_latest[v51] = uint32(v67)
+					m16_latest[v53] = uint32(((v49 + (v50 / 32)) * 256) + int64(v67))
+					m16_latest[v55] = uint32(0)
+					m16_latest[v57] = uint32(0)
+					v68 := m16_latest[v53]
+					v69 := int64(v68)
+					v70 := int64(4096)
+					if uint64(v69) >= uint64(v70) {
+						return c.Fail("checkindex", "tile.go", 172, v69, int64(4096), v16, v50)
+					}
+					_ = atomic.OrUint32(&m11_exchange[v69], uint32(1)<<v59)
 				}
 				for v71 := int64(0); v71 < int64(256); v71++ {
-					v72 := v71 / 32
-					v73 := m17_digits[v71]
+					v72 := v71 * 4
+					v73 := m16_latest[v72+1]
 					v74 := int64(v73)
-					if v52 {
-						v76 := ((v53 + v72) * 256) + v74
-						v77 := int64(4096)
-						if uint64(v76) >= uint64(v77) {
-							return c.Fail("checkindex", "tile.go", 180, v76, int64(4096), v16, v71)
-						}
-						v78 := m11_exchange[v76]
-						m16_sharers[v71] = v78
-						v79 := uint32(bits.OnesCount32(v78 & ((uint32(1) << uint32(v71%32)) + 4294967295)))
-						v80 := int64(256)
-						if uint64(v74) >= uint64(v80) {
-							return c.Fail("checkindex", "tile.go", 181, v74, int64(256), v16, v71)
-						}
-						v81 := m12_counts[(v72*256)+v74]
-						v82 := int64(16)
-						if uint64(v48) >= uint64(v82) {
-							return c.Fail("checkindex", "tile.go", 181, v48, int64(16), v16, v71)
-						}
-						m9_ranks[(v71*16)+v48] = uint32(v81) + v79
+					v75 := int64(4096)
+					if uint64(v74) >= uint64(v75) {
+						return c.Fail("checkindex", "tile.go", 176, v74, int64(4096), v16, v71)
 					}
+					v76 := m11_exchange[v74]
+					m16_latest[v72+2] = v76
+					v77 := uint32(bits.OnesCount32(v76 & ((uint32(1) << uint32(v71%32)) + 4294967295)))
+					v78 := m16_latest[v72]
+					v79 := int64(v78)
+					v80 := int64(256)
+					if uint64(v79) >= uint64(v80) {
+						return c.Fail("checkindex", "tile.go", 177, v79, int64(256), v16, v71)
+					}
+					v81 := m12_counts[((v71/32)*256)+v79]
+					v82 := uint32(v81) + v77
+					m16_latest[v72+3] = v82
+					m9_ranks[(v71*16)+v48] = v82
 				}
 			}
 			for v83 := int64(0); v83 < int64(256); v83++ {
-				m13_totals[v83] = uint32(0)
-				for v84 := int64(0); v84 < int64(8); v84++ {
-					v85 := m13_totals[v83]
-					v86 := m12_counts[(v84*256)+v83]
-					m13_totals[v83] = v85 + uint32(v86)
+				v84 := v83 * 4
+				v85 := m16_latest[v84]
+				v86 := m16_latest[v84+1]
+				v87 := m16_latest[v84+2]
+				v88 := m16_latest[v84+3]
+				if (v87 >> uint32(v83%32)) == 1 {
+					v90 := int64(v86)
+					v91 := int64(4096)
+					if uint64(v90) >= uint64(v91) {
+						return c.Fail("checkindex", "tile.go", 192, v90, int64(4096), v16, v83)
+					}
+					v92 := int64(v85)
+					v93 := int64(256)
+					if uint64(v92) >= uint64(v93) {
+						return c.Fail("checkindex", "tile.go", 192, v92, int64(256), v16, v83)
+					}
+					m11_exchange[v90] = uint32(0)
+					m12_counts[((v83/32)*256)+v92] = uint16(v88 + 1)
 				}
 			}
-			v87 := int64(1)
-		v88:
+			for v94 := int64(0); v94 < int64(256); v94++ {
+				m13_totals[v94] = uint32(0)
+				for v95 := int64(0); v95 < int64(8); v95++ {
+					v96 := m13_totals[v94]
+					v97 := m12_counts[(v95*256)+v94]
+					m13_totals[v94] = v96 + uint32(v97)
+				}
+			}
+			v98 := int64(1)
+		v99:
 			for {
-				v89 := v87
-				if !(v89 < 256) {
-					break v88
+				v100 := v98
+				if !(v100 < 256) {
+					break v99
 				}
-				v91 := int64(0)
-				v92 := -v89
-			v93:
+				v102 := int64(0)
+				v103 := -v100
+			v104:
 				for {
-					v94 := v91
-					if !(v94 < 256) {
-						break v93
+					v105 := v102
+					if !(v105 < 256) {
+						break v104
 					}
-					for v96 := int64(0); v96 < int64(256); v96++ {
-						v97 := v94 + v96
-						if (v97 < 256) && (!((v97 & v89) == 0)) {
-							v99 := (v97 & v92) + -1
-							v100 := int64(256)
-							if uint64(v99) >= uint64(v100) {
-								return c.Fail("checkindex", "github.com/sluice/sluice/reduction/group.go", 36, v99, int64(256), v16, v96)
+					for v107 := int64(0); v107 < int64(256); v107++ {
+						v108 := v105 + v107
+						if (v108 < 256) && (!((v108 & v100) == 0)) {
+							v110 := (v108 & v103) + -1
+							v111 := int64(256)
+							if uint64(v110) >= uint64(v111) {
+								return c.Fail("checkindex", "github.com/sluice/sluice/reduction/group.go", 36, v110, int64(256), v16, v107)
 							}
-							v101 := m13_totals[v99]
-							v102 := int64(256)
-							if uint64(v97) >= uint64(v102) {
-								return c.Fail("checkindex", "github.com/sluice/sluice/reduction/group.go", 36, v97, int64(256), v16, v96)
+							v112 := m13_totals[v110]
+							v113 := int64(256)
+							if uint64(v108) >= uint64(v113) {
+								return c.Fail("checkindex", "github.com/sluice/sluice/reduction/group.go", 36, v108, int64(256), v16, v107)
 							}
-							v103 := m13_totals[v97]
-							m13_totals[v97] = v101 + v103
+							v114 := m13_totals[v108]
+							m13_totals[v108] = v112 + v114
 						}
 					}
-					v91 = v94 + 256
+					v102 = v105 + 256
 				}
-				v87 = v89 * 2
+				v98 = v100 * 2
 			}
-			for v104 := int64(0); v104 < int64(256); v104++ {
-				v105 := m13_totals[v104]
-				v106 := v105
-				for v107 := int64(0); v107 < int64(8); v107++ {
-					v108 := v106
-					v109 := ((int64(7) - v107) * 256) + v104
-					v110 := m12_counts[v109]
-					v111 := v108 - uint32(v110)
-					v106 = v111
-					m12_counts[v109] = uint16(v111)
+			for v115 := int64(0); v115 < int64(256); v115++ {
+				v116 := m13_totals[v115]
+				v117 := v116
+				for v118 := int64(0); v118 < int64(8); v118++ {
+					v119 := v117
+					v120 := ((int64(7) - v118) * 256) + v115
+					v121 := m12_counts[v120]
+					v122 := v119 - uint32(v121)
+					v117 = v122
+					m12_counts[v120] = uint16(v122)
 				}
-				v112 := m14_next[v104]
-				v113 := v106
-				m15_origins[v104] = v112 - int64(v113)
-				v114 := m14_next[v104]
-				v115 := m13_totals[v104]
-				m14_next[v104] = v114 + int64(v115-v113)
+				v123 := m14_next[v115]
+				v124 := v117
+				m15_origins[v115] = v123 - int64(v124)
+				v125 := m14_next[v115]
+				v126 := m13_totals[v115]
+				m14_next[v115] = v125 + int64(v126-v124)
 			}
-			for v116 := int64(0); v116 < int64(256); v116++ {
-				v117 := v116 * 16
-				v118 := (v116 / 32) * 256
-				for v119 := int64(0); v119 < int64(16); v119++ {
-					v120 := v117 + v119
-					v121 := m8_mine[v120]
-					v122 := abi.Select(v11 < v121, uint64(9223372036854775808)-v121, v121)
-					v123 := m9_ranks[v120]
-					v124 := v118 + int64(uint8((abi.Max(v122+v9, v12)^v13)>>v15))
-					v125 := m12_counts[v124]
-					m9_ranks[v120] = v123 + uint32(v125)
+			for v127 := int64(0); v127 < int64(256); v127++ {
+				v128 := v127 * 16
+				v129 := (v127 / 32) * 256
+				for v130 := int64(0); v130 < int64(16); v130++ {
+					v131 := v128 + v130
+					v132 := m8_mine[v131]
+					v133 := abi.Select(v11 < v132, uint64(9223372036854775808)-v132, v132)
+					v134 := m9_ranks[v131]
+					v135 := v129 + int64(uint8((abi.Max(v133+v9, v12)^v13)>>v15))
+					v136 := m12_counts[v135]
+					m9_ranks[v131] = v134 + uint32(v136)
 				}
 			}
-			for v126 := int64(0); v126 < int64(2); v126++ {
-				v127 := uint64(v126 * 32)
-				for v128 := int64(0); v128 < int64(256); v128++ {
-					v129 := v128 * 16
-					for v130 := int64(0); v130 < int64(16); v130++ {
-						v131 := v129 + v130
-						v132 := m8_mine[v131]
-						v133 := m9_ranks[v131]
-						v134 := int64(v133)
-						v135 := int64(4096)
-						if uint64(v134) >= uint64(v135) {
-							return c.Fail("checkindex", "tile.go", 196, v134, int64(4096), v16, v128)
+			for v137 := int64(0); v137 < int64(2); v137++ {
+				v138 := uint64(v137 * 32)
+				for v139 := int64(0); v139 < int64(256); v139++ {
+					v140 := v139 * 16
+					for v141 := int64(0); v141 < int64(16); v141++ {
+						v142 := v140 + v141
+						v143 := m8_mine[v142]
+						v144 := m9_ranks[v142]
+						v145 := int64(v144)
+						v146 := int64(4096)
+						if uint64(v145) >= uint64(v146) {
+							return c.Fail("checkindex", "tile.go", 205, v145, int64(4096), v16, v139)
 						}
-						m11_exchange[v134] = uint32(v132 >> v127)
+						m11_exchange[v145] = uint32(v143 >> v138)
 					}
 				}
-				v136 := ^(uint64(4294967295) << v127)
-				for v137 := int64(0); v137 < int64(256); v137++ {
-					v138 := v137 * 16
-					for v139 := int64(0); v139 < int64(16); v139++ {
-						v140 := v138 + v139
-						v141 := m8_mine[v140]
-						v142 := m11_exchange[(v139*256)+v137]
-						m8_mine[v140] = (v141 & v136) | (uint64(v142) << v127)
-					}
-				}
-			}
-			for v143 := int64(0); v143 < int64(256); v143++ {
-				v144 := v143 * 16
-				for v145 := int64(0); v145 < int64(16); v145++ {
-					v146 := (v145 * 256) + v143
-					v147 := m8_mine[v144+v145]
-					if int32(v146) < v26 {
-						v149 := abi.Select(v11 < v147, uint64(9223372036854775808)-v147, v147)
-						v150 := m15_origins[int64(uint8((abi.Max(v149+v9, v12)^v13)>>v15))]
-						v151 := v150 + v146
-						if uint64(v151) >= uint64(v3) {
-							return c.Fail("checkindex", "tile.go", 119, v151, v3, v16, v143)
-						}
-						m2_sorted[v151] = v147
+				v147 := ^(uint64(4294967295) << v138)
+				for v148 := int64(0); v148 < int64(256); v148++ {
+					v149 := v148 * 16
+					for v150 := int64(0); v150 < int64(16); v150++ {
+						v151 := v149 + v150
+						v152 := m8_mine[v151]
+						v153 := m11_exchange[(v150*256)+v148]
+						m8_mine[v151] = (v152 & v147) | (uint64(v153) << v138)
 					}
 				}
 			}
-			v152 := int64(v26) + -1
-			for v153 := int64(0); v153 < v8; v153++ {
-				for v154 := int64(0); v154 < int64(256); v154++ {
-					v155 := ((v154 / 32) * 512) + (v154 % 32)
-					v156 := v154 * 16
-					for v157 := int64(0); v157 < int64(16); v157++ {
-						v158 := ((v23 + abi.Min(v155+(v157*32), v152)) * v8) + v153
-						if uint64(v158) >= uint64(v4) {
-							return c.Fail("checkindex", "tile.go", 126, v158, v4, v16, v154)
+			for v154 := int64(0); v154 < int64(256); v154++ {
+				v155 := v154 * 16
+				for v156 := int64(0); v156 < int64(16); v156++ {
+					v157 := (v156 * 256) + v154
+					v158 := m8_mine[v155+v156]
+					if int32(v157) < v26 {
+						v160 := abi.Select(v11 < v158, uint64(9223372036854775808)-v158, v158)
+						v161 := m15_origins[int64(uint8((abi.Max(v160+v9, v12)^v13)>>v15))]
+						v162 := v161 + v157
+						if uint64(v162) >= uint64(v3) {
+							return c.Fail("checkindex", "tile.go", 119, v162, v3, v16, v154)
 						}
-						v159 := m3_values[v158]
-						m10_carried[v156+v157] = v159
+						m2_sorted[v162] = v158
 					}
 				}
-				for v160 := int64(0); v160 < int64(1); v160++ {
-					for v161 := int64(0); v161 < int64(256); v161++ {
-						v162 := v161 * 16
-						for v163 := int64(0); v163 < int64(16); v163++ {
-							v164 := v162 + v163
-							v165 := m10_carried[v164]
-							v166 := m9_ranks[v164]
-							v167 := int64(v166)
-							v168 := int64(4096)
-							if uint64(v167) >= uint64(v168) {
-								return c.Fail("checkindex", "tile.go", 196, v167, int64(4096), v16, v161)
+			}
+			v163 := int64(v26) + -1
+			for v164 := int64(0); v164 < v8; v164++ {
+				for v165 := int64(0); v165 < int64(256); v165++ {
+					v166 := ((v165 / 32) * 512) + (v165 % 32)
+					v167 := v165 * 16
+					for v168 := int64(0); v168 < int64(16); v168++ {
+						v169 := ((v23 + abi.Min(v166+(v168*32), v163)) * v8) + v164
+						if uint64(v169) >= uint64(v4) {
+							return c.Fail("checkindex", "tile.go", 126, v169, v4, v16, v165)
+						}
+						v170 := m3_values[v169]
+						m10_carried[v167+v168] = v170
+					}
+				}
+				for v171 := int64(0); v171 < int64(1); v171++ {
+					for v172 := int64(0); v172 < int64(256); v172++ {
+						v173 := v172 * 16
+						for v174 := int64(0); v174 < int64(16); v174++ {
+							v175 := v173 + v174
+							v176 := m10_carried[v175]
+							v177 := m9_ranks[v175]
+							v178 := int64(v177)
+							v179 := int64(4096)
+							if uint64(v178) >= uint64(v179) {
+								return c.Fail("checkindex", "tile.go", 205, v178, int64(4096), v16, v172)
 							}
-							m11_exchange[v167] = v165
+							m11_exchange[v178] = v176
 						}
 					}
-					for v169 := int64(0); v169 < int64(256); v169++ {
-						v170 := v169 * 16
-						for v171 := int64(0); v171 < int64(16); v171++ {
-							v172 := v170 + v171
-							v173 := m10_carried[v172]
-							v174 := m11_exchange[(v171*256)+v169]
-							m10_carried[v172] = uint32((uint64(v173) & 18446744069414584320) | uint64(v174))
+					for v180 := int64(0); v180 < int64(256); v180++ {
+						v181 := v180 * 16
+						for v182 := int64(0); v182 < int64(16); v182++ {
+							v183 := v181 + v182
+							v184 := m10_carried[v183]
+							v185 := m11_exchange[(v182*256)+v180]
+							m10_carried[v183] = uint32((uint64(v184) & 18446744069414584320) | uint64(v185))
 						}
 					}
 				}
-				for v175 := int64(0); v175 < int64(256); v175++ {
-					v176 := v175 * 16
-					for v177 := int64(0); v177 < int64(16); v177++ {
-						v178 := (v177 * 256) + v175
-						if int32(v178) < v26 {
-							v180 := v176 + v177
-							v181 := m8_mine[v180]
-							v182 := abi.Select(v11 < v181, uint64(9223372036854775808)-v181, v181)
-							v183 := m10_carried[v180]
-							v184 := m15_origins[int64(uint8((abi.Max(v182+v9, v12)^v13)>>v15))]
-							v185 := ((v184 + v178) * v8) + v153
-							if uint64(v185) >= uint64(v5) {
-								return c.Fail("checkindex", "tile.go", 133, v185, v5, v16, v175)
+				for v186 := int64(0); v186 < int64(256); v186++ {
+					v187 := v186 * 16
+					for v188 := int64(0); v188 < int64(16); v188++ {
+						v189 := (v188 * 256) + v186
+						if int32(v189) < v26 {
+							v191 := v187 + v188
+							v192 := m8_mine[v191]
+							v193 := abi.Select(v11 < v192, uint64(9223372036854775808)-v192, v192)
+							v194 := m10_carried[v191]
+							v195 := m15_origins[int64(uint8((abi.Max(v193+v9, v12)^v13)>>v15))]
+							v196 := ((v195 + v189) * v8) + v164
+							if uint64(v196) >= uint64(v5) {
+								return c.Fail("checkindex", "tile.go", 133, v196, v5, v16, v186)
 							}
-							m4_moved[v185] = v183
+							m4_moved[v196] = v194
 						}
 					}
 				}
@@ -4518,9 +4666,9 @@ func scatterKeysKernel[U uint8 | uint16 | uint32 | uint64]() *kernel.Def[scatter
 }
 
 const scatterKeys_uint8Sources = `
-. "" max=0 min=0
+. "" close=1 max=0 min=0
 . "order.go" 694781931b323346 34894b5b552e68bd bfe40fabb62409eb 9e2ce84e0fb10725 aa39b1cd12f2e0a8 0702a72cac45463f fba0f7eed7833b84
-. "tile.go" 7b87ad69f85844c7 8f6b79beff6d2cc5 6137bb544da615c6 d91587f98dbeb004 350cff32d474dc28 36ee85c193f9a883 6bbc36bae1bdaf7a 6512f054029842b0 7aea25ae94841764 71cd425e38f46c63 ed8fdab7e12e8626 c251032da2773b45 8cac5c1fc973c51a 53a09e306845f460
+. "tile.go" 7b87ad69f85844c7 8f6b79beff6d2cc5 6137bb544da615c6 d91587f98dbeb004 350cff32d474dc28 36ee85c193f9a883 6bbc36bae1bdaf7a 6512f054029842b0 7aea25ae94841764 71cd425e38f46c63 ed8fdab7e12e8626 c251032da2773b45 07efcb5c56273ce0 f5bbd3bf808cac07 301adc6c3a0bb214 53a09e306845f460
 `
 
 const scatterKeys_uint8IR = `
@@ -4542,8 +4690,7 @@ kernel scatterKeys_uint8 1 group 256 1 1 unchecked
 	local totals 1024 4
 	local next 2048 8
 	local origins 2048 8
-	local sharers 1024 4
-	local digits 1024 4
+	local latest 4096 4
 	%0 = dim.i64 table 0
 	%1 = dim.i64 keys 0
 	%2 = dim.i64 sorted 0
@@ -4634,303 +4781,324 @@ kernel scatterKeys_uint8 1 group 256 1 1 unchecked
 				store exchange %52 u32:0
 			end
 		end
-		zero sharers
-		zero digits
-		%53 = for.i64 0 17
+		zero latest
+		%53 = for.i64 0 16
 			phase
 				%54 = item.i64 0
-				%55 = div.i64 %54 32
-				%56 = rem.i64 %54 32
-				%57 = load.u32 digits %54
-				%58 = convert.i64 %57
-				%59 = lt.bool 0 %53
-				if %59
-					%60 = load.u32 sharers %54
-					%61 = convert.u32 %56
-					%62 = shr.u32 %60 %61
-					%63 = eq.bool %62 u32:1
-					if %63
-						%64 = add.i64 %53 1
-						%65 = rem.i64 %64 2
-						%66 = mul.i64 %65 8
-						%67 = add.i64 %66 %55
-						%68 = mul.i64 %67 256
-						%69 = add.i64 %68 %58
-						%70 = add.i64 %53 -1
-						%71 = max.i64 %70 0
-						%72 = mul.i64 %54 16
-						%73 = add.i64 %72 %71
-						%74 = load.u32 ranks %73
-						%75 = add.u32 %74 u32:1
-						%76 = convert.u16 %75
-						checkindex 0:171 %69 4096
-						%77 = mul.i64 %55 256
-						checkindex 0:171 %58 256
-						%78 = add.i64 %77 %58
-						store exchange %69 u32:0
-						store counts %78 %76
-					end
+				%55 = mul.i64 %54 4
+				%56 = load.u32 latest %55
+				%57 = add.i64 %55 1
+				%58 = load.u32 latest %57
+				%59 = add.i64 %55 2
+				%60 = load.u32 latest %59
+				%61 = add.i64 %55 3
+				%62 = load.u32 latest %61
+				%63 = rem.i64 %54 32
+				%64 = convert.u32 %63
+				%65 = shr.u32 %60 %64
+				%66 = eq.bool %65 u32:1
+				if %66
+					%67 = add.u32 %62 u32:1
+					%68 = convert.u16 %67
+					%69 = convert.i64 %58
+					checkindex 0:192 %69 4096
+					%70 = div.i64 %54 32
+					%71 = mul.i64 %70 256
+					%72 = convert.i64 %56
+					checkindex 0:192 %72 256
+					%73 = add.i64 %71 %72
+					store exchange %69 u32:0
+					store counts %73 %68
 				end
-				%79 = lt.bool %53 16
-				if %79
-					%80 = mul.i64 %54 16
-					checkindex 0:174 %53 16
-					%81 = add.i64 %80 %53
-					%82 = load.u8 mine %81
-					%83 = load.u64 by 1
-					%84 = convert.u8 %83
-					%85 = lt.bool %84 %82
-					%86 = sub.u8 u8:128 %82
-					%87 = select.u8 %85 %86 %82
-					%88 = load.u64 by 0
-					%89 = convert.u8 %88
-					%90 = add.u8 %87 %89
-					%91 = load.u64 by 2
-					%92 = convert.u8 %91
-					%93 = max.u8 %90 %92
-					%94 = load.u64 by 3
-					%95 = convert.u8 %94
-					%96 = xor.u8 %93 %95
-					%97 = convert.u64 %96
-					%98 = load.u64 by 4
-					%99 = and.u64 %98 u64:63
-					%100 = shr.u64 %97 %99
-					%101 = convert.u32 %100
-					store digits %54 %101
-					%102 = convert.i64 %100
-					%103 = rem.i64 %53 2
-					%104 = mul.i64 %103 8
-					%105 = add.i64 %104 %55
-					%106 = mul.i64 %105 256
-					%107 = add.i64 %106 %102
-					%108 = convert.u32 %56
-					%109 = shl.u32 u32:1 %108
-					%110 = atomicor.u32 exchange %107 %109
-				end
+				%74 = mul.i64 %54 16
+				%75 = add.i64 %74 %53
+				%76 = load.u8 mine %75
+				%77 = load.u64 by 1
+				%78 = convert.u8 %77
+				%79 = lt.bool %78 %76
+				%80 = sub.u8 u8:128 %76
+				%81 = select.u8 %79 %80 %76
+				%82 = load.u64 by 0
+				%83 = convert.u8 %82
+				%84 = add.u8 %81 %83
+				%85 = load.u64 by 2
+				%86 = convert.u8 %85
+				%87 = max.u8 %84 %86
+				%88 = load.u64 by 3
+				%89 = convert.u8 %88
+				%90 = xor.u8 %87 %89
+				%91 = convert.u64 %90
+				%92 = load.u64 by 4
+				%93 = and.u64 %92 u64:63
+				%94 = shr.u64 %91 %93
+				%95 = convert.i64 %94
+				%96 = div.i64 %54 32
+				%97 = rem.i64 %53 2
+				%98 = mul.i64 %97 8
+				%99 = add.i64 %98 %96
+				%100 = mul.i64 %99 256
+				%101 = add.i64 %100 %95
+				%102 = convert.u32 %94
+				%103 = convert.u32 %101
+				store latest %55 %102
+				store latest %57 %103
+				store latest %59 u32:0
+				store latest %61 u32:0
+				%104 = load.u32 latest %57
+				%105 = convert.i64 %104
+				checkindex 0:172 %105 4096
+				%106 = shl.u32 u32:1 %64
+				%107 = atomicor.u32 exchange %105 %106
 			end
 			phase
-				%111 = item.i64 0
-				%112 = div.i64 %111 32
-				%113 = rem.i64 %111 32
-				%114 = load.u32 digits %111
-				%115 = convert.i64 %114
-				%116 = lt.bool %53 16
-				if %116
-					%117 = rem.i64 %53 2
-					%118 = mul.i64 %117 8
-					%119 = add.i64 %118 %112
-					%120 = mul.i64 %119 256
-					%121 = add.i64 %120 %115
-					checkindex 0:180 %121 4096
-					%122 = load.u32 exchange %121
-					store sharers %111 %122
-					%123 = convert.u32 %113
-					%124 = shl.u32 u32:1 %123
-					%125 = add.u32 %124 u32:4294967295
-					%126 = and.u32 %122 %125
-					%127 = onescount.u32 %126
-					%128 = mul.i64 %112 256
-					checkindex 0:181 %115 256
-					%129 = add.i64 %128 %115
-					%130 = load.u16 counts %129
-					%131 = convert.u32 %130
-					%132 = add.u32 %131 %127
-					%133 = mul.i64 %111 16
-					checkindex 0:181 %53 16
-					%134 = add.i64 %133 %53
-					store ranks %134 %132
-				end
+				%108 = item.i64 0
+				%109 = mul.i64 %108 4
+				%110 = add.i64 %109 1
+				%111 = load.u32 latest %110
+				%112 = convert.i64 %111
+				checkindex 0:176 %112 4096
+				%113 = load.u32 exchange %112
+				%114 = add.i64 %109 2
+				store latest %114 %113
+				%115 = rem.i64 %108 32
+				%116 = convert.u32 %115
+				%117 = shl.u32 u32:1 %116
+				%118 = add.u32 %117 u32:4294967295
+				%119 = and.u32 %113 %118
+				%120 = onescount.u32 %119
+				%121 = div.i64 %108 32
+				%122 = mul.i64 %121 256
+				%123 = load.u32 latest %109
+				%124 = convert.i64 %123
+				checkindex 0:177 %124 256
+				%125 = add.i64 %122 %124
+				%126 = load.u16 counts %125
+				%127 = convert.u32 %126
+				%128 = add.u32 %127 %120
+				%129 = add.i64 %109 3
+				store latest %129 %128
+				%130 = mul.i64 %108 16
+				%131 = add.i64 %130 %53
+				store ranks %131 %128
 			end
 		end
 		phase
-			%135 = item.i64 0
-			store totals %135 u32:0
-			%136 = for.i64 0 8
-				%137 = load.u32 totals %135
-				%138 = mul.i64 %136 256
-				%139 = add.i64 %138 %135
-				%140 = load.u16 counts %139
-				%141 = convert.u32 %140
-				%142 = add.u32 %137 %141
-				store totals %135 %142
+			%132 = item.i64 0
+			%133 = mul.i64 %132 4
+			%134 = load.u32 latest %133
+			%135 = add.i64 %133 1
+			%136 = load.u32 latest %135
+			%137 = add.i64 %133 2
+			%138 = load.u32 latest %137
+			%139 = add.i64 %133 3
+			%140 = load.u32 latest %139
+			%141 = rem.i64 %132 32
+			%142 = convert.u32 %141
+			%143 = shr.u32 %138 %142
+			%144 = eq.bool %143 u32:1
+			if %144
+				%145 = add.u32 %140 u32:1
+				%146 = convert.u16 %145
+				%147 = convert.i64 %136
+				checkindex 0:192 %147 4096
+				%148 = div.i64 %132 32
+				%149 = mul.i64 %148 256
+				%150 = convert.i64 %134
+				checkindex 0:192 %150 256
+				%151 = add.i64 %149 %150
+				store exchange %147 u32:0
+				store counts %151 %146
 			end
 		end
-		%143 = var.i64 1
-		%144 = loop
-			%145 = get.i64 %143
-			%146 = lt.bool %145 256
-			if %146
-			else
-				break %144
+		phase
+			%152 = item.i64 0
+			store totals %152 u32:0
+			%153 = for.i64 0 8
+				%154 = load.u32 totals %152
+				%155 = mul.i64 %153 256
+				%156 = add.i64 %155 %152
+				%157 = load.u16 counts %156
+				%158 = convert.u32 %157
+				%159 = add.u32 %154 %158
+				store totals %152 %159
 			end
-			%147 = var.i64 0
-			%148 = loop
-				%149 = get.i64 %147
-				%150 = lt.bool %149 256
-				if %150
+		end
+		%160 = var.i64 1
+		%161 = loop
+			%162 = get.i64 %160
+			%163 = lt.bool %162 256
+			if %163
+			else
+				break %161
+			end
+			%164 = var.i64 0
+			%165 = loop
+				%166 = get.i64 %164
+				%167 = lt.bool %166 256
+				if %167
 				else
-					break %148
+					break %165
 				end
 				phase
-					%151 = item.i64 0
-					%152 = add.i64 %149 %151
-					%153 = lt.bool %152 256
-					%154 = and.i64 %152 %145
-					%155 = eq.bool %154 0
-					%156 = not.bool %155
-					%157 = and.bool %153 %156
-					if %157
-						%158 = neg.i64 %145
-						%159 = and.i64 %152 %158
-						%160 = add.i64 %159 -1
-						checkindex 2:36 %160 256
-						%161 = load.u32 totals %160
-						checkindex 2:36 %152 256
-						%162 = load.u32 totals %152
-						%163 = add.u32 %161 %162
-						store totals %152 %163
+					%168 = item.i64 0
+					%169 = add.i64 %166 %168
+					%170 = lt.bool %169 256
+					%171 = and.i64 %169 %162
+					%172 = eq.bool %171 0
+					%173 = not.bool %172
+					%174 = and.bool %170 %173
+					if %174
+						%175 = neg.i64 %162
+						%176 = and.i64 %169 %175
+						%177 = add.i64 %176 -1
+						checkindex 2:36 %177 256
+						%178 = load.u32 totals %177
+						checkindex 2:36 %169 256
+						%179 = load.u32 totals %169
+						%180 = add.u32 %178 %179
+						store totals %169 %180
 					end
 				end
-				%164 = add.i64 %149 256
-				set %147 %164
+				%181 = add.i64 %166 256
+				set %164 %181
 			end
-			%165 = mul.i64 %145 2
-			set %143 %165
+			%182 = mul.i64 %162 2
+			set %160 %182
 		end
 		phase
-			%166 = item.i64 0
-			%167 = load.u32 totals %166
-			%168 = var.u32 %167
-			%169 = for.i64 0 8
-				%170 = get.u32 %168
-				%171 = sub.i64 7 %169
-				%172 = mul.i64 %171 256
-				%173 = add.i64 %172 %166
-				%174 = load.u16 counts %173
-				%175 = convert.u32 %174
-				%176 = sub.u32 %170 %175
-				set %168 %176
-				%177 = convert.u16 %176
-				store counts %173 %177
+			%183 = item.i64 0
+			%184 = load.u32 totals %183
+			%185 = var.u32 %184
+			%186 = for.i64 0 8
+				%187 = get.u32 %185
+				%188 = sub.i64 7 %186
+				%189 = mul.i64 %188 256
+				%190 = add.i64 %189 %183
+				%191 = load.u16 counts %190
+				%192 = convert.u32 %191
+				%193 = sub.u32 %187 %192
+				set %185 %193
+				%194 = convert.u16 %193
+				store counts %190 %194
 			end
-			%178 = load.i64 next %166
-			%179 = get.u32 %168
-			%180 = convert.i64 %179
-			%181 = sub.i64 %178 %180
-			store origins %166 %181
-			%182 = load.i64 next %166
-			%183 = load.u32 totals %166
-			%184 = sub.u32 %183 %179
-			%185 = convert.i64 %184
-			%186 = add.i64 %182 %185
-			store next %166 %186
+			%195 = load.i64 next %183
+			%196 = get.u32 %185
+			%197 = convert.i64 %196
+			%198 = sub.i64 %195 %197
+			store origins %183 %198
+			%199 = load.i64 next %183
+			%200 = load.u32 totals %183
+			%201 = sub.u32 %200 %196
+			%202 = convert.i64 %201
+			%203 = add.i64 %199 %202
+			store next %183 %203
 		end
 		phase
-			%187 = item.i64 0
-			%188 = for.i64 0 16
-				%189 = mul.i64 %187 16
-				%190 = add.i64 %189 %188
-				%191 = load.u8 mine %190
-				%192 = load.u64 by 1
-				%193 = convert.u8 %192
-				%194 = lt.bool %193 %191
-				%195 = sub.u8 u8:128 %191
-				%196 = select.u8 %194 %195 %191
-				%197 = load.u64 by 0
-				%198 = convert.u8 %197
-				%199 = add.u8 %196 %198
-				%200 = load.u64 by 2
-				%201 = convert.u8 %200
-				%202 = max.u8 %199 %201
-				%203 = load.u64 by 3
-				%204 = convert.u8 %203
-				%205 = xor.u8 %202 %204
-				%206 = convert.u64 %205
-				%207 = load.u64 by 4
-				%208 = and.u64 %207 u64:63
-				%209 = shr.u64 %206 %208
-				%210 = load.u32 ranks %190
-				%211 = div.i64 %187 32
-				%212 = mul.i64 %211 256
-				%213 = convert.i64 %209
-				%214 = add.i64 %212 %213
-				%215 = load.u16 counts %214
-				%216 = convert.u32 %215
-				%217 = add.u32 %210 %216
-				store ranks %190 %217
+			%204 = item.i64 0
+			%205 = for.i64 0 16
+				%206 = mul.i64 %204 16
+				%207 = add.i64 %206 %205
+				%208 = load.u8 mine %207
+				%209 = load.u64 by 1
+				%210 = convert.u8 %209
+				%211 = lt.bool %210 %208
+				%212 = sub.u8 u8:128 %208
+				%213 = select.u8 %211 %212 %208
+				%214 = load.u64 by 0
+				%215 = convert.u8 %214
+				%216 = add.u8 %213 %215
+				%217 = load.u64 by 2
+				%218 = convert.u8 %217
+				%219 = max.u8 %216 %218
+				%220 = load.u64 by 3
+				%221 = convert.u8 %220
+				%222 = xor.u8 %219 %221
+				%223 = convert.u64 %222
+				%224 = load.u64 by 4
+				%225 = and.u64 %224 u64:63
+				%226 = shr.u64 %223 %225
+				%227 = load.u32 ranks %207
+				%228 = div.i64 %204 32
+				%229 = mul.i64 %228 256
+				%230 = convert.i64 %226
+				%231 = add.i64 %229 %230
+				%232 = load.u16 counts %231
+				%233 = convert.u32 %232
+				%234 = add.u32 %227 %233
+				store ranks %207 %234
 			end
 		end
-		%218 = for.i64 0 1
+		%235 = for.i64 0 1
 			phase
-				%219 = item.i64 0
-				%220 = for.i64 0 16
-					%221 = mul.i64 %219 16
-					%222 = add.i64 %221 %220
-					%223 = load.u8 mine %222
-					%224 = convert.u32 %223
-					%225 = load.u32 ranks %222
-					%226 = convert.i64 %225
-					checkindex 0:196 %226 4096
-					store exchange %226 %224
+				%236 = item.i64 0
+				%237 = for.i64 0 16
+					%238 = mul.i64 %236 16
+					%239 = add.i64 %238 %237
+					%240 = load.u8 mine %239
+					%241 = convert.u32 %240
+					%242 = load.u32 ranks %239
+					%243 = convert.i64 %242
+					checkindex 0:205 %243 4096
+					store exchange %243 %241
 				end
 			end
 			phase
-				%227 = item.i64 0
-				%228 = for.i64 0 16
-					%229 = mul.i64 %227 16
-					%230 = add.i64 %229 %228
-					%231 = load.u8 mine %230
-					%232 = convert.u64 %231
-					%233 = and.u64 %232 u64:18446744069414584320
-					%234 = mul.i64 %228 256
-					%235 = add.i64 %234 %227
-					%236 = load.u32 exchange %235
-					%237 = convert.u64 %236
-					%238 = or.u64 %233 %237
-					%239 = convert.u8 %238
-					store mine %230 %239
+				%244 = item.i64 0
+				%245 = for.i64 0 16
+					%246 = mul.i64 %244 16
+					%247 = add.i64 %246 %245
+					%248 = load.u8 mine %247
+					%249 = convert.u64 %248
+					%250 = and.u64 %249 u64:18446744069414584320
+					%251 = mul.i64 %245 256
+					%252 = add.i64 %251 %244
+					%253 = load.u32 exchange %252
+					%254 = convert.u64 %253
+					%255 = or.u64 %250 %254
+					%256 = convert.u8 %255
+					store mine %247 %256
 				end
 			end
 		end
 		phase
-			%240 = item.i64 0
-			%241 = for.i64 0 16
-				%242 = mul.i64 %241 256
-				%243 = add.i64 %242 %240
-				%244 = mul.i64 %240 16
-				%245 = add.i64 %244 %241
-				%246 = load.u8 mine %245
-				%247 = convert.i32 %243
-				%248 = lt.bool %247 %20
-				if %248
-					%249 = load.u64 by 1
-					%250 = convert.u8 %249
-					%251 = lt.bool %250 %246
-					%252 = sub.u8 u8:128 %246
-					%253 = select.u8 %251 %252 %246
-					%254 = load.u64 by 0
-					%255 = convert.u8 %254
-					%256 = add.u8 %253 %255
-					%257 = load.u64 by 2
-					%258 = convert.u8 %257
-					%259 = max.u8 %256 %258
-					%260 = load.u64 by 3
-					%261 = convert.u8 %260
-					%262 = xor.u8 %259 %261
-					%263 = convert.u64 %262
-					%264 = load.u64 by 4
-					%265 = and.u64 %264 u64:63
-					%266 = shr.u64 %263 %265
-					%267 = convert.i64 %266
-					%268 = load.i64 origins %267
-					%269 = add.i64 %268 %243
-					checkindex 0:119 %269 %2
-					store sorted %269 %246
+			%257 = item.i64 0
+			%258 = for.i64 0 16
+				%259 = mul.i64 %258 256
+				%260 = add.i64 %259 %257
+				%261 = mul.i64 %257 16
+				%262 = add.i64 %261 %258
+				%263 = load.u8 mine %262
+				%264 = convert.i32 %260
+				%265 = lt.bool %264 %20
+				if %265
+					%266 = load.u64 by 1
+					%267 = convert.u8 %266
+					%268 = lt.bool %267 %263
+					%269 = sub.u8 u8:128 %263
+					%270 = select.u8 %268 %269 %263
+					%271 = load.u64 by 0
+					%272 = convert.u8 %271
+					%273 = add.u8 %270 %272
+					%274 = load.u64 by 2
+					%275 = convert.u8 %274
+					%276 = max.u8 %273 %275
+					%277 = load.u64 by 3
+					%278 = convert.u8 %277
+					%279 = xor.u8 %276 %278
+					%280 = convert.u64 %279
+					%281 = load.u64 by 4
+					%282 = and.u64 %281 u64:63
+					%283 = shr.u64 %280 %282
+					%284 = convert.i64 %283
+					%285 = load.i64 origins %284
+					%286 = add.i64 %285 %260
+					checkindex 0:119 %286 %2
+					store sorted %286 %263
 				end
 			end
 		end
-		%270 = add.i64 %16 4096
-		set %14 %270
+		%287 = add.i64 %16 4096
+		set %14 %287
 	end
 return
 `
@@ -4950,8 +5118,7 @@ func scatterKeys_uint8Go(c abi.Call) error {
 	var m9_totals [256]uint32
 	var m10_next [256]int64
 	var m11_origins [256]int64
-	var m12_sharers [256]uint32
-	var m13_digits [256]uint32
+	var m12_latest [1024]uint32
 	v1 := int64(len(m0_table))
 	v2 := int64(len(m1_keys))
 	v3 := int64(len(m2_sorted))
@@ -5041,186 +5208,204 @@ func scatterKeys_uint8Go(c abi.Call) error {
 					m7_exchange[v48+2048] = uint32(0)
 				}
 			}
-			m12_sharers = [256]uint32{}
-			m13_digits = [256]uint32{}
-			for v49 := int64(0); v49 < int64(17); v49++ {
-				v50 := int64(0) < v49
-				v51 := ((v49 + 1) % 2) * 8
-				v52 := abi.Max(v49+-1, int64(0))
-				v53 := v49 < 16
-				v54 := (v49 % 2) * 8
-				for v55 := int64(0); v55 < int64(256); v55++ {
-					v56 := v55 / 32
-					v57 := v55 % 32
-					v58 := m13_digits[v55]
-					v59 := int64(v58)
-					if v50 {
-						v61 := m12_sharers[v55]
-						if (v61 >> uint32(v57)) == 1 {
-							v63 := ((v51 + v56) * 256) + v59
-							v64 := m6_ranks[(v55*16)+v52]
-							v65 := int64(4096)
-							if uint64(v63) >= uint64(v65) {
-								return c.Fail("checkindex", "tile.go", 171, v63, int64(4096), v17, v55)
-							}
-							v66 := int64(256)
-							if uint64(v59) >= uint64(v66) {
-								return c.Fail("checkindex", "tile.go", 171, v59, int64(256), v17, v55)
-							}
-							m7_exchange[v63] = uint32(0)
-							m8_counts[(v56*256)+v59] = uint16(v64 + 1)
+			m12_latest = [1024]uint32{}
+			for v49 := int64(0); v49 < int64(16); v49++ {
+				v50 := (v49 % 2) * 8
+				for v51 := int64(0); v51 < int64(256); v51++ {
+					v52 := v51 * 4
+					v53 := m12_latest[v52]
+					v54 := v52 + 1
+					v55 := m12_latest[v54]
+					v56 := v52 + 2
+					v57 := m12_latest[v56]
+					v58 := v52 + 3
+					v59 := m12_latest[v58]
+					v60 := uint32(v51 % 32)
+					if (v57 >> v60) == 1 {
+						v62 := int64(v55)
+						v63 := int64(4096)
+						if uint64(v62) >= uint64(v63) {
+							return c.Fail("checkindex", "tile.go", 192, v62, int64(4096), v17, v51)
 						}
-					}
-					if v53 {
-						v68 := int64(16)
-						if uint64(v49) >= uint64(v68) {
-							return c.Fail("checkindex", "tile.go", 174, v49, int64(16), v17, v55)
+						v64 := int64(v53)
+						v65 := int64(256)
+						if uint64(v64) >= uint64(v65) {
+							return c.Fail("checkindex", "tile.go", 192, v64, int64(256), v17, v51)
 						}
-						v69 := m5_mine[(v55*16)+v49]
-						v70 := abi.Max(abi.Select(v10 < v69, uint8(128)-v69, v69)+v7, v12)
-						v71 := uint64(v70^v14) >> v16
-						m13_digits[v55] = uint32(v71)
-						_ = atomic.OrUint32(&m7_exchange[((v54+v56)*256)+int64(v71)], uint32(1)<<uint32(v57))
+						m7_exchange[v62] = uint32(0)
+						m8_counts[((v51/32)*256)+v64] = uint16(v59 + 1)
 					}
+					v66 := m5_mine[(v51*16)+v49]
+					v67 := abi.Max(abi.Select(v10 < v66, uint8(128)-v66, v66)+v7, v12)
+					v68 := uint64(v67^v14) >> v16
+					m12_latest[v52] = uint32(v68)
+					m12_latest[v54] = uint32(((v50 + (v51 / 32)) * 256) + int64(v68))
+					m12_latest[v56] = uint32(0)
+					m12_latest[v58] = uint32(0)
+					v69 := m12_latest[v54]
+					v70 := int64(v69)
+					v71 := int64(4096)
+					if uint64(v70) >= uint64(v71) {
+						return c.Fail("checkindex", "tile.go", 172, v70, int64(4096), v17, v51)
+					}
+					_ = atomic.OrUint32(&m7_exchange[v70], uint32(1)<<v60)
 				}
 				for v72 := int64(0); v72 < int64(256); v72++ {
-					v73 := v72 / 32
-					v74 := m13_digits[v72]
+					v73 := v72 * 4
+					v74 := m12_latest[v73+1]
 					v75 := int64(v74)
-					if v53 {
-						v77 := ((v54 + v73) * 256) + v75
-						v78 := int64(4096)
-						if uint64(v77) >= uint64(v78) {
-							return c.Fail("checkindex", "tile.go", 180, v77, int64(4096), v17, v72)
-						}
-						v79 := m7_exchange[v77]
-						m12_sharers[v72] = v79
-						v80 := uint32(bits.OnesCount32(v79 & ((uint32(1) << uint32(v72%32)) + 4294967295)))
-						v81 := int64(256)
-						if uint64(v75) >= uint64(v81) {
-							return c.Fail("checkindex", "tile.go", 181, v75, int64(256), v17, v72)
-						}
-						v82 := m8_counts[(v73*256)+v75]
-						v83 := int64(16)
-						if uint64(v49) >= uint64(v83) {
-							return c.Fail("checkindex", "tile.go", 181, v49, int64(16), v17, v72)
-						}
-						m6_ranks[(v72*16)+v49] = uint32(v82) + v80
+					v76 := int64(4096)
+					if uint64(v75) >= uint64(v76) {
+						return c.Fail("checkindex", "tile.go", 176, v75, int64(4096), v17, v72)
 					}
+					v77 := m7_exchange[v75]
+					m12_latest[v73+2] = v77
+					v78 := uint32(bits.OnesCount32(v77 & ((uint32(1) << uint32(v72%32)) + 4294967295)))
+					v79 := m12_latest[v73]
+					v80 := int64(v79)
+					v81 := int64(256)
+					if uint64(v80) >= uint64(v81) {
+						return c.Fail("checkindex", "tile.go", 177, v80, int64(256), v17, v72)
+					}
+					v82 := m8_counts[((v72/32)*256)+v80]
+					v83 := uint32(v82) + v78
+					m12_latest[v73+3] = v83
+					m6_ranks[(v72*16)+v49] = v83
 				}
 			}
 			for v84 := int64(0); v84 < int64(256); v84++ {
-				m9_totals[v84] = uint32(0)
-				for v85 := int64(0); v85 < int64(8); v85++ {
-					v86 := m9_totals[v84]
-					v87 := m8_counts[(v85*256)+v84]
-					m9_totals[v84] = v86 + uint32(v87)
+				v85 := v84 * 4
+				v86 := m12_latest[v85]
+				v87 := m12_latest[v85+1]
+				v88 := m12_latest[v85+2]
+				v89 := m12_latest[v85+3]
+				if (v88 >> uint32(v84%32)) == 1 {
+					v91 := int64(v87)
+					v92 := int64(4096)
+					if uint64(v91) >= uint64(v92) {
+						return c.Fail("checkindex", "tile.go", 192, v91, int64(4096), v17, v84)
+					}
+					v93 := int64(v86)
+					v94 := int64(256)
+					if uint64(v93) >= uint64(v94) {
+						return c.Fail("checkindex", "tile.go", 192, v93, int64(256), v17, v84)
+					}
+					m7_exchange[v91] = uint32(0)
+					m8_counts[((v84/32)*256)+v93] = uint16(v89 + 1)
 				}
 			}
-			v88 := int64(1)
-		v89:
+			for v95 := int64(0); v95 < int64(256); v95++ {
+				m9_totals[v95] = uint32(0)
+				for v96 := int64(0); v96 < int64(8); v96++ {
+					v97 := m9_totals[v95]
+					v98 := m8_counts[(v96*256)+v95]
+					m9_totals[v95] = v97 + uint32(v98)
+				}
+			}
+			v99 := int64(1)
+		v100:
 			for {
-				v90 := v88
-				if !(v90 < 256) {
-					break v89
+				v101 := v99
+				if !(v101 < 256) {
+					break v100
 				}
-				v92 := int64(0)
-				v93 := -v90
-			v94:
+				v103 := int64(0)
+				v104 := -v101
+			v105:
 				for {
-					v95 := v92
-					if !(v95 < 256) {
-						break v94
+					v106 := v103
+					if !(v106 < 256) {
+						break v105
 					}
-					for v97 := int64(0); v97 < int64(256); v97++ {
-						v98 := v95 + v97
-						if (v98 < 256) && (!((v98 & v90) == 0)) {
-							v100 := (v98 & v93) + -1
-							v101 := int64(256)
-							if uint64(v100) >= uint64(v101) {
-								return c.Fail("checkindex", "github.com/sluice/sluice/reduction/group.go", 36, v100, int64(256), v17, v97)
+					for v108 := int64(0); v108 < int64(256); v108++ {
+						v109 := v106 + v108
+						if (v109 < 256) && (!((v109 & v101) == 0)) {
+							v111 := (v109 & v104) + -1
+							v112 := int64(256)
+							if uint64(v111) >= uint64(v112) {
+								return c.Fail("checkindex", "github.com/sluice/sluice/reduction/group.go", 36, v111, int64(256), v17, v108)
 							}
-							v102 := m9_totals[v100]
-							v103 := int64(256)
-							if uint64(v98) >= uint64(v103) {
-								return c.Fail("checkindex", "github.com/sluice/sluice/reduction/group.go", 36, v98, int64(256), v17, v97)
+							v113 := m9_totals[v111]
+							v114 := int64(256)
+							if uint64(v109) >= uint64(v114) {
+								return c.Fail("checkindex", "github.com/sluice/sluice/reduction/group.go", 36, v109, int64(256), v17, v108)
 							}
-							v104 := m9_totals[v98]
-							m9_totals[v98] = v102 + v104
+							v115 := m9_totals[v109]
+							m9_totals[v109] = v113 + v115
 						}
 					}
-					v92 = v95 + 256
+					v103 = v106 + 256
 				}
-				v88 = v90 * 2
+				v99 = v101 * 2
 			}
-			for v105 := int64(0); v105 < int64(256); v105++ {
-				v106 := m9_totals[v105]
-				v107 := v106
-				for v108 := int64(0); v108 < int64(8); v108++ {
-					v109 := v107
-					v110 := ((int64(7) - v108) * 256) + v105
-					v111 := m8_counts[v110]
-					v112 := v109 - uint32(v111)
-					v107 = v112
-					m8_counts[v110] = uint16(v112)
+			for v116 := int64(0); v116 < int64(256); v116++ {
+				v117 := m9_totals[v116]
+				v118 := v117
+				for v119 := int64(0); v119 < int64(8); v119++ {
+					v120 := v118
+					v121 := ((int64(7) - v119) * 256) + v116
+					v122 := m8_counts[v121]
+					v123 := v120 - uint32(v122)
+					v118 = v123
+					m8_counts[v121] = uint16(v123)
 				}
-				v113 := m10_next[v105]
-				v114 := v107
-				m11_origins[v105] = v113 - int64(v114)
-				v115 := m10_next[v105]
-				v116 := m9_totals[v105]
-				m10_next[v105] = v115 + int64(v116-v114)
+				v124 := m10_next[v116]
+				v125 := v118
+				m11_origins[v116] = v124 - int64(v125)
+				v126 := m10_next[v116]
+				v127 := m9_totals[v116]
+				m10_next[v116] = v126 + int64(v127-v125)
 			}
-			for v117 := int64(0); v117 < int64(256); v117++ {
-				v118 := v117 * 16
-				v119 := (v117 / 32) * 256
-				for v120 := int64(0); v120 < int64(16); v120++ {
-					v121 := v118 + v120
-					v122 := m5_mine[v121]
-					v123 := abi.Max(abi.Select(v10 < v122, uint8(128)-v122, v122)+v7, v12)
-					v124 := m6_ranks[v121]
-					v125 := m8_counts[v119+int64(uint64(v123^v14)>>v16)]
-					m6_ranks[v121] = v124 + uint32(v125)
+			for v128 := int64(0); v128 < int64(256); v128++ {
+				v129 := v128 * 16
+				v130 := (v128 / 32) * 256
+				for v131 := int64(0); v131 < int64(16); v131++ {
+					v132 := v129 + v131
+					v133 := m5_mine[v132]
+					v134 := abi.Max(abi.Select(v10 < v133, uint8(128)-v133, v133)+v7, v12)
+					v135 := m6_ranks[v132]
+					v136 := m8_counts[v130+int64(uint64(v134^v14)>>v16)]
+					m6_ranks[v132] = v135 + uint32(v136)
 				}
 			}
-			for v126 := int64(0); v126 < int64(1); v126++ {
-				for v127 := int64(0); v127 < int64(256); v127++ {
-					v128 := v127 * 16
-					for v129 := int64(0); v129 < int64(16); v129++ {
-						v130 := v128 + v129
-						v131 := m5_mine[v130]
-						v132 := m6_ranks[v130]
-						v133 := int64(v132)
-						v134 := int64(4096)
-						if uint64(v133) >= uint64(v134) {
-							return c.Fail("checkindex", "tile.go", 196, v133, int64(4096), v17, v127)
+			for v137 := int64(0); v137 < int64(1); v137++ {
+				for v138 := int64(0); v138 < int64(256); v138++ {
+					v139 := v138 * 16
+					for v140 := int64(0); v140 < int64(16); v140++ {
+						v141 := v139 + v140
+						v142 := m5_mine[v141]
+						v143 := m6_ranks[v141]
+						v144 := int64(v143)
+						v145 := int64(4096)
+						if uint64(v144) >= uint64(v145) {
+							return c.Fail("checkindex", "tile.go", 205, v144, int64(4096), v17, v138)
 						}
-						m7_exchange[v133] = uint32(v131)
+						m7_exchange[v144] = uint32(v142)
 					}
 				}
-				for v135 := int64(0); v135 < int64(256); v135++ {
-					v136 := v135 * 16
-					for v137 := int64(0); v137 < int64(16); v137++ {
-						v138 := v136 + v137
-						v139 := m5_mine[v138]
-						v140 := m7_exchange[(v137*256)+v135]
-						m5_mine[v138] = uint8((uint64(v139) & 18446744069414584320) | uint64(v140))
+				for v146 := int64(0); v146 < int64(256); v146++ {
+					v147 := v146 * 16
+					for v148 := int64(0); v148 < int64(16); v148++ {
+						v149 := v147 + v148
+						v150 := m5_mine[v149]
+						v151 := m7_exchange[(v148*256)+v146]
+						m5_mine[v149] = uint8((uint64(v150) & 18446744069414584320) | uint64(v151))
 					}
 				}
 			}
-			for v141 := int64(0); v141 < int64(256); v141++ {
-				v142 := v141 * 16
-				for v143 := int64(0); v143 < int64(16); v143++ {
-					v144 := (v143 * 256) + v141
-					v145 := m5_mine[v142+v143]
-					if int32(v144) < v27 {
-						v147 := abi.Max(abi.Select(v10 < v145, uint8(128)-v145, v145)+v7, v12)
-						v148 := m11_origins[int64(uint64(v147^v14)>>v16)]
-						v149 := v148 + v144
-						if uint64(v149) >= uint64(v3) {
-							return c.Fail("checkindex", "tile.go", 119, v149, v3, v17, v141)
+			for v152 := int64(0); v152 < int64(256); v152++ {
+				v153 := v152 * 16
+				for v154 := int64(0); v154 < int64(16); v154++ {
+					v155 := (v154 * 256) + v152
+					v156 := m5_mine[v153+v154]
+					if int32(v155) < v27 {
+						v158 := abi.Max(abi.Select(v10 < v156, uint8(128)-v156, v156)+v7, v12)
+						v159 := m11_origins[int64(uint64(v158^v14)>>v16)]
+						v160 := v159 + v155
+						if uint64(v160) >= uint64(v3) {
+							return c.Fail("checkindex", "tile.go", 119, v160, v3, v17, v152)
 						}
-						m2_sorted[v149] = v145
+						m2_sorted[v160] = v156
 					}
 				}
 			}
@@ -5231,9 +5416,9 @@ func scatterKeys_uint8Go(c abi.Call) error {
 }
 
 const scatterKeys_uint16Sources = `
-. "" max=0 min=0
+. "" close=1 max=0 min=0
 . "order.go" 694781931b323346 34894b5b552e68bd bfe40fabb62409eb 9e2ce84e0fb10725 aa39b1cd12f2e0a8 0702a72cac45463f fba0f7eed7833b84
-. "tile.go" 7b87ad69f85844c7 8f6b79beff6d2cc5 6137bb544da615c6 d91587f98dbeb004 350cff32d474dc28 36ee85c193f9a883 6bbc36bae1bdaf7a 6512f054029842b0 7aea25ae94841764 71cd425e38f46c63 ed8fdab7e12e8626 c251032da2773b45 8cac5c1fc973c51a 53a09e306845f460
+. "tile.go" 7b87ad69f85844c7 8f6b79beff6d2cc5 6137bb544da615c6 d91587f98dbeb004 350cff32d474dc28 36ee85c193f9a883 6bbc36bae1bdaf7a 6512f054029842b0 7aea25ae94841764 71cd425e38f46c63 ed8fdab7e12e8626 c251032da2773b45 07efcb5c56273ce0 f5bbd3bf808cac07 301adc6c3a0bb214 53a09e306845f460
 `
 
 const scatterKeys_uint16IR = `
@@ -5255,8 +5440,7 @@ kernel scatterKeys_uint16 1 group 256 1 1 unchecked
 	local totals 1024 4
 	local next 2048 8
 	local origins 2048 8
-	local sharers 1024 4
-	local digits 1024 4
+	local latest 4096 4
 	%0 = dim.i64 table 0
 	%1 = dim.i64 keys 0
 	%2 = dim.i64 sorted 0
@@ -5347,306 +5531,327 @@ kernel scatterKeys_uint16 1 group 256 1 1 unchecked
 				store exchange %52 u32:0
 			end
 		end
-		zero sharers
-		zero digits
-		%53 = for.i64 0 17
+		zero latest
+		%53 = for.i64 0 16
 			phase
 				%54 = item.i64 0
-				%55 = div.i64 %54 32
-				%56 = rem.i64 %54 32
-				%57 = load.u32 digits %54
-				%58 = convert.i64 %57
-				%59 = lt.bool 0 %53
-				if %59
-					%60 = load.u32 sharers %54
-					%61 = convert.u32 %56
-					%62 = shr.u32 %60 %61
-					%63 = eq.bool %62 u32:1
-					if %63
-						%64 = add.i64 %53 1
-						%65 = rem.i64 %64 2
-						%66 = mul.i64 %65 8
-						%67 = add.i64 %66 %55
-						%68 = mul.i64 %67 256
-						%69 = add.i64 %68 %58
-						%70 = add.i64 %53 -1
-						%71 = max.i64 %70 0
-						%72 = mul.i64 %54 16
-						%73 = add.i64 %72 %71
-						%74 = load.u32 ranks %73
-						%75 = add.u32 %74 u32:1
-						%76 = convert.u16 %75
-						checkindex 0:171 %69 4096
-						%77 = mul.i64 %55 256
-						checkindex 0:171 %58 256
-						%78 = add.i64 %77 %58
-						store exchange %69 u32:0
-						store counts %78 %76
-					end
+				%55 = mul.i64 %54 4
+				%56 = load.u32 latest %55
+				%57 = add.i64 %55 1
+				%58 = load.u32 latest %57
+				%59 = add.i64 %55 2
+				%60 = load.u32 latest %59
+				%61 = add.i64 %55 3
+				%62 = load.u32 latest %61
+				%63 = rem.i64 %54 32
+				%64 = convert.u32 %63
+				%65 = shr.u32 %60 %64
+				%66 = eq.bool %65 u32:1
+				if %66
+					%67 = add.u32 %62 u32:1
+					%68 = convert.u16 %67
+					%69 = convert.i64 %58
+					checkindex 0:192 %69 4096
+					%70 = div.i64 %54 32
+					%71 = mul.i64 %70 256
+					%72 = convert.i64 %56
+					checkindex 0:192 %72 256
+					%73 = add.i64 %71 %72
+					store exchange %69 u32:0
+					store counts %73 %68
 				end
-				%79 = lt.bool %53 16
-				if %79
-					%80 = mul.i64 %54 16
-					checkindex 0:174 %53 16
-					%81 = add.i64 %80 %53
-					%82 = load.u16 mine %81
-					%83 = load.u64 by 1
-					%84 = convert.u16 %83
-					%85 = lt.bool %84 %82
-					%86 = sub.u16 u16:32768 %82
-					%87 = select.u16 %85 %86 %82
-					%88 = load.u64 by 0
-					%89 = convert.u16 %88
-					%90 = add.u16 %87 %89
-					%91 = load.u64 by 2
-					%92 = convert.u16 %91
-					%93 = max.u16 %90 %92
-					%94 = load.u64 by 3
-					%95 = convert.u16 %94
-					%96 = xor.u16 %93 %95
-					%97 = convert.u64 %96
-					%98 = load.u64 by 4
-					%99 = and.u64 %98 u64:63
-					%100 = shr.u64 %97 %99
-					%101 = convert.u8 %100
-					%102 = convert.u32 %101
-					store digits %54 %102
-					%103 = convert.i64 %101
-					%104 = rem.i64 %53 2
-					%105 = mul.i64 %104 8
-					%106 = add.i64 %105 %55
-					%107 = mul.i64 %106 256
-					%108 = add.i64 %107 %103
-					%109 = convert.u32 %56
-					%110 = shl.u32 u32:1 %109
-					%111 = atomicor.u32 exchange %108 %110
-				end
+				%74 = mul.i64 %54 16
+				%75 = add.i64 %74 %53
+				%76 = load.u16 mine %75
+				%77 = load.u64 by 1
+				%78 = convert.u16 %77
+				%79 = lt.bool %78 %76
+				%80 = sub.u16 u16:32768 %76
+				%81 = select.u16 %79 %80 %76
+				%82 = load.u64 by 0
+				%83 = convert.u16 %82
+				%84 = add.u16 %81 %83
+				%85 = load.u64 by 2
+				%86 = convert.u16 %85
+				%87 = max.u16 %84 %86
+				%88 = load.u64 by 3
+				%89 = convert.u16 %88
+				%90 = xor.u16 %87 %89
+				%91 = convert.u64 %90
+				%92 = load.u64 by 4
+				%93 = and.u64 %92 u64:63
+				%94 = shr.u64 %91 %93
+				%95 = convert.u8 %94
+				%96 = convert.i64 %95
+				%97 = div.i64 %54 32
+				%98 = rem.i64 %53 2
+				%99 = mul.i64 %98 8
+				%100 = add.i64 %99 %97
+				%101 = mul.i64 %100 256
+				%102 = add.i64 %101 %96
+				%103 = convert.u32 %95
+				%104 = convert.u32 %102
+				store latest %55 %103
+				store latest %57 %104
+				store latest %59 u32:0
+				store latest %61 u32:0
+				%105 = load.u32 latest %57
+				%106 = convert.i64 %105
+				checkindex 0:172 %106 4096
+				%107 = shl.u32 u32:1 %64
+				%108 = atomicor.u32 exchange %106 %107
 			end
 			phase
-				%112 = item.i64 0
-				%113 = div.i64 %112 32
-				%114 = rem.i64 %112 32
-				%115 = load.u32 digits %112
-				%116 = convert.i64 %115
-				%117 = lt.bool %53 16
-				if %117
-					%118 = rem.i64 %53 2
-					%119 = mul.i64 %118 8
-					%120 = add.i64 %119 %113
-					%121 = mul.i64 %120 256
-					%122 = add.i64 %121 %116
-					checkindex 0:180 %122 4096
-					%123 = load.u32 exchange %122
-					store sharers %112 %123
-					%124 = convert.u32 %114
-					%125 = shl.u32 u32:1 %124
-					%126 = add.u32 %125 u32:4294967295
-					%127 = and.u32 %123 %126
-					%128 = onescount.u32 %127
-					%129 = mul.i64 %113 256
-					checkindex 0:181 %116 256
-					%130 = add.i64 %129 %116
-					%131 = load.u16 counts %130
-					%132 = convert.u32 %131
-					%133 = add.u32 %132 %128
-					%134 = mul.i64 %112 16
-					checkindex 0:181 %53 16
-					%135 = add.i64 %134 %53
-					store ranks %135 %133
-				end
+				%109 = item.i64 0
+				%110 = mul.i64 %109 4
+				%111 = add.i64 %110 1
+				%112 = load.u32 latest %111
+				%113 = convert.i64 %112
+				checkindex 0:176 %113 4096
+				%114 = load.u32 exchange %113
+				%115 = add.i64 %110 2
+				store latest %115 %114
+				%116 = rem.i64 %109 32
+				%117 = convert.u32 %116
+				%118 = shl.u32 u32:1 %117
+				%119 = add.u32 %118 u32:4294967295
+				%120 = and.u32 %114 %119
+				%121 = onescount.u32 %120
+				%122 = div.i64 %109 32
+				%123 = mul.i64 %122 256
+				%124 = load.u32 latest %110
+				%125 = convert.i64 %124
+				checkindex 0:177 %125 256
+				%126 = add.i64 %123 %125
+				%127 = load.u16 counts %126
+				%128 = convert.u32 %127
+				%129 = add.u32 %128 %121
+				%130 = add.i64 %110 3
+				store latest %130 %129
+				%131 = mul.i64 %109 16
+				%132 = add.i64 %131 %53
+				store ranks %132 %129
 			end
 		end
 		phase
-			%136 = item.i64 0
-			store totals %136 u32:0
-			%137 = for.i64 0 8
-				%138 = load.u32 totals %136
-				%139 = mul.i64 %137 256
-				%140 = add.i64 %139 %136
-				%141 = load.u16 counts %140
-				%142 = convert.u32 %141
-				%143 = add.u32 %138 %142
-				store totals %136 %143
+			%133 = item.i64 0
+			%134 = mul.i64 %133 4
+			%135 = load.u32 latest %134
+			%136 = add.i64 %134 1
+			%137 = load.u32 latest %136
+			%138 = add.i64 %134 2
+			%139 = load.u32 latest %138
+			%140 = add.i64 %134 3
+			%141 = load.u32 latest %140
+			%142 = rem.i64 %133 32
+			%143 = convert.u32 %142
+			%144 = shr.u32 %139 %143
+			%145 = eq.bool %144 u32:1
+			if %145
+				%146 = add.u32 %141 u32:1
+				%147 = convert.u16 %146
+				%148 = convert.i64 %137
+				checkindex 0:192 %148 4096
+				%149 = div.i64 %133 32
+				%150 = mul.i64 %149 256
+				%151 = convert.i64 %135
+				checkindex 0:192 %151 256
+				%152 = add.i64 %150 %151
+				store exchange %148 u32:0
+				store counts %152 %147
 			end
 		end
-		%144 = var.i64 1
-		%145 = loop
-			%146 = get.i64 %144
-			%147 = lt.bool %146 256
-			if %147
-			else
-				break %145
+		phase
+			%153 = item.i64 0
+			store totals %153 u32:0
+			%154 = for.i64 0 8
+				%155 = load.u32 totals %153
+				%156 = mul.i64 %154 256
+				%157 = add.i64 %156 %153
+				%158 = load.u16 counts %157
+				%159 = convert.u32 %158
+				%160 = add.u32 %155 %159
+				store totals %153 %160
 			end
-			%148 = var.i64 0
-			%149 = loop
-				%150 = get.i64 %148
-				%151 = lt.bool %150 256
-				if %151
+		end
+		%161 = var.i64 1
+		%162 = loop
+			%163 = get.i64 %161
+			%164 = lt.bool %163 256
+			if %164
+			else
+				break %162
+			end
+			%165 = var.i64 0
+			%166 = loop
+				%167 = get.i64 %165
+				%168 = lt.bool %167 256
+				if %168
 				else
-					break %149
+					break %166
 				end
 				phase
-					%152 = item.i64 0
-					%153 = add.i64 %150 %152
-					%154 = lt.bool %153 256
-					%155 = and.i64 %153 %146
-					%156 = eq.bool %155 0
-					%157 = not.bool %156
-					%158 = and.bool %154 %157
-					if %158
-						%159 = neg.i64 %146
-						%160 = and.i64 %153 %159
-						%161 = add.i64 %160 -1
-						checkindex 2:36 %161 256
-						%162 = load.u32 totals %161
-						checkindex 2:36 %153 256
-						%163 = load.u32 totals %153
-						%164 = add.u32 %162 %163
-						store totals %153 %164
+					%169 = item.i64 0
+					%170 = add.i64 %167 %169
+					%171 = lt.bool %170 256
+					%172 = and.i64 %170 %163
+					%173 = eq.bool %172 0
+					%174 = not.bool %173
+					%175 = and.bool %171 %174
+					if %175
+						%176 = neg.i64 %163
+						%177 = and.i64 %170 %176
+						%178 = add.i64 %177 -1
+						checkindex 2:36 %178 256
+						%179 = load.u32 totals %178
+						checkindex 2:36 %170 256
+						%180 = load.u32 totals %170
+						%181 = add.u32 %179 %180
+						store totals %170 %181
 					end
 				end
-				%165 = add.i64 %150 256
-				set %148 %165
+				%182 = add.i64 %167 256
+				set %165 %182
 			end
-			%166 = mul.i64 %146 2
-			set %144 %166
+			%183 = mul.i64 %163 2
+			set %161 %183
 		end
 		phase
-			%167 = item.i64 0
-			%168 = load.u32 totals %167
-			%169 = var.u32 %168
-			%170 = for.i64 0 8
-				%171 = get.u32 %169
-				%172 = sub.i64 7 %170
-				%173 = mul.i64 %172 256
-				%174 = add.i64 %173 %167
-				%175 = load.u16 counts %174
-				%176 = convert.u32 %175
-				%177 = sub.u32 %171 %176
-				set %169 %177
-				%178 = convert.u16 %177
-				store counts %174 %178
+			%184 = item.i64 0
+			%185 = load.u32 totals %184
+			%186 = var.u32 %185
+			%187 = for.i64 0 8
+				%188 = get.u32 %186
+				%189 = sub.i64 7 %187
+				%190 = mul.i64 %189 256
+				%191 = add.i64 %190 %184
+				%192 = load.u16 counts %191
+				%193 = convert.u32 %192
+				%194 = sub.u32 %188 %193
+				set %186 %194
+				%195 = convert.u16 %194
+				store counts %191 %195
 			end
-			%179 = load.i64 next %167
-			%180 = get.u32 %169
-			%181 = convert.i64 %180
-			%182 = sub.i64 %179 %181
-			store origins %167 %182
-			%183 = load.i64 next %167
-			%184 = load.u32 totals %167
-			%185 = sub.u32 %184 %180
-			%186 = convert.i64 %185
-			%187 = add.i64 %183 %186
-			store next %167 %187
+			%196 = load.i64 next %184
+			%197 = get.u32 %186
+			%198 = convert.i64 %197
+			%199 = sub.i64 %196 %198
+			store origins %184 %199
+			%200 = load.i64 next %184
+			%201 = load.u32 totals %184
+			%202 = sub.u32 %201 %197
+			%203 = convert.i64 %202
+			%204 = add.i64 %200 %203
+			store next %184 %204
 		end
 		phase
-			%188 = item.i64 0
-			%189 = for.i64 0 16
-				%190 = mul.i64 %188 16
-				%191 = add.i64 %190 %189
-				%192 = load.u16 mine %191
-				%193 = load.u64 by 1
-				%194 = convert.u16 %193
-				%195 = lt.bool %194 %192
-				%196 = sub.u16 u16:32768 %192
-				%197 = select.u16 %195 %196 %192
-				%198 = load.u64 by 0
-				%199 = convert.u16 %198
-				%200 = add.u16 %197 %199
-				%201 = load.u64 by 2
-				%202 = convert.u16 %201
-				%203 = max.u16 %200 %202
-				%204 = load.u64 by 3
-				%205 = convert.u16 %204
-				%206 = xor.u16 %203 %205
-				%207 = convert.u64 %206
-				%208 = load.u64 by 4
-				%209 = and.u64 %208 u64:63
-				%210 = shr.u64 %207 %209
-				%211 = convert.u8 %210
-				%212 = load.u32 ranks %191
-				%213 = div.i64 %188 32
-				%214 = mul.i64 %213 256
-				%215 = convert.i64 %211
-				%216 = add.i64 %214 %215
-				%217 = load.u16 counts %216
-				%218 = convert.u32 %217
-				%219 = add.u32 %212 %218
-				store ranks %191 %219
+			%205 = item.i64 0
+			%206 = for.i64 0 16
+				%207 = mul.i64 %205 16
+				%208 = add.i64 %207 %206
+				%209 = load.u16 mine %208
+				%210 = load.u64 by 1
+				%211 = convert.u16 %210
+				%212 = lt.bool %211 %209
+				%213 = sub.u16 u16:32768 %209
+				%214 = select.u16 %212 %213 %209
+				%215 = load.u64 by 0
+				%216 = convert.u16 %215
+				%217 = add.u16 %214 %216
+				%218 = load.u64 by 2
+				%219 = convert.u16 %218
+				%220 = max.u16 %217 %219
+				%221 = load.u64 by 3
+				%222 = convert.u16 %221
+				%223 = xor.u16 %220 %222
+				%224 = convert.u64 %223
+				%225 = load.u64 by 4
+				%226 = and.u64 %225 u64:63
+				%227 = shr.u64 %224 %226
+				%228 = convert.u8 %227
+				%229 = load.u32 ranks %208
+				%230 = div.i64 %205 32
+				%231 = mul.i64 %230 256
+				%232 = convert.i64 %228
+				%233 = add.i64 %231 %232
+				%234 = load.u16 counts %233
+				%235 = convert.u32 %234
+				%236 = add.u32 %229 %235
+				store ranks %208 %236
 			end
 		end
-		%220 = for.i64 0 1
+		%237 = for.i64 0 1
 			phase
-				%221 = item.i64 0
-				%222 = for.i64 0 16
-					%223 = mul.i64 %221 16
-					%224 = add.i64 %223 %222
-					%225 = load.u16 mine %224
-					%226 = convert.u32 %225
-					%227 = load.u32 ranks %224
-					%228 = convert.i64 %227
-					checkindex 0:196 %228 4096
-					store exchange %228 %226
+				%238 = item.i64 0
+				%239 = for.i64 0 16
+					%240 = mul.i64 %238 16
+					%241 = add.i64 %240 %239
+					%242 = load.u16 mine %241
+					%243 = convert.u32 %242
+					%244 = load.u32 ranks %241
+					%245 = convert.i64 %244
+					checkindex 0:205 %245 4096
+					store exchange %245 %243
 				end
 			end
 			phase
-				%229 = item.i64 0
-				%230 = for.i64 0 16
-					%231 = mul.i64 %229 16
-					%232 = add.i64 %231 %230
-					%233 = load.u16 mine %232
-					%234 = convert.u64 %233
-					%235 = and.u64 %234 u64:18446744069414584320
-					%236 = mul.i64 %230 256
-					%237 = add.i64 %236 %229
-					%238 = load.u32 exchange %237
-					%239 = convert.u64 %238
-					%240 = or.u64 %235 %239
-					%241 = convert.u16 %240
-					store mine %232 %241
+				%246 = item.i64 0
+				%247 = for.i64 0 16
+					%248 = mul.i64 %246 16
+					%249 = add.i64 %248 %247
+					%250 = load.u16 mine %249
+					%251 = convert.u64 %250
+					%252 = and.u64 %251 u64:18446744069414584320
+					%253 = mul.i64 %247 256
+					%254 = add.i64 %253 %246
+					%255 = load.u32 exchange %254
+					%256 = convert.u64 %255
+					%257 = or.u64 %252 %256
+					%258 = convert.u16 %257
+					store mine %249 %258
 				end
 			end
 		end
 		phase
-			%242 = item.i64 0
-			%243 = for.i64 0 16
-				%244 = mul.i64 %243 256
-				%245 = add.i64 %244 %242
-				%246 = mul.i64 %242 16
-				%247 = add.i64 %246 %243
-				%248 = load.u16 mine %247
-				%249 = convert.i32 %245
-				%250 = lt.bool %249 %20
-				if %250
-					%251 = load.u64 by 1
-					%252 = convert.u16 %251
-					%253 = lt.bool %252 %248
-					%254 = sub.u16 u16:32768 %248
-					%255 = select.u16 %253 %254 %248
-					%256 = load.u64 by 0
-					%257 = convert.u16 %256
-					%258 = add.u16 %255 %257
-					%259 = load.u64 by 2
-					%260 = convert.u16 %259
-					%261 = max.u16 %258 %260
-					%262 = load.u64 by 3
-					%263 = convert.u16 %262
-					%264 = xor.u16 %261 %263
-					%265 = convert.u64 %264
-					%266 = load.u64 by 4
-					%267 = and.u64 %266 u64:63
-					%268 = shr.u64 %265 %267
-					%269 = convert.u8 %268
-					%270 = convert.i64 %269
-					%271 = load.i64 origins %270
-					%272 = add.i64 %271 %245
-					checkindex 0:119 %272 %2
-					store sorted %272 %248
+			%259 = item.i64 0
+			%260 = for.i64 0 16
+				%261 = mul.i64 %260 256
+				%262 = add.i64 %261 %259
+				%263 = mul.i64 %259 16
+				%264 = add.i64 %263 %260
+				%265 = load.u16 mine %264
+				%266 = convert.i32 %262
+				%267 = lt.bool %266 %20
+				if %267
+					%268 = load.u64 by 1
+					%269 = convert.u16 %268
+					%270 = lt.bool %269 %265
+					%271 = sub.u16 u16:32768 %265
+					%272 = select.u16 %270 %271 %265
+					%273 = load.u64 by 0
+					%274 = convert.u16 %273
+					%275 = add.u16 %272 %274
+					%276 = load.u64 by 2
+					%277 = convert.u16 %276
+					%278 = max.u16 %275 %277
+					%279 = load.u64 by 3
+					%280 = convert.u16 %279
+					%281 = xor.u16 %278 %280
+					%282 = convert.u64 %281
+					%283 = load.u64 by 4
+					%284 = and.u64 %283 u64:63
+					%285 = shr.u64 %282 %284
+					%286 = convert.u8 %285
+					%287 = convert.i64 %286
+					%288 = load.i64 origins %287
+					%289 = add.i64 %288 %262
+					checkindex 0:119 %289 %2
+					store sorted %289 %265
 				end
 			end
 		end
-		%273 = add.i64 %16 4096
-		set %14 %273
+		%290 = add.i64 %16 4096
+		set %14 %290
 	end
 return
 `
@@ -5666,8 +5871,7 @@ func scatterKeys_uint16Go(c abi.Call) error {
 	var m9_totals [256]uint32
 	var m10_next [256]int64
 	var m11_origins [256]int64
-	var m12_sharers [256]uint32
-	var m13_digits [256]uint32
+	var m12_latest [1024]uint32
 	v1 := int64(len(m0_table))
 	v2 := int64(len(m1_keys))
 	v3 := int64(len(m2_sorted))
@@ -5757,186 +5961,204 @@ func scatterKeys_uint16Go(c abi.Call) error {
 					m7_exchange[v48+2048] = uint32(0)
 				}
 			}
-			m12_sharers = [256]uint32{}
-			m13_digits = [256]uint32{}
-			for v49 := int64(0); v49 < int64(17); v49++ {
-				v50 := int64(0) < v49
-				v51 := ((v49 + 1) % 2) * 8
-				v52 := abi.Max(v49+-1, int64(0))
-				v53 := v49 < 16
-				v54 := (v49 % 2) * 8
-				for v55 := int64(0); v55 < int64(256); v55++ {
-					v56 := v55 / 32
-					v57 := v55 % 32
-					v58 := m13_digits[v55]
-					v59 := int64(v58)
-					if v50 {
-						v61 := m12_sharers[v55]
-						if (v61 >> uint32(v57)) == 1 {
-							v63 := ((v51 + v56) * 256) + v59
-							v64 := m6_ranks[(v55*16)+v52]
-							v65 := int64(4096)
-							if uint64(v63) >= uint64(v65) {
-								return c.Fail("checkindex", "tile.go", 171, v63, int64(4096), v17, v55)
-							}
-							v66 := int64(256)
-							if uint64(v59) >= uint64(v66) {
-								return c.Fail("checkindex", "tile.go", 171, v59, int64(256), v17, v55)
-							}
-							m7_exchange[v63] = uint32(0)
-							m8_counts[(v56*256)+v59] = uint16(v64 + 1)
+			m12_latest = [1024]uint32{}
+			for v49 := int64(0); v49 < int64(16); v49++ {
+				v50 := (v49 % 2) * 8
+				for v51 := int64(0); v51 < int64(256); v51++ {
+					v52 := v51 * 4
+					v53 := m12_latest[v52]
+					v54 := v52 + 1
+					v55 := m12_latest[v54]
+					v56 := v52 + 2
+					v57 := m12_latest[v56]
+					v58 := v52 + 3
+					v59 := m12_latest[v58]
+					v60 := uint32(v51 % 32)
+					if (v57 >> v60) == 1 {
+						v62 := int64(v55)
+						v63 := int64(4096)
+						if uint64(v62) >= uint64(v63) {
+							return c.Fail("checkindex", "tile.go", 192, v62, int64(4096), v17, v51)
 						}
-					}
-					if v53 {
-						v68 := int64(16)
-						if uint64(v49) >= uint64(v68) {
-							return c.Fail("checkindex", "tile.go", 174, v49, int64(16), v17, v55)
+						v64 := int64(v53)
+						v65 := int64(256)
+						if uint64(v64) >= uint64(v65) {
+							return c.Fail("checkindex", "tile.go", 192, v64, int64(256), v17, v51)
 						}
-						v69 := m5_mine[(v55*16)+v49]
-						v70 := abi.Max(abi.Select(v10 < v69, uint16(32768)-v69, v69)+v7, v12)
-						v71 := uint8(uint64(v70^v14) >> v16)
-						m13_digits[v55] = uint32(v71)
-						_ = atomic.OrUint32(&m7_exchange[((v54+v56)*256)+int64(v71)], uint32(1)<<uint32(v57))
+						m7_exchange[v62] = uint32(0)
+						m8_counts[((v51/32)*256)+v64] = uint16(v59 + 1)
 					}
+					v66 := m5_mine[(v51*16)+v49]
+					v67 := abi.Max(abi.Select(v10 < v66, uint16(32768)-v66, v66)+v7, v12)
+					v68 := uint8(uint64(v67^v14) >> v16)
+					m12_latest[v52] = uint32(v68)
+					m12_latest[v54] = uint32(((v50 + (v51 / 32)) * 256) + int64(v68))
+					m12_latest[v56] = uint32(0)
+					m12_latest[v58] = uint32(0)
+					v69 := m12_latest[v54]
+					v70 := int64(v69)
+					v71 := int64(4096)
+					if uint64(v70) >= uint64(v71) {
+						return c.Fail("checkindex", "tile.go", 172, v70, int64(4096), v17, v51)
+					}
+					_ = atomic.OrUint32(&m7_exchange[v70], uint32(1)<<v60)
 				}
 				for v72 := int64(0); v72 < int64(256); v72++ {
-					v73 := v72 / 32
-					v74 := m13_digits[v72]
+					v73 := v72 * 4
+					v74 := m12_latest[v73+1]
 					v75 := int64(v74)
-					if v53 {
-						v77 := ((v54 + v73) * 256) + v75
-						v78 := int64(4096)
-						if uint64(v77) >= uint64(v78) {
-							return c.Fail("checkindex", "tile.go", 180, v77, int64(4096), v17, v72)
-						}
-						v79 := m7_exchange[v77]
-						m12_sharers[v72] = v79
-						v80 := uint32(bits.OnesCount32(v79 & ((uint32(1) << uint32(v72%32)) + 4294967295)))
-						v81 := int64(256)
-						if uint64(v75) >= uint64(v81) {
-							return c.Fail("checkindex", "tile.go", 181, v75, int64(256), v17, v72)
-						}
-						v82 := m8_counts[(v73*256)+v75]
-						v83 := int64(16)
-						if uint64(v49) >= uint64(v83) {
-							return c.Fail("checkindex", "tile.go", 181, v49, int64(16), v17, v72)
-						}
-						m6_ranks[(v72*16)+v49] = uint32(v82) + v80
+					v76 := int64(4096)
+					if uint64(v75) >= uint64(v76) {
+						return c.Fail("checkindex", "tile.go", 176, v75, int64(4096), v17, v72)
 					}
+					v77 := m7_exchange[v75]
+					m12_latest[v73+2] = v77
+					v78 := uint32(bits.OnesCount32(v77 & ((uint32(1) << uint32(v72%32)) + 4294967295)))
+					v79 := m12_latest[v73]
+					v80 := int64(v79)
+					v81 := int64(256)
+					if uint64(v80) >= uint64(v81) {
+						return c.Fail("checkindex", "tile.go", 177, v80, int64(256), v17, v72)
+					}
+					v82 := m8_counts[((v72/32)*256)+v80]
+					v83 := uint32(v82) + v78
+					m12_latest[v73+3] = v83
+					m6_ranks[(v72*16)+v49] = v83
 				}
 			}
 			for v84 := int64(0); v84 < int64(256); v84++ {
-				m9_totals[v84] = uint32(0)
-				for v85 := int64(0); v85 < int64(8); v85++ {
-					v86 := m9_totals[v84]
-					v87 := m8_counts[(v85*256)+v84]
-					m9_totals[v84] = v86 + uint32(v87)
+				v85 := v84 * 4
+				v86 := m12_latest[v85]
+				v87 := m12_latest[v85+1]
+				v88 := m12_latest[v85+2]
+				v89 := m12_latest[v85+3]
+				if (v88 >> uint32(v84%32)) == 1 {
+					v91 := int64(v87)
+					v92 := int64(4096)
+					if uint64(v91) >= uint64(v92) {
+						return c.Fail("checkindex", "tile.go", 192, v91, int64(4096), v17, v84)
+					}
+					v93 := int64(v86)
+					v94 := int64(256)
+					if uint64(v93) >= uint64(v94) {
+						return c.Fail("checkindex", "tile.go", 192, v93, int64(256), v17, v84)
+					}
+					m7_exchange[v91] = uint32(0)
+					m8_counts[((v84/32)*256)+v93] = uint16(v89 + 1)
 				}
 			}
-			v88 := int64(1)
-		v89:
+			for v95 := int64(0); v95 < int64(256); v95++ {
+				m9_totals[v95] = uint32(0)
+				for v96 := int64(0); v96 < int64(8); v96++ {
+					v97 := m9_totals[v95]
+					v98 := m8_counts[(v96*256)+v95]
+					m9_totals[v95] = v97 + uint32(v98)
+				}
+			}
+			v99 := int64(1)
+		v100:
 			for {
-				v90 := v88
-				if !(v90 < 256) {
-					break v89
+				v101 := v99
+				if !(v101 < 256) {
+					break v100
 				}
-				v92 := int64(0)
-				v93 := -v90
-			v94:
+				v103 := int64(0)
+				v104 := -v101
+			v105:
 				for {
-					v95 := v92
-					if !(v95 < 256) {
-						break v94
+					v106 := v103
+					if !(v106 < 256) {
+						break v105
 					}
-					for v97 := int64(0); v97 < int64(256); v97++ {
-						v98 := v95 + v97
-						if (v98 < 256) && (!((v98 & v90) == 0)) {
-							v100 := (v98 & v93) + -1
-							v101 := int64(256)
-							if uint64(v100) >= uint64(v101) {
-								return c.Fail("checkindex", "github.com/sluice/sluice/reduction/group.go", 36, v100, int64(256), v17, v97)
+					for v108 := int64(0); v108 < int64(256); v108++ {
+						v109 := v106 + v108
+						if (v109 < 256) && (!((v109 & v101) == 0)) {
+							v111 := (v109 & v104) + -1
+							v112 := int64(256)
+							if uint64(v111) >= uint64(v112) {
+								return c.Fail("checkindex", "github.com/sluice/sluice/reduction/group.go", 36, v111, int64(256), v17, v108)
 							}
-							v102 := m9_totals[v100]
-							v103 := int64(256)
-							if uint64(v98) >= uint64(v103) {
-								return c.Fail("checkindex", "github.com/sluice/sluice/reduction/group.go", 36, v98, int64(256), v17, v97)
+							v113 := m9_totals[v111]
+							v114 := int64(256)
+							if uint64(v109) >= uint64(v114) {
+								return c.Fail("checkindex", "github.com/sluice/sluice/reduction/group.go", 36, v109, int64(256), v17, v108)
 							}
-							v104 := m9_totals[v98]
-							m9_totals[v98] = v102 + v104
+							v115 := m9_totals[v109]
+							m9_totals[v109] = v113 + v115
 						}
 					}
-					v92 = v95 + 256
+					v103 = v106 + 256
 				}
-				v88 = v90 * 2
+				v99 = v101 * 2
 			}
-			for v105 := int64(0); v105 < int64(256); v105++ {
-				v106 := m9_totals[v105]
-				v107 := v106
-				for v108 := int64(0); v108 < int64(8); v108++ {
-					v109 := v107
-					v110 := ((int64(7) - v108) * 256) + v105
-					v111 := m8_counts[v110]
-					v112 := v109 - uint32(v111)
-					v107 = v112
-					m8_counts[v110] = uint16(v112)
+			for v116 := int64(0); v116 < int64(256); v116++ {
+				v117 := m9_totals[v116]
+				v118 := v117
+				for v119 := int64(0); v119 < int64(8); v119++ {
+					v120 := v118
+					v121 := ((int64(7) - v119) * 256) + v116
+					v122 := m8_counts[v121]
+					v123 := v120 - uint32(v122)
+					v118 = v123
+					m8_counts[v121] = uint16(v123)
 				}
-				v113 := m10_next[v105]
-				v114 := v107
-				m11_origins[v105] = v113 - int64(v114)
-				v115 := m10_next[v105]
-				v116 := m9_totals[v105]
-				m10_next[v105] = v115 + int64(v116-v114)
+				v124 := m10_next[v116]
+				v125 := v118
+				m11_origins[v116] = v124 - int64(v125)
+				v126 := m10_next[v116]
+				v127 := m9_totals[v116]
+				m10_next[v116] = v126 + int64(v127-v125)
 			}
-			for v117 := int64(0); v117 < int64(256); v117++ {
-				v118 := v117 * 16
-				v119 := (v117 / 32) * 256
-				for v120 := int64(0); v120 < int64(16); v120++ {
-					v121 := v118 + v120
-					v122 := m5_mine[v121]
-					v123 := abi.Max(abi.Select(v10 < v122, uint16(32768)-v122, v122)+v7, v12)
-					v124 := m6_ranks[v121]
-					v125 := m8_counts[v119+int64(uint8(uint64(v123^v14)>>v16))]
-					m6_ranks[v121] = v124 + uint32(v125)
+			for v128 := int64(0); v128 < int64(256); v128++ {
+				v129 := v128 * 16
+				v130 := (v128 / 32) * 256
+				for v131 := int64(0); v131 < int64(16); v131++ {
+					v132 := v129 + v131
+					v133 := m5_mine[v132]
+					v134 := abi.Max(abi.Select(v10 < v133, uint16(32768)-v133, v133)+v7, v12)
+					v135 := m6_ranks[v132]
+					v136 := m8_counts[v130+int64(uint8(uint64(v134^v14)>>v16))]
+					m6_ranks[v132] = v135 + uint32(v136)
 				}
 			}
-			for v126 := int64(0); v126 < int64(1); v126++ {
-				for v127 := int64(0); v127 < int64(256); v127++ {
-					v128 := v127 * 16
-					for v129 := int64(0); v129 < int64(16); v129++ {
-						v130 := v128 + v129
-						v131 := m5_mine[v130]
-						v132 := m6_ranks[v130]
-						v133 := int64(v132)
-						v134 := int64(4096)
-						if uint64(v133) >= uint64(v134) {
-							return c.Fail("checkindex", "tile.go", 196, v133, int64(4096), v17, v127)
+			for v137 := int64(0); v137 < int64(1); v137++ {
+				for v138 := int64(0); v138 < int64(256); v138++ {
+					v139 := v138 * 16
+					for v140 := int64(0); v140 < int64(16); v140++ {
+						v141 := v139 + v140
+						v142 := m5_mine[v141]
+						v143 := m6_ranks[v141]
+						v144 := int64(v143)
+						v145 := int64(4096)
+						if uint64(v144) >= uint64(v145) {
+							return c.Fail("checkindex", "tile.go", 205, v144, int64(4096), v17, v138)
 						}
-						m7_exchange[v133] = uint32(v131)
+						m7_exchange[v144] = uint32(v142)
 					}
 				}
-				for v135 := int64(0); v135 < int64(256); v135++ {
-					v136 := v135 * 16
-					for v137 := int64(0); v137 < int64(16); v137++ {
-						v138 := v136 + v137
-						v139 := m5_mine[v138]
-						v140 := m7_exchange[(v137*256)+v135]
-						m5_mine[v138] = uint16((uint64(v139) & 18446744069414584320) | uint64(v140))
+				for v146 := int64(0); v146 < int64(256); v146++ {
+					v147 := v146 * 16
+					for v148 := int64(0); v148 < int64(16); v148++ {
+						v149 := v147 + v148
+						v150 := m5_mine[v149]
+						v151 := m7_exchange[(v148*256)+v146]
+						m5_mine[v149] = uint16((uint64(v150) & 18446744069414584320) | uint64(v151))
 					}
 				}
 			}
-			for v141 := int64(0); v141 < int64(256); v141++ {
-				v142 := v141 * 16
-				for v143 := int64(0); v143 < int64(16); v143++ {
-					v144 := (v143 * 256) + v141
-					v145 := m5_mine[v142+v143]
-					if int32(v144) < v27 {
-						v147 := abi.Max(abi.Select(v10 < v145, uint16(32768)-v145, v145)+v7, v12)
-						v148 := m11_origins[int64(uint8(uint64(v147^v14)>>v16))]
-						v149 := v148 + v144
-						if uint64(v149) >= uint64(v3) {
-							return c.Fail("checkindex", "tile.go", 119, v149, v3, v17, v141)
+			for v152 := int64(0); v152 < int64(256); v152++ {
+				v153 := v152 * 16
+				for v154 := int64(0); v154 < int64(16); v154++ {
+					v155 := (v154 * 256) + v152
+					v156 := m5_mine[v153+v154]
+					if int32(v155) < v27 {
+						v158 := abi.Max(abi.Select(v10 < v156, uint16(32768)-v156, v156)+v7, v12)
+						v159 := m11_origins[int64(uint8(uint64(v158^v14)>>v16))]
+						v160 := v159 + v155
+						if uint64(v160) >= uint64(v3) {
+							return c.Fail("checkindex", "tile.go", 119, v160, v3, v17, v152)
 						}
-						m2_sorted[v149] = v145
+						m2_sorted[v160] = v156
 					}
 				}
 			}
@@ -5947,9 +6169,9 @@ func scatterKeys_uint16Go(c abi.Call) error {
 }
 
 const scatterKeys_uint32Sources = `
-. "" max=0 min=0
+. "" close=1 max=0 min=0
 . "order.go" 694781931b323346 34894b5b552e68bd bfe40fabb62409eb 9e2ce84e0fb10725 aa39b1cd12f2e0a8 0702a72cac45463f fba0f7eed7833b84
-. "tile.go" 7b87ad69f85844c7 8f6b79beff6d2cc5 6137bb544da615c6 d91587f98dbeb004 350cff32d474dc28 36ee85c193f9a883 6bbc36bae1bdaf7a 6512f054029842b0 7aea25ae94841764 71cd425e38f46c63 ed8fdab7e12e8626 c251032da2773b45 8cac5c1fc973c51a 53a09e306845f460
+. "tile.go" 7b87ad69f85844c7 8f6b79beff6d2cc5 6137bb544da615c6 d91587f98dbeb004 350cff32d474dc28 36ee85c193f9a883 6bbc36bae1bdaf7a 6512f054029842b0 7aea25ae94841764 71cd425e38f46c63 ed8fdab7e12e8626 c251032da2773b45 07efcb5c56273ce0 f5bbd3bf808cac07 301adc6c3a0bb214 53a09e306845f460
 `
 
 const scatterKeys_uint32IR = `
@@ -5971,8 +6193,7 @@ kernel scatterKeys_uint32 1 group 256 1 1 unchecked
 	local totals 1024 4
 	local next 2048 8
 	local origins 2048 8
-	local sharers 1024 4
-	local digits 1024 4
+	local latest 4096 4
 	%0 = dim.i64 table 0
 	%1 = dim.i64 keys 0
 	%2 = dim.i64 sorted 0
@@ -6063,305 +6284,326 @@ kernel scatterKeys_uint32 1 group 256 1 1 unchecked
 				store exchange %52 u32:0
 			end
 		end
-		zero sharers
-		zero digits
-		%53 = for.i64 0 17
+		zero latest
+		%53 = for.i64 0 16
 			phase
 				%54 = item.i64 0
-				%55 = div.i64 %54 32
-				%56 = rem.i64 %54 32
-				%57 = load.u32 digits %54
-				%58 = convert.i64 %57
-				%59 = lt.bool 0 %53
-				if %59
-					%60 = load.u32 sharers %54
-					%61 = convert.u32 %56
-					%62 = shr.u32 %60 %61
-					%63 = eq.bool %62 u32:1
-					if %63
-						%64 = add.i64 %53 1
-						%65 = rem.i64 %64 2
-						%66 = mul.i64 %65 8
-						%67 = add.i64 %66 %55
-						%68 = mul.i64 %67 256
-						%69 = add.i64 %68 %58
-						%70 = add.i64 %53 -1
-						%71 = max.i64 %70 0
-						%72 = mul.i64 %54 16
-						%73 = add.i64 %72 %71
-						%74 = load.u32 ranks %73
-						%75 = add.u32 %74 u32:1
-						%76 = convert.u16 %75
-						checkindex 0:171 %69 4096
-						%77 = mul.i64 %55 256
-						checkindex 0:171 %58 256
-						%78 = add.i64 %77 %58
-						store exchange %69 u32:0
-						store counts %78 %76
-					end
+				%55 = mul.i64 %54 4
+				%56 = load.u32 latest %55
+				%57 = add.i64 %55 1
+				%58 = load.u32 latest %57
+				%59 = add.i64 %55 2
+				%60 = load.u32 latest %59
+				%61 = add.i64 %55 3
+				%62 = load.u32 latest %61
+				%63 = rem.i64 %54 32
+				%64 = convert.u32 %63
+				%65 = shr.u32 %60 %64
+				%66 = eq.bool %65 u32:1
+				if %66
+					%67 = add.u32 %62 u32:1
+					%68 = convert.u16 %67
+					%69 = convert.i64 %58
+					checkindex 0:192 %69 4096
+					%70 = div.i64 %54 32
+					%71 = mul.i64 %70 256
+					%72 = convert.i64 %56
+					checkindex 0:192 %72 256
+					%73 = add.i64 %71 %72
+					store exchange %69 u32:0
+					store counts %73 %68
 				end
-				%79 = lt.bool %53 16
-				if %79
-					%80 = mul.i64 %54 16
-					checkindex 0:174 %53 16
-					%81 = add.i64 %80 %53
-					%82 = load.u32 mine %81
-					%83 = load.u64 by 1
-					%84 = convert.u32 %83
-					%85 = lt.bool %84 %82
-					%86 = sub.u32 u32:2147483648 %82
-					%87 = select.u32 %85 %86 %82
-					%88 = load.u64 by 0
-					%89 = convert.u32 %88
-					%90 = add.u32 %87 %89
-					%91 = load.u64 by 2
-					%92 = convert.u32 %91
-					%93 = max.u32 %90 %92
-					%94 = load.u64 by 3
-					%95 = convert.u32 %94
-					%96 = xor.u32 %93 %95
-					%97 = convert.u64 %96
-					%98 = load.u64 by 4
-					%99 = and.u64 %98 u64:63
-					%100 = shr.u64 %97 %99
-					%101 = convert.u8 %100
-					%102 = convert.u32 %101
-					store digits %54 %102
-					%103 = convert.i64 %101
-					%104 = rem.i64 %53 2
-					%105 = mul.i64 %104 8
-					%106 = add.i64 %105 %55
-					%107 = mul.i64 %106 256
-					%108 = add.i64 %107 %103
-					%109 = convert.u32 %56
-					%110 = shl.u32 u32:1 %109
-					%111 = atomicor.u32 exchange %108 %110
-				end
+				%74 = mul.i64 %54 16
+				%75 = add.i64 %74 %53
+				%76 = load.u32 mine %75
+				%77 = load.u64 by 1
+				%78 = convert.u32 %77
+				%79 = lt.bool %78 %76
+				%80 = sub.u32 u32:2147483648 %76
+				%81 = select.u32 %79 %80 %76
+				%82 = load.u64 by 0
+				%83 = convert.u32 %82
+				%84 = add.u32 %81 %83
+				%85 = load.u64 by 2
+				%86 = convert.u32 %85
+				%87 = max.u32 %84 %86
+				%88 = load.u64 by 3
+				%89 = convert.u32 %88
+				%90 = xor.u32 %87 %89
+				%91 = convert.u64 %90
+				%92 = load.u64 by 4
+				%93 = and.u64 %92 u64:63
+				%94 = shr.u64 %91 %93
+				%95 = convert.u8 %94
+				%96 = convert.i64 %95
+				%97 = div.i64 %54 32
+				%98 = rem.i64 %53 2
+				%99 = mul.i64 %98 8
+				%100 = add.i64 %99 %97
+				%101 = mul.i64 %100 256
+				%102 = add.i64 %101 %96
+				%103 = convert.u32 %95
+				%104 = convert.u32 %102
+				store latest %55 %103
+				store latest %57 %104
+				store latest %59 u32:0
+				store latest %61 u32:0
+				%105 = load.u32 latest %57
+				%106 = convert.i64 %105
+				checkindex 0:172 %106 4096
+				%107 = shl.u32 u32:1 %64
+				%108 = atomicor.u32 exchange %106 %107
 			end
 			phase
-				%112 = item.i64 0
-				%113 = div.i64 %112 32
-				%114 = rem.i64 %112 32
-				%115 = load.u32 digits %112
-				%116 = convert.i64 %115
-				%117 = lt.bool %53 16
-				if %117
-					%118 = rem.i64 %53 2
-					%119 = mul.i64 %118 8
-					%120 = add.i64 %119 %113
-					%121 = mul.i64 %120 256
-					%122 = add.i64 %121 %116
-					checkindex 0:180 %122 4096
-					%123 = load.u32 exchange %122
-					store sharers %112 %123
-					%124 = convert.u32 %114
-					%125 = shl.u32 u32:1 %124
-					%126 = add.u32 %125 u32:4294967295
-					%127 = and.u32 %123 %126
-					%128 = onescount.u32 %127
-					%129 = mul.i64 %113 256
-					checkindex 0:181 %116 256
-					%130 = add.i64 %129 %116
-					%131 = load.u16 counts %130
-					%132 = convert.u32 %131
-					%133 = add.u32 %132 %128
-					%134 = mul.i64 %112 16
-					checkindex 0:181 %53 16
-					%135 = add.i64 %134 %53
-					store ranks %135 %133
-				end
+				%109 = item.i64 0
+				%110 = mul.i64 %109 4
+				%111 = add.i64 %110 1
+				%112 = load.u32 latest %111
+				%113 = convert.i64 %112
+				checkindex 0:176 %113 4096
+				%114 = load.u32 exchange %113
+				%115 = add.i64 %110 2
+				store latest %115 %114
+				%116 = rem.i64 %109 32
+				%117 = convert.u32 %116
+				%118 = shl.u32 u32:1 %117
+				%119 = add.u32 %118 u32:4294967295
+				%120 = and.u32 %114 %119
+				%121 = onescount.u32 %120
+				%122 = div.i64 %109 32
+				%123 = mul.i64 %122 256
+				%124 = load.u32 latest %110
+				%125 = convert.i64 %124
+				checkindex 0:177 %125 256
+				%126 = add.i64 %123 %125
+				%127 = load.u16 counts %126
+				%128 = convert.u32 %127
+				%129 = add.u32 %128 %121
+				%130 = add.i64 %110 3
+				store latest %130 %129
+				%131 = mul.i64 %109 16
+				%132 = add.i64 %131 %53
+				store ranks %132 %129
 			end
 		end
 		phase
-			%136 = item.i64 0
-			store totals %136 u32:0
-			%137 = for.i64 0 8
-				%138 = load.u32 totals %136
-				%139 = mul.i64 %137 256
-				%140 = add.i64 %139 %136
-				%141 = load.u16 counts %140
-				%142 = convert.u32 %141
-				%143 = add.u32 %138 %142
-				store totals %136 %143
+			%133 = item.i64 0
+			%134 = mul.i64 %133 4
+			%135 = load.u32 latest %134
+			%136 = add.i64 %134 1
+			%137 = load.u32 latest %136
+			%138 = add.i64 %134 2
+			%139 = load.u32 latest %138
+			%140 = add.i64 %134 3
+			%141 = load.u32 latest %140
+			%142 = rem.i64 %133 32
+			%143 = convert.u32 %142
+			%144 = shr.u32 %139 %143
+			%145 = eq.bool %144 u32:1
+			if %145
+				%146 = add.u32 %141 u32:1
+				%147 = convert.u16 %146
+				%148 = convert.i64 %137
+				checkindex 0:192 %148 4096
+				%149 = div.i64 %133 32
+				%150 = mul.i64 %149 256
+				%151 = convert.i64 %135
+				checkindex 0:192 %151 256
+				%152 = add.i64 %150 %151
+				store exchange %148 u32:0
+				store counts %152 %147
 			end
 		end
-		%144 = var.i64 1
-		%145 = loop
-			%146 = get.i64 %144
-			%147 = lt.bool %146 256
-			if %147
-			else
-				break %145
+		phase
+			%153 = item.i64 0
+			store totals %153 u32:0
+			%154 = for.i64 0 8
+				%155 = load.u32 totals %153
+				%156 = mul.i64 %154 256
+				%157 = add.i64 %156 %153
+				%158 = load.u16 counts %157
+				%159 = convert.u32 %158
+				%160 = add.u32 %155 %159
+				store totals %153 %160
 			end
-			%148 = var.i64 0
-			%149 = loop
-				%150 = get.i64 %148
-				%151 = lt.bool %150 256
-				if %151
+		end
+		%161 = var.i64 1
+		%162 = loop
+			%163 = get.i64 %161
+			%164 = lt.bool %163 256
+			if %164
+			else
+				break %162
+			end
+			%165 = var.i64 0
+			%166 = loop
+				%167 = get.i64 %165
+				%168 = lt.bool %167 256
+				if %168
 				else
-					break %149
+					break %166
 				end
 				phase
-					%152 = item.i64 0
-					%153 = add.i64 %150 %152
-					%154 = lt.bool %153 256
-					%155 = and.i64 %153 %146
-					%156 = eq.bool %155 0
-					%157 = not.bool %156
-					%158 = and.bool %154 %157
-					if %158
-						%159 = neg.i64 %146
-						%160 = and.i64 %153 %159
-						%161 = add.i64 %160 -1
-						checkindex 2:36 %161 256
-						%162 = load.u32 totals %161
-						checkindex 2:36 %153 256
-						%163 = load.u32 totals %153
-						%164 = add.u32 %162 %163
-						store totals %153 %164
+					%169 = item.i64 0
+					%170 = add.i64 %167 %169
+					%171 = lt.bool %170 256
+					%172 = and.i64 %170 %163
+					%173 = eq.bool %172 0
+					%174 = not.bool %173
+					%175 = and.bool %171 %174
+					if %175
+						%176 = neg.i64 %163
+						%177 = and.i64 %170 %176
+						%178 = add.i64 %177 -1
+						checkindex 2:36 %178 256
+						%179 = load.u32 totals %178
+						checkindex 2:36 %170 256
+						%180 = load.u32 totals %170
+						%181 = add.u32 %179 %180
+						store totals %170 %181
 					end
 				end
-				%165 = add.i64 %150 256
-				set %148 %165
+				%182 = add.i64 %167 256
+				set %165 %182
 			end
-			%166 = mul.i64 %146 2
-			set %144 %166
+			%183 = mul.i64 %163 2
+			set %161 %183
 		end
 		phase
-			%167 = item.i64 0
-			%168 = load.u32 totals %167
-			%169 = var.u32 %168
-			%170 = for.i64 0 8
-				%171 = get.u32 %169
-				%172 = sub.i64 7 %170
-				%173 = mul.i64 %172 256
-				%174 = add.i64 %173 %167
-				%175 = load.u16 counts %174
-				%176 = convert.u32 %175
-				%177 = sub.u32 %171 %176
-				set %169 %177
-				%178 = convert.u16 %177
-				store counts %174 %178
+			%184 = item.i64 0
+			%185 = load.u32 totals %184
+			%186 = var.u32 %185
+			%187 = for.i64 0 8
+				%188 = get.u32 %186
+				%189 = sub.i64 7 %187
+				%190 = mul.i64 %189 256
+				%191 = add.i64 %190 %184
+				%192 = load.u16 counts %191
+				%193 = convert.u32 %192
+				%194 = sub.u32 %188 %193
+				set %186 %194
+				%195 = convert.u16 %194
+				store counts %191 %195
 			end
-			%179 = load.i64 next %167
-			%180 = get.u32 %169
-			%181 = convert.i64 %180
-			%182 = sub.i64 %179 %181
-			store origins %167 %182
-			%183 = load.i64 next %167
-			%184 = load.u32 totals %167
-			%185 = sub.u32 %184 %180
-			%186 = convert.i64 %185
-			%187 = add.i64 %183 %186
-			store next %167 %187
+			%196 = load.i64 next %184
+			%197 = get.u32 %186
+			%198 = convert.i64 %197
+			%199 = sub.i64 %196 %198
+			store origins %184 %199
+			%200 = load.i64 next %184
+			%201 = load.u32 totals %184
+			%202 = sub.u32 %201 %197
+			%203 = convert.i64 %202
+			%204 = add.i64 %200 %203
+			store next %184 %204
 		end
 		phase
-			%188 = item.i64 0
-			%189 = for.i64 0 16
-				%190 = mul.i64 %188 16
-				%191 = add.i64 %190 %189
-				%192 = load.u32 mine %191
-				%193 = load.u64 by 1
-				%194 = convert.u32 %193
-				%195 = lt.bool %194 %192
-				%196 = sub.u32 u32:2147483648 %192
-				%197 = select.u32 %195 %196 %192
-				%198 = load.u64 by 0
-				%199 = convert.u32 %198
-				%200 = add.u32 %197 %199
-				%201 = load.u64 by 2
-				%202 = convert.u32 %201
-				%203 = max.u32 %200 %202
-				%204 = load.u64 by 3
-				%205 = convert.u32 %204
-				%206 = xor.u32 %203 %205
-				%207 = convert.u64 %206
-				%208 = load.u64 by 4
-				%209 = and.u64 %208 u64:63
-				%210 = shr.u64 %207 %209
-				%211 = convert.u8 %210
-				%212 = load.u32 ranks %191
-				%213 = div.i64 %188 32
-				%214 = mul.i64 %213 256
-				%215 = convert.i64 %211
-				%216 = add.i64 %214 %215
-				%217 = load.u16 counts %216
-				%218 = convert.u32 %217
-				%219 = add.u32 %212 %218
-				store ranks %191 %219
+			%205 = item.i64 0
+			%206 = for.i64 0 16
+				%207 = mul.i64 %205 16
+				%208 = add.i64 %207 %206
+				%209 = load.u32 mine %208
+				%210 = load.u64 by 1
+				%211 = convert.u32 %210
+				%212 = lt.bool %211 %209
+				%213 = sub.u32 u32:2147483648 %209
+				%214 = select.u32 %212 %213 %209
+				%215 = load.u64 by 0
+				%216 = convert.u32 %215
+				%217 = add.u32 %214 %216
+				%218 = load.u64 by 2
+				%219 = convert.u32 %218
+				%220 = max.u32 %217 %219
+				%221 = load.u64 by 3
+				%222 = convert.u32 %221
+				%223 = xor.u32 %220 %222
+				%224 = convert.u64 %223
+				%225 = load.u64 by 4
+				%226 = and.u64 %225 u64:63
+				%227 = shr.u64 %224 %226
+				%228 = convert.u8 %227
+				%229 = load.u32 ranks %208
+				%230 = div.i64 %205 32
+				%231 = mul.i64 %230 256
+				%232 = convert.i64 %228
+				%233 = add.i64 %231 %232
+				%234 = load.u16 counts %233
+				%235 = convert.u32 %234
+				%236 = add.u32 %229 %235
+				store ranks %208 %236
 			end
 		end
-		%220 = for.i64 0 1
+		%237 = for.i64 0 1
 			phase
-				%221 = item.i64 0
-				%222 = for.i64 0 16
-					%223 = mul.i64 %221 16
-					%224 = add.i64 %223 %222
-					%225 = load.u32 mine %224
-					%226 = load.u32 ranks %224
-					%227 = convert.i64 %226
-					checkindex 0:196 %227 4096
-					store exchange %227 %225
+				%238 = item.i64 0
+				%239 = for.i64 0 16
+					%240 = mul.i64 %238 16
+					%241 = add.i64 %240 %239
+					%242 = load.u32 mine %241
+					%243 = load.u32 ranks %241
+					%244 = convert.i64 %243
+					checkindex 0:205 %244 4096
+					store exchange %244 %242
 				end
 			end
 			phase
-				%228 = item.i64 0
-				%229 = for.i64 0 16
-					%230 = mul.i64 %228 16
-					%231 = add.i64 %230 %229
-					%232 = load.u32 mine %231
-					%233 = convert.u64 %232
-					%234 = and.u64 %233 u64:18446744069414584320
-					%235 = mul.i64 %229 256
-					%236 = add.i64 %235 %228
-					%237 = load.u32 exchange %236
-					%238 = convert.u64 %237
-					%239 = or.u64 %234 %238
-					%240 = convert.u32 %239
-					store mine %231 %240
+				%245 = item.i64 0
+				%246 = for.i64 0 16
+					%247 = mul.i64 %245 16
+					%248 = add.i64 %247 %246
+					%249 = load.u32 mine %248
+					%250 = convert.u64 %249
+					%251 = and.u64 %250 u64:18446744069414584320
+					%252 = mul.i64 %246 256
+					%253 = add.i64 %252 %245
+					%254 = load.u32 exchange %253
+					%255 = convert.u64 %254
+					%256 = or.u64 %251 %255
+					%257 = convert.u32 %256
+					store mine %248 %257
 				end
 			end
 		end
 		phase
-			%241 = item.i64 0
-			%242 = for.i64 0 16
-				%243 = mul.i64 %242 256
-				%244 = add.i64 %243 %241
-				%245 = mul.i64 %241 16
-				%246 = add.i64 %245 %242
-				%247 = load.u32 mine %246
-				%248 = convert.i32 %244
-				%249 = lt.bool %248 %20
-				if %249
-					%250 = load.u64 by 1
-					%251 = convert.u32 %250
-					%252 = lt.bool %251 %247
-					%253 = sub.u32 u32:2147483648 %247
-					%254 = select.u32 %252 %253 %247
-					%255 = load.u64 by 0
-					%256 = convert.u32 %255
-					%257 = add.u32 %254 %256
-					%258 = load.u64 by 2
-					%259 = convert.u32 %258
-					%260 = max.u32 %257 %259
-					%261 = load.u64 by 3
-					%262 = convert.u32 %261
-					%263 = xor.u32 %260 %262
-					%264 = convert.u64 %263
-					%265 = load.u64 by 4
-					%266 = and.u64 %265 u64:63
-					%267 = shr.u64 %264 %266
-					%268 = convert.u8 %267
-					%269 = convert.i64 %268
-					%270 = load.i64 origins %269
-					%271 = add.i64 %270 %244
-					checkindex 0:119 %271 %2
-					store sorted %271 %247
+			%258 = item.i64 0
+			%259 = for.i64 0 16
+				%260 = mul.i64 %259 256
+				%261 = add.i64 %260 %258
+				%262 = mul.i64 %258 16
+				%263 = add.i64 %262 %259
+				%264 = load.u32 mine %263
+				%265 = convert.i32 %261
+				%266 = lt.bool %265 %20
+				if %266
+					%267 = load.u64 by 1
+					%268 = convert.u32 %267
+					%269 = lt.bool %268 %264
+					%270 = sub.u32 u32:2147483648 %264
+					%271 = select.u32 %269 %270 %264
+					%272 = load.u64 by 0
+					%273 = convert.u32 %272
+					%274 = add.u32 %271 %273
+					%275 = load.u64 by 2
+					%276 = convert.u32 %275
+					%277 = max.u32 %274 %276
+					%278 = load.u64 by 3
+					%279 = convert.u32 %278
+					%280 = xor.u32 %277 %279
+					%281 = convert.u64 %280
+					%282 = load.u64 by 4
+					%283 = and.u64 %282 u64:63
+					%284 = shr.u64 %281 %283
+					%285 = convert.u8 %284
+					%286 = convert.i64 %285
+					%287 = load.i64 origins %286
+					%288 = add.i64 %287 %261
+					checkindex 0:119 %288 %2
+					store sorted %288 %264
 				end
 			end
 		end
-		%272 = add.i64 %16 4096
-		set %14 %272
+		%289 = add.i64 %16 4096
+		set %14 %289
 	end
 return
 `
@@ -6381,8 +6623,7 @@ func scatterKeys_uint32Go(c abi.Call) error {
 	var m9_totals [256]uint32
 	var m10_next [256]int64
 	var m11_origins [256]int64
-	var m12_sharers [256]uint32
-	var m13_digits [256]uint32
+	var m12_latest [1024]uint32
 	v1 := int64(len(m0_table))
 	v2 := int64(len(m1_keys))
 	v3 := int64(len(m2_sorted))
@@ -6472,187 +6713,205 @@ func scatterKeys_uint32Go(c abi.Call) error {
 					m7_exchange[v48+2048] = uint32(0)
 				}
 			}
-			m12_sharers = [256]uint32{}
-			m13_digits = [256]uint32{}
-			for v49 := int64(0); v49 < int64(17); v49++ {
-				v50 := int64(0) < v49
-				v51 := ((v49 + 1) % 2) * 8
-				v52 := abi.Max(v49+-1, int64(0))
-				v53 := v49 < 16
-				v54 := (v49 % 2) * 8
-				for v55 := int64(0); v55 < int64(256); v55++ {
-					v56 := v55 / 32
-					v57 := v55 % 32
-					v58 := m13_digits[v55]
-					v59 := int64(v58)
-					if v50 {
-						v61 := m12_sharers[v55]
-						if (v61 >> uint32(v57)) == 1 {
-							v63 := ((v51 + v56) * 256) + v59
-							v64 := m6_ranks[(v55*16)+v52]
-							v65 := int64(4096)
-							if uint64(v63) >= uint64(v65) {
-								return c.Fail("checkindex", "tile.go", 171, v63, int64(4096), v17, v55)
-							}
-							v66 := int64(256)
-							if uint64(v59) >= uint64(v66) {
-								return c.Fail("checkindex", "tile.go", 171, v59, int64(256), v17, v55)
-							}
-							m7_exchange[v63] = uint32(0)
-							m8_counts[(v56*256)+v59] = uint16(v64 + 1)
+			m12_latest = [1024]uint32{}
+			for v49 := int64(0); v49 < int64(16); v49++ {
+				v50 := (v49 % 2) * 8
+				for v51 := int64(0); v51 < int64(256); v51++ {
+					v52 := v51 * 4
+					v53 := m12_latest[v52]
+					v54 := v52 + 1
+					v55 := m12_latest[v54]
+					v56 := v52 + 2
+					v57 := m12_latest[v56]
+					v58 := v52 + 3
+					v59 := m12_latest[v58]
+					v60 := uint32(v51 % 32)
+					if (v57 >> v60) == 1 {
+						v62 := int64(v55)
+						v63 := int64(4096)
+						if uint64(v62) >= uint64(v63) {
+							return c.Fail("checkindex", "tile.go", 192, v62, int64(4096), v17, v51)
 						}
-					}
-					if v53 {
-						v68 := int64(16)
-						if uint64(v49) >= uint64(v68) {
-							return c.Fail("checkindex", "tile.go", 174, v49, int64(16), v17, v55)
+						v64 := int64(v53)
+						v65 := int64(256)
+						if uint64(v64) >= uint64(v65) {
+							return c.Fail("checkindex", "tile.go", 192, v64, int64(256), v17, v51)
 						}
-						v69 := m5_mine[(v55*16)+v49]
-						v70 := abi.Max(abi.Select(v10 < v69, uint32(2147483648)-v69, v69)+v7, v12)
-						v71 := uint8(uint64(v70^v14) >> v16)
-						m13_digits[v55] = uint32(v71)
-						_ = atomic.OrUint32(&m7_exchange[((v54+v56)*256)+int64(v71)], uint32(1)<<uint32(v57))
+						m7_exchange[v62] = uint32(0)
+						m8_counts[((v51/32)*256)+v64] = uint16(v59 + 1)
 					}
+					v66 := m5_mine[(v51*16)+v49]
+					v67 := abi.Max(abi.Select(v10 < v66, uint32(2147483648)-v66, v66)+v7, v12)
+					v68 := uint8(uint64(v67^v14) >> v16)
+					m12_latest[v52] = uint32(v68)
+					m12_latest[v54] = uint32(((v50 + (v51 / 32)) * 256) + int64(v68))
+					m12_latest[v56] = uint32(0)
+					m12_latest[v58] = uint32(0)
+					v69 := m12_latest[v54]
+					v70 := int64(v69)
+					v71 := int64(4096)
+					if uint64(v70) >= uint64(v71) {
+						return c.Fail("checkindex", "tile.go", 172, v70, int64(4096), v17, v51)
+					}
+					_ = atomic.OrUint32(&m7_exchange[v70], uint32(1)<<v60)
 				}
 				for v72 := int64(0); v72 < int64(256); v72++ {
-					v73 := v72 / 32
-					v74 := m13_digits[v72]
+					v73 := v72 * 4
+					v74 := m12_latest[v73+1]
 					v75 := int64(v74)
-					if v53 {
-						v77 := ((v54 + v73) * 256) + v75
-						v78 := int64(4096)
-						if uint64(v77) >= uint64(v78) {
-							return c.Fail("checkindex", "tile.go", 180, v77, int64(4096), v17, v72)
-						}
-						v79 := m7_exchange[v77]
-						m12_sharers[v72] = v79
-						v80 := uint32(bits.OnesCount32(v79 & ((uint32(1) << uint32(v72%32)) + 4294967295)))
-						v81 := int64(256)
-						if uint64(v75) >= uint64(v81) {
-							return c.Fail("checkindex", "tile.go", 181, v75, int64(256), v17, v72)
-						}
-						v82 := m8_counts[(v73*256)+v75]
-						v83 := int64(16)
-						if uint64(v49) >= uint64(v83) {
-							return c.Fail("checkindex", "tile.go", 181, v49, int64(16), v17, v72)
-						}
-						m6_ranks[(v72*16)+v49] = uint32(v82) + v80
+					v76 := int64(4096)
+					if uint64(v75) >= uint64(v76) {
+						return c.Fail("checkindex", "tile.go", 176, v75, int64(4096), v17, v72)
 					}
+					v77 := m7_exchange[v75]
+					m12_latest[v73+2] = v77
+					v78 := uint32(bits.OnesCount32(v77 & ((uint32(1) << uint32(v72%32)) + 4294967295)))
+					v79 := m12_latest[v73]
+					v80 := int64(v79)
+					v81 := int64(256)
+					if uint64(v80) >= uint64(v81) {
+						return c.Fail("checkindex", "tile.go", 177, v80, int64(256), v17, v72)
+					}
+					v82 := m8_counts[((v72/32)*256)+v80]
+					v83 := uint32(v82) + v78
+					m12_latest[v73+3] = v83
+					m6_ranks[(v72*16)+v49] = v83
 				}
 			}
 			for v84 := int64(0); v84 < int64(256); v84++ {
-				m9_totals[v84] = uint32(0)
-				for v85 := int64(0); v85 < int64(8); v85++ {
-					v86 := m9_totals[v84]
-					v87 := m8_counts[(v85*256)+v84]
-					m9_totals[v84] = v86 + uint32(v87)
+				v85 := v84 * 4
+				v86 := m12_latest[v85]
+				v87 := m12_latest[v85+1]
+				v88 := m12_latest[v85+2]
+				v89 := m12_latest[v85+3]
+				if (v88 >> uint32(v84%32)) == 1 {
+					v91 := int64(v87)
+					v92 := int64(4096)
+					if uint64(v91) >= uint64(v92) {
+						return c.Fail("checkindex", "tile.go", 192, v91, int64(4096), v17, v84)
+					}
+					v93 := int64(v86)
+					v94 := int64(256)
+					if uint64(v93) >= uint64(v94) {
+						return c.Fail("checkindex", "tile.go", 192, v93, int64(256), v17, v84)
+					}
+					m7_exchange[v91] = uint32(0)
+					m8_counts[((v84/32)*256)+v93] = uint16(v89 + 1)
 				}
 			}
-			v88 := int64(1)
-		v89:
+			for v95 := int64(0); v95 < int64(256); v95++ {
+				m9_totals[v95] = uint32(0)
+				for v96 := int64(0); v96 < int64(8); v96++ {
+					v97 := m9_totals[v95]
+					v98 := m8_counts[(v96*256)+v95]
+					m9_totals[v95] = v97 + uint32(v98)
+				}
+			}
+			v99 := int64(1)
+		v100:
 			for {
-				v90 := v88
-				if !(v90 < 256) {
-					break v89
+				v101 := v99
+				if !(v101 < 256) {
+					break v100
 				}
-				v92 := int64(0)
-				v93 := -v90
-			v94:
+				v103 := int64(0)
+				v104 := -v101
+			v105:
 				for {
-					v95 := v92
-					if !(v95 < 256) {
-						break v94
+					v106 := v103
+					if !(v106 < 256) {
+						break v105
 					}
-					for v97 := int64(0); v97 < int64(256); v97++ {
-						v98 := v95 + v97
-						if (v98 < 256) && (!((v98 & v90) == 0)) {
-							v100 := (v98 & v93) + -1
-							v101 := int64(256)
-							if uint64(v100) >= uint64(v101) {
-								return c.Fail("checkindex", "github.com/sluice/sluice/reduction/group.go", 36, v100, int64(256), v17, v97)
+					for v108 := int64(0); v108 < int64(256); v108++ {
+						v109 := v106 + v108
+						if (v109 < 256) && (!((v109 & v101) == 0)) {
+							v111 := (v109 & v104) + -1
+							v112 := int64(256)
+							if uint64(v111) >= uint64(v112) {
+								return c.Fail("checkindex", "github.com/sluice/sluice/reduction/group.go", 36, v111, int64(256), v17, v108)
 							}
-							v102 := m9_totals[v100]
-							v103 := int64(256)
-							if uint64(v98) >= uint64(v103) {
-								return c.Fail("checkindex", "github.com/sluice/sluice/reduction/group.go", 36, v98, int64(256), v17, v97)
+							v113 := m9_totals[v111]
+							v114 := int64(256)
+							if uint64(v109) >= uint64(v114) {
+								return c.Fail("checkindex", "github.com/sluice/sluice/reduction/group.go", 36, v109, int64(256), v17, v108)
 							}
-							v104 := m9_totals[v98]
-							m9_totals[v98] = v102 + v104
+							v115 := m9_totals[v109]
+							m9_totals[v109] = v113 + v115
 						}
 					}
-					v92 = v95 + 256
+					v103 = v106 + 256
 				}
-				v88 = v90 * 2
+				v99 = v101 * 2
 			}
-			for v105 := int64(0); v105 < int64(256); v105++ {
-				v106 := m9_totals[v105]
-				v107 := v106
-				for v108 := int64(0); v108 < int64(8); v108++ {
-					v109 := v107
-					v110 := ((int64(7) - v108) * 256) + v105
-					v111 := m8_counts[v110]
-					v112 := v109 - uint32(v111)
-					v107 = v112
-					m8_counts[v110] = uint16(v112)
+			for v116 := int64(0); v116 < int64(256); v116++ {
+				v117 := m9_totals[v116]
+				v118 := v117
+				for v119 := int64(0); v119 < int64(8); v119++ {
+					v120 := v118
+					v121 := ((int64(7) - v119) * 256) + v116
+					v122 := m8_counts[v121]
+					v123 := v120 - uint32(v122)
+					v118 = v123
+					m8_counts[v121] = uint16(v123)
 				}
-				v113 := m10_next[v105]
-				v114 := v107
-				m11_origins[v105] = v113 - int64(v114)
-				v115 := m10_next[v105]
-				v116 := m9_totals[v105]
-				m10_next[v105] = v115 + int64(v116-v114)
+				v124 := m10_next[v116]
+				v125 := v118
+				m11_origins[v116] = v124 - int64(v125)
+				v126 := m10_next[v116]
+				v127 := m9_totals[v116]
+				m10_next[v116] = v126 + int64(v127-v125)
 			}
-			for v117 := int64(0); v117 < int64(256); v117++ {
-				v118 := v117 * 16
-				v119 := (v117 / 32) * 256
-				for v120 := int64(0); v120 < int64(16); v120++ {
-					v121 := v118 + v120
-					v122 := m5_mine[v121]
-					v123 := abi.Select(v10 < v122, uint32(2147483648)-v122, v122) + v7
-					v124 := m6_ranks[v121]
-					v125 := v119 + int64(uint8(uint64(abi.Max(v123, v12)^v14)>>v16))
-					v126 := m8_counts[v125]
-					m6_ranks[v121] = v124 + uint32(v126)
+			for v128 := int64(0); v128 < int64(256); v128++ {
+				v129 := v128 * 16
+				v130 := (v128 / 32) * 256
+				for v131 := int64(0); v131 < int64(16); v131++ {
+					v132 := v129 + v131
+					v133 := m5_mine[v132]
+					v134 := abi.Select(v10 < v133, uint32(2147483648)-v133, v133) + v7
+					v135 := m6_ranks[v132]
+					v136 := v130 + int64(uint8(uint64(abi.Max(v134, v12)^v14)>>v16))
+					v137 := m8_counts[v136]
+					m6_ranks[v132] = v135 + uint32(v137)
 				}
 			}
-			for v127 := int64(0); v127 < int64(1); v127++ {
-				for v128 := int64(0); v128 < int64(256); v128++ {
-					v129 := v128 * 16
-					for v130 := int64(0); v130 < int64(16); v130++ {
-						v131 := v129 + v130
-						v132 := m5_mine[v131]
-						v133 := m6_ranks[v131]
-						v134 := int64(v133)
-						v135 := int64(4096)
-						if uint64(v134) >= uint64(v135) {
-							return c.Fail("checkindex", "tile.go", 196, v134, int64(4096), v17, v128)
+			for v138 := int64(0); v138 < int64(1); v138++ {
+				for v139 := int64(0); v139 < int64(256); v139++ {
+					v140 := v139 * 16
+					for v141 := int64(0); v141 < int64(16); v141++ {
+						v142 := v140 + v141
+						v143 := m5_mine[v142]
+						v144 := m6_ranks[v142]
+						v145 := int64(v144)
+						v146 := int64(4096)
+						if uint64(v145) >= uint64(v146) {
+							return c.Fail("checkindex", "tile.go", 205, v145, int64(4096), v17, v139)
 						}
-						m7_exchange[v134] = v132
+						m7_exchange[v145] = v143
 					}
 				}
-				for v136 := int64(0); v136 < int64(256); v136++ {
-					v137 := v136 * 16
-					for v138 := int64(0); v138 < int64(16); v138++ {
-						v139 := v137 + v138
-						v140 := m5_mine[v139]
-						v141 := m7_exchange[(v138*256)+v136]
-						m5_mine[v139] = uint32((uint64(v140) & 18446744069414584320) | uint64(v141))
+				for v147 := int64(0); v147 < int64(256); v147++ {
+					v148 := v147 * 16
+					for v149 := int64(0); v149 < int64(16); v149++ {
+						v150 := v148 + v149
+						v151 := m5_mine[v150]
+						v152 := m7_exchange[(v149*256)+v147]
+						m5_mine[v150] = uint32((uint64(v151) & 18446744069414584320) | uint64(v152))
 					}
 				}
 			}
-			for v142 := int64(0); v142 < int64(256); v142++ {
-				v143 := v142 * 16
-				for v144 := int64(0); v144 < int64(16); v144++ {
-					v145 := (v144 * 256) + v142
-					v146 := m5_mine[v143+v144]
-					if int32(v145) < v27 {
-						v148 := abi.Select(v10 < v146, uint32(2147483648)-v146, v146) + v7
-						v149 := m11_origins[int64(uint8(uint64(abi.Max(v148, v12)^v14)>>v16))]
-						v150 := v149 + v145
-						if uint64(v150) >= uint64(v3) {
-							return c.Fail("checkindex", "tile.go", 119, v150, v3, v17, v142)
+			for v153 := int64(0); v153 < int64(256); v153++ {
+				v154 := v153 * 16
+				for v155 := int64(0); v155 < int64(16); v155++ {
+					v156 := (v155 * 256) + v153
+					v157 := m5_mine[v154+v155]
+					if int32(v156) < v27 {
+						v159 := abi.Select(v10 < v157, uint32(2147483648)-v157, v157) + v7
+						v160 := m11_origins[int64(uint8(uint64(abi.Max(v159, v12)^v14)>>v16))]
+						v161 := v160 + v156
+						if uint64(v161) >= uint64(v3) {
+							return c.Fail("checkindex", "tile.go", 119, v161, v3, v17, v153)
 						}
-						m2_sorted[v150] = v146
+						m2_sorted[v161] = v157
 					}
 				}
 			}
@@ -6663,9 +6922,9 @@ func scatterKeys_uint32Go(c abi.Call) error {
 }
 
 const scatterKeys_uint64Sources = `
-. "" max=0 min=0
+. "" close=1 max=0 min=0
 . "order.go" 694781931b323346 34894b5b552e68bd bfe40fabb62409eb 9e2ce84e0fb10725 aa39b1cd12f2e0a8 0702a72cac45463f fba0f7eed7833b84
-. "tile.go" 7b87ad69f85844c7 8f6b79beff6d2cc5 6137bb544da615c6 d91587f98dbeb004 350cff32d474dc28 36ee85c193f9a883 6bbc36bae1bdaf7a 6512f054029842b0 7aea25ae94841764 71cd425e38f46c63 ed8fdab7e12e8626 c251032da2773b45 8cac5c1fc973c51a 53a09e306845f460
+. "tile.go" 7b87ad69f85844c7 8f6b79beff6d2cc5 6137bb544da615c6 d91587f98dbeb004 350cff32d474dc28 36ee85c193f9a883 6bbc36bae1bdaf7a 6512f054029842b0 7aea25ae94841764 71cd425e38f46c63 ed8fdab7e12e8626 c251032da2773b45 07efcb5c56273ce0 f5bbd3bf808cac07 301adc6c3a0bb214 53a09e306845f460
 `
 
 const scatterKeys_uint64IR = `
@@ -6687,8 +6946,7 @@ kernel scatterKeys_uint64 1 group 256 1 1 unchecked
 	local totals 1024 4
 	local next 2048 8
 	local origins 2048 8
-	local sharers 1024 4
-	local digits 1024 4
+	local latest 4096 4
 	%0 = dim.i64 table 0
 	%1 = dim.i64 keys 0
 	%2 = dim.i64 sorted 0
@@ -6778,297 +7036,318 @@ kernel scatterKeys_uint64 1 group 256 1 1 unchecked
 				store exchange %51 u32:0
 			end
 		end
-		zero sharers
-		zero digits
-		%52 = for.i64 0 17
+		zero latest
+		%52 = for.i64 0 16
 			phase
 				%53 = item.i64 0
-				%54 = div.i64 %53 32
-				%55 = rem.i64 %53 32
-				%56 = load.u32 digits %53
-				%57 = convert.i64 %56
-				%58 = lt.bool 0 %52
-				if %58
-					%59 = load.u32 sharers %53
-					%60 = convert.u32 %55
-					%61 = shr.u32 %59 %60
-					%62 = eq.bool %61 u32:1
-					if %62
-						%63 = add.i64 %52 1
-						%64 = rem.i64 %63 2
-						%65 = mul.i64 %64 8
-						%66 = add.i64 %65 %54
-						%67 = mul.i64 %66 256
-						%68 = add.i64 %67 %57
-						%69 = add.i64 %52 -1
-						%70 = max.i64 %69 0
-						%71 = mul.i64 %53 16
-						%72 = add.i64 %71 %70
-						%73 = load.u32 ranks %72
-						%74 = add.u32 %73 u32:1
-						%75 = convert.u16 %74
-						checkindex 0:171 %68 4096
-						%76 = mul.i64 %54 256
-						checkindex 0:171 %57 256
-						%77 = add.i64 %76 %57
-						store exchange %68 u32:0
-						store counts %77 %75
-					end
+				%54 = mul.i64 %53 4
+				%55 = load.u32 latest %54
+				%56 = add.i64 %54 1
+				%57 = load.u32 latest %56
+				%58 = add.i64 %54 2
+				%59 = load.u32 latest %58
+				%60 = add.i64 %54 3
+				%61 = load.u32 latest %60
+				%62 = rem.i64 %53 32
+				%63 = convert.u32 %62
+				%64 = shr.u32 %59 %63
+				%65 = eq.bool %64 u32:1
+				if %65
+					%66 = add.u32 %61 u32:1
+					%67 = convert.u16 %66
+					%68 = convert.i64 %57
+					checkindex 0:192 %68 4096
+					%69 = div.i64 %53 32
+					%70 = mul.i64 %69 256
+					%71 = convert.i64 %55
+					checkindex 0:192 %71 256
+					%72 = add.i64 %70 %71
+					store exchange %68 u32:0
+					store counts %72 %67
 				end
-				%78 = lt.bool %52 16
-				if %78
-					%79 = mul.i64 %53 16
-					checkindex 0:174 %52 16
-					%80 = add.i64 %79 %52
-					%81 = load.u64 mine %80
-					%82 = load.u64 by 1
-					%83 = lt.bool %82 %81
-					%84 = sub.u64 u64:9223372036854775808 %81
-					%85 = select.u64 %83 %84 %81
-					%86 = load.u64 by 0
-					%87 = add.u64 %85 %86
-					%88 = load.u64 by 2
-					%89 = max.u64 %87 %88
-					%90 = load.u64 by 3
-					%91 = xor.u64 %89 %90
-					%92 = load.u64 by 4
-					%93 = and.u64 %92 u64:63
-					%94 = shr.u64 %91 %93
-					%95 = convert.u8 %94
-					%96 = convert.u32 %95
-					store digits %53 %96
-					%97 = convert.i64 %95
-					%98 = rem.i64 %52 2
-					%99 = mul.i64 %98 8
-					%100 = add.i64 %99 %54
-					%101 = mul.i64 %100 256
-					%102 = add.i64 %101 %97
-					%103 = convert.u32 %55
-					%104 = shl.u32 u32:1 %103
-					%105 = atomicor.u32 exchange %102 %104
-				end
+				%73 = mul.i64 %53 16
+				%74 = add.i64 %73 %52
+				%75 = load.u64 mine %74
+				%76 = load.u64 by 1
+				%77 = lt.bool %76 %75
+				%78 = sub.u64 u64:9223372036854775808 %75
+				%79 = select.u64 %77 %78 %75
+				%80 = load.u64 by 0
+				%81 = add.u64 %79 %80
+				%82 = load.u64 by 2
+				%83 = max.u64 %81 %82
+				%84 = load.u64 by 3
+				%85 = xor.u64 %83 %84
+				%86 = load.u64 by 4
+				%87 = and.u64 %86 u64:63
+				%88 = shr.u64 %85 %87
+				%89 = convert.u8 %88
+				%90 = convert.i64 %89
+				%91 = div.i64 %53 32
+				%92 = rem.i64 %52 2
+				%93 = mul.i64 %92 8
+				%94 = add.i64 %93 %91
+				%95 = mul.i64 %94 256
+				%96 = add.i64 %95 %90
+				%97 = convert.u32 %89
+				%98 = convert.u32 %96
+				store latest %54 %97
+				store latest %56 %98
+				store latest %58 u32:0
+				store latest %60 u32:0
+				%99 = load.u32 latest %56
+				%100 = convert.i64 %99
+				checkindex 0:172 %100 4096
+				%101 = shl.u32 u32:1 %63
+				%102 = atomicor.u32 exchange %100 %101
 			end
 			phase
-				%106 = item.i64 0
-				%107 = div.i64 %106 32
-				%108 = rem.i64 %106 32
-				%109 = load.u32 digits %106
-				%110 = convert.i64 %109
-				%111 = lt.bool %52 16
-				if %111
-					%112 = rem.i64 %52 2
-					%113 = mul.i64 %112 8
-					%114 = add.i64 %113 %107
-					%115 = mul.i64 %114 256
-					%116 = add.i64 %115 %110
-					checkindex 0:180 %116 4096
-					%117 = load.u32 exchange %116
-					store sharers %106 %117
-					%118 = convert.u32 %108
-					%119 = shl.u32 u32:1 %118
-					%120 = add.u32 %119 u32:4294967295
-					%121 = and.u32 %117 %120
-					%122 = onescount.u32 %121
-					%123 = mul.i64 %107 256
-					checkindex 0:181 %110 256
-					%124 = add.i64 %123 %110
-					%125 = load.u16 counts %124
-					%126 = convert.u32 %125
-					%127 = add.u32 %126 %122
-					%128 = mul.i64 %106 16
-					checkindex 0:181 %52 16
-					%129 = add.i64 %128 %52
-					store ranks %129 %127
-				end
+				%103 = item.i64 0
+				%104 = mul.i64 %103 4
+				%105 = add.i64 %104 1
+				%106 = load.u32 latest %105
+				%107 = convert.i64 %106
+				checkindex 0:176 %107 4096
+				%108 = load.u32 exchange %107
+				%109 = add.i64 %104 2
+				store latest %109 %108
+				%110 = rem.i64 %103 32
+				%111 = convert.u32 %110
+				%112 = shl.u32 u32:1 %111
+				%113 = add.u32 %112 u32:4294967295
+				%114 = and.u32 %108 %113
+				%115 = onescount.u32 %114
+				%116 = div.i64 %103 32
+				%117 = mul.i64 %116 256
+				%118 = load.u32 latest %104
+				%119 = convert.i64 %118
+				checkindex 0:177 %119 256
+				%120 = add.i64 %117 %119
+				%121 = load.u16 counts %120
+				%122 = convert.u32 %121
+				%123 = add.u32 %122 %115
+				%124 = add.i64 %104 3
+				store latest %124 %123
+				%125 = mul.i64 %103 16
+				%126 = add.i64 %125 %52
+				store ranks %126 %123
 			end
 		end
 		phase
-			%130 = item.i64 0
-			store totals %130 u32:0
-			%131 = for.i64 0 8
-				%132 = load.u32 totals %130
-				%133 = mul.i64 %131 256
-				%134 = add.i64 %133 %130
-				%135 = load.u16 counts %134
-				%136 = convert.u32 %135
-				%137 = add.u32 %132 %136
-				store totals %130 %137
+			%127 = item.i64 0
+			%128 = mul.i64 %127 4
+			%129 = load.u32 latest %128
+			%130 = add.i64 %128 1
+			%131 = load.u32 latest %130
+			%132 = add.i64 %128 2
+			%133 = load.u32 latest %132
+			%134 = add.i64 %128 3
+			%135 = load.u32 latest %134
+			%136 = rem.i64 %127 32
+			%137 = convert.u32 %136
+			%138 = shr.u32 %133 %137
+			%139 = eq.bool %138 u32:1
+			if %139
+				%140 = add.u32 %135 u32:1
+				%141 = convert.u16 %140
+				%142 = convert.i64 %131
+				checkindex 0:192 %142 4096
+				%143 = div.i64 %127 32
+				%144 = mul.i64 %143 256
+				%145 = convert.i64 %129
+				checkindex 0:192 %145 256
+				%146 = add.i64 %144 %145
+				store exchange %142 u32:0
+				store counts %146 %141
 			end
 		end
-		%138 = var.i64 1
-		%139 = loop
-			%140 = get.i64 %138
-			%141 = lt.bool %140 256
-			if %141
-			else
-				break %139
+		phase
+			%147 = item.i64 0
+			store totals %147 u32:0
+			%148 = for.i64 0 8
+				%149 = load.u32 totals %147
+				%150 = mul.i64 %148 256
+				%151 = add.i64 %150 %147
+				%152 = load.u16 counts %151
+				%153 = convert.u32 %152
+				%154 = add.u32 %149 %153
+				store totals %147 %154
 			end
-			%142 = var.i64 0
-			%143 = loop
-				%144 = get.i64 %142
-				%145 = lt.bool %144 256
-				if %145
+		end
+		%155 = var.i64 1
+		%156 = loop
+			%157 = get.i64 %155
+			%158 = lt.bool %157 256
+			if %158
+			else
+				break %156
+			end
+			%159 = var.i64 0
+			%160 = loop
+				%161 = get.i64 %159
+				%162 = lt.bool %161 256
+				if %162
 				else
-					break %143
+					break %160
 				end
 				phase
-					%146 = item.i64 0
-					%147 = add.i64 %144 %146
-					%148 = lt.bool %147 256
-					%149 = and.i64 %147 %140
-					%150 = eq.bool %149 0
-					%151 = not.bool %150
-					%152 = and.bool %148 %151
-					if %152
-						%153 = neg.i64 %140
-						%154 = and.i64 %147 %153
-						%155 = add.i64 %154 -1
-						checkindex 2:36 %155 256
-						%156 = load.u32 totals %155
-						checkindex 2:36 %147 256
-						%157 = load.u32 totals %147
-						%158 = add.u32 %156 %157
-						store totals %147 %158
+					%163 = item.i64 0
+					%164 = add.i64 %161 %163
+					%165 = lt.bool %164 256
+					%166 = and.i64 %164 %157
+					%167 = eq.bool %166 0
+					%168 = not.bool %167
+					%169 = and.bool %165 %168
+					if %169
+						%170 = neg.i64 %157
+						%171 = and.i64 %164 %170
+						%172 = add.i64 %171 -1
+						checkindex 2:36 %172 256
+						%173 = load.u32 totals %172
+						checkindex 2:36 %164 256
+						%174 = load.u32 totals %164
+						%175 = add.u32 %173 %174
+						store totals %164 %175
 					end
 				end
-				%159 = add.i64 %144 256
-				set %142 %159
+				%176 = add.i64 %161 256
+				set %159 %176
 			end
-			%160 = mul.i64 %140 2
-			set %138 %160
+			%177 = mul.i64 %157 2
+			set %155 %177
 		end
 		phase
-			%161 = item.i64 0
-			%162 = load.u32 totals %161
-			%163 = var.u32 %162
-			%164 = for.i64 0 8
-				%165 = get.u32 %163
-				%166 = sub.i64 7 %164
-				%167 = mul.i64 %166 256
-				%168 = add.i64 %167 %161
-				%169 = load.u16 counts %168
-				%170 = convert.u32 %169
-				%171 = sub.u32 %165 %170
-				set %163 %171
-				%172 = convert.u16 %171
-				store counts %168 %172
+			%178 = item.i64 0
+			%179 = load.u32 totals %178
+			%180 = var.u32 %179
+			%181 = for.i64 0 8
+				%182 = get.u32 %180
+				%183 = sub.i64 7 %181
+				%184 = mul.i64 %183 256
+				%185 = add.i64 %184 %178
+				%186 = load.u16 counts %185
+				%187 = convert.u32 %186
+				%188 = sub.u32 %182 %187
+				set %180 %188
+				%189 = convert.u16 %188
+				store counts %185 %189
 			end
-			%173 = load.i64 next %161
-			%174 = get.u32 %163
-			%175 = convert.i64 %174
-			%176 = sub.i64 %173 %175
-			store origins %161 %176
-			%177 = load.i64 next %161
-			%178 = load.u32 totals %161
-			%179 = sub.u32 %178 %174
-			%180 = convert.i64 %179
-			%181 = add.i64 %177 %180
-			store next %161 %181
+			%190 = load.i64 next %178
+			%191 = get.u32 %180
+			%192 = convert.i64 %191
+			%193 = sub.i64 %190 %192
+			store origins %178 %193
+			%194 = load.i64 next %178
+			%195 = load.u32 totals %178
+			%196 = sub.u32 %195 %191
+			%197 = convert.i64 %196
+			%198 = add.i64 %194 %197
+			store next %178 %198
 		end
 		phase
-			%182 = item.i64 0
-			%183 = for.i64 0 16
-				%184 = mul.i64 %182 16
-				%185 = add.i64 %184 %183
-				%186 = load.u64 mine %185
-				%187 = load.u64 by 1
-				%188 = lt.bool %187 %186
-				%189 = sub.u64 u64:9223372036854775808 %186
-				%190 = select.u64 %188 %189 %186
-				%191 = load.u64 by 0
-				%192 = add.u64 %190 %191
-				%193 = load.u64 by 2
-				%194 = max.u64 %192 %193
-				%195 = load.u64 by 3
-				%196 = xor.u64 %194 %195
-				%197 = load.u64 by 4
-				%198 = and.u64 %197 u64:63
-				%199 = shr.u64 %196 %198
-				%200 = convert.u8 %199
-				%201 = load.u32 ranks %185
-				%202 = div.i64 %182 32
-				%203 = mul.i64 %202 256
-				%204 = convert.i64 %200
-				%205 = add.i64 %203 %204
-				%206 = load.u16 counts %205
-				%207 = convert.u32 %206
-				%208 = add.u32 %201 %207
-				store ranks %185 %208
+			%199 = item.i64 0
+			%200 = for.i64 0 16
+				%201 = mul.i64 %199 16
+				%202 = add.i64 %201 %200
+				%203 = load.u64 mine %202
+				%204 = load.u64 by 1
+				%205 = lt.bool %204 %203
+				%206 = sub.u64 u64:9223372036854775808 %203
+				%207 = select.u64 %205 %206 %203
+				%208 = load.u64 by 0
+				%209 = add.u64 %207 %208
+				%210 = load.u64 by 2
+				%211 = max.u64 %209 %210
+				%212 = load.u64 by 3
+				%213 = xor.u64 %211 %212
+				%214 = load.u64 by 4
+				%215 = and.u64 %214 u64:63
+				%216 = shr.u64 %213 %215
+				%217 = convert.u8 %216
+				%218 = load.u32 ranks %202
+				%219 = div.i64 %199 32
+				%220 = mul.i64 %219 256
+				%221 = convert.i64 %217
+				%222 = add.i64 %220 %221
+				%223 = load.u16 counts %222
+				%224 = convert.u32 %223
+				%225 = add.u32 %218 %224
+				store ranks %202 %225
 			end
 		end
-		%209 = for.i64 0 2
+		%226 = for.i64 0 2
 			phase
-				%210 = item.i64 0
-				%211 = for.i64 0 16
-					%212 = mul.i64 %210 16
-					%213 = add.i64 %212 %211
-					%214 = load.u64 mine %213
-					%215 = mul.i64 %209 32
-					%216 = convert.u64 %215
-					%217 = shr.u64 %214 %216
-					%218 = convert.u32 %217
-					%219 = load.u32 ranks %213
-					%220 = convert.i64 %219
-					checkindex 0:196 %220 4096
-					store exchange %220 %218
+				%227 = item.i64 0
+				%228 = for.i64 0 16
+					%229 = mul.i64 %227 16
+					%230 = add.i64 %229 %228
+					%231 = load.u64 mine %230
+					%232 = mul.i64 %226 32
+					%233 = convert.u64 %232
+					%234 = shr.u64 %231 %233
+					%235 = convert.u32 %234
+					%236 = load.u32 ranks %230
+					%237 = convert.i64 %236
+					checkindex 0:205 %237 4096
+					store exchange %237 %235
 				end
 			end
 			phase
-				%221 = item.i64 0
-				%222 = for.i64 0 16
-					%223 = mul.i64 %221 16
-					%224 = add.i64 %223 %222
-					%225 = load.u64 mine %224
-					%226 = mul.i64 %209 32
-					%227 = convert.u64 %226
-					%228 = shl.u64 u64:4294967295 %227
-					%229 = not.u64 %228
-					%230 = and.u64 %225 %229
-					%231 = mul.i64 %222 256
-					%232 = add.i64 %231 %221
-					%233 = load.u32 exchange %232
-					%234 = convert.u64 %233
-					%235 = shl.u64 %234 %227
-					%236 = or.u64 %230 %235
-					store mine %224 %236
+				%238 = item.i64 0
+				%239 = for.i64 0 16
+					%240 = mul.i64 %238 16
+					%241 = add.i64 %240 %239
+					%242 = load.u64 mine %241
+					%243 = mul.i64 %226 32
+					%244 = convert.u64 %243
+					%245 = shl.u64 u64:4294967295 %244
+					%246 = not.u64 %245
+					%247 = and.u64 %242 %246
+					%248 = mul.i64 %239 256
+					%249 = add.i64 %248 %238
+					%250 = load.u32 exchange %249
+					%251 = convert.u64 %250
+					%252 = shl.u64 %251 %244
+					%253 = or.u64 %247 %252
+					store mine %241 %253
 				end
 			end
 		end
 		phase
-			%237 = item.i64 0
-			%238 = for.i64 0 16
-				%239 = mul.i64 %238 256
-				%240 = add.i64 %239 %237
-				%241 = mul.i64 %237 16
-				%242 = add.i64 %241 %238
-				%243 = load.u64 mine %242
-				%244 = convert.i32 %240
-				%245 = lt.bool %244 %20
-				if %245
-					%246 = load.u64 by 1
-					%247 = lt.bool %246 %243
-					%248 = sub.u64 u64:9223372036854775808 %243
-					%249 = select.u64 %247 %248 %243
-					%250 = load.u64 by 0
-					%251 = add.u64 %249 %250
-					%252 = load.u64 by 2
-					%253 = max.u64 %251 %252
-					%254 = load.u64 by 3
-					%255 = xor.u64 %253 %254
-					%256 = load.u64 by 4
-					%257 = and.u64 %256 u64:63
-					%258 = shr.u64 %255 %257
-					%259 = convert.u8 %258
-					%260 = convert.i64 %259
-					%261 = load.i64 origins %260
-					%262 = add.i64 %261 %240
-					checkindex 0:119 %262 %2
-					store sorted %262 %243
+			%254 = item.i64 0
+			%255 = for.i64 0 16
+				%256 = mul.i64 %255 256
+				%257 = add.i64 %256 %254
+				%258 = mul.i64 %254 16
+				%259 = add.i64 %258 %255
+				%260 = load.u64 mine %259
+				%261 = convert.i32 %257
+				%262 = lt.bool %261 %20
+				if %262
+					%263 = load.u64 by 1
+					%264 = lt.bool %263 %260
+					%265 = sub.u64 u64:9223372036854775808 %260
+					%266 = select.u64 %264 %265 %260
+					%267 = load.u64 by 0
+					%268 = add.u64 %266 %267
+					%269 = load.u64 by 2
+					%270 = max.u64 %268 %269
+					%271 = load.u64 by 3
+					%272 = xor.u64 %270 %271
+					%273 = load.u64 by 4
+					%274 = and.u64 %273 u64:63
+					%275 = shr.u64 %272 %274
+					%276 = convert.u8 %275
+					%277 = convert.i64 %276
+					%278 = load.i64 origins %277
+					%279 = add.i64 %278 %257
+					checkindex 0:119 %279 %2
+					store sorted %279 %260
 				end
 			end
 		end
-		%263 = add.i64 %16 4096
-		set %14 %263
+		%280 = add.i64 %16 4096
+		set %14 %280
 	end
 return
 `
@@ -7088,8 +7367,7 @@ func scatterKeys_uint64Go(c abi.Call) error {
 	var m9_totals [256]uint32
 	var m10_next [256]int64
 	var m11_origins [256]int64
-	var m12_sharers [256]uint32
-	var m13_digits [256]uint32
+	var m12_latest [1024]uint32
 	v1 := int64(len(m0_table))
 	v2 := int64(len(m1_keys))
 	v3 := int64(len(m2_sorted))
@@ -7175,188 +7453,206 @@ func scatterKeys_uint64Go(c abi.Call) error {
 					m7_exchange[v44+2048] = uint32(0)
 				}
 			}
-			m12_sharers = [256]uint32{}
-			m13_digits = [256]uint32{}
-			for v45 := int64(0); v45 < int64(17); v45++ {
-				v46 := int64(0) < v45
-				v47 := ((v45 + 1) % 2) * 8
-				v48 := abi.Max(v45+-1, int64(0))
-				v49 := v45 < 16
-				v50 := (v45 % 2) * 8
-				for v51 := int64(0); v51 < int64(256); v51++ {
-					v52 := v51 / 32
-					v53 := v51 % 32
-					v54 := m13_digits[v51]
-					v55 := int64(v54)
-					if v46 {
-						v57 := m12_sharers[v51]
-						if (v57 >> uint32(v53)) == 1 {
-							v59 := ((v47 + v52) * 256) + v55
-							v60 := m6_ranks[(v51*16)+v48]
-							v61 := int64(4096)
-							if uint64(v59) >= uint64(v61) {
-								return c.Fail("checkindex", "tile.go", 171, v59, int64(4096), v13, v51)
-							}
-							v62 := int64(256)
-							if uint64(v55) >= uint64(v62) {
-								return c.Fail("checkindex", "tile.go", 171, v55, int64(256), v13, v51)
-							}
-							m7_exchange[v59] = uint32(0)
-							m8_counts[(v52*256)+v55] = uint16(v60 + 1)
+			m12_latest = [1024]uint32{}
+			for v45 := int64(0); v45 < int64(16); v45++ {
+				v46 := (v45 % 2) * 8
+				for v47 := int64(0); v47 < int64(256); v47++ {
+					v48 := v47 * 4
+					v49 := m12_latest[v48]
+					v50 := v48 + 1
+					v51 := m12_latest[v50]
+					v52 := v48 + 2
+					v53 := m12_latest[v52]
+					v54 := v48 + 3
+					v55 := m12_latest[v54]
+					v56 := uint32(v47 % 32)
+					if (v53 >> v56) == 1 {
+						v58 := int64(v51)
+						v59 := int64(4096)
+						if uint64(v58) >= uint64(v59) {
+							return c.Fail("checkindex", "tile.go", 192, v58, int64(4096), v13, v47)
 						}
-					}
-					if v49 {
-						v64 := int64(16)
-						if uint64(v45) >= uint64(v64) {
-							return c.Fail("checkindex", "tile.go", 174, v45, int64(16), v13, v51)
+						v60 := int64(v49)
+						v61 := int64(256)
+						if uint64(v60) >= uint64(v61) {
+							return c.Fail("checkindex", "tile.go", 192, v60, int64(256), v13, v47)
 						}
-						v65 := m5_mine[(v51*16)+v45]
-						v66 := abi.Select(v8 < v65, uint64(9223372036854775808)-v65, v65) + v6
-						v67 := uint8((abi.Max(v66, v9) ^ v10) >> v12)
-						m13_digits[v51] = uint32(v67)
-						_ = atomic.OrUint32(&m7_exchange[((v50+v52)*256)+int64(v67)], uint32(1)<<uint32(v53))
+						m7_exchange[v58] = uint32(0)
+						m8_counts[((v47/32)*256)+v60] = uint16(v55 + 1)
 					}
+					v62 := m5_mine[(v47*16)+v45]
+					v63 := abi.Select(v8 < v62, uint64(9223372036854775808)-v62, v62) + v6
+					v64 := uint8((abi.Max(v63, v9) ^ v10) >> v12)
+					m12_latest[v48] = uint32(v64)
+					m12_latest[v50] = uint32(((v46 + (v47 / 32)) * 256) + int64(v64))
+					m12_latest[v52] = uint32(0)
+					m12_latest[v54] = uint32(0)
+					v65 := m12_latest[v50]
+					v66 := int64(v65)
+					v67 := int64(4096)
+					if uint64(v66) >= uint64(v67) {
+						return c.Fail("checkindex", "tile.go", 172, v66, int64(4096), v13, v47)
+					}
+					_ = atomic.OrUint32(&m7_exchange[v66], uint32(1)<<v56)
 				}
 				for v68 := int64(0); v68 < int64(256); v68++ {
-					v69 := v68 / 32
-					v70 := m13_digits[v68]
+					v69 := v68 * 4
+					v70 := m12_latest[v69+1]
 					v71 := int64(v70)
-					if v49 {
-						v73 := ((v50 + v69) * 256) + v71
-						v74 := int64(4096)
-						if uint64(v73) >= uint64(v74) {
-							return c.Fail("checkindex", "tile.go", 180, v73, int64(4096), v13, v68)
-						}
-						v75 := m7_exchange[v73]
-						m12_sharers[v68] = v75
-						v76 := uint32(bits.OnesCount32(v75 & ((uint32(1) << uint32(v68%32)) + 4294967295)))
-						v77 := int64(256)
-						if uint64(v71) >= uint64(v77) {
-							return c.Fail("checkindex", "tile.go", 181, v71, int64(256), v13, v68)
-						}
-						v78 := m8_counts[(v69*256)+v71]
-						v79 := int64(16)
-						if uint64(v45) >= uint64(v79) {
-							return c.Fail("checkindex", "tile.go", 181, v45, int64(16), v13, v68)
-						}
-						m6_ranks[(v68*16)+v45] = uint32(v78) + v76
+					v72 := int64(4096)
+					if uint64(v71) >= uint64(v72) {
+						return c.Fail("checkindex", "tile.go", 176, v71, int64(4096), v13, v68)
 					}
+					v73 := m7_exchange[v71]
+					m12_latest[v69+2] = v73
+					v74 := uint32(bits.OnesCount32(v73 & ((uint32(1) << uint32(v68%32)) + 4294967295)))
+					v75 := m12_latest[v69]
+					v76 := int64(v75)
+					v77 := int64(256)
+					if uint64(v76) >= uint64(v77) {
+						return c.Fail("checkindex", "tile.go", 177, v76, int64(256), v13, v68)
+					}
+					v78 := m8_counts[((v68/32)*256)+v76]
+					v79 := uint32(v78) + v74
+					m12_latest[v69+3] = v79
+					m6_ranks[(v68*16)+v45] = v79
 				}
 			}
 			for v80 := int64(0); v80 < int64(256); v80++ {
-				m9_totals[v80] = uint32(0)
-				for v81 := int64(0); v81 < int64(8); v81++ {
-					v82 := m9_totals[v80]
-					v83 := m8_counts[(v81*256)+v80]
-					m9_totals[v80] = v82 + uint32(v83)
+				v81 := v80 * 4
+				v82 := m12_latest[v81]
+				v83 := m12_latest[v81+1]
+				v84 := m12_latest[v81+2]
+				v85 := m12_latest[v81+3]
+				if (v84 >> uint32(v80%32)) == 1 {
+					v87 := int64(v83)
+					v88 := int64(4096)
+					if uint64(v87) >= uint64(v88) {
+						return c.Fail("checkindex", "tile.go", 192, v87, int64(4096), v13, v80)
+					}
+					v89 := int64(v82)
+					v90 := int64(256)
+					if uint64(v89) >= uint64(v90) {
+						return c.Fail("checkindex", "tile.go", 192, v89, int64(256), v13, v80)
+					}
+					m7_exchange[v87] = uint32(0)
+					m8_counts[((v80/32)*256)+v89] = uint16(v85 + 1)
 				}
 			}
-			v84 := int64(1)
-		v85:
+			for v91 := int64(0); v91 < int64(256); v91++ {
+				m9_totals[v91] = uint32(0)
+				for v92 := int64(0); v92 < int64(8); v92++ {
+					v93 := m9_totals[v91]
+					v94 := m8_counts[(v92*256)+v91]
+					m9_totals[v91] = v93 + uint32(v94)
+				}
+			}
+			v95 := int64(1)
+		v96:
 			for {
-				v86 := v84
-				if !(v86 < 256) {
-					break v85
+				v97 := v95
+				if !(v97 < 256) {
+					break v96
 				}
-				v88 := int64(0)
-				v89 := -v86
-			v90:
+				v99 := int64(0)
+				v100 := -v97
+			v101:
 				for {
-					v91 := v88
-					if !(v91 < 256) {
-						break v90
+					v102 := v99
+					if !(v102 < 256) {
+						break v101
 					}
-					for v93 := int64(0); v93 < int64(256); v93++ {
-						v94 := v91 + v93
-						if (v94 < 256) && (!((v94 & v86) == 0)) {
-							v96 := (v94 & v89) + -1
-							v97 := int64(256)
-							if uint64(v96) >= uint64(v97) {
-								return c.Fail("checkindex", "github.com/sluice/sluice/reduction/group.go", 36, v96, int64(256), v13, v93)
+					for v104 := int64(0); v104 < int64(256); v104++ {
+						v105 := v102 + v104
+						if (v105 < 256) && (!((v105 & v97) == 0)) {
+							v107 := (v105 & v100) + -1
+							v108 := int64(256)
+							if uint64(v107) >= uint64(v108) {
+								return c.Fail("checkindex", "github.com/sluice/sluice/reduction/group.go", 36, v107, int64(256), v13, v104)
 							}
-							v98 := m9_totals[v96]
-							v99 := int64(256)
-							if uint64(v94) >= uint64(v99) {
-								return c.Fail("checkindex", "github.com/sluice/sluice/reduction/group.go", 36, v94, int64(256), v13, v93)
+							v109 := m9_totals[v107]
+							v110 := int64(256)
+							if uint64(v105) >= uint64(v110) {
+								return c.Fail("checkindex", "github.com/sluice/sluice/reduction/group.go", 36, v105, int64(256), v13, v104)
 							}
-							v100 := m9_totals[v94]
-							m9_totals[v94] = v98 + v100
+							v111 := m9_totals[v105]
+							m9_totals[v105] = v109 + v111
 						}
 					}
-					v88 = v91 + 256
+					v99 = v102 + 256
 				}
-				v84 = v86 * 2
+				v95 = v97 * 2
 			}
-			for v101 := int64(0); v101 < int64(256); v101++ {
-				v102 := m9_totals[v101]
-				v103 := v102
-				for v104 := int64(0); v104 < int64(8); v104++ {
-					v105 := v103
-					v106 := ((int64(7) - v104) * 256) + v101
-					v107 := m8_counts[v106]
-					v108 := v105 - uint32(v107)
-					v103 = v108
-					m8_counts[v106] = uint16(v108)
+			for v112 := int64(0); v112 < int64(256); v112++ {
+				v113 := m9_totals[v112]
+				v114 := v113
+				for v115 := int64(0); v115 < int64(8); v115++ {
+					v116 := v114
+					v117 := ((int64(7) - v115) * 256) + v112
+					v118 := m8_counts[v117]
+					v119 := v116 - uint32(v118)
+					v114 = v119
+					m8_counts[v117] = uint16(v119)
 				}
-				v109 := m10_next[v101]
-				v110 := v103
-				m11_origins[v101] = v109 - int64(v110)
-				v111 := m10_next[v101]
-				v112 := m9_totals[v101]
-				m10_next[v101] = v111 + int64(v112-v110)
+				v120 := m10_next[v112]
+				v121 := v114
+				m11_origins[v112] = v120 - int64(v121)
+				v122 := m10_next[v112]
+				v123 := m9_totals[v112]
+				m10_next[v112] = v122 + int64(v123-v121)
 			}
-			for v113 := int64(0); v113 < int64(256); v113++ {
-				v114 := v113 * 16
-				v115 := (v113 / 32) * 256
-				for v116 := int64(0); v116 < int64(16); v116++ {
-					v117 := v114 + v116
-					v118 := m5_mine[v117]
-					v119 := abi.Select(v8 < v118, uint64(9223372036854775808)-v118, v118)
-					v120 := m6_ranks[v117]
-					v121 := m8_counts[v115+int64(uint8((abi.Max(v119+v6, v9)^v10)>>v12))]
-					m6_ranks[v117] = v120 + uint32(v121)
+			for v124 := int64(0); v124 < int64(256); v124++ {
+				v125 := v124 * 16
+				v126 := (v124 / 32) * 256
+				for v127 := int64(0); v127 < int64(16); v127++ {
+					v128 := v125 + v127
+					v129 := m5_mine[v128]
+					v130 := abi.Select(v8 < v129, uint64(9223372036854775808)-v129, v129)
+					v131 := m6_ranks[v128]
+					v132 := m8_counts[v126+int64(uint8((abi.Max(v130+v6, v9)^v10)>>v12))]
+					m6_ranks[v128] = v131 + uint32(v132)
 				}
 			}
-			for v122 := int64(0); v122 < int64(2); v122++ {
-				v123 := uint64(v122 * 32)
-				for v124 := int64(0); v124 < int64(256); v124++ {
-					v125 := v124 * 16
-					for v126 := int64(0); v126 < int64(16); v126++ {
-						v127 := v125 + v126
-						v128 := m5_mine[v127]
-						v129 := m6_ranks[v127]
-						v130 := int64(v129)
-						v131 := int64(4096)
-						if uint64(v130) >= uint64(v131) {
-							return c.Fail("checkindex", "tile.go", 196, v130, int64(4096), v13, v124)
+			for v133 := int64(0); v133 < int64(2); v133++ {
+				v134 := uint64(v133 * 32)
+				for v135 := int64(0); v135 < int64(256); v135++ {
+					v136 := v135 * 16
+					for v137 := int64(0); v137 < int64(16); v137++ {
+						v138 := v136 + v137
+						v139 := m5_mine[v138]
+						v140 := m6_ranks[v138]
+						v141 := int64(v140)
+						v142 := int64(4096)
+						if uint64(v141) >= uint64(v142) {
+							return c.Fail("checkindex", "tile.go", 205, v141, int64(4096), v13, v135)
 						}
-						m7_exchange[v130] = uint32(v128 >> v123)
+						m7_exchange[v141] = uint32(v139 >> v134)
 					}
 				}
-				v132 := ^(uint64(4294967295) << v123)
-				for v133 := int64(0); v133 < int64(256); v133++ {
-					v134 := v133 * 16
-					for v135 := int64(0); v135 < int64(16); v135++ {
-						v136 := v134 + v135
-						v137 := m5_mine[v136]
-						v138 := m7_exchange[(v135*256)+v133]
-						m5_mine[v136] = (v137 & v132) | (uint64(v138) << v123)
+				v143 := ^(uint64(4294967295) << v134)
+				for v144 := int64(0); v144 < int64(256); v144++ {
+					v145 := v144 * 16
+					for v146 := int64(0); v146 < int64(16); v146++ {
+						v147 := v145 + v146
+						v148 := m5_mine[v147]
+						v149 := m7_exchange[(v146*256)+v144]
+						m5_mine[v147] = (v148 & v143) | (uint64(v149) << v134)
 					}
 				}
 			}
-			for v139 := int64(0); v139 < int64(256); v139++ {
-				v140 := v139 * 16
-				for v141 := int64(0); v141 < int64(16); v141++ {
-					v142 := (v141 * 256) + v139
-					v143 := m5_mine[v140+v141]
-					if int32(v142) < v23 {
-						v145 := abi.Select(v8 < v143, uint64(9223372036854775808)-v143, v143)
-						v146 := m11_origins[int64(uint8((abi.Max(v145+v6, v9)^v10)>>v12))]
-						v147 := v146 + v142
-						if uint64(v147) >= uint64(v3) {
-							return c.Fail("checkindex", "tile.go", 119, v147, v3, v13, v139)
+			for v150 := int64(0); v150 < int64(256); v150++ {
+				v151 := v150 * 16
+				for v152 := int64(0); v152 < int64(16); v152++ {
+					v153 := (v152 * 256) + v150
+					v154 := m5_mine[v151+v152]
+					if int32(v153) < v23 {
+						v156 := abi.Select(v8 < v154, uint64(9223372036854775808)-v154, v154)
+						v157 := m11_origins[int64(uint8((abi.Max(v156+v6, v9)^v10)>>v12))]
+						v158 := v157 + v153
+						if uint64(v158) >= uint64(v3) {
+							return c.Fail("checkindex", "tile.go", 119, v158, v3, v13, v150)
 						}
-						m2_sorted[v147] = v143
+						m2_sorted[v158] = v154
 					}
 				}
 			}

@@ -109,7 +109,7 @@ var (
 )
 
 // needs is what a kernel asks of a device, beyond OpenCL 1.2.
-type needs struct{ float64, atomics64 bool }
+type needs struct{ float64, atomics64, fma64 bool }
 
 // needsOf takes a program to need double precision if it uses that without testing for it.
 func needsOf(source string) needs {
@@ -121,6 +121,8 @@ func (n needs) check(info *driver.Info) error {
 	switch {
 	case n.float64 && !info.Float64:
 		return port.Unsupportedf("the kernel uses float64, which %s lacks", info.Name)
+	case n.fma64 && info.UnfusedFMA64:
+		return port.Unsupportedf("the kernel uses math functions of float64, which %s would get wrong since its fma rounds twice", info.Name)
 	case n.atomics64 && !info.Atomics64:
 		return port.Unsupportedf("the kernel uses 64-bit atomics, which %s lacks", info.Name)
 	}

@@ -38,7 +38,7 @@ func (d *definition) adoptLegacy(source string, inside bool) {
 	before = strings.TrimRight(before[:strings.LastIndexByte(before, '\n')+1], "\n")
 	guard := before[strings.LastIndexByte(before, '\n')+1:]
 	d.needs = func() needs {
-		return needs{strings.Contains(guard, "defined(cl_khr_fp64)"), strings.Contains(guard, "defined(cl_khr_int64_base_atomics)")}
+		return needs{float64: strings.Contains(guard, "defined(cl_khr_fp64)"), atomics64: strings.Contains(guard, "defined(cl_khr_int64_base_atomics)")}
 	}
 	if d.entry.Name = entryPrefix + d.name; inside {
 		d.proven = port.Entry{Source: d.entry.Source, Name: insidePrefix + d.name}

@@ -57,7 +57,7 @@ func (d *definition) planProgram(c *port.Command, r *port.Range, args arguments,
 		return nil
 	}
 	source := d.program.Source(k, info.Dialect, proven)
-	if err := (needs{source.Float64, source.Atomics64}).check(info); err != nil {
+	if err := (needs{source.Float64, source.Atomics64, source.FMA64}).check(info); err != nil {
 		return err
 	}
 	if info.RunsGo {

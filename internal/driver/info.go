@@ -33,6 +33,8 @@ type Info struct {
 
 	Float64   bool
 	Atomics64 bool
+	// UnfusedFMA64 is set if the device's fma of float64 rounds the product, against the standard.
+	UnfusedFMA64 bool
 
 	// MaxImage is the largest width and height, or zeros without images.
 	MaxImage [2]int

@@ -16,8 +16,6 @@ type encoder struct {
 	job  *Job
 	lane *lane
 	err  error // the driver's last
-	// streak counts the commands, up to this one, behind which another was waiting.
-	streak int
 
 	launch driver.Launch
 	words  []int64     // back the launch's arguments
@@ -194,7 +192,7 @@ func (e *encoder) launches(fence bool) error {
 // run enqueues the launch that bind has made, and perhaps its own fence.
 func (e *encoder) run(fence, only bool) error {
 	j, l := e.job, e.lane
-	if !fence && e.streak > shortStreak && e.pump.relay.suits(j) {
+	if !fence && e.pump.relay.suits(j) {
 		e.pump.relay.give(j, l.native, &e.launch)
 		j.Touched = true
 		l.launches++
@@ -212,7 +210,10 @@ func (e *encoder) run(fence, only bool) error {
 	if l.launches++; err != nil {
 		return err
 	}
-	if j.kernels[len(j.kernels)-1].launched = true; !fence {
+	if only {
+		e.pump.relay.note(j)
+	}
+	if !fence {
 		return nil
 	}
 	f := e.pump.flush(l, native, l.issued+1)

@@ -90,9 +90,7 @@ func (p *pump) issueLocked(j *Job) {
 	if l != nil {
 		j.Ticket = Ticket{l, l.issued + 1, q}
 		followed, watched := j.Owner.Awaited()
-		if p.encoder.streak++; !followed && !more {
-			p.encoder.streak = 0
-		}
+		p.relay.follow(followed || more)
 		// The last of a burst needs no fence here, since it gets one when the pump runs dry.
 		fence := paces || j.Timed || p.unfenced == commandsPerFence-1 || watched && (followed || more)
 		ordered, j.Err = p.encoder.encode(j, l, fence)

@@ -13,13 +13,14 @@ import (
 // A relay is a goroutine that makes launches for the pump, which meanwhile prepares the next. A
 // GPU's driver takes some microseconds over each, and the pump half as long again.
 //
-// The pump flushes the relay before any call of its own. So the driver still sees one caller at a
+// The pump flushes the relay before it uses a lane or a kernel itself. So those still have one caller at a
 // time, in the same order, and a job has no fence until its launch is made. If the driver refuses
 // that, the job fails as it would by a trap.
 type relay struct {
 	engine  *Engine
 	ring    [8]errand
 	started bool
+	streak  int // the commands, up to the pump's current one, behind which another was waiting
 	_       hint.CacheLine
 	given   atomic.Uint32
 	work    bell // the relay's
@@ -39,11 +40,31 @@ type errand struct {
 	values []byte
 }
 
-// suits reports whether a job's launch may be relayed. It must be one that cannot lack memory, since only the
+// follow is told of each command whether another is waiting behind it.
+func (r *relay) follow(backlog bool) {
+	if backlog {
+		r.streak++
+	} else {
+		r.streak = 0
+	}
+}
+
+// suits reports whether a job's launch is to be relayed. It must be one that cannot lack memory, since only the
 // pump can find more. A driver may put off allocating until the first launch of a kernel, or with a block.
 func (r *relay) suits(j *Job) bool {
-	return r.engine.Spin > 0 && !r.engine.Info.RunsGo &&
-		len(j.Command.Launches) == 1 && j.kernels[0].launched && !j.loads && len(j.Leases) == 0
+	return r.streak > shortStreak && r.engine.Spin > 0 && !r.engine.Info.RunsGo &&
+		len(j.Command.Launches) == 1 && len(j.Leases) == 0 && j.kernels[0].launched &&
+		!slices.ContainsFunc(j.segments, func(s *segment) bool { return s != nil && !s.launched })
+}
+
+// note is told of a job that has had its only launch made.
+func (*relay) note(j *Job) {
+	j.kernels[0].launched = true
+	for _, s := range j.segments {
+		if s != nil {
+			s.launched = true
+		}
+	}
 }
 
 // give has a launch made soon.

@@ -34,6 +34,8 @@ type segment struct {
 	// block. It is the pump's, until the segment is removed.
 	children map[childKey]child
 	subs     subs
+
+	launched bool // a kernel has been given it, which only the pump knows
 }
 
 // overlapping returns the segments that share a byte with a span. The replica may be nil.

@@ -231,7 +231,7 @@ kernel draw 1
 	%170 = shl.u64 %169 u64:32
 	%171 = convert.u64 %166
 	%172 = or.u64 %170 %171
-	checkindex 0:27 %1 %0
+	checkindex 0:28 %1 %0
 	store out %1 %172
 	%173 = shr.u32 %168 u32:8
 	%174 = convert.f32 %173
@@ -239,7 +239,7 @@ kernel draw 1
 	%176 = bitcast.u32 %175
 	%177 = convert.u64 %176
 	%178 = add.i64 %2 %1
-	checkindex 0:28 %178 %0
+	checkindex 0:29 %178 %0
 	store out %178 %177
 	%179 = xor.u32 %29 u32:3528531795
 	%180 = xor.u32 %179 %37
@@ -353,7 +353,7 @@ kernel draw 1
 	%288 = bitcast.u64 %287
 	%289 = mul.i64 %2 2
 	%290 = add.i64 %289 %1
-	checkindex 0:29 %290 %0
+	checkindex 0:30 %290 %0
 	store out %290 %288
 	%291 = or.u32 %276 u32:1
 	%292 = convert.f32 %291
@@ -368,7 +368,7 @@ kernel draw 1
 	%301 = convert.u64 %300
 	%302 = mul.i64 %2 3
 	%303 = add.i64 %302 %1
-	checkindex 0:30 %303 %0
+	checkindex 0:31 %303 %0
 	store out %303 %301
 	set %8 u64:8
 	%304 = convert.u64 %271
@@ -387,7 +387,7 @@ kernel draw 1
 	%317 = bitcast.u64 %316
 	%318 = mul.i64 %2 4
 	%319 = add.i64 %318 %1
-	checkindex 0:31 %319 %0
+	checkindex 0:32 %319 %0
 	store out %319 %317
 	%320 = var.i64 0
 	%321 = max.i64 %5 0
@@ -924,7 +924,7 @@ kernel draw 1
 	%797 = convert.u64 %796
 	%798 = mul.i64 %2 5
 	%799 = add.i64 %798 %1
-	checkindex 0:32 %799 %0
+	checkindex 0:33 %799 %0
 	store out %799 %797
 	%800 = get.u64 %8
 	%801 = and.u64 %800 u64:3
@@ -1087,7 +1087,7 @@ kernel draw 1
 	%947 = convert.u64 %942
 	%948 = mul.i64 %2 6
 	%949 = add.i64 %948 %1
-	checkindex 0:33 %949 %0
+	checkindex 0:34 %949 %0
 	store out %949 %947
 return
 `
@@ -1174,13 +1174,13 @@ func drawGo(c abi.Call) error {
 		v72 := uint64((uint32(v69>>32)^uint32(v67))^v23) * 3449720151
 		v73 := (uint64(uint32(v72)) << 32) | uint64((uint32(v72>>32)^uint32(v70))^v24)
 		if uint64(v39) >= uint64(v1) {
-			return c.Fail("checkindex", "device_test.go", 27, v39, v1, v39)
+			return c.Fail("checkindex", "device_test.go", 28, v39, v1, v39)
 		}
 		m0_out[v39] = v73
 		v74 := float32(float32(((uint32(v71>>32)^uint32(v69))^v25)>>8) * 5.9604645e-08)
 		v75 := v2 + v39
 		if uint64(v75) >= uint64(v1) {
-			return c.Fail("checkindex", "device_test.go", 28, v75, v1, v39)
+			return c.Fail("checkindex", "device_test.go", 29, v75, v1, v39)
 		}
 		m0_out[v75] = uint64(math.Float32bits(v74))
 		v76 := uint64((v51^3528531795)^v9) * 3449720151
@@ -1202,7 +1202,7 @@ func drawGo(c abi.Call) error {
 		v92 := math.Float64bits(float64(float64(v91>>11) * 1.1102230246251565e-16))
 		v93 := v26 + v39
 		if uint64(v93) >= uint64(v1) {
-			return c.Fail("checkindex", "device_test.go", 29, v93, v1, v39)
+			return c.Fail("checkindex", "device_test.go", 30, v93, v1, v39)
 		}
 		m0_out[v93] = v92
 		v94 := kmath.Erfcinv(float32(float32(v90|1) * 2.3283064e-10))
@@ -1210,7 +1210,7 @@ func drawGo(c abi.Call) error {
 		v96 := uint64(math.Float32bits(abi.Select((v90&1) == 0, v95, -v95)))
 		v97 := v27 + v39
 		if uint64(v97) >= uint64(v1) {
-			return c.Fail("checkindex", "device_test.go", 30, v97, v1, v39)
+			return c.Fail("checkindex", "device_test.go", 31, v97, v1, v39)
 		}
 		m0_out[v97] = v96
 		v41 = uint64(8)
@@ -1219,7 +1219,7 @@ func drawGo(c abi.Call) error {
 		v100 := float64(v99 * 1.4142135623730951)
 		v101 := v28 + v39
 		if uint64(v101) >= uint64(v1) {
-			return c.Fail("checkindex", "device_test.go", 31, v101, v1, v39)
+			return c.Fail("checkindex", "device_test.go", 32, v101, v1, v39)
 		}
 		m0_out[v101] = math.Float64bits(abi.Select((v98&1) == 0, v100, -v100))
 		v102 := int64(0)
@@ -1375,7 +1375,7 @@ func drawGo(c abi.Call) error {
 		v199 := v102
 		v200 := v37 + v39
 		if uint64(v200) >= uint64(v1) {
-			return c.Fail("checkindex", "device_test.go", 32, v200, v1, v39)
+			return c.Fail("checkindex", "device_test.go", 33, v200, v1, v39)
 		}
 		m0_out[v200] = uint64(v199)
 		v201 := v41
@@ -1416,7 +1416,7 @@ func drawGo(c abi.Call) error {
 		v41 = v201 + 1
 		v227 := v38 + v39
 		if uint64(v227) >= uint64(v1) {
-			return c.Fail("checkindex", "device_test.go", 33, v227, v1, v39)
+			return c.Fail("checkindex", "device_test.go", 34, v227, v1, v39)
 		}
 		m0_out[v227] = uint64(v223)
 	}
@@ -1461,7 +1461,7 @@ kernel advance 1
 	%0 = dim.i64 streams 0
 	%1 = dim.i64 out 0
 	%2 = id.i64 0
-	checkindex 0:79 %2 %0
+	checkindex 0:80 %2 %0
 	%3 = mul.i64 %2 5
 	%4 = var.u32 u32:0
 	%5 = var.u32 u32:0
@@ -1670,7 +1670,7 @@ kernel advance 1
 	set %6 %195
 	set %7 u32:0
 	%196 = add.u64 %12 u64:1
-	checkindex 0:80 %2 %1
+	checkindex 0:81 %2 %1
 	store out %2 %192
 	store streams %3 %8
 	store streams %9 %10
@@ -1692,7 +1692,7 @@ func advanceGo(c abi.Call) error {
 	v2 := int64(len(m2_out))
 	for v3 := x0; v3 < x1; v3++ {
 		if uint64(v3) >= uint64(v1) {
-			return c.Fail("checkindex", "device_test.go", 79, v3, v1, v3)
+			return c.Fail("checkindex", "device_test.go", 80, v3, v1, v3)
 		}
 		v4 := v3 * 5
 		v5 := uint32(0)
@@ -1771,7 +1771,7 @@ func advanceGo(c abi.Call) error {
 		v7 = v66
 		v8 = uint32(0)
 		if uint64(v3) >= uint64(v2) {
-			return c.Fail("checkindex", "device_test.go", 80, v3, v2, v3)
+			return c.Fail("checkindex", "device_test.go", 81, v3, v2, v3)
 		}
 		m2_out[v3] = v63
 		m0_streams[v4] = v9

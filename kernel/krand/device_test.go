@@ -8,6 +8,7 @@ import (
 	"github.com/sluice/sluice/buffer"
 	"github.com/sluice/sluice/device"
 	"github.com/sluice/sluice/graph"
+	"github.com/sluice/sluice/internal/driver"
 	"github.com/sluice/sluice/internal/emit/explain"
 	"github.com/sluice/sluice/internal/kir"
 	"github.com/sluice/sluice/internal/sluicetest"
@@ -109,4 +110,10 @@ func TestTypicalKernelsAreVectorised(t *testing.T) {
 			t.Errorf("%s %s: %v", k.Name, verdict, notes)
 		}
 	}
+}
+
+func TestADeviceWhoseFMARoundsTwiceIsRefused(t *testing.T) {
+	d, _ := sluicetest.Strict(t, func(info *driver.Info) { info.UnfusedFMA64 = true })
+	r := sluicetest.NewRig(t, d)
+	r.Refuses(Draw(1, 1, 0, 0, 6, buffer.New[uint64](r.Graph, results)), device.ErrUnsupported, "rounds twice")
 }

@@ -49,6 +49,7 @@ func describe(platform uintptr, platformName string, id uintptr) (*device, error
 	}
 	if platformName == rusticl {
 		d.buildOptions += " -DSLUICE_RUSTICL"
+		d.info.UnfusedFMA64 = d.info.Kind == driver.CPU
 	}
 	if value[uint32](q, deviceImageSupport) != 0 {
 		d.info.MaxImage = [2]int{value[int](q, deviceImage2DMaxWidth), value[int](q, deviceImage2DMaxHeight)}

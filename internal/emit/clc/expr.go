@@ -89,6 +89,7 @@ func (p *program) helper(name, code string, t kir.Type) string {
 func (f *function) expression(in *kir.Instr) string {
 	t := f.typeName(in.Type)
 	if name, ok := builtins[in.Op]; ok {
+		f.FMA64 = f.FMA64 || in.Op == kir.FMA && in.Type == kir.F64
 		return fmt.Sprintf("%s(%s)", name, f.operands(in.Args))
 	}
 	if code := f.helperFor(in); code != "" {

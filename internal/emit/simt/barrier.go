@@ -46,8 +46,9 @@ func (s *synchroniser) list(list []*kir.Instr) {
 			})
 		default:
 			s.admit(s.touches(code))
-			if s.List(code); in.Op == kir.Phase && canFail(in.Body) { // it ends with a vote
-				s.pending = nil
+			s.List(code)
+			if in.Op == kir.Phase && kir.Contains(in.Body, func(in *kir.Instr) bool { return in.Op.Checks() }) {
+				s.barrier(afterChecks)
 			}
 		}
 	}
@@ -84,16 +85,14 @@ func (s *synchroniser) admit(touches []touch) {
 
 func (s *synchroniser) flush() {
 	if s.pending != nil {
-		vote(s.Builder, s.Const(kir.Bool, 0))
-		s.pending = nil
+		s.barrier(0)
 	}
 }
 
-// vote waits for the work-group, and returns whether a condition holds for any of its threads.
-func vote(b *kir.Builder, condition *kir.Instr) *kir.Instr {
-	return b.Emit(kir.Instr{Op: kir.Barrier, Type: kir.Bool, Args: []*kir.Instr{condition}})
-}
+// afterChecks is the Aux of a barrier at which the group is to leave, if any of its threads has failed.
+const afterChecks = 1
 
-func canFail(list []*kir.Instr) bool {
-	return kir.Contains(list, func(in *kir.Instr) bool { return in.Op.Checks() })
+func (s *synchroniser) barrier(aux uint64) {
+	s.Emit(kir.Instr{Op: kir.Barrier, Type: kir.Bool, Aux: aux, Args: []*kir.Instr{s.Const(kir.Bool, 0)}})
+	s.pending = nil
 }

@@ -32,8 +32,10 @@ func (c constants) step(in *kir.Instr) {
 			}
 		}
 	}
-	if delete(c, in); ok {
+	if ok {
 		c[in] = bits
+	} else {
+		delete(c, in)
 	}
 }
 

@@ -6,8 +6,8 @@ import "github.com/sluice/sluice/internal/kir"
 const MinAbreast, MaxAbreast = 4, 16
 
 const (
-	// With this many bytes on their way to each thread, a GPU's memory is kept busy.
-	inFlight = 64
+	// InFlight is how many bytes must be on their way to each thread, to keep a GPU's memory busy.
+	InFlight = 64
 	// A kernel with more instructions than this has work enough to hide its loads behind.
 	short = 200
 )
@@ -32,7 +32,7 @@ func (t *Thread) Abreast() int {
 		}
 	}
 	n := MinAbreast
-	for n < MaxAbreast && bytes > 0 && 2*n*bytes <= inFlight && 2*n*kir.Count(k.Body) <= MinAbreast*short {
+	for n < MaxAbreast && bytes > 0 && 2*n*bytes <= InFlight && 2*n*kir.Count(k.Body) <= MinAbreast*short {
 		n *= 2
 	}
 	return n
@@ -75,6 +75,8 @@ func (it *item) visit(in *kir.Instr) *kir.Instr {
 		return t.Reduce(in, it.Values(in.Args))
 	case in.Op == kir.Phase:
 		it.phase(in)
+	case in.Op == kir.Barrier && in.Aux == afterChecks:
+		t.BreakIf(t.vote(t.failed()), t.failure.escape)
 	case in.Op.Checks():
 		it.check(in)
 	case in.Op == kir.Print:
@@ -96,9 +98,6 @@ func (it *item) phase(in *kir.Instr) {
 		it.List(in.Body)
 	})
 	it.inPhase, t.failure.escape = false, outer
-	if canFail(in.Body) {
-		t.BreakIf(vote(t.Builder, t.failed()), outer)
-	}
 }
 
 // zero shares the work of clearing a local memory.

@@ -36,13 +36,17 @@ func isOwn(k *kir.Kernel, in *kir.Instr) bool {
 	return f.factors == want && f.rest.Within(0, step-1)
 }
 
+// isOwnField is [isOwn] for an access to a constant place in the element.
+func isOwnField(k *kir.Kernel, in *kir.Instr) bool {
+	rest := linearForm(in.Args[0]).rest
+	return rest.Lo == rest.Hi && isOwn(k, in)
+}
+
 // A form is a sum of multiples of the item's coordinates, and something in an interval.
 type form struct {
 	factors [3]int64
 	rest    kir.Interval
 }
-
-func (f form) isExact() bool { return f.rest.Lo == f.rest.Hi }
 
 // maxTerms bounds how far an index is taken apart.
 const maxTerms = 8
@@ -64,8 +68,10 @@ func linearForm(index *kir.Instr) form {
 		}
 		x, y := of(in.Args[0], depth+1), of(in.Args[1], depth+1)
 		for d := range f.factors {
-			if f.factors[d] = x.factors[d] + y.factors[d]; in.Op == kir.Mul {
+			if in.Op == kir.Mul {
 				f.factors[d] = x.factors[d] * y.rest.Lo
+			} else {
+				f.factors[d] = x.factors[d] + y.factors[d]
 			}
 		}
 		f.rest = kir.Bound(in, [3]kir.Interval{x.rest, y.rest})

@@ -37,7 +37,7 @@ type shuffler struct {
 	*kir.Rewriter
 	kernel   *kir.Kernel
 	copies   map[*kir.Memory]*kir.Memory
-	shuffled map[*kir.Instr]*kir.Instr // the values of the current phase's loads
+	shuffled map[*kir.Instr]*kir.Instr // the values of the loads that have become shuffles
 }
 
 func useShuffles(k *kir.Kernel) *kir.Kernel {
@@ -47,7 +47,7 @@ func useShuffles(k *kir.Kernel) *kir.Kernel {
 	s := &shuffler{Rewriter: k.Rewriter(), kernel: k, copies: map[*kir.Memory]*kir.Memory{}, shuffled: map[*kir.Instr]*kir.Instr{}}
 	for _, m := range k.Memories() {
 		if m.Space == kir.Local && !kir.Contains(k.Body, func(in *kir.Instr) bool {
-			return in.Mem == m && in.Op != kir.Load && in.Op != kir.Zero && !(isOwn(k, in) && linearForm(in.Args[0]).isExact())
+			return in.Mem == m && in.Op != kir.Load && in.Op != kir.Zero && !isOwnField(k, in)
 		}) {
 			s.copies[m] = &kir.Memory{Name: fmt.Sprint(m.Name, ":own"), Space: kir.Private, Size: m.Size / k.Group[0], Align: m.Align}
 		}
@@ -78,7 +78,7 @@ func (s *shuffler) visit(in *kir.Instr) *kir.Instr {
 		s.Emit(kir.Instr{Op: kir.Zero, Mem: own})
 	case in.Op == kir.Store:
 		s.Store(own, withinElement(s.Rewriter, in.Args[0]), s.Value(in.Args[1]))
-	case isOwn(s.kernel, in) && linearForm(in.Args[0]).isExact():
+	case isOwnField(s.kernel, in):
 		return s.Load(in.Type, own, withinElement(s.Rewriter, in.Args[0]))
 	}
 	return s.Copy(in)
@@ -104,7 +104,7 @@ func (s *shuffler) gather(list []*kir.Instr, guards []guard) {
 			own := s.copies[in.Mem]
 			step := int64(own.Size / in.Type.Size())
 			if field, ok := s.staysInWarp(in.Args[0], step, guards); ok {
-				lane := s.OpInt(kir.Rem, s.OpInt(kir.Div, s.Convert(kir.U32, s.early(in.Args[0])), step), Warp)
+				lane := s.OpInt(kir.Rem, s.OpInt(kir.Div, s.Convert(kir.U32, s.early(in.Args[0], map[*kir.Instr]*kir.Instr{})), step), Warp)
 				s.shuffled[in] = Shuffle(s.Builder, s.Load(in.Type, own, s.Int(field)), lane, s.Const(kir.U32, math.MaxUint32))
 			}
 		}
@@ -137,10 +137,13 @@ func (s *shuffler) staysInWarp(index *kir.Instr, step int64, guards []guard) (fi
 }
 
 // early builds a value that [evaluate] can find, ahead of its place.
-func (s *shuffler) early(in *kir.Instr) *kir.Instr {
-	args := make([]*kir.Instr, len(in.Args))
-	for i, arg := range in.Args {
-		args[i] = s.early(arg)
+func (s *shuffler) early(in *kir.Instr, built map[*kir.Instr]*kir.Instr) *kir.Instr {
+	if built[in] == nil {
+		args := make([]*kir.Instr, len(in.Args))
+		for i, arg := range in.Args {
+			args[i] = s.early(arg, built)
+		}
+		built[in] = s.Emit(kir.Instr{Op: in.Op, Type: in.Type, Aux: in.Aux, Args: args})
 	}
-	return s.Emit(kir.Instr{Op: in.Op, Type: in.Type, Aux: in.Aux, Args: args})
+	return built[in]
 }

@@ -12,7 +12,8 @@ import "github.com/sluice/sluice/internal/kir"
 type Program struct {
 	Source, Entry      string
 	Float64, Atomics64 bool
-	Private, Local     int // bytes for each item, and for each work-group
+	FMA64              bool // a fused multiply and add of float64
+	Private, Local     int  // bytes for each item, and for each work-group
 	Sites              Sites
 	// Each is the most items of a row that a thread can run. If it is above 1, the launch says how many,
 	// in a word before the range's size.

@@ -107,7 +107,12 @@ func (t *Thread) Natural(m *kir.Memory, word int) *kir.Instr {
 }
 
 // Barrier waits for the work-group.
-func (t *Thread) Barrier() { vote(t.Builder, t.Const(kir.Bool, 0)) }
+func (t *Thread) Barrier() { t.vote(t.Const(kir.Bool, 0)) }
+
+// vote waits for the work-group, and returns whether a condition holds for any of its threads.
+func (t *Thread) vote(condition *kir.Instr) *kir.Instr {
+	return t.Emit(kir.Instr{Op: kir.Barrier, Type: kir.Bool, Args: []*kir.Instr{condition}})
+}
 
 // Stride builds a loop from lo up to hi, in steps.
 func (t *Thread) Stride(lo, hi, step *kir.Instr, body func(i *kir.Instr)) {

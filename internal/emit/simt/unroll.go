@@ -3,67 +3,67 @@ package simt
 import "github.com/sluice/sluice/internal/kir"
 
 // These bound the rounds of a loop that is unrolled, the instructions that it becomes, and those that
-// a kernel may have before no more of its loops are.
-const maxRounds, maxUnrolled, maxKernel = 32, 2048, 16 << 10
+// all of a kernel's loops become.
+const maxRounds, maxUnrolled, unrollBudget = 32, 2048, 32 << 10
 
-// unroll writes out the rounds of each short loop whose course follows from constants, if that uses the
+// An unroller writes out the rounds of each short loop whose course follows from constants, if that uses the
 // kernel's own arrays. Their indices are then constant, so they can be kept in registers.
+type unroller struct {
+	*kir.Rewriter
+	spent int
+}
+
 func unroll(k *kir.Kernel) *kir.Kernel {
-	for again := true; again; { // a phase learns of a constant only in the next pass
-		r := k.Rewriter()
-		again = false
-		r.Visit = func(in *kir.Instr) *kir.Instr {
-			switch {
-			case in.Op != kir.For && in.Op != kir.Loop || r.Len() > maxKernel || !kir.Contains(in.Body, usesArray):
-			case in.Op == kir.For && unrollCounted(r, in), in.Op == kir.Loop && unrollPhases(r, in):
-				again = true
-				return nil
-			}
-			return r.Copy(in)
-		}
-		k = k.With(r.Run(&k.Func))
+	u := new(unroller)
+	for before := -1; before < u.spent; { // a phase learns of a constant only in the next pass
+		before, u.Rewriter = u.spent, k.Rewriter()
+		u.Visit = u.visit
+		k = k.With(u.Run(&k.Func))
 	}
 	return k
+}
+
+func (u *unroller) visit(in *kir.Instr) *kir.Instr {
+	first, rounds := u.course(in)
+	size := rounds * kir.Count(in.Body)
+	if size == 0 || size > maxUnrolled || u.spent+size > unrollBudget {
+		return u.Copy(in)
+	}
+	u.spent += size
+	u.Block(func(label *kir.Instr) {
+		u.Label(in, label)
+		for i := range int64(rounds) {
+			if in.Op == kir.For {
+				u.Bind(in, u.Const(in.Type, uint64(first+i)))
+			}
+			u.List(in.Body)
+		}
+	})
+	return nil
+}
+
+// course returns the first counter of a loop that is worth unrolling, and how often its body starts. For
+// anything else that is zero. A Loop is worth it only around phases, as when it halves a stride.
+func (u *unroller) course(in *kir.Instr) (first int64, rounds int) {
+	switch {
+	case in.Op == kir.For && kir.Contains(in.Body, usesArray):
+		lo, loKnown := u.Value(in.Args[0]).Int()
+		hi, hiKnown := u.Value(in.Args[1]).Int()
+		if loKnown && hiKnown && lo >= 0 && uint64(hi-lo) <= maxRounds {
+			return lo, int(hi - lo)
+		}
+	case in.Op == kir.Loop && kir.Contains(in.Body, usesArray) && kir.Holds(in.Body, kir.Phase):
+		return 0, countRounds(u.Rewriter, in)
+	}
+	return 0, 0
 }
 
 func usesArray(in *kir.Instr) bool {
 	return in.Mem != nil && (in.Mem.Space == kir.Private || in.Mem.Space == kir.Local)
 }
 
-// unrollCounted reports whether it has built a For.
-func unrollCounted(r *kir.Rewriter, loop *kir.Instr) bool {
-	lo, loKnown := r.Value(loop.Args[0]).Int()
-	hi, hiKnown := r.Value(loop.Args[1]).Int()
-	if rounds := uint64(hi - lo); !loKnown || !hiKnown || lo < 0 || rounds > maxRounds || int(rounds)*kir.Count(loop.Body) > maxUnrolled {
-		return false
-	}
-	r.Block(func(label *kir.Instr) {
-		r.Label(loop, label)
-		for i := lo; i < hi; i++ {
-			r.Bind(loop, r.Const(loop.Type, uint64(i)))
-			r.List(loop.Body)
-		}
-	})
-	return true
-}
-
-// unrollPhases reports whether it has built a Loop around phases, such as one that halves a stride.
-func unrollPhases(r *kir.Rewriter, loop *kir.Instr) bool {
-	rounds, ok := countRounds(r, loop)
-	if !ok || !kir.Holds(loop.Body, kir.Phase) || rounds*kir.Count(loop.Body) > maxUnrolled {
-		return false
-	}
-	r.Block(func(label *kir.Instr) {
-		r.Label(loop, label)
-		for range rounds + 1 { // the last only leaves
-			r.List(loop.Body)
-		}
-	})
-	return true
-}
-
-// countRounds returns how many rounds a Loop completes before its first test ends it, if constants decide that.
-func countRounds(r *kir.Rewriter, loop *kir.Instr) (rounds int, ok bool) {
+// countRounds returns how many rounds a Loop starts before a test of constants ends it, or else zero.
+func countRounds(r *kir.Rewriter, loop *kir.Instr) int {
 	known := constants{}
 	for in := range kir.Walk(loop.Body) {
 		for _, arg := range in.Args {
@@ -74,17 +74,18 @@ func countRounds(r *kir.Rewriter, loop *kir.Instr) (rounds int, ok bool) {
 			}
 		}
 	}
-	for ; rounds <= maxRounds; rounds++ {
+	for rounds := range maxRounds + 1 {
 		for _, in := range loop.Body {
-			if known.step(in); in.Op != kir.If {
+			known.step(in)
+			if in.Op != kir.If {
 				continue
 			}
 			if condition, ok := known.of(in.Args[0]); ok && leaves([2][]*kir.Instr{in.Else, in.Body}[condition], loop) {
-				return rounds, true
+				return rounds + 1
 			}
 		}
 	}
-	return 0, false
+	return 0
 }
 
 // leaves reports whether a list does nothing but leave a construct.

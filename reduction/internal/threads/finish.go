@@ -43,8 +43,7 @@ func Finish(t *simt.Thread, r Reducer) {
 
 // gather adds to a sum the thread's share of the cells from first up to end. It loads several before it needs any.
 func (c combiner) gather(sum cell, first, end *kir.Instr, load func(i *kir.Instr) cell) {
-	const inFlight = 64 // bytes
-	batch := min(max(inFlight/c.Memory.Size, 1), simt.MaxAbreast)
+	batch := min(max(simt.InFlight/c.Memory.Size, 1), simt.MaxAbreast)
 	c.Stride(first, end, c.OpInt(kir.Mul, c.Peers, int64(batch)), func(first *kir.Instr) {
 		indices, cells := make([]*kir.Instr, batch), make([]cell, batch)
 		for i := range batch {
