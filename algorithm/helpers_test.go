@@ -21,7 +21,7 @@ import (
 
 var (
 	all  = flag.Bool("all", false, "run every case on OpenCL processors and the CUDA interpreter too, which are slow")
-	huge = flag.Bool("huge", false, "run the tests of more than 2^31 elements, which need 5 GiB")
+	huge = flag.Bool("huge", false, "run the tests of more than 2^31 elements, which need 6 GiB")
 )
 
 // A rig is a queue in a graph that is checked for leaks when the test ends.

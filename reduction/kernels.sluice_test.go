@@ -143,16 +143,17 @@ func numberInGoGo(c abi.Call) error {
 }
 
 // SpreadInGo returns a command that runs the kernel spreadInGo on n items.
-func SpreadInGo(n int, x *buffer.Buffer[float32], sum *buffer.Buffer[float32], sums *buffer.Buffer[float32], options ...reduction.Option) queue.Group {
+func SpreadInGo(n int, every int, x *buffer.Buffer[float32], sum *buffer.Buffer[float32], sums *buffer.Buffer[float32], options ...reduction.Option) queue.Group {
 	return func(h *queue.Handler) {
-		spreadInGoKernel.Launch(h, queue.Range1(n), spreadInGoArgs{x.Read(h)},
+		spreadInGoKernel.Launch(h, queue.Range1(n), spreadInGoArgs{every, x.Read(h)},
 			reduction.Into(h, sum, options...),
 			reduction.Into(h, sums, options...))
 	}
 }
 
 type spreadInGoArgs struct {
-	x buffer.Reader[float32]
+	every int
+	x     buffer.Reader[float32]
 }
 
 type spreadInGoReducers struct {
@@ -166,10 +167,10 @@ var spreadInGoKernel = reduction.Define(reduction.Spec[spreadInGoArgs, spreadInG
 })
 
 // If this does not compile, run go generate.
-var _ func(kernel.Index, kernel.In[float32], *reduction.Var[float32, reduction.Plus], *reduction.Array[float32, reduction.Plus]) = spreadInGo
+var _ func(kernel.Index, int, kernel.In[float32], *reduction.Var[float32, reduction.Plus], *reduction.Array[float32, reduction.Plus]) = spreadInGo
 
 const spreadInGoSources = `
-. "kernels_test.go" 6137bb544da615c6 d91587f98dbeb004 3da048ef3a3ee236
+. "kernels_test.go" 6137bb544da615c6 d91587f98dbeb004 e577fdd29b9cdab2
 `
 
 const spreadInGoIR = `
@@ -182,22 +183,25 @@ func sums.kahan f32 f32
 	%2 = add.f32 %0 %1
 return %2
 kernel spreadInGo 1
+	value every 8 8 int
 	buffer x 4 4 float32 read
 	reducer sum 4 4 float32:Plus sum.combine true 0
 	reducers sums 4 4 float32:Plus sums.kahan true 0
 	%0 = dim.i64 x 0
 	%1 = id.i64 0
+	%2 = load.i64 every 0
 	checkindex 0:17 %1 %0
-	%2 = load.f32 x %1
-	combine sum %2
-	%3 = and.i64 %1 15
-	%4 = eq.bool %3 0
-	if %4
-		%5 = div.i64 %1 16
-		%6 = rem.i64 %5 4
-		%7 = dim.i64 sums 0
-		checkindex 0:19 %6 %7
-		combine sums %6 %2
+	%3 = load.f32 x %1
+	combine sum %3
+	checkdivide 0:18 %2
+	%4 = rem.i64 %1 %2
+	%5 = eq.bool %4 0
+	if %5
+		%6 = div.i64 %1 %2
+		%7 = rem.i64 %6 4
+		%8 = dim.i64 sums 0
+		checkindex 0:19 %7 %8
+		combine sums %7 %3
 	end
 return
 `
@@ -205,11 +209,12 @@ return
 func spreadInGoGo(c abi.Call) error {
 	x0 := c.Corner(0)
 	x1 := c.Corner(1)
-	m0_sum := abi.Memory[float32](c.Bytes(1))
+	m0_sum := abi.Memory[float32](c.Bytes(2))
 	var m1_sum_0 [512]float32
-	m2_x := abi.Memory[float32](c.Bytes(0))
-	m3_sums := abi.Memory[float32](c.Bytes(2))
-	m4_sums_flags := abi.Memory[float32](c.Bytes(4))
+	m2_x := abi.Memory[float32](c.Bytes(1))
+	m3_every := abi.Memory[int64](c.Bytes(0))
+	m4_sums := abi.Memory[float32](c.Bytes(3))
+	m5_sums_flags := abi.Memory[float32](c.Bytes(5))
 	v1 := x1 - x0
 	v2 := (abi.Max(abi.Min(v1, int64(512)), int64(1)) + 31) & -32
 	v3 := m0_sum[0]
@@ -222,70 +227,74 @@ func spreadInGoGo(c abi.Call) error {
 	}
 	v8 := ((v1 + -1) / 512) + 1
 	v9 := int64(len(m2_x))
-	v10 := int64(len(m3_sums))
-	for v11 := int64(0); v11 < v8; v11++ {
-		v12 := x0 + (v11 * 512)
-		v13 := abi.Max(v12, x0)
-		v14 := abi.Min(v12+abi.Min(x1-v12, int64(512)), x1)
-		for v15 := v13; v15 < v14; v15++ {
-			v16 := v15 - v12
-			if uint64(v15) >= uint64(v9) {
-				return c.Fail("checkindex", "kernels_test.go", 17, v15, v9, v15)
+	v10 := m3_every[0]
+	v11 := int64(len(m4_sums))
+	for v12 := int64(0); v12 < v8; v12++ {
+		v13 := x0 + (v12 * 512)
+		v14 := abi.Max(v13, x0)
+		v15 := abi.Min(v13+abi.Min(x1-v13, int64(512)), x1)
+		for v16 := v14; v16 < v15; v16++ {
+			v17 := v16 - v13
+			if uint64(v16) >= uint64(v9) {
+				return c.Fail("checkindex", "kernels_test.go", 17, v16, v9, v16)
 			}
-			v17 := m2_x[v15]
-			v18 := m1_sum_0[v16]
-			m1_sum_0[v16] = v18 + v17
-			if (v15 & 15) == 0 {
-				v20 := (v15 / 16) % 4
-				if uint64(v20) >= uint64(v10) {
-					return c.Fail("checkindex", "kernels_test.go", 19, v20, v10, v15)
+			v18 := m2_x[v16]
+			v19 := m1_sum_0[v17]
+			m1_sum_0[v17] = v19 + v18
+			if v10 == 0 {
+				return c.Fail("checkdivide", "kernels_test.go", 18, v10, v16)
+			}
+			if (v16 % v10) == 0 {
+				v21 := (v16 / v10) % 4
+				if uint64(v21) >= uint64(v11) {
+					return c.Fail("checkindex", "kernels_test.go", 19, v21, v11, v16)
 				}
-				v22 := m3_sums[v20]
-				v23 := m4_sums_flags[v20]
-				v24 := v17 + v23
-				v25 := v22 + v24
-				v26 := v24 - (v25 - v22)
-				v27 := abi.Select(kmath.Abs(v26) < math.Float32frombits(0x7f800000), v26, float32(0))
-				m3_sums[v20] = v25
-				m4_sums_flags[v20] = v27
+				v23 := m4_sums[v21]
+				v24 := m5_sums_flags[v21]
+				v25 := v18 + v24
+				v26 := v23 + v25
+				v27 := v25 - (v26 - v23)
+				v28 := abi.Select(kmath.Abs(v27) < math.Float32frombits(0x7f800000), v27, float32(0))
+				m4_sums[v21] = v26
+				m5_sums_flags[v21] = v28
 			}
 		}
 	}
-	v28 := v2 / 32
-	for v29 := int64(0); v29 < int64(32); v29++ {
-		v30 := m1_sum_0[v29]
-		v31 := v30
-		for v32 := int64(1); v32 < v28; v32++ {
-			v33 := v31
-			v34 := m1_sum_0[v29+(v32*32)]
-			v31 = v33 + v34
+	v29 := v2 / 32
+	for v30 := int64(0); v30 < int64(32); v30++ {
+		v31 := m1_sum_0[v30]
+		v32 := v31
+		for v33 := int64(1); v33 < v29; v33++ {
+			v34 := v32
+			v35 := m1_sum_0[v30+(v33*32)]
+			v32 = v34 + v35
 		}
-		v35 := v31
-		m1_sum_0[v29] = v35
+		v36 := v32
+		m1_sum_0[v30] = v36
 	}
-	for v36 := int64(0); v36 < int64(8); v36++ {
-		v37 := m1_sum_0[v36]
-		v38 := v37
-		for v39 := int64(1); v39 < int64(4); v39++ {
-			v40 := v38
-			v41 := m1_sum_0[v36+(v39*8)]
-			v38 = v40 + v41
+	for v37 := int64(0); v37 < int64(8); v37++ {
+		v38 := m1_sum_0[v37]
+		v39 := v38
+		for v40 := int64(1); v40 < int64(4); v40++ {
+			v41 := v39
+			v42 := m1_sum_0[v37+(v40*8)]
+			v39 = v41 + v42
 		}
-		v42 := v38
-		m1_sum_0[v36] = v42
+		v43 := v39
+		m1_sum_0[v37] = v43
 	}
-	for v43 := int64(0); v43 < int64(1); v43++ {
-		v44 := m1_sum_0[v43]
-		v45 := v44
-		for v46 := int64(1); v46 < int64(8); v46++ {
-			v47 := v45
-			v48 := m1_sum_0[v43+v46]
-			v45 = v47 + v48
+	for v44 := int64(0); v44 < int64(1); v44++ {
+		v45 := m1_sum_0[v44]
+		v46 := v45
+		for v47 := int64(1); v47 < int64(8); v47++ {
+			v48 := v46
+			v49 := m1_sum_0[v44+v47]
+			v46 = v48 + v49
 		}
-		v49 := v45
-		m1_sum_0[v43] = v49
+		v50 := v46
+		m1_sum_0[v44] = v50
 	}
-	v50 := m1_sum_0[0]
-	m0_sum[1] = v50
+	v51 := m1_sum_0[0]
+	m0_sum[1] = v51
 	return nil
 }

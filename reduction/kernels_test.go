@@ -13,9 +13,9 @@ func numberInGo(p kernel.Index3, width, height int, sum *reduction.Var[int, redu
 }
 
 //sluice:kernel
-func spreadInGo(i kernel.Index, x kernel.In[float32], sum *reduction.Var[float32, reduction.Plus], sums *reduction.Array[float32, reduction.Plus]) {
+func spreadInGo(i kernel.Index, every int, x kernel.In[float32], sum *reduction.Var[float32, reduction.Plus], sums *reduction.Array[float32, reduction.Plus]) {
 	sum.Combine(x[i])
-	if i%16 == 0 {
-		sums.Combine(i/16%4, x[i])
+	if i%every == 0 {
+		sums.Combine(i/every%4, x[i])
 	}
 }

@@ -48,7 +48,7 @@ func sums(r rig, x *buffer.Buffer[float32]) [6]float32 {
 	r.Helper()
 	results := buffer.New[float32](r.g, 6)
 	r.submit(reduction.Sum(x, results.Slice(0, 1)))
-	r.submit(sluicetest.Either(SpreadInGo(x.Len(), x, results.Slice(1, 2), results.Slice(2, 6)), func(h *queue.Handler) {
+	r.submit(sluicetest.Either(SpreadInGo(x.Len(), 16, x, results.Slice(1, 2), results.Slice(2, 6)), func(h *queue.Handler) {
 		spreadDef.Launch(h, queue.Range1(x.Len()), spreadArgs{x.Read(h)},
 			reduction.Into(h, results.Slice(1, 2)), reduction.Into(h, results.Slice(2, 6)))
 	}))
@@ -86,7 +86,7 @@ func TestManyValuesInOneElementOfALargeArrayAreAsAccurateAsASum(t *testing.T) {
 				r.Errorf("got %v, want %v", got, want)
 			}
 		}
-		r.submit(SpreadInGo(n, x, sum, parts))
+		r.submit(SpreadInGo(n, 1, x, sum, parts))
 		check(n / 4)
 		if !sluicetest.IsCUDA(r.q.Device()) {
 			r.submit(func(h *queue.Handler) {
@@ -95,7 +95,7 @@ func TestManyValuesInOneElementOfALargeArrayAreAsAccurateAsASum(t *testing.T) {
 			check(n / 64)
 		}
 		r.submit(buffer.Fill(x.Slice(4, 5), float32(math.Inf(1))))
-		r.submit(SpreadInGo(n, x, sum, parts.Slice(0, 4)))
+		r.submit(SpreadInGo(n, 1, x, sum, parts.Slice(0, 4)))
 		expect(r, "an infinite sum", parts.Slice(0, 1), float32(math.Inf(1)))
 	})
 }
