@@ -132,7 +132,7 @@ func TestTheTimelineHasCommandsTransfersAndDependenciesInOrder(t *testing.T) {
 		}
 		var ended float64
 		for _, name := range order {
-			if len(runs[name]) != 1 || runs[name][0].Ts < ended {
+			if len(runs[name]) != 1 || runs[name][0].Ts < ended-0.002 { // a run lasts a nanosecond at least, even on a coarse clock
 				t.Fatalf("%q is missing, repeated or early in %v", name, runs)
 			}
 			ended = runs[name][0].Ts + runs[name][0].Dur

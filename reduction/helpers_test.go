@@ -66,6 +66,8 @@ func onDevices(t *testing.T, processorKinds int, test func(rig)) {
 		}
 		if kinds == 0 {
 			t.Skip("needs -all")
+		} else if kinds == 1 && infoOf(d).Kind == driver.CPU {
+			sluicetest.Long(t)
 		}
 		test(newRig(t, d))
 		if kinds == 2 {

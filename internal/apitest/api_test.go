@@ -46,17 +46,28 @@ func TestThePublicAPIKeepsItsListing(t *testing.T) {
 	}
 }
 
-// currentAPI lists every package but the commands, examples and internals.
+// public returns every package but the commands, examples and internals.
+func public(t *testing.T) (paths []string) {
+	t.Helper()
+	pkgs, err := packages.Load(&packages.Config{Mode: packages.NeedName, Dir: "../.."}, "./...")
+	if err != nil {
+		t.Fatalf("listing the packages: %v", err)
+	}
+	for _, p := range pkgs {
+		if p.Name != "main" && !strings.Contains(p.PkgPath, "/internal/") && !strings.Contains(p.PkgPath, "/examples/") {
+			paths = append(paths, p.PkgPath)
+		}
+	}
+	return paths
+}
+
 func currentAPI(t *testing.T) (lines []string) {
 	t.Helper()
-	pkgs, err := packages.Load(&packages.Config{Mode: packages.NeedName | packages.NeedTypes, Dir: "../.."}, "./...")
+	pkgs, err := packages.Load(&packages.Config{Mode: packages.NeedName | packages.NeedTypes, Dir: "../.."}, public(t)...)
 	if err != nil || packages.PrintErrors(pkgs) > 0 {
 		t.Fatalf("loading the packages: %v", err)
 	}
 	for _, p := range pkgs {
-		if p.Name == "main" || strings.Contains(p.PkgPath, "/internal/") || strings.Contains(p.PkgPath, "/examples/") {
-			continue
-		}
 		for _, name := range p.Types.Scope().Names() {
 			if object := p.Types.Scope().Lookup(name); object.Exported() {
 				for _, line := range describe(object) {

@@ -47,7 +47,12 @@ func newRig(t *testing.T, d device.Device, options ...queue.Option) *rig {
 }
 
 func onDevices(t *testing.T, test func(*rig)) {
-	sluicetest.Each(t, func(t *testing.T, d device.Device) { test(newRig(t, d)) })
+	sluicetest.Each(t, func(t *testing.T, d device.Device) {
+		if d.Info().Kind == device.KindCPU { // which compiles each fused kernel slowly
+			sluicetest.Long(t)
+		}
+		test(newRig(t, d))
+	})
 }
 
 func ramp(n int, a, b float32) []float32 {

@@ -26,6 +26,7 @@ var (
 
 func TestRandomRecordingsDoTheSameFusedAndUnfused(t *testing.T) {
 	sluicetest.Each(t, func(t *testing.T, d device.Device) {
+		sluicetest.LongOn(t, d)
 		count, fusions := uint64(sluicetest.Rounds(d, int(*seeds))), 0
 		if !runsGo(d) && !sluicetest.IsFake(d) {
 			count /= 75

@@ -6,6 +6,8 @@ import (
 	"path/filepath"
 	"strings"
 	"testing"
+
+	"github.com/sluice/sluice/internal/sluicetest"
 )
 
 var staleModule = map[string]string{
@@ -57,6 +59,7 @@ const (
 )
 
 func TestAnEditIsAnErrorUnderTheGoCommand(t *testing.T) {
+	sluicetest.Long(t)
 	t.Parallel()
 	dir := newModule(t, staleModule)
 	generate(t, dir)
@@ -101,6 +104,7 @@ func TestAnEditIsAnErrorUnderTheGoCommand(t *testing.T) {
 }
 
 func TestABuiltProgramNeitherNeedsNorHoldsItsSource(t *testing.T) {
+	sluicetest.Long(t)
 	t.Parallel()
 	dir, program := newModule(t, staleModule), filepath.Join(t.TempDir(), "program.exe")
 	generate(t, dir)
@@ -162,6 +166,7 @@ func main() {
 `
 
 func TestABuiltProgramNeverMixesTwoVersions(t *testing.T) {
+	sluicetest.Long(t)
 	t.Parallel()
 	dir, program := newModule(t, map[string]string{"main.go": summing}), filepath.Join(t.TempDir(), "program.exe")
 	generate(t, dir)

@@ -33,6 +33,7 @@ var counted = []string{
 var size = flag.Int("size", 0, "the `n` with which TestProgram runs")
 
 func TestTenTimesTheWorkTakesLittleMoreThanTenTimesTheSteps(t *testing.T) {
+	st.Long(t)
 	binary := filepath.Join(t.TempDir(), "counting.test")
 	run(t, exec.CommandContext(t.Context(), "go", "test", "-c", "-o", binary,
 		"-covermode=atomic", "-coverpkg="+module+strings.Join(counted, ","+module)))

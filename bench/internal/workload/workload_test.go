@@ -19,6 +19,7 @@ func TestEveryWorkloadGivesTheSequentialAnswer(t *testing.T) {
 		t.Fatal(err)
 	}
 	sluicetest.Each(t, func(t *testing.T, d device.Device) {
+		sluicetest.LongOn(t, d)
 		elements, tasks := 1<<16, 130
 		if sluicetest.IsFake(d) {
 			elements, tasks = 1<<10, 65

@@ -344,6 +344,7 @@ func testReducers(r rig) {
 }
 
 func testGroupReducers(r rig) {
+	sluicetest.LongOn(r, r.q.Device())
 	items, groups := buffer.New[int](r.g, 1), buffer.New[int](r.g, 1)
 	r.run(Census(70, 3, items, groups))
 	expect(r, items, 70*3*(0+1+2+3+4+5+6+7))
