@@ -5,11 +5,13 @@ import (
 	"errors"
 	"fmt"
 	"math"
+	"os"
 	"runtime"
 	"slices"
 	"text/tabwriter"
 	"time"
 
+	"github.com/sluice/sluice/bench/internal/chart"
 	"github.com/sluice/sluice/bench/internal/compare"
 	"github.com/sluice/sluice/bench/internal/loops"
 	"github.com/sluice/sluice/bench/internal/stats"
@@ -17,6 +19,7 @@ import (
 
 func runLoops(ctx context.Context, c *call) (err error) {
 	asJSON, rounds := c.jsonFlag(), c.Int("rounds", 7, "take the median of this `number` of turns")
+	chartFile := c.chartFlag()
 	side := c.Int("side", loops.Side, "use a square of elements with this `side`, a multiple of 64")
 	if err := c.parse(0, math.MaxInt); err != nil {
 		return err
@@ -52,10 +55,29 @@ func runLoops(ctx context.Context, c *call) (err error) {
 		}
 		rows = append(rows, row)
 	}
-	if *asJSON {
-		return printJSON(c.stdout, rows...)
+	if *chartFile != "" {
+		err = os.WriteFile(*chartFile, chartLoops(rows), 0o666)
 	}
-	return printLoops(c, rows)
+	if *asJSON {
+		return errors.Join(err, printJSON(c.stdout, rows...))
+	}
+	return errors.Join(err, printLoops(c, rows))
+}
+
+func chartLoops(rows []loops.Row) []byte {
+	c := chart.Ratios{
+		Title:    fmt.Sprintf("The speed of Go kernels on %d cores, as a multiple of their peers'", runtime.GOMAXPROCS(0)),
+		Subtitle: "Right of 1×, Sluice is faster. Medians of one launch and the wait for it, on a logarithmic scale.",
+	}
+	for _, r := range rows {
+		if r.PeerNs > 0 {
+			c.Rows = append(c.Rows, chart.Ratio{
+				Group: "Beside " + r.Peer, Name: r.Kernel, Detail: stats.Time(r.Ns) + " against " + stats.Time(r.PeerNs),
+				Speedup: 1 / r.Ratio, Target: 1 / r.Target, Missed: r.Ratio > r.Target,
+			})
+		}
+	}
+	return c.SVG()
 }
 
 func printLoops(c *call, rows []loops.Row) error {

@@ -73,6 +73,14 @@ func TestCleanupShowsWhichStrategyKeepsNodes(t *testing.T) {
 	}
 }
 
+func TestLoopsDrawsEachKernelUnderItsPeer(t *testing.T) {
+	svg := filepath.Join(t.TempDir(), "chart.svg")
+	rows := lines(t, "ns peer_ns ratio", "loops", "-rounds", "1", "-side", "64", "-json", "-chart", svg, "transpose")
+	if chart, err := os.ReadFile(svg); len(rows) != 1 || err != nil || !strings.Contains(string(chart), "Beside goroutines") {
+		t.Errorf("got %v, and the chart %q (%v)", rows, chart, err)
+	}
+}
+
 func TestEachSolverIsTimed(t *testing.T) {
 	rows := lines(t, "ns speedup true_residual", "cg", "-grid", "6", "-json")
 	if len(rows) != 3 || rows[0]["iterations"] != rows[1]["iterations"] || rows[0]["iterations"] != rows[2]["iterations"] {

@@ -71,7 +71,8 @@ func (*relay) note(j *Job) {
 func (r *relay) give(j *Job, lane driver.Lane, l *driver.Launch) {
 	r.await(uint32(len(r.ring)) - 1)
 	next := &r.ring[r.given.Load()%uint32(len(r.ring))]
-	args, values := append(next.launch.Args[:0], l.Args...), next.values[:0]
+	args, values := next.launch.Args[:0], next.values[:0]
+	args = append(args, l.Args...)
 	for i, arg := range args {
 		values = append(values, arg.Value...)
 		args[i].Value = slices.Clip(values[len(values)-len(arg.Value):])

@@ -27,7 +27,10 @@ func Fit(h *queue.Handler, plan func()) {
 }
 
 // Some drivers compile a kernel again for each size of work-group, so there are few.
-const LargeGroup, SmallGroup = 256, 32
+const (
+	LargeGroup = 256
+	SmallGroup = 32
+)
 
 // Group returns the size for a work-group whose items take neighbouring elements. It is 1 on a device
 // where an item had better take a block by itself, and 0 on one that runs Go. Any kernel in PTX can have a warp.

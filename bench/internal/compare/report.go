@@ -87,7 +87,7 @@ func Chart(rows []Row) []byte {
 		}
 		s, _ := Find(r.Section)
 		where := fmt.Sprintf("%d workers", r.Workers)
-		if r.Section == "gpu" || r.Section == "cuda" {
+		if s.onGPU() {
 			where = r.Device
 		}
 		bar := chart.Ratio{

@@ -10,6 +10,10 @@ type Section struct {
 	comparisons []comparison
 }
 
+func (s Section) onGPU() bool {
+	return slices.ContainsFunc(s.comparisons, func(c comparison) bool { return c.sluice.subject == gpu || c.sluice.subject == cuda })
+}
+
 // A subject is who runs a workload: a peer, or Sluice in some setting.
 type subject struct {
 	peer     string // empty for Sluice

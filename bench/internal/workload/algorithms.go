@@ -20,23 +20,25 @@ type pass[R any] struct {
 	right    func(x []float32, result []R) bool
 }
 
-func (p pass[R]) measure(r *runner, ctx context.Context) (Result, error) {
-	n := cmp.Or(r.elements, largeLen)
-	x, result := buffer.New[float32](r.graph, n), buffer.New[R](r.graph, cmp.Or(p.length, n))
-	if err := r.queue.Submit(setScattered(n, x)); err != nil {
-		return Result{}, err
+func (p pass[R]) measurement() measurement {
+	return func(r *runner, ctx context.Context) (Result, error) {
+		n := cmp.Or(r.elements, largeLen)
+		x, result := buffer.New[float32](r.graph, n), buffer.New[R](r.graph, cmp.Or(p.length, n))
+		if err := r.queue.Submit(setScattered(n, x)); err != nil {
+			return Result{}, err
+		}
+		times, err := r.submissions(ctx, r.Tasks, 1, p.commands(r, x, result)...)
+		if err != nil {
+			return Result{}, err
+		}
+		input, inputErr := x.Load(ctx)
+		output, outputErr := result.Load(ctx)
+		if err := errors.Join(inputErr, outputErr); err != nil {
+			return Result{}, err
+		}
+		r.wrong = !p.right(input, output)
+		return times, nil
 	}
-	times, err := r.submissions(ctx, r.Tasks, 1, p.commands(r, x, result)...)
-	if err != nil {
-		return Result{}, err
-	}
-	input, inputErr := x.Load(ctx)
-	output, outputErr := result.Load(ctx)
-	if err := errors.Join(inputErr, outputErr); err != nil {
-		return Result{}, err
-	}
-	r.wrong = !p.right(input, output)
-	return times, nil
 }
 
 func near(got float32, want float64) bool { return math.Abs(float64(got)-want) <= 1e-3*want }

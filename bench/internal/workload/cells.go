@@ -15,7 +15,7 @@ import (
 type submitter func(ctx context.Context, q *queue.Queue, j *job, cells []*cell) error
 
 // cells returns the measurement of a job on cells, after a warm-up a tenth as long.
-func cells(s shape, submit submitter) func(*runner, context.Context) (Result, error) {
+func cells(s shape, submit submitter) measurement {
 	return func(r *runner, ctx context.Context) (Result, error) {
 		j := newJob(s, r.Tasks, stencilWidth, 0)
 		if _, err := r.runJob(ctx, newJob(s, j.tasks/10, stencilWidth, 0), submit); err != nil {

@@ -20,7 +20,7 @@ type point struct {
 func (p point) efficient() bool { return p.efficiency >= 0.5 }
 
 // metg returns the search for the minimum effective task granularity of a stencil.
-func metg(width int) func(*runner, context.Context) (Result, error) {
+func metg(width int) measurement {
 	return func(r *runner, ctx context.Context) (Result, error) { return r.metg(ctx, width) }
 }
 

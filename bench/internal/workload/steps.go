@@ -34,7 +34,7 @@ func byReducer(in, sum *vector) queue.Group { return addUp(in.Len(), in, sum) }
 func bySum(in, sum *vector) queue.Group     { return reduction.Sum(in, sum) }
 
 // steps returns the measurement of replays of seven steps from x to y, and a sum of y.
-func steps(sum step) func(*runner, context.Context) (Result, error) {
+func steps(sum step) measurement {
 	return func(r *runner, ctx context.Context) (_ Result, err error) {
 		n := cmp.Or(r.elements, largeLen)
 		x, y, total := buffer.New[float32](r.graph, n), buffer.New[float32](r.graph, n), buffer.New[float32](r.graph, 1)

@@ -20,8 +20,10 @@ type Workload struct {
 
 	tasks      int // by default
 	replayable bool
-	measure    func(*runner, context.Context) (Result, error)
+	measure    measurement
 }
+
+type measurement func(*runner, context.Context) (Result, error)
 
 // All lists the workloads.
 var All = []Workload{
@@ -42,14 +44,14 @@ var All = []Workload{
 	{"jacobi", "a five-point stencil on 2^27 float32", 20, false, (*runner).jacobi},
 	{"steps", "replays of seven element-wise kernels and one that sums, on 2^27 float32", 20, false, steps(byReducer)},
 	{"steps-sum", "the same, closing with reduction.Sum", 20, false, steps(bySum)},
-	{"sum", "reduction.Sum of 2^27 float32 that are on the device", 20, false, summing(bySum).measure},
-	{"reducer", "the same sum, by a kernel with a reducer", 20, false, summing(byReducer).measure},
-	{"argmax", "the greatest of those numbers, and its index", 20, false, argMax.measure},
-	{"variance", "their mean and variance", 20, false, variance.measure},
-	{"histogram", "their counts in 256 bins", 20, false, histogram.measure},
-	{"scan", "their running sums", 20, false, scan.measure},
-	{"compact", "the half of them that are below a limit, in order", 20, false, compaction.measure},
-	{"sort", "a copy of them, sorted", 5, false, sorting.measure},
+	{"sum", "reduction.Sum of 2^27 float32 that are on the device", 20, false, summing(bySum).measurement()},
+	{"reducer", "the same sum, by a kernel with a reducer", 20, false, summing(byReducer).measurement()},
+	{"argmax", "the greatest of those numbers, and its index", 20, false, argMax.measurement()},
+	{"variance", "their mean and variance", 20, false, variance.measurement()},
+	{"histogram", "their counts in 256 bins", 20, false, histogram.measurement()},
+	{"scan", "their running sums", 20, false, scan.measurement()},
+	{"compact", "the half of them that are below a limit, in order", 20, false, compaction.measurement()},
+	{"sort", "a copy of them, sorted", 5, false, sorting.measurement()},
 	{"cg-file", "the solver of examples/cg, on the file that the variable MATRIX names", 1, false, (*runner).solveFile},
 	{"cg-poisson", "the same, on a Poisson problem with a million rows", 1, false, (*runner).solvePoisson},
 	{"events", "chain, with an event made and released for each task", 100_000, false, cells(chain, withEvents)},

@@ -3,7 +3,10 @@ package simt
 import "github.com/sluice/sluice/internal/kir"
 
 // These bound the items that run abreast, if any do.
-const MinAbreast, MaxAbreast = 4, 16
+const (
+	MinAbreast = 4
+	MaxAbreast = 16
+)
 
 const (
 	// InFlight is how many bytes must be on their way to each thread, to keep a GPU's memory busy.
