@@ -111,13 +111,19 @@ func TestWindowsOfOneBufferMayHaveDifferentPitches(t *testing.T) {
 func TestWindowThatDoesNotFitIsInvalid(t *testing.T) {
 	r := st.NewRig(t, device.Host())
 	x := buffer.New[int32](r.Graph, 24)
-	for _, box := range []buffer.Box{
-		{X: -1, Width: 1, Height: 1}, {Width: 25, Height: 1}, {X: 3, Width: 2, Height: 1, RowPitch: 4},
-		{Y: 5, Width: 4, Height: 2}, {Y: 2, Width: 4, Height: 2, SlicePitch: 12}, {Z: 1, Width: 4, Height: 3, Depth: 2},
-		{Width: 1, Height: 3, RowPitch: math.MaxInt}, {Width: 1, Height: 1, Depth: 3, SlicePitch: math.MaxInt/2 + 1},
-		{X: math.MaxInt, Width: 1, Height: 1},
+	for cause, boxes := range map[string][]buffer.Box{
+		"negative":         {{X: -1, Width: 1, Height: 1}},
+		"RowPitch of 4":    {{X: 3, Width: 2, Height: 1, RowPitch: 4}},
+		"SlicePitch of 12": {{Y: 2, Width: 4, Height: 2, SlicePitch: 12}},
+		"end of a buffer of 24 elements": {
+			{Width: 25, Height: 1}, {Width: 5, Height: 5}, {Y: 5, Width: 4, Height: 2}, {Z: 1, Width: 4, Height: 3, Depth: 2},
+			{Width: 1, Height: 3, RowPitch: math.MaxInt}, {Width: 1, Height: 1, Depth: 3, SlicePitch: math.MaxInt/2 + 1},
+			{X: math.MaxInt, Width: 1, Height: 1},
+		},
 	} {
-		r.Refuses(buffer.Fill(x.Window(box), 1), graph.ErrInvalid, "does not fit")
+		for _, box := range boxes {
+			r.Refuses(buffer.Fill(x.Window(box), 1), graph.ErrInvalid, "does not fit", cause)
+		}
 	}
 	wide, tall := x.Window(buffer.Box{Width: 3, Height: 2}), x.Window(buffer.Box{Y: 6, Width: 2, Height: 3})
 	r.Refuses(buffer.Copy(wide, tall), graph.ErrInvalid, "cannot copy")

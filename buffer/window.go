@@ -2,6 +2,8 @@ package buffer
 
 import (
 	"cmp"
+	"errors"
+	"fmt"
 
 	"github.com/sluice/sluice/internal/driver"
 	"github.com/sluice/sluice/internal/port"
@@ -46,11 +48,10 @@ func cut(p *port.Buffer, box Box, size int) port.Buffer {
 		return port.Buffer{Err: p.Err}
 	}
 	length := p.Span.Len() / size
-	box, first, end, ok := box.within(length)
-	if !ok {
-		return port.Buffer{Err: port.Invalidf(
-			"a box of %d by %d by %d at (%d, %d, %d) does not fit its pitches, %d and %d, and a buffer of %d elements",
-			box.Width, box.Height, box.Depth, box.X, box.Y, box.Z, box.RowPitch, box.SlicePitch, length)}
+	box, first, end, err := box.within(length)
+	if err != nil {
+		return port.Buffer{Err: port.Invalidf("a box of %d by %d by %d at (%d, %d, %d) does not fit: %v",
+			box.Width, box.Height, box.Depth, box.X, box.Y, box.Z, err)}
 	}
 	span := driver.Span{Lo: p.Span.Lo + first*size, Hi: p.Span.Lo + end*size}
 	bytes := &port.Box{Size: [3]int{box.Width * size, box.Height, box.Depth}, RowPitch: box.RowPitch * size, SlicePitch: box.SlicePitch * size}
@@ -60,17 +61,17 @@ func cut(p *port.Buffer, box Box, size int) port.Buffer {
 
 // within fills in b's defaults and returns the index of its first element and the
 // one after its last, if all of it lies among length elements.
-func (b Box) within(length int) (_ Box, first, end int, ok bool) {
+func (b Box) within(length int) (_ Box, first, end int, _ error) {
 	if min(b.X, b.Y, b.Z, b.Width, b.Height, b.Depth, b.RowPitch, b.SlicePitch) < 0 {
-		return b, 0, 0, false
+		return b, 0, 0, errors.New("a size, a position or a pitch is negative")
 	}
 	b.Depth = cmp.Or(b.Depth, 1)
 	if b.Width == 0 || b.Height == 0 {
-		return b, 0, 0, true
+		return b, 0, 0, nil
 	}
 	// No factor exceeds length, and times saturates, so no sum overflows.
 	if max(b.X, b.Y, b.Z, b.Width, b.Height, b.Depth) > length {
-		return b, 0, 0, false
+		return b, 0, 0, pastTheEnd(length)
 	}
 	times := func(n, pitch int) int {
 		if pitch > 0 && n > length/pitch {
@@ -83,7 +84,19 @@ func (b Box) within(length int) (_ Box, first, end int, ok bool) {
 	b.SlicePitch = cmp.Or(b.SlicePitch, rows)
 	first = b.X + times(b.Y, b.RowPitch) + times(b.Z, b.SlicePitch)
 	end = first + times(b.Depth-1, b.SlicePitch) + times(b.Height-1, b.RowPitch) + b.Width
-	return b, first, end, b.X+b.Width <= b.RowPitch && rows <= b.SlicePitch && end <= length
+	switch {
+	case b.X+b.Width > b.RowPitch:
+		return b, 0, 0, fmt.Errorf("its rows go past the RowPitch of %d", b.RowPitch)
+	case end > length:
+		return b, 0, 0, pastTheEnd(length)
+	case rows > b.SlicePitch:
+		return b, 0, 0, fmt.Errorf("its planes go past the SlicePitch of %d", b.SlicePitch)
+	}
+	return b, first, end, nil
+}
+
+func pastTheEnd(length int) error {
+	return fmt.Errorf("it goes past the end of a buffer of %d elements", length)
 }
 
 // region implements [Region].

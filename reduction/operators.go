@@ -136,9 +136,9 @@ func operatorOf[T, Op any]() (*operator.Operator, error) {
 	}
 	switch op.(type) {
 	case *ArgMinimum, *ArgMaximum:
-		return nil, port.Invalidf("%v works on a reduction.Indexed, and not on %v", name, t)
+		return nil, port.Invalidf("%v works on a reduction.Indexed, and not on %v: make the result's elements of that type", name, t)
 	case *Pooled:
-		return nil, port.Invalidf("%v works on a reduction.Moments, and not on %v", name, t)
+		return nil, port.Invalidf("%v works on a reduction.Moments, and not on %v: make the result's elements of that type", name, t)
 	}
 	return nil, port.Invalidf("operator %v has no method Combine(a, b %v) %[2]v", name, t)
 }

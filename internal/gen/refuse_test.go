@@ -59,9 +59,9 @@ var refusals = [][2]string{
 
 	{body("f(i)", "func f(n int) { g(n) }", "func g(n int) { §f(n) }"), "recursion is not supported in a kernel: write f as a loop"},
 	{body("f(i)", "func f[T any](v T) { §f([1]T{v}) }"), "recursion is not"},
-	{body("y[i] = §t[0]", "var t [2]int32"), "package-level variable t, which is no literal of an array, a slice or a struct, is not supported in a kernel: pass it"},
-	{body("y[i] = §t", "var t int32 = 1"), "package-level variable t, which is no literal"},
-	{body("y[i] = §t[0]", "var t = map[int]int32{}"), "package-level variable t, which is no literal"},
+	{body("y[i] = §t[0]", "var t [2]int32"), "package-level variable t, which is not set to an array, slice or struct literal, is not supported in a kernel: pass it"},
+	{body("y[i] = §t", "var t int32 = 1"), "package-level variable t, which is not set to"},
+	{body("y[i] = §t[0]", "var t = map[int]int32{}"), "package-level variable t, which is not set to"},
 	{body("y[i] = §T[0]", "var T = [1]int32{1}"), "package-level variable T, which any package could change, is not"},
 	{body("y[i] = §t[0]", "var t = [1]int32{1, 2}"), "package-level variable t, whose declaration has an error, is not"},
 	{body("y[i] = §t[0]", "var t, n = [1]int32{n}, int32(1)"), "package-level variable t, whose elements are not all constants, is not"},

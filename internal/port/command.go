@@ -235,7 +235,7 @@ func (c *Command) Seal() error {
 	for i := range c.Accesses {
 		a := &c.Accesses[i]
 		if a.Sole && c.overlapped(i) {
-			return Invalidf("a result is used a second time in the same command: it may share no element with an input or another result")
+			return Invalidf("a result is used a second time in the same command, which cannot work in place: it may share no element with an input or another result")
 		}
 		if c.Op == OpHostTask {
 			if err := a.Bind(); err != nil {

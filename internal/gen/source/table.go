@@ -19,7 +19,7 @@ func (p *Program) Table(pos token.Pos, v *types.Var) (*ast.CompositeLit, *types.
 	_, isSlice := v.Type().Underlying().(*types.Slice)
 	switch {
 	case literal == nil || !isTable(v.Type()):
-		return refuse("which is no literal of an array, a slice or a struct", "pass it as a parameter, or make it a constant")
+		return refuse("which is not set to an array, slice or struct literal", "pass it as a parameter, or make it a constant")
 	case slices.ContainsFunc(d.pkg.TypeErrors, func(e types.Error) bool { return literal.Pos() <= e.Pos && e.Pos < literal.End() }):
 		return refuse("whose declaration has an error", "see what go vet says")
 	case v.Exported() && v.Pkg().Name() != "main":

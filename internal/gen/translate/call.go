@@ -101,7 +101,8 @@ func (f *frame) declarationOf(e *ast.CallExpr, fn *types.Func) *source.Func {
 	switch {
 	case callee == nil:
 		unsupported(e.Pos(), "calling "+fn.FullName(),
-			"call your own Go functions, or those of math, math/bits, math/cmplx, encoding/binary and sync/atomic that the manual lists; print with a stream.Printer")
+			"call your own Go functions, or those of math, math/bits, math/cmplx, encoding/binary and sync/atomic that the manual lists; "+
+				"get random numbers from krand, and print with a stream.Printer")
 	case fn.Signature().Variadic():
 		unsupported(e.Pos(), "calling a variadic function", "give "+fn.Name()+" an array or a slice")
 	}

@@ -194,7 +194,8 @@ func (f *frame) phase(s *ast.RangeStmt, t *target) {
 	case f.variableOf(group) == nil || f.expr(group).parts[0] != f.group || f.expr(group).hold != constant:
 		unsupported(s.X.Pos(), "a phase of a changed group", "call Items on the kernel's first parameter, and leave that as it is")
 	case !f.shared:
-		unsupported(s.Pos(), "a phase inside a phase", "end the first loop before the second, or range over the group's Size")
+		unsupported(s.Pos(), "a phase inside a phase",
+			"end this loop over Items before you start another or call a function that has one, such as ReduceGroup; or range over the group's Size")
 	case s.Tok == token.ASSIGN:
 		unsupported(s.Pos(), "a phase with an outer variable", "write for it := range g.Items()")
 	}

@@ -89,7 +89,7 @@ func (r *raceFinder) list(list []*kir.Instr, c crowd) {
 			r.loads[address{in.Mem, in.Args[0]}] = in
 		case in.Op == kir.Store && in.Mem.Space != kir.Private && r.races(in, c):
 			refuse(r.places[in.Pos], "the items race here, since they change one place at once: "+
-				"give each an element of its own, use a reducer, sync/atomic or kernel.AtomicAdd, or pick one of them by its index with ==")
+				"give each an element of its own, use a reducer, ReduceGroup, sync/atomic or kernel.AtomicAdd, or pick one of them by its index with ==")
 		case in.Op == kir.If:
 			r.list(in.Body, r.narrow(c, in.Args[0], holds))
 			r.list(in.Else, r.narrow(c, in.Args[0], fails))

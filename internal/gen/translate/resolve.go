@@ -58,7 +58,7 @@ func (t *translator) accessTo(b *kir.Builder, in kir.Instr, m *kir.Memory) *kir.
 	}
 	if in.Op.Writes() && m.Space.Global() && !m.Writable() {
 		instead := map[kir.Space]string{kir.Buffer: "kernel.InOut", kir.Image: "kernel.ImageOut", kir.Window: "kernel.WindowOut"}[m.Space]
-		refuse(pos, "this writes to %s, a read-only parameter of %s: declare that as a %s", m.Name, t.inlined[0].Obj.Name(), instead)
+		refuse(pos, "this writes to %s, a read-only parameter of %s: declare that as a %s, or work on a copy in a variable", m.Name, t.inlined[0].Obj.Name(), instead)
 	}
 	in.Mem = m
 	return b.Emit(in)
