@@ -5,12 +5,13 @@
 //	cg [-device D] [-out x.mtx] [matrix.mtx]
 //
 // A is a symmetric positive definite matrix in a Matrix Market file or, with no
-// file, a 3-D Poisson problem. The file may end in .gz, and entries that repeat are
-// summed. The kernels, and the loop that records and replays them,
+// file, a 3-D Poisson problem. The file may end in .gz, .bz2 or .tar.gz, and entries
+// that repeat are summed. The kernels, and the loop that records and replays them,
 // are in the module's internal/example/solver, which the benchmarks share.
 package main
 
 import (
+	"compress/gzip"
 	"context"
 	"errors"
 	"flag"
@@ -18,6 +19,8 @@ import (
 	"io"
 	"os"
 	"os/signal"
+	"path/filepath"
+	"strings"
 	"syscall"
 	"time"
 
@@ -119,7 +122,13 @@ func (j *job) run(ctx context.Context) error {
 	if err := j.judge(solution.Estimate, residual); err != nil || j.out == "" {
 		return err
 	}
-	return writeFile(ctx, j.out, func(w io.Writer) error { return sparse.WriteVector(w, solution.X) })
+	return writeFile(ctx, j.out, func(w io.Writer) error {
+		if !strings.EqualFold(filepath.Ext(j.out), ".gz") {
+			return sparse.WriteVector(w, solution.X)
+		}
+		packer := gzip.NewWriter(w)
+		return errors.Join(sparse.WriteVector(packer, solution.X), packer.Close())
+	})
 }
 
 func (j *job) load(ctx context.Context) (*solver.Problem, error) {

@@ -1,6 +1,8 @@
 package main
 
 import (
+	"bytes"
+	"compress/gzip"
 	"context"
 	"errors"
 	"io"
@@ -48,6 +50,19 @@ func TestASolutionIsReportedAndSaved(t *testing.T) {
 		}
 	}
 	wantResult(t, "%%MatrixMarket matrix array real general\n2 1\n0.5\n0.25\n")
+}
+
+func TestASolutionIsPackedIfItsNameSaysSo(t *testing.T) {
+	setUp(t, good)
+	_, _, stderr := cg(t.Context(), "-out x.mtx.gz a.mtx")
+	packed, readErr := os.ReadFile("x.mtx.gz")
+	r, err := gzip.NewReader(bytes.NewReader(packed))
+	if err != nil {
+		t.Fatal(stderr, readErr, err)
+	}
+	if text, err := io.ReadAll(r); err != nil || !strings.HasSuffix(string(text), "0.5\n0.25\n") {
+		t.Errorf("got %q, %v", text, err)
+	}
 }
 
 func TestAMatrixRoundedToFloat32IsSolvedWithANotice(t *testing.T) {

@@ -41,21 +41,21 @@ func readHeader(l *lines) (h header, _ error) {
 func (h *header) parseBanner(line string) error {
 	words := strings.Fields(strings.ToLower(strings.TrimLeft(line, "%")))
 	switch {
-	case strings.HasPrefix(line, "\x1f\x8b"), strings.HasPrefix(line, "PK\x03\x04"):
-		return errors.New("the file is compressed: unpack it, or end its name in .gz if gzip made it")
+	case strings.HasPrefix(line, "\x1f\x8b"), strings.HasPrefix(line, "BZh"), strings.HasPrefix(line, "PK\x03\x04"):
+		return errors.New("the file is compressed: unpack it, or end its name in .gz or .bz2 if gzip or bzip2 made it")
 	case len(words) == 0 || words[0] != "matrixmarket":
 		return fmt.Errorf("not a Matrix Market file: it starts with %.30q, not %%%%MatrixMarket", line)
 	case len(words) != 5 || words[1] != "matrix":
 		return errors.New(`the banner should be like "%%MatrixMarket matrix coordinate real symmetric"`)
 	}
 	format, field, symmetry := words[2], words[3], words[4]
-	h.dense, h.symmetric = format == "array", symmetry == "symmetric"
+	h.dense, h.symmetric = format == "array", symmetry == "symmetric" || symmetry == "hermitian" // the same, for real values
 	switch {
 	case !h.dense && format != "coordinate":
 		return fmt.Errorf("the format is %.30q, not coordinate or array", format)
 	case field == "pattern":
 		return errors.New("a pattern matrix has no values; real or integer ones are needed")
-	case field != "real" && field != "double" && field != "integer":
+	case field != "real" && field != "double" && field != "integer" && field != "unsigned-integer":
 		return fmt.Errorf("the values are %.30q; real or integer ones are needed", field)
 	case !h.symmetric && symmetry != "general":
 		return fmt.Errorf("the matrix is %.30q, not symmetric or general", symmetry)

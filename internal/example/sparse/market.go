@@ -3,47 +3,14 @@ package sparse
 import (
 	"bufio"
 	"cmp"
-	"compress/gzip"
-	"context"
 	"errors"
 	"fmt"
 	"io"
 	"math"
-	"os"
-	"path/filepath"
 	"slices"
 	"strconv"
 	"strings"
 )
-
-// ReadFile reads the matrix in a file, as [Read] does, unless ctx ends first. If its
-// name ends in ".gz", it is unpacked as it is read.
-func ReadFile(ctx context.Context, name string) (*Matrix, error) {
-	f, err := os.Open(name)
-	if err != nil {
-		return nil, err
-	}
-	release := func() { _ = f.Close() } // the file is only read, and closing it ends a read
-	defer release()
-	defer context.AfterFunc(ctx, release)()
-	read := Read
-	if strings.EqualFold(filepath.Ext(name), ".gz") {
-		read = readGzip
-	}
-	m, err := read(f)
-	if err = cmp.Or(ctx.Err(), err); err != nil {
-		return nil, fmt.Errorf("%s: %w", name, err)
-	}
-	return m, nil
-}
-
-func readGzip(r io.Reader) (*Matrix, error) {
-	unpacked, err := gzip.NewReader(r)
-	if err != nil {
-		return nil, fmt.Errorf("cannot unpack it: %w", err)
-	}
-	return Read(unpacked)
-}
 
 // Read reads a square matrix of real or integer values in the Matrix Market
 // format, which must have at least as many entries as rows. The memory that it

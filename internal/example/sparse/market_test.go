@@ -1,6 +1,7 @@
 package sparse
 
 import (
+	"archive/tar"
 	"bytes"
 	"compress/gzip"
 	"errors"
@@ -13,6 +14,7 @@ import (
 	"strconv"
 	"strings"
 	"testing"
+	"testing/fstest"
 	"testing/iotest"
 
 	"golang.org/x/text/encoding/unicode"
@@ -105,6 +107,30 @@ func TestAGzipFileIsUnpacked(t *testing.T) {
 		}
 		if m, err := ReadFile(t.Context(), name); (err == nil) != ok || ok && m.At(2, 2) != 60 {
 			t.Errorf("%q: got %v, %v", text, m, err)
+		}
+	}
+}
+
+func TestWhatSciPyAndTheCollectionsWriteIsRead(t *testing.T) {
+	const text = "%%MatrixMarket matrix coordinate unsigned-integer hermitian\n2 2 3\n1 1 4\n2 1 1\n2 2 3\n"
+	const bzipped = "\x42\x5a\x68\x39\x31\x41\x59\x26\x53\x59\xba\x84\xc5\x48\x00\x00\x08\xdd\x80\x00\x10\x42\x02\x3c\x00\x00\x02\x2e" +
+		"\xeb\x9e\x40\x20\x00\x50\xa0\x00\x68\x19\x32\x06\xa7\xa4\x8f\x40\xd2\x34\x62\x64\x51\x05\xf4\xc4\x90\x0e\xf3\xab" +
+		"\x4a\x96\x60\xf2\x5c\x5c\x21\xc5\xfb\x6c\xa2\xca\x94\x53\x7c\x65\x67\x15\xd7\x78\xab\x39\x4e\x62\xdb\x4d\x6e\xa6" +
+		"\xa2\x0f\xb1\x44\x54\x13\x41\xf8\xbb\x92\x29\xc2\x84\x85\xd4\x26\x2a\x40"
+	var archive bytes.Buffer
+	packer := gzip.NewWriter(&archive)
+	w := tar.NewWriter(packer)
+	err := w.AddFS(fstest.MapFS{"a/a.mtx": {Data: []byte(text)}, "a/A_b.mtx": {Data: []byte(sample)}})
+	if err := errors.Join(err, w.Close(), packer.Close()); err != nil {
+		t.Fatal(err)
+	}
+	for name, data := range map[string]string{"a.mtx": text, "a.mtx.bz2": bzipped, "a (1).tar.gz": archive.String()} {
+		name = filepath.Join(t.TempDir(), name)
+		if err := os.WriteFile(name, []byte(data), 0o600); err != nil {
+			t.Fatal(err)
+		}
+		if m, err := ReadFile(t.Context(), name); err != nil || m.At(0, 1) != 1 || m.At(1, 1) != 3 {
+			t.Errorf("%s: got %v, %v", name, m, err)
 		}
 	}
 }
