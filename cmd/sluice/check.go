@@ -1,6 +1,7 @@
 package main
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -24,13 +25,19 @@ const childVariable = "SLUICE_CHECK_CHILD"
 // counting is the value of childVariable for a child that only counts the devices.
 const counting = "count"
 
+// childPassed is the exit status of a child that did its task. It is not 0, since a driver may call exit with that.
+const childPassed = 99
+
 // patience is how long a child may take. A cold driver compiles for some seconds.
 const patience = 2 * time.Minute
 
 // check tests each device in a process of its own.
 func check(w io.Writer) error {
 	if task := os.Getenv(childVariable); task != "" {
-		return child(task, w)
+		if err := child(task, w); err != nil {
+			return err
+		}
+		os.Exit(childPassed)
 	}
 	version := "of unknown version"
 	if build, ok := debug.ReadBuildInfo(); ok {
@@ -41,6 +48,7 @@ func check(w io.Writer) error {
 	if err := spawn(counting, &count, w); err != nil {
 		return fmt.Errorf("listing the devices: %w", err)
 	}
+	fmt.Fprint(w, strings.ReplaceAll(count.String(), deviceMark, ""))
 	n, failed := strings.Count(count.String(), deviceMark), 0
 	for i := range n {
 		if err := spawn(strconv.Itoa(i), w, w); err != nil {
@@ -51,7 +59,7 @@ func check(w io.Writer) error {
 	if failed > 0 {
 		return fmt.Errorf("%d of %d devices failed; put all of this output in a bug report", failed, n)
 	}
-	fmt.Fprintln(w, "\nEvery device passed.")
+	fmt.Fprintln(w, "\nEvery device that was found passed.")
 	return nil
 }
 
@@ -68,13 +76,18 @@ func spawn(task string, stdout, stderr io.Writer) error {
 	cmd := exec.CommandContext(ctx, self, "devices", "-check")
 	cmd.Env = append(os.Environ(), childVariable+"="+task)
 	cmd.Stdout, cmd.Stderr, cmd.WaitDelay = stdout, stderr, time.Second
-	return errors.Join(cmd.Run(), context.Cause(ctx))
+	err = cmd.Run()
+	if cmd.ProcessState.ExitCode() == childPassed {
+		return nil
+	}
+	return cmp.Or(errors.Join(err, context.Cause(ctx)), errors.New("its driver ended the process"))
 }
 
 // child names each test before it runs it, so that the output shows where a crash was.
 func child(task string, w io.Writer) error {
-	all, _, _ := discover()
+	all, noOpenCL, noCUDA := discover()
 	if task == counting {
+		printMissing(w, noOpenCL, noCUDA)
 		_, err := io.WriteString(w, strings.Repeat(deviceMark, len(all)))
 		return err
 	}

@@ -7,8 +7,11 @@ import (
 	"github.com/sluice/sluice/internal/sluicetest"
 )
 
-// crashVariable names the task at which a child of the tests dies, as it would in a driver.
-const crashVariable = "SLUICE_TEST_CRASH"
+// These name the task at which a child of the tests dies, as it would in a driver.
+const (
+	crashVariable = "SLUICE_TEST_CRASH"
+	exitVariable  = "SLUICE_TEST_EXIT"
+)
 
 func TestMain(m *testing.M) {
 	switch os.Getenv(childVariable) {
@@ -16,6 +19,8 @@ func TestMain(m *testing.M) {
 		m.Run()
 	case os.Getenv(crashVariable):
 		panic("a driver's crash")
+	case os.Getenv(exitVariable):
+		os.Exit(0)
 	default:
 		main()
 	}
@@ -35,4 +40,11 @@ func TestACrashDuringTheCheckIsReported(t *testing.T) {
 	expect(t, "devices -check", 1, "This device FAILED: exit status 2")
 	t.Setenv(crashVariable, counting)
 	expect(t, "devices -check", 1, "listing the devices: exit status 2")
+}
+
+func TestTheCheckDoesNotTakeSilenceForSuccess(t *testing.T) {
+	t.Setenv("SLUICE_OPENCL_LIBRARY", "none")
+	expect(t, "devices -check", 0, "No OpenCL: ")
+	t.Setenv(exitVariable, "0")
+	expect(t, "devices -check", 1, "This device FAILED: its driver ended the process")
 }

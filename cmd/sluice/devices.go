@@ -33,12 +33,7 @@ func devices(w io.Writer) error {
 	if err := table.Flush(); err != nil {
 		return err
 	}
-	if noOpenCL != nil {
-		fmt.Fprintf(w, "\nNo OpenCL: %v\n", noOpenCL)
-	}
-	if noCUDA != nil {
-		fmt.Fprintf(w, "\nNo CUDA: %v\n", errors.Unwrap(noCUDA))
-	}
+	printMissing(w, noOpenCL, noCUDA)
 	best := device.Best()
 	if err := best.Err(); err != nil {
 		return err
@@ -47,6 +42,15 @@ func devices(w io.Writer) error {
 	fmt.Fprintln(w, "Set SLUICE_DEVICE to host, gpu, opencl, opencl:NAME, cuda or cuda:N, where NAME is part of a")
 	fmt.Fprintln(w, "device's name or of its platform's, and N counts the CUDA devices above from 0.")
 	return nil
+}
+
+func printMissing(w io.Writer, noOpenCL, noCUDA error) {
+	if noOpenCL != nil {
+		fmt.Fprintf(w, "\nNo OpenCL: %v\n", noOpenCL)
+	}
+	if noCUDA != nil {
+		fmt.Fprintf(w, "\nNo CUDA: %v\n", errors.Unwrap(noCUDA))
+	}
 }
 
 // title tells a GPU that CUDA has from the same one in OpenCL.
