@@ -52,6 +52,9 @@ var scalars = map[reflect.Kind]string{
 // builtin matches the scalar and vector types of OpenCL C.
 var builtin = regexp.MustCompile(`^(u?(?:char|short|int|long)|half|float|double)(\d*)\*?$`)
 
+// opaque matches the types of OpenCL C that stand for a driver's objects.
+var opaque = regexp.MustCompile(`^(sampler|image[123]d\w*|queue|event)_t$`)
+
 // suits reports whether f can be passed as p. The fields of structs and the meaning of
 // typedefs are taken on trust, since the driver gives only their names.
 func (f *field) suits(p driver.Param) bool {
@@ -60,7 +63,7 @@ func (f *field) suits(p driver.Param) bool {
 		p.Space = driver.Global
 	}
 	isImage := want.Type == "image2d_t"
-	if isImage || p.Type == "image2d_t" {
+	if isImage || opaque.MatchString(p.Type) {
 		return p.Type == want.Type && p.ReadOnly == want.ReadOnly
 	}
 	if p.Space != want.Space || want.ReadOnly && !p.ReadOnly {

@@ -81,7 +81,7 @@ type footing struct{ each, private int }
 
 func (d *definition) addLaunch(c *port.Command, entry *port.Entry, r *port.Range, args arguments, thread footing) error {
 	info := c.Target.Info
-	k, declared, offsets, err := d.load(c, entry, args)
+	k, declared, o, err := d.load(c, entry, args)
 	if err != nil {
 		return err
 	}
@@ -104,7 +104,7 @@ func (d *definition) addLaunch(c *port.Command, entry *port.Entry, r *port.Range
 		return err
 	}
 	for i := range d.fields {
-		l.Args = d.appendArg(l.Args, &d.fields[i], args, offsets)
+		l.Args = d.appendArg(l.Args, &d.fields[i], args, o[i])
 	}
 	if thread.each > 1 {
 		l.Args = appendWords(l.Args, each)
@@ -116,25 +116,25 @@ func (d *definition) addLaunch(c *port.Command, entry *port.Entry, r *port.Range
 	return nil
 }
 
-// load returns the kernel to launch, what the compiler knows of the entry, and whether the former is that of overlap.go.
-func (d *definition) load(c *port.Command, entry *port.Entry, args arguments) (k port.Kernel, _ *driver.KernelInfo, offsets bool, err error) {
+// load returns the kernel to launch, what the compiler knows of the entry, and the overlap that makes the two differ.
+func (d *definition) load(c *port.Command, entry *port.Entry, args arguments) (k port.Kernel, _ *driver.KernelInfo, o overlap, err error) {
 	info := c.Target.Info
 	if info.MaxParams > 0 && d.valueBytes > info.MaxParams {
-		return nil, nil, false, port.Unsupportedf("the arguments that are passed by value have %d bytes, and %s takes %d: use a buffer", d.valueBytes, info.Name, info.MaxParams)
+		return nil, nil, nil, port.Unsupportedf("the arguments that are passed by value have %d bytes, and %s takes %d: use a buffer", d.valueBytes, info.Name, info.MaxParams)
 	}
 	if k, err = c.Target.Queue.Load(entry); err != nil {
-		return nil, nil, false, err
+		return nil, nil, nil, err
 	}
 	declared := k.Info()
 	if !d.generated {
-		offsets, err = d.overlaps(args, info)
+		o, err = d.overlapOf(args, declared.Params, info)
 	}
-	if offsets {
-		if entry, err = d.withOffsets(declared, info); err == nil {
+	if o != nil {
+		if entry, err = d.withOffsets(o, declared, info); err == nil {
 			k, err = c.Target.Queue.Load(entry)
 		}
 	}
-	return k, declared, offsets, err
+	return k, declared, o, err
 }
 
 // checkArgs refuses arguments that a device has no room for.
@@ -172,8 +172,8 @@ func (d *definition) checkArgs(args arguments, k *driver.KernelInfo, info *drive
 	return nil
 }
 
-// appendArg appends the parameters that one field stands for.
-func (d *definition) appendArg(list []port.Arg, f *field, args arguments, offsets bool) []port.Arg {
+// appendArg appends the parameters that one field stands for. The unit is that of its overlap, if any.
+func (d *definition) appendArg(list []port.Arg, f *field, args arguments, unit int) []port.Arg {
 	switch f.role {
 	case value:
 		return append(list, port.Arg{Kind: port.ValueArg, Value: args[f.offset:][:f.size]})
@@ -194,8 +194,8 @@ func (d *definition) appendArg(list []port.Arg, f *field, args arguments, offset
 		return appendWords(append(list, port.Arg{Kind: port.ScratchArg, N: index}), 0, ref.Len()/f.size)
 	case !d.generated && f.role.isImage():
 		return append(list, port.Arg{Kind: port.ImageArg, N: index})
-	case offsets:
-		offset.Size = 1
+	case unit > 0:
+		offset.Size = unit
 		return append(list, store, offset)
 	case !d.generated:
 		return append(list, port.Arg{Kind: port.ViewArg, N: index})

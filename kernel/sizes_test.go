@@ -41,6 +41,45 @@ func TestElementsOfAnotherSizeThanTheParametersAreRefused(t *testing.T) {
 	})
 }
 
+const declarations = `
+typedef double real;
+typedef struct { float x, y; } point;
+struct body { float mass; float4 at; };
+`
+
+// taking returns a launch of a kernel whose one parameter has some type.
+func taking[T any](param string, arg func(*queue.Handler) T) queue.Group {
+	type args struct{ a T }
+	source := declarations + "kernel void k(" + param + " a) {}"
+	return once(kernel.Spec[args]{Name: "k", OpenCL: source}, func(h *queue.Handler) args { return args{arg(h)} })
+}
+
+func pointing[T any](g *graph.Graph, elem string) queue.Group {
+	return taking("global "+elem+"*", buffer.New[T](g, 8).ReadWrite)
+}
+
+func TestSizesAreCheckedBehindTypedefsAndByValue(t *testing.T) {
+	type point struct{ X, Y float32 }
+	sluicetest.EachOpenCL(t, func(t *testing.T, d device.Device) {
+		if !d.Info().Float64 {
+			t.Skip("the device has no float64")
+		}
+		g, q := open(t, d)
+		for _, group := range []queue.Group{
+			pointing[float32](g, "real"), pointing[struct{ X, Y float64 }](g, "point"),
+			pointing[[2]float32](g, "float3"), pointing[[4]float32](g, "struct body"),
+			taking("real", zero[float32]), taking("float3", zero[[3]float32]), taking("struct body", zero[struct{ M [5]float32 }]),
+		} {
+			refused(t, q, graph.ErrInvalid, "which is not the size", group)
+		}
+		refused(t, q, graph.ErrInvalid, "needs a parameter like", taking("sampler_t", zero[int]))
+		refused(t, q, graph.ErrInvalid, "needs a parameter like", taking("read_only image1d_buffer_t", buffer.New[float32](g, 8).Read))
+		sluicetest.Submit(t, q,
+			pointing[float64](g, "real"), pointing[complex128](g, "real"), pointing[byte](g, "real"), pointing[float32](g, "point"),
+			pointing[struct{ From, To point }](g, "point"), pointing[[2]float32](g, "float4"), taking("point", zero[point]))
+	})
+}
+
 func TestAnArgumentThatIsTooLargeForConstantMemoryIsRefused(t *testing.T) {
 	type args = pair[buffer.Reader[int32], buffer.Writer[int32]]
 	spec := kernel.Spec[args]{Name: "first", OpenCL: `kernel void first(constant int *from, global int *to) { *to = *from; }`}
@@ -56,36 +95,6 @@ func TestAnArgumentThatIsTooLargeForConstantMemoryIsRefused(t *testing.T) {
 	})
 }
 
-func TestOverlappingArgumentsAreOneMemoryWhateverElseTheKernelTakes(t *testing.T) {
-	type args struct {
-		whole, part buffer.Writer[int32]
-		weights     buffer.Reader[[2]int32]
-		spare       kernel.Local[int32]
-		by          struct{ times, plus int32 }
-	}
-	spec := kernel.Spec[args]{Name: "both", OpenCL: `
-typedef struct { int times, plus; } line;
-__attribute__((reqd_work_group_size(2, 1, 1)))
-kernel void both(global int *whole, global int *part, constant int2 *weights, local int *spare, line by) {
-	local int own[2];
-	const int i = get_local_id(0);
-	part[i] = own[i] = spare[i] = by.times * i + by.plus;
-	barrier(CLK_LOCAL_MEM_FENCE | CLK_GLOBAL_MEM_FENCE);
-	whole[i] = whole[4 - i] + weights->x * own[1 - i] + weights->y * spare[1 - i];
-}`}
-	sluicetest.EachOpenCL(t, func(t *testing.T, d device.Device) {
-		g, q := open(t, d)
-		x, weights := buffer.New[int32](g, 5), buffer.From(g, [][2]int32{{}, {10, 100}})
-		def := kernel.Define(spec)
-		sluicetest.Submit(t, q, func(h *queue.Handler) {
-			a := args{whole: x.ReadWrite(h), part: x.Slice(3, 5).ReadWrite(h), weights: weights.Slice(1, 2).Read(h), spare: 2}
-			a.by.times, a.by.plus = 2, 1
-			def.Launch(h, queue.Range1(2), a)
-		})
-		expect(t, x, 333, 111, 0, 1, 3)
-	})
-}
-
 func TestWhatADeviceCannotTakeIsRefusedAtSubmit(t *testing.T) {
 	d, _ := sluicetest.Strict(t, func(info *driver.Info) { info.MaxParams = 64 })
 	g, q := open(t, d)
@@ -97,5 +106,10 @@ func TestWhatADeviceCannotTakeIsRefusedAtSubmit(t *testing.T) {
 	refused(t, q, device.ErrUnsupported, "arguments a and b overlap", once(kernel.Spec[aliased]{Host: func(*aliased, queue.Chunk) {}},
 		func(h *queue.Handler) aliased {
 			return aliased{buffer.ImageOver(pixels, 4, 4, 4).Read(h), pixels.ReadWrite(h)}
+		}))
+	type reshaped = pair[buffer.ImageWriter[float32], buffer.ImageWriter[float32]]
+	refused(t, q, device.ErrUnsupported, "arguments a and b overlap", once(kernel.Spec[reshaped]{Host: func(*reshaped, queue.Chunk) {}},
+		func(h *queue.Handler) reshaped {
+			return reshaped{buffer.ImageOver(pixels, 4, 4, 4).Write(h), buffer.ImageOver(pixels, 8, 2, 8).Write(h)}
 		}))
 }

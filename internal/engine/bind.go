@@ -13,11 +13,11 @@ import (
 // A staged argument is a view or an image that the device cannot use where it
 // lies. The kernel gets a copy, which is copied back if it may have changed.
 type staged struct {
-	segment     *segment
-	key         childKey
-	copy, place driver.Place
-	size        [3]int
-	written     bool
+	segment *segment
+	key     childKey
+	access  *port.Access // the first of those that share it
+	copy    driver.Memory
+	written bool
 }
 
 // bind makes e.launch for one of the command's launches, and stages what it must.
@@ -49,7 +49,11 @@ func (e *encoder) argument(arg *port.Arg) (driver.Arg, error) {
 	case port.WordArg:
 		return e.word(arg.N), nil
 	case port.OffsetArg:
-		return e.word(int64(e.placeOf(int(arg.N)).Offset / arg.Size)), nil
+		offset := e.placeOf(int(arg.N)).Offset
+		if offset%arg.Size != 0 {
+			return driver.Arg{}, port.Unsupportedf("an argument in %v is not aligned to its %d bytes on the device", e.job.Command.Accesses[arg.N].Store, arg.Size)
+		}
+		return e.word(int64(offset / arg.Size)), nil
 	case port.PlacedArg:
 		e.value = append(e.value[:0], arg.Value...)
 		binary.NativeEndian.PutUint64(e.value[arg.Size:], uint64(e.placeOf(int(arg.N)).Offset))
@@ -162,67 +166,72 @@ func (e *encoder) image(seg *segment, a *port.Access) (driver.Memory, error) {
 	return e.stage(seg, a, key, func() (driver.Memory, error) { return over(child{handle: e.pump.handle}) })
 }
 
-// stage copies an access into the memory that obtain returns. Accessors of the very
-// same bytes share one copy, so that the kernel sees them as one.
+// stage copies an access into the memory that obtain returns. Accessors of the very same bytes share one copy, so
+// that the kernel sees them as one. It reaches those bytes in no other way if it writes them: package kernel sees to that.
 func (e *encoder) stage(seg *segment, a *port.Access, key childKey, obtain func() (driver.Memory, error)) (_ driver.Memory, err error) {
-	mode := e.stagedMode(a)
 	if shared := e.copyOf(seg, key); shared != nil {
 		return shared, nil
 	}
-	s := staged{segment: seg, key: key, size: [3]int{a.Span.Len(), 1, 1}, written: mode.Writes()}
-	s.place = driver.Place{Memory: seg.block.Memory, Offset: key.span.Lo, RowPitch: a.Span.Len(), SlicePitch: a.Span.Len()}
-	if s.copy = s.place; key.image.Format != 0 {
-		s.size = a.Buffer.Box.Size
-		s.place.RowPitch, s.place.SlicePitch = key.image.RowPitch, key.image.RowPitch*key.image.Height
-	}
-	s.copy.Offset = 0
-	if s.copy.Memory, err = obtain(); err != nil {
+	s := staged{segment: seg, key: key, access: a}
+	if s.copy, err = obtain(); err != nil {
 		return nil, err
 	}
+	s.written = slices.ContainsFunc(e.job.Command.Accesses, func(b port.Access) bool { return b.Mode.Writes() && b.SameView(a) })
 	e.staged = append(e.staged, s)
-	// A later pass of the command may need what an earlier one wrote.
-	if mode == port.Overwrite && len(e.job.Command.Launches) == 1 {
-		return s.copy.Memory, nil
+	several := len(e.job.Command.Launches) > 1 // a later pass may need what an earlier one wrote
+	return s.copy, e.eachCopy(s, func(mode port.Mode, inCopy, inSegment driver.Place, size [3]int) error {
+		if !mode.Keeps() && !several {
+			return nil
+		}
+		return e.lane.native.Copy(inCopy, inSegment, size)
+	})
+}
+
+func (e *encoder) unstage() error {
+	for _, s := range e.staged {
+		err := e.eachCopy(s, func(mode port.Mode, inCopy, inSegment driver.Place, size [3]int) error {
+			if !mode.Writes() {
+				return nil
+			}
+			return e.lane.native.Copy(inSegment, inCopy, size)
+		})
+		if err != nil {
+			return err
+		}
 	}
-	return s.copy.Memory, e.call(func() error { return e.lane.native.Copy(s.copy, s.place, s.size) })
+	return nil
+}
+
+// eachCopy calls the driver for each access that shares a copy, with the places of its elements. What lies
+// between the rows of a window is left out, since other commands and other arguments may be using it.
+func (e *encoder) eachCopy(s staged, call func(mode port.Mode, inCopy, inSegment driver.Place, size [3]int) error) error {
+	for i := range e.job.Command.Accesses {
+		a := &e.job.Command.Accesses[i]
+		if !a.SameView(s.access) {
+			continue
+		}
+		n := a.Span.Len()
+		box := port.Box{Size: [3]int{n, 1, 1}, RowPitch: n, SlicePitch: n}
+		if image := s.key.image; image.Format != 0 {
+			box = port.Box{Size: a.Buffer.Box.Size, RowPitch: image.RowPitch, SlicePitch: image.RowPitch * image.Height}
+		} else if !a.Buffer.Dense() {
+			box = *a.Buffer.Box
+		}
+		inCopy := driver.Place{Memory: s.copy, RowPitch: box.RowPitch, SlicePitch: box.SlicePitch}
+		inSegment := inCopy
+		inSegment.Memory, inSegment.Offset = s.segment.block.Memory, s.key.span.Lo
+		if err := e.call(func() error { return call(a.Mode, inCopy, inSegment, box.Size) }); err != nil {
+			return err
+		}
+	}
+	return nil
 }
 
 // copyOf returns the current launch's copy of a view or an image, or nil.
 func (e *encoder) copyOf(seg *segment, key childKey) driver.Memory {
 	for _, s := range e.staged {
 		if s.segment == seg && s.key == key {
-			return s.copy.Memory
-		}
-	}
-	return nil
-}
-
-// stagedMode returns how the command as a whole uses the bytes of an access that is to be staged. No launch
-// reaches them by another way as well, if it writes them by either: package kernel sees to that.
-func (e *encoder) stagedMode(a *port.Access) port.Mode {
-	reads, writes := !a.Buffer.Dense(), false
-	for i := range e.job.Command.Accesses {
-		if b := &e.job.Command.Accesses[i]; b.Store == a.Store && b.Span == a.Span && isImage(a) == isImage(b) {
-			reads, writes = reads || b.Mode.Keeps(), writes || b.Mode.Writes()
-		}
-	}
-	switch {
-	case reads && writes:
-		return port.ReadWrite
-	case writes:
-		return port.Overwrite
-	}
-	return port.Read
-}
-
-func isImage(a *port.Access) bool { return a.Buffer.Box != nil && a.Buffer.Box.Format != 0 }
-
-func (e *encoder) unstage() error {
-	for _, s := range e.staged {
-		if s.written {
-			if err := e.call(func() error { return e.lane.native.Copy(s.place, s.copy, s.size) }); err != nil {
-				return err
-			}
+			return s.copy
 		}
 	}
 	return nil

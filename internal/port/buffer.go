@@ -119,6 +119,19 @@ func (a *Access) Bound() *Buffer {
 	return a.Buffer.Moved(a.Span.Lo - a.Buffer.Span.Lo)
 }
 
+// SameView reports whether a device can give a kernel one memory object for both accesses.
+func (a *Access) SameView(b *Access) bool {
+	return a.Store == b.Store && a.Span == b.Span && a.image() == b.image()
+}
+
+// image returns the shape of an image, or zero for any other buffer.
+func (a *Access) image() driver.Image {
+	if box := a.Buffer.Box; box != nil && box.Format != 0 {
+		return box.Image()
+	}
+	return driver.Image{}
+}
+
 // Bind points Data at the host's copy. A store that has been freed has none, and
 // the scheduler will refuse the command.
 func (a *Access) Bind() error {

@@ -49,12 +49,12 @@ kernel rotate 1
 	%2 = id.i64 0
 	%3 = load.i32 plus 0
 	%4 = add.i64 %2 1
-	checkdivide 0:24 %0
+	checkdivide 0:27 %0
 	%5 = rem.i64 %4 %0
-	checkindex 0:24 %5 %0
+	checkindex 0:27 %5 %0
 	%6 = load.i32 x %5
 	%7 = add.i32 %6 %3
-	checkindex 0:24 %2 %1
+	checkindex 0:27 %2 %1
 	store y %2 %7
 return
 `
@@ -70,15 +70,15 @@ func rotateGo(c abi.Call) error {
 	v3 := m2_plus[0]
 	for v4 := x0; v4 < x1; v4++ {
 		if v1 == 0 {
-			return c.Fail("checkdivide", "replay_test.go", 24, v1, v4)
+			return c.Fail("checkdivide", "replay_test.go", 27, v1, v4)
 		}
 		v5 := (v4 + 1) % v1
 		if uint64(v5) >= uint64(v1) {
-			return c.Fail("checkindex", "replay_test.go", 24, v5, v1, v4)
+			return c.Fail("checkindex", "replay_test.go", 27, v5, v1, v4)
 		}
 		v6 := m0_x[v5]
 		if uint64(v4) >= uint64(v2) {
-			return c.Fail("checkindex", "replay_test.go", 24, v4, v2, v4)
+			return c.Fail("checkindex", "replay_test.go", 27, v4, v2, v4)
 		}
 		m1_y[v4] = v6 + v3
 	}
@@ -121,12 +121,12 @@ kernel pick 1
 	%1 = dim.i64 x 0
 	%2 = dim.i64 y 0
 	%3 = id.i64 0
-	checkindex 0:28 %3 %0
+	checkindex 0:31 %3 %0
 	%4 = load.i32 at %3
 	%5 = convert.i64 %4
-	checkindex 0:28 %5 %1
+	checkindex 0:31 %5 %1
 	%6 = load.i32 x %5
-	checkindex 0:28 %3 %2
+	checkindex 0:31 %3 %2
 	store y %3 %6
 return
 `
@@ -142,16 +142,16 @@ func pickGo(c abi.Call) error {
 	v3 := int64(len(m2_y))
 	for v4 := x0; v4 < x1; v4++ {
 		if uint64(v4) >= uint64(v1) {
-			return c.Fail("checkindex", "replay_test.go", 28, v4, v1, v4)
+			return c.Fail("checkindex", "replay_test.go", 31, v4, v1, v4)
 		}
 		v5 := m0_at[v4]
 		v6 := int64(v5)
 		if uint64(v6) >= uint64(v2) {
-			return c.Fail("checkindex", "replay_test.go", 28, v6, v2, v4)
+			return c.Fail("checkindex", "replay_test.go", 31, v6, v2, v4)
 		}
 		v7 := m1_x[v6]
 		if uint64(v4) >= uint64(v3) {
-			return c.Fail("checkindex", "replay_test.go", 28, v4, v3, v4)
+			return c.Fail("checkindex", "replay_test.go", 31, v4, v3, v4)
 		}
 		m2_y[v4] = v7
 	}
@@ -199,10 +199,10 @@ kernel total 1
 	reducers sum 4 4 int32:Plus sum.combine true 0
 	%0 = dim.i64 x 0
 	%1 = id.i64 0
-	checkindex 0:34 %1 %0
+	checkindex 0:37 %1 %0
 	%2 = load.i32 x %1
 	%3 = dim.i64 sum 0
-	checkindex 0:34 0 %3
+	checkindex 0:37 0 %3
 	combine sum 0 %2
 return
 `
@@ -216,12 +216,12 @@ func totalGo(c abi.Call) error {
 	v2 := int64(len(m1_sum))
 	for v3 := x0; v3 < x1; v3++ {
 		if uint64(v3) >= uint64(v1) {
-			return c.Fail("checkindex", "replay_test.go", 34, v3, v1, v3)
+			return c.Fail("checkindex", "replay_test.go", 37, v3, v1, v3)
 		}
 		v4 := m0_x[v3]
 		v5 := int64(0)
 		if uint64(v5) >= uint64(v2) {
-			return c.Fail("checkindex", "replay_test.go", 34, v5, v2, v3)
+			return c.Fail("checkindex", "replay_test.go", 37, v5, v2, v3)
 		}
 		v7 := m1_sum[0]
 		m1_sum[0] = v7 + v4

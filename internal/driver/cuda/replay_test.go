@@ -1,6 +1,9 @@
 package cuda_test
 
 import (
+	"errors"
+	"fmt"
+	"math/rand/v2"
 	"slices"
 	"sync/atomic"
 	"testing"
@@ -159,4 +162,37 @@ func TestEachLaunchOfAGraphFailsByItself(t *testing.T) {
 	}
 	r.Do(buffer.Fill(at, 0), recording.Replay())
 	r.Want(after, 12, 12)
+}
+
+func TestConcurrentReplaysEachSeeTheirOwnViewsAndSteps(t *testing.T) {
+	r := st.NewRig(t, st.FakeCUDA(t, fake.New()))
+	x, y := r.Ints(0, 0), r.Ints(0, 0)
+	var first *event.Event
+	recording := r.Record(func(r *st.Rig) {
+		first = r.Event(Rotate(2, 1, x, y))
+		r.Submit(Rotate(2, 1, y, x))
+	})
+	r.Together(4, func(int) error {
+		q, want := r.Sibling().Queue, make([]int32, 9)
+		cells := r.Ints(want...)
+		for n := range 40 {
+			at, plus, between := rand.IntN(8), int32(1), r.Ints(0, 0)
+			options := []queue.ReplayOption{buffer.Rebind(x, cells.Slice(at, at+2)), buffer.Rebind(y, between)}
+			if n%3 == 0 {
+				plus = int32(n)
+				options = append(options, queue.Replace(first, Rotate(2, plus, x, y)))
+			}
+			if err := errors.Join(q.Submit(recording.Replay(options...)), between.Close()); err != nil {
+				return err
+			}
+			want[at] += plus + 1
+			want[at+1] += plus + 1
+		}
+		got, err := cells.Load(r.Ctx)
+		if err == nil && !slices.Equal(got, want) {
+			err = fmt.Errorf("got %v, want %v", got, want)
+		}
+		return err
+	})
+	r.OK(recording.Close())
 }
