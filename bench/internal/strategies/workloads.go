@@ -6,7 +6,6 @@ import (
 	"errors"
 
 	"github.com/sluice/sluice/buffer"
-	"github.com/sluice/sluice/kernel"
 	"github.com/sluice/sluice/queue"
 	"github.com/sluice/sluice/reduction"
 	"github.com/sluice/sluice/stream"
@@ -36,9 +35,7 @@ var workloads = []workload{
 // chain's tasks own nothing.
 func chain(q *queue.Queue) (func() error, counter) {
 	total, done := newTotal(q)
-	return func() error {
-		return q.Submit(func(h *queue.Handler) { count.Launch(h, queue.Range1(1), countArgs{total.ReadWrite(h)}) })
-	}, done
+	return func() error { return q.Submit(Count(total)) }, done
 }
 
 // reductions' tasks own scratch.
@@ -55,11 +52,7 @@ func streams(q *queue.Queue) (func() error, counter) {
 	total, _ := newTotal(q)
 	var lines lineCounter
 	out := stream.New(&lines, stream.Capacity(streamCapacity))
-	submit := func() error {
-		return q.Submit(func(h *queue.Handler) {
-			announce.Launch(h, queue.Range1(1), announceArgs{total.ReadWrite(h), out.Open(h)})
-		})
-	}
+	submit := func() error { return q.Submit(Announce(total, out)) }
 	return submit, func(context.Context) (int, error) { return int(lines), nil }
 }
 
@@ -68,10 +61,7 @@ func buffers(q *queue.Queue) (func() error, counter) {
 	total, done := newTotal(q)
 	return func() error {
 		temporary := buffer.New[float32](q.Graph(), bufferLen)
-		err := q.Submit(func(h *queue.Handler) {
-			relay.Launch(h, queue.Range1(1), relayArgs{total.ReadWrite(h), temporary.Overwrite(h), bufferLen})
-		})
-		return errors.Join(err, temporary.Close())
+		return errors.Join(q.Submit(Relay(total, temporary)), temporary.Close())
 	}, done
 }
 
@@ -92,58 +82,3 @@ func (n *lineCounter) Write(text []byte) (int, error) {
 	*n += lineCounter(bytes.Count(text, []byte{'\n'}))
 	return len(text), nil
 }
-
-const source = `
-kernel void count(global float *total) { *total += 1; }
-
-kernel void announce(global float *total, sluice_stream out) {
-  sluice_statement s;
-  sluice_begin(&s);
-  sluice_text(&s, "task ");
-  sluice_long(&s, *total += 1);
-  sluice_newline(&s);
-  sluice_print(out, &s);
-}
-
-kernel void relay(global float *total, global float *temporary, long n) {
-  for (long i = 0; i < n; i++) temporary[i] = 1;
-  *total += temporary[n - 1];
-}
-`
-
-type (
-	countArgs    struct{ total buffer.Writer[float32] }
-	announceArgs struct {
-		total buffer.Writer[float32]
-		out   stream.Printer
-	}
-	relayArgs struct {
-		total, temporary buffer.Writer[float32]
-		n                int
-	}
-)
-
-var (
-	count = kernel.Define(kernel.Spec[countArgs]{
-		Name: "count", OpenCL: source,
-		Host: func(a *countArgs, _ queue.Chunk) { a.total.Slice()[0]++ },
-	})
-	announce = kernel.Define(kernel.Spec[announceArgs]{
-		Name: "announce", OpenCL: source,
-		Host: func(a *announceArgs, _ queue.Chunk) {
-			total := a.total.Slice()
-			total[0]++
-			a.out.Println("task", int(total[0]))
-		},
-	})
-	relay = kernel.Define(kernel.Spec[relayArgs]{
-		Name: "relay", OpenCL: source,
-		Host: func(a *relayArgs, _ queue.Chunk) {
-			temporary := a.temporary.Slice()
-			for i := range temporary {
-				temporary[i] = 1
-			}
-			a.total.Slice()[0] += temporary[a.n-1]
-		},
-	})
-)
