@@ -195,7 +195,7 @@ func (d *definition) appendArg(list []port.Arg, f *field, args arguments, unit i
 	case !d.generated && f.role.isImage():
 		return append(list, port.Arg{Kind: port.ImageArg, N: index})
 	case unit > 0:
-		offset.Size = unit
+		offset.Size, offset.Exact = unit, true
 		return append(list, store, offset)
 	case !d.generated:
 		return append(list, port.Arg{Kind: port.ViewArg, N: index})

@@ -50,7 +50,7 @@ func (e *encoder) argument(arg *port.Arg) (driver.Arg, error) {
 		return e.word(arg.N), nil
 	case port.OffsetArg:
 		offset := e.placeOf(int(arg.N)).Offset
-		if offset%arg.Size != 0 {
+		if arg.Exact && offset%arg.Size != 0 {
 			return driver.Arg{}, port.Unsupportedf("an argument in %v is not aligned to its %d bytes on the device", e.job.Command.Accesses[arg.N].Store, arg.Size)
 		}
 		return e.word(int64(offset / arg.Size)), nil

@@ -99,6 +99,7 @@ const (
 // An Arg is an argument of a launch.
 type Arg struct {
 	Kind  ArgKind
+	Exact bool // an OffsetArg must be a whole number of elements, which its buffer's type does not ensure
 	N     int64
 	Size  int
 	Value []byte

@@ -158,7 +158,7 @@ func TestEachLaunchOfAGraphFailsByItself(t *testing.T) {
 		r.Want(apart, 111, 112)
 		_, err := after.Load(r.Ctx)
 		r.Is(err, kernel.ErrIndex, `"pick" failed`)
-		r.Is(r.Wait(), kernel.ErrIndex, `"pick" failed: replay_test.go:28: item 1: index out of range [7] with length 2`)
+		r.Is(r.Wait(), kernel.ErrIndex, `"pick" failed: replay_test.go:31: item 1: index out of range [7] with length 2`)
 	}
 	r.Do(buffer.Fill(at, 0), recording.Replay())
 	r.Want(after, 12, 12)
