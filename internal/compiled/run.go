@@ -14,9 +14,10 @@ import (
 type variant uint8
 
 const (
-	narrow variant = 1 << iota // no unit fills a vector
-	wide                       // units fill the processor's widest vectors
-	large                      // some size does not fit in 32 bits
+	narrow    variant = 1 << iota // no unit fills a vector
+	wide                          // units fill the processor's widest vectors
+	large                         // some size does not fit in 32 bits
+	streaming                     // some argument that is written is far larger than a cache
 	variants
 )
 
@@ -30,7 +31,7 @@ type natives [variants]struct {
 func (k *Kernel) code(v variant) *native.Code {
 	n := &k.native[v]
 	n.once.Do(func() {
-		options := spmd.Options{MaxSize: math.MaxInt32, Lanes: native.LeastLanes, Narrow: v&narrow != 0}
+		options := spmd.Options{MaxSize: math.MaxInt32, Lanes: native.LeastLanes, Narrow: v&narrow != 0, Streams: v&streaming != 0}
 		if v&wide != 0 {
 			options.Lanes = native.Lanes()
 		}
@@ -100,7 +101,7 @@ func (k *Kernel) Compiles(size [3]int, workers int) bool {
 	return native.Lanes() > 0 && k.code(k.variant(k.Grid(&size, workers))) != nil
 }
 
-// variant returns that for a grid, unless some argument is large.
+// variant returns that for a grid, whatever the arguments are.
 func (k *Kernel) variant(g Grid) (v variant) {
 	row := min(g.Grain, g.X)
 	if k.Grouped() {
@@ -120,6 +121,9 @@ func (k *Kernel) variant(g Grid) (v variant) {
 // newFrame returns one that is bound to the call's arguments, or nil.
 func (c *Call) newFrame(g Grid) *native.Frame {
 	v := c.Kernel.variant(g)
+	if c.streams(g) {
+		v |= streaming
+	}
 	for {
 		code := c.Kernel.code(v)
 		if code == nil {
@@ -132,6 +136,19 @@ func (c *Call) newFrame(g Grid) *native.Frame {
 		frame.Release()
 		v |= large
 	}
+}
+
+// beyondCache is more bytes than a launch can expect to find in the cache again.
+const beyondCache = 64 << 20
+
+// streams reports whether the items of a grid, with an element each, write that much of some argument.
+func (c *Call) streams(g Grid) bool {
+	for arg, m := range c.Kernel.Args {
+		if m.Space.Global() && m.Writable() && g.X*g.Y*g.Z >= beyondCache/max(m.Size, 1) && len(c.Bytes(arg)) >= beyondCache {
+			return true
+		}
+	}
+	return false
 }
 
 // bind gives a frame the arguments, and returns the largest of their dimensions.

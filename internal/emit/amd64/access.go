@@ -205,6 +205,10 @@ func (c *compiler) store(in *kir.Instr) {
 	if t == kir.Bool {
 		x = c.eachImm(vpsrl[0], nil, x, 31)
 	}
+	if c.streamed[in.Mem] && c.gang.mask == nil && t.Size() >= 4 && len(x)*c.vectorSize() >= cacheLine {
+		c.stream(m, x)
+		return
+	}
 	step := min(c.vectorLanes()*t.Size(), c.vectorSize())
 	if c.avx512 {
 		f := [...]*form{1: vsaveSmall[0], 2: vsaveSmall[1], 4: vsave, 8: vsave}[t.Size()]

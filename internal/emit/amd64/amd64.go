@@ -55,6 +55,7 @@ type Code struct {
 type program struct {
 	encoder
 	kernel    *kir.Kernel
+	streamed  map[*kir.Memory]bool // see [streamed]
 	frameSize int
 	labels    []int32 // the offset of each
 	constants []byte
@@ -83,7 +84,7 @@ func Compile(plan *spmd.Plan) (*Code, error) {
 		kernel: plan.Kernel, frameSize: 8 * (ArgWord + WordsPerArg*len(plan.Args)), labels: []int32{0},
 		pooled: make(map[string]int32), memories: make(map[*kir.Memory]mem), routines: make(map[*kir.Func]*routine),
 	}
-	p.avx512 = plan.Lanes == 16
+	p.avx512, p.streamed = plan.Lanes == 16, streamed(plan)
 	p.exit, p.yield = p.newLabel(), p.newLabel()
 	c := p.newCompiler(&plan.Func, plan.Shapes)
 	for i, param := range plan.Params {
@@ -170,6 +171,9 @@ func (p *program) compileExits() (resume label) {
 	a.preserve(true, saved, all)
 	p.constant(rax, Yielded)
 	p.labels[p.exit] = int32(len(p.code))
+	if len(p.streamed) > 0 {
+		p.encode(sfence, 0, none, none, location{reg: rax}, 0)
+	}
 	p.encode(vzeroupper, 0, none, none, location{}, 0)
 	p.encode(ret, 0, none, none, location{}, 0)
 

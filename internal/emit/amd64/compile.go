@@ -16,7 +16,7 @@ import (
 // bits each (vector.go, convert.go). Either way an integer of fewer than 32 bits is extended
 // to 32. A scalar bool is 0 or 1, and a varying one is a mask (mask.go).
 //
-// The other files cover memory (memory.go, access.go), branches and loops (control.go),
+// The other files cover memory (memory.go, access.go, stream.go), branches and loops (control.go),
 // what has no vector instruction (serial.go), and AVX-512 (avx512.go).
 type compiler struct {
 	*listing

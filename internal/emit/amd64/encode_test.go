@@ -18,7 +18,7 @@ func allForms() []*form {
 		vcvtss2sd, vcvtsd2ss, vcvtps2pd, vcvtpd2ps, vcvtdq2ps, vcvtdq2pd, vcvttps2dq, vcvttpd2dq,
 		vpsrad, vpsravd, vpand, vpandn, vpor, vpxor, vpmulld, vpmuludq, vpmuldq, vpminsd, vpminud, vpmaxsd, vpmaxud,
 		vpaddb, vpsadbw, vpshufb, vpermd, vpblendd, vshufps, vpermq, vinsert, vextract, vtestps, vmovmskps,
-		vpmovsxbd, vpmovsxwd, vpmovsxdq, vpmovzxbd, vpmovzxwd, vpmovzxdq, vload, vsave, vsave16, vloadTwice, vloadMasked, vsaveMasked,
+		vpmovsxbd, vpmovsxwd, vpmovsxdq, vpmovzxbd, vpmovzxwd, vpmovzxdq, vload, vsave, vsaveStream, vsave16, vloadTwice, vloadMasked, vsaveMasked,
 	}
 	pairs := []pair{
 		load, save, add, or, and, sub, xor, imul, cmov, cmp, test, addImm, orImm, andImm, xorImm, cmpImm, imulImm,

@@ -134,6 +134,7 @@ var (
 	jump       = &form{"jmp", branch, 0, 0, 0xe9, 0, 0, 0, acts}
 	jumpIf     = &form{"j", branch, 0, 1, 0x80, 0, 0, 0, acts | decides}
 	prefetch   = &form{"prefetcht0", single, 0, 1, 0x18, 1, 0, 1, acts}
+	sfence     = &form{"sfence", single, 0, 1, 0xae, 7, 0, 0, acts} // with rax for its operand
 	jumpTo     = &form{"jmp", single, 0, 0, 0xff, 4, 0, 8, acts}
 	ret        = &form{"ret", bare, 0, 0, 0xc3, 0, 0, 0, acts}
 	vzeroupper = &form{"vzeroupper", bare, 0, 1, 0x77, 0, 0, 0, acts | vex}
@@ -286,6 +287,7 @@ var (
 var (
 	vload       = avx("vmovups", unary, 0, 1, 0x10, 0, 32, loads)
 	vsave       = avx("vmovups", store, 0, 1, 0x11, 0, 32, acts)
+	vsaveStream = avx("vmovntps", store, 0, 1, 0x2b, 0, 32, acts)
 	vsave16     = avx("vmovups", store, 0, 1, 0x11, 0, 16, acts)
 	vloadTwice  = avx("vbroadcasti128", unary, 0x66, 2, 0x5a, 0, 16, l|fixed)
 	vloadFloat  = pair{avx("vmovss", unary, 0xf3, 1, 0x10, 0, 4, loads), avx("vmovsd", unary, 0xf2, 1, 0x10, 0, 8, loads|q)}

@@ -32,6 +32,8 @@ type Options struct {
 	MaxSize int64 // of the range and of any argument
 	Lanes   int   // in a vector: 8 or 16. A wider gang keeps several in flight.
 	Narrow  bool  // rows are too short to fill a vector
+	// Streams says that what the kernel writes is too large to be in the cache when it is next read.
+	Streams bool
 }
 
 // Vectorize plans the code that package cpu has made.

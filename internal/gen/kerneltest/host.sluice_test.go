@@ -526,3 +526,58 @@ func addUpGo(c abi.Call) error {
 	m0_sum[1] = v50
 	return nil
 }
+
+// CountFrom returns a command that runs the kernel countFrom on n items.
+func CountFrom(n int, first int64, out *buffer.Buffer[int64]) queue.Group {
+	return func(h *queue.Handler) {
+		countFromKernel.Launch(h, queue.Range1(n), countFromArgs{first, out.Write(h)})
+	}
+}
+
+type countFromArgs struct {
+	first int64
+	out   buffer.Writer[int64]
+}
+
+var countFromKernel = kernel.Define(kernel.Spec[countFromArgs]{
+	Name: "countFrom", Generated: 2,
+	Program: abi.New[countFromArgs](countFromIR, countFromGo, countFromSources),
+})
+
+// If this does not compile, run go generate.
+var _ func(kernel.Index, int64, kernel.Out[int64]) = countFrom
+
+const countFromSources = `
+. "host_test.go" 6137bb544da615c6 f5d93a05cc497383
+`
+
+const countFromIR = `
+kir 1
+file "host_test.go"
+kernel countFrom 1
+	value first 8 8 int64
+	buffer out 8 8 int64 write
+	%0 = dim.i64 out 0
+	%1 = id.i64 0
+	%2 = load.i64 first 0
+	%3 = add.i64 %2 %1
+	checkindex 0:110 %1 %0
+	store out %1 %3
+return
+`
+
+func countFromGo(c abi.Call) error {
+	x0 := c.Corner(0)
+	x1 := c.Corner(1)
+	m0_out := abi.Memory[int64](c.Bytes(1))
+	m1_first := abi.Memory[int64](c.Bytes(0))
+	v1 := int64(len(m0_out))
+	v2 := m1_first[0]
+	for v3 := x0; v3 < x1; v3++ {
+		if uint64(v3) >= uint64(v1) {
+			return c.Fail("checkindex", "host_test.go", 110, v3, v1, v3)
+		}
+		m0_out[v3] = v2 + v3
+	}
+	return nil
+}

@@ -105,3 +105,26 @@ func TestFloatSumsAreAccurateAndTheSameEveryWay(t *testing.T) {
 		}
 	}
 }
+
+//sluice:kernel
+func countFrom(i kernel.Index, first int64, out kernel.Out[int64]) { out[i] = first + int64(i) }
+
+func TestAnOutputThatBypassesTheCacheIsWrittenExactlyWhereverItStarts(t *testing.T) {
+	const n = 8<<20 + 77
+	r := newRig(t, device.Host())
+	x := buffer.New[int64](r.g, n+16)
+	for _, start := range []int{0, 4, 3} {
+		sluicetest.Submit(t, r.q, buffer.Fill(x, -1), CountFrom(n, int64(start), x.Slice(start, start+n)))
+		got, err := x.HostRead(t.Context())
+		if err != nil {
+			t.Fatal(err)
+		}
+		for i, v := range got.Slice() {
+			if inside := start <= i && i < start+n; inside && v != int64(i) || !inside && v != -1 {
+				t.Errorf("from %d, element %d is %d", start, i, v)
+				break
+			}
+		}
+		got.Release()
+	}
+}
