@@ -89,6 +89,7 @@ func TestWindowBoundsTheBytesThatCommandsOwn(t *testing.T) {
 }
 
 func TestCommandLargerThanTheWindowStillRuns(t *testing.T) {
+	st.Long(t)
 	st.OnDevices(t, func(r *st.Rig) {
 		var text st.Text
 		x := r.Ints(7)

@@ -75,6 +75,7 @@ func TestFloatSumsRepeatBitForBitWhereverTheDataLies(t *testing.T) {
 }
 
 func TestManyValuesInOneElementOfALargeArrayAreAsAccurateAsASum(t *testing.T) {
+	sluicetest.Long(t)
 	everywhere(t, func(r rig) {
 		n := 1 << 20
 		if sluicetest.IsFake(r.q.Device()) {

@@ -8,9 +8,12 @@ import (
 	"slices"
 	"strings"
 	"testing"
+
+	"github.com/sluice/sluice/internal/sluicetest"
 )
 
 func TestHostOnlyGivesAStaticProgram(t *testing.T) {
+	sluicetest.Long(t)
 	if _, err := exec.LookPath("go"); err != nil && os.Getenv("CI") == "" {
 		t.Skip("the go command is missing")
 	}

@@ -10,6 +10,7 @@ import (
 
 	"github.com/sluice/sluice/internal/emit/clc"
 	"github.com/sluice/sluice/internal/gen"
+	"github.com/sluice/sluice/internal/sluicetest"
 )
 
 const userKernels = `//go:build !plan9
@@ -55,6 +56,7 @@ func (c Circle) Area() float64 { return math.Pi * c.r * c.r }
 `
 
 func TestGeneratedFilesFollowTheirSources(t *testing.T) {
+	sluicetest.Long(t)
 	dir := newModule(t, map[string]string{"a.go": userKernels, "shapes/shapes.go": userShapes})
 	expect := func(when string, want ...string) {
 		t.Helper()
