@@ -2,6 +2,9 @@ package kir
 
 import (
 	"errors"
+	"fmt"
+	"regexp"
+	"strconv"
 	"strings"
 	"testing"
 )
@@ -107,11 +110,23 @@ func FuzzParse(f *testing.F) {
 	})
 }
 
+var float32Literal = regexp.MustCompile(`f32:-?\d\S*`)
+
+// byValue respells the float32 in some text. Where two shortest decimals are equally near, versions of Go choose differently.
+func byValue(text string) string {
+	return float32Literal.ReplaceAllStringFunc(strings.TrimSpace(text), func(literal string) string {
+		if x, err := strconv.ParseFloat(strings.TrimPrefix(literal, "f32:"), 32); err == nil {
+			return fmt.Sprintf("f32:%x", x)
+		}
+		return literal
+	})
+}
+
 func TestEveryFunctionOfTheLibraryIsWellFormed(t *testing.T) {
 	functions := strings.Split(mathText, "\n\n")[1:]
 	for _, text := range functions {
 		f := Library(strings.Fields(text)[1])
-		if err := verify(nil, f); err != nil || strings.TrimSpace(f.String()) != strings.TrimSpace(text) {
+		if err := verify(nil, f); err != nil || byValue(f.String()) != byValue(text) {
 			t.Errorf("%s does not read back: %v", f.Name, err)
 		}
 	}
