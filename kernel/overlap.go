@@ -48,7 +48,10 @@ func (d *definition) overlapOf(args arguments, params []driver.Param, info *driv
 		}
 	}
 	for i, p := range params {
-		if f, size := &d.fields[i], vectorSize(p); o[i] > 0 && size > 0 {
+		if o[i] == 0 {
+			continue
+		}
+		if f, size := &d.fields[i], vectorSize(p); size > 0 {
 			if o[i] = size; access(f).Span.Lo%size != 0 {
 				return nil, port.Unsupportedf("argument %s overlaps another, so it cannot be copied, and it does not start at a multiple of the %d bytes of %q",
 					f.name, size, declaration(p))

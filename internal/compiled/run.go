@@ -144,7 +144,7 @@ const beyondCache = 64 << 20
 // streams reports whether the items of a grid, with an element each, write that much of some argument.
 func (c *Call) streams(g Grid) bool {
 	for arg, m := range c.Kernel.Args {
-		if m.Space.Global() && m.Writable() && g.X*g.Y*g.Z >= beyondCache/max(m.Size, 1) && len(c.Bytes(arg)) >= beyondCache {
+		if m.Space.Global() && m.Writable() && len(c.Bytes(arg)) >= beyondCache && g.X*g.Y*g.Z >= beyondCache/max(m.Size, 1) {
 			return true
 		}
 	}
